@@ -1,0 +1,1 @@
+"""A verification loop for coding agents."""

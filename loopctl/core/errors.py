@@ -1,0 +1,13 @@
+"""Expected failures. Each message names the cause and, where there is one, the remedy."""
+
+
+class LoopctlError(Exception):
+    """loopctl could not judge the work."""
+
+    exit_code = 3
+
+
+class UsageError(LoopctlError):
+    """The command line or the policy is wrong."""
+
+    exit_code = 2

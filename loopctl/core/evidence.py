@@ -1,0 +1,145 @@
+"""What the gate learned about one tree."""
+
+from typing import Literal, NamedTuple
+
+Verdict = Literal["passed", "failed", "unverified"]
+
+EXIT_CODES: dict[Verdict, int] = {"passed": 0, "failed": 1, "unverified": 3}
+
+
+class Failure(NamedTuple):
+    """One thing that a check reported."""
+
+    check: str
+    id: str  # survives line shifts, timings, addresses and temporary paths
+    message: str
+    path: str | None = None  # from the repository root
+    line: int | None = None
+    older: bool = False  # seen before the agent's change
+
+    @property
+    def key(self) -> str:
+        return f"{self.check}: {self.id}"
+
+
+class Counts(NamedTuple):
+    """A test runner's own totals."""
+
+    ran: int  # passed or failed
+    skipped: int  # skipped, ignored, deselected or expected to fail
+
+
+class Result(NamedTuple):
+    """The outcome of one check or rule."""
+
+    check: str
+    status: Literal["passed", "failed", "unverified"]
+    failures: tuple[Failure, ...] = ()
+    # "skipped": not run, and `status` is what is known of its present files.
+    # "focused": only the tests that failed last time ran. "reused": the same red on the same tree.
+    how: Literal["ran", "skipped", "focused", "reused"] = "ran"
+    note: str = ""  # why it was skipped, or why it could not judge
+    seconds: float = 0.0
+    log: str | None = None
+    waived: tuple[str, ...] = ()  # ids
+    flaky: bool = False  # failed, then passed, on one tree
+    counts: Counts | None = None
+    tool: str | None = None  # the reader that understood its output
+
+
+class Flag(NamedTuple):
+    """A sign that the change weakened a check."""
+
+    kind: str
+    path: str
+    line: int | None
+    message: str  # what happened; holds no line number, so that `key` is stable
+    remedy: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}: {self.path}: {self.message}"
+
+
+class Finding(NamedTuple):
+    """A defect that a reviewer reported."""
+
+    kind: Literal["bug", "requirement"]
+    claim: str
+    scenario: str = ""
+    path: str | None = None
+    quote: str | None = None
+    criterion: int | None = None  # from 1
+    line: int | None = None  # worked out from the quote
+    side: Literal["old", "new"] = "new"  # "old" cites a deleted line
+    submitted: bool = False  # handed in by a second session
+
+    @property
+    def key(self) -> str:
+        """The same for a repeat, however the reviewer words it."""
+        if self.kind == "requirement":
+            return f"criterion {self.criterion}"
+        return f"{self.path}: {' '.join((self.quote or '').split())}"
+
+
+class Discarded(NamedTuple):
+    finding: Finding
+    reason: str
+
+
+class Usage(NamedTuple):
+    """One call to a model."""
+
+    model: str
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    cost_usd: float | None = None
+
+
+class Omission(NamedTuple):
+    """A changed file that the reviewer was not shown."""
+
+    path: str
+    reason: str
+
+
+class Review(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    discarded: tuple[Discarded, ...] = ()
+    omitted: tuple[Omission, ...] = ()
+    usage: tuple[Usage, ...] = ()  # empty when every answer was already paid for
+    trouble: str = ""  # why the review is incomplete: the cause and the remedy
+
+
+class Report(NamedTuple):
+    """Everything that one pass through the gate found."""
+
+    tree: str
+    results: tuple[Result, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    review: Review | None = None
+    trouble: str = ""  # loopctl's own reason for being unable to judge
+    flags_mean: Literal["unverified", "warning", "failed"] = "unverified"
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return tuple(failure for result in self.results for failure in result.failures)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.review.findings if self.review else ()
+
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """Each reason why part of the work could not be judged."""
+        checks = [f"{r.check}: {r.note}" for r in self.results if r.status == "unverified"]
+        reviewer = self.review.trouble if self.review else ""
+        return tuple(cause for cause in (self.trouble, *checks, reviewer) if cause)
+
+    @property
+    def verdict(self) -> Verdict:
+        flagged = self.flags_mean if self.flags else None
+        if any(r.status == "failed" for r in self.results) or self.findings or flagged == "failed":
+            return "failed"
+        return "unverified" if self.causes or flagged == "unverified" else "passed"

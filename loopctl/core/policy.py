@@ -1,0 +1,73 @@
+"""A validated policy. `loopctl.policy` makes one from text, and the ledger keeps it."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+POLICY_FILE = "loopctl.toml"
+
+
+class Pattern(NamedTuple):
+    regex: str
+    include: bool
+
+
+class Globs(NamedTuple):
+    """Path patterns, already translated so that a stop needs only `re`. The last match wins."""
+
+    patterns: tuple[Pattern, ...] = ()
+
+    def matches(self, path: str) -> bool:
+        found = (p.include for p in reversed(self.patterns) if re.search(p.regex, path, re.DOTALL))
+        return next(found, False)
+
+    def select(self, paths: Iterable[str]) -> set[str]:
+        return {path for path in paths if self.matches(path)}
+
+
+class Check(NamedTuple):
+    name: str
+    run: str
+    paths: Globs | None = None
+    timeout: float = 300
+    known_failures: tuple[str, ...] = ()
+    cwd: str = "."
+    env: tuple[tuple[str, str], ...] = ()
+    fix: str | None = None
+    junit: str | None = None
+    reruns: int = 0
+    focus: str | None = None
+
+
+class Loop(NamedTuple):
+    max_blocks: int = 8
+    fresh_after: int = 2
+    jobs: int = 1
+    ask_first: bool = True
+
+
+class Reviewer(NamedTuple):
+    """The policy's `[review]` table."""
+
+    backend: Literal["claude", "api"] = "claude"
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    model: str | None = None
+    criteria: tuple[str, ...] = ()
+    timeout: float = 300
+    ignore: Globs = Globs()
+    refute: bool = True
+    max_rounds: int = 2
+
+
+class Rule(NamedTuple):
+    name: str
+    when: Globs | None = None
+    require: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+
+
+class Policy(NamedTuple):
+    checks: tuple[Check, ...] = ()
+    loop: Loop = Loop()
+    review: Reviewer | None = None
+    rules: tuple[Rule, ...] = ()

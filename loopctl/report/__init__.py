@@ -1,0 +1,1 @@
+"""Words for the agent, the person and CI."""

@@ -1,0 +1,29 @@
+"""Test a policy against the real Claude Code client, with only the model scripted."""
+
+from loopctl.testing.model import (
+    Answer,
+    HttpError,
+    ScriptedModel,
+    Silence,
+    Stopped,
+    bash,
+    findings,
+    rulings,
+    tool,
+)
+from loopctl.testing.sandbox import Run, Sandbox, Turn
+
+__all__ = [
+    "Answer",
+    "HttpError",
+    "Run",
+    "Sandbox",
+    "ScriptedModel",
+    "Silence",
+    "Stopped",
+    "Turn",
+    "bash",
+    "findings",
+    "rulings",
+    "tool",
+]

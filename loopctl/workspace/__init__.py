@@ -1,0 +1,1 @@
+"""The files: snapshots, the base, diffs and history. Only this package runs git."""

@@ -1,0 +1,129 @@
+"""One worktree, and the way git is run in it."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from loopctl.core.errors import LoopctlError
+
+# `git rev-parse --local-env-vars`, less the ones that carry configuration.
+_REPOSITORY_VARIABLES = frozenset({
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR",
+    "GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NAMESPACE", "GIT_NO_REPLACE_OBJECTS", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+})  # fmt: skip
+
+# Settings that would make git refuse, write, run the user's hooks or distort what it prints.
+_SETTINGS = (
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "core.hooksPath=/dev/null",
+    "core.quotepath=false",
+    "diff.suppressBlankEmpty=false",
+)
+
+
+def environment() -> dict[str, str]:
+    """This process's environment, without the variables that point git at a repository."""
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+class Repo(NamedTuple):
+    root: str
+    git_dir: str  # this worktree's own
+    common_dir: str  # shared by the clone's worktrees
+
+    @property
+    def home(self) -> str:
+        """Where loopctl keeps this worktree's ledger, snapshots and logs."""
+        return os.path.join(self.git_dir, "loopctl")
+
+    @property
+    def objects(self) -> str:
+        return os.path.join(self.home, "objects")
+
+    def path(self, relative: str) -> str:
+        return os.path.join(self.root, relative)
+
+    def git_environment(self, *, borrow: bool = True) -> dict[str, str]:
+        """Makes git write to our private store, and read the user's too unless `borrow` is off."""
+        env = environment()
+        for name in ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"):
+            env.pop(name, None)
+        env.update(GIT_OPTIONAL_LOCKS="0", GIT_LITERAL_PATHSPECS="1", GIT_NO_REPLACE_OBJECTS="1")
+        if os.path.isdir(self.objects):
+            env["GIT_OBJECT_DIRECTORY"] = self.objects
+            if borrow:
+                env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = quote(f"{self.common_dir}/objects")
+        return env
+
+    def start(
+        self, *args: str, borrow: bool = True, env: dict[str, str] | None = None
+    ) -> "subprocess.Popen[bytes]":
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        try:
+            return subprocess.Popen(
+                ["git", *settings, *args],
+                cwd=self.root,
+                env=self.git_environment(borrow=borrow) | (env or {}),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except FileNotFoundError:
+            raise LoopctlError("git is not on PATH. Install git.") from None
+
+    def git(
+        self, *args: str, stdin: bytes = b"", borrow: bool = True, env: dict[str, str] | None = None
+    ) -> bytes:
+        return finish(self.start(*args, borrow=borrow, env=env), stdin)
+
+
+def finish(process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
+    """The output of a git process, which must succeed."""
+    out, err = process.communicate(stdin)
+    if process.returncode:
+        raise LoopctlError(f"git failed: {' '.join(err.decode(errors='replace').split())[:400]}")
+    return out
+
+
+def fields(output: bytes) -> list[str]:
+    """Splits `-z` output."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def quote(path: str) -> str:
+    """Git's C-style quoting, for input that has no `-z` form."""
+    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'
+
+
+def at(root: str) -> Repo | None:
+    """The worktree whose root is exactly `root`. Read from the files: a stop counts processes."""
+    git_dir = os.path.join(root, ".git")
+    if os.path.isfile(git_dir):
+        git_dir = _follow(git_dir, prefix="gitdir: ")
+    if not os.path.exists(os.path.join(git_dir, "HEAD")):
+        return None
+    pointer = os.path.join(git_dir, "commondir")
+    return Repo(root, git_dir, _follow(pointer) if os.path.exists(pointer) else git_dir)
+
+
+def upwards(directory: str) -> Iterator[str]:
+    directory = os.path.realpath(directory)
+    yield directory
+    while (parent := os.path.dirname(directory)) != directory:
+        yield (directory := parent)
+
+
+def around(directory: str) -> Iterator[Repo]:
+    """The worktrees that hold `directory`, innermost first."""
+    return filter(None, map(at, upwards(directory)))
+
+
+def _follow(pointer: str, prefix: str = "") -> str:
+    with open(pointer, "rb") as file:
+        target = os.fsdecode(file.read()).rstrip("\r\n").removeprefix(prefix)
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
