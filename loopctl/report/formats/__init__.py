@@ -1,0 +1,36 @@
+"""One report, written for a terminal, a program or a CI platform."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from loopctl.core.evidence import Report
+from loopctl.report.formats import data, github, gitlab, junit, markdown, text
+from loopctl.report.formats.data import as_json
+
+__all__ = ["Format", "as_json", "render"]
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    junit = "junit"
+    github = "github"
+    gitlab = "gitlab"
+
+
+def render(report: Report, format: Format, extra: Mapping[str, object] | None = None) -> str:
+    """The whole document, ending in a newline. `extra` joins the top level of the JSON only."""
+    match format:
+        case Format.text:
+            return text.render(report)
+        case Format.json:
+            return data.dump({**as_json(report), **(extra or {})})
+        case Format.markdown:
+            return markdown.render(report)
+        case Format.junit:
+            return junit.render(report)
+        case Format.github:
+            return github.render(report)
+        case Format.gitlab:
+            return gitlab.render(report)

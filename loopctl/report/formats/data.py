@@ -1,0 +1,43 @@
+"""For programs. Nothing is cut."""
+
+import json
+from collections.abc import Mapping
+
+from loopctl.core.evidence import Report
+from loopctl.report.plain import plain
+
+
+def as_json(report: Report) -> dict[str, object]:
+    review = report.review and report.review._asdict()
+    fields = {
+        "verdict": report.verdict,
+        "tree": report.tree,
+        "checks": [_without("failures", result._asdict()) for result in report.results],
+        "failures": report.failures,
+        "findings": report.findings,
+        "flags": report.flags,
+        "flags_mean": report.flags_mean,
+        "causes": report.causes,
+        "review": review and _without("findings", review),
+    }
+    return {name: _simple(value) for name, value in fields.items()}
+
+
+def dump(value: object) -> str:
+    # An Actions runner obeys `##[` anywhere in a log. The escape reads back as the same text.
+    return json.dumps(_simple(value), indent=2).replace("##[", "##\\u005b") + "\n"
+
+
+def _without(name: str, fields: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if key != name}
+
+
+def _simple(value: object) -> object:
+    """Named tuples become objects, and text becomes plain: strict parsers refuse a surrogate."""
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {key: _simple(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_simple(item) for item in value]
+    return plain(value) if isinstance(value, str) else value

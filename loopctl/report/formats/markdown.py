@@ -1,0 +1,77 @@
+"""For a pull-request comment, an issue or a step summary.
+
+Text that is not ours appears only in code spans and fences. Nothing there is a link, a mention or
+HTML, whichever extensions the platform adds to Markdown.
+"""
+
+import re
+from collections.abc import Iterable
+
+from loopctl.core.evidence import Report, Result
+from loopctl.report.formats import words
+from loopctl.report.formats.problems import Problem, problems, ranked
+from loopctl.report.plain import one_line
+
+# GitHub refuses a comment over 65,536 characters. These sum to less, with room for a footer.
+CHECKS_BYTES = 12_000
+PROBLEMS_BYTES = 42_000
+OMITTED_BYTES = 4_000
+MAX_DETAIL = 2_000
+
+_MARKS = {"passed": "✅", "failed": "❌", "unverified": "❓", "warning": "⚠️", "skipped": "⏭️"}
+
+
+def render(report: Report) -> str:
+    found = ranked(problems(report))
+    checks = _within(CHECKS_BYTES, map(_check, report.results), len(report.results))
+    blocks = [
+        f"### {_MARKS[report.verdict]} loopctl: {words.conclusion(report)}",
+        "\n".join(checks),
+        *_within(PROBLEMS_BYTES, map(_problem, found), len(found)),
+    ]
+    if review := report.review:
+        omitted = (f"- Not reviewed: {span(f'{o.path}: {o.reason}')}" for o in review.omitted)
+        blocks.append(f"Review: {words.review_outcome(review)}.")
+        blocks.append("\n".join(_within(OMITTED_BYTES, omitted, len(review.omitted))))
+    return words.inert("\n\n".join(filter(None, blocks))) + "\n"
+
+
+def span(text: str) -> str:
+    text, ticks = _quotable(one_line(text, 300))
+    return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
+
+
+def fence(text: str) -> str:
+    text, ticks = _quotable(words.excerpt(text, MAX_DETAIL))
+    return f"``{ticks}text\n{text}\n``{ticks}"
+
+
+def _quotable(text: str) -> tuple[str, str]:
+    """The text, and a run of backticks longer than any in it."""
+    text = re.sub(r"(`{20})(?=`)", r"\1 ", text)  # GitHub's parser ignores very long delimiters
+    return text, "`" + max(re.findall("`+", text), key=len, default="")
+
+
+def _check(result: Result) -> str:
+    idle = result.how == "skipped" and result.status == "passed"
+    mark = _MARKS["skipped" if idle else result.status]
+    figures = words.figures(result)
+    line = f"- {mark} {span(result.check)} {words.outcome(result)}"
+    return line + (figures and f" ({figures})") + (result.note and f": {span(result.note)}")
+
+
+def _problem(problem: Problem) -> str:
+    place = problem.place and f" at {span(problem.place)}"
+    heading = f"{_MARKS[problem.effect]} {span(problem.heading)}{place}"
+    return f"{heading}\n\n{fence(problem.detail)}" if problem.detail else heading
+
+
+def _within(room: int, blocks: Iterable[str], total: int) -> list[str]:
+    """Whole blocks only, since a cut inside one would leave its fence open."""
+    kept: list[str] = []
+    for block in blocks:
+        room -= len(words.inert(block).encode()) + 2
+        if room < 0:
+            return [*kept, f"- … and {total - len(kept):,} more; `--format json` lists them all."]
+        kept.append(block)
+    return kept

@@ -1,0 +1,72 @@
+"""For a terminal or a job's log."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from loopctl.core.evidence import Report, Result, Review
+from loopctl.report.formats import words
+from loopctl.report.formats.problems import Problem, failures, problems
+from loopctl.report.plain import one_line, plain
+
+MAX_LISTED = 20  # in each list
+MAX_DETAIL = 1500
+MAX_LINE = 300
+
+
+def render(report: Report) -> str:
+    found = problems(report)
+    flags = "Flags (warnings)" if report.flags_mean == "warning" else "Flags"
+    sections = (
+        _table(report),
+        *map(_failures, report.results),
+        _section(flags, [_entry(p) for p in found if p.kind == "flag"]),
+        _section("Findings", [_entry(p) for p in found if p.kind == "finding"]),
+        *_left_out(report.review or Review()),
+        _section("Could not judge", [words.excerpt(cause, MAX_DETAIL) for cause in report.causes]),
+        f"Verdict: {words.conclusion(report)}",
+    )
+    return words.inert("\n\n".join(filter(None, sections))) + "\n"
+
+
+def _table(report: Report) -> str:
+    rows = [(one_line(result.check, 60), _summary(result)) for result in report.results]
+    if report.review:
+        rows.append(("review", words.review_outcome(report.review)))
+    width = max((len(name) for name, _ in rows), default=0)
+    return "\n".join(f"{name:{width}}  {summary}" for name, summary in rows)
+
+
+def _summary(result: Result) -> str:
+    figures = words.figures(result)
+    summary = words.outcome(result) + (f" ({figures})" if figures else "")
+    is_cause = result.status == "unverified" and result.how != "skipped"  # shown whole below
+    return (
+        one_line(f"{summary}: {result.note}", MAX_LINE) if result.note and not is_cause else summary
+    )
+
+
+def _failures(result: Result) -> str:
+    entries = [_entry(problem) for problem in failures(result)]
+    wanted = result.log and (entries or result.status != "passed")
+    log = f"Log: {plain(result.log or '')}" if wanted else ""
+    return _section(one_line(result.check, 60), entries, log)
+
+
+def _entry(problem: Problem) -> str:
+    place, title = one_line(problem.place, MAX_LINE), one_line(problem.title, MAX_LINE)
+    detail = indent(words.excerpt(problem.detail, MAX_DETAIL), "    ")
+    return f"{place}  {title}".strip() + (f"\n{detail}" if detail else "")
+
+
+def _left_out(review: Review) -> Iterator[str]:
+    omitted = [f"{omission.path}: {omission.reason}" for omission in review.omitted]
+    discarded = [f"{one_line(d.finding.claim, 150)} ({d.reason})" for d in review.discarded]
+    yield _section("Not reviewed", [one_line(line, MAX_LINE) for line in omitted])
+    yield _section("Discarded findings", [one_line(line, MAX_LINE) for line in discarded])
+
+
+def _section(heading: str, entries: Sequence[str], footer: str = "") -> str:
+    cut = len(entries) - MAX_LISTED
+    more = f"… and {cut:,} more; the JSON lists them all." if cut > 0 else ""
+    body = "\n".join(filter(None, (*entries[:MAX_LISTED], more, footer)))
+    return f"{heading}:\n{indent(body, '  ')}" if body else ""

@@ -1,0 +1,94 @@
+"""The phrases that the formats share, and the way they shorten and disarm text."""
+
+import re
+from collections.abc import Iterator
+
+from loopctl.core.evidence import Report, Result, Review
+from loopctl.report.plain import plain
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def outcome(result: Result) -> str:
+    """Such as "passed, 2 waived". A check that did not run never reads "passed"."""
+    if result.how == "skipped":
+        known = {"passed": "", "failed": ", known to fail", "unverified": ", unverified"}
+        return f"skipped{known[result.status]}"
+    remarks = (
+        result.status,
+        result.waived and f"{len(result.waived)} waived",
+        result.flaky and "flaky",
+        result.how == "focused" and "only the tests that failed last time",
+        result.how == "reused" and "reused from a run on the same files",
+    )
+    return ", ".join(remark for remark in remarks if remark)
+
+
+def figures(result: Result) -> str:
+    """Such as "41 ran, 2 skipped, 3.2 s". Empty for a check that did not run."""
+    if result.how in ("skipped", "reused"):
+        return ""
+    ran, skipped = result.counts or (0, 0)
+    parts = (
+        result.counts and f"{ran:,} ran",
+        skipped and f"{skipped:,} skipped",
+        f"{result.seconds:.1f} s",
+    )
+    return ", ".join(part for part in parts if part)
+
+
+def review_outcome(review: Review) -> str:
+    """Such as "1 finding, 2 discarded, 1 call, 5,200 tokens, $0.03"."""
+
+    def parts() -> Iterator[str]:
+        if review.trouble:
+            yield "incomplete"
+        if review.findings or not review.trouble:
+            yield count(len(review.findings), "finding")
+        if review.discarded:
+            yield f"{len(review.discarded)} discarded"
+        if review.omitted:
+            yield f"{count(len(review.omitted), 'file')} not reviewed"
+        if review.usage:
+            yield count(len(review.usage), "call")
+            yield count(sum(u.input_tokens + u.output_tokens for u in review.usage), "token")
+            if all(usage.cost_usd is not None for usage in review.usage):
+                yield f"${sum(usage.cost_usd or 0 for usage in review.usage):.2f}"
+
+    return ", ".join(parts())
+
+
+def conclusion(report: Report) -> str:
+    """Such as "failed (1 check failed, 2 flags)". It holds none of the report's own text."""
+    failed = sum(result.status == "failed" for result in report.results)
+    skipped = sum(result.how == "skipped" for result in report.results)
+    waived = sum(len(result.waived) for result in report.results)
+    flaky = sum(result.flaky for result in report.results)
+    flag = "warning" if report.flags_mean == "warning" else "flag"
+    parts = (
+        failed and f"{count(failed, 'check')} failed",
+        report.findings and count(len(report.findings), "finding"),
+        report.flags and count(len(report.flags), flag),
+        report.causes and "not everything could be judged",
+        skipped and f"{count(skipped, 'check')} skipped",
+        flaky and f"{flaky} flaky",
+        waived and f"{waived} waived",
+    )
+    reasons = ", ".join(part for part in parts if part)
+    return f"{report.verdict} ({reasons})" if reasons else report.verdict
+
+
+def excerpt(text: str, limit: int) -> str:
+    """Plain text of at most `limit` characters. The middle goes: tools put causes at both ends."""
+    text = plain(text).rstrip().lstrip("\n")
+    if len(text) <= limit:
+        return text
+    half = (limit - 50) // 2
+    return f"{text[:half]}\n[{count(len(text) - 2 * half, 'character')} cut]\n{text[-half:]}"
+
+
+def inert(text: str) -> str:
+    """Breaks what an Actions runner would obey in its log: a leading `::`, and `##[` anywhere."""
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
