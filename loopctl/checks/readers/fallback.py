@@ -1,0 +1,111 @@
+"""Output that no reader knows: its most telling lines make one failure."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from zlib import crc32
+
+from loopctl.checks.readers.log import Log
+from loopctl.checks.readers.stacks import PYTHON_FRAME
+from loopctl.checks.readers.tally import Entry, Places, stable
+from loopctl.core.evidence import Failure
+
+_SHOWN = 6
+_MOST_SHAPES = 2000
+_OFTEN = 20  # a line of one shape that comes this often is chatter
+_SHORT_OUTPUT = 9
+
+_SIGN = re.compile(
+    r"error|fail|fatal|panic|exception|not ok|not found|no such|denied|cannot|can't|unable to"
+    r"|segmentation fault|abort|assert|expected|mismatch|invalid|missing|timed out|[✗✘✖❌]"
+)
+_STRONG = re.compile(
+    r"\b(?:ERROR|FATAL|FAIL(?:ED|URE)?)\b|(?i:error|exception|fatal|panic|failed)(?:\[\w+\])?:"
+    r"|^not ok|not found$|Segmentation fault|[✗✘✖❌]"
+)
+# Good news, warnings, and wrappers that only repeat that their child failed.
+_EMPTY = re.compile(
+    r"(?i:\b(?:0|no|without) (?:errors?|fail)|(?:errors?|fail\w*)[:=] ?0\b|^\W*warn)"
+    r"|\b(?:WARN(?:ING)?|INFO|DEBUG|PASS(?:ED)?)\b|Warning: |: warning:|^\s*(?:ok|✓|✔) |\.\.\. ok$"
+)
+_WRAPPER = re.compile(
+    r"g?make(?:\[\d+\])?: (?:\*\*\* \[|Entering|Leaving)|\s*\[?ELIFECYCLE|error Command failed with"
+    r"|npm (?:error|ERR!)(?:$| (?:A complete log|Lifecycle|code|path|command|workspace|location))"
+    r"|info Visit "
+)
+_VARYING = (
+    r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d[:_]\d\d[:_][\d.,_]+(?:Z|[+-]\d\d:?\d\d)?)?",
+    r"\b\d\d?:\d\d:\d\d[\d.,]*",
+    r"\b(?:\d+m)?\d+(?:\.\d+)? ?(?:[mµun]?s|secs?|seconds?|min|minutes?)\b",
+    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)[0-9a-f]{10,}\b",
+    r"(?i:\b(?:pid|process|thread|port|seed)[ =:]*\d+)|(?<=[\w\]]):\d{4,5}\b|[\[(]\d{3,}[\])]",
+)
+
+
+def read(log: Log, check: str, places: Places) -> Failure:
+    entry = Entry()
+    errors, strong = _errors(log)
+    ending: deque[str] = deque(maxlen=_SHORT_OUTPUT + 1)
+    for line in log.lines():
+        if line and not _WRAPPER.match(line):
+            ending.append(line)
+        if (frame := PYTHON_FRAME.match(line)) and (path := places.own(frame[1])):
+            entry.path, entry.line = path, int(frame[2])
+
+    short = len(ending) <= _SHORT_OUTPUT
+    shown = list(ending) if short else errors or list(ending)[-_SHOWN:]
+    for line in shown or ["The command failed and printed nothing."]:
+        entry.say(line)
+    name = _name([places.shorten(line) for line in (errors if strong else shown)])
+    return Failure(check, name, places.shorten(entry.message), entry.path, entry.line)
+
+
+def _errors(log: Log) -> tuple[list[str], bool]:
+    """The rarest of the plainest error lines, with their details, and whether they are plain."""
+    strong: dict[str, tuple[int, list[str]]] = {}  # shape -> how often, and the first example
+    weak: dict[str, tuple[int, list[str]]] = {}
+    for line, *details in _candidates(log):
+        if _EMPTY.search(line) or _WRAPPER.match(line):
+            continue
+        shapes = strong if _STRONG.search(line) else weak
+        shape = re.sub(r"\d\w*", "0", line)
+        if shape in shapes or len(shapes) < _MOST_SHAPES:
+            times, example = shapes.get(shape, (0, [line, *details]))
+            shapes[shape] = (times + 1, example)
+    for limit in (_OFTEN, float("inf")):
+        for shapes in (strong, weak):
+            if lines := [line for n, example in shapes.values() if n < limit for line in example]:
+                return lines[:_SHOWN], shapes is strong
+    return [], False
+
+
+def _candidates(log: Log) -> Iterator[list[str]]:
+    """Each line with a sign of trouble (of a long one, that part) and those indented under it."""
+    for block in log.blocks():
+        lowered = block.encode().lower().decode()  # str.lower can change the length
+        end = 0
+        while sign := _SIGN.search(lowered, end):
+            start = max(block.rfind("\n", 0, sign.start()) + 1, sign.start() - 120)
+            line, *rest = block[start : start + 1000].split("\n")
+            line = line[:240]
+            end = max(start + len(line), sign.end())
+            details = []
+            for detail in rest[:3]:
+                if _indent(detail) <= _indent(line) or detail.lstrip().startswith("at "):
+                    break
+                details.append(detail[:240])
+            yield [line, *details]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _name(lines: list[str]) -> str:
+    """One line for people to read, and a digest of them all to tell errors apart."""
+    lines = sorted({re.sub("|".join(_VARYING), "…", stable(line)) for line in lines})
+    if not lines:
+        return "no output"
+    first = next((line for line in lines if _SIGN.search(line.lower())), lines[0])
+    digest = crc32("\n".join(lines).encode())
+    return f"{first[:60].rstrip()} ({digest:08x})"

@@ -1,0 +1,196 @@
+"""pytest. The short summary has the ids, and the sections above it have places and causes."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+
+from loopctl.checks.readers.stacks import PYTHON_FRAME
+from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Tally, numbers
+
+_HEADING = re.compile(r"={3,} (.+) ={3,}$")
+_TITLE = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+) _+$")
+_TOTALS = re.compile(r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+(?:s| sec)")
+_SUMMARY = re.compile(r"(FAILED|ERROR|SUBFAIL(?:ED)?(?:\[.*?\])? ?(?:\(.*?\))?) (\S.*)")
+_VERBOSE = re.compile(
+    r"(\S+::.+) (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$|\[gw\d+\].*? (?:FAILED|ERROR) (\S+::.+)"
+)
+_FRAME = re.compile(r"([^\s:][^:]*\.\w+):(\d{1,9}):(?: (.*))?$")
+_EARLY_END = re.compile(r"!{3,} .+ !{3,}$|INTERNALERROR>|.{0,200}Fatal Python error: ")
+_COVERAGE = re.compile(r"(?:FAIL Required test coverage|ERROR: Coverage failure)")
+_FAILING = ("ERRORS", "FAILURES")
+_SHORT_SUMMARY = "short test summary info"
+
+
+class _Section:
+    """One traceback."""
+
+    def __init__(self, kind: str | None, title: str) -> None:
+        self.kind, self.title = kind, title
+        self.first_file = ""
+        self.frames: deque[tuple[str, str]] = deque(maxlen=12)  # the project's, outermost first
+        self.error, self.text = Entry(), Entry()
+        self.in_error = False
+
+    def read(self, line: str, tally: Tally) -> None:
+        is_error = line.startswith("E  ") or line == "E"
+        if is_error:
+            if not self.in_error:
+                self.error = Entry()  # of chained exceptions, the last is the one that escaped
+            self.error.say(line[1:])
+        self.in_error = is_error
+        if frame := PYTHON_FRAME.match(line.removeprefix("E")) or _FRAME.match(line):
+            if path := tally.places.own(frame[1]):
+                self.first_file = self.first_file or frame[1]
+                self.frames.append((path, frame[2]))
+        elif not line.startswith("Traceback") and not (self.frames and line.startswith("    ")):
+            self.text.say(line)
+
+    @property
+    def guessed_id(self) -> str:
+        """For a run with no short summary."""
+        if self.kind == "collecting":
+            return self.title
+        name, bracket, parameters = self.title.partition("[")
+        name = name.replace(".", "::") + bracket + parameters
+        return f"{self.first_file}::{name}" if self.first_file else name
+
+
+class _Run:
+    """One pytest session."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.heading = ""
+        self.sections: list[_Section] = []
+        self.section: _Section | None = None
+        self.one_liners: list[tuple[str | None, str, str]] = []  # from --tb=line
+        self.verbose: dict[str, None] = {}
+        self.entries: dict[str, Entry] = {}
+        self.open: Entry | None = None  # takes the summary's further lines
+        self.repeats = 0  # subtests and teardown errors of a test that is already listed
+        self.coverage = ""
+
+    def read(self, line: str) -> None:
+        if heading := _HEADING.match(line):
+            self.heading, self.section = heading[1], None
+        elif _EARLY_END.match(line):
+            self.tally.partial, self.open = True, None
+        elif _COVERAGE.match(line):
+            self.coverage = line
+        elif self.heading in _FAILING:
+            self._read_traceback(line)
+        elif self.heading == _SHORT_SUMMARY:
+            self._read_summary(line)
+        elif "::" in line and len(self.verbose) < MOST_FAILURES and (test := _VERBOSE.match(line)):
+            self.verbose[test[1] or test[2]] = None
+
+    def _read_traceback(self, line: str) -> None:
+        if title := _TITLE.match(line):
+            self.section = None
+            if len(self.sections) < MOST_FAILURES:
+                self.section = _Section(title[1], title[2])
+                self.sections.append(self.section)
+        elif re.match(r"-{3,} .+ -{3,}$", line):  # what the test printed follows
+            self.section = None
+        elif self.section:
+            self.section.read(line, self.tally)
+        elif len(self.one_liners) < MOST_FAILURES and (frame := _FRAME.match(line)):
+            place = (self.tally.places.own(frame[1]), frame[2], (frame[3] or "")[:200])
+            self.one_liners.append(place)
+
+    def _read_summary(self, line: str) -> None:
+        if summary := _SUMMARY.match(line):
+            self.open = None
+            if self.tally.full:
+                self.tally.partial = True
+            else:
+                self._record(*self._split(summary[2]), subtest=summary[1].startswith("SUB"))
+        elif re.match(r"(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+)\b", line):
+            self.open = None
+        elif self.open:
+            self.open.say(line)
+
+    def _split(self, text: str) -> tuple[str, str]:
+        """Part an id from its cause, though a parameter may hold " - " too."""
+        ends = [dash.start() for dash in re.finditer(" - ", text)] + [len(text)]
+        whole = [e for e in ends if "[" not in text[:e].partition("::")[2] or text[e - 1] == "]"]
+        titles = {section.title for section in self.sections} if len(whole) > 1 else ()
+        end = next((e for e in whole if _title(text[:e]) in titles), (whole or ends)[0])
+        return text[:end], text[end + 3 :]
+
+    def _record(self, id: str, cause: str, subtest: bool = False) -> None:
+        title = _title(id)
+        for section in self.sections:
+            own = section.title.removeprefix("[doctest] ")
+            if own == title or (subtest and own.startswith(title + " ")):
+                self.sections.remove(section)
+                return self._describe(id, cause, section)
+        return self._describe(id, cause, None)
+
+    def _describe(self, id: str, cause: str, section: _Section | None) -> None:
+        if id in self.entries:
+            self.repeats += 1
+        else:
+            file, separator, _ = id.partition("::")
+            self.tally.partial |= not separator  # a file that could not be collected
+            path = self.tally.places.inside(file) if separator or "." in file else None
+            self.entries[id] = self.tally.add(Entry(id, path))
+        entry = self.entries[id]
+        if section:
+            for line in section.error.cause or section.text.cause or [cause]:
+                entry.say(line)
+            for frame in reversed(section.frames):
+                entry.frame(*frame)
+            return
+        entry.say(cause)
+        self.open = entry
+        if self.one_liners and self.one_liners[0][2].startswith(cause[:200].removesuffix("...")):
+            entry.frame(*self.one_liners.pop(0)[:2])
+
+    def finish(self, totals: dict[str, int] | None) -> None:
+        for id in self.verbose:
+            if id not in self.entries:
+                self._record(id, "")
+        expected = sum(totals.get(n, 0) for n in ("failed", "error", "errors")) if totals else 0
+        for section in self.sections:  # those that `-r` left out of the summary
+            if len(self.entries) + self.repeats < expected or not totals:
+                self._describe(section.guessed_id, "", section)
+        if not self.entries:
+            for path, line, cause in self.one_liners:
+                if path:
+                    self.tally.diagnostic(f"{self.tally.places.root}/{path}", line, None, cause)
+                    self.tally.partial = True
+        # A focused run always misses the threshold, so it is a failure only when it stands alone.
+        if self.coverage and not self.entries:
+            self.tally.trouble("coverage", self.coverage)
+        self.tally.partial |= bool(self.coverage) or totals is None
+        if totals is not None:
+            ran = sum(totals.get(n, 0) for n in ("passed", "failed", "xpassed"))
+            skipped = sum(totals.get(n, 0) for n in ("skipped", "deselected", "xfailed"))
+            self.tally.count(ran, skipped)
+            self.tally.state(expected - self.repeats)
+
+
+def _title(id: str) -> str:
+    name, bracket, parameters = (id.partition("::")[2] or id).partition("[")
+    return name.replace("::", ".") + bracket + parameters
+
+
+def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+    run = _Run(tally)
+    inner = 0  # sessions that a test ran and printed
+    for line in lines:
+        if "= test session starts =" in line and run.heading in (*_FAILING, "PASSES"):
+            inner += 1
+        elif totals := _TOTALS.match(line):
+            if inner:
+                inner -= 1
+            else:
+                run.finish(numbers(totals[1]))
+                run = _Run(tally)
+        elif not inner:
+            run.read(line)
+            if run.heading not in (*_FAILING, "PASSES", _SHORT_SUMMARY):
+                yield line
+    if run.entries or run.sections or run.verbose or run.heading == "test session starts":
+        run.finish(None)
