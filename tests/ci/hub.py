@@ -1,0 +1,85 @@
+"""A mock of GitHub's issue and comment API, on loopback."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import count
+from urllib.parse import parse_qs, urlsplit
+
+BOT = "github-actions[bot]"
+TOKEN = "token-for-the-mock"
+PAGE = 100
+
+
+class Hub(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = self.links = f"http://127.0.0.1:{self.server_port}"
+        self.issues, self.comments, self.requests = [], [], []
+        self.login = BOT
+        self.faults = {}  # by method and page: a status and a body
+        self.ids = count(1000)
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def comment(self, body, login=BOT, on=7):
+        user = login and {"login": login}
+        self.comments.append({"id": next(self.ids), "body": body, "user": user, "on": on})
+        return self.comments[-1]
+
+    def issue(self, body, login=BOT, **fields):
+        identity = {"id": next(self.ids), "number": len(self.issues) + 1, "user": {"login": login}}
+        self.issues.append({**identity, "body": body, "state": "open", **fields})
+        return self.issues[-1]
+
+    def answer(self, method, path, fields):
+        match method, path.removeprefix("/repos/team/shop/").split("/"):
+            case "GET", ["issues"]:
+                return [issue for issue in reversed(self.issues) if issue["state"] == "open"]
+            case "GET", ["issues", number, "comments"]:
+                return [comment for comment in self.comments if comment["on"] == int(number)]
+            case "POST", ["issues"]:
+                return self.issue(login=self.login, **fields)
+            case "POST", ["issues", number, "comments"]:
+                return self.comment(fields["body"], self.login, int(number))
+            case "PATCH", ["issues", "comments", id]:
+                [post] = (comment for comment in self.comments if comment["id"] == int(id))
+            case "PATCH", ["issues", number]:
+                post = self.issues[int(number) - 1]
+        post.update(fields)
+        return post
+
+
+class Handler(BaseHTTPRequestHandler):
+    def serve(self):
+        hub, url = self.server, urlsplit(self.path)
+        page = int(parse_qs(url.query).get("page", [1])[0])
+        fields = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        hub.requests.append((self.command, page))
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return self.send(401, '{"message": "Bad credentials"}')
+        if len(fields.get("body", "")) > 65_536:
+            return self.send(422, '{"message": "Body is too long"}')
+        if fault := hub.faults.get((self.command, page)):
+            return self.send(*fault)
+        found, link = hub.answer(self.command, url.path, fields), ""
+        if isinstance(found, list):
+            if len(found) > page * PAGE:
+                at = f"{hub.links}{url.path}?page="
+                link = f'<{at}1>; rel="first", <{at}{page + 1}>; rel="next"'
+            found = found[(page - 1) * PAGE : page * PAGE]
+        return self.send(201 if self.command == "POST" else 200, json.dumps(found), link)
+
+    do_GET = do_POST = do_PATCH = serve
+
+    def send(self, status, body, link=""):
+        self.send_response(status)
+        self.send_header("Link", link)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
