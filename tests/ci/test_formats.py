@@ -3,7 +3,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -199,6 +199,7 @@ def test_gitlab_keeps_repeats_apart_and_knows_a_failure_that_moved():
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(hostile)
+@example("\x1b")  # left open, it would swallow whatever is joined to it
 def test_hostile_text_stays_text(text):
     shown = {format: render(saying(text), format) for format in Format}
     for format, document in shown.items():
@@ -212,10 +213,10 @@ def test_hostile_text_stays_text(text):
     assert len(json.loads(shown[Format.gitlab])) == 4
     junit = ElementTree.fromstring(shown[Format.junit].encode())
     assert junit.find(".//failure").get("message") == one_line(text, 200)
-    assert prose(shown[Format.markdown])[0] == prose(render(saying("x"), Format.markdown))[0] or (
-        not plain(text).strip()
-    )
-    assert not {"html_inline", "html_block", "link_open"} & prose(shown[Format.markdown])[1]
+    words, kinds = prose(shown[Format.markdown])
+    harmless = "x" if plain(text).strip() else " "
+    assert words == prose(render(saying(harmless), Format.markdown))[0]
+    assert not {"html_inline", "html_block", "link_open"} & kinds
 
 
 @pytest.fixture(scope="module")

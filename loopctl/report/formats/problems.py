@@ -22,11 +22,12 @@ class Problem(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+        path = one_line(self.path or "", 280)
+        return f"{path}:{self.line}" if path and self.line else path
 
     @property
     def heading(self) -> str:
-        return one_line(f"{self.source}: {self.title}", 250)
+        return f"{one_line(self.source, 60)}: {one_line(self.title, 220)}"
 
 
 def problems(report: Report) -> list[Problem]:

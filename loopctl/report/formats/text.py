@@ -53,9 +53,9 @@ def _failures(result: Result) -> str:
 
 
 def _entry(problem: Problem) -> str:
-    place, title = one_line(problem.place, MAX_LINE), one_line(problem.title, MAX_LINE)
+    heading = f"{problem.place}  {one_line(problem.title, MAX_LINE)}".strip()
     detail = indent(words.excerpt(problem.detail, MAX_DETAIL), "    ")
-    return f"{place}  {title}".strip() + (f"\n{detail}" if detail else "")
+    return f"{heading}\n{detail}" if detail else heading
 
 
 def _left_out(review: Review) -> Iterator[str]:
