@@ -21,7 +21,7 @@ class _Package:
         self.tally = tally
         self.running: dict[str, Entry] = {}  # with -v, a test's output comes before its result
         self.failed: dict[str, Entry] = {}
-        self.files: dict[str, tuple[str, int]] = {}  # where each test last logged
+        self.files: dict[str, tuple[str, str]] = {}  # where each test last logged
         self.current: Entry | None = None
         self.crash: Entry | None = None
         self.ended = False  # the binary printed its own verdict
@@ -48,7 +48,7 @@ class _Package:
                 self.crash.say(line)
         elif self.current and (line.startswith("    ") or self.current.id.startswith("Example")):
             if logged := _LOGGED.match(line):
-                self.files[self.current.id] = (logged[1], int(logged[2]))
+                self.files[self.current.id] = (logged[1], logged[2])
             self.current.say(logged[3] if logged else line)
         else:
             return False
@@ -71,11 +71,12 @@ class _Package:
         tally = self.tally
         folder = _folder(package, tally.places) if self.files else None
         parents = {name.rpartition("/")[0] for name in self.failed}
-        own = [e for name, e in self.failed.items() if e.cause or name not in parents]
+        own = [e for name, e in self.failed.items() if verdict and (e.cause or name not in parents)]
         for entry in own:
             if entry.id in self.files and folder and not entry.line:
-                file, entry.line = self.files[entry.id]
-                entry.path = tally.places.inside(os.path.join(folder, file))
+                name, line = self.files[entry.id]
+                if os.path.isfile(file := os.path.join(folder, name)):  # not another package's
+                    entry.frame(tally.places.inside(file), line)
             entry.id = f"{package}::{entry.id}"
             tally.add(entry)
         tally.state(len(own))
@@ -113,5 +114,5 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
         elif not package.read(line):
             yield line
     if package.failed:  # it was killed, or the binary was run by hand
-        package.finish(".", "")
+        package.finish(".", "FAIL")
         tally.partial = True

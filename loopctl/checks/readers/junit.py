@@ -102,7 +102,7 @@ class _Handler:
         return entry
 
     def _module(self, owner: str, file: str) -> tuple[str, str]:
-        """Part `tests.test_cart.TestCart` into file and class, to give the id that pytest prints."""
+        """Part `tests.test_cart.TestCart` into file and class, as in the id pytest prints."""
         parts = owner.split(".")
         for split in range(len(parts), 0, -1):
             module = "/".join(parts[:split]) + ".py"

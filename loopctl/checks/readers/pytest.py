@@ -9,10 +9,11 @@ from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Tally, numbers
 
 _HEADING = re.compile(r"={3,} (.+) ={3,}$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+) _+$")
-_TOTALS = re.compile(r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+(?:s| sec)")
+_OUTCOME = r"\d+ (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)"
+_TOTALS = re.compile(rf"(?:=+ )?({_OUTCOME}(?:, \d+ [a-z ]+)*|no tests ran) in [\d.]+(?:s| sec)")
 _SUMMARY = re.compile(r"(FAILED|ERROR|SUBFAIL(?:ED)?(?:\[.*?\])? ?(?:\(.*?\))?) (\S.*)")
 _VERBOSE = re.compile(
-    r"(\S+::.+) (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$|\[gw\d+\].*? (?:FAILED|ERROR) (\S+::.+)"
+    r"(\S+\.\w+::.+) (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$|\[gw\d+\].*? (?:FAILED|ERROR) (\S+::.+)"
 )
 _FRAME = re.compile(r"([^\s:][^:]*\.\w+):(\d{1,9}):(?: (.*))?$")
 _EARLY_END = re.compile(r"!{3,} .+ !{3,}$|INTERNALERROR>|.{0,200}Fatal Python error: ")
@@ -29,7 +30,7 @@ class _Section:
         self.first_file = ""
         self.frames: deque[tuple[str, str]] = deque(maxlen=12)  # the project's, outermost first
         self.error, self.text = Entry(), Entry()
-        self.in_error = False
+        self.in_error = self.native = False
 
     def read(self, line: str, tally: Tally) -> None:
         is_error = line.startswith("E  ") or line == "E"
@@ -42,7 +43,9 @@ class _Section:
             if path := tally.places.own(frame[1]):
                 self.first_file = self.first_file or frame[1]
                 self.frames.append((path, frame[2]))
-        elif not line.startswith("Traceback") and not (self.frames and line.startswith("    ")):
+        elif line.startswith("Traceback (most"):  # --tb=native
+            self.text, self.native = Entry(), True
+        elif not (self.native and line.startswith("    ")):
             self.text.say(line)
 
     @property
@@ -104,7 +107,7 @@ class _Run:
             if self.tally.full:
                 self.tally.partial = True
             else:
-                self._record(*self._split(summary[2]), subtest=summary[1].startswith("SUB"))
+                self._record(*self._split(summary[2]), kind=summary[1])
         elif re.match(r"(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+)\b", line):
             self.open = None
         elif self.open:
@@ -118,11 +121,13 @@ class _Run:
         end = next((e for e in whole if _title(text[:e]) in titles), (whole or ends)[0])
         return text[:end], text[end + 3 :]
 
-    def _record(self, id: str, cause: str, subtest: bool = False) -> None:
+    def _record(self, id: str, cause: str, kind: str = "") -> None:
         title = _title(id)
         for section in self.sections:
             own = section.title.removeprefix("[doctest] ")
-            if own == title or (subtest and own.startswith(title + " ")):
+            if kind and (kind == "ERROR") != bool(section.kind):
+                continue
+            if own == title or (kind.startswith("SUB") and own.startswith(title + " ")):
                 self.sections.remove(section)
                 return self._describe(id, cause, section)
         return self._describe(id, cause, None)
@@ -144,8 +149,10 @@ class _Run:
             return
         entry.say(cause)
         self.open = entry
-        if self.one_liners and self.one_liners[0][2].startswith(cause[:200].removesuffix("...")):
-            entry.frame(*self.one_liners.pop(0)[:2])
+        start = cause[:200].removesuffix("...")
+        if place := next((p for p in self.one_liners if start and p[2].startswith(start)), None):
+            self.one_liners.remove(place)
+            entry.frame(*place[:2])
 
     def finish(self, totals: dict[str, int] | None) -> None:
         for id in self.verbose:

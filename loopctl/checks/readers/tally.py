@@ -53,7 +53,7 @@ class Places(NamedTuple):
 
     def own(self, path: str) -> str | None:
         """Like `inside`, but None for a runtime's or a dependency's file too."""
-        foreign = re.search(r"node_modules/|-packages/|^node:|^<|^internal/process", path)
+        foreign = re.search(r"node_modules/|-packages/|venv/|^node:|^<|^internal/process", path)
         return None if foreign else self.inside(path)
 
     def shorten(self, text: str) -> str:
