@@ -98,6 +98,7 @@ class ScriptedModel:
         self.reviewer = Role(findings())
         self.refuter = Role(rulings(True))
         self.other = Role("Scripted.")  # the client's own calls, such as titles and `/goal`
+        self.paths: list[str] = []  # of every request, which tell the providers apart
         self.closing = threading.Event()
         self._server = _Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -148,6 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.model.paths.append(self.path)
         if "count_tokens" in self.path:
             self._send(200, '{"input_tokens": 1000}')
             return

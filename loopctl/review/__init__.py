@@ -1,0 +1,18 @@
+"""The reviewer: a fresh model call on the diff, whose findings must survive code and a refuter."""
+
+from loopctl.review.inputs import read_criteria, read_submission
+from loopctl.review.judge import Cache, Earlier, dry_run, review, still_open
+from loopctl.review.prompts import mandate
+from loopctl.review.request import Subject
+
+__all__ = [
+    "Cache",
+    "Earlier",
+    "Subject",
+    "dry_run",
+    "mandate",
+    "read_criteria",
+    "read_submission",
+    "review",
+    "still_open",
+]

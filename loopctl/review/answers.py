@@ -1,0 +1,39 @@
+"""The shapes in which findings and rulings arrive. Imported late: pydantic is slow to load."""
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+
+class Answer(BaseModel):
+    # A model is asked for every field. One that is missing all the same is a reason to discard
+    # that finding, and no reason to lose the others.
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class Reported(Answer):
+    kind: str = Field(json_schema_extra={"enum": ["bug", "requirement"]})
+    path: str | None = None
+    quote: str | None = None
+    criterion: int | None = None
+    claim: str
+    scenario: str | None = None
+
+
+class Findings(Answer):
+    findings: list[Reported]
+
+
+class Ruling(Answer):
+    finding: int
+    reason: str  # before the ruling, so that the model reasons first
+    holds: bool
+
+
+class Rulings(Answer):
+    rulings: list[Ruling]
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault and its place, with items counted from 1."""
+    fault = error.errors()[0]
+    place = " ".join(str(key + 1 if isinstance(key, int) else key) for key in fault["loc"])
+    return f"{place}: {fault['msg']}" if place else fault["msg"]

@@ -1,0 +1,102 @@
+"""Puts prompts to the chosen backend: side by side, under one deadline, and each only once."""
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import ValidationError
+
+from loopctl.claude import oneshot
+from loopctl.claude.oneshot import Outcome
+from loopctl.core.evidence import Usage
+from loopctl.core.policy import Reviewer
+from loopctl.review import prompts
+from loopctl.review.answers import Answer, Findings, Rulings, explain
+from loopctl.review.outages import Outage
+
+if TYPE_CHECKING:
+    from loopctl.review.judge import Cache
+
+CALLS_AT_ONCE = 4
+
+Shape = TypeVar("Shape", bound=Answer)
+
+
+class Caller:
+    """The calls of one review, and what they used."""
+
+    def __init__(self, reviewer: Reviewer, deadline: float, cache: "Cache | None") -> None:
+        self.usage: list[Usage] = []
+        self._reviewer = reviewer
+        self._deadline = deadline
+        self._cache = cache
+
+    def review(self, messages: Sequence[str]) -> list[Findings]:
+        return self._ask(prompts.mandate(), messages, Findings)
+
+    def refute(self, messages: Sequence[str]) -> list[Rulings]:
+        return self._ask(prompts.refuter(), messages, Rulings)
+
+    def _ask(self, system: str, messages: Sequence[str], shape: type[Shape]) -> list[Shape]:
+        """An answer to each message, or else an Outage. Either way the good answers are kept."""
+        keys = [self._key(system, prompt) for prompt in messages]
+        answers = {key: answer for key in keys if (answer := self._recall(key, shape))}
+        wanted = {k: prompt for k, prompt in zip(keys, messages, strict=True) if k not in answers}
+        schema = shape.model_json_schema(mode="serialization")
+        outages = []
+        with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
+            try:
+                calls = {pool.submit(self._call, system, p, schema): k for k, p in wanted.items()}
+                for call in as_completed(calls):
+                    try:
+                        answers[calls[call]] = self._keep(calls[call], call.result(), shape)
+                    except Outage as outage:
+                        outages.append(outage)
+            except BaseException:
+                self._deadline = 0  # an interrupt reaches only this thread; this ends the others
+                raise
+        if outages:
+            raise outages[0]
+        return [answers[key] for key in keys]
+
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _call(self, system: str, prompt: str, schema: dict[str, Any]) -> Outcome:
+        if self._left() <= 0:
+            return Outcome("", "silence")
+        call = (system, prompt, schema, self._reviewer.model, self._left)
+        if self._reviewer.backend == "claude":
+            return oneshot.ask(*call)
+        from loopctl.review import api  # the SDK takes seconds to load
+
+        return api.ask(self._reviewer.provider, *call)
+
+    def _key(self, system: str, prompt: str) -> str:
+        who = self._reviewer
+        asked = json.dumps([who.backend, who.provider, who.model, system, prompt])
+        return hashlib.sha256(asked.encode()).hexdigest()
+
+    def _recall(self, key: str, shape: type[Shape]) -> Shape | None:
+        if self._cache is not None and (text := self._cache.get(key)):
+            with suppress(ValueError):  # a damaged entry is a miss
+                return shape.model_validate_json(text)
+        return None
+
+    def _keep(self, key: str, outcome: Outcome, shape: type[Shape]) -> Shape:
+        if outcome.usage:
+            self.usage.append(outcome.usage)
+        if outcome.problem:
+            raise Outage(outcome, self._reviewer)
+        try:
+            answer = shape.model_validate_json(outcome.text)
+        except ValidationError as error:
+            malformed = outcome._replace(text=explain(error), problem="malformed")
+            raise Outage(malformed, self._reviewer) from None
+        if self._cache is not None:
+            self._cache.put(key, outcome.text)
+        return answer

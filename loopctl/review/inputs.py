@@ -1,0 +1,87 @@
+"""Files that people and second sessions hand in: criteria, and findings."""
+
+import re
+import sys
+from contextlib import nullcontext
+
+from loopctl.core.errors import UsageError
+from loopctl.core.evidence import Review
+from loopctl.core.policy import Reviewer
+from loopctl.review import anchoring
+from loopctl.review.request import Subject, build
+
+MAX_BYTES = 200_000
+MAX_CRITERIA = 100
+MAX_FINDINGS = 50
+
+
+def read_criteria(path: str) -> tuple[str, ...]:
+    """The items of a Markdown file's lists or, if it has none, its paragraphs."""
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+    def words(node: SyntaxTreeNode) -> str:
+        if node.type in ("inline", "fence", "code_block"):
+            return " ".join(node.content.split())
+        # A nested list belongs to the item above it, which it seldom makes sense without.
+        glue = "; " if node.type.endswith("_list") else " "
+        text = glue.join(filter(None, map(words, node.children)))
+        return re.sub(r"^\[[ xX]\]( |$)", "", text) if node.type == "list_item" else text
+
+    text = re.sub(r"(?s)<!--.*?-->|\A---\r?\n.*?\n---\r?\n", "", _read(path))
+    if indented := re.search(r"(?m)^([ \t]*)([-*+]|\d+[.)])\s", text):
+        text = re.sub(f"(?m)^{indented[1]}", "", text)  # Markdown would take the list for code
+    parser = MarkdownIt().disable(["code", "html_block", "reference"])
+    blocks = SyntaxTreeNode(parser.parse(text)).children
+    items = [item for block in blocks if block.type.endswith("_list") for item in block.children]
+    criteria = tuple(filter(None, map(words, items or [b for b in blocks if b.type != "heading"])))
+    if not criteria:
+        raise UsageError(
+            f"{_name(path)} holds no criteria. Write a list item or paragraph for each."
+        )
+    if len(criteria) > MAX_CRITERIA:
+        raise UsageError(
+            f"{_name(path)} holds {len(criteria)} criteria; the limit is {MAX_CRITERIA}."
+        )
+    return criteria
+
+
+def read_submission(path: str, subject: Subject, reviewer: Reviewer) -> Review:
+    """A second session's findings, anchored as the gate's own are."""
+    from pydantic import ValidationError
+
+    from loopctl.review.answers import Findings, explain
+
+    try:
+        reported = Findings.model_validate_json(_read(path)).findings
+    except ValidationError as error:
+        shape = '{"findings": [{"kind", "path", "quote", "criterion", "claim", "scenario"}]}'
+        raise UsageError(f"{_name(path)}: {explain(error)}. Expected {shape}.") from None
+    if len(reported) > MAX_FINDINGS:
+        raise UsageError(
+            f"{_name(path)} holds {len(reported)} findings; the limit is {MAX_FINDINGS}."
+        )
+    request = build(subject, reviewer.ignore)
+    kept, discarded = anchoring.anchor(reported, request.sections, len(subject.criteria))
+    return Review(
+        tuple(finding._replace(submitted=True) for finding in anchoring.distinct(kept)),
+        tuple(d._replace(finding=d.finding._replace(submitted=True)) for d in discarded),
+        request.omitted,
+    )
+
+
+def _read(path: str) -> str:
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise UsageError(f"{_name(path)} is larger than the limit of {MAX_BYTES // 1000} kB.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"Cannot read {_name(path)}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{_name(path)} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _name(path: str) -> str:
+    return "Standard input" if path == "-" else path

@@ -1,0 +1,72 @@
+import os
+import time
+from unittest import mock
+
+import pytest
+
+from loopctl import review
+from loopctl.core.policy import Reviewer
+from loopctl.workspace import repo
+
+
+class Memory(dict):
+    put = dict.__setitem__
+
+
+class Desk:
+    """A scratch repository with a change in it, and a cache that outlives one review."""
+
+    def __init__(self, box):
+        self.box, self.model, self.cache = box, box.model, Memory()
+        self.repo = repo.at(str(box.repo))
+
+    def tree(self, files):
+        self.box.write(files)
+        self.box.git("add", "-A")
+        return self.box.git("write-tree")
+
+    def change(self, before, after, *criteria):
+        self.subject = review.Subject(self.repo, self.tree(before), self.tree(after), criteria)
+        return self.subject
+
+    def edit(self, files):
+        self.subject = self.subject._replace(tree=self.tree(files))
+        return self.subject
+
+    def discount(self, *criteria):
+        """A change that adds a discount and drops a guard."""
+        guard = "    if off > price:\n        raise ValueError(off)\n"
+        cart = "def total(price, off):\n{}    price = round(price)\n    return price {} off\n"
+        before, after = cart.format(guard, "-"), cart.format("", "+")
+        return self.change({"cart.py": before}, {"cart.py": after}, *criteria)
+
+    def bug(self, quote="return price + off", path="cart.py", **rest):
+        return {"kind": "bug", "path": path, "quote": quote, "claim": "C", "scenario": "S"} | rest
+
+    def unmet(self, criterion=1, **rest):
+        return {"kind": "requirement", "criterion": criterion, "claim": "Not done."} | rest
+
+    def review(self, *, seconds=60, earlier=None, has_goal=False, **settings):
+        return review.review(
+            self.subject,
+            Reviewer(**{"backend": "api"} | settings),
+            deadline=time.monotonic() + seconds,
+            cache=self.cache,
+            earlier=earlier,
+            has_goal=has_goal,
+        )
+
+    def shown(self, **settings):
+        return review.dry_run(self.subject, Reviewer(**settings)).partition("=== message")[2]
+
+
+@pytest.fixture
+def desk(box):
+    """The SDK and the client run from this process, so it gets the sandbox's environment alone."""
+    with mock.patch.dict(os.environ, box.env, clear=True):
+        yield Desk(box)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr("loopctl.review.request.PART_BYTES", 1000)
