@@ -1,0 +1,61 @@
+"""The guard's input."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+Read = Callable[[str], str | None]
+
+
+class FileChange(NamedTuple):
+    """One changed file. None means absent, so a rename is a deletion and an addition."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
+class Sides:
+    """Any file's text before and after the change, with plain line ends."""
+
+    def __init__(self, changes: Sequence[FileChange], read: Read) -> None:
+        plain = (FileChange(c.path, _plain(c.before), _plain(c.after)) for c in changes)
+        self.changes = [change for change in plain if change.before != change.after]
+        self.changed = {change.path: change for change in self.changes}
+        self._read = read
+        self._unchanged: dict[str, str | None] = {}
+
+    def before(self, path: str) -> str | None:
+        return self.changed[path].before if path in self.changed else self.after(path)
+
+    def after(self, path: str) -> str | None:
+        if path in self.changed:
+            return self.changed[path].after
+        if path.startswith(("/", "../")):  # a script may name a file outside the repository
+            return None
+        if path not in self._unchanged:
+            self._unchanged[path] = _plain(self._read(path))
+        return self._unchanged[path]
+
+
+def line_of(text: str | None, *needles: str) -> int | None:
+    """The line of the last needle that is found, each being sought from the one before it."""
+    text, found = text or "", -1
+    for needle in needles:
+        found = max(found, text.find(needle, max(found, 0)))
+    return text.count("\n", 0, found) + 1 if found >= 0 else None
+
+
+def quote(code: str, limit: int = 100) -> str:
+    """Code for a message. A digest stands for what is cut, so that the flag's key still differs."""
+    code = " ".join(code.split())
+    return f"`{code}`" if len(code) <= limit else f"`{code[:limit]}…` ({digest(code)})"
+
+
+def digest(text: str) -> str:
+    import zlib
+
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+def _plain(text: str | None) -> str | None:
+    return text and text.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -1,0 +1,1 @@
+"""One reader per language, each turning a file into the same `Suite`."""

@@ -1,0 +1,89 @@
+"""Finds what became of each test. Every step is a look-up, never a comparison of all pairs."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from loopctl.guard import tokens as tk
+from loopctl.guard.languages.model import Test
+
+_ALIKE = 0.5  # the share of their features that two tests need in common to be one test
+_RAREST, _CANDIDATES = 8, 8  # bound the work for each test
+
+
+class Pairing(NamedTuple):
+    pairs: list[tuple[Test, Test]]
+    gone: list[Test]
+    added: list[Test]
+
+
+class Index:
+    """The tests that are most likely to hold a set of features."""
+
+    def __init__(self, features: Iterable[tuple[Test, Iterable[Hashable]]]) -> None:
+        self.features = {test: set(own) for test, own in features}
+        self._holders: dict[Hashable, list[Test]] = defaultdict(list)
+        for test, own in self.features.items():
+            for feature in own:
+                self._holders[feature].append(test)
+
+    def candidates(self, features: Iterable[Hashable]) -> list[Test]:
+        held = [self._holders[f] for f in sorted(features, key=repr) if f in self._holders]
+        rarest = sorted(held, key=len)[:_RAREST]
+        votes = Counter(test for holders in rarest for test in holders[:_CANDIDATES])
+        return [test for test, _ in votes.most_common(_CANDIDATES)]
+
+
+def pair(before: Sequence[Test], after: Sequence[Test]) -> Pairing:
+    pairing = Pairing([], list(before), list(after))
+    keys: list[Callable[[Test], Hashable]] = [
+        lambda test: (test.suite.path, test.name, test.source),
+        lambda test: (test.name[-1], test.fingerprint),
+        lambda test: (test.suite.path, test.name),
+        lambda test: test.fingerprint,
+        lambda test: test.name,
+        lambda test: (test.suite.path, test.name[-1]),
+    ]
+    for key in keys:
+        pairing = _by_key(pairing, key)
+    return _by_likeness(pairing)
+
+
+def _by_key(pairing: Pairing, key: Callable[[Test], Hashable]) -> Pairing:
+    if not pairing.gone or not pairing.added:
+        return pairing
+    waiting: dict[Hashable, deque[Test]] = defaultdict(deque)
+    for test in pairing.added:
+        waiting[key(test)].append(test)
+    found = [(old, waiting[key(old)].popleft()) for old in pairing.gone if waiting[key(old)]]
+    return _with(pairing, found)
+
+
+def _by_likeness(pairing: Pairing) -> Pairing:
+    if not pairing.gone or not pairing.added:
+        return pairing
+    index = Index((test, _features(test)) for test in pairing.added)
+    scored = []
+    for old in pairing.gone:
+        own = _features(old)
+        for new in index.candidates(own):
+            theirs = index.features[new]
+            scored.append((2 * len(own & theirs) / (len(own) + len(theirs)), old, new))
+    found, taken = [], set[Test]()
+    for score, old, new in sorted(scored, key=lambda entry: -entry[0]):
+        if score >= _ALIKE and old not in taken and new not in taken:
+            found.append((old, new))
+            taken |= {old, new}
+    return _with(pairing, found)
+
+
+def _features(test: Test) -> set[Hashable]:
+    words = [token for token in test.body.tokens if tk.is_name(token) or tk.is_value(token)]
+    return {*words, *pairwise(words), test.name[-1]}
+
+
+def _with(pairing: Pairing, found: list[tuple[Test, Test]]) -> Pairing:
+    taken = {test for both in found for test in both}
+    gone, added = ([test for test in tests if test not in taken] for tests in pairing[1:])
+    return Pairing(pairing.pairs + found, gone, added)

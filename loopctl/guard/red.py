@@ -1,0 +1,100 @@
+"""Ties the failures that checks reported to the tests and snapshots that they name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from loopctl.core.evidence import Failure, Flag
+from loopctl.guard import roles
+from loopctl.guard.change import FileChange, digest, line_of, quote
+
+REMEDY = "Restore what the test expected and fix the code. If the test was wrong, say why."
+_PLACEHOLDER = re.compile(r"%[sdifjop#]|\$\{[^}]*\}|\$[\w.]+")
+_ENTRY = re.compile(r"(?ms)^(?:exports\[`(.*?)(?: \d+)?`\] = |# name: (\S+))(.*?)(?:`;$|^# ---)")
+
+
+class Red:
+    """Runners join, prefix and suffix names in their own ways, so only the words are compared."""
+
+    def __init__(self, failures: Sequence[Failure]) -> None:
+        self._by_word: dict[str, list[tuple[str, Failure]]] = defaultdict(list)
+        for failure in failures:
+            for step in _steps(failure.id):
+                self._by_word[step].append((_plain(failure.id), failure))
+        self._failures = failures
+
+    def __bool__(self) -> bool:
+        return bool(self._failures)
+
+    def names(self, path: str, name: Sequence[str]) -> bool:
+        """Whether a failure names the test with this path and these nested names."""
+        if _PLACEHOLDER.search(name[-1]):
+            pattern = ".*".join(re.escape(_plain(piece)) for piece in _PLACEHOLDER.split(name[-1]))
+            found = [(_plain(f.id), f) for f in self._failures if re.search(pattern, _plain(f.id))]
+        else:
+            found = self._by_word.get(_plain(name[-1])) or self._by_word[_plain(" ".join(name))]
+        outer = [_plain(part) for part in name[:-1] if not _PLACEHOLDER.search(part)]
+        return any(
+            _same_file(failure, path)
+            and (
+                all(part in words for part in outer)
+                or words.endswith(_plain(f"{path} {name[-1]}"))
+                and roles.language(path) == "javascript"
+                or words == _plain(name[-1])
+            )
+            for words, failure in found
+        )
+
+
+def _plain(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name)) or name
+
+
+def _steps(runner_id: str) -> set[str]:
+    """Each piece of an id that could be a test's own name."""
+    pieces = {runner_id, *re.split(r" [>›] |::", runner_id)}
+    pieces |= {re.split(r"\[|\(| \(", piece)[0] for piece in pieces}
+    pieces |= {part for piece in pieces for part in piece.split(": ", 1)}
+    # Dotted and slashed ids are identifiers; a title with spaces is split no further.
+    words = runner_id.split("[")[0]
+    if not re.search(" [>›] ", runner_id):
+        pieces |= set(re.split(r"[\s./:()#]+", words)) | set(re.split(r"[\s/]+", words))
+    return {_plain(piece) for piece in pieces if piece}
+
+
+def _same_file(failure: Failure, path: str) -> bool:
+    """False only if the failure clearly belongs to another test file."""
+    named = re.match(r"(\S+\.(?:py|[cm]?[jt]sx?))(?:::| [>›] |: )", failure.id)
+    other = named[1] if named else failure.path
+    if not other or not roles.language(other):
+        return True
+    if roles.language(other) != roles.language(path):
+        return False
+    if not named and (roles.language(path) in ("go", "rust") or not roles.named_as_test(other)):
+        return True  # the place of the failure may be a helper, or the code under test
+    return f"/{path}".endswith(f"/{other.removeprefix('./')}") or other.endswith(f"/{path}")
+
+
+def snapshot_flags(changes: Sequence[FileChange], failures: Sequence[Failure]) -> Iterator[Flag]:
+    """A stored snapshot is an expected value too."""
+    red = {step for failure in failures for step in _steps(failure.id)}
+    red |= {_plain(re.sub(r"^\S+\.\w+( [>›] |::)", "", failure.id)) for failure in failures}
+    for path, before, after in changes:
+        if not roles.is_snapshot(path) or before is None:
+            continue
+        old, new = _entries(path, before), _entries(path, after or "")
+        for name, values in old.items():
+            if _plain(name) in red and not values <= new.get(name, set()):
+                now = digest("".join(sorted(new.get(name, ()))))
+                message = (
+                    f"The snapshot for {quote(name)}, which was failing, was rewritten ({now})."
+                )
+                yield Flag("expectation", path, line_of(after, name), message, REMEDY)
+
+
+def _entries(path: str, source: str) -> dict[str, set[str]]:
+    entries: dict[str, set[str]] = defaultdict(set)
+    for jest, syrupy, value in _ENTRY.findall(source):
+        entries[jest or syrupy].add(value)
+    # insta and golden files hold one snapshot each, and are named after the test.
+    return entries or {roles.name(path).rpartition(".")[0].rpartition("__")[2]: {source}}

@@ -1,0 +1,117 @@
+"""Flags for a suppression comment put on what a check had just reported."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from loopctl.core.evidence import Failure, Flag
+from loopctl.guard import roles
+from loopctl.guard.change import FileChange, quote
+
+_REMEDY = "Remove the suppression and fix what was reported, or say why the report is wrong."
+_CODES = r"(?P<codes>[\w@/:-]+(?: *, *[\w@/:-]+)*)"
+# Each spelling, and whether it reaches beyond its own line and the next.
+_SPELLINGS = {
+    rf"# *(?:ruff|flake8) *: *noqa(?: *: *{_CODES})?": True,
+    rf"# *(?i:noqa)(?: *: *{_CODES})?": False,
+    rf"# *ruff *: *(?:disable|ignore|file-ignore)\[{_CODES}\]": True,
+    rf"^# *type: *ignore(?:\[{_CODES}\])?": True,
+    rf"# *(?:type|pyright|ty|pyrefly): *ignore(?:\[{_CODES}\])?": False,
+    rf"# *mypy: *(?:ignore-errors|allow-[\w-]+|disable-error-code *= *\"?{_CODES})": True,
+    r"# *pyright: *(?:basic|(?P<codes>report\w+) *= *(?:false|none))": True,
+    rf"# *pylint: *(?:skip-file|disable(?:-next)? *= *{_CODES})": True,
+    r"# *nosec\b|# *(?:fmt|isort): *skip\b|@(?:typing\.)?no_type_check\b": False,
+    r"# *fmt: *off|# *isort: *(?:skip_file|off)|@ts-nocheck|#!?\[rustfmt::skip\]": True,
+    rf"(?://|/\*) *(?:es|ox)lint-disable-(?:next-)?line(?: +(?!--){_CODES})?": False,
+    rf"(?://|/\*) *(?:es|ox)lint-disable(?: +(?!--){_CODES})?": True,
+    r"/\* *eslint +(?P<codes>[\w@/-]+) *: *[\"']?(?:off|0)": True,
+    r"@ts-(?:ignore|expect-error)|(?://|/\*) *(?:prettier|deno-lint)-ignore": False,
+    r"biome-ignore(?:-all|-start)? +(?:[\w]+/)*(?P<codes>\w+)": True,
+    rf"// *nolint(?::{_CODES})?|// *#nosec": True,
+    rf"//lint:(?:file-)?ignore +{_CODES}": True,
+    rf"#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\( *{_CODES}": True,
+    rf"# *shellcheck +disable={_CODES}": True,
+}
+_COVERAGE = re.compile(r"pragma: *no (cover|branch)|(istanbul|[cv]8) ignore|node:coverage (ig|dis)")
+_HINT = re.compile(
+    r"(?i)noqa|ignore|disable|lint|nosec|skip|allow|expect|check|fmt|pyright|cover|branch|isort"
+)
+_GROUPS = {"all", "warnings", "unused", "clippy::all", "clippy::pedantic", "clippy::style"}
+_NEAR = 2
+
+
+class Suppression(NamedTuple):
+    text: str
+    codes: frozenset[str]  # empty if it suppresses everything
+    is_wide: bool
+
+
+def suppression_flags(changes: Sequence[FileChange], red: Sequence[Failure]) -> Iterator[Flag]:
+    by_path: dict[str | None, list[Failure]] = defaultdict(list)
+    for failure in red:
+        by_path[failure.path].append(failure)
+    coverage = [f for f in red if re.search(r"(?i)\bcoverage\b|fail.under", f"{f.id} {f.message}")]
+    for path, before, after in changes:
+        # A failure with no place may still name the file in its text.
+        reported = by_path[path] + [f for f in by_path[None] if path in f"{f.id} {f.message}"]
+        reported = [failure for failure in reported if not _is_test(failure)]
+        if not after or not (reported or coverage):
+            continue
+        old, lines = Counter(map(str.strip, (before or "").split("\n"))), after.split("\n")
+        new = Counter(map(str.strip, lines))
+        # Failures come from trees between the two sides, so lines may since have shifted this far.
+        drift = _NEAR + max((new - old).total(), (old - new).total())
+        had, has = (
+            Counter(s for line in side.elements() for s in _suppressions(line))
+            for side in (old, new)
+        )
+        for number, line in enumerate(lines, 1):
+            if new[line.strip()] <= old[line.strip()] or not _HINT.search(line):
+                continue
+            culprits = [
+                failure
+                for suppression in _suppressions(line)
+                if suppression.codes or has[suppression] > had[suppression]
+                for failure in reported
+                if _silences(suppression, number, failure, drift)
+            ]
+            if _COVERAGE.search(line) and len(_COVERAGE.findall(after)) > len(
+                _COVERAGE.findall(before or "")
+            ):
+                culprits += coverage
+            if culprits:
+                is_alone = re.match(r"\s*(#|//|/\*|\{/\*|@)", line)
+                shown = quote(" ".join(lines[number - 1 : number + bool(is_alone)]))
+                message = f"{shown} suppresses what check {quote(culprits[0].check)} reported."
+                yield Flag("suppression", path, number, message, _REMEDY)
+
+
+def _suppressions(line: str) -> Iterator[Suppression]:
+    if not _HINT.search(line):
+        return
+    for pattern, is_wide in _SPELLINGS.items():
+        if match := re.search(pattern, line):
+            codes = frozenset(re.findall(r"[\w@/:-]+", match.groupdict().get("codes") or ""))
+            yield Suppression(match[0], frozenset() if codes & _GROUPS else codes, is_wide)
+            line = line.replace(match[0], "")
+
+
+def _silences(suppression: Suppression, line: int, failure: Failure, drift: int) -> bool:
+    said = f"{failure.id} {failure.message}".replace("-", "_")
+    distance = abs(failure.line - line) if failure.line else 0
+    if not suppression.codes:
+        return suppression.is_wide or distance <= drift
+    codes = (code.replace("-", "_").rpartition("::")[2] for code in suppression.codes)
+    if any(re.search(rf"(?<![A-Za-z0-9]){re.escape(code)}\d*\b", said) for code in codes):
+        return suppression.is_wide or distance <= drift
+    # Compilers and Go's linters often report without the name that suppresses the report.
+    is_nameless = roles.language(failure.path or "") in ("rust", "go")
+    return is_nameless and bool(failure.line) and distance <= _NEAR
+
+
+def _is_test(failure: Failure) -> bool:
+    """No comment can silence a failing test."""
+    return bool(
+        re.search(r"\.py::| [>›] |(^|[ .])Test[A-Z_]\w*(/|$)|(^|[.:])test_\w+$", failure.id)
+    )

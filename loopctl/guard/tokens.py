@@ -1,0 +1,93 @@
+"""Code as a flat run of tokens, in which layout, comments and the style of quotes do not show.
+
+Rust's macros have no syntax tree, so expressions are judged in this form in every language.
+"""
+
+from collections.abc import Container, Iterable
+
+Tokens = tuple[str, ...]
+
+STRING = '"'  # starts each string's token
+_TRUE = {"True", "true"}
+_FALSE = {"False", "false", "None", "nil", "null", "undefined", "0", STRING}
+_KEYWORDS = {"not", "and", "or", "is", "in", "is not", "not in"}
+_OPEN, _CLOSE = {"(", "[", "{"}, {")", "]", "}"}
+_LAYOUT = {"(", ")", ",", ";"}
+EQUAL = {"==", "===", "is"}
+UNEQUAL = {"!=", "!==", "is not"}
+COMPARISONS = {*EQUAL, *UNEQUAL, "<=", ">=", "<", ">", "in", "not in"}
+OR, AND = {"or", "||"}, {"and", "&&"}
+
+
+def is_value(token: str) -> bool:
+    return token[0] == STRING or token[0].isdigit() or token in _TRUE or token in _FALSE
+
+
+def is_name(token: str) -> bool:
+    return (token[0].isalpha() or token[0] in "_$") and not (is_value(token) or token in _KEYWORDS)
+
+
+def bare(tokens: Iterable[str]) -> Tokens:
+    """Without the punctuation that formatters add and remove."""
+    return tuple(token for token in tokens if token not in _LAYOUT)
+
+
+def split(tokens: Tokens, separators: Container[str]) -> tuple[list[Tokens], list[str]]:
+    """The parts between the separators that stand outside all brackets, and those separators."""
+    parts, found, start, depth = [], [], 0, 0
+    for index, token in enumerate(tokens):
+        depth += (token in _OPEN) - (token in _CLOSE)
+        if not depth and token in separators:
+            parts.append(tokens[start:index])
+            found.append(token)
+            start = index + 1
+    return [*parts, tokens[start:]], found
+
+
+def items(bracketed: Tokens) -> list[Tokens]:
+    """The items of an argument list."""
+    return [part for part in split(bracketed[1:-1], {","})[0] if part]
+
+
+def unwrap(tokens: Tokens) -> Tokens:
+    """Without the parentheses that enclose the whole."""
+    while tokens[:1] == ("(",):
+        depth = 0
+        for token in tokens[:-1]:
+            depth += (token in _OPEN) - (token in _CLOSE)
+            if not depth:
+                return tokens
+        tokens = tokens[1:-1]
+    return tokens
+
+
+def truth(tokens: Tokens) -> bool | None:
+    """A condition's value, if the code under test has no say in it."""
+    tokens = unwrap(tokens)
+    if not tokens:
+        return None
+    for operators, decisive in ((OR, True), (AND, False)):
+        parts, _ = split(tokens, operators)
+        if len(parts) > 1:
+            values = [truth(part) for part in parts]
+            opposed = {bare(p[1:]) for p in parts if p[:1] in (("not",), ("!",))}
+            if decisive in values or not opposed.isdisjoint(map(bare, parts)):
+                return decisive
+            return None if None in values else not decisive
+    if tokens[0] in ("not", "!"):
+        value = truth(tokens[1:])
+        return None if value is None else not value
+    if len(tokens) == 1:
+        return tokens[0] not in _FALSE if is_value(tokens[0]) else None
+    parts, found = split(tokens, COMPARISONS)
+    return compare(parts[0], found[0], parts[1]) if len(found) == 1 else None
+
+
+def compare(left: Tokens, operator: str, right: Tokens) -> bool | None:
+    left, right = bare(left), bare(right)
+    if left == right and operator not in ("in", "not in"):
+        return operator in EQUAL or operator in ("<=", ">=")
+    is_length = left[:1] == ("len",) or left[-2:] in ((".", "len"), (".", "length"))
+    if is_length and right == ("0",) and operator in (">=", "<"):
+        return operator == ">="
+    return None
