@@ -55,7 +55,7 @@ class Step(NamedTuple):
 
 
 def split(command: str) -> list[Step] | None:
-    """The steps of a command that joins them by `&&`, `;` or new lines, and does nothing cleverer."""
+    """The steps, if only `&&`, `;` and new lines join them and nothing cleverer happens."""
     text = re.sub(r"\s2>&1(?!\S)", "", command.replace("\\\n", " ")).replace("\n", " ; ")
     lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""

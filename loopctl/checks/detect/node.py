@@ -11,18 +11,10 @@ from loopctl.checks.steps import package_scripts, read_text, split
 
 # Of each kind's names, the first that is fit is taken.
 _SCRIPTS = {
-    "format": ("format:check", "format-check", "check-format", "fmt:check", "prettier:check"),
-    "lint": ("lint", "lint:check", "lint:ci", "eslint"),
-    "types": (
-        "typecheck",
-        "type-check",
-        "check-types",
-        "check:types",
-        "test:types",
-        "types",
-        "tsc",
-    ),
-    "tests": ("test", "test:ci", "test:run", "test:unit"),
+    "format": "format:check format-check check:format check-format fmt:check prettier:check",
+    "lint": "lint lint:check check:lint lint:ci eslint",
+    "types": "typecheck type-check check-types check:types check:type test:types types tsc",
+    "tests": "test test:ci test:run test:unit",
 }
 _CODE_ONLY = re.compile(r"(?:jest|vitest|mocha|ava|tap|eslint|xo|standard|tsc|vue-tsc|tsd) ")
 _PLACEHOLDER = re.compile(r"\s*(?:echo [^&;|]*(?:&& exit \d)?|exit \d|true)?\s*")
@@ -31,14 +23,14 @@ _PLACEHOLDER = re.compile(r"\s*(?:echo [^&;|]*(?:&& exit \d)?|exit \d|true)?\s*"
 def find(root: Path) -> Iterator[Found]:
     scripts, manager = package_scripts(root), _manager(root)
     for kind, names in _SCRIPTS.items():
-        for name in names:
+        for name in names.split():
             if _PLACEHOLDER.fullmatch(scripts.get(name, "")):
                 continue
             involved = [scripts[other] for other in _involved(name, scripts)]
             if not any(map(is_unfit, involved)):
                 run = f"{manager} test" if name == "test" else f"{manager} run {name}"
                 prose = not all(map(_reads_only_code, involved))
-                yield Found("node", kind, run, prose, _focus(run, scripts[name]))
+                yield Found("node", kind, run, prose, _focus(manager, name, scripts[name]))
                 break
 
 
@@ -74,9 +66,9 @@ def _reads_only_code(script: str) -> bool:
     )
 
 
-def _focus(run: str, script: str) -> str | None:
+def _focus(manager: str, name: str, script: str) -> str | None:
     steps = split(script)
     if not steps or steps[-1].tool not in ("jest", "vitest"):
         return None
     arguments = runner_arguments(steps[-1].tool)
-    return f"{run} -- {arguments}" if run.startswith("npm") else f"{run} {arguments}"
+    return f"{manager} run {name}{' --' if manager == 'npm' else ''} {arguments}"

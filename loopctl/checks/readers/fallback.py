@@ -7,7 +7,7 @@ from zlib import crc32
 
 from loopctl.checks.readers.log import Log
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import Entry, Places, stable
+from loopctl.checks.readers.tally import LONGEST_MESSAGE, Entry, Places, stable
 from loopctl.core.evidence import Failure
 
 _SHOWN = 6
@@ -52,7 +52,7 @@ def read(log: Log, check: str, places: Places) -> Failure:
         if (frame := PYTHON_FRAME.match(line)) and (path := places.own(frame[1])):
             entry.path, entry.line = path, int(frame[2])
 
-    short = len(ending) <= _SHORT_OUTPUT
+    short = len(ending) <= _SHORT_OUTPUT and sum(map(len, ending)) <= LONGEST_MESSAGE
     shown = list(ending) if short else errors or list(ending)[-_SHOWN:]
     for line in shown or ["The command failed and printed nothing."]:
         entry.say(line)

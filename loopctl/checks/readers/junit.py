@@ -60,8 +60,9 @@ class _Handler:
             self.case = {name: _line(value) for name, value in attributes.items()}
             self.outcome = self.message = self.body = ""
         elif tag == "skipped":
-            self.outcome = self.outcome or "skipped"
-        elif tag in ("failure", "error"):
+            todo = attributes.get("type") == "todo"  # node:test lets these fail
+            self.outcome = "todo" if todo else self.outcome or "skipped"
+        elif tag in ("failure", "error") and self.outcome != "todo":
             self.problems += 1
             self.tally.partial |= "testcase" not in self.open
             self.outcome = "failed"
@@ -75,10 +76,18 @@ class _Handler:
     def end(self, tag: str) -> None:
         self.open.pop()
         if tag == "testcase":
-            self.tally.count(self.outcome != "skipped", self.outcome == "skipped")
+            skipped = self.outcome in ("skipped", "todo")
+            self.tally.count(not skipped, skipped)
             if self.outcome == "failed":
-                self.failed += 1
-                self.tally.add(Entry() if self.tally.full else self._describe())
+                self._record(Entry() if self.tally.full else self._describe())
+
+    def _record(self, entry: Entry) -> None:
+        last = self.tally.entries[-1] if self.tally.entries else None
+        if self.pytest and last and last.id == entry.id:  # its teardown failed as well
+            last.cause += entry.cause[:1]
+        else:
+            self.failed += 1
+            self.tally.add(entry)
 
     def _describe(self) -> Entry:
         owner, name = self.case.get("classname", ""), self.case.get("name", "")
@@ -87,7 +96,7 @@ class _Handler:
             file, owner = self._module(owner, file)
         elif os.path.isfile(os.path.join(self.tally.places.cwd, owner)):
             file = owner
-        parts = (file if self.pytest else "", owner if owner != name else "", name)
+        parts = dict.fromkeys((self.tally.places.shorten(file), owner, name))
         entry = Entry("::".join(filter(None, parts)) or "unnamed test")
         entry.path = self.tally.places.inside(file) if file else None
 

@@ -9,7 +9,7 @@ from loopctl.core.evidence import Counts, Failure
 MOST_FAILURES = 1000
 _HEAD, _TAIL = 5, 3  # lines kept of a long cause
 _WIDTH = 240
-_LONGEST_MESSAGE = 800
+LONGEST_MESSAGE = 800
 
 _VOLATILE = (
     (r"\b0x[0-9a-fA-F]{6,}", "0x…"),
@@ -90,8 +90,8 @@ class Entry:
     @property
     def message(self) -> str:
         cause = "\n".join(self.cause) or "It failed and printed no cause."
-        if len(cause) > _LONGEST_MESSAGE:
-            cause = cause[:_LONGEST_MESSAGE] + "…"
+        if len(cause) > LONGEST_MESSAGE:
+            cause = cause[:LONGEST_MESSAGE] + "…"
         return f"{cause}\nraised at {self.origin}" if self.origin else cause
 
 

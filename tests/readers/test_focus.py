@@ -1,0 +1,98 @@
+import shlex
+import shutil
+
+import pytest
+
+from loopctl.checks import focus
+from loopctl.checks.detect import focus_for
+from loopctl.core.evidence import Failure
+
+SCRIPT = """
+describe('cart', () => {
+  it('adds', () => {});
+  it("costs $5 (it's [a] `deal`) > 4", () => { expect(1).toBe(2) });
+});
+test('-top', () => { expect(1).toBe(2) });
+"""
+SCRIPTS = {
+    "package.json": "{}",
+    "t/[id] (a).test.js": SCRIPT,
+    "t/ok.test.js": "test('ok', () => {})",
+}
+PROJECTS = {
+    "pytest -q .": {
+        "../pytest.ini": "",
+        "-dash/test_a.py": "import pytest\n"
+        "@pytest.mark.parametrize('x', ['ok', 'a] - b', \"it's $(id) é\", 'a::b'])\n"
+        "def test_x(x): assert x == 'ok'\n",
+    },
+    "python -m unittest": {
+        "test_a.py": "import unittest\nclass T(unittest.TestCase):\n def test_ok(self): pass\n"
+        " def test_a(self): self.fail()\n def test_b(self):\n"
+        "  for i in 1, 2:\n   with self.subTest(i=i): self.fail()\n",
+    },
+    "jest": SCRIPTS,
+    "vitest run --globals": SCRIPTS,
+    "go test -v ./...": {
+        "go.mod": "module example.com/shop\n",
+        "a/a_test.go": 'package a\nimport "testing"\nfunc TestAB(t *testing.T) {}\n'
+        'func TestA(t *testing.T) { t.Run("x (y", func(t *testing.T) { t.Fatal("no") }) }\n',
+    },
+    "cargo test --no-fail-fast": {
+        "Cargo.toml": '[package]\nname = "shop"\nedition = "2021"\nversion = "0.1.0"\n',
+        "src/lib.rs": "mod t { #[test] fn a() { panic!() } #[test] fn ab() {} }",
+        "tests/api.rs": "#[test] fn b() { panic!() }",
+    },
+}
+
+
+def failing(*ids):
+    return [Failure("c", id, "") for id in ids]
+
+
+@pytest.mark.parametrize("command", PROJECTS)
+def test_a_focused_run_gives_the_same_ids_from_fewer_tests(project, run, command):
+    program = command.split()[0]
+    if program not in ("pytest", "python") and not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    root = project({f"app/{name}": text for name, text in PROJECTS[command].items()})
+    full = run(command, root, "app")
+    assert full.complete
+    assert all(failure.path.startswith("app/") for failure in full.failures)
+    narrow = run(
+        focus.command(focus_for(command), full.tool, full.failures, cwd="app"), root, "app"
+    )
+    assert {f.id for f in narrow.failures} == {f.id for f in full.failures}
+    assert narrow.counts.ran < full.counts.ran
+
+
+@pytest.mark.parametrize("template", ["pytest {ids}", 'pytest "{ids}"', "pytest '{ids}'"])
+def test_an_id_reaches_the_runner_as_one_word(template):
+    id = "a.py::t[$(id) 'x' \"y\" {files}]"
+    assert shlex.split(focus.command(template, "pytest", failing(id))) == ["pytest", id]
+
+
+def test_other_braces_stay():
+    filled = focus.command("X=${ids} t {a,b} '{}' {ids}", "pytest", failing("a.py::t"))
+    assert filled == "X=${ids} t {a,b} '{}' a.py::t"
+
+
+@pytest.mark.parametrize(
+    ("template", "tool", "ids"),
+    [
+        ('sh -c "pytest {ids}"', "pytest", ["a.py::t"]),
+        ("pytest {packages}", "pytest", ["a.py::t"]),
+        ("pytest {ids}", "pytest", ["a.py::t", "broken.py"]),
+        ("pytest {ids}", "pytest", [f"a.py::t{n}" for n in range(focus.MOST_TESTS + 1)]),
+        ("pytest {ids}", "pytest", []),
+        ("pytest {ids}", "pytest+mypy", ["a.py::t"]),
+        ("pytest {ids}", None, ["a.py::t"]),
+        ("t {ids}", "unittest", ["import of broken"]),
+        ("t {pattern}", "jest", ["broken.test.js"]),
+        ("t {pattern}", "go", ["b.go: undefined: missing"]),
+        ("t {ids}", "cargo", ["src/lib.rs - total"]),
+        ("t {ids}", "cargo", ["src/lib.rs: E0308 mismatched types"]),
+    ],
+)
+def test_some_failures_cannot_be_focused_on(template, tool, ids):
+    assert focus.command(template, tool, failing(*ids)) is None

@@ -1,0 +1,282 @@
+# ruff: noqa: RUF001
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+OUTPUTS = Path(__file__).parent / "outputs"
+SERIES = sorted(folder.name for folder in (OUTPUTS / "series").iterdir())
+
+PYTEST = {
+    "tests/test_cart.py::test_discount": "assert 110 == 90",
+    "tests/test_cart.py::TestNames::test_name[a - b]": "assert 'a - b' == 'ok'",
+    "tests/test_cart.py::TestNames::test_name[it's [x] $y]": "+ it's [x] $y",
+    "tests/test_cart.py::test_load": "FileNotFoundError",
+    "tests/test_cart.py::test_lock": "lock is stuck",
+    "tests/test_cart.py::test_db": "no database",
+    "tests/test_other.py::test_discount": "'other' == 'file'",
+}
+JEST = {
+    "t/cart.test.js › cart › costs $5 (it's [a] deal)": "110",
+    "t/cart.test.js › cart › guest › has a name": "Cannot read properties of null",
+    "t/cart.test.js › -top level": '+ "a": 1',
+}
+VITEST = {id.replace("›", ">"): cause for id, cause in JEST.items()}
+NODE = {
+    "n/cart.test.js > cart > costs #5": "110 !== 90",
+    "n/cart.test.js > cart > guest > has a name": "Cannot read properties of null",
+    "n/cart.test.js > parent > child": "inner",
+}
+GO = {
+    "example.com/shop/cart::TestTotal": "got 110,\nwant 90",
+    "example.com/shop/cart::TestQty/a_(b)_$c": "bad quantity",
+    "example.com/shop/tax::TestTotal": "tax is wrong",
+}
+GO_VET = {
+    "bad/build/b.go: undefined: missing": "",
+    'bad/vet/v_test.go: fmt.Printf format %d has arg "x" of wrong type string': "",
+}
+CARGO_LIB = {"tests::panics": "did not panic", "tests::result": "", "tests::discount": "left: 110"}
+CARGO = {
+    **CARGO_LIB,
+    "tests::result": "no stock",
+    "outside": "api is down",
+    "src/lib.rs - total": "110",
+}
+RUFF = {
+    "a.py: F401 `os` imported but unused": "",
+    "a.py: F821 Undefined name `X`": "",
+    "a.py: F821 Undefined name `X` #2": "",
+}
+RUFF_SYNTAX = {
+    "bad/c.py: invalid-syntax: Expected a parameter or the end of the parameter list": "",
+    "bad/c.py: invalid-syntax: unexpected EOF while parsing": "",
+}
+UNFORMATTED = {f"{name}.py: unformatted: File would be reformatted": "" for name in "ab"}
+MYPY = {
+    'a.py: Name "X" is not defined [name-defined]': "",
+    'a.py: Name "X" is not defined [name-defined] #2': "",
+    'a.py: Incompatible return value type (got "str", expected "int") [return-value]': "",
+}
+TSC = {
+    "src/a.ts: TS2322: Type 'string' is not assignable to type 'number'.": "",
+    "src/a.ts: TS2322: Type 'string' is not assignable to type 'number'. #2": "",
+    "src/a.ts: TS2345: Argument of type '{ q: string; }' is not assignable to parameter of type "
+    "'{ q: number; }'.": "Types of property 'q' are incompatible",
+}
+ESLINT = {
+    "src/l.js: 'X' is not defined no-undef": "",
+    "src/l.js: 'X' is not defined no-undef #2": "",
+    "src/p.js: Parsing error: Unexpected token =": "",
+}
+UNITTEST = {
+    "test_u.T.test_a": "Lists differ",
+    "test_u.T.test_sub (i=1)": "1 != 0",
+    "test_u.T.test_sub (i=2)": "2 != 0",
+    "test_u.T.test_z": "expected failure",
+}
+PYTEST_STYLES = "q v short line no native rN rs rA xdist colour"
+
+# tool, captured outputs, ids with a piece of each cause, whether the report is complete
+READINGS = [
+    ("pytest", " ".join(f"pytest-{style}" for style in PYTEST_STYLES.split()), PYTEST, True),
+    ("pytest", "pytest-qq", PYTEST, False),
+    ("pytest", "pytest-nested", {"extra/test_nested.py::test_outer": "'passed': 0"}, True),
+    ("pytest", "pytest-coverage", {"coverage": "Total coverage: 50.00%"}, False),
+    ("unittest", "unittest-v", UNITTEST, True),
+    ("unittest", "unittest-import", {"import of broken_u": "missing_thing"}, False),
+    ("jest", "jest-plain jest-verbose jest-summary", JEST, True),
+    ("jest", "jest-bail jest-coverage", JEST, False),
+    ("jest", "jest-bad", {"bad/broken.test.js": "Cannot find module"}, False),
+    ("vitest", "vitest-plain vitest-verbose vitest-projects vitest-projects-plain", VITEST, True),
+    ("node:test", "node-tap24 node-spec-whole", NODE, True),
+    (
+        "node:test",
+        "node-tap node-spec node-spec20",
+        {**NODE, "n/broken.test.js": "./missing"},
+        False,
+    ),
+    ("go", "go-plain go-v", GO, True),
+    ("go", "go-vet", GO_VET, False),
+    ("go", "go-bad", {**GO_VET, "example.com/shop/bad/slow": "TestSlow"}, False),
+    ("cargo", "cargo-all cargo-q", CARGO, True),
+    ("cargo", "cargo-first cargo-nocapture", CARGO_LIB, False),
+    ("cargo", "cargo-crash", {"a": "", "crash of shop": "SIGABRT"}, False),
+    ("cargo", "cargo-clippy", {"src/lib.rs: unneeded `return` statement": ""}, False),
+    ("cargo", "cargo-fmt", {"src/lib.rs: rustfmt would reformat this file": ""}, False),
+    ("ruff", "ruff-0.6", RUFF, True),
+    ("ruff", "ruff-full ruff-concise ruff-grouped", RUFF | RUFF_SYNTAX, False),
+    ("ruff", "ruff-format ruff-0.6-format", UNFORMATTED, True),
+    ("mypy", "mypy-plain mypy-pretty", MYPY, True),
+    ("tsc", "tsc-plain tsc-pretty", TSC, True),
+    ("eslint", "eslint", ESLINT, False),
+    ("eslint", "eslint-warnings", {"too many warnings": "src/w.js:1"}, False),
+    ("compiler", "gcc", {"a.c: ‘x’ undeclared (first use in this function)": ""}, False),
+]
+
+
+def ids(reading):
+    return sorted(failure.id for failure in reading.failures)
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "causes", "complete"),
+    [
+        pytest.param(tool, name, causes, complete, id=name)
+        for tool, names, causes, complete in READINGS
+        for name in names.split()
+    ],
+)
+def test_every_style_of_a_tool_gives_the_same_failures(
+    read, captured, tool, name, causes, complete
+):
+    output = captured(f"styles/{name}.txt")
+    reading = read(output)
+    assert (reading.tool, ids(reading), reading.complete) == (tool, sorted(causes), complete)
+    for failure in reading.failures:
+        assert causes[failure.id] in failure.message
+    assert read(b"\xef\xbb\xbf" + output.replace(b"\n", b"\r\n")) == reading
+
+
+@pytest.mark.parametrize("series", SERIES)
+def test_ids_hold_between_runs_and_go_with_their_failure(read, captured, series):
+    expected = json.loads(captured(f"series/{series}/expect.json"))
+    first, again, fixed = (read(captured(f"series/{series}/{n}.txt")) for n in ("a", "a2", "b"))
+    assert len(first.failures) == len(expected["failures"])
+    for one in expected["failures"]:
+        assert any(one["name"] in f.id and one["cause"] in f.message for f in first.failures), one
+    assert ids(again) == ids(first)
+    assert ids(fixed) == [id for id in ids(first) if expected["fixed_in_b"] not in id]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("pytest-x", "pytest-exit", "pytest-crash", "pytest-worker-crash", "pytest-bare"),
+        *("pytest-coverage-too", "pytest-usage", "vitest-bail", "vitest-bad", "cargo-build"),
+        *("mypy-syntax", "ruff-format-concise"),
+        *("../series/pytest-collection/a", "../series/go-test/a"),
+    ],
+)
+def test_a_run_that_did_not_judge_everything_is_incomplete(read, captured, name):
+    reading = read(captured(f"styles/{name}.txt"))
+    assert reading.failures
+    assert not reading.complete
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "pytest-q",
+        "jest-plain",
+        "vitest-plain",
+        "cargo-all",
+        "mypy-plain",
+        "unittest-v",
+        "node-tap24",
+    ],
+)
+def test_a_log_that_breaks_off_is_incomplete(read, captured, name):
+    output = captured(f"styles/{name}.txt")
+    assert not read(output[: len(output) * 2 // 3]).complete
+
+
+@pytest.mark.parametrize(
+    ("name", "places"),
+    [
+        ("pytest", [("tests/test_shop.py", n) for n in (18, 28, 33)]),
+        ("unittest", [("test_shop.py", n) for n in (25, 14, 20)]),
+        ("jest", [("test/shop.test.js", n) for n in (6, 13, 16)]),
+        ("vitest", [("test/shop.test.js", n) for n in (7, 14, 17)]),
+        ("node-test", [("test/shop.test.js", n) for n in (8, 15, 18)]),
+        ("cargo-test", [("src/lib.rs", n) for n in (21, 11, 7)]),
+        ("eslint", [("src/cart.js", 3), ("src/cart.js", 5), ("src/user.js", 2)]),
+        ("ruff", [("shop.py", n) for n in (3, 7, 12)]),
+        ("mypy", [("shop.py", n) for n in (3, 7, 15)]),
+        ("tsc", [("src/shop.ts", n) for n in (3, 5, 8)]),
+    ],
+)
+def test_places_start_at_the_repository_root(read, captured, name, places):
+    output = captured(f"series/{name}/a.txt").replace(b"/repo", b"/repo/app")
+    found = [(f.path, f.line) for f in read(output, cwd="/repo/app").failures]
+    assert found == [(f"app/{path}", line) for path, line in places]
+
+
+def test_go_finds_a_test_file_from_its_module(read, captured, project):
+    root = project({"go.mod": "module example.com/shop\n", "tax/tax_test.go": ""})
+    last = read(captured("styles/go-plain.txt"), root=root).failures[-1]
+    assert (last.path, last.line) == ("tax/tax_test.go", 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        *(("pytest-q", (8, 2)), ("unittest-v", (4, 1)), ("jest-plain", (5, 1))),
+        *(("vitest-plain", (5, 1)), ("node-tap24", (5, 2)), ("cargo-all", (6, 1))),
+        *(("go-v", (6, 1)), ("go-plain", None), ("mypy-plain", None)),
+    ],
+)
+def test_counts_are_the_runners_own(read, captured, name, counts):
+    assert read(captured(f"styles/{name}.txt")).counts == counts
+
+
+def test_a_green_run_has_counts_and_no_failures(read, captured):
+    assert read(captured("styles/pytest-green.txt"), failed=False) == ((), "pytest", True, (1, 10))
+    assert read(captured("styles/ruff-full.txt"), failed=False).failures == ()
+    assert read("12 files checked in 0.3s\nall passed\n", failed=False).tool is None
+
+
+def test_subtests_and_doctests_keep_pytests_ids(read, captured):
+    reading = read(captured("styles/pytest-odd.txt"))
+    names = ["test_odd.test_doc", "test_strict", "test_sub"]
+    assert ids(reading) == [f"extra/test_odd.py::{name}" for name in names]
+    assert reading.complete
+
+
+def test_one_log_can_hold_several_tools(read, captured):
+    names = (
+        "ruff-0.6",
+        "mypy-plain",
+        "pytest-q",
+        "tsc-plain",
+        "jest-plain",
+        "go-plain",
+        "cargo-all",
+    )
+    reading = read(b"".join(captured(f"styles/{name}.txt") for name in names))
+    assert ids(reading) == sorted(RUFF | MYPY | PYTEST | TSC | JEST | GO | CARGO)
+    assert reading.tool == "pytest+jest+go+cargo+ruff+mypy+tsc"
+
+
+def test_a_green_tool_takes_no_blame_for_the_next(read, captured):
+    green = captured("styles/pytest-green.txt")
+    assert read(green + captured("styles/mypy-plain.txt")).tool == "mypy"
+    assert read(green + b"deploy: error: no key\n").tool is None
+
+
+@pytest.mark.parametrize("name", ["pytest-q", "mypy-plain", "tsc-plain", "jest-plain", "go-v"])
+def test_a_failure_printed_twice_is_one(read, captured, name):
+    output = captured(f"styles/{name}.txt")
+    assert ids(read(output * 2)) == ids(read(output))
+
+
+def test_a_line_number_inside_a_message_is_not_in_the_id(read):
+    text = 'a.py:{}: error: Name "f" already defined on line {}  [no-redef]\n'
+    assert ids(read(text.format(9, 2))) == ids(read(text.format(19, 12)))
+
+
+def test_shuffled_output_still_gives_clean_failures(read):
+    chance = random.Random(1)
+    logs = [path.read_bytes().split(b"\n") for path in sorted(OUTPUTS.glob("styles/*.txt"))]
+    for _ in range(300):
+        lines = [line for log in chance.sample(logs, 3) for line in log if chance.random() < 0.8]
+        for _ in range(10):
+            at = chance.randrange(len(lines))
+            lines[at] = lines[at][: chance.randrange(80)] + chance.randbytes(3)
+        reading = read(b"\n".join(lines))
+        assert 0 < len(reading.failures) == len(set(ids(reading)))
+        for failure in reading.failures:
+            assert failure.id and 0 < len(failure.message) < 1200
+            assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", failure.id + failure.message)
