@@ -32,8 +32,9 @@ _SECRET = (
 _SAMPLE = r"(?i)\.(dist|example|sample|template)$"
 _GENERATED_NAME = r"(\.min\.(css|js)|\.(css|js)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(cc|go|h))$"
 _GENERATED_HEADER = r"(?im)^\W*(@generated\b|.*generated\b.*\bdo not (edit|modify))"
-_KEY_BLOCK = r"(?s)(?<=PRIVATE KEY-----).{1,16000}?(?=-----END )"
-_KEY_TEXT = r"""[A-Za-z0-9+/=]{40,}|(?<!\\)[A-Za-z0-9+/=]{2,}(?=(\\[nr]|[\s"'+,])*\Z)"""
+_KEY_BLOCK = r"(?s)(?<=PRIVATE KEY-----)((?!-----).){1,16000}+(?=-----END )"
+# A full line of base64, or the short one that ends the block.
+_KEY_TEXT = r"""[A-Za-z0-9+/=]{40,}|(?<!\\)[A-Za-z0-9+/=]{2,}+(?=(\\[nr]|[\s"'+,]){0,80}+\Z)"""
 
 _UNREAD = {
     "binary": "source with NUL bytes, such as UTF-16",

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from loopctl.core.evidence import Omission
@@ -83,10 +83,10 @@ def _pack(files: Sequence[File], *, whole_functions: bool) -> tuple[list[Part], 
     used: list[int] = []
     overflow = []
     for file in files:
-        sections = list(_sections(file, whole_functions))
+        sections = list(islice(_sections(file, whole_functions), MAX_PARTS + 1))
         trial = used.copy()
         places = [_place(trial, _size(section.text)) for section in sections]
-        if len(trial) > MAX_PARTS or max(trial) > PART_BYTES:
+        if max(len(trial), len(sections)) > MAX_PARTS or max(trial) > PART_BYTES:
             overflow.append(file.path)
             continue
         used = trial
@@ -123,11 +123,15 @@ def _sections(file: File, whole_functions: bool) -> Iterator[Section]:
 
 def _pieces(hunk: Hunk, room: int) -> Iterator[tuple[Hunk, str]]:
     """A hunk and its text, cut between lines if it is too long for one part."""
-    while _size(text := hunk.render()) > room and len(hunk.rows) > 1:
-        ends = list(accumulate(_size(row) + 1 for row in hunk.rows))
-        head, hunk = hunk.cut(max(bisect_right(ends, room - 100), 1))  # less the "@@" line
+    if _size(text := hunk.render()) <= room:
+        yield hunk, text
+        return
+    ends, done = [0, *accumulate(_size(row) + 1 for row in hunk.rows)], 0
+    while hunk.rows:
+        fitting = bisect_right(ends, ends[done] + room - 100) - 1 - done  # less the "@@" line
+        head, hunk = hunk.cut(max(fitting, 1))
+        done += len(head.rows)
         yield head, head.render()
-    yield hunk, text
 
 
 def _size(text: str) -> int:

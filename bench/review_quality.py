@@ -1,0 +1,142 @@
+"""Measures the reviewer on reviewer/cases/ with your own model. This makes paid calls.
+
+    python bench/review_quality.py [--backend api] [--model NAME] [CASE]...
+
+The cases are small and model-labelled: use the figures to compare models and prompts.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loopctl import review
+from loopctl.core.evidence import Finding, Review, Usage
+from loopctl.core.policy import Reviewer
+from loopctl.workspace import repo, trees
+
+CASES = Path(__file__).parent.parent / "reviewer" / "cases"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    why: str
+    files: dict[str, str]  # each line starts with "+", "-" or a space
+    criteria: list[str] = field(default_factory=list)
+    bug: list[str] = field(default_factory=list)  # a right finding quotes a line with one of these
+    unmet: int | None = None
+
+    @property
+    def sound(self) -> bool:
+        return not self.bug and not self.unmet
+
+    def expects(self, finding: Finding) -> bool:
+        if finding.kind == "requirement":
+            return finding.criterion == self.unmet
+        return any(text in (finding.quote or "") for text in self.bug)
+
+    def subject(self, scratch: repo.Repo) -> review.Subject:
+        def tree(without: str) -> str:
+            entries = {}
+            for path, change in self.files.items():
+                rows = [row for row in change.splitlines() if not row.startswith(without)]
+                if text := "".join(f"{row[1:]}\n" for row in rows):
+                    oid = scratch.git("hash-object", "-w", "--stdin", stdin=text.encode())
+                    entries[path] = trees.Entry("100644", oid.decode().strip())
+            return trees.overlay(scratch, None, entries)
+
+        return review.Subject(scratch, tree("+"), tree("-"), tuple(self.criteria))
+
+
+class Memory(dict[str, str]):
+    def put(self, key: str, value: str) -> None:
+        self[key] = value
+
+
+def load() -> list[Case]:
+    tables = [tomllib.loads(path.read_text("utf-8")) for path in sorted(CASES.glob("*.toml"))]
+    return [Case(name, **fields) for table in tables for name, fields in table.items()]
+
+
+def run(case: Case, scratch: repo.Repo, reviewer: Reviewer) -> tuple[Review, Review]:
+    """The review without the refuting call, and with it. They share their first call."""
+    subject, cache = case.subject(scratch), Memory()
+
+    def ask(refute: bool) -> Review:
+        deadline = time.monotonic() + reviewer.timeout
+        settings = reviewer._replace(refute=refute)
+        return review.review(subject, settings, deadline=deadline, cache=cache)
+
+    alone = ask(refute=False)
+    if alone.trouble:
+        return alone, alone
+    refuted = ask(refute=True)
+    return alone, refuted._replace(usage=alone.usage + refuted.usage)
+
+
+def score(results: list[tuple[Case, Review]]) -> dict[str, str]:
+    caught = [any(map(case.expects, r.findings)) for case, r in results if not case.sound]
+    right = [case.expects(finding) for case, r in results for finding in r.findings]
+    blocked = [bool(r.findings) for case, r in results if case.sound]
+    usage = [call for _, r in results for call in r.usage]
+    return {
+        "recall": share(caught),
+        "precision": share(right),
+        "false blocks": share(blocked),
+        "calls": str(len(usage)),
+        "tokens in": str(sum(call.input_tokens for call in usage)),
+        "tokens out": str(sum(call.output_tokens for call in usage)),
+        "seconds": f"{sum(call.seconds for call in usage):.0f}",
+        "cost": cost(usage),
+    }
+
+
+def share(hits: list[bool]) -> str:
+    return f"{sum(hits)}/{len(hits)} ({sum(hits) / len(hits):.0%})" if hits else "-"
+
+
+def cost(usage: list[Usage]) -> str:
+    costs = [call.cost_usd for call in usage if call.cost_usd is not None]
+    return f"${sum(costs):.2f}" if costs else "not reported"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("--backend", choices=["claude", "api"], default="claude")
+    providers = ["anthropic", "bedrock", "vertex", "foundry"]
+    parser.add_argument("--provider", choices=providers, default="anthropic")
+    parser.add_argument("--model")
+    args = parser.parse_args()
+    cases = [case for case in load() if not args.cases or case.name in args.cases]
+    if unknown := set(args.cases) - {case.name for case in cases}:
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+
+    judged = []
+    with tempfile.TemporaryDirectory() as directory:
+        subprocess.run(["git", "init", "-q", directory], check=True, env=repo.environment())
+        scratch = repo.at(directory)
+        assert scratch
+        for case in cases:
+            alone, refuted = run(case, scratch, Reviewer(args.backend, args.provider, args.model))
+            said = refuted.trouble or "; ".join(f.key for f in refuted.findings) or "no findings"
+            print(f"{case.name} ({'sound' if case.sound else 'faulty'}): {said}", file=sys.stderr)
+            if not refuted.trouble:
+                judged.append((case, alone, refuted))
+
+    print(f"{len(judged)} of {len(cases)} cases judged; an outage counts for nothing.")
+    without = score([(case, alone) for case, alone, _ in judged])
+    with_refuter = score([(case, refuted) for case, _, refuted in judged])
+    print(f"{'':14}{'one call':16}with the refuter")
+    for name in without:
+        print(f"{name:14}{without[name]:16}{with_refuter[name]}")
+    return 0 if len(judged) == len(cases) else 3
+
+
+if __name__ == "__main__":
+    sys.exit(main())

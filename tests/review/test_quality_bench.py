@@ -1,0 +1,45 @@
+"""The arithmetic of the quality script. A scripted model says nothing about quality itself."""
+
+import sys
+
+from bench import review_quality
+from loopctl.core.policy import Globs
+from loopctl.review import anchoring, request
+from loopctl.testing import HttpError, findings, rulings
+
+
+def test_half_the_cases_are_sound_and_every_label_can_be_hit(desk):
+    cases = review_quality.load()
+    assert len({case.name for case in cases}) == len(cases) >= 40
+    assert sum(case.sound for case in cases) * 2 == len(cases)
+    for case in cases:
+        rows = [row for change in case.files.values() for row in change.splitlines()]
+        assert all(row[:1] in "+- " for row in rows), case.name
+        assert (case.unmet or 0) <= len(case.criteria), case.name
+        sections = request.build(case.subject(desk.repo), Globs()).sections
+        assert {section.file.path for section in sections} == set(case.files), case.name
+        for text in case.bug:
+            assert any(anchoring.locate(row, sections) for row in rows if text in row), case.name
+
+
+def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(desk):
+    replies = {
+        "paging.py": findings(desk.bug("count = len(items) // size", "paging.py")),
+        "tags.py": findings(),
+        "export.py": HttpError(400),
+        "http_headers.py": findings(desk.bug("def headers(token, extra={}):", "http_headers.py")),
+    }
+    desk.model.reviewer.script(lambda sent: next(r for p, r in replies.items() if p in str(sent)))
+    desk.model.refuter.script(rulings(True), rulings(False))
+    names = ["last-page-dropped", "shared-default", "half-the-request", "default-never-mutated"]
+
+    done = desk.box.run(sys.executable, review_quality.__file__, *names)
+    rows = [" ".join(line.split()) for line in done.out.splitlines()]
+    assert done.code == 3 and rows[0].startswith("3 of 4 cases judged")
+    assert rows[2:6] == [
+        "recall 1/2 (50%) 1/2 (50%)",
+        "precision 1/2 (50%) 1/1 (100%)",
+        "false blocks 1/1 (100%) 0/1 (0%)",
+        "calls 3 5",
+    ]
+    assert rows[-1] == "cost $0.02 $0.03"
