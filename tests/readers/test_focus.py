@@ -96,3 +96,21 @@ def test_other_braces_stay():
 )
 def test_some_failures_cannot_be_focused_on(template, tool, ids):
     assert focus.command(template, tool, failing(*ids)) is None
+
+
+def test_a_unittest_doctest_is_never_run_by_its_functions_name(project, run):
+    source = """
+import doctest
+
+def wipe():
+    '''
+    >>> 1 + 1
+    3
+    '''
+
+def load_tests(*_):
+    return doctest.DocTestSuite(__name__)
+"""
+    reading = run("python -m unittest", project({"test_a.py": source}))
+    assert [failure.id for failure in reading.failures] == ["doctest of test_a.wipe"]
+    assert focus.command("python -m unittest {ids}", reading.tool, reading.failures) is None

@@ -40,6 +40,9 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
             ran = None
         elif not entry:
             yield line
+        elif line.startswith("Doctest: "):
+            # Given the bare name, unittest would call the documented function itself.
+            entry.id = f"doctest of {line.removeprefix('Doctest: ')}"
         elif line.startswith("Traceback (most"):
             entry.cause, in_stack = [], True
             frames.clear()
