@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 POLICY_FILE = "loopctl.toml"
+MAX_POLICY_BYTES = 1_000_000
 
 
 class Pattern(NamedTuple):

@@ -91,7 +91,7 @@ class Role:
 
 
 class ScriptedModel:
-    """Plays the writer, the reviewer and the refuter, telling them apart by the schema asked for."""
+    """Plays the writer, the reviewer and the refuter, told apart by the schema asked for."""
 
     def __init__(self) -> None:
         self.writer = Role("Done.")

@@ -17,7 +17,7 @@ from loopctl.testing.model import ScriptedModel, Step
 
 
 def client_binary() -> Path:
-    """The client in the `claude-agent-sdk` wheel, never the one that this machine is signed in to."""
+    """The client in the `claude-agent-sdk` wheel, never the user's own."""
     spec = importlib.util.find_spec("claude_agent_sdk")
     if not spec or not spec.origin:
         raise RuntimeError("The real client is missing. Install loopctl with its `testing` extra.")

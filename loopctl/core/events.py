@@ -1,0 +1,49 @@
+"""What passes between a host and the gate, in no host's wire format."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from loopctl.core.rules import Call
+
+BLOCKED = "loopctl blocked this stop"  # how every reason starts
+WAY_OUT = "NEEDS INPUT:"
+
+
+class Record(Protocol):
+    """The host's account of what the agent did."""
+
+    def mark(self) -> int:
+        """Where it ends now."""
+
+    def may_have_written(self, since: int) -> bool:
+        """False only if it is readable and shows no tool that can write."""
+
+    def calls(self, since: int) -> "Sequence[Call] | None":
+        """None if it cannot be read."""
+
+
+class Caller(NamedTuple):
+    session: str
+    process: int | None
+    record: Record
+
+
+class Stop(NamedTuple):
+    caller: Caller
+    deadline: float  # on the monotonic clock
+    last_message: str = ""
+    plan_mode: bool = False
+    background: bool = False  # agents, not shells
+    block_cap: int | None = None  # the host's own
+
+    @property
+    def question(self) -> str | None:
+        line = self.last_message.strip().rpartition("\n")[2].lstrip(" \t*_`>")
+        return line.removeprefix(WAY_OUT).strip(" *_") if line.startswith(WAY_OUT) else None
+
+
+class Answer(NamedTuple):
+    notice: str = ""  # for the person
+    context: str = ""  # for the agent, without holding it
+    reason: str = ""  # blocks, and says why

@@ -1,0 +1,77 @@
+"""What the ledger remembers of the checks. Only a stop that has work to judge reads it."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from loopctl.core.evidence import Failure, Report, Result
+from loopctl.core.policy import Check, Policy
+
+KEPT_FAILURES = 2000
+
+
+class Known(NamedTuple):
+    check: Check
+    tree: str
+    result: Result
+
+
+class Memory(NamedTuple):
+    latest: dict[str, Known] = {}  # noqa: RUF012
+    baseline: dict[str, Known] = {}  # noqa: RUF012  # on files without the agent's changes
+    red: tuple[Failure, ...] = ()  # all that was reported since the base
+    handed_back: dict[str, tuple[Failure, ...]] = {}  # noqa: RUF012  # by the tree they were red on
+    report: Report | None = None
+
+    def last(self, check: Check) -> Known | None:
+        known = self.latest.get(check.name)
+        return known if known and known.check == check else None
+
+    def on_base(self, check: Check) -> Known | None:
+        known = self.baseline.get(check.name)
+        same = known and (known.check.run, known.check.cwd) == (check.run, check.cwd)
+        return known if same else None
+
+    def labelled(self, check: Check, result: Result) -> Result:
+        """Marks the failures that were there before the agent's change."""
+        before = self.on_base(check)
+        older = {failure.id for failure in before.result.failures} if before else set()
+        return result._replace(
+            failures=tuple(f._replace(older=f.id in older) for f in result.failures)
+        )
+
+    def having_seen(self, policy: Policy, report: Report, untouched: Collection[str]) -> "Memory":
+        """`untouched` names the checks whose paths hold none of the agent's changes."""
+        checks = {check.name: check for check in policy.checks}
+        latest, baseline = dict(self.latest), dict(self.baseline)
+        for result in report.results:
+            name = result.check
+            if name not in checks or result.how == "skipped":
+                continue
+            latest[name] = Known(checks[name], report.tree, result)
+            if result.how != "ran" or result.status == "unverified":
+                continue
+            if name in untouched:
+                baseline[name] = latest[name]
+            elif before := baseline.get(name):  # once fixed, a failure that returns is not older
+                still = {failure.id for failure in result.failures}
+                kept = tuple(failure for failure in before.result.failures if failure.id in still)
+                baseline[name] = before._replace(result=before.result._replace(failures=kept))
+        red = {failure.key: failure for failure in (*self.reds(), *report.failures)}
+        return Memory(
+            latest, baseline, tuple(red.values())[-KEPT_FAILURES:], self.handed_back, report
+        )
+
+    def reds(self) -> tuple[Failure, ...]:
+        return (*self.red, *(f for known in self.latest.values() for f in known.result.failures))
+
+    def protecting(self, report: Report) -> "Memory":
+        """Keeps the first version of each test that was red at a hand-back."""
+        known = {failure.key for failures in self.handed_back.values() for failure in failures}
+        new = tuple(failure for failure in report.failures if failure.key not in known)
+        if not new:
+            return self
+        kept = (*self.handed_back.get(report.tree, ()), *new)
+        return self._replace(handed_back=self.handed_back | {report.tree: kept})
+
+    def advanced(self) -> "Memory":
+        return self._replace(baseline=self.latest, red=(), handed_back={})

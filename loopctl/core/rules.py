@@ -1,0 +1,126 @@
+"""Judges what the agent did against a rule. Calls are named in the host's permission syntax."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from loopctl.core.evidence import Failure, Report, Result
+from loopctl.core.policy import Rule
+
+_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+
+# The argument that `Tool(value)` is about, when it names none.
+_MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "url", "path")
+
+
+class Call(NamedTuple):
+    """One tool call that was carried out. File paths in the repository are from its root."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    succeeded: bool
+
+
+def parse_call(pattern: str) -> tuple[str, str | None]:
+    """The tool and the specifier of `Tool` or `Tool(specifier)`."""
+    parts = re.fullmatch(r"\s*([A-Z][\w*]*|mcp__[\w*.-]+)(?:\((.+)\))?\s*", pattern, re.DOTALL)
+    if not parts:
+        raise ValueError(f'has "{pattern}", which is not a tool call such as "Bash(make *)"')
+    return parts[1], parts[2]
+
+
+def judge(rule: Rule, calls: Sequence[Call] | None, accepted: Collection[str]) -> Result:
+    name = f"rules.{rule.name}"
+    if calls is None:
+        cause = "the session's record could not be read, so what the agent did is unknown."
+        return Result(name, "unverified", note=cause)
+    steps = [step for call in calls for step in _steps(call)]
+    failures = [
+        Failure(
+            name, f"forbid {pattern} in {call.id}", f"{_show(call)} was called, which is forbidden."
+        )
+        for pattern in rule.forbid
+        for call in {c.id: c for c in (*calls, *steps) if _matches(pattern, c)}.values()
+    ]
+    remaining, after = (step for step in steps if step.succeeded), ""
+    for pattern in rule.require:
+        if not any(_matches(pattern, step) for step in remaining):
+            message = f"No call matching {pattern} has succeeded{after}. Make that call."
+            failures.append(Failure(name, f"require {pattern}", message))
+            break
+        after = f" after {pattern}"
+    failures = [failure for failure in failures if failure.key not in accepted]
+    return Result(name, "failed" if failures else "passed", tuple(failures))
+
+
+def unjudged(rule: Rule, last: Report | None) -> Result:
+    """Where there is no record. `last` is what a stop found on these same files, if one did."""
+    name = f"rules.{rule.name}"
+    earlier = (result for result in (last.results if last else ()) if result.check == name)
+    note = "rules are judged at a stop, from the session's record"
+    return next(earlier, Result(name, "passed"))._replace(how="skipped", note=note)
+
+
+def _steps(call: Call) -> Iterator[Call]:
+    """A shell line as its commands. One whose failure the line would hide has not succeeded."""
+    if call.tool != "Bash":
+        yield call
+        return
+    word = r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&>|[^;&|\n#]|(?<=\S)\#)+"""
+    line = str(call.arguments.get("command", "")).strip().rstrip(";")
+    tokens = re.findall(rf"({word})|(&&\s*|\|\||[;&|\n])|\#.*", line)
+    steps: list[Call] = []
+    decisive = call.succeeded and not call.arguments.get("run_in_background")
+    for command, operator in reversed(tokens):
+        if operator == "||" and steps:  # what follows it may never have run
+            steps = [step._replace(succeeded=False) for step in steps]
+        decisive = decisive and operator.strip(" \t\n") in ("", "&&") and operator != "\n"
+        if command := re.sub(r"^(\w+=\S*\s+)*", "", command.strip(" \t()")):
+            steps.append(Call(call.id, call.tool, call.arguments | {"command": command}, decisive))
+    yield from reversed(steps)
+
+
+def _matches(pattern: str, call: Call) -> bool:
+    tool, specifier = parse_call(pattern)
+    whole_server = tool.startswith("mcp__") and call.tool.startswith(f"{tool}__")
+    if not (_fits(tool, call.tool) or whole_server or (tool == "Edit" and call.tool in _EDITORS)):
+        return False
+    if specifier in (None, "*"):
+        return True
+    main = str(next((call.arguments[n] for n in _MAIN_ARGUMENTS if n in call.arguments), ""))
+    if specifier.startswith("domain:") and call.tool == "WebFetch":
+        return _fits(specifier.removeprefix("domain:"), re.sub(r"^\w+://|[:/?#].*", "", main))
+    named = [
+        re.split(r"\s*[:=]\s*", part, maxsplit=1)
+        for part in re.split(r",\s*(?=\w+\s*[:=])", specifier)
+    ]
+    if all(len(pair) == 2 and pair[0] in call.arguments for pair in named):
+        return all(_fits(value.strip("\"'"), _text(call.arguments[key])) for key, value in named)
+    if call.tool in ("Read", *_EDITORS):
+        return _fits_path(specifier, main)
+    if specifier.endswith((" *", ":*")) and _fits(specifier[:-2], main):
+        return True
+    return _fits(re.sub(r":\*$", " *", specifier), main)
+
+
+def _fits(pattern: str, text: str) -> bool:
+    return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text, re.DOTALL))
+
+
+def _fits_path(pattern: str, path: str) -> bool:
+    anchor = "" if "/" in pattern.rstrip("/") else "(.*/)?"
+    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*"}
+    parts = re.split(r"(\*\*/|\*\*|\*)", re.sub(r"^\.?/|/$", "", pattern))
+    body = "".join(wildcards.get(part) or re.escape(part) for part in parts)
+    return bool(re.fullmatch(f"{anchor}{body}(/.*)?", path))
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _show(call: Call) -> str:
+    main = next((call.arguments[n] for n in _MAIN_ARGUMENTS if n in call.arguments), call.arguments)
+    return f"{call.tool}({_text(main)[:200]})"
