@@ -34,15 +34,20 @@ class Repo(NamedTuple):
     root: str
     git_dir: str  # this worktree's own
     common_dir: str  # shared by the clone's worktrees
+    scratch: str | None = None  # a home for a run that must leave nothing behind
 
     @property
     def home(self) -> str:
         """Where loopctl keeps this worktree's ledger, snapshots and logs."""
-        return os.path.join(self.git_dir, "loopctl")
+        return self.scratch or os.path.join(self.git_dir, "loopctl")
 
     @property
     def objects(self) -> str:
         return os.path.join(self.home, "objects")
+
+    @property
+    def linked(self) -> bool:
+        return self.git_dir != self.common_dir
 
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
@@ -121,6 +126,17 @@ def upwards(directory: str) -> Iterator[str]:
 def around(directory: str) -> Iterator[Repo]:
     """The worktrees that hold `directory`, innermost first."""
     return filter(None, map(at, upwards(directory)))
+
+
+def siblings(repo: Repo) -> Iterator[Repo]:
+    """The clone's other worktrees."""
+    linked = os.path.join(repo.common_dir, "worktrees")
+    names = os.listdir(linked) if os.path.isdir(linked) else []
+    pointers = filter(os.path.isfile, (os.path.join(linked, name, "gitdir") for name in names))
+    found = (at(os.path.dirname(dot_git)) for dot_git in (repo.common_dir, *map(_follow, pointers)))
+    return (
+        other for other in found if other and other.common_dir == repo.common_dir and other != repo
+    )
 
 
 def _follow(pointer: str, prefix: str = "") -> str:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
@@ -25,6 +26,7 @@ class Change(NamedTuple):
     new: Entry | None
 
 
+@lru_cache(maxsize=16)  # one stop asks about the same two trees several times
 def changes(repo: Repo, old: str, new: str) -> list[Change]:
     """Each path that differs between two trees. A rename is a deletion and an addition."""
     if old == new:

@@ -1,0 +1,226 @@
+"""A gated worktree: its files, its ledger and the policy in force."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from loopctl import ledger
+from loopctl.core.errors import UsageError
+from loopctl.core.memory import Memory
+from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy
+from loopctl.core.state import Checkout, Moment
+from loopctl.ledger import Checkpoint, Ledger
+from loopctl.workspace import base, store, trees
+from loopctl.workspace.repo import Repo, around, siblings
+from loopctl.workspace.snapshots import Cache, Snapshots
+
+KEPT_CHECKPOINTS = 200
+MAX_STORE_BYTES = 2**30
+TIDY_EVERY = 25  # checkpoints
+
+# Given a worktree's root, a digest of each host settings file that holds or switches our hooks.
+Wiring = Callable[[str], dict[str, str]]
+
+
+class Kept(NamedTuple):
+    """A policy that has been validated, so that a stop need not import pydantic."""
+
+    text: str
+    policy: Policy
+
+
+def find(directory: str) -> Repo | None:
+    """The innermost gated worktree around `directory`, so that `cd submodule` hides nothing."""
+    for repo in around(directory):
+        signs = (
+            repo.path(POLICY_FILE),
+            os.path.join(repo.home, ledger.FILE),
+            _shared(repo, POLICY_FILE),
+        )
+        if any(map(os.path.lexists, signs)):
+            return repo
+    return None
+
+
+def is_trusted(repo: Repo) -> bool:
+    return os.path.exists(_shared(repo, "trusted"))
+
+
+def set_trust(repo: Repo, trusted: bool) -> None:
+    if trusted:
+        _write_shared(repo, "trusted", "")
+    else:
+        with suppress(FileNotFoundError):
+            os.unlink(_shared(repo, "trusted"))
+
+
+def policy_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n")
+
+
+def read_policy(path: str) -> str | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return policy_text(file.read(4 * MAX_POLICY_BYTES + 4))
+
+
+class Project:
+    def __init__(self, repo: Repo, wiring: Wiring) -> None:
+        self.repo, self.wiring = repo, wiring
+        self.ledger = Ledger(repo.home)
+        self._saved = self.ledger.load("snapshots", Cache)
+        self.snapshots = Snapshots(repo, self._saved)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.ledger.transaction():
+            if (saved := self.ledger.load("snapshots", Cache)) and saved != self._saved:
+                self.snapshots.learn(saved)
+            yield
+            self._saved = self.snapshots.cache
+            if self._saved != saved:
+                self.ledger.save("snapshots", self._saved)
+
+    def look(self) -> Moment:
+        bar = self.wiring(self.repo.root)
+        if (text := read_policy(self.repo.path(POLICY_FILE))) is not None:
+            bar[POLICY_FILE] = text
+        return self.snapshots.take()._replace(bar=bar)
+
+    def checkout(self, now: Moment, *, mid_turn: bool) -> Checkout:
+        return self.ledger.load("checkout", Checkout) or self._first_checkout(now, mid_turn)
+
+    def save(self, checkout: Checkout) -> None:
+        self.ledger.save("checkout", checkout)
+        inherited = read_policy(_shared(self.repo, POLICY_FILE))
+        if inherited != checkout.policy and (inherited is None or not self.repo.linked):
+            _write_shared(self.repo, POLICY_FILE, checkout.policy)  # for new worktrees to inherit
+
+    def memory(self) -> Memory:
+        return self.ledger.load("memory", Memory) or Memory()
+
+    def policy(self, checkout: Checkout) -> Policy:
+        if checkout.policy is None:
+            raise UsageError(
+                f"no {POLICY_FILE} is in force in {self.repo.root}. Run `loopctl init`."
+            )
+        kept = self.ledger.load("policy", Kept)
+        if not kept or kept.text != checkout.policy:
+            from loopctl.policy import parse
+
+            kept = Kept(checkout.policy, parse(checkout.policy))
+            self.ledger.save("policy", kept)
+        return kept.policy
+
+    def adopt(self, checkout: Checkout, text: str | None) -> Checkout:
+        """Puts a policy in force. One that is broken is in force as an error, and never passes."""
+        checkout = checkout._replace(policy=text, policy_error="")
+        try:
+            if text is not None:
+                self.policy(checkout)
+        except UsageError as error:
+            return checkout._replace(policy_error=str(error))
+        return checkout
+
+    def others(self) -> Iterator["Project"]:
+        """The clone's other worktrees that have a ledger."""
+        for repo in siblings(self.repo):
+            if os.path.exists(os.path.join(repo.home, ledger.FILE)):
+                yield Project(repo, self.wiring)
+
+    def checkpoint(self, checkpoint: Checkpoint) -> int:
+        checkout = self.ledger.load("checkout", Checkout)
+        number = self.ledger.add(
+            checkpoint._replace(base=checkout.base if checkout else checkpoint.tree)
+        )
+        if number % TIDY_EVERY == 0:
+            self.tidy()
+        return number
+
+    def tidy(self) -> None:
+        """Drops the oldest checkpoints until both their number and their size are within bounds."""
+        count = KEPT_CHECKPOINTS
+        self.ledger.trim(count)
+        while store.sweep(self.repo, self._trees()) > MAX_STORE_BYTES and count > 2:
+            count //= 2
+            self.ledger.trim(count)
+
+    def recover(self) -> bool:
+        """Starts again from HEAD if a tree that the gate depends on is gone."""
+        with self.transaction():
+            checkout = self.ledger.load("checkout", Checkout)
+            if not checkout or store.intact(self.repo, *self._trees(checkpoints=False)):
+                return False
+            self.snapshots.forget()
+            seen = self._as_committed(self.look())._replace(bar=checkout.seen.bar)
+            checkout = checkout.advanced(seen.tree).judged("unverified", seen.tree)
+            self.save(checkout._replace(seen=seen, previous_base=None, stuck=None))
+            self.ledger.save("memory", Memory())
+            for session in self.ledger.sessions():
+                turn, counter = (
+                    session.turn._replace(start=seen),
+                    session.counter._replace(attempts=()),
+                )
+                self.ledger.save_session(session._replace(turn=turn, counter=counter))
+        return True
+
+    def _trees(self, *, checkpoints: bool = True) -> set[str]:
+        memory, sessions = self.memory(), self.ledger.open_sessions()
+        kept = {self.snapshots.cache.tree, *memory.handed_back}
+        kept |= {known.tree for known in (*memory.latest.values(), *memory.baseline.values())}
+        if checkout := self.ledger.load("checkout", Checkout):
+            kept |= {
+                checkout.base,
+                checkout.seen.tree,
+                checkout.rounds.tree,
+                checkout.previous_base or "",
+            }
+            sessions += filter(None, [self.ledger.session(checkout.stuck or "")])
+        for session in sessions:
+            attempts = session.counter.attempts
+            kept |= {
+                session.turn.start.tree,
+                *(a.tree for a in attempts),
+                *(a.before for a in attempts),
+            }
+        for checkpoint in self.ledger.checkpoints() if checkpoints else ():
+            kept |= {checkpoint.tree, checkpoint.base}
+        return kept
+
+    def _first_checkout(self, now: Moment, mid_turn: bool) -> Checkout:
+        inherited = read_policy(_shared(self.repo, POLICY_FILE))
+        damaged = os.path.exists(os.path.join(self.repo.home, ledger.DAMAGED))
+        seen = self._as_committed(now) if mid_turn or damaged else now
+        bar = dict(now.bar)
+        if inherited is not None and seen is not now:
+            committed = trees.read_path(self.repo, seen.tree, POLICY_FILE)
+            bar.pop(POLICY_FILE, None)
+            if committed is not None:
+                bar[POLICY_FILE] = policy_text(committed)
+        # After damage nobody knows whose the uncommitted changes are, so they stay unverified.
+        checkout = Checkout(seen.tree, seen if mid_turn else now, None, bar)
+        return self.adopt(checkout, now.bar.get(POLICY_FILE) if inherited is None else inherited)
+
+    def _as_committed(self, now: Moment) -> Moment:
+        commit = base.origin(self.repo, now)
+        tips = tuple(tip for tip in now.tips if tip != now.head)
+        return now._replace(tree=trees.overlay(self.repo, commit, {}), head=commit, tips=tips)
+
+
+def _shared(repo: Repo, name: str) -> str:
+    """A file that all the clone's worktrees share."""
+    return os.path.join(repo.common_dir, "loopctl", name)
+
+
+def _write_shared(repo: Repo, name: str, text: str | None) -> None:
+    path = _shared(repo, name)
+    if text is None:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        return
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(f"{path}.{os.getpid()}", "w", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(text)
+    os.replace(file.name, path)

@@ -1,0 +1,141 @@
+"""Turns the working files into a git tree, in an object store of our own."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from loopctl.core.state import Moment
+from loopctl.workspace import trees
+from loopctl.workspace.repo import Repo, finish, quote
+from loopctl.workspace.scan import Found, assumed_unchanged, scan, stamp
+from loopctl.workspace.trees import NOT_STORED, SUBMODULE, SYMLINK, Entry
+
+MAX_FILE_BYTES = 32 * 2**20
+MAX_SNAPSHOT_BYTES = 512 * 2**20  # of uncommitted files; past it the largest are not stored
+
+
+class Cache(NamedTuple):
+    """What the last snapshot learned, so that the next reads only what changed."""
+
+    head: str | None
+    tree: str
+    files: dict[str, str]  # "stamp mode oid" for each path that differs from HEAD; "" if deleted
+    index_stamp: str  # of the user's index, when `assumed` was listed
+    assumed: tuple[str, ...]
+    leftovers: dict[str, str]  # the stamps of untracked files that a check left behind
+
+
+class Snapshots:
+    def __init__(self, repo: Repo, cache: Cache | None = None) -> None:
+        os.makedirs(repo.objects, exist_ok=True)
+        self.repo = repo
+        self.cache = cache or Cache(None, "", {}, "", (), {})
+        self._untracked: dict[str, str] = {}  # stamps, as of the last snapshot
+
+    def take(self) -> Moment:
+        return self._take(is_output=None)
+
+    def take_after_checks(self, is_output: Callable[[str], bool]) -> Moment:
+        """Leaves out the untracked files that are new, were left before, or are known outputs."""
+        return self._take(is_output)
+
+    def learn(self, other: Cache) -> None:
+        """Takes in the leftovers that another process has found meanwhile."""
+        self.cache = self.cache._replace(leftovers=other.leftovers | self.cache.leftovers)
+
+    def forget(self) -> None:
+        self.cache = self.cache._replace(tree="", files={})
+
+    def _take(self, is_output: Callable[[str], bool] | None) -> Moment:
+        repo, cache, started = self.repo, self.cache, time.time_ns()
+        with repo.start("rev-parse", "--branches", "--remotes") as branches:
+            index = _stamp_of(os.path.join(repo.git_dir, "index"))
+            assumed = cache.assumed if index == cache.index_stamp else assumed_unchanged(repo)
+            found = scan(repo, assumed)
+            tips = tuple(sorted(set(finish(branches).decode().split())))
+
+        untracked = {
+            path: file.stamp for path, file in found.files.items() if file and file.untracked
+        }
+        leftovers = {path: old for path, old in cache.leftovers.items() if path in untracked}
+        if is_output:
+            for path, new in untracked.items() - self._untracked.items():
+                is_new = path not in self._untracked and path not in cache.files
+                if is_new or path in leftovers or is_output(path):
+                    leftovers[path] = new
+        self._untracked = untracked
+        left = {path for path, old in leftovers.items() if old == untracked[path]}
+        files = {path: file for path, file in found.files.items() if path not in left}
+
+        entries = self._store(files)
+        same = cache.tree and cache.head == found.head and entries == _entries(cache.files)
+        tree = cache.tree if same else trees.overlay(repo, found.head, entries)
+        lines = {path: _line(files[path], entry, started) for path, entry in entries.items()}
+        self.cache = Cache(found.head, tree, lines, index, assumed, leftovers)
+        rules = _ignore_rules(repo, found.ignore_files)
+        return Moment(tree, found.head, found.branch, tips, rules, time=started / 1e9)
+
+    def _store(self, files: Mapping[str, Found | None]) -> dict[str, Entry | None]:
+        entries: dict[str, Entry | None] = dict.fromkeys(files)
+        present = sorted((file.size, path, file) for path, file in files.items() if file)
+        unread, total = {}, 0
+        for size, path, file in present:
+            total += size
+            known, _, oid = self.cache.files.get(path, "").rpartition(" ")
+            if known != f"{file.stamp} {file.mode}":
+                if (content := _stand_in(self.repo, path, file, total)) is None:
+                    unread[path] = file
+                    continue
+                clean = file.mode == SUBMODULE and file.stamp.isalnum() and file.stamp != "unborn"
+                oid = file.stamp if clean else self._hash("--stdin", content)[0]
+            entries[path] = Entry(file.mode, oid)
+        if unread:
+            oids = self._hash(
+                "--stdin-paths", os.fsencode("".join(f"{quote(p)}\n" for p in unread))
+            )
+            for (path, file), oid in zip(unread.items(), oids, strict=True):
+                entries[path] = Entry(file.mode, oid)
+        return entries
+
+    def _hash(self, option: str, stdin: bytes) -> list[str]:
+        # Without borrowing: a blob that is only staged would not survive the user's `git gc`.
+        return (
+            self.repo.git("hash-object", "-w", option, stdin=stdin, borrow=False).decode().split()
+        )
+
+
+def _stand_in(repo: Repo, path: str, file: Found, total: int) -> bytes | None:
+    """What to store for anything but an ordinary file that is within the limits."""
+    if file.mode == SYMLINK:
+        return os.fsencode(os.readlink(repo.path(path)))
+    too_large = file.size > MAX_FILE_BYTES or total > MAX_SNAPSHOT_BYTES
+    if file.mode == SUBMODULE or too_large or not os.access(repo.path(path), os.R_OK):
+        return NOT_STORED + os.fsencode(file.stamp)
+    return None
+
+
+def _line(file: Found | None, entry: Entry | None, started: int) -> str:
+    if not file or not entry:
+        return ""
+    # A second edit within one tick of the file system's clock would leave the same stamp.
+    tick = 2 * 10**9 if file.changed % 10**9 == 0 else 20 * 10**6
+    return f"{file.stamp if file.changed < started - tick else 'racy'} {entry.mode} {entry.oid}"
+
+
+def _entries(lines: Mapping[str, str]) -> dict[str, Entry | None]:
+    return {path: Entry(*line.rsplit(" ", 2)[1:]) if line else None for path, line in lines.items()}
+
+
+def _stamp_of(path: str) -> str:
+    return stamp(os.stat(path)) if os.path.exists(path) else ""
+
+
+def _ignore_rules(repo: Repo, ignore_files: Iterable[str]) -> str:
+    rules = list(ignore_files)
+    exclude = os.path.join(repo.common_dir, "info", "exclude")
+    if os.path.isfile(exclude):
+        with open(exclude, encoding="utf-8", errors="replace") as file:
+            # Agents' own tools add their dot-directories here, which is nobody's work.
+            rules += [line.strip() for line in file if line.lstrip("*/")[:1] not in "#.\n"]
+    return "\n".join(rules)
