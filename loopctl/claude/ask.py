@@ -1,0 +1,62 @@
+"""Asks the person before an agent touches the bar. A preference, not a wall."""
+
+import os
+import re
+from typing import Any
+
+from loopctl.claude import settings
+from loopctl.core.errors import UsageError
+from loopctl.core.policy import POLICY_FILE
+from loopctl.core.state import Checkout
+from loopctl.project import Project
+
+_VERB = r"\bloopctl\s+(init|uninstall|rewind)\b(?!\s+--help)"
+_WRITES_BAR = (
+    r"(>|\b(sed\s+(-\S+\s+)*-i|perl\s+-\w*i|tee|mv|cp|rm|truncate)\b[^;&|]*?)\s*"
+    r"\S*(loopctl\.toml|\.claude/settings(\.local)?\.json)"
+)
+
+
+def ask_first(project: Project, event: dict[str, Any]) -> dict[str, Any]:
+    checkout = project.ledger.load("checkout", Checkout)
+    if not checkout or checkout.policy is None or checkout.paused:
+        return {}
+    if not checkout.policy_error and not project.policy(checkout).loop.ask_first:
+        return {}
+    if not (action := _action(project.repo.root, event.get("tool_input") or {})):
+        return {}
+    reason = f"loopctl: the agent wants to {action}. That is your decision."
+    decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse"} | decision}
+
+
+def _action(root: str, call: dict[str, Any]) -> str | None:
+    command, target = (
+        str(call.get("command", "")),
+        os.path.realpath(str(call.get("file_path", root))),
+    )
+    if verb := re.search(_VERB, command):
+        return f"run `loopctl {verb[1]}`"
+    if written := re.search(_WRITES_BAR, command):
+        return f"change {written[4]}"
+    if target == os.path.realpath(os.path.join(root, POLICY_FILE)):
+        return f"edit the policy, {POLICY_FILE}"
+    for scope in settings.SCOPES:
+        if target == os.path.realpath(settings.path(root, scope)):
+            changes = _digest_after(target, call) != settings.digest(settings.load(root, scope))
+            return f"change loopctl's hooks in {settings.name(scope)}" if changes else None
+    return None
+
+
+def _digest_after(path: str, call: dict[str, Any]) -> str | None:
+    try:
+        if "content" not in call:
+            with open(path, encoding="utf-8-sig") as file:
+                text = file.read().replace(
+                    call["old_string"], call["new_string"], -1 if call.get("replace_all") else 1
+                )
+        else:
+            text = call["content"]
+        return settings.digest(settings.parse(text.encode(), path))
+    except (OSError, KeyError, ValueError, UsageError):
+        return "unknown"

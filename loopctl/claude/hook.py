@@ -1,0 +1,237 @@
+"""`loopctl-hook`: one event on stdin, at most one JSON object on stdout, always exit 0."""
+
+import json
+import os
+import signal
+import sys
+import time
+import zlib
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from loopctl import gate, turns
+from loopctl import project as projects
+from loopctl.claude import settings
+from loopctl.claude.transcript import Transcript
+from loopctl.core.errors import LoopctlError
+from loopctl.core.events import BLOCKED, Answer, Caller, Stop
+from loopctl.core.policy import POLICY_FILE
+from loopctl.core.state import Checkout
+from loopctl.processes import interrupt_on_termination
+from loopctl.project import Project
+from loopctl.report import notices
+from loopctl.report.plain import one_line
+from loopctl.workspace.repo import Repo, upwards
+
+Event = dict[str, Any]
+
+_NOT_A_PERSON = ("<task-notification>", "Stop hook feedback", BLOCKED)
+_NOT_AN_AGENT = ("shell", "monitor")
+
+
+class Deliveries(NamedTuple):
+    """The last event of each recent session, and the scopes that have delivered it."""
+
+    scopes: dict[str, tuple[str, ...]]
+
+
+def main() -> None:
+    interrupt_on_termination()
+    with suppress(KeyboardInterrupt, BrokenPipeError):  # the host has stopped listening
+        if output := respond(sys.stdin.buffer.read(), sys.argv[1:]):
+            sys.stdout.write(json.dumps(output) + "\n")
+            sys.stdout.flush()
+    os._exit(0)  # all is committed, and tearing the interpreter down costs a tenth of an idle stop
+
+
+def respond(raw: bytes, arguments: list[str]) -> dict[str, Any]:
+    """Nothing that goes wrong here may become a block, a pass or a traceback."""
+    event, project = _parse(raw), None
+    try:
+        directory = str(event.get("cwd") or os.getcwd())
+        repo = projects.find(directory)
+        if not repo:
+            stray = any(os.path.isfile(os.path.join(d, POLICY_FILE)) for d in upwards(directory))
+            return (
+                _complain(f"{POLICY_FILE} must be at the root of a git repository.")
+                if stray
+                else {}
+            )
+        if not event:
+            return _complain("the hook was not sent a JSON event.")
+        scope = (
+            "plugin"
+            if "CLAUDE_PLUGIN_ROOT" in os.environ
+            else "user"
+            if "--user" in arguments
+            else "project"
+        )
+        if scope != "project" and not projects.is_trusted(repo) and not _typed_command(event):
+            return _wire(event, _untrusted(repo, event))
+        project = Project(repo, settings.wiring)
+        return {} if _is_twin(project, event, raw, scope) else _dispatch(project, event)
+    except (LoopctlError, OSError) as error:
+        with suppress(LoopctlError, OSError):
+            if project and project.recover():
+                return _complain(notices.LOST_SNAPSHOT)
+        return _complain(str(error))
+    except Exception as error:
+        return _complain(f"loopctl broke ({error!r}). Run `loopctl doctor`, and report this.")
+
+
+def _dispatch(project: Project, event: Event) -> dict[str, Any]:
+    pid = os.environ.get("CLAUDE_PID", "")
+    said = str(event.get("last_assistant_message") or "")
+    record = Transcript(str(event.get("transcript_path") or ""), project.repo.root, said)
+    caller = Caller(str(event.get("session_id")), int(pid) if pid.isdecimal() else None, record)
+    reviewing = os.environ.get("LOOPCTL_ROLE") == "reviewer"
+    match event["hook_event_name"]:
+        case "PreToolUse":
+            from loopctl.claude.ask import ask_first
+
+            return ask_first(project, event)
+        case "SessionStart" if reviewing:
+            from loopctl.pair import introduction
+
+            return _wire(event, introduction())
+        case "SessionStart" if event.get("source") == "compact":
+            return _wire(event, turns.remind(project))
+        case "SessionStart":
+            source = event.get("source")
+            replaces = source == "clear" or (source == "resume" and caller.process is not None)
+            return _wire(
+                event,
+                turns.start_session(project, caller, fresh=source != "resume", replaces=replaces),
+            )
+        case "UserPromptSubmit" if _typed_command(event):
+            from loopctl.claude.typed import answer
+
+            return _wire(event, answer(project, caller, str(event["prompt"])))
+        case "UserPromptSubmit" if not reviewing:
+            return _wire(event, _on_prompt(project, caller, str(event.get("prompt") or "")))
+        case "Stop" if not reviewing:
+            return _wire(event, _on_stop(project, caller, event, said))
+        case "ConfigChange":
+            return _wire(event, _on_config_change(project, caller, str(event.get("file_path"))))
+    return {}
+
+
+def _on_prompt(project: Project, caller: Caller, prompt: str) -> Answer:
+    session = project.ledger.session(caller.session)
+    echoed = BLOCKED in prompt and session and session.turn.held
+    if echoed or prompt.lstrip().startswith(_NOT_A_PERSON):
+        turns.continue_turn(project, caller)
+        return Answer()
+    return turns.start_turn(project, caller, prompt)
+
+
+def _on_stop(project: Project, caller: Caller, event: Event, said: str) -> Answer:
+    # The host ends a late hook silently, so the checks give up first and a stuck loopctl second.
+    timeout = settings.stop_timeout(os.environ.get("CLAUDE_PROJECT_DIR") or project.repo.root)
+    margin = min(20, 0.4 * timeout)
+    signal.signal(signal.SIGALRM, _out_of_time)
+    signal.setitimer(signal.ITIMER_REAL, min(timeout - margin / 3, 2**30))
+    tasks = [task for task in event.get("background_tasks") or () if isinstance(task, dict)]
+    stop = Stop(
+        caller,
+        deadline=time.monotonic() + timeout - margin,
+        last_message=said,
+        plan_mode=event.get("permission_mode") == "plan",
+        background=any(
+            task.get("type") not in _NOT_AN_AGENT and task.get("status") in ("running", "pending")
+            for task in tasks
+        ),
+        block_cap=settings.block_cap(os.environ.get(settings.BLOCK_CAP)),
+    )
+    try:
+        return gate.stop(project, stop).answer
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _out_of_time(*_: object) -> None:
+    raise LoopctlError("loopctl ran out of time. Raise the Stop hook's timeout.")
+
+
+def _on_config_change(project: Project, caller: Caller, changed: str) -> Answer:
+    """Settings reload live, so an agent could otherwise switch the gate off in its own turn."""
+    root, checkout = project.repo.root, project.ledger.load("checkout", Checkout)
+    if not checkout or checkout.policy is None:
+        return Answer()
+    session = project.ledger.session(caller.session)
+    # The host can notice the edit after the turn's last stop.
+    during_turn = turns.bar_edits(checkout, checkout.seen)
+    for scope in settings.SCOPES:
+        name = settings.name(scope)
+        edited = settings.digest(settings.load(root, scope)) != checkout.bar.get(name)
+        same_file = os.path.realpath(changed) == os.path.realpath(settings.path(root, scope))
+        if same_file and edited and ((session and session.turn.open) or name in during_turn):
+            line = notices.join(
+                f"{name} changed loopctl's hooks during a turn, so it was not applied."
+            )
+            return Answer(line, reason=line)
+    return Answer()
+
+
+def _untrusted(repo: Repo, event: Event) -> Answer:
+    gated_anyway = any(settings.entries(settings.load(repo.root, "project")))
+    if (
+        event["hook_event_name"] != "SessionStart"
+        or gated_anyway
+        or not os.path.exists(repo.path(POLICY_FILE))
+    ):
+        return Answer()
+    line = (
+        f"this clone's {POLICY_FILE} is not trusted, so nothing is checked. "
+        "Read it, then type `loopctl accept`."
+    )
+    return Answer(notices.join(line))
+
+
+def _is_twin(project: Project, event: Event, raw: bytes, scope: str) -> bool:
+    """Installed in two scopes, the hook gets each event twice. The first to arrive answers it."""
+    session, mark = str(event.get("session_id")), str(zlib.crc32(raw))
+    with project.ledger.transaction():
+        recent = (project.ledger.load("deliveries", Deliveries) or Deliveries({})).scopes
+        last = recent.pop(session, ())
+        twin = last[:1] == (mark,) and scope not in last
+        recent[session] = (*last, scope) if twin else (mark, scope)
+        project.ledger.save("deliveries", Deliveries(dict(list(recent.items())[-20:])))
+    return twin
+
+
+def _typed_command(event: Event) -> bool:
+    words = (
+        str(event.get("prompt") or "").split()
+        if event["hook_event_name"] == "UserPromptSubmit"
+        else []
+    )
+    return words[:1] == ["loopctl"] and (
+        words[1:] in (["accept"], ["accept", "--failures"], ["pause"], ["resume"])
+        or words[1:2] == ["goal"]
+    )
+
+
+def _parse(raw: bytes) -> Event:
+    with suppress(ValueError, RecursionError):
+        event = json.loads(raw.decode("utf-8-sig", errors="replace"))
+        if isinstance(event, dict) and isinstance(event.get("hook_event_name"), str):
+            return event
+    return {}
+
+
+def _complain(cause: str) -> dict[str, Any]:
+    return {"systemMessage": notices.join(f"unverified: {one_line(cause, 600)}")}
+
+
+def _wire(event: Event, answer: Answer) -> dict[str, Any]:
+    """Leaves out what is empty, since one null makes the host drop the whole answer."""
+    output: dict[str, Any] = {"systemMessage": answer.notice} if answer.notice else {}
+    if answer.reason:
+        output |= {"decision": "block", "reason": answer.reason}
+    if context := answer.context.strip():
+        output["hookSpecificOutput"] = {
+            "hookEventName": event["hook_event_name"],
+            "additionalContext": context,
+        }
+    return output

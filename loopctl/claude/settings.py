@@ -1,0 +1,145 @@
+"""Reads Claude Code's settings files for our hook entries and the switches that turn them off."""
+
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, Literal
+
+from loopctl.core.errors import UsageError
+
+Scope = Literal["project", "local", "user"]
+SCOPES: tuple[Scope, ...] = ("project", "local", "user")
+PROGRAM = "loopctl-hook"
+
+BLOCK_CAP = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
+HOOKS_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+HOST_BLOCK_CAP = 8
+HOST_TIMEOUT = 600  # for an entry that gives none
+PLUGIN_TIMEOUT = 3600  # as in hooks/hooks.json
+
+
+def path(root: str, scope: Scope) -> str:
+    if scope == "user":
+        home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+        return os.path.join(home, "settings.json")
+    return os.path.join(root, name(scope))
+
+
+def name(scope: Scope) -> str:
+    return {
+        "project": ".claude/settings.json",
+        "local": ".claude/settings.local.json",
+        "user": "~/.claude/settings.json",
+    }[scope]
+
+
+def parse(data: bytes, label: str) -> dict[str, Any]:
+    try:
+        settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
+    except ValueError as error:
+        raise UsageError(
+            f"{label} is not valid UTF-8 JSON ({error}). It was left as it is."
+        ) from None
+    if not isinstance(settings, dict):
+        raise UsageError(f"{label} should hold a JSON object. It was left as it is.")
+    return settings
+
+
+def load(root: str, scope: Scope) -> dict[str, Any]:
+    """Like the host, takes a file that is missing or does not parse as empty."""
+    try:
+        with open(path(root, scope), "rb") as file:
+            return parse(file.read(), name(scope))
+    except (OSError, UsageError):
+        return {}
+
+
+def is_ours(hook: object) -> bool:
+    return isinstance(hook, dict) and PROGRAM in str(hook.get("command"))
+
+
+def entries(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Our hooks, each with its event, and with its group's matcher if there is one."""
+    for event, groups in _table(settings, "hooks").items():
+        for group in groups if isinstance(groups, list) else ():
+            if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+                matcher = {"matcher": group["matcher"]} if "matcher" in group else {}
+                yield from ((event, hook | matcher) for hook in group["hooks"] if is_ours(hook))
+
+
+def mistyped(settings: dict[str, Any]) -> Iterator[str]:
+    """The keys whose wrong type makes the host silently drop the file's hooks."""
+    if not isinstance(settings.get("permissions", {}), dict):
+        yield "permissions"
+    for key in ("allow", "deny", "ask"):
+        if not isinstance(_table(settings, "permissions").get(key, []), list):
+            yield f"permissions.{key}"
+    groups = _table(settings, "hooks").get("PreToolUse", [])
+    if not isinstance(groups, list) or not all(map(_well_formed, groups)):
+        yield "hooks.PreToolUse"
+
+
+def digest(settings: dict[str, Any]) -> str | None:
+    """Changes only when something changes that bears on whether our hooks run."""
+    ours = sorted(json.dumps(entry, sort_keys=True) for entry in entries(settings))
+    watched = (BLOCK_CAP, *HOOKS_OFF, "PATH", "LOOPCTL_ROLE")
+    parts = [
+        ours,
+        list(mistyped(settings)) if ours else [],
+        settings.get("disableAllHooks") or None,
+        {key: value for key, value in _table(settings, "env").items() if key in watched},
+        {
+            key: on
+            for key, on in _table(settings, "enabledPlugins").items()
+            if key.startswith("loopctl@")
+        },
+    ]
+    return f"{zlib.crc32(json.dumps(parts, sort_keys=True).encode()):08x}" if any(parts) else None
+
+
+def wiring(root: str) -> dict[str, str]:
+    return {name(scope): found for scope in SCOPES if (found := digest(load(root, scope)))}
+
+
+def committed_wiring(read: Callable[[str], bytes | None]) -> dict[str, str]:
+    """As `wiring`, for the files of a tree."""
+    digests = {}
+    for file in (name("project"), name("local")):
+        with suppress(UsageError):
+            digests[file] = digest(parse(read(file) or b"", file))
+    return {file: found for file, found in digests.items() if found}
+
+
+def stop_timeout(root: str) -> float:
+    """The seconds after which the host will end our Stop hook."""
+    stops = (
+        hook for scope in SCOPES for event, hook in entries(load(root, scope)) if event == "Stop"
+    )
+    timeouts = (hook.get("timeout") for hook in stops)
+    seconds = [t if isinstance(t, int | float) and t > 0 else HOST_TIMEOUT for t in timeouts]
+    return min(
+        seconds, default=PLUGIN_TIMEOUT if "CLAUDE_PLUGIN_ROOT" in os.environ else HOST_TIMEOUT
+    )
+
+
+def block_cap(value: str | None) -> int | None:
+    """The host's cap, if the variable sets one."""
+    return int(value) or None if value and value.strip().isdecimal() else None
+
+
+def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:
+    value = settings.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _well_formed(group: object) -> bool:
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    return isinstance(hooks, list) and all(
+        isinstance(hook, dict)
+        and "type" in hook
+        and (hook["type"] != "command" or isinstance(hook.get("command"), str))
+        for hook in hooks
+    )

@@ -1,0 +1,66 @@
+"""The list of commands, and what an error looks like."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from loopctl.cli import check, decisions, init, review, rewind, status
+from loopctl.core.errors import LoopctlError
+from loopctl.processes import interrupt_on_termination
+from loopctl.report.plain import plain
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (
+    init.init,
+    check.check,
+    review.review,
+    status.status,
+    status.log,
+    status.diff,
+    status.handoff,
+    decisions.goal,
+    decisions.accept,
+    decisions.pause,
+    decisions.resume,
+    rewind.rewind,
+    init.uninstall,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"loopctl {version('loopctl')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Makes a coding agent's "done" mean checked.
+
+    Exit codes: 0 passed, 1 failed, 2 wrong usage or policy, 3 unverified.
+    """
+
+
+def main() -> None:
+    interrupt_on_termination()
+    try:
+        app(prog_name="loopctl")
+    except (LoopctlError, OSError) as error:
+        typer.echo(f"loopctl: {plain(str(error))}", err=True)
+        sys.exit(error.exit_code if isinstance(error, LoopctlError) else LoopctlError.exit_code)
+    except Exception:
+        # Python would exit 1, which here means that the checks failed.
+        sys.excepthook(*sys.exc_info())
+        typer.echo("loopctl: unverified, because of a bug in loopctl. Please report it.", err=True)
+        sys.exit(LoopctlError.exit_code)

@@ -1,0 +1,114 @@
+"""What the commands share: finding the project, and printing."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from loopctl import project as projects
+from loopctl.checks.schedule import Progress
+from loopctl.claude import settings
+from loopctl.core.errors import UsageError
+from loopctl.core.evidence import EXIT_CODES, Report, Result
+from loopctl.core.policy import POLICY_FILE
+from loopctl.project import Project
+from loopctl.report.formats import Format, render
+from loopctl.report.plain import one_line, plain
+from loopctl.workspace.repo import Repo, around
+
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the report.")]
+OutputOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--output", metavar="FORMAT=PATH", help="Also write the report to a file. Repeatable."
+    ),
+]
+BaseOption = Annotated[
+    str | None,
+    typer.Option(
+        "--base",
+        metavar="REF",
+        help="Take the policy from REF, and the diff from where HEAD left it.",
+    ),
+]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+Outputs = Sequence[tuple[Format, Path]]
+
+
+def by_agent() -> bool:
+    return bool(os.environ.get("CLAUDECODE"))
+
+
+def this_repo() -> Repo:
+    repo = projects.find(os.getcwd()) or next(around(os.getcwd()), None)
+    if not repo:
+        raise UsageError("this is not a git repository. Run `git init` first.")
+    return repo
+
+
+def this_project() -> Project:
+    repo = this_repo()
+    if not projects.find(repo.root):
+        raise UsageError(f"there is no {POLICY_FILE} in {repo.root}. Run `loopctl init`.")
+    return Project(repo, settings.wiring)
+
+
+def say(text: str) -> None:
+    typer.echo(plain(text))
+
+
+def outputs(given: Sequence[str] | None) -> Outputs:
+    """Checked before any work, so that a typo costs no run."""
+    pairs = [item.partition("=")[::2] for item in given or ()]
+    for name, path in pairs:
+        if name not in tuple(Format) or not path or not Path(path).parent.is_dir():
+            raise UsageError(
+                f"--output needs one of {', '.join(Format)}, then =, "
+                "then a path in an existing directory."
+            )
+    return [(Format(name), Path(path)) for name, path in pairs]
+
+
+def finish(
+    report: Report, format: Format, files: Outputs = (), extra: Mapping[str, object] | None = None
+) -> NoReturn:
+    """Prints the report and exits with its verdict."""
+    for other, path in files:
+        path.write_text(render(report, other, extra), encoding="utf-8")
+    document = render(report, format, extra)
+    if format is Format.text and sys.stdout.isatty():
+        text = Text(document)
+        for verdict, colour in (("passed", "green"), ("failed", "red"), ("unverified", "yellow")):
+            text.highlight_regex(rf"(?m)(?<=^Verdict: ){verdict}|(?<=\S  ){verdict}\b", colour)
+        Console(soft_wrap=True).print(text, end="")
+    else:
+        sys.stdout.write(document)
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A spinner on a terminal, and a line for each check elsewhere. Both go to stderr."""
+    console, running = Console(stderr=True), dict[str, None]()
+    with console.status("Looking at the files") as spinner:
+
+        def show(name: str, result: Result | None) -> None:
+            if result:
+                running.pop(name, None)
+            else:
+                running[name] = None
+            if console.is_terminal:
+                spinner.update(
+                    Text(one_line(f"Running {', '.join(running)}" if running else "Judging", 70))
+                )
+            elif not result:
+                typer.echo(f"Running {one_line(name, 70)}...", err=True)
+
+        yield show
