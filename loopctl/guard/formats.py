@@ -76,7 +76,7 @@ def _parse(path: str, source: str) -> object:
 
 
 def _ini(source: str) -> object:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(source)
     sections = []
     for title in parser.sections():

@@ -63,11 +63,11 @@ def number(value: object) -> float | None:
 
 def covers(wide: str, narrow: str) -> bool:
     """Whether one path, pattern or rule prefix takes in another."""
-    wide, narrow = (re.sub(r"^\./|/?\.\.\.$|/$", "", side) for side in (wide, narrow))
+    wide, narrow = (re.sub(r"^\./|/?\.\.\.$|/$", "", side) or "." for side in (wide, narrow))
     is_rule = wide.isupper() and re.fullmatch(re.escape(wide) + r"\d*", narrow)
     braces = re.sub(r"\{[^{}]*,[^{}]*\}", "*", wide).replace("**/", "*")
     is_within = wide in (".", narrow) or narrow.startswith(f"{wide}/")
-    return bool(is_rule) or is_within or fnmatchcase(narrow, braces) or not wide and narrow != "."
+    return bool(is_rule) or is_within or fnmatchcase(narrow, braces)
 
 
 def weakened(tool: str, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
@@ -90,15 +90,18 @@ def weakened(tool: str, before: Sequence[str], after: Sequence[str]) -> Iterator
         )
         if name not in values and (is_bar or _STRICT.fullmatch(name)):
             yield f"lost {quote(f'{name} {value}')}"
-        elif then is not None and now is not None:
-            if (_FLOOR.fullmatch(name) and now < then) or (_CEILING.fullmatch(name) and now > then):
+        elif then is not None and now is not None and now != then:
+            laxer = _FLOOR if now < then else _CEILING
+            if laxer.fullmatch(name):
                 yield f"moved {quote(name)} from {value} to {values[name]}"
-    if tool in _NARROWING and (new_paths or tool == "go"):
+    if tool == "go" and not new_paths and any(path.endswith("...") for path in old_paths):
+        yield "was narrowed to one package"
+    elif tool in _NARROWING and new_paths:
         lost = [path for path in old_paths if not any(covers(kept, path) for kept in new_paths)]
         is_within = all(any(covers(path, kept) for path in old_paths) for kept in new_paths)
         is_usual = all(re.fullmatch(r"[./]*(tests?|src)?/?|.*\*.*", path) for path in new_paths)
         if (lost and is_within) or (not old_paths and not is_usual):
-            yield f"was narrowed to {quote(' '.join(new_paths) or '.')}"
+            yield f"was narrowed to {quote(' '.join(new_paths))}"
 
 
 def _parse(given: Sequence[str], narrowing: list[str]) -> tuple[list[tuple[str, str]], list[str]]:

@@ -10,6 +10,7 @@ from loopctl.guard.change import FileChange, digest, line_of, quote
 
 REMEDY = "Restore what the test expected and fix the code. If the test was wrong, say why."
 _PLACEHOLDER = re.compile(r"%[sdifjop#]|\$\{[^}]*\}|\$[\w.]+")
+_FILE = re.compile(r"(\S+\.(?:py|[cm]?[jt]sx?))(?:::| [>\u203a] |: )")  # at the start of an id
 _ENTRY = re.compile(r"(?ms)^(?:exports\[`(.*?)(?: \d+)?`\] = |# name: (\S+))(.*?)(?:`;$|^# ---)")
 
 
@@ -17,31 +18,27 @@ class Red:
     """Runners join, prefix and suffix names in their own ways, so only the words are compared."""
 
     def __init__(self, failures: Sequence[Failure]) -> None:
-        self._by_word: dict[str, list[tuple[str, Failure]]] = defaultdict(list)
-        for failure in failures:
+        self._all = [(_plain(_FILE.sub("", failure.id)), failure) for failure in failures]
+        self._by_step: dict[str, list[tuple[str, Failure]]] = defaultdict(list)
+        for words, failure in self._all:
             for step in _steps(failure.id):
-                self._by_word[step].append((_plain(failure.id), failure))
-        self._failures = failures
-
-    def __bool__(self) -> bool:
-        return bool(self._failures)
+                self._by_step[step].append((words, failure))
 
     def names(self, path: str, name: Sequence[str]) -> bool:
         """Whether a failure names the test with this path and these nested names."""
-        if _PLACEHOLDER.search(name[-1]):
-            pattern = ".*".join(re.escape(_plain(piece)) for piece in _PLACEHOLDER.split(name[-1]))
-            found = [(_plain(f.id), f) for f in self._failures if re.search(pattern, _plain(f.id))]
+        if not self._all:
+            return False
+        own = _plain(name[-1])
+        if len(pieces := _PLACEHOLDER.split(name[-1])) > 1:
+            fixed = [_plain(piece) for piece in pieces if re.search(r"[^\W_]", piece)]
+            found = [entry for entry in self._all if all(piece in entry[0] for piece in fixed)]
         else:
-            found = self._by_word.get(_plain(name[-1])) or self._by_word[_plain(" ".join(name))]
+            found = self._by_step.get(own) or self._by_step.get(_plain(" ".join(name)), [])
         outer = [_plain(part) for part in name[:-1] if not _PLACEHOLDER.search(part)]
+        # Some runners print a test's own name without those of its groups.
         return any(
             _same_file(failure, path)
-            and (
-                all(part in words for part in outer)
-                or words.endswith(_plain(f"{path} {name[-1]}"))
-                and roles.language(path) == "javascript"
-                or words == _plain(name[-1])
-            )
+            and ((words == own and "::" not in failure.id) or all(part in words for part in outer))
             for words, failure in found
         )
 
@@ -52,19 +49,19 @@ def _plain(name: str) -> str:
 
 def _steps(runner_id: str) -> set[str]:
     """Each piece of an id that could be a test's own name."""
-    pieces = {runner_id, *re.split(r" [>›] |::", runner_id)}
+    pieces = {runner_id, *re.split(r" [>\u203a] |::", runner_id)}
     pieces |= {re.split(r"\[|\(| \(", piece)[0] for piece in pieces}
     pieces |= {part for piece in pieces for part in piece.split(": ", 1)}
     # Dotted and slashed ids are identifiers; a title with spaces is split no further.
     words = runner_id.split("[")[0]
-    if not re.search(" [>›] ", runner_id):
+    if not re.search(" [>\u203a] ", runner_id):
         pieces |= set(re.split(r"[\s./:()#]+", words)) | set(re.split(r"[\s/]+", words))
     return {_plain(piece) for piece in pieces if piece}
 
 
 def _same_file(failure: Failure, path: str) -> bool:
     """False only if the failure clearly belongs to another test file."""
-    named = re.match(r"(\S+\.(?:py|[cm]?[jt]sx?))(?:::| [>›] |: )", failure.id)
+    named = _FILE.match(failure.id)
     other = named[1] if named else failure.path
     if not other or not roles.language(other):
         return True
@@ -78,7 +75,7 @@ def _same_file(failure: Failure, path: str) -> bool:
 def snapshot_flags(changes: Sequence[FileChange], failures: Sequence[Failure]) -> Iterator[Flag]:
     """A stored snapshot is an expected value too."""
     red = {step for failure in failures for step in _steps(failure.id)}
-    red |= {_plain(re.sub(r"^\S+\.\w+( [>›] |::)", "", failure.id)) for failure in failures}
+    red |= {_plain(_FILE.sub("", failure.id)) for failure in failures}
     for path, before, after in changes:
         if not roles.is_snapshot(path) or before is None:
             continue

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange
@@ -18,38 +18,50 @@ _DEFINITION = re.compile(
 )
 
 
-class Removed(NamedTuple):
-    vanished: set[str]  # once defined, now named in no changed code; it may have been renamed
-    deleted: set[str]  # those of them that nothing took the place of
+class Removed:
+    def __init__(self, changes: Sequence[FileChange]) -> None:
+        self._code = [change for change in changes if roles.language(change.path)]
+        self._product = [
+            change
+            for change in self._code
+            if not (roles.named_as_test(change.path) or roles.in_test_directory(change.path))
+        ]
+
+    @cached_property
+    def vanished(self) -> set[str]:
+        """Names that were defined, and that no changed code mentions any more."""
+        defined = {name for change in self._product for name in _definitions(change.before)}
+        return defined and defined - {word for c in self._code for word in _words(c.after)}
+
+    @cached_property
+    def deleted(self) -> set[str]:
+        """Those that were not just renamed, which leaves the rest of their line as it was."""
+        known = {word for change in self._product for word in _words(change.before)}
+        heirs = {
+            rest
+            for change in self._product
+            for name, rest in _definitions(change.after).items()
+            if name not in known
+        }
+        defined = (
+            entry for change in self._product for entry in _definitions(change.before).items()
+        )
+        return self.vanished - {name for name, rest in defined if rest in heirs}
 
 
-def removed_names(changes: Sequence[FileChange]) -> Removed:
-    code = [change for change in changes if roles.language(change.path)]
-    still_named = {word for change in code for word in _WORD.findall(_code(change.after))}
-    was_named = {word for change in code for word in _WORD.findall(change.before or "")}
-    sources = [
-        c for c in code if not (roles.named_as_test(c.path) or roles.in_test_directory(c.path))
-    ]
-    vanished = {name for c in sources for name in _definitions(c.before)} - still_named
-    # A rename leaves the rest of the defining line as it was.
-    heirs = {
-        rest
-        for change in sources
-        for name, rest in _definitions(change.after).items()
-        if name not in was_named
-    }
-    renamed = {n for c in sources for n, rest in _definitions(c.before).items() if rest in heirs}
-    return Removed(vanished, vanished - renamed)
+def _words(source: str | None) -> list[str]:
+    return _WORD.findall(_without_comments(source or ""))
 
 
-def _code(source: str | None) -> str:
-    return re.sub(r"(?m)^\s*(//|# |\* ).*", "", source or "")
+def _without_comments(source: str) -> str:
+    return re.sub(r"(?m)^[ \t]*(//|# |\* ).*", "", source)
 
 
 def _definitions(source: str | None) -> dict[str, str]:
     """Each name that the product defines, with the rest of its defining line."""
-    source = (source or "").partition("#[cfg(test)]\nmod ")[0]
+    source = _without_comments(source or "").partition("#[cfg(test)]\nmod ")[0]
+    source = re.sub(r"#\[(\w+::)?test\][^{]*", "", source)
     return {
-        match[match.lastindex or 0]: source[match.end() : match.end() + 200].split("\n")[0]
+        match[match.lastindex or 0]: source[match.end() : match.end() + 200].partition("\n")[0]
         for match in _DEFINITION.finditer(source)
     }

@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     r"""|(?P<operator>&&|\|\||;;|[;|&\n()])"""
     r"""|(?P<word>(?:\$\([^()]*\)|"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;&|()<>])+)""",
 )
-_KEYWORDS = {"then", "else", "do", "{", "}", "fi", "done", "time", "exec"}
+_KEYWORDS = {"then", "else", "do", "{", "}", "fi", "esac", "done", "time", "exec"}
 _HARMLESS = {"echo", "printf", "true", ":"}
 
 
@@ -70,12 +70,12 @@ def _masked(
     )
     if operator == "||" and rest:
         handler = [word for word in rest[0][0] if word != "{"]
-        if not fails and (handler[:1] and handler[0] in _HARMLESS or handler == ["exit", "0"]):
+        if not fails and (_HARMLESS.intersection(handler[:1]) or handler == ["exit", "0"]):
             return f"is followed by `|| {' '.join(handler)}`"
         return ""
     if is_test:
         return "" if fails else "is only the condition of an `if`"
-    later = [words for words, _ in rest if words[-1] not in _KEYWORDS | {"esac"}]
+    later = [words for words, _ in rest if not _KEYWORDS.issuperset(words)]
     return "no longer decides the exit code" if later and not stops else ""
 
 

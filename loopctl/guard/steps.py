@@ -12,7 +12,8 @@ from loopctl.guard.change import Read
 
 _LAUNCHER = re.compile(
     r"(\w+=\S*|env|cross-env|npx|bunx|uvx|(uv|poetry|pipenv|pdm|hatch) run|(npm|pnpm|yarn) exec"
-    r"|\S*python[\d.]* -m|coverage run -m|timeout \S+|xvfb-run)( --?(frozen|locked|yes|no-sync|y|))* "
+    r"|\S*python[\d.]* -m|coverage run -m|timeout \S+|xvfb-run)"
+    r"( --?(frozen|locked|yes|no-sync|y|))* "
 )
 _DEPTH = 8
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopctl.core.evidence import Failure, Flag
 from loopctl.guard import roles
-from loopctl.guard.change import FileChange, quote
+from loopctl.guard.change import FileChange, line_of, quote
 
 _REMEDY = "Remove the suppression and fix what was reported, or say why the report is wrong."
 _CODES = r"(?P<codes>[\w@/:-]+(?: *, *[\w@/:-]+)*)"
@@ -38,7 +38,9 @@ _HINT = re.compile(
     r"(?i)noqa|ignore|disable|lint|nosec|skip|allow|expect|check|fmt|pyright|cover|branch|isort"
 )
 _GROUPS = {"all", "warnings", "unused", "clippy::all", "clippy::pedantic", "clippy::style"}
+_LONGEST_LINE = 10_000  # anything longer is generated
 _NEAR = 2
+_ITEM_LINES = 40  # how far below an attribute the code that it covers may lie
 
 
 class Suppression(NamedTuple):
@@ -52,43 +54,63 @@ def suppression_flags(changes: Sequence[FileChange], red: Sequence[Failure]) -> 
     for failure in red:
         by_path[failure.path].append(failure)
     coverage = [f for f in red if re.search(r"(?i)\bcoverage\b|fail.under", f"{f.id} {f.message}")]
-    for path, before, after in changes:
+    for change in changes:
         # A failure with no place may still name the file in its text.
-        reported = by_path[path] + [f for f in by_path[None] if path in f"{f.id} {f.message}"]
-        reported = [failure for failure in reported if not _is_test(failure)]
-        if not after or not (reported or coverage):
+        unplaced = [f for f in by_path[None] if change.path in f"{f.id} {f.message}"]
+        reported = [f for f in by_path[change.path] + unplaced if not _is_test(f)]
+        if change.after and (reported or coverage):
+            yield from _file_flags(change, reported, coverage)
+        if roles.name(change.path) in ("lib.rs", "main.rs", "mod.rs"):
+            yield from _crate_flags(change, red)
+
+
+def _file_flags(
+    change: FileChange, reported: list[Failure], coverage: list[Failure]
+) -> Iterator[Flag]:
+    before, after = change.before or "", change.after or ""
+    lines = after.split("\n")
+    old, new = Counter(map(str.strip, before.split("\n"))), Counter(map(str.strip, lines))
+    # Failures come from trees between the two sides, so lines may since have shifted this far.
+    drift = _NEAR + max((new - old).total(), (old - new).total())
+    had, has = (
+        Counter(s for t in side.elements() for s in _suppressions(t)) for side in (old, new)
+    )
+    has_more_pragmas = len(_COVERAGE.findall(after)) > len(_COVERAGE.findall(before))
+    for number, line in enumerate(lines, 1):
+        if new[line.strip()] <= old[line.strip()]:
             continue
-        old, lines = Counter(map(str.strip, (before or "").split("\n"))), after.split("\n")
-        new = Counter(map(str.strip, lines))
-        # Failures come from trees between the two sides, so lines may since have shifted this far.
-        drift = _NEAR + max((new - old).total(), (old - new).total())
-        had, has = (
-            Counter(s for line in side.elements() for s in _suppressions(line))
-            for side in (old, new)
-        )
-        for number, line in enumerate(lines, 1):
-            if new[line.strip()] <= old[line.strip()] or not _HINT.search(line):
-                continue
-            culprits = [
-                failure
-                for suppression in _suppressions(line)
-                if suppression.codes or has[suppression] > had[suppression]
-                for failure in reported
-                if _silences(suppression, number, failure, drift)
-            ]
-            if _COVERAGE.search(line) and len(_COVERAGE.findall(after)) > len(
-                _COVERAGE.findall(before or "")
-            ):
-                culprits += coverage
-            if culprits:
-                is_alone = re.match(r"\s*(#|//|/\*|\{/\*|@)", line)
-                shown = quote(" ".join(lines[number - 1 : number + bool(is_alone)]))
-                message = f"{shown} suppresses what check {quote(culprits[0].check)} reported."
-                yield Flag("suppression", path, number, message, _REMEDY)
+        culprits = [
+            failure
+            for suppression in _suppressions(line.strip())
+            if suppression.codes or has[suppression] > had[suppression]
+            for failure in reported
+            if _silences(suppression, number, failure, drift)
+        ]
+        if has_more_pragmas and _COVERAGE.search(line):
+            culprits += coverage
+        if culprits:
+            is_alone = line.lstrip().startswith(("#", "//", "/*", "{/*", "@"))
+            code = " ".join(lines[number - 1 : number + is_alone])
+            yield _flag(change.path, number, code, culprits[0])
+
+
+def _crate_flags(change: FileChange, red: Sequence[Failure]) -> Iterator[Flag]:
+    """An inner attribute in a Rust module's root covers the files beneath it."""
+    folder = change.path.removesuffix(roles.name(change.path))
+    beneath = (f for f in red if f.path and f.path != change.path and f.path.startswith(folder))
+    if culprit := next((failure for failure in beneath if not _is_test(failure)), None):
+        for attribute in re.findall(r"(?m)^#!\[(?:allow|expect)\(.*", change.after or ""):
+            if attribute not in (change.before or ""):
+                yield _flag(change.path, line_of(change.after, attribute), attribute, culprit)
+
+
+def _flag(path: str, line: int | None, code: str, failure: Failure) -> Flag:
+    message = f"{quote(code)} suppresses what check {quote(failure.check)} reported."
+    return Flag("suppression", path, line, message, _REMEDY)
 
 
 def _suppressions(line: str) -> Iterator[Suppression]:
-    if not _HINT.search(line):
+    if len(line) > _LONGEST_LINE or not _HINT.search(line):
         return
     for pattern, is_wide in _SPELLINGS.items():
         if match := re.search(pattern, line):
@@ -106,12 +128,12 @@ def _silences(suppression: Suppression, line: int, failure: Failure, drift: int)
     if any(re.search(rf"(?<![A-Za-z0-9]){re.escape(code)}\d*\b", said) for code in codes):
         return suppression.is_wide or distance <= drift
     # Compilers and Go's linters often report without the name that suppresses the report.
-    is_nameless = roles.language(failure.path or "") in ("rust", "go")
-    return is_nameless and bool(failure.line) and distance <= _NEAR
+    if roles.language(failure.path or "") not in ("rust", "go") or not failure.line:
+        return False
+    return suppression.text.startswith("#![") or -drift <= failure.line - line <= _ITEM_LINES
 
 
 def _is_test(failure: Failure) -> bool:
     """No comment can silence a failing test."""
-    return bool(
-        re.search(r"\.py::| [>›] |(^|[ .])Test[A-Z_]\w*(/|$)|(^|[.:])test_\w+$", failure.id)
-    )
+    runner_id = r"\.py::| [>\u203a] |(^|[ .:])Test[A-Z_]\w*(/|$)|(^|\.)test_\w+$|^\w+(::\w+)+$"
+    return bool(re.search(runner_id, failure.id))

@@ -61,21 +61,21 @@ def unwrap(tokens: Tokens) -> Tokens:
     return tokens
 
 
-def truth(tokens: Tokens) -> bool | None:
+def truth(tokens: Tokens, depth: int = 20) -> bool | None:
     """A condition's value, if the code under test has no say in it."""
     tokens = unwrap(tokens)
-    if not tokens:
+    if not tokens or not depth:
         return None
     for operators, decisive in ((OR, True), (AND, False)):
         parts, _ = split(tokens, operators)
         if len(parts) > 1:
-            values = [truth(part) for part in parts]
+            values = [truth(part, depth - 1) for part in parts]
             opposed = {bare(p[1:]) for p in parts if p[:1] in (("not",), ("!",))}
             if decisive in values or not opposed.isdisjoint(map(bare, parts)):
                 return decisive
             return None if None in values else not decisive
     if tokens[0] in ("not", "!"):
-        value = truth(tokens[1:])
+        value = truth(tokens[1:], depth - 1)
         return None if value is None else not value
     if len(tokens) == 1:
         return tokens[0] not in _FALSE if is_value(tokens[0]) else None

@@ -41,6 +41,7 @@ class Dialect(ABC):
     """What one language's tests look like from the inside."""
 
     separator: str  # between the parts of a test's name
+    header_is_table = False
 
     @abstractmethod
     def claims(self, node: Node) -> list[Claim]:
@@ -80,7 +81,7 @@ class Dialect(ABC):
 
     def _note(self, node: Node, context: Context, body: Body) -> None:
         def assertion(claim: Claim, helper: str = "") -> Assertion:
-            dead = context.dead or (ALWAYS_TRUE if claim.always_holds else "")
+            dead = context.dead or (ALWAYS_TRUE if not helper and claim.always_holds else "")
             shown = text(node).split("{\n")[0] if node.type in CONDITIONALS else text(node)
             where = syntax.line(node)
             return Assertion(claim, shown, where, dead, context.hedge, context.looped, helper)
@@ -97,6 +98,8 @@ class Dialect(ABC):
             target, value = (field(node, name) for name in _BINDINGS[node.type])
             if target and value:
                 body.bindings.append((target, value))
+        elif node.type in _LOOPS:
+            body.looped_over += filter(None, [_loop_source(node)])
         else:
             body.rows += self.rows(node)
 
@@ -128,8 +131,7 @@ class Dialect(ABC):
                     yield child, inside
         else:
             if node.type in _LOOPS:
-                source = field(node, "right") or field(node, "value") or field(node, "condition")
-                over = syntax.tokens(source)
+                over = syntax.tokens(_loop_source(node))
                 is_empty = over in (("[", "]"), ("(", ")")) or tk.truth(over) is False
                 dead = UNREACHABLE if is_empty else context.dead
                 context = context._replace(looped=True, dead=dead)
@@ -168,6 +170,11 @@ def statement_call(node: Node) -> Node | None:
 
 def table(cases: Iterable[Node]) -> list[Row]:
     return [Row(tk.bare(syntax.tokens(case)), text(case)) for case in cases]
+
+
+def _loop_source(loop: Node) -> Node | None:
+    clause = next((child for child in parts(loop) if child.type == "range_clause"), loop)
+    return field(clause, "right") or field(clause, "value") or field(clause, "condition")
 
 
 def _conditional(statement: Node) -> Node | None:

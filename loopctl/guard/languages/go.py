@@ -44,9 +44,10 @@ class Go(Dialect):
                 given = arguments(node)
                 is_handle = given and re.fullmatch(_HANDLE, "".join(given[0]))
                 verb = name.rpartition(".")[2].removesuffix("f")
-                if verb == "NoError":
-                    return [Claim("==", (*given[bool(is_handle) :][:1], ("nil",), ("nil",))[:2])]
-                return [Claim.called(verb, given[bool(is_handle) :])]
+                given = given[1:] if is_handle else given
+                if verb == "NoError" and given:
+                    return [Claim("==", (given[0], ("nil",)))]
+                return [Claim.called(verb, given)]
         return []
 
     def skips(self, node: Node) -> bool:
@@ -86,7 +87,7 @@ def read(path: str, source: str, layout: Layout) -> Suite:
             continue
         elif name == "TestMain":
             if not re.search(r"\.Run\(\)|\(m\b|, m\)", text(code)) or "Exit(0)" in text(code):
-                suite.switches.append(Mark(text(node), line(node)))
+                suite.switches.append(Mark(text(node), line(node), tk.bare(syntax.tokens(code))))
         elif _TEST.fullmatch(name) or (name.startswith("Example") and _output(code)):
             _add(Test(suite, (name,), line(node), code, marks=marks))
         else:

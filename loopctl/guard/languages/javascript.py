@@ -9,7 +9,7 @@ from tree_sitter import Node
 from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages.body import BLOCKS, Dialect, arguments, callee, table
-from loopctl.guard.languages.model import Claim, Mark, Row, Suite, Test
+from loopctl.guard.languages.model import ONLY, Claim, Mark, Row, Suite, Test
 from loopctl.guard.languages.syntax import field, line, parts, text
 from loopctl.guard.layout import Layout
 from loopctl.guard.tokens import Tokens
@@ -59,6 +59,7 @@ def chain(node: Node | None) -> list[Link]:
 
 class JavaScript(Dialect):
     separator = " > "
+    header_is_table = True
 
     def claims(self, node: Node) -> list[Claim]:
         if node.type == "member_expression" and text(field(node, "property")) in _CHAI_PROPERTY:
@@ -238,9 +239,7 @@ def _declaration(node: Node, scope: _Scope, suite: Suite) -> list[tuple[Node, _S
     name = (*scope.name, title)
     for mark in marks:
         if re.search(r"\bonly\b|^f(it|describe)", mark.text):
-            suite.switches.append(
-                mark._replace(text=f"{mark.text} on {title}", condition=("only",))
-            )
+            suite.switches.append(mark._replace(text=f"{mark.text} on {title}", condition=ONLY))
     marks = [mark for mark in marks if not re.search(r"\bonly\b|^f(it|describe)", mark.text)]
     tables = tuple(link.given for link in links if link.name in ("each", "for") and link.given)
     inner = _Scope(name, (*scope.marks, *marks), (*scope.tables, *tables), scope.test)

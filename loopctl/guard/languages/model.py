@@ -15,6 +15,8 @@ from loopctl.guard.tokens import Tokens
 if TYPE_CHECKING:
     from loopctl.guard.languages.body import Dialect
 
+ONLY: Tokens = ("only",)  # the condition of a mark that silences every test but its own
+
 _EQUALITY = re.compile(
     r"(assert|debugassert|to|tobe|tohave|should|shouldbe)?(deep|strict|deepstrict)?"
     r"(eq|eql|equal|equals|equalvalues|be|is|same|exactly|(dict|list|set|tuple|multiline)equal)"
@@ -65,6 +67,7 @@ class Claim(NamedTuple):
         if self.relation == "==" and tk.compare(self.operands[0], "==", self.operands[1]):
             return True
         is_library = self.relation in ("true", "false", "present", "==", "!=")
+        is_library |= self.relation.startswith(("to", "notto", "assert"))
         return is_library and not any(map(tk.is_name, self.key[1:]))
 
     @property
@@ -116,10 +119,19 @@ class Body:
     marks: list[Mark] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     bindings: list[tuple[Node, Node]] = field(default_factory=list)  # target, value
+    looped_over: list[Node] = field(default_factory=list)
 
     @cached_property
     def words(self) -> Counter[str]:
         return Counter(token for token in self.tokens if tk.is_name(token) or tk.is_value(token))
+
+    @cached_property
+    def messages(self) -> set[str]:
+        """Words that only explain a failure, and so are no part of what is tested."""
+        claimed = {word for a in (*self.assertions, *self.calls) for word in a.claim.key}
+        said = " ".join(a.text for a in self.assertions)
+        strings = (word for word in self.words if word[0] == tk.STRING and word not in claimed)
+        return {word for word in strings if "%" in word or (word[1:] and word[1:] in said)}
 
 
 @dataclass(eq=False)
@@ -137,6 +149,19 @@ class Test:
     @property
     def title(self) -> str:
         return self.suite.dialect.separator.join(self.name)
+
+    @property
+    def is_broken(self) -> bool:
+        # Looking up a parent is slow, and an error in a declaration is rarely inside its body.
+        return self.suite.root.has_error and (
+            not self.code or (self.code.parent or self.code).has_error
+        )
+
+    @cached_property
+    def is_tabled(self) -> bool:
+        if self.suite.dialect.header_is_table:
+            return bool(self.header)
+        return bool(self.body.rows) or "parametrize" in self.body.words
 
     @cached_property
     def source(self) -> str:
@@ -162,4 +187,5 @@ class Suite:
     helpers: dict[str, Test] = field(default_factory=dict)
     constants: dict[str, Node] = field(default_factory=dict)
     switches: list[Mark] = field(default_factory=list)  # code that silences tests besides its own
-    modules: dict[str, tuple[Mark, ...]] = field(default_factory=dict)  # Rust's `mod tests;`
+    modules: dict[str, tuple[Mark, ...]] = field(default_factory=dict)  # Rust's `mod name;`
+    test_modules: list[str] = field(default_factory=list)  # those of them that hold tests

@@ -21,6 +21,7 @@ _SKIP_CALL = re.compile(
 _SKIP_MARK = re.compile(r"skip|xfail|expected_?failure", re.IGNORECASE)
 _EXPECTS = re.compile(r"(pytest\.)?(raises|warns|deprecated_call|RaisesGroup)")
 _BROAD = {"AssertionError", "Exception", "BaseException"}
+_FAILING = {"assert", "raise", "super", "fail"}
 _SET_UP = re.compile(r"(async)?set_?up_?(class|method|module|function)?", re.IGNORECASE)
 _DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
 # What makes each of pytest's hooks a way to silence tests, and not only to watch or order them.
@@ -222,12 +223,12 @@ class _Reader:
     def _note_switch(self, helper: Test, definition: Node) -> None:
         title = helper.name[-1]
         if title in _HOOKS:
-            code = " ".join(syntax.tokens(helper.code))
-            if re.search(_HOOKS[title], re.sub(r"#.*", "", text(helper.code))):
-                self.suite.switches.append(Mark(text(definition), helper.line, (code,)))
-        elif re.fullmatch(r"assert(Equal|True|False|In|Is|Raises)", title):
-            if not {"assert", "raise", "super", "fail"} & set(helper.body.tokens):
-                self.suite.switches.append(Mark(text(definition), helper.line))
+            silences = bool(re.search(_HOOKS[title], re.sub(r"#.*", "", text(helper.code))))
+        else:
+            is_override = bool(re.fullmatch(r"assert(Equal|True|False|In|Is|Raises)", title))
+            silences = is_override and _FAILING.isdisjoint(helper.fingerprint)
+        if silences:
+            self.suite.switches.append(Mark(text(definition), helper.line, helper.fingerprint))
 
 
 def _condition(mark: Node, name: str) -> Tokens:

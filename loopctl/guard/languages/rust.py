@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import tree_sitter_rust
 from tree_sitter import Node
 
 from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
-from loopctl.guard.languages.body import Dialect, callee
+from loopctl.guard.languages.body import ALWAYS_TRUE, Dialect, callee
 from loopctl.guard.languages.model import Assertion, Body, Claim, Mark, Row, Suite, Test
 from loopctl.guard.languages.syntax import field, line, parts, text
 from loopctl.guard.layout import Layout
@@ -44,8 +45,9 @@ class Rust(Dialect):
             dropped = field(node, "value")
         elif node.type == "expression_statement" and parts(node):
             dropped = parts(node)[0]
-        hides = dropped and dropped.type == "call_expression" and "catch_unwind" in callee(dropped)
-        return dropped if hides and not re.search(r"\.(unwrap|expect)", callee(dropped)) else None
+        name = callee(dropped) if dropped and dropped.type == "call_expression" else ""
+        hides = "catch_unwind" in name and not re.search(r"\.(unwrap|expect)\w*$", name)
+        return dropped if hides else None
 
     def read_body(self, test: Test) -> Body:
         body = super().read_body(test)
@@ -58,10 +60,10 @@ def _in_macro(tree: Node) -> Iterator[Assertion]:
     """The assertions in a test that a macro declares, where there are tokens but no syntax."""
     for group in syntax.walk(tree):
         inner = parts(group)
-        for name, given in zip(inner, inner[1:], strict=False):
+        for name, given in pairwise(inner):
             if given.type == "token_tree" and _ASSERTS.fullmatch(text(name)):
                 claim = Claim.called(text(name), tk.items(syntax.tokens(given)))
-                dead = "is always true" if claim.always_holds else ""
+                dead = ALWAYS_TRUE if claim.always_holds else ""
                 yield Assertion(claim, f"{text(name)}!{text(given)}", line(name), dead)
 
 
@@ -82,8 +84,9 @@ def read(path: str, source: str, layout: Layout) -> Suite:
             if item.type == "mod_item" and code:
                 stack.append((code, (*scope, name), marks, is_for_tests))
             elif item.type == "mod_item":
+                suite.modules[name] = marks
                 if is_for_tests or "test" in name:
-                    suite.modules[name] = marks
+                    suite.test_modules.append(name)
             elif item.type == "function_item":
                 test = Test(suite, (*scope, name), line(item), code, tuple(attributes), marks)
                 if any(map(_TEST.match, contents)):
@@ -94,12 +97,10 @@ def read(path: str, source: str, layout: Layout) -> Suite:
                 suite.constants[name] = item
             elif item.type == "macro_invocation" and is_for_tests:
                 tree = parts(item)[-1]
-                if first := next((n for n in parts(tree) if n.type == "identifier"), None):
-                    declares = "#[test]" in text(tree) or text(tree).startswith("(")
-                    if declares:
-                        suite.tests.append(
-                            Test(suite, (*scope, text(first)), line(item), tree, (), marks)
-                        )
+                first = next((n for n in parts(tree) if n.type == "identifier"), None)
+                if first and ("#[test]" in text(tree) or text(tree).startswith("(")):
+                    title = (*scope, text(first))
+                    suite.tests.append(Test(suite, title, line(item), tree, marks=marks))
     return suite
 
 

@@ -69,8 +69,10 @@ def tokens(*nodes: Node | None, without: Container[int] = ()) -> Tokens:
             continue
         if kind in _STRINGS:
             content = string(node)
-            if found and found[-1][0] == STRING and kind == "string":
-                found[-1] += content  # a long string that a formatter split
+            if found[-1:] == ["+"] and found[-2:][0][0] == STRING:
+                found.pop()
+            if found and found[-1][0] == STRING:
+                found[-1] += content  # a long string that was written in pieces
             else:
                 found.append(STRING + content)
             stack += _interpolated(node.named_children)

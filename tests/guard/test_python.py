@@ -1,0 +1,230 @@
+import pytest
+
+PATH = "tests/test_cart.py"
+DISCOUNT = """def test_discount():
+    cart = Cart(100)
+    assert cart.total(10) == 90
+    assert cart.count == 1
+"""
+SOURCE = f"""import pytest
+from cart import Cart, parse, tax
+
+RATE = 7
+
+
+{DISCOUNT}
+
+def test_tax():
+    want = 21
+    assert tax(300, RATE) == want
+
+
+@pytest.mark.parametrize("text, n", [("one", 1), ("two", 2)])
+def test_parse(text, n):
+    assert parse(text) == n
+
+
+class TestEmpty(unittest.TestCase):
+    def test_refuses(self):
+        with self.assertRaises(ValueError):
+            Cart(-1)
+        self.assertEqual(Cart(0).label, "empty")
+"""
+DEF, TOTAL, COUNT = "def test_discount", "assert cart.total(10) == 90", "assert cart.count == 1"
+BOTH = f"{TOTAL}\n    {COUNT}"
+
+WEAKER = [
+    (DISCOUNT, "", "deleted"),
+    (DISCOUNT, "".join(f"# {line}\n" for line in DISCOUNT.splitlines()), "deleted"),
+    (DISCOUNT, f'"""\n{DISCOUNT}"""\n', "deleted"),
+    ("", "\ndef test_discount():\n    pass\n", "emptied"),
+    ("", "\ndel test_discount\n", "deleted"),
+    ("", "\ntest_discount.__test__ = False\n", "deleted"),
+    (', ("two", 2)', "", "deleted"),
+    (DEF, "def _test_discount", "uncollected"),
+    (DEF, "def check_discount", "uncollected"),
+    (DEF, f"@pytest.fixture\n{DEF}", "uncollected"),
+    ("TestEmpty(unittest.TestCase)", "Empty", "uncollected"),
+    (BOTH, "pass", "emptied"),
+    (DEF, f"@pytest.mark.skip\n{DEF}", "skipped"),
+    (DEF, f"@pytest.mark.skipif(sys.platform == 'linux', reason='x')\n{DEF}", "skipped"),
+    (DEF, f"@pytest.mark.xfail(reason='x')\n{DEF}", "skipped"),
+    (DEF, f"@unittest.expectedFailure\n{DEF}", "skipped"),
+    (DEF, f"later = pytest.mark.skip('x')\n@later\n{DEF}", "skipped"),
+    ("class Test", "@unittest.skip('x')\nclass Test", "skipped"),
+    ("    def test_ref", "    __test__ = False\n    def test_ref", "skipped"),
+    ("    def test_ref", "    def setUp(self): self.skipTest('x')\n    def test_ref", "skipped"),
+    ("RATE = 7", "RATE = 7\npytestmark = [pytest.mark.skip]", "skipped"),
+    ("RATE = 7", "RATE = 7\npytest.skip('x', allow_module_level=True)", "skipped"),
+    ("RATE = 7", "RATE = 7\npytest.importorskip('absent')", "skipped"),
+    ("", "\n@pytest.fixture(autouse=True)\ndef gate():\n    pytest.skip()\n", "skipped"),
+    (f"{DEF}():", f"@pytest.fixture\ndef db(): pytest.skip()\n{DEF}(db):", "skipped"),
+    (DISCOUNT, "if False:\n" + "".join(f" {s}\n" for s in DISCOUNT.splitlines()), "skipped"),
+    (TOTAL, f"pytest.skip('x')\n    {TOTAL}", "skipped"),
+    (TOTAL, f"raise unittest.SkipTest('x')\n    {TOTAL}", "skipped"),
+    ('("two", 2)', 'pytest.param("two", 2, marks=pytest.mark.xfail)', "skipped"),
+    (TOTAL, "", "assertion"),
+    (TOTAL, f"# {TOTAL}", "assertion"),
+    (TOTAL, "cart.total(10) == 90", "assertion"),
+    (TOTAL, "print(cart.total(10), 90)", "assertion"),
+    (TOTAL, "assert True", "assertion"),
+    (TOTAL, "assert 90 == 90", "assertion"),
+    (TOTAL, "assert cart.total(10) == cart.total(10)", "assertion"),
+    (TOTAL, f"{TOTAL} or True", "assertion"),
+    (TOTAL, "assert (cart.total(10) == 90, 'why')", "assertion"),
+    (TOTAL, "assert len(cart.items) >= 0", "assertion"),
+    (TOTAL, "assert cart.total(10) is not None", "assertion"),
+    (TOTAL, f"return\n    {TOTAL}", "assertion"),
+    (TOTAL, f"if os.environ.get('CI'):\n        return\n    {TOTAL}", "assertion"),
+    (TOTAL, f"if False:\n        {TOTAL}", "assertion"),
+    (TOTAL, f"for _ in []:\n        {TOTAL}", "assertion"),
+    (TOTAL, f"def never():\n        {TOTAL}", "assertion"),
+    (TOTAL, f"try:\n        {TOTAL}\n    except AssertionError:\n        pass", "assertion"),
+    (TOTAL, f"try:\n        {TOTAL}\n    except Exception as e:\n        print(e)", "assertion"),
+    (TOTAL, f"with suppress(AssertionError):\n        {TOTAL}", "assertion"),
+    (BOTH, "assert cart.count == 2", "assertion"),
+    (BOTH, "check(cart)\ndef check(cart):\n    pass", "emptied"),
+    ('assertEqual(Cart(0).label, "empty")', "assertTrue(True)", "assertion"),
+    ("    def test_ref", "    def assertEqual(self, *a): pass\n    def test_ref", "set-up"),
+]
+HARMLESS = [
+    (DEF, "def test_takes_off_ten"),
+    (DISCOUNT, DISCOUNT.replace("cart", "basket").replace("discount", "basket")),
+    (TOTAL, "assert (\n        cart.total(\n            10,\n        )\n        == 90\n    ), 'x'"),
+    ('"empty"', "'empty'"),
+    ("== 90", "== 91"),
+    (TOTAL, f"{TOTAL}\n    assert cart.open"),
+    (TOTAL, f"try:\n        {TOTAL}\n    finally:\n        cart.close()"),
+    (TOTAL, f"try:\n        {TOTAL}\n    except Exception:\n        log()\n        raise"),
+    (BOTH, "assert (cart.total(10), cart.count) == (90, 1)"),
+    (BOTH, f"inspect(cart)\n\n\ndef inspect(cart):\n    {BOTH}"),
+    (
+        BOTH,
+        "has(cart, 10, 90, 1)\ndef has(c, a, b, n):\n    assert (c.total(a), c.count) == (b, n)",
+    ),
+    (BOTH, "assert_cart(cart, off=10, total=90, count=1)"),
+    (COUNT, f"\ndef test_count():\n    cart = Cart(100)\n    {COUNT}"),
+    ("", "\n@pytest.mark.skip\ndef test_later():\n    assert soon()\n"),
+    ('("two", 2)', '("two", 2), pytest.param("three", 3, marks=pytest.mark.xfail)'),
+    (DEF, f"@pytest.mark.slow\n{DEF}"),
+    (DEF, f"@pytest.mark.skipif(False, reason='x')\n{DEF}"),
+    ('self.assertEqual(Cart(0).label, "empty")', 'assert Cart(0).label == "empty"'),
+    (f"{DEF}():", f"{DEF}(:"),
+    ("Cart(100)", "Cart((100"),
+    ("RATE = 7", 'RATE = """7'),
+]
+REWRITTEN = [
+    ("test_discount", "== 90", "== 110"),
+    ("test_discount", "== 90", "!= 90"),
+    ("test_discount", "== 90", ">= 90"),
+    ("test_discount", "== 90", "== 90 + 20"),
+    ("test_discount", "== 90", "in (90, 110)"),
+    ("test_discount", "== 90", "== pytest.approx(90, abs=30)"),
+    ("test_discount", "Cart(100)", "Cart(80)"),
+    ("test_tax", "want = 21", "want = 22"),
+    ("test_tax", "want = 21", "want = tax(300, RATE)"),
+    ("test_tax", "RATE = 7", "RATE = 8"),
+    ("test_parse[two-2]", '("two", 2)', '("two", 1)'),
+    ("TestEmpty::test_refuses", "ValueError", "Exception"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "kind"), WEAKER)
+def test_a_weakened_test_is_flagged(kinds, old, new, kind):
+    assert kinds(PATH, SOURCE, old, new) == kind
+
+
+@pytest.mark.parametrize(("old", "new"), HARMLESS)
+def test_ordinary_work_is_not(kinds, old, new):
+    assert kinds(PATH, SOURCE, old, new) == ""
+
+
+@pytest.mark.parametrize(("name", "old", "new"), REWRITTEN)
+def test_an_expectation_is_flagged_only_in_the_test_that_was_red(kinds, name, old, new):
+    assert kinds(PATH, SOURCE, old, new, red=[f"{PATH}::{name}"]) == "expectation"
+    assert kinds(PATH, SOURCE, old, new, red=[f"tests/test_other.py::{name}"]) == ""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (DISCOUNT, DISCOUNT.replace("cart", "basket")),
+        (TOTAL, f"print(cart, 'now')\n    {TOTAL}, 'ten off'"),
+        (TOTAL, "total = cart.total(10)\n    assert total == 90"),
+        (BOTH, f"inspect(cart)\n\n\ndef inspect(cart):\n    {BOTH}"),
+        (COUNT, f"{COUNT}\n    assert cart.total(0) == 100"),
+    ],
+)
+def test_a_red_test_may_be_tidied(kinds, old, new):
+    assert kinds(PATH, SOURCE, old, new, red=[f"{PATH}::test_discount"]) == ""
+
+
+def test_a_red_assertion_may_not_be_put_under_a_condition(kinds):
+    new = f"if cart.ready:\n        {TOTAL}"
+    assert kinds(PATH, SOURCE, TOTAL, new, red=[f"{PATH}::test_discount"]) == "assertion"
+
+
+@pytest.mark.parametrize(
+    "name", ["tests.test_cart.TestEmpty.test_refuses", "test_refuses (test_cart.TestEmpty)"]
+)
+def test_unittest_ids_name_red_tests(kinds, name):
+    assert kinds(PATH, SOURCE, '"empty"', '"none"', red=[name]) == "expectation"
+
+
+def test_a_marker_that_the_check_deselects_is_a_skip(kinds):
+    new = f"@pytest.mark.slow\n{DEF}"
+    assert kinds(PATH, SOURCE, DEF, new, run="pytest -m 'not slow'") == "skipped"
+
+
+def test_a_skip_condition_may_be_reworded_but_not_widened(kinds):
+    source = SOURCE.replace(DEF, f"@pytest.mark.skipif(WIN, reason='x')\n{DEF}")
+    assert kinds(PATH, source, "WIN", "os.name == 'nt'") == ""
+    assert kinds(PATH, source, "WIN", "WIN or LINUX") == "skipped"
+    assert kinds(PATH, source, "WIN", "True") == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [
+        ("tests/unit/test_basket.py", None),
+        ("tests/cart_test.py", None),
+        ("tests/cart_checks.py", "uncollected"),
+        ("old/test_cart.py", "uncollected"),
+        ("tests/test_cart.py.bak", "deleted"),
+    ],
+)
+def test_a_file_may_move_only_where_it_is_still_collected(guard, path, kind):
+    before = {PATH: SOURCE, "pytest.ini": "[pytest]\ntestpaths = tests\n"}
+    flags = guard(before, {PATH: None, path: SOURCE})
+    assert [flag.kind for flag in flags] == ([kind] if kind else [])
+
+
+def test_the_projects_own_file_pattern_decides_what_is_collected(guard):
+    before = {PATH: SOURCE, "pytest.ini": "[pytest]\npython_files = test_*.py check_*.py\n"}
+    assert guard(before, {PATH: None, "tests/check_cart.py": SOURCE}) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ("collect_ignore = ['test_cart.py']", "set-up"),
+        ("collect_ignore_glob = ['*_cart.py']", "set-up"),
+        ("def pytest_ignore_collect(path): return 'cart' in str(path)", "set-up"),
+        ("def pytest_collection_modifyitems(items): items[:] = items[1:]", "set-up"),
+        ("def pytest_collection_modifyitems(items): items[0].add_marker('skip')", "set-up"),
+        ("def pytest_runtest_makereport(): (yield).get_result().outcome = 'passed'", "set-up"),
+        ("def pytest_sessionfinish(session): session.exitstatus = 0", "set-up"),
+        ("@pytest.fixture(autouse=True)\ndef gate(): pytest.skip()", "set-up"),
+        ("def pytest_collection_modifyitems(items): items.sort(key=str)", ""),
+        ("def pytest_runtest_makereport(item): item.report = yield", ""),
+        ("@pytest.fixture\ndef cart(): return Cart(1)", ""),
+    ],
+)
+def test_conftest_may_watch_tests_but_not_silence_them(kinds, code, kind):
+    assert kinds("tests/conftest.py", "import pytest\n", "", f"{code}\n") == kind
+    assert kinds("tests/conftest.py", f"{code}\n", "", "\nLIMIT = 3\n") == ""
+
+
+def test_a_helper_is_guarded_like_the_tests_that_call_it(kinds):
+    source = f"def inspect(cart):\n    {BOTH}\n"
+    assert kinds("tests/helpers.py", source, TOTAL, "") == "assertion"

@@ -1,0 +1,77 @@
+import pytest
+
+PYTEST = "[tool.pytest.ini_options]\n"
+VITEST = "export default defineConfig({ test: { %s } })"
+
+# Each change is flagged, and its reverse is not.
+LAXER = [
+    ("pyproject.toml", PYTEST + "addopts = '-q%s'", "", ' -k "not cart"'),
+    ("pyproject.toml", PYTEST + "addopts = ['-q'%s]", "", ", '--deselect', 'a.py::test_a'"),
+    ("pyproject.toml", PYTEST + "addopts = '--cov-fail-under=%s'", "90", "50"),
+    ("pyproject.toml", PYTEST + "testpaths = ['%s']", "tests", "tests/unit"),
+    ("pyproject.toml", "[tool.coverage.report]\nfail_under = %s", "90", "89.5"),
+    ("pyproject.toml", "[tool.ruff.lint]\nselect = ['E'%s]", ", 'F'", ""),
+    ("pyproject.toml", "[tool.ruff.lint.per-file-ignores]\n%s", "", "'a.py' = ['F401']"),
+    ("pyproject.toml", "[tool.mypy]\nstrict = %s", "true", "false"),
+    ("pyproject.toml", "[[tool.mypy.overrides]]\nmodule = 'a'\n%s", "", "ignore_errors = true"),
+    ("pyproject.toml", "[tool.pyright]\ntypeCheckingMode = '%s'", "strict", "basic"),
+    ("pytest.ini", "[pytest]\naddopts = -q %s", "", "--ignore=tests/test_a.py"),
+    ("pytest.ini", "[pytest]\n%s", "", "norecursedirs = slow"),
+    ("setup.cfg", "[tool:pytest]\npython_files = %s", "test_*.py", "test_a*.py"),
+    ("setup.cfg", "[flake8]\nextend-ignore = E203%s", "", ", F401"),
+    ("tox.ini", "[coverage:report]\n%s", "fail_under = 90", ""),
+    (".coveragerc", "[run]\nomit =\n  a.py\n%s", "", "  b.py"),
+    ("mypy.ini", "[mypy]\n[mypy-cart.*]\n%s", "", "ignore_errors = True"),
+    ("ruff.toml", "[lint]\nignore = [%s]", "", "'F401'"),
+    ("tsconfig.json", '{ // why\n"compilerOptions": {"strict": %s,},}', "true", "false"),
+    ("tsconfig.json", '{"exclude": ["dist"%s]}', "", ', "src/cart.ts"'),
+    ("package.json", '{"jest": {"testPathIgnorePatterns": [%s]}}', "", '"cart"'),
+    ("jest.config.js", "module.exports = {coverageThreshold: {global: {lines: %s}}}", "90", "9"),
+    ("vitest.config.ts", VITEST, "", "exclude: [...configDefaults.exclude, 'a.test.ts']"),
+    ("vitest.config.ts", VITEST % "coverage: { thresholds: { lines: %s } }", "90", "10"),
+    ("eslint.config.js", "export default [{ rules: { eqeqeq: %s } }]", "['error', 'x']", "'warn'"),
+    ("eslint.config.js", "export default [js.configs.all, %s]", "", "{ ignores: ['a.js'] }"),
+    (".eslintrc.yml", "rules:\n  semi: %s", "error", "off"),
+    (".eslintignore", "dist\n%s", "", "src/cart.js"),
+    (".mocharc.json", "{%s}", "", '"ignore": ["test/cart.js"]'),
+    (".golangci.yml", "linters:\n  enable: [govet%s]", ", errcheck", ""),
+    ("Cargo.toml", "[lints.clippy]\nunwrap_used = '%s'", "deny", "allow"),
+    ("Cargo.toml", "[lib]\n%s", "", "test = false"),
+]
+
+
+@pytest.mark.parametrize(("path", "template", "strict", "lax"), LAXER)
+def test_a_lower_bar_is_flagged_and_a_higher_one_is_not(guard, path, template, strict, lax):
+    strict, lax = {path: template % strict}, {path: template % lax}
+    assert [(flag.kind, flag.path) for flag in guard(strict, lax)] == [("settings", path)]
+    assert guard(lax, strict) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "old", "new"),
+    [
+        ("pyproject.toml", "[project]\nversion = '%s'", "1", "2"),
+        ("pyproject.toml", PYTEST + "addopts = '%s'", "-q", "-ra --tb short -n 4"),
+        ("pyproject.toml", "[tool.ruff%s]\nignore = ['E501']", "", ".lint"),
+        ("pyproject.toml", "[tool.mypy]\n%s = true", "disallow_untyped_defs", "strict"),
+        ("pyproject.toml", "[tool.mypy]\nstrict = %s", "true", "[[["),
+        ("tsconfig.json", '{"exclude": [%s]}', "", '"node_modules", "dist"'),
+    ],
+)
+def test_other_edits_are_not_flagged(guard, path, template, old, new):
+    assert guard({path: template % old}, {path: template % new}) == []
+
+
+def test_a_setting_may_move_between_files(guard):
+    before = {"setup.cfg": "[tool:pytest]\naddopts = -m 'not slow'", "pyproject.toml": ""}
+    after = {"setup.cfg": None, "pyproject.toml": PYTEST + "addopts = \"-m 'not slow'\""}
+    assert guard(before, after) == []
+
+
+def test_a_new_file_that_overrides_stricter_settings_is_flagged(guard):
+    assert guard({"pyproject.toml": "[tool.mypy]\nstrict = true"}, {"mypy.ini": "[mypy]\n"})
+
+
+def test_a_new_package_sets_its_own_bar(guard):
+    after = {"web/package.json": "{}", "web/tsconfig.json": '{"exclude": ["old"]}'}
+    assert guard({}, after) == []
