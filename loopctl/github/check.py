@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from loopctl.core.errors import LoopctlError, UsageError
@@ -38,9 +40,12 @@ def check() -> int:
         report, code = Report("", trouble=str(error)), error.exit_code
         _write(report, reports)
         print(render(report, Format.github), end="")
-    verdict = json.loads((reports / FILES[Format.json]).read_bytes())["verdict"]
+    data = json.loads((reports / FILES[Format.json]).read_bytes())
+    for log in filter(None, (result["log"] for result in data["checks"])):
+        with suppress(OSError):  # a later check may have cleared the temporary directory
+            shutil.copy(log, reports)
     append("GITHUB_STEP_SUMMARY", (reports / FILES[Format.markdown]).read_text(encoding="utf-8"))
-    append("GITHUB_OUTPUT", f"verdict={verdict}\nreports={reports}\n")
+    append("GITHUB_OUTPUT", f"verdict={data['verdict']}\nreports={reports}\n")
     return code
 
 
@@ -57,7 +62,9 @@ def _arguments(inputs: CheckInputs) -> list[str]:
         )
     reruns = WATCHER_RERUNS if watching and inputs.reruns is None else inputs.reruns
     options = (
-        not watching and f"--base={inputs.base or Event.read().base}",
+        # With a base, no formatter runs and nothing is kept from a runner's earlier jobs.
+        f"--base={'HEAD' if watching else inputs.base or Event.read().base}",
+        watching and "--all",
         inputs.strict and "--strict",
         inputs.review and "--review",
         reruns and f"--reruns={reruns}",
@@ -68,15 +75,18 @@ def _arguments(inputs: CheckInputs) -> list[str]:
 def _judge(arguments: list[str], reports: Path) -> int:
     outputs = [f"--output={format}={reports / name}" for format, name in FILES.items()]
     command = _loopctl("check", "--format=github", *arguments, *outputs)
-    done = subprocess.run(command, env=_environment(), stderr=subprocess.PIPE)
-    said = plain(done.stderr.decode(errors="replace")).strip()
+    said = ""
+    with subprocess.Popen(
+        command, env=_environment(), stderr=subprocess.PIPE, encoding="utf-8", errors="replace"
+    ) as done:
+        for line in done.stderr or ():
+            print(words.inert(plain(line)), end="", flush=True)
+            said += line
     if done.returncode == UsageError.exit_code:
         raise UsageError(said)
     written = all((reports / name).exists() for name in FILES.values())
     if done.returncode not in EXIT_CODES.values() or not written:
-        raise LoopctlError(said or f"loopctl ended with code {done.returncode} and no report.")
-    if said:
-        print(words.inert(said))
+        raise LoopctlError(f"{said}loopctl ended with code {done.returncode} and no report.")
     return done.returncode
 
 
