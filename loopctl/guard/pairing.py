@@ -1,6 +1,6 @@
 """Finds what became of each test. Every step is a look-up, never a comparison of all pairs."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,9 +30,11 @@ class Index:
 
     def candidates(self, features: Iterable[Hashable]) -> list[Test]:
         held = [self._holders[f] for f in sorted(features, key=repr) if f in self._holders]
-        rarest = sorted(held, key=len)[:_RAREST]
-        votes = Counter(test for holders in rarest for test in holders[:_CANDIDATES])
-        return [test for test, _ in votes.most_common(_CANDIDATES)]
+        votes: dict[Test, float] = defaultdict(float)
+        for holders in sorted(held, key=len)[:_RAREST]:
+            for test in holders[:_CANDIDATES]:
+                votes[test] += 1 / len(holders)  # what many tests share says little about any
+        return sorted(votes, key=votes.__getitem__, reverse=True)[:_CANDIDATES]
 
 
 def pair(before: Sequence[Test], after: Sequence[Test]) -> Pairing:

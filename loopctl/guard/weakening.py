@@ -108,8 +108,13 @@ def _is_elsewhere(edit: Edit, key: tk.Tokens) -> bool:
 
 def _is_plumbing(edit: Edit, lost: Assertion) -> bool:
     """Go's `if err != nil` leaves with the call that it guarded, unless the error is discarded."""
-    is_discarded = edit.words_now["_"] > edit.words_then["_"]
-    return claim(lost) == _ERROR_CHECK and bool(edit.has) and not (edit.was_red or is_discarded)
+    if claim(lost) != _ERROR_CHECK or edit.was_red or not edit.has:
+        return False
+    then, now = (
+        Counter(syntax.tokens(*(target for target, _ in test.body.bindings)))
+        for test in (edit.old, edit.new)
+    )
+    return now["err"] < then["err"] and now["_"] <= then["_"]
 
 
 def _is_housed(key: tk.Tokens, homes: set[str]) -> bool:

@@ -87,3 +87,11 @@ def test_a_red_tests_message_may_be_reworded(kinds):
 )
 def test_a_file_may_not_take_a_name_that_go_passes_over(guard, path):
     assert len(guard({PATH: SOURCE}, {PATH: None, path: SOURCE})) == 1
+
+
+def test_an_error_check_may_leave_only_with_its_call(kinds):
+    call, check = "err := Open()\n", "if err != nil { t.Fatal(err) }\n"
+    source = SOURCE.replace(COUNT, call + check + COUNT)
+    assert kinds(PATH, source, call + check, "") == ""
+    assert kinds(PATH, source, check, "") == "assertion"
+    assert kinds(PATH, source, call + check, "_ = Open()\n") == "assertion"

@@ -58,6 +58,14 @@ def test_a_test_may_move_to_another_file_and_change_its_name(guard):
     assert guard({PATH: ONE + TWO}, after, red=[f"{PATH}::test_two"]) == []
 
 
+def test_many_similar_tests_may_be_renamed_and_edited_at_once(guard):
+    def file(name, more):
+        test = "def test_{0}{1}():\n    x = load({1})\n    assert size(x, {2}) == {1}\n"
+        return {PATH: "".join(test.format(name, n, more) for n in range(60))}
+
+    assert guard(file("a", 1), file("b", 2)) == []
+
+
 def test_a_move_hides_no_weakening(guard):
     after = {PATH: ONE, "test_more.py": "@pytest.mark.skip\n" + TWO.replace("two", "five")}
     assert [(f.kind, f.path) for f in guard({PATH: ONE + TWO}, after)] == [

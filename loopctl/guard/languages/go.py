@@ -110,17 +110,11 @@ def _add(root: Test) -> None:
             if is_subtest and callee(node).endswith(".Run") and syntax.is_string(given[0]):
                 test.subtests.add(node.id)
                 found.append((node, syntax.string(given[0]), field(given[1], "body")))
+        returns = (s for s in _statements(test.code) if s.type == "return_statement")
+        stops = [*test.body.marks, *(Mark("return", line(s)) for s in returns)] if found else []
         for node, name, code in found:
-            skips = (mark for mark in test.body.marks if mark.line <= line(node))
-            marks = (*test.marks, *skips, *_returns(test.code, node))
+            marks = (*test.marks, *(mark for mark in stops if mark.line <= line(node)))
             stack.append(Test(test.suite, (*test.name, name), line(node), code, marks=marks))
-
-
-def _returns(code: Node, subtest: Node) -> list[Mark]:
-    if b"return" not in (code.text or b""):
-        return []
-    early = (s for s in _statements(code) if s.end_byte <= subtest.start_byte)
-    return [Mark("return", line(s)) for s in early if s.type == "return_statement"]
 
 
 def _constraints(path: str, source: str) -> tuple[Mark, ...]:
