@@ -172,5 +172,5 @@ def _record(project: Project, event: Stop, state: State, now: Moment) -> None:
 
 
 def _limits(policy: Policy, event: Stop) -> Limits:
-    max_blocks = min(policy.loop.max_blocks, event.block_cap or policy.loop.max_blocks)
+    max_blocks = min(cap for cap in (policy.loop.max_blocks, event.block_cap) if cap is not None)
     return Limits(max_blocks, policy.loop.fresh_after, (policy.review or Reviewer()).max_rounds)

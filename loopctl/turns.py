@@ -75,6 +75,14 @@ def continue_turn(project: Project, caller: Caller) -> None:
             project.ledger.save_session(session._replace(turn=turn, process=caller.process))
 
 
+def end_turn(project: Project, caller: Caller) -> Settled:
+    """Closes a turn that no stop will follow. What has changed until now is the agent's."""
+    with project.transaction():
+        settled = _settle_for(project, caller)
+        project.save(settled.checkout)
+    return settled
+
+
 def follow(project: Project, caller: Caller) -> tuple[str, ...]:
     """Brings a turn here, budget and goals included, from the worktree in which it began."""
     here = project.ledger.session(caller.session)

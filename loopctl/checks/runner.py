@@ -75,7 +75,8 @@ def _run_once(shell: Shell, check: Check) -> Result:
     result = Result(check.name, "passed", seconds=done.seconds, log=done.log)
     if done.how == "deadline":
         note = (
-            "loopctl ran out of time before it finished. Raise the hook's timeout, or shorten it."
+            "loopctl ran out of time before it finished. "
+            "Raise the hook's timeout (or `run --timeout`), or shorten it."
         )
         return result._replace(status="unverified", note=note)
     if done.how != "exited":
