@@ -2,9 +2,11 @@
 
 import json
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from types import UnionType
 from typing import Any, Literal
 
 from loopctl.core.errors import UsageError
@@ -19,6 +21,17 @@ CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_T
 HOST_BLOCK_CAP = 8
 HOST_TIMEOUT = 600  # for an entry that gives none
 PLUGIN_TIMEOUT = 3600  # as in hooks/hooks.json
+MANAGED = (
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+
+_TYPES: dict[type | UnionType, str] = {
+    dict: "permissions env statusLine enabledPlugins sandbox",
+    list: "permissions.allow permissions.deny permissions.ask permissions.additionalDirectories",
+    str: "model outputStyle apiKeyHelper permissions.defaultMode",
+    bool: "disableAllHooks includeCoAuthoredBy alwaysThinkingEnabled spinnerTipsEnabled",
+    int | float: "cleanupPeriodDays",
+}
 
 
 def path(root: str, scope: Scope) -> str:
@@ -50,11 +63,15 @@ def parse(data: bytes, label: str) -> dict[str, Any]:
 
 def load(root: str, scope: Scope) -> dict[str, Any]:
     """Like the host, takes a file that is missing or does not parse as empty."""
-    try:
-        with open(path(root, scope), "rb") as file:
-            return parse(file.read(), name(scope))
-    except (OSError, UsageError):
-        return {}
+    return _load(path(root, scope))
+
+
+def managed_paths() -> list[str]:
+    """Where an administrator's settings can be, in the order that they apply."""
+    drop_ins = os.path.join(MANAGED, "managed-settings.d")
+    names = sorted(os.listdir(drop_ins)) if os.access(drop_ins, os.R_OK) else []
+    extra = (os.path.join(drop_ins, n) for n in names if n.endswith(".json") and n[0] != ".")
+    return [os.path.join(MANAGED, "managed-settings.json"), *extra]
 
 
 def is_ours(hook: object) -> bool:
@@ -71,15 +88,27 @@ def entries(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def mistyped(settings: dict[str, Any]) -> Iterator[str]:
-    """The keys whose wrong type makes the host silently drop the file's hooks."""
-    if not isinstance(settings.get("permissions", {}), dict):
-        yield "permissions"
-    for key in ("allow", "deny", "ask"):
-        if not isinstance(_table(settings, "permissions").get(key, []), list):
-            yield f"permissions.{key}"
-    groups = _table(settings, "hooks").get("PreToolUse", [])
-    if not isinstance(groups, list) or not all(map(_well_formed, groups)):
-        yield "hooks.PreToolUse"
+    """The common keys whose wrong type makes the host silently drop the whole file.
+
+    Nearly any key that it knows can do so. `loopctl doctor` asks the host about the rest.
+    """
+    for kind, keys in _TYPES.items():
+        for key in keys.split():
+            outer, _, inner = key.rpartition(".")
+            table = _table(settings, outer) if outer else settings
+            if inner in table and not isinstance(table[inner], kind):
+                yield key
+    for event in ("PreToolUse", "PermissionRequest"):  # a fault elsewhere costs only its own hook
+        groups = _table(settings, "hooks").get(event)
+        if groups is not None and not (isinstance(groups, list) and all(map(_well_formed, groups))):
+            yield f"hooks.{event}"
+        if settings.get(event):  # outside "hooks"
+            yield event
+
+
+def has_sound_timeout(hook: dict[str, Any]) -> bool:
+    timeout = hook.get("timeout", HOST_TIMEOUT)
+    return type(timeout) in (int, float) and timeout > 0
 
 
 def digest(settings: dict[str, Any]) -> str | None:
@@ -115,9 +144,8 @@ def committed_wiring(read: Callable[[str], bytes | None]) -> dict[str, str]:
 
 def stop_timeout(root: str) -> float:
     """The seconds after which the host will end our Stop hook."""
-    stops = (
-        hook for scope in SCOPES for event, hook in entries(load(root, scope)) if event == "Stop"
-    )
+    files = (*(path(root, scope) for scope in SCOPES), *managed_paths())
+    stops = (hook for file in files for event, hook in entries(_load(file)) if event == "Stop")
     timeouts = (hook.get("timeout") for hook in stops)
     seconds = [t if isinstance(t, int | float) and t > 0 else HOST_TIMEOUT for t in timeouts]
     return min(
@@ -130,16 +158,27 @@ def block_cap(value: str | None) -> int | None:
     return int(value) or None if value and value.strip().isdecimal() else None
 
 
+def _load(path: str) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            return parse(file.read(), path)
+    except (OSError, UsageError):
+        return {}
+
+
 def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:
     value = settings.get(key)
     return value if isinstance(value, dict) else {}
 
 
 def _well_formed(group: object) -> bool:
-    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(group, dict) or not isinstance(group.get("matcher", ""), str):
+        return False
+    hooks = group.get("hooks")
     return isinstance(hooks, list) and all(
         isinstance(hook, dict)
         and "type" in hook
+        and has_sound_timeout(hook)
         and (hook["type"] != "command" or isinstance(hook.get("command"), str))
         for hook in hooks
     )

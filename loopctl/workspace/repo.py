@@ -116,6 +116,13 @@ def at(root: str) -> Repo | None:
     return Repo(root, git_dir, _follow(pointer) if os.path.exists(pointer) else git_dir)
 
 
+def create(root: str) -> Repo:
+    """A new repository in the empty directory `root`."""
+    repo = Repo(root, *[os.path.join(root, ".git")] * 2)
+    repo.git("init", "--quiet", "--template=")
+    return repo
+
+
 def upwards(directory: str) -> Iterator[str]:
     directory = os.path.realpath(directory)
     yield directory
