@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl.cli import check, decisions, init, review, rewind, status
+from loopctl.cli import check, decisions, init, review, rewind, run, status
 from loopctl.core.errors import LoopctlError
 from loopctl.processes import interrupt_on_termination
 from loopctl.report.plain import plain
@@ -17,6 +17,7 @@ for command in (
     init.init,
     check.check,
     review.review,
+    run.run,
     status.status,
     status.log,
     status.diff,

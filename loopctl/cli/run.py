@@ -1,0 +1,132 @@
+import math
+import os
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from loopctl.checks.shell import INSIDE_CHECK
+from loopctl.claude import settings
+from loopctl.cli import common
+from loopctl.cli.common import FormatOption, OutputOption
+from loopctl.core.errors import UsageError
+from loopctl.core.evidence import Result
+from loopctl.judge import Options
+from loopctl.report.formats import Format
+from loopctl.report.formats.words import inert
+from loopctl.report.plain import plain
+from loopctl.unattended.loop import Limits, Run, policy_for_run
+
+MAX_TASK_BYTES = 100_000
+
+_DEFAULT = Limits()
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TASK|-] [-- CLAUDE_ARGS]", help="The task, or - to read it from stdin."
+        ),
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", metavar="PATH", help="Read the task from a file.")
+    ] = None,
+    max_sessions: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Sessions, the first included.")
+    ] = _DEFAULT.sessions,
+    max_turns: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The model's replies, over all sessions.")
+    ] = _DEFAULT.turns,
+    max_cost: Annotated[
+        float, typer.Option(metavar="USD", help="Cost, over all sessions and reviews.")
+    ] = _DEFAULT.cost,
+    timeout: Annotated[
+        float, typer.Option(metavar="S", help="Seconds, the final checks included.")
+    ] = _DEFAULT.seconds,
+    format: FormatOption = Format.text,
+    output: OutputOption = None,
+) -> None:
+    """Give Claude Code a task, and gate it until it passes. Unattended."""
+    from loopctl.claude.headless import Headless
+
+    # A run resets the budget and records verdicts, in an environment that its caller chooses.
+    if common.by_agent() or INSIDE_CHECK in os.environ:
+        raise UsageError(
+            "`loopctl run` is for a terminal or a pipeline, not for an agent's shell or a check. "
+            "`loopctl check` runs the gate once."
+        )
+    for option, value in (("--max-cost", max_cost), ("--timeout", timeout)):
+        if not 0 < value < math.inf:
+            raise UsageError(f"{option} needs a number above 0.")
+    own, extra = _split(words or [])
+    files, project, task = common.outputs(output), common.this_project(), _task(own, file)
+    policy = policy_for_run(project)
+    limits = Limits(max_sessions, max_turns, max_cost, timeout)
+    options = Options(hidden=settings.CREDENTIALS, progress=_progress)
+    with tempfile.TemporaryDirectory(prefix="loopctl-run-") as scratch:
+        agent = Headless(project.repo, policy, extra, Path(scratch), _tell)
+        work = Run(project, policy, agent, limits, options, _tell)
+        for number in _SIGNALS:
+            signal.signal(number, _interrupt_once)
+        report = work.perform(task)
+        _ignore_signals()
+    for line in work.account.summary():
+        _tell(line)
+    common.finish(report, format, files, work.account.extra)
+
+
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
+    """Our arguments and the client's. The parser drops the `--` between them."""
+    theirs = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    return words[: len(words) - len(theirs)], theirs
+
+
+def _task(words: list[str], file: Path | None) -> str:
+    if len(words) + bool(file) != 1:
+        raise UsageError("give one task: in quotes, as - to read stdin, or with --file.")
+    if file:
+        try:
+            with file.open("rb") as source:
+                data = source.read(MAX_TASK_BYTES + 1)
+        except OSError as error:
+            raise UsageError(f"cannot read the task from {file}: {error.strerror}.") from None
+    else:
+        data = sys.stdin.buffer.read(MAX_TASK_BYTES + 1) if words == ["-"] else os.fsencode(*words)
+    if len(data) > MAX_TASK_BYTES:
+        raise UsageError(
+            f"the task is over {MAX_TASK_BYTES:,} bytes. Put the detail in a file, and name it."
+        )
+    try:
+        task = data.decode("utf-8-sig").replace("\r\n", "\n").strip()
+    except UnicodeDecodeError:
+        raise UsageError("the task is not UTF-8 text. Save it as UTF-8.") from None
+    if not task:
+        raise UsageError("the task is empty.")
+    return task
+
+
+def _tell(line: str) -> None:
+    with suppress(OSError):  # the terminal may have gone, and the report is still owed
+        typer.echo(inert(plain(line)), err=True)
+
+
+def _progress(name: str, result: Result | None) -> None:
+    if not result:
+        _tell(f"Running {name}...")
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second signal must not cut short the ending of children, or the report."""
+    _ignore_signals()
+    raise KeyboardInterrupt
+
+
+def _ignore_signals() -> None:
+    for number in _SIGNALS:
+        signal.signal(number, lambda *_: None)  # children would inherit SIG_IGN

@@ -1,0 +1,1 @@
+"""`loopctl run`: the gate driven from outside the agent, whichever host that is."""

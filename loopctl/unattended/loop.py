@@ -1,0 +1,226 @@
+"""Asks, judges, and asks again, until the gate ends the turn or a limit does."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from loopctl import gate, turns
+from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.events import Answer, Caller, Stop
+from loopctl.core.evidence import Report
+from loopctl.core.policy import Policy
+from loopctl.core.state import Rounds
+from loopctl.gate import Outcome
+from loopctl.judge import Options
+from loopctl.project import Project
+from loopctl.report import notices
+from loopctl.report.brief import brief
+from loopctl.unattended.account import Account, Spent
+from loopctl.unattended.agent import Agent, Ask, Cut
+
+MIN_RESERVE_SECONDS = 5
+
+INTERRUPTED = "The run was interrupted. `loopctl check` judges the files as they were left."
+UNCHANGED = (
+    "The run changed nothing, and passing checks alone do not show that the task is met. "
+    "With a [review] table in the policy, the reviewer judges that."
+)
+
+_RELEASES = {"budget": "blocks", "kept": "flags"}
+
+
+class Limits(NamedTuple):
+    """Each is for the whole run."""
+
+    sessions: int = 3
+    turns: int = 100
+    cost: float = 10
+    seconds: float = 3600
+
+
+class Abandoned(Exception):
+    """The work will not be judged."""
+
+    def __init__(self, cut: Cut, cause: str) -> None:
+        self.cut, self.cause = cut, cause
+
+
+def policy_for_run(project: Project) -> Policy:
+    """Refuses a worktree in which another agent is at work: neither could be judged."""
+    with project.transaction():
+        if not all(map(turns.is_abandoned, project.ledger.open_sessions())):
+            raise UsageError(
+                "another agent's turn is open in this worktree. "
+                "End that session, or give this run a worktree of its own (`git worktree add`)."
+            )
+        return project.policy(turns.view(project).checkout)
+
+
+class Run:
+    def __init__(
+        self,
+        project: Project,
+        policy: Policy,
+        agent: Agent,
+        limits: Limits,
+        options: Options,
+        tell: Callable[[str], None],
+    ) -> None:
+        self.account = Account()
+        self._project, self._policy, self._agent = project, policy, agent
+        self._limits, self._options, self._tell = limits, options._replace(scope="all"), tell
+        self._deadline = time.monotonic() + limits.seconds
+        known = project.memory().latest.values()
+        self._slowest_gate = sum(check.result.seconds for check in known)
+        self._first_tree = self._tree = ""  # as the run found the files; as the gate last left them
+        self._edited = False
+
+    def perform(self, task: str) -> Report:
+        """Whatever happens there is a report, and no turn is left open."""
+        try:
+            while not (report := self._session(task)):
+                self._end_turn()
+            self._end_turn()
+            return self._conclude(report)
+        except KeyboardInterrupt:
+            cut, cause = "interrupted", INTERRUPTED
+        except Abandoned as abandoned:
+            cut, cause = abandoned.cut, abandoned.cause
+        except (LoopctlError, OSError) as error:
+            cut, cause = "error", str(error)
+        self.account.ended = cut
+        with suppress(LoopctlError, OSError, KeyboardInterrupt):  # the cause in hand matters more
+            self._end_turn()
+            self._keep_brief()
+        return Report(self._tree, trouble=cause)
+
+    def _session(self, task: str) -> Report | None:
+        """The final report, or None if a fresh session should take over."""
+        prompt, blocks = self._begin(task), 0
+        while True:
+            cut = self._ask(prompt, resume=blocks > 0)
+            outcome = self._judge(task, cap=blocks if cut or self._spent() else None)
+            blocks += outcome.decision.action == "block"
+            if ending := self._ending(outcome, cut or self._spent()):
+                if not self._is_full(outcome.report):
+                    outcome = self._judge(task, cap=blocks)
+                self.account.ended = ending
+                return outcome.report
+            if outcome.decision.fresh:
+                return None
+            prompt = outcome.answer.reason
+
+    def _begin(self, task: str) -> str:
+        """Opens a session and its turn, and gives the first prompt."""
+        self.account.sessions.append(Spent(str(uuid.uuid4())))
+        self._tell(f"Session {len(self.account.sessions)} of at most {self._limits.sessions}")
+        project, caller = self._project, self._caller
+        opening = turns.start_session(project, caller, fresh=True, replaces=False)
+        news = turns.start_turn(project, caller, task)
+        with project.transaction():
+            checkout = turns.view(project).checkout
+            self._tree = checkout.seen.tree
+            if not self._first_tree:
+                self._first_tree = self._tree
+                # Criteria are known by number, so nothing said of an earlier task may carry over.
+                accepted = tuple(k for k in checkout.accepted if not k.startswith("criterion "))
+                project.save(checkout._replace(accepted=accepted, rounds=Rounds()))
+        self._pass_on(opening, news)
+        return "\n\n".join(filter(None, (opening.context, news.context, f"The task:\n{task}")))
+
+    def _ask(self, prompt: str, *, resume: bool) -> Cut | None:
+        account, limits = self.account, self._limits
+        left = limits.turns - account.turns, limits.cost - account.cost, self._agents_deadline
+        reply = self._agent.ask(Ask(self._caller.session, prompt, resume, *left))
+        account.enter(reply)
+        if reply.cut in ("error", "interrupted"):
+            raise Abandoned(reply.cut, reply.cause or INTERRUPTED)
+        # Looked at before the gate, since a formatter's changes are not the agent's.
+        self._edited = self._edited or self._project.look().tree != self._tree
+        return reply.cut
+
+    def _judge(self, task: str, *, cap: int | None) -> Outcome:
+        """A stop at its `cap` of blocks is the last, and so takes no shortcut."""
+        started = time.monotonic()
+        stop = Stop(self._caller, self._deadline, self.account.last_message, block_cap=cap)
+        outcome = gate.stop(self._project, stop, self._options._replace(task=task))
+        report = outcome.report
+        self._tree = report.tree
+        self._slowest_gate = max(self._slowest_gate, time.monotonic() - started)
+        for usage in report.review.usage if report.review else ():
+            self.account.review_cost += usage.cost_usd or 0
+            self.account.cost_complete &= usage.cost_usd is not None
+        if outcome.decision.release == "question":
+            self.account.question = stop.question
+        # The gate's own notice speaks to a person who is in the session.
+        self._tell(f"Attempt {self.account.sessions[-1].attempts}: {notices.tally(report)}")
+        return outcome
+
+    def _ending(self, outcome: Outcome, cut: Cut | None) -> str | None:
+        """Why the run ends here, if it does."""
+        decision = outcome.decision
+        if decision.release not in (None, "budget"):
+            return _RELEASES.get(decision.release, decision.release)
+        if decision.action == "end":
+            return cut if cut and not self.account.last_message else "finished"
+        if decision.row == "trouble":
+            return "time" if time.monotonic() >= self._deadline else "trouble"
+        if cut:
+            return cut
+        if decision.fresh:
+            return "sessions" if len(self.account.sessions) >= self._limits.sessions else None
+        return None if decision.action == "block" else "blocks"
+
+    def _spent(self) -> Cut | None:
+        """The limit that leaves no room to ask again."""
+        if self.account.turns >= self._limits.turns:
+            return "turns"
+        if self.account.cost >= self._limits.cost:
+            return "cost"
+        return "time" if time.monotonic() >= self._agents_deadline else None
+
+    @property
+    def _agents_deadline(self) -> float:
+        """Early enough to leave time for the full checks."""
+        seconds = self._limits.seconds
+        reserve = max(MIN_RESERVE_SECONDS, seconds / 10, 2 * self._slowest_gate)
+        return self._deadline - min(reserve, seconds / 2)
+
+    def _is_full(self, report: Report) -> bool:
+        ran = {result.check for result in report.results if result.how == "ran"}
+        return bool(report.trouble) or all(check.name in ran for check in self._policy.checks)
+
+    def _conclude(self, report: Report) -> Report:
+        if report.verdict != "passed":
+            self._keep_brief()
+        elif not self._policy.review and (not self._edited or report.tree == self._first_tree):
+            if self.account.ended == "finished":
+                self.account.ended = "unchanged"
+            return report._replace(trouble=UNCHANGED)
+        return report
+
+    def _keep_brief(self) -> None:
+        project = self._project
+        with project.transaction():
+            sessions = (project.ledger.session(s.id) for s in reversed(self.account.sessions))
+            if tried := next((s for s in sessions if s and s.counter.attempts), None):
+                self.account.brief = brief(project, turns.view(project).checkout, tried)
+
+    def _end_turn(self) -> None:
+        if self.account.sessions:
+            with self._project.transaction():
+                session = self._project.ledger.session(self._caller.session)
+            if session and session.turn.open:
+                self._tree = turns.end_turn(self._project, self._caller).now.tree
+
+    def _pass_on(self, *answers: Answer) -> None:
+        for answer in answers:
+            for line in answer.notice.splitlines():
+                self._tell(line)
+
+    @property
+    def _caller(self) -> Caller:
+        return Caller(self.account.sessions[-1].id, os.getpid(), self._agent.record)
