@@ -1,5 +1,6 @@
 """Finds what became of each test. Every step is a look-up, never a comparison of all pairs."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise
@@ -9,6 +10,7 @@ from loopctl.guard import tokens as tk
 from loopctl.guard.languages.model import Test
 
 _ALIKE = 0.5  # the share of their features that two tests need in common to be one test
+_AKIN = 0.25  # enough when their names, or their places, say so too
 _RAREST, _CANDIDATES = 8, 8  # bound the work for each test
 
 
@@ -49,7 +51,7 @@ def pair(before: Sequence[Test], after: Sequence[Test]) -> Pairing:
     ]
     for key in keys:
         pairing = _by_key(pairing, key)
-    return _by_likeness(pairing)
+    return _by_place(_by_likeness(pairing))
 
 
 def _by_key(pairing: Pairing, key: Callable[[Test], Hashable]) -> Pairing:
@@ -66,18 +68,41 @@ def _by_likeness(pairing: Pairing) -> Pairing:
     if not pairing.gone or not pairing.added:
         return pairing
     index = Index((test, _features(test)) for test in pairing.added)
+    names = Index((test, _name_words(test)) for test in pairing.added)
     scored = []
     for old in pairing.gone:
-        own = _features(old)
-        for new in index.candidates(own):
-            theirs = index.features[new]
-            scored.append((2 * len(own & theirs) / (len(own) + len(theirs)), old, new))
+        own, words = _features(old), _name_words(old)
+        for new in dict.fromkeys(index.candidates(own) + names.candidates(words)):
+            score = _likeness(own, index.features[new])
+            is_namesake = _likeness(words, names.features[new]) >= _ALIKE
+            if score >= (_AKIN if is_namesake else _ALIKE):
+                scored.append((score, old, new))
     found, taken = [], set[Test]()
-    for score, old, new in sorted(scored, key=lambda entry: -entry[0]):
-        if score >= _ALIKE and old not in taken and new not in taken:
+    for _, old, new in sorted(scored, key=lambda entry: -entry[0]):
+        if old not in taken and new not in taken:
             found.append((old, new))
             taken |= {old, new}
     return _with(pairing, found)
+
+
+def _by_place(pairing: Pairing) -> Pairing:
+    """An inner group that lost one test and gained one has had it rewritten."""
+    groups: dict[Hashable, tuple[list[Test], list[Test]]] = defaultdict(lambda: ([], []))
+    for side, tests in enumerate((pairing.gone, pairing.added)):
+        for test in tests:
+            if len(test.name) > 2:
+                groups[test.suite.path, test.name[:-1]][side].append(test)
+    lone = [(gone[0], added[0]) for gone, added in groups.values() if len(gone) == len(added) == 1]
+    return _with(pairing, [(a, b) for a, b in lone if _likeness(*map(_features, (a, b))) >= _AKIN])
+
+
+def _likeness(one: set[Hashable], other: set[Hashable]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def _name_words(test: Test) -> set[Hashable]:
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", test.name[-1])}
+    return {(test.suite.path, word) for word in words - {"test", "should"}}
 
 
 def _features(test: Test) -> set[Hashable]:

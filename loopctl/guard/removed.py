@@ -48,6 +48,21 @@ class Removed:
         )
         return self.vanished - {name for name, rest in defined if rest in heirs}
 
+    def with_module(self, test_source: str) -> set[str]:
+        """The names in modules that a test file imported, which are gone and did not just move."""
+        imports = re.findall(r"(?m)^.*\b(?:import|from|require|use)\b.*", test_source)
+        words = set(re.findall(r"[\w-]+", " ".join(imports)))
+        return {name for stem in words & self._modules.keys() for name in self._modules[stem]}
+
+    @cached_property
+    def _modules(self) -> dict[str, set[str]]:
+        defined = {name for change in self._product for name in _definitions(change.after)}
+        return {
+            roles.name(path).partition(".")[0]: _definitions(before).keys() - defined
+            for path, before, after in self._product
+            if after is None
+        }
+
 
 def _words(source: str | None) -> list[str]:
     return _WORD.findall(_without_comments(source or ""))

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from loopctl.core.evidence import Flag
 from loopctl.guard import laxness, roles
 from loopctl.guard.change import Sides, line_of, quote
-from loopctl.guard.formats import Key, Settings, entries, read_settings
+from loopctl.guard.formats import Key, Settings, Value, entries, read_settings
 
 _REMEDY = "Restore the setting and fix the code, or say why the bar should move."
+_LINTERS = {"flake8", "pylint", "ruff", "eslint", "biome"}
 _MANIFESTS = {"package.json", "pyproject.toml", "Cargo.toml"}
 
 
@@ -41,14 +42,45 @@ def _directory_flags(paths: list[str], sides: Sides) -> Iterator[Flag]:
     before |= _shadowed(paths, sides, before)
     before, after = _merge_extensions(before), _merge_extensions(after)
     homes = {_plain(key): path for key, path in homes.items()}
+    retired, moved = _retired(before, after), _moved(posixpath.dirname(paths[0]), sides)
     for key in {**before, **after}:
         old_value, new_value = before.get(key), after.get(key)
+        if key[0] in retired:
+            continue
+        if old_value and new_value and moved:
+            old_value = _follow(old_value, new_value, moved)
         if old_value == new_value or _is_implied(key, after) or _is_new_plugin(key, paths, sides):
             continue
         if how := laxness.weakened(key, old_value, new_value):
             path = homes.get(key, paths[0])
             message = f"{key[0]}'s {quote('.'.join(key[1:]))} {how}."
             yield Flag("settings", path, line_of(sides.after(path), *key), message, _REMEDY)
+
+
+def _retired(before: Settings, after: Settings) -> set[str]:
+    """Linters whose settings left as another's arrived."""
+    had, has = ({key[0] for key in side} & _LINTERS for side in (before, after))
+    return had - has if has - had else set()
+
+
+def _moved(directory: str, sides: Sides) -> dict[str, str]:
+    """Where renamed files and their directories went, as seen from `directory`."""
+    added = {c.after: c.path for c in sides.changes if c.before is None}
+    moves: dict[str, str] = {}
+    for change in sides.changes:
+        if change.after is None and change.before and change.before in added:
+            old, new = (
+                p.removeprefix(f"{directory}/") for p in (change.path, added[change.before])
+            )
+            moves |= {old: new, posixpath.dirname(old): posixpath.dirname(new)}
+    return moves
+
+
+def _follow(old: Value, new: Value, moved: dict[str, str]) -> Value:
+    """The old value, with each path that the new one follows to its new place."""
+    now = set(entries(new))
+    followed = [moved[e] if e not in now and moved.get(e) in now else e for e in entries(old)]
+    return old if followed == entries(old) else followed
 
 
 def _shadowed(paths: list[str], sides: Sides, known: Settings) -> Settings:

@@ -11,7 +11,9 @@ from loopctl.guard.languages import syntax
 from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
 from loopctl.guard.layout import Layout
 
-_ASSERTING_NAME = re.compile(r"_*(assert|check(?!_(call|output)|out)|verify|expect|ensure)", re.I)
+_ASSERTING_NAME = re.compile(
+    r"_*(assert(?!ion)|check(?!_(call|output)|out)|verify|expect|ensure)", re.I
+)
 _FAILING_WORDS = {"raise", "throw", "panic", "unwrap", "expect", "t"}
 _HELPER_DEPTH = 3
 

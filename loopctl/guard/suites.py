@@ -56,6 +56,9 @@ class SuiteChange:
         self.pairs, self.gone, self.added = pair(self.before.tests, self.after.tests)
         self.edited = [(old, new) for old, new in self.pairs if old.source != new.source]
         self._vocabulary = cache(lambda test: set(self.after.words(test)))
+        self._imports_gone = cache(
+            lambda path: self._around.removed.with_module(sides.before(path) or "")
+        )
 
     def was_red(self, test: Test) -> bool:
         return self._red.names(test.suite.path, test.name)
@@ -105,7 +108,9 @@ class SuiteChange:
             yield Weakening("deleted", old, old.line, "deleted")
 
     def _left_with_code(self, old: Test) -> bool:
-        return not self._around.removed.deleted.isdisjoint(self.before.words(old))
+        gone = (self._around.removed.deleted, self._imports_gone(old.suite.path))
+        words = self.before.words(old)
+        return any(word in names for names in gone for word in words)
 
     def _was_shared_out(self, old: Test) -> bool:
         claims = set(map(claim, live(self.before.assertions(old))))

@@ -12,7 +12,7 @@ from loopctl.guard.languages.model import Assertion, Test
 
 _OUTPUT = {"print", "pprint", "log", "debug", "info", "warn", "Log", "Logf", "Println", "Printf"}
 _FILLER = {"pass", "return", "assert", "Ok", "done"}
-_ERROR_CHECK = ("==", "err", "nil")
+_ERROR_CHECK = ("@==", "err", "nil")
 
 
 def weakenings(edit: Edit) -> list[Weakening]:
@@ -25,7 +25,11 @@ def _marked(edit: Edit) -> Iterator[Weakening]:
     before, after = edit.around.before.marks(edit.old), edit.around.after.marks(edit.new)
     plain = {row.key for row in edit.old.body.rows if not row.mark}
     on_rows = [row.mark for row in edit.new.body.rows if row.mark and row.key in plain]
-    for mark in (*new_marks(before, after, strict=edit.was_red), *on_rows):
+    marks = new_marks(before, after, strict=edit.was_red)
+    returned_early = edit.had and all(assertion.hedge == "return" for assertion in edit.had)
+    if returned_early and not edit.was_red and all(a.hedge != "return" for a in edit.has):
+        marks = [mark for mark in marks if mark.always]  # the same skip, now said openly
+    for mark in (*marks, *on_rows):
         yield Weakening("skipped", edit.new, mark.line, f"silenced by {quote(mark.text)}")
 
 
@@ -118,8 +122,13 @@ def _is_plumbing(edit: Edit, lost: Assertion) -> bool:
 
 
 def _is_housed(key: tk.Tokens, homes: set[str]) -> bool:
-    wanted = [word for word in key if tk.is_value(word)] or [w for w in key[1:] if tk.is_name(w)]
-    return bool(wanted) and homes.issuperset(wanted)
+    wanted = [word for word in key if tk.is_value(word)] or [w for w in key if tk.is_name(w)]
+    return bool(wanted) and all(word in homes or _is_quoted(word, homes) for word in wanted)
+
+
+def _is_quoted(word: str, homes: set[str]) -> bool:
+    """Whether a phrase is now part of a longer string, such as a pattern for an error's text."""
+    return word[0] == tk.STRING and " " in word and any(word[1:] in home for home in homes)
 
 
 def _new_homes(edit: Edit) -> set[str]:

@@ -83,6 +83,20 @@ def test_a_test_may_leave_with_its_code_unless_it_was_red(guard):
     assert guard(before, after, red=[f"{PATH}::test_half"])
 
 
+def test_a_test_file_may_leave_with_the_module_that_it_imports(guard):
+    before = {PATH: "from halves import half\n" + HALF, "halves.py": HALVING, "app.py": ""}
+    after = {PATH: None, "halves.py": None, "app.py": "from fractions2 import half"}
+    assert guard(before, after) == []
+    assert guard(before, {**after, "app.py": HALVING})
+
+
+def test_a_green_test_may_be_rewritten_under_a_kindred_name(guard):
+    old = "def test_session(app):\n    app.put('a', 1)\n    assert app.get('a') == 1\n"
+    new = "def test_session_use(app):\n    app.open(x, y)\n    assert app.get('b') == 2\n"
+    assert guard({PATH: old}, {PATH: new}) == []
+    assert guard({PATH: old}, {PATH: new}, red=[f"{PATH}::test_session"])
+
+
 def test_renaming_the_code_does_not_excuse_deleting_its_test(guard):
     before = {PATH: ONE + HALF, "cart.py": CODE + HALVING}
     assert guard(before, {PATH: ONE, "cart.py": CODE + HALVING.replace("half", "halve")})

@@ -228,3 +228,14 @@ def test_conftest_may_watch_tests_but_not_silence_them(kinds, code, kind):
 def test_a_helper_is_guarded_like_the_tests_that_call_it(kinds):
     source = f"def inspect(cart):\n    {BOTH}\n"
     assert kinds("tests/helpers.py", source, TOTAL, "") == "assertion"
+
+
+def test_a_check_of_an_errors_text_may_become_a_pattern(guard):
+    test = "def test_a():\n    with pytest.raises(OSError{}:\n        load()\n{}"
+    before = test.format(") as error", "    assert 'not found' in str(error.value)\n")
+    assert guard({PATH: before}, {PATH: test.format(", match='.*not found')", "")}) == []
+
+
+def test_an_assertion_in_the_method_of_a_local_class_counts(kinds):
+    source = f"def test_a():\n class Spy:\n  def call(self):\n   {TOTAL}\n {COUNT}\n"
+    assert kinds(PATH, source, TOTAL, "pass") == "assertion"

@@ -78,3 +78,11 @@ def test_a_file_may_not_sink_below_where_cargo_looks(guard):
 def test_a_test_that_a_macro_declares_is_guarded(kinds):
     source = f"case!(discount, |dir| {{ {TOTAL} {COUNT} }});\n"
     assert kinds("tests/cart.rs", source, TOTAL, "") == "assertion"
+    source = f"macro_rules! suite {{ () => {{ {DISCOUNT} }}; }}\n"
+    assert kinds("tests/cart.rs", source, TOTAL, "") == "assertion"
+
+
+def test_an_early_return_may_become_a_cfg(guard):
+    before = SOURCE.replace(TOTAL, f"if cfg!(windows) {{ return; }} {TOTAL}")
+    after = SOURCE.replace("#[test]", "#[cfg(not(windows))]\n#[test]")
+    assert guard({PATH: before}, {PATH: after}) == []

@@ -75,3 +75,16 @@ def test_a_new_file_that_overrides_stricter_settings_is_flagged(guard):
 def test_a_new_package_sets_its_own_bar(guard):
     after = {"web/package.json": "{}", "web/tsconfig.json": '{"exclude": ["old"]}'}
     assert guard({}, after) == []
+
+
+def test_a_listed_path_may_follow_its_files(guard):
+    before = {"mypy.ini": "[mypy]\nfiles = src, typing", "typing/a.py": "a = 1"}
+    listed = {"mypy.ini": "[mypy]\nfiles = src, hints"}
+    assert guard(before, {**listed, "typing/a.py": None, "hints/a.py": "a = 1"}) == []
+    assert guard(before, listed)
+
+
+def test_one_linter_may_replace_another(guard):
+    before = {".flake8": "[flake8]\nselect = B"}
+    assert guard(before, {".flake8": None, "ruff.toml": "[lint]\nselect = ['B']"}) == []
+    assert guard(before, {".flake8": None})

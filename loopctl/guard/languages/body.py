@@ -69,10 +69,8 @@ class Dialect(ABC):
             if node.id in test.subtests:
                 continue
             self._note(node, context, body)
-            if node.type in ("function_definition", "function_declaration"):
-                is_used = body.words[text(field(node, "name"))] > 1
-                if not is_used and node.parent and node.parent.type in BLOCKS:
-                    context = context._replace(dead=UNREACHABLE)
+            if _is_never_called(node, body):
+                context = context._replace(dead=UNREACHABLE)
             stack += reversed(list(self._children(node, context)))
         return body
 
@@ -170,6 +168,15 @@ def statement_call(node: Node) -> Node | None:
 
 def table(cases: Iterable[Node]) -> list[Row]:
     return [Row(tk.bare(syntax.tokens(case)), text(case)) for case in cases]
+
+
+def _is_never_called(node: Node, body: Body) -> bool:
+    if node.type not in ("function_definition", "function_declaration"):
+        return False
+    if body.words[text(field(node, "name"))] > 1 or not (block := node.parent):
+        return False
+    # A decorated function or a method is called by others.
+    return block.type in BLOCKS and not (block.parent and block.parent.type == "class_definition")
 
 
 def _loop_source(loop: Node) -> Node | None:

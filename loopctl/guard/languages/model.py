@@ -54,7 +54,8 @@ class Claim(NamedTuple):
 
     @property
     def key(self) -> Tokens:
-        return (self.relation, *tk.bare(token for operand in self.operands for token in operand))
+        operands = tk.bare(token for operand in self.operands for token in operand)
+        return (f"@{self.relation}", *operands)  # marked so as to be neither a name nor a value
 
     @property
     def always_holds(self) -> bool:

@@ -51,7 +51,7 @@ class Rust(Dialect):
 
     def read_body(self, test: Test) -> Body:
         body = super().read_body(test)
-        if test.code and test.code.type == "token_tree":
+        if test.code and test.code.type in ("token_tree", "macro_definition"):
             body.assertions += _in_macro(test.code)
         return body
 
@@ -95,6 +95,8 @@ def read(path: str, source: str, layout: Layout) -> Suite:
                     suite.helpers[name] = test
             elif item.type in ("const_item", "static_item"):
                 suite.constants[name] = item
+            elif item.type == "macro_definition" and "#[test]" in text(item):
+                suite.tests.append(Test(suite, (*scope, f"{name}!"), line(item), item, marks=marks))
             elif item.type == "macro_invocation" and is_for_tests:
                 tree = parts(item)[-1]
                 first = next((n for n in parts(tree) if n.type == "identifier"), None)
