@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl.cli import check, decisions, init, review, rewind, run, status
+from loopctl.cli import check, decisions, doctor, init, mcp, review, rewind, run, status
 from loopctl.core.errors import LoopctlError
 from loopctl.processes import interrupt_on_termination
 from loopctl.report.plain import plain
@@ -27,7 +27,9 @@ for command in (
     decisions.pause,
     decisions.resume,
     rewind.rewind,
+    doctor.doctor,
     init.uninstall,
+    mcp.mcp,
 ):
     app.command()(command)
 
