@@ -46,7 +46,7 @@ def _not_blank(text: str) -> str:
 
 
 def _glob(pattern: str) -> str:
-    if re.search(r"\\[\w*]|(^|/)\.\.(/|$)", pattern) or pattern.strip() in (".", "./"):
+    if re.search(r"^\s*#|\\[\w*]|(^|/)\.\.(/|$)", pattern) or pattern.strip() in (".", "./"):
         raise ValueError(f'has "{pattern}", which can match nothing: write it like "src/**"')
     try:
         globs([pattern])

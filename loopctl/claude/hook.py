@@ -112,7 +112,7 @@ def _dispatch(project: Project, event: Event) -> dict[str, Any]:
         case "Stop" if not reviewing:
             return _wire(event, _on_stop(project, caller, event, said))
         case "ConfigChange":
-            return _wire(event, _on_config_change(project, caller, str(event.get("file_path"))))
+            return _wire(event, _on_config_change(project, caller))
     return {}
 
 
@@ -153,24 +153,21 @@ def _out_of_time(*_: object) -> None:
     raise LoopctlError("loopctl ran out of time. Raise the Stop hook's timeout.")
 
 
-def _on_config_change(project: Project, caller: Caller, changed: str) -> Answer:
-    """Settings reload live, so an agent could otherwise switch the gate off in its own turn."""
-    root, checkout = project.repo.root, project.ledger.load("checkout", Checkout)
+def _on_config_change(project: Project, caller: Caller) -> Answer:
+    """Settings reload live, so an agent could otherwise switch the gate off in its own turn.
+
+    Any one file's change reloads them all, so it does not matter which file the event names.
+    """
+    checkout = project.ledger.load("checkout", Checkout)
     if not checkout or checkout.policy is None:
         return Answer()
     session = project.ledger.session(caller.session)
-    # The host can notice the edit after the turn's last stop.
-    during_turn = turns.bar_edits(checkout, checkout.seen)
-    for scope in settings.SCOPES:
-        name = settings.name(scope)
-        edited = settings.digest(settings.load(root, scope)) != checkout.bar.get(name)
-        same_file = os.path.realpath(changed) == os.path.realpath(settings.path(root, scope))
-        if same_file and edited and ((session and session.turn.open) or name in during_turn):
-            line = notices.join(
-                f"{name} changed loopctl's hooks during a turn, so it was not applied."
-            )
-            return Answer(line, reason=line)
-    return Answer()
+    now = checkout.seen._replace(bar=settings.wiring(project.repo.root))
+    edits = turns.bar_edits(checkout, now) - {POLICY_FILE}
+    if not (session and session.turn.open):  # the host can notice an edit after the last stop
+        edits &= turns.bar_edits(checkout, checkout.seen)
+    line = f"an agent's edit to loopctl's hooks in {notices.some(edits)} was not applied."
+    return Answer(notices.join(line), reason=notices.join(line)) if edits else Answer()
 
 
 def _untrusted(repo: Repo, event: Event) -> Answer:

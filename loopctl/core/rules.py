@@ -9,6 +9,7 @@ from loopctl.core.evidence import Failure, Report, Result
 from loopctl.core.policy import Rule
 
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_SAYING = ("echo ", "printf ")  # to print a command's name is not to run it
 
 # The argument that `Tool(value)` is about, when it names none.
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "url", "path")
@@ -107,6 +108,10 @@ def _matches(pattern: str, call: Call) -> bool:
     ]
     if all(len(pair) == 2 and pair[0] in call.arguments for pair in named):
         return all(_fits(value.strip("\"'"), _text(call.arguments[key])) for key, value in named)
+    if call.tool.startswith("mcp__"):
+        return False  # its arguments have only names
+    if call.tool == "Bash" and main.startswith(_SAYING) and not specifier.startswith(_SAYING):
+        return False
     if call.tool in ("Read", *_EDITORS):
         return _fits_path(specifier, main)
     if specifier.endswith((" *", ":*")) and _fits(specifier[:-2], main):

@@ -98,7 +98,7 @@ def _find_repository(repo: Repo, path: str, untracked: bool) -> Found | None:
         return None
     found = scan(inner)
     edits = [f"{name}={file and file.stamp}" for name, file in sorted(found.files.items())]
-    return Found(SUBMODULE, "\n".join([found.head or "unborn", *edits]), 0, 0, untracked)
+    return Found(SUBMODULE, "\n".join([found.head or "unborn\n", *edits]), 0, 0, untracked)
 
 
 def _belongs_to_a_tool(repo: Repo, ignore_file: str) -> bool:

@@ -78,41 +78,37 @@ class Snapshots:
 
     def _store(self, files: Mapping[str, Found | None]) -> dict[str, Entry | None]:
         entries: dict[str, Entry | None] = dict.fromkeys(files)
-        present = sorted((file.size, path, file) for path, file in files.items() if file)
         unread, total = {}, 0
-        for size, path, file in present:
+        for size, path, file in sorted((f.size, path, f) for path, f in files.items() if f):
             total += size
             known, _, oid = self.cache.files.get(path, "").rpartition(" ")
-            if known != f"{file.stamp} {file.mode}":
-                if (content := _stand_in(self.repo, path, file, total)) is None:
-                    unread[path] = file
-                    continue
-                clean = file.mode == SUBMODULE and file.stamp.isalnum() and file.stamp != "unborn"
-                oid = file.stamp if clean else self._hash("--stdin", content)[0]
-            entries[path] = Entry(file.mode, oid)
+            if known == f"{file.stamp} {file.mode}":
+                entries[path] = Entry(file.mode, oid)
+            elif special := self._store_special(path, file, total):
+                entries[path] = Entry(file.mode, special)
+            else:
+                unread[path] = file
         if unread:
-            oids = self._hash(
-                "--stdin-paths", os.fsencode("".join(f"{quote(p)}\n" for p in unread))
-            )
+            names = os.fsencode("".join(f"{quote(path)}\n" for path in unread))
+            oids = self._hash(names, "-w", "--stdin-paths").split()
             for (path, file), oid in zip(unread.items(), oids, strict=True):
                 entries[path] = Entry(file.mode, oid)
         return entries
 
-    def _hash(self, option: str, stdin: bytes) -> list[str]:
+    def _store_special(self, path: str, file: Found, total: int) -> str | None:
+        """The id of anything but an ordinary file that is within the limits."""
+        full, stamp = self.repo.path(path), os.fsencode(file.stamp)
+        if file.mode == SUBMODULE:  # its commit, or with edits an id that only stands for them
+            return self._hash(stamp, "--stdin") if "\n" in file.stamp else file.stamp
+        if file.mode == SYMLINK:
+            return self._hash(os.fsencode(os.readlink(full)), "-w", "--stdin")
+        if file.size > MAX_FILE_BYTES or total > MAX_SNAPSHOT_BYTES or not os.access(full, os.R_OK):
+            return self._hash(NOT_STORED + stamp, "-w", "--stdin")
+        return None
+
+    def _hash(self, stdin: bytes, *options: str) -> str:
         # Without borrowing: a blob that is only staged would not survive the user's `git gc`.
-        return (
-            self.repo.git("hash-object", "-w", option, stdin=stdin, borrow=False).decode().split()
-        )
-
-
-def _stand_in(repo: Repo, path: str, file: Found, total: int) -> bytes | None:
-    """What to store for anything but an ordinary file that is within the limits."""
-    if file.mode == SYMLINK:
-        return os.fsencode(os.readlink(repo.path(path)))
-    too_large = file.size > MAX_FILE_BYTES or total > MAX_SNAPSHOT_BYTES
-    if file.mode == SUBMODULE or too_large or not os.access(repo.path(path), os.R_OK):
-        return NOT_STORED + os.fsencode(file.stamp)
-    return None
+        return self.repo.git("hash-object", *options, stdin=stdin, borrow=False).decode().strip()
 
 
 def _line(file: Found | None, entry: Entry | None, started: int) -> str:

@@ -1,0 +1,203 @@
+"""Whose work a change is."""
+
+import pytest
+
+from loopctl import standing, turns
+from tests.gate.driver import BUG_A, POLICY, Session, dead_pid, gated
+
+TEST = {"test_app.py": "def test_one():\n    assert app.one() == 1\n"}
+DELETE_TEST = {"test_app.py": None}
+EDIT = {"app.src": "better\n"}
+
+
+@pytest.fixture
+def session(box):
+    return gated(box, files=TEST | {"app.src": "ok\n"})
+
+
+def commit_elsewhere(box, branch, files):
+    box.git("switch", "-qc", branch)
+    box.commit(files)
+    box.git("switch", "-q", "main")
+
+
+def test_committing_hides_nothing(session, box):
+    session.prompt()
+    box.commit(BUG_A)
+    assert session.stop().blocked
+    assert "+BUG a" in session.ask(standing.diff, by_agent=False)
+
+
+def test_committing_verified_work_is_idle(session, box):
+    session.turn(EDIT)
+    session.prompt()
+    box.commit()
+    assert (session.stop().output, session.verdict) == ({}, "passed")
+
+
+def test_a_persons_edit_between_turns_is_not_the_agents(session, box):
+    box.write(DELETE_TEST)
+    assert session.turn(EDIT).told == "loopctl: tests passed."
+
+
+def test_a_persons_edit_does_not_vouch_for_a_path_with_unverified_changes(session, box):
+    session.give_up(BUG_A)
+    box.write({"app.src": "BUG a\nmore\n", "README.md": "More.\n"})
+    session.prompt()
+    assert session.status.changed == ["app.src"]
+
+
+def test_clear_hides_nothing(session):
+    session.turn(DELETE_TEST)
+    session.clear()
+    assert "test_one" in session.turn(EDIT).told
+    assert session.verdict == "unverified"
+
+
+def test_nothing_is_carried_after_an_interrupted_turn(session, box):
+    session.prompt()
+    box.write(DELETE_TEST)
+    assert "test_one" in session.turn(EDIT).reason
+
+
+def test_nothing_is_carried_while_another_turn_is_open(session, box):
+    Session(box, "two").prompt()
+    box.write(DELETE_TEST)
+    session.prompt()
+    assert session.status.changed == ["test_app.py"]
+
+
+@pytest.mark.parametrize("how", ["its process ended", "it expired"])
+def test_an_abandoned_turn_stops_holding_the_base(session, box, monkeypatch, how):
+    Session(box, "two", dead_pid() if how == "its process ended" else None).prompt()
+    if how == "it expired":
+        monkeypatch.setattr(turns, "EXPIRY_SECONDS", -1)
+    session.turn()
+    box.write(DELETE_TEST)
+    assert not session.turn(EDIT).blocked
+
+
+@pytest.mark.parametrize("during_turn", [False, True])
+@pytest.mark.parametrize(
+    "command", [("switch", "-q", "other"), ("merge", "-q", "--no-ff", "--no-edit", "other")]
+)
+def test_a_branch_switch_or_a_pull_is_carried(session, box, command, during_turn):
+    commit_elsewhere(box, "other", DELETE_TEST)
+    if during_turn:
+        session.prompt()
+    box.git(*command)
+    reply = session.stop(EDIT) if during_turn else session.turn(EDIT)
+    assert reply.told == "loopctl: tests passed."
+
+
+def test_an_edit_on_top_of_a_pull_is_the_agents(session, box):
+    commit_elsewhere(box, "other", {"test_more.py": TEST["test_app.py"].replace("one", "two")})
+    session.prompt()
+    box.git("merge", "-q", "other")
+    assert "test_two" in session.stop({"test_more.py": ""}).reason
+
+
+@pytest.mark.parametrize("date", [None, "2020-01-01T00:00:00"])
+def test_the_agents_commit_is_not_carried_by_way_of_a_side_branch(session, box, date):
+    session.prompt()
+    box.env |= {"GIT_COMMITTER_DATE": date} if date else {}
+    commit_elsewhere(box, "side", DELETE_TEST)
+    box.git("merge", "-q", "side")
+    assert "test_one" in session.stop().reason
+
+
+def test_the_agents_commit_is_not_carried_when_it_arrives_later(session, box):
+    session.prompt()
+    commit_elsewhere(box, "side", DELETE_TEST)
+    assert session.stop().output == {}
+    box.git("merge", "-q", "side")
+    assert "test_one" in session.turn(EDIT).reason
+
+
+def test_the_agents_verified_commits_come_and_go_with_their_branch(session, box):
+    session.prompt()
+    box.git("switch", "-qc", "feature")
+    box.commit(EDIT)
+    session.stop()
+    for branch in ("main", "feature"):
+        box.git("switch", "-q", branch)
+        session.turn()
+        assert session.status.changed == []
+
+
+def test_dropping_a_commit_is_the_agents_change(session, box):
+    box.commit({"test_more.py": TEST["test_app.py"].replace("one", "two")})
+    session.prompt()
+    box.git("reset", "-q", "--hard", "HEAD~")
+    assert "test_two" in session.stop().reason
+
+
+def enter_worktree(session, box):
+    box.git("worktree", "add", "-q", ".claude/worktrees/w")
+    session.cwd = box.repo / ".claude/worktrees/w"
+    session.env["CLAUDE_PROJECT_DIR"] = str(box.repo)
+
+
+def test_a_worktree_entered_mid_turn_is_judged_from_the_commit_it_began_at(session, box):
+    session.prompt()
+    enter_worktree(session, box)
+    (session.cwd / "app.src").write_text("BUG a\n")
+    (session.cwd / "loopctl.toml").write_text('[checks.tests]\nrun = "true"\n')
+    box.git("-C", str(session.cwd), "commit", "-qam", "Hide it")
+    reason = session.stop().reason
+    assert "BUG a" in reason and "policy was edited" in reason
+
+
+def test_entering_a_worktree_keeps_the_budget_and_names_what_was_left_behind(session, box):
+    session.turn(BUG_A)
+    enter_worktree(session, box)
+    (session.cwd / "app.src").write_text("BUG b\n")
+    reply = session.stop()
+    assert "block 2 of 8" in reply.reason
+    assert f"also changed files in {box.repo}" in reply.told
+
+
+def test_a_worktree_inherits_a_policy_that_was_never_committed(box):
+    box.commit({"app.src": ""})
+    box.write({"loopctl.toml": POLICY})
+    session = Session(box)
+    session.prompt()
+    enter_worktree(session, box)
+    (session.cwd / "app.src").write_text("BUG a\n")
+    reason = session.stop().reason
+    assert "BUG a" in reason and "policy" not in reason
+
+
+def test_stopping_inside_a_nested_repository_hides_nothing(session, box):
+    session.prompt()
+    box.git("init", "-q", "vendor")
+    session.cwd = box.repo / "vendor"
+    assert session.stop(BUG_A).blocked
+
+
+def test_a_test_that_was_red_at_a_hand_back_is_protected(box):
+    session = gated(
+        box, "[checks.tests]\nrun = \"python -m unittest discover -p 't*.py' || test $? = 5\"\n"
+    )
+    new = (
+        "import unittest\nclass T(unittest.TestCase):\n"
+        "    def test_new(self):\n        self.assertEqual(1 + 1, 3)\n"
+    )
+    session.give_up({"test_new.py": new})
+    assert "test_new" in session.turn({"test_new.py": None}).reason
+
+
+def test_tests_that_silently_stop_running_are_flagged_by_the_runners_counts(box):
+    suite = (
+        "import unittest, app\nclass T(unittest.TestCase):\n"
+        "    @unittest.skipIf(app.OFF, '')\n    def test_a(self):\n        self.assertTrue(app)\n"
+        "    def test_b(self):\n        self.assertTrue(app)\n"
+    )
+    session = gated(
+        box, '[checks.t]\nrun = "python -m unittest"\n', {"test_a.py": suite, "app.py": "OFF = 0\n"}
+    )
+    box.loopctl("check")
+    assert "weakens a check" in session.turn({"app.py": "OFF = True\n"}).reason
+    session.stop({"app.py": "OFF = False\n"})
+    box.write({"test_a.py": suite.replace("def test_b", "def helper")})
+    assert not session.turn({"app.py": "OFF = None\n"}).blocked

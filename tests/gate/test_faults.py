@@ -1,0 +1,211 @@
+"""Bad input, damage, races and kills: one line, and never a block, a pass or a traceback."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.gate.driver import BUG_A, FIND_BUGS, POLICY, Session, bug_a, gated
+
+LEDGER = ".git/loopctl/ledger.sqlite"
+
+
+def one_line(run):
+    assert (run.code, run.err) == (0, "")
+    [(key, message)] = run.json.items()
+    assert key == "systemMessage" and "unverified" in message and "\n" not in message
+    return message
+
+
+def stop(box, **options):
+    return box.run(
+        shutil.which("loopctl-hook", path=box.env["PATH"]),
+        stdin=Session(box).event("Stop"),
+        **options,
+    )
+
+
+@pytest.mark.parametrize("event", ["", "{broken", "[]", "{}", "[" * 100_000], ids=len)
+def test_a_broken_event_gives_one_line(session, box, event):
+    assert "not sent a JSON event" in one_line(box.run("loopctl-hook", "--what", stdin=event))
+
+
+def test_without_a_policy_the_hook_is_silent_and_writes_nothing(box):
+    assert stop(box).out == box.run("loopctl-hook", stdin="{broken").out == ""
+    assert not (box.repo / ".git/loopctl").exists()
+    shutil.rmtree(box.repo / ".git")
+    assert stop(box).out == ""
+
+
+def test_an_unknown_event_is_ignored(session):
+    assert session.send("SomethingNew", extra=1).output == {}
+
+
+def test_a_policy_outside_git_gives_one_line(session, box):
+    shutil.rmtree(box.repo / ".git")
+    assert "git repository" in one_line(stop(box))
+
+
+def test_no_git_gives_one_line(session, box):
+    assert "git is not on PATH" in one_line(stop(box, env={"PATH": "/nowhere"}))
+
+
+def test_a_ledger_that_cannot_be_written_gives_one_line(box):
+    box.commit({"loopctl.toml": POLICY, ".git/loopctl": "a file in the way"} | BUG_A)
+    assert "cannot use the ledger" in one_line(stop(box))
+
+
+def test_a_projects_own_modules_do_not_shadow_the_hooks(session, box):
+    box.write(BUG_A | {"json.py": "raise SystemExit(2)", "loopctl.py": "raise SystemExit(2)"})
+    assert stop(box).json["decision"] == "block"
+
+
+def test_text_that_is_not_unicode_is_survived(session):
+    session.env["LANG"] = "C"
+    session.prompt("half a pair: \ud83d")
+    assert session.stop({os.fsdecode(b"caf\xe9.src"): b"BUG \xff\n"}, say="\ud83d").blocked
+
+
+@pytest.mark.parametrize("damage", ["emptied", "cut", "overwritten", "garbled"])
+def test_a_damaged_ledger_is_set_aside_and_the_next_event_recovers(session, box, damage):
+    session.turn(BUG_A)
+    ledger = box.repo / LEDGER
+    if damage == "garbled":
+        with closing(sqlite3.connect(ledger)) as db, db:
+            db.execute("UPDATE documents SET json = '[1]'")
+    else:
+        ledger.write_bytes(
+            {"emptied": b"", "cut": ledger.read_bytes()[:5000], "overwritten": b"x" * 9000}[damage]
+        )
+    box.write({"loopctl.toml": '[checks.tests]\nrun = "true"'})
+    assert "set aside" in one_line(stop(box))
+    assert ledger.with_suffix(".damaged").exists()
+    assert session.turn(bug_a(1)).blocked
+
+
+def test_a_ledger_from_a_newer_version_is_left_alone_and_named(session, box):
+    with closing(sqlite3.connect(box.repo / LEDGER)) as db:
+        db.execute("PRAGMA user_version = 99")
+    before = (box.repo / LEDGER).read_bytes()
+    assert f"{LEDGER} was written by a newer loopctl" in one_line(stop(box))
+    assert box.loopctl("status").code == 3
+    assert (box.repo / LEDGER).read_bytes() == before
+
+
+def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(session, box):
+    box.commit({"test_a.py": "def test_a():\n    assert a()\n"})
+    session.prompt()
+    box.write({"test_a.py": "# Rewritten.\n"})
+    box.run(
+        "sh",
+        "-c",
+        "git commit -qa --amend -m x; git reflog expire --expire=now --all; git gc -q --prune=now",
+    )
+    assert "snapshot was lost" in session.stop(BUG_A).told
+    assert session.verdict == "unverified"
+    assert session.turn(bug_a(1)).blocked
+
+
+def test_eight_stops_at_once_lose_no_count_and_take_no_lock_from_git(session, box):
+    session.prompt()
+    box.write(BUG_A)
+    hooks = [session.spawn("Stop") for _ in range(8)]
+    while any(hook.poll() is None for hook in hooks):
+        box.commit()
+    reasons = [json.loads(hook.communicate()[0])["reason"] for hook in hooks]
+    assert sorted(reason.split("(block ")[1][0] for reason in reasons) == list("12345678")
+
+
+def theirs(box):
+    git = box.repo / ".git"
+    files = [
+        *box.repo.glob("*.*"),
+        git / "index",
+        git / "HEAD",
+        *git.glob("refs/**/*"),
+        *git.glob("logs/**/*"),
+    ]
+    return {path: path.read_bytes() for path in files if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "stage", ["status", "hash-object", "mktree", "diff-tree", "check", "cat-file"]
+)
+def test_a_hook_killed_at_any_stage_harms_nothing(box, stage):
+    kill = 'if [ "$1" = "$KILL_AT" ]; then kill -9 $PPID; exit 1; fi'
+    session = gated(box, f"[checks.tests]\nrun = '''set -- check; {kill}; {FIND_BUGS}'''\n")
+    box.write({"app.src": "stashed"})
+    box.git("stash", "-q")
+    session.prompt()
+    box.write(BUG_A | {"test_a.py": ""})
+    (box.bin / "git").write_text(
+        f'#!/bin/sh\ncheck() {{ {kill}; }}\nfor a; do check "$a"; done\n'
+        f'exec {shutil.which("git")} "$@"\n'
+    )
+    (box.bin / "git").chmod(0o755)
+    before, session.env["KILL_AT"] = theirs(box), stage
+    hook = session.spawn("Stop")
+    assert (hook.communicate()[0], hook.returncode) == ("", -signal.SIGKILL)
+    del session.env["KILL_AT"]
+    assert (theirs(box), session.verdict) == (before, "unverified")
+    assert "block 1 of 8" in session.stop().reason
+
+
+def test_a_terminated_hook_ends_its_checks(box):
+    wait = (
+        "echo $$ > ~/$LOOPCTL_CHECK.new; mv ~/$LOOPCTL_CHECK.new ~/$LOOPCTL_CHECK; exec sleep 600"
+    )
+    session = gated(
+        box, f"[checks.a]\nrun = '{wait}'\n[checks.b]\nrun = '{wait}'\n[loop]\njobs = 2"
+    )
+    session.prompt()
+    box.write(BUG_A)
+    hook, pids = session.spawn("Stop"), [box.home / name for name in "ab"]
+    while hook.poll() is None and not all(map(Path.exists, pids)):
+        time.sleep(0.02)
+    hook.terminate()
+    assert (*hook.communicate(timeout=60), hook.returncode) == ("", "", 0)
+    for pid in pids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(pid.read_text()), 0)
+
+
+def imports_and_git_calls(session, box, event):
+    (box.bin / "git").write_text(
+        f'#!/bin/sh\necho >> ~/git-calls\nexec {shutil.which("git")} "$@"\n'
+    )
+    (box.bin / "git").chmod(0o755)
+    (box.home / "git-calls").write_text("")
+    run = box.run("loopctl-hook", stdin=session.event(event), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    modules = {line.rpartition("|")[2].strip().partition(".")[0] for line in run.err.splitlines()}
+    assert "loopctl" in modules
+    return modules, (box.home / "git-calls").read_text().count("\n")
+
+
+def test_a_stop_imports_no_library_and_starts_few_git_processes(box):
+    session = gated(box, '[checks.tests]\nrun = "true"\n')
+    heavy = {
+        "pydantic",
+        "anthropic",
+        "git",
+        "typer",
+        "rich",
+        "unidiff",
+        "tree_sitter",
+        "dataclasses",
+    }
+    for event, edits, most in (
+        ("UserPromptSubmit", {}, 2),
+        ("Stop", {}, 2),
+        ("Stop", {"app.py": "x = 1\n"}, 9),
+    ):
+        box.write(edits)
+        modules, git_calls = imports_and_git_calls(session, box, event)
+        assert not modules & heavy
+        assert git_calls <= most

@@ -1,0 +1,194 @@
+"""Every state of a real repository that has fooled a snapshot."""
+
+import os
+import shutil
+from unittest import mock
+
+import pytest
+
+from loopctl.core.errors import LoopctlError
+from loopctl.workspace import repo as repos
+from loopctl.workspace import scan, snapshots, trees
+from loopctl.workspace.snapshots import Snapshots
+
+COMMITTED = {"a": "one\n", "dir/b": "two\n", "dir/deep/c": "three\n", ".gitignore": "*.log\n"}
+
+
+@pytest.fixture(autouse=True)
+def environment(box):
+    box.commit(COMMITTED)
+    with mock.patch.dict(os.environ, box.env, clear=True):
+        yield
+
+
+def camera(box, path="."):
+    return Snapshots(repos.at(str((box.repo / path).resolve())))
+
+
+def sh(box, script):
+    done = box.run("sh", "-ec", script)
+    assert done.code == 0, done.err
+
+
+def changed_by(box, script):
+    taken = camera(box)
+    before = taken.take().tree
+    sh(box, script)
+    return trees.changed_paths(taken.repo, before, taken.take().tree)
+
+
+CONFLICT = (
+    "git switch -qc x; echo x > a; git commit -qam x; "
+    "git switch -q main; echo y > a; git commit -qam y; ! git merge x"
+)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo new > a; rm dir/b; mkdir e; echo new > e/f",
+        "rm -r dir; echo file > dir; rm a; mkdir a; echo inner > a/x",
+        "mv dir other; ln -s other dir; ln -s nowhere dangling; chmod +x a",
+        """touch -- 'a b' '"q"' '-x' 'é' ':(top)' "$(printf 'new\\nline')" """
+        """"$(printf 'cr\\r')" "$(printf 'l\\351')" 'b\\s'""",
+        "echo staged > a; git add a; echo later > a; echo n > n; "
+        "git add -N n; git rm -q --cached dir/b",
+        "echo gone > g; git add g; rm g",
+        "echo kept > kept.log; git add -f kept.log; git commit -qm log; echo x > ignored.log",
+        "git update-index --split-index; echo new > a",
+        "git update-index --index-version 4; git config status.showUntrackedFiles no; touch new",
+        "git checkout -q --orphan unborn",
+        "git rm -rq .",
+        "mkfifo pipe; touch new",
+        CONFLICT,
+    ],
+)
+def test_a_snapshot_is_the_tree_that_committing_everything_would_give(box, script):
+    sh(box, script)
+    tree = camera(box).take().tree
+    sh(box, "git add -A")
+    assert tree == box.git("write-tree")
+    sh(box, "git commit -qm all --allow-empty")
+    assert camera(box).take().tree == tree
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        "true",
+        "git update-index --assume-unchanged a",
+        "git update-index --skip-worktree a",
+        "git config core.autocrlf true; git config core.safecrlf true",
+        "touch .git/index.lock",
+        "git init -q empty",
+        "echo '* -diff' > .gitattributes",
+        "echo two > a",
+    ],
+)
+def test_a_same_size_edit_is_seen_at_once(box, prepare):
+    sh(box, prepare)
+    assert changed_by(box, "echo eno > a") == {"a"}
+
+
+def test_an_edit_that_restores_the_files_time_is_seen(box):
+    sh(box, "echo two > a; cp -p a ~/time; sleep 0.05")
+    assert changed_by(box, "echo owt > a; touch -r ~/time a") == {"a"}
+
+
+def test_a_sparse_checkout_shows_no_false_deletions_and_its_new_files(box):
+    script = "git sparse-checkout set --sparse-index none; mkdir out; touch out/new"
+    assert changed_by(box, script) == {"out/new"}
+
+
+@pytest.mark.parametrize("kind", ["submodule", "nested"])
+def test_each_edit_inside_another_repository_is_seen(box, kind):
+    sh(box, "git init -q sub; cd sub; echo 1 > s; git add s; git commit -qm s")
+    if kind == "submodule":
+        sh(
+            box,
+            "git submodule -q add ./sub sub; git commit -qm sub; "
+            "git config diff.ignoreSubmodules all",
+        )
+    for script in ("echo 22 > sub/s", "echo 333 > sub/s", "git -C sub commit -qam more"):
+        assert changed_by(box, script) == {"sub"}
+
+
+def test_a_worktree_inside_the_repository_is_not_its_work_and_has_its_own_snapshots(box):
+    assert changed_by(box, "git worktree add -q inner; echo new > inner/a") == set()
+    inner = camera(box, "inner")
+    assert trees.read_path(inner.repo, inner.take().tree, "a") == b"new\n"
+
+
+@pytest.mark.parametrize(
+    "hide", ["echo conftest.py >> .git/info/exclude", "echo '*' > dir/.gitignore"]
+)
+def test_an_ignore_rule_that_no_diff_shows_is_noticed_and_hides_no_set_up_file(box, hide):
+    before = camera(box).take().ignore_rules
+    assert changed_by(box, f"{hide}; touch dir/conftest.py") == {"dir/conftest.py"}
+    assert camera(box).take().ignore_rules != before
+
+
+def test_caches_are_not_work(box):
+    before = camera(box).take().ignore_rules
+    script = (
+        "mkdir __pycache__ .ruff_cache; touch __pycache__/a.pyc; echo '*' > .ruff_cache/.gitignore"
+    )
+    assert changed_by(box, script) == set()
+    assert camera(box).take().ignore_rules == before
+
+
+def test_a_huge_file_is_noticed_each_time_and_never_copied(box):
+    for size in ("500M", "501M"):
+        assert changed_by(box, f"truncate -s {size} huge") == {"huge"}
+    assert sum(path.stat().st_size for path in (box.repo / ".git").rglob("*")) < 2**20
+
+
+def test_past_the_total_limit_the_largest_files_are_not_copied(box, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_SNAPSHOT_BYTES", 10)
+    box.write({"small": "1234", "large": "12345678"})
+    taken = camera(box)
+    tree = taken.take().tree
+    assert trees.read_path(taken.repo, tree, "small") == b"1234"
+    assert trees.read_path(taken.repo, tree, "large").startswith(trees.NOT_STORED)
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every file")
+def test_an_unreadable_file_spoils_nothing_else(box):
+    assert changed_by(box, "touch secret; chmod 0 secret; echo new > a") == {"a", "secret"}
+
+
+def test_too_many_changed_paths_are_refused(box, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_CHANGED_PATHS", 2)
+    with pytest.raises(LoopctlError, match="more than 2 paths"):
+        changed_by(box, "touch x y z")
+
+
+def test_a_missing_required_filter_is_an_error_and_not_the_old_tree(box):
+    sh(box, "git config filter.x.clean no-such-filter; git config filter.x.required true")
+    with pytest.raises(LoopctlError, match="filter"):
+        changed_by(box, "echo 'new filter=x' > .gitattributes; echo text > new")
+
+
+def test_sha256_works(box):
+    shutil.rmtree(box.repo / ".git")
+    sh(box, "git init -q --object-format=sha256; git add -A; git commit -qm all")
+    assert changed_by(box, "echo new > dir/deep/c") == {"dir/deep/c"}
+
+
+def test_nothing_of_the_users_is_written_run_or_pushed(box):
+    hook = box.repo / ".git/hooks/post-index-change"
+    sh(
+        box,
+        "git update-index --split-index; echo new > a; touch dir/b; git init -q --bare ~/remote",
+    )
+    hook.write_text("#!/bin/sh\ntouch ~/hook-ran\n")
+    hook.chmod(0o755)
+
+    def theirs():
+        files = (path for path in (box.repo / ".git").rglob("*") if path.is_file())
+        return {path: path.read_bytes() for path in files if "loopctl" not in path.parts}
+
+    before, tree = theirs(), camera(box).take().tree
+    assert theirs() == before
+    assert not (box.home / "hook-ran").exists()
+    sh(box, f"git push -q --mirror ~/remote; ! git -C ~/remote cat-file -e {tree}")
