@@ -98,6 +98,8 @@ def nothing_ran(row: str, checkout: Checkout, tree: str, *, changed: bool) -> st
     if row == "exempt":
         why = "the gate is paused" if checkout.paused else "this is plan mode"
         return f"this turn's changes were not checked, as {why}." if changed else ""
+    if checkout.submitted:  # they fail the work whatever its last verdict was
+        return "nothing ran; a reviewer's findings are still open. See `loopctl status`."
     if not last or last.verdict == "passed":
         return ""
     if last.tree == tree:
