@@ -110,7 +110,11 @@ def _commands(policy: Policy) -> Iterator[str]:
     """A lone command may take more arguments, as to run one test. A longer line may not."""
     for check in policy.checks:
         for command in filter(None, (check.run.strip(), (check.fix or "").strip())):
-            yield f"{command} *" if len(steps.split(command) or ()) == 1 else command
+            count = len(steps.split(command) or ())
+            yield f"{command} *" if count == 1 else command
+            # The client judges a line step by step, unless a rule without a `*` is the whole line.
+            if len(parts := re.split(r"\s*(?:&&|;|\n)\s*", command)) == count > 1:
+                yield from parts
             if check.cwd != ".":
                 yield f"cd {shlex.quote(check.cwd)} && {command}"
 

@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 import signal
@@ -78,6 +79,7 @@ def run(
         _ignore_signals()
     for line in work.account.summary():
         _tell(line)
+    gc.freeze()  # so that the exit does not wait for a last collection
     common.finish(report, format, files, work.account.extra)
 
 

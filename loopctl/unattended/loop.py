@@ -12,7 +12,7 @@ from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
-from loopctl.core.state import Rounds
+from loopctl.core.state import Checkout, Rounds
 from loopctl.gate import Outcome
 from loopctl.judge import Options
 from loopctl.project import Project
@@ -121,7 +121,8 @@ class Run:
         opening = turns.start_session(project, caller, fresh=True, replaces=False)
         news = turns.start_turn(project, caller, task)
         with project.transaction():
-            checkout = turns.view(project).checkout
+            checkout = project.ledger.load("checkout", Checkout)
+            assert checkout  # the turn has just saved it
             self._tree = checkout.seen.tree
             if not self._first_tree:
                 self._first_tree = self._tree
