@@ -1,0 +1,63 @@
+"""Copies a real project into a sandbox, leaving no way back to its files or to a real model."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from loopctl.claude import settings
+from loopctl.core.errors import UsageError
+from loopctl.core.policy import POLICY_FILE
+from loopctl.testing.sandbox import Sandbox
+from loopctl.workspace.repo import Repo, around, fields, upwards
+
+# A project's `env` beats the process's, and these choose whom the client calls, and as whom.
+_ROUTING = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_", "HTTP_PROXY", "HTTPS_PROXY")
+
+
+def copy_project(start: Path, sandbox: Sandbox) -> None:
+    """The project is the nearest directory with a policy, from `start` upwards."""
+    root = next((Path(d) for d in upwards(str(start)) if Path(d, POLICY_FILE).is_file()), None)
+    repo = next(around(str(root)), None) if root else None
+    if not root or not repo:
+        raise UsageError(f"{start} is in no git repository with a {POLICY_FILE}.")
+    for source in _files(repo._replace(root=str(root))):
+        _copy(source, root, sandbox.repo / source.relative_to(root))
+    sandbox.commit()
+    _keep_on_loopback(sandbox)
+
+
+def _files(repo: Repo) -> Iterator[Path]:
+    """All that git does not ignore, in submodules too."""
+    listed = repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for path in (Path(repo.root, name) for name in sorted(set(fields(listed)))):
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif (path / ".git").exists():
+            yield from _files(next(around(str(path))))
+
+
+def _copy(source: Path, root: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    real = Path(os.path.realpath(source))
+    if source.is_symlink() and real.is_relative_to(root):
+        target.symlink_to(os.path.relpath(real, source.parent))
+    elif real.is_file():
+        shutil.copy(real, target)
+
+
+def _keep_on_loopback(sandbox: Sandbox) -> None:
+    """Overrides the project's routing from the local settings, so its own file stays as it is."""
+    shared, local = (settings.load(str(sandbox.repo), scope) for scope in ("project", "local"))
+    names = [name for each in (shared, local) for name in each.get("env") or ()]
+    pinned = {
+        name: sandbox.env.get(name, "") for name in names if name.upper().startswith(_ROUTING)
+    }
+    if "apiKeyHelper" in shared | local:
+        local["apiKeyHelper"] = "echo dummy"
+    elif not pinned:
+        return
+    local["env"] = (local.get("env") or {}) | pinned
+    sandbox.write({settings.name("local"): json.dumps(local)})
+    sandbox.commit()

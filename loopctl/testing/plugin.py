@@ -1,0 +1,116 @@
+"""`pytest --loopctl`: each flag and open finding becomes a failed test in pytest's own report."""
+
+import os
+from collections.abc import Generator
+from contextlib import closing
+
+import pytest
+
+from loopctl import flags, turns
+from loopctl import project as projects
+from loopctl.checks.schedule import Files
+from loopctl.checks.shell import INSIDE_CHECK
+from loopctl.claude import settings
+from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.evidence import Finding, Report, Review
+from loopctl.core.policy import POLICY_FILE
+from loopctl.core.state import Checkout
+from loopctl.project import Project
+from loopctl.report.formats import words
+from loopctl.report.formats.problems import Problem, numbered, problems
+from loopctl.report.plain import one_line, plain
+
+MAX_DETAIL = 1500
+
+# The gate blocks on a flag once and then hands back. As a red check it would block to the end,
+# and no review would run to clear a finding.
+_LEFT_TO_THE_GATE = "this run is a check, so flags and findings are left to the gate."
+_NO_BASE = "this clone has no base yet, so nothing was compared. Try `loopctl check --base REF`."
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.summary = ""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Looks before any test can write a file, and before xdist starts its workers."""
+        if INSIDE_CHECK in os.environ:
+            self.summary = _LEFT_TO_THE_GATE
+            return
+        try:
+            report = _look(str(session.config.rootpath))
+        except (LoopctlError, OSError) as error:
+            raise pytest.UsageError(f"--loopctl: {plain(str(error))}") from None
+        self.problems = problems(report) if report else []
+        self.summary = _tally(report) if report else _NO_BASE
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        outcome = yield
+        if not session.config.option.collectonly:
+            session.testscollected += len(self.problems)
+            names = numbered([_name(problem) for problem in self.problems])
+            for name, problem in zip(names, self.problems, strict=True):
+                _fail(session.config, name, problem)
+        return outcome
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        terminalreporter.write_line(f"loopctl: {self.summary}")
+
+
+def _look(directory: str) -> Report | None:
+    """The flags and findings on the files as they are now. None where there is no base."""
+    repo = projects.find(directory)
+    if not repo:
+        raise UsageError(
+            f"{directory} is in no git repository with a {POLICY_FILE}. Run `loopctl init`."
+        )
+    project = Project(repo, settings.wiring)
+    with closing(project.ledger):
+        with project.transaction():
+            has_base = project.ledger.load("checkout", Checkout) is not None
+            checkout, now, _ = turns.view(project, agents=bool(os.environ.get("CLAUDECODE")))
+            policy, memory = project.policy(checkout), project.memory()
+        if not has_base:
+            return None
+        last = memory.report if memory.report and memory.report.tree == now.tree else Report("")
+        files = Files(repo, checkout.base, now.tree)
+        raised = flags.gather(files, checkout, now, policy, memory, last.results)
+    findings = {f.key: f for f in (*last.findings, *_submitted(files, checkout))}
+    still = tuple(finding for key, finding in findings.items() if key not in checkout.accepted)
+    return Report(now.tree, flags=raised, review=Review(still))
+
+
+def _submitted(files: Files, checkout: Checkout) -> tuple[Finding, ...]:
+    """A second session's findings, less those whose line has since been changed."""
+    if not checkout.submitted or files.tree == checkout.submitted_on:
+        return checkout.submitted
+    from loopctl.review import Subject, still_open
+
+    subject = Subject(files.repo, files.base, files.tree, ())
+    return still_open(subject, checkout.submitted, None, deadline=float("inf"))
+
+
+def _tally(report: Report) -> str:
+    counts = words.count(len(report.flags), "flag"), words.count(len(report.findings), "finding")
+    return f"{' and '.join(counts)} open."
+
+
+def _name(problem: Problem) -> str:
+    return f"{problem.kind}[{words.inert(problem.place or problem.title)}]"
+
+
+def _fail(config: pytest.Config, name: str, problem: Problem) -> None:
+    """Reported as xdist reports a worker's test, so JUnit XML and the exit code follow."""
+    nodeid, location = f"loopctl::{name}", ("loopctl", None, name)
+    text = f"{one_line(problem.title, 100)}: {words.excerpt(problem.detail, MAX_DETAIL)}"
+    config.hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+    for report in (
+        pytest.TestReport(nodeid, location, {}, "passed", None, "setup"),
+        pytest.TestReport(nodeid, location, {}, "failed", words.inert(text), "call"),
+        pytest.TestReport(nodeid, location, {}, "passed", None, "teardown"),
+    ):
+        config.hook.pytest_runtest_logreport(report=report)
+    config.hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
