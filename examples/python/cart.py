@@ -1,0 +1,5 @@
+"""A shopping cart. Amounts are in cents."""
+
+
+def total(prices):
+    return sum(prices)
