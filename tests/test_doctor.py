@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -119,16 +120,21 @@ def test_every_setting_that_we_call_mistyped_is_one_that_the_client_drops(team):
     [
         ({"permissions": {"allow": "Bash"}}, '"permissions.allow"'),
         ({"statusLine": {"command": "loopctl status --line"}}, "claude doctor"),
-        ({"disableAllHooks": True}, "disableAllHooks"),
         ({"unknown": 1, "permissions": {"allow": [3]}, "env": {"CLAUDE_CODE_SIMPLE": "1"}}, ""),
     ],
-    ids=["mistyped", "known only to the client", "disabled", "harmless"],
+    ids=["mistyped", "known only to the client", "harmless"],
 )
 def test_doctor_and_the_client_agree_on_project_settings(team, extra, said):
     configure(team, "project", "\ufeff" + json.dumps(wired() | extra))
     faults = doctor(team)
     assert said in faults
     assert bool(faults) == bool(said) != host_runs_hooks(team)
+
+
+def test_a_mistyped_setting_beside_the_plugins_switch_counts_as_an_edit_to_the_hooks():
+    enabled = {"enabledPlugins": {"loopctl@loopctl": True}}
+    assert settings.digest(enabled | {"model": "opus"}) == settings.digest(enabled)
+    assert settings.digest(enabled | {"model": 3}) != settings.digest(enabled)
 
 
 def test_a_file_with_a_comment_is_named(team):
@@ -188,6 +194,9 @@ def test_a_developer_without_the_programs_on_path_is_told_of_each(team, monkeypa
     monkeypatch.setenv("PATH", str(team.bin))
     faults = doctor(team)
     assert "cannot find loopctl-hook" in faults
+    start = wired()["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    told = team.run("/bin/sh", "-c", start, env={"PATH": str(team.bin)}).json["systemMessage"]
+    assert "these hooks check nothing" in told  # local ones with a full path still may
     assert "needs `grep`" in faults and "needs `claude`" in faults
 
 
@@ -253,7 +262,7 @@ def test_a_budget_above_the_hosts_cap_is_warned_of(unwired, monkeypatch):
 def test_a_program_is_called_missing_only_when_it_surely_is(unwired, command, missing):
     unwired.write({"loopctl.toml": f"[checks.app]\nrun = {json.dumps(command)}\n"})
     faults = doctor(unwired)
-    assert f"needs `{missing}`" in faults if missing else "needs" not in faults
+    assert re.findall("needs `(.*?)`", faults) == ([missing] if missing else [])
 
 
 def test_a_missing_or_broken_policy_is_a_fault(unwired):

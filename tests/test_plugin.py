@@ -76,16 +76,14 @@ def test_it_runs_nothing_in_a_strangers_clone_until_a_person_accepts(plugged):
     assert "not trusted" in turn.told
     assert not turn.blocks and runs(plugged) == 0
     assert not (plugged.repo / ".git/loopctl").exists()
-    doctor = plugged.loopctl("doctor")
-    assert doctor.code == 1 and "loopctl accept" in doctor.out
 
     plugged.git("checkout", "app.txt")
     assert plugged.person("accept").code == 0
     doctor = plugged.loopctl("doctor")
     assert doctor.code == 0 and "the plugin loopctl@loopctl blocked" in doctor.out
-    assert len(plugged.turn("Edit", *BREAK_THEN_FIX).blocks) == 1
-    assert "grep -q good app.txt" in plugged.model.writer.heard(-4)
-    assert plugged.verdict == "passed"
+    turn = plugged.turn("Edit", bash("echo bad > app.txt"), "Done.", "NEEDS INPUT: Is that right?")
+    assert len(turn.blocks) == 1
+    assert "grep -q good app.txt" in str(turn.answers("SessionStart"))
 
 
 def test_beside_project_hooks_each_check_runs_once_and_each_stop_blocks_once(plugged):

@@ -115,16 +115,17 @@ def digest(settings: dict[str, Any]) -> str | None:
     """Changes only when something changes that bears on whether our hooks run."""
     ours = sorted(json.dumps(entry, sort_keys=True) for entry in entries(settings))
     watched = (BLOCK_CAP, *HOOKS_OFF, "PATH", "LOOPCTL_ROLE")
+    plugins = {
+        key: on
+        for key, on in _table(settings, "enabledPlugins").items()
+        if key.startswith("loopctl@")
+    }
     parts = [
         ours,
-        list(mistyped(settings)) if ours else [],
+        list(mistyped(settings)) if ours or plugins else [],
         settings.get("disableAllHooks") or None,
         {key: value for key, value in _table(settings, "env").items() if key in watched},
-        {
-            key: on
-            for key, on in _table(settings, "enabledPlugins").items()
-            if key.startswith("loopctl@")
-        },
+        plugins,
     ]
     return f"{zlib.crc32(json.dumps(parts, sort_keys=True).encode()):08x}" if any(parts) else None
 
