@@ -37,11 +37,11 @@ class Headless:
         tell: Callable[[str], None],
     ) -> None:
         self.record = Calls(policy.rules)
-        self._root, self._tell = repo.root, tell
+        self._root, self._policy, self._tell = repo.root, policy, tell
         self._launch = Launch(repo, policy, extra, scratch)
 
     def ask(self, ask: Ask) -> Reply:
-        stream = Stream(self._root, self.record, self._tell)
+        stream = Stream(self._root, self._policy, self.record, self._tell)
         if not (program := shutil.which("claude")):
             return Reply(cut="error", cause=MISSING)
         argv = [

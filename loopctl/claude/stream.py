@@ -1,11 +1,12 @@
 """Reads the events of `claude -p --output-format stream-json`, one at a time, keeping little."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from loopctl.claude.transcript import Entry, calls_in
-from loopctl.core.policy import Rule
+from loopctl.core.policy import Check, Policy, Rule
 from loopctl.core.rules import Call, bearing
 from loopctl.report.plain import one_line
 from loopctl.unattended.agent import Cut, Denial, Reply
@@ -16,6 +17,10 @@ MAX_RETRY_SECONDS = 60
 
 _LIMITS: dict[str, Cut] = {"error_max_turns": "turns", "error_max_budget_usd": "cost"}
 _SHOWN = ("command", "file_path", "pattern", "url", "query", "description")
+_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "mcp__")
+_LOOKING = re.compile(
+    r"\s*(cat|cd|echo|find|git (diff|log|show|status)|grep|head|loopctl|ls|pwd|rg|tail|true|wc)\b"
+)
 
 
 class Calls:
@@ -51,11 +56,14 @@ class Calls:
 class Stream:
     """One call of the client. `reply` is what is known of it so far."""
 
-    def __init__(self, root: str, record: Calls, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, root: str, policy: Policy, record: Calls, tell: Callable[[str], None]
+    ) -> None:
         self.reply, self.has_result = Reply(), False
-        self._root, self._record, self._tell = root, record, tell
+        self._root, self._checks, self._record, self._tell = root, policy.checks, record, tell
         self._message: object = None
         self._running: dict[str, Denial] = {}  # what to report of each call, should it be denied
+        self._writing = set[str]()
 
     def read(self, line: bytes) -> None:
         if not line.startswith(b"{"):
@@ -92,6 +100,7 @@ class Stream:
             argument = next((call.arguments[n] for n in _SHOWN if n in call.arguments), "")
             shown = Denial(one_line(call.tool, 100), one_line(str(argument), 200))
             self._running[call.id] = shown
+            self._writing |= {call.id} if _may_write(call, self._checks) else set()
             self._record.begin(call)
             self._tell(f"  {shown.tool} {shown.argument}")
 
@@ -100,7 +109,8 @@ class Stream:
         for block in _tables((event.get("message") or {}).get("content")):
             if not (shown := self._running.pop(id := str(block.get("tool_use_id")), None)):
                 continue
-            note = notes.get(id, {})
+            note, writes = notes.get(id, {}), id in self._writing
+            self._writing.discard(id)
             self._record.finish(id, succeeded=not block.get("is_error"))
             if note.get("call_ended") == "target_unavailable":
                 self._record.forget(id)
@@ -108,6 +118,8 @@ class Stream:
                 self._record.forget(id)
                 self.reply = self.reply._replace(denials=(*self.reply.denials, shown))
                 self._tell(f"  denied: {shown.tool} {shown.argument}")
+            elif writes:
+                self.reply = self.reply._replace(wrote=True)
 
     def _on_retry(self, event: Entry) -> None:
         status, wait = event.get("error_status"), (event.get("retry_delay_ms") or 0) / 1000
@@ -132,6 +144,16 @@ class Stream:
             self.cut("error", f"Claude Code failed{status}: {cause}")
         else:
             self.reply = self.reply._replace(last_message=said[-MAX_MESSAGE:])
+
+
+def _may_write(call: Call, checks: Sequence[Check]) -> bool:
+    """False of a call that only looks at the files or runs the checks."""
+    if call.tool != "Bash":
+        return call.tool.startswith(_EDITORS)
+    line = re.sub(r"2>(&1|/dev/null)", "", str(call.arguments.get("command")))
+    for check in checks:
+        line = line.replace(check.run.strip(), "true")
+    return ">" in line or not all(map(_LOOKING.match, re.split(r"[;&|\n]+", line.strip())))
 
 
 def _faults(init: Entry) -> Iterator[str]:

@@ -27,6 +27,7 @@ class Reply(NamedTuple):
     turns: int = 0
     session_cost: float | None = None  # of all the session's replies; None if the host did not say
     denials: tuple[Denial, ...] = ()
+    wrote: bool = False  # it did more than look at the files and run the checks
     cut: Cut | None = None
     cause: str = ""  # of an error
 

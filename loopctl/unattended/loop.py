@@ -20,6 +20,7 @@ from loopctl.report import notices
 from loopctl.report.brief import brief
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.agent import Agent, Ask, Cut
+from loopctl.workspace import trees
 
 MIN_RESERVE_SECONDS = 5
 
@@ -139,8 +140,10 @@ class Run:
         account.enter(reply)
         if reply.cut in ("error", "interrupted"):
             raise Abandoned(reply.cut, reply.cause or INTERRUPTED)
-        # Looked at before the gate, since a formatter's changes are not the agent's.
-        self._edited = self._edited or self._project.look().tree != self._tree
+        if not self._edited:  # before the gate, since a formatter's changes are not the agent's
+            changes = trees.changes(self._project.repo, self._tree, self._project.look().tree)
+            # Nor are the caches and reports that appear when the agent merely runs the checks.
+            self._edited = any(change.old or reply.wrote for change in changes)
         return reply.cut
 
     def _judge(self, task: str, *, cap: int | None) -> Outcome:

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from loopctl.claude.stream import Calls, Stream
-from loopctl.core.policy import Rule
+from loopctl.core.policy import Policy, Rule
 from loopctl.core.rules import judge
 
 
@@ -54,7 +54,7 @@ def call(stream, id, name, **arguments):
 def test_the_stream_keeps_only_what_the_rules_ask_about():
     rule = Rule("r", require=("Edit(a.py)", "mcp__db__query(table: users)"))
     record = Calls([rule])
-    stream = Stream("/repo", record, lambda line: None)
+    stream = Stream("/repo", Policy(), record, lambda line: None)
     tracemalloc.start()
     for number in range(200):  # 40 MB
         call(stream, f"edit {number}", "Write", file_path="/repo/a.py", content="x" * 50_000)
@@ -69,5 +69,5 @@ def test_the_stream_keeps_only_what_the_rules_ask_about():
 
 def test_a_torn_event_leaves_rules_unverified():
     record = Calls([rule := Rule("r", forbid=("Bash(rm *)",))])
-    Stream("/repo", record, print).read(b'{"type": "assistant", "mess')
+    Stream("/repo", Policy(), record, print).read(b'{"type": "assistant", "mess')
     assert judge(rule, record.calls(0), ()).status == "unverified"

@@ -94,6 +94,14 @@ def test_changing_nothing_is_unverified_even_if_a_formatter_changed_something(jo
     assert "changed nothing" in done.json["causes"][0]
 
 
+@pytest.mark.parametrize(("creates", "code"), [(False, 3), (True, 0)])
+def test_a_new_file_is_a_change_unless_a_check_left_it(job, creates, code):
+    job.box.commit({"check.sh": "test -e cache || touch cache"})
+    last = job.edit("new.txt", "", "new") if creates else bash("ls")
+    done = job.run(bash("sh check.sh 2>&1 | tail"), last, "Done.")
+    assert (done.code, done.json["denied"]) == (code, 0)
+
+
 @pytest.mark.parametrize(("found", "code"), [((), 0), ((UNMET,), 1)])
 def test_changing_nothing_passes_only_if_the_reviewer_finds_the_task_met(job, found, code):
     job.add_policy("[review]\nrefute = false\n")
