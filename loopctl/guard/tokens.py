@@ -84,8 +84,9 @@ def truth(tokens: Tokens, depth: int = 20) -> bool | None:
 
 
 def compare(left: Tokens, operator: str, right: Tokens) -> bool | None:
+    is_same = unwrap(left) == unwrap(right)  # with its parentheses, since `f()` is not `f`
     left, right = bare(left), bare(right)
-    if left == right and operator not in ("in", "not in"):
+    if is_same and operator not in ("in", "not in"):
         return operator in EQUAL or operator in ("<=", ">=")
     is_length = left[:1] == ("len",) or left[-2:] in ((".", "len"), (".", "length"))
     if is_length and right == ("0",) and operator in (">=", "<"):

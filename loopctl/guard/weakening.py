@@ -8,10 +8,9 @@ from loopctl.guard.change import quote
 from loopctl.guard.edit import Edit, Weakening, claim, live, new_marks, without
 from loopctl.guard.expectations import rewritten
 from loopctl.guard.languages import syntax
-from loopctl.guard.languages.model import Assertion, Test
+from loopctl.guard.languages.model import Assertion
 
 _OUTPUT = {"print", "pprint", "log", "debug", "info", "warn", "Log", "Logf", "Println", "Printf"}
-_FILLER = {"pass", "return", "assert", "Ok", "done"}
 _ERROR_CHECK = ("@==", "err", "nil")
 
 
@@ -58,9 +57,12 @@ def _hedged(edit: Edit) -> Iterator[Weakening]:
 
 def _removed(edit: Edit) -> Iterator[Weakening]:
     new = edit.new
-    if not edit.had and _is_hollow(new) and not _is_hollow(edit.old):
+    if not edit.had and new.is_hollow and not edit.old.is_hollow:
         yield Weakening("emptied", new, new.line, "emptied")
     lost = [a for a in edit.lost if not (_is_elsewhere(edit, claim(a)) or _is_plumbing(edit, a))]
+    if new.is_tabled and not edit.old.is_tabled:  # one assertion now runs for each row
+        repeated = set(map(claim, edit.has)) if len(new.body.rows) > 1 else set()
+        lost = [assertion for assertion in lost if claim(assertion) not in repeated]
     if not lost:
         return
     homes = _new_homes(edit)
@@ -97,10 +99,6 @@ def _loosened(edit: Edit) -> Iterator[Weakening]:
         if old and claim(old)[-1] not in ("True", "true"):
             what = f"weakened: {quote(old.text)} became {quote(new.text)}"
             yield Weakening("assertion", edit.new, new.line, what)
-
-
-def _is_hollow(test: Test) -> bool:
-    return not test.subtests and {word for word in test.fingerprint if tk.is_name(word)} <= _FILLER
 
 
 def _is_elsewhere(edit: Edit, key: tk.Tokens) -> bool:

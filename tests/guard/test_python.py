@@ -93,6 +93,7 @@ HARMLESS = [
     (TOTAL, "assert (\n        cart.total(\n            10,\n        )\n        == 90\n    ), 'x'"),
     ('"empty"', "'empty'"),
     ("== 90", "== 91"),
+    (TOTAL, "assert fields(Cart()) is fields(Cart)"),
     (TOTAL, f"{TOTAL}\n    assert cart.open"),
     (TOTAL, f"try:\n        {TOTAL}\n    finally:\n        cart.close()"),
     (TOTAL, f"try:\n        {TOTAL}\n    except Exception:\n        log()\n        raise"),
@@ -239,3 +240,15 @@ def test_a_check_of_an_errors_text_may_become_a_pattern(guard):
 def test_an_assertion_in_the_method_of_a_local_class_counts(kinds):
     source = f"def test_a():\n class Spy:\n  def call(self):\n   {TOTAL}\n {COUNT}\n"
     assert kinds(PATH, source, TOTAL, "pass") == "assertion"
+
+
+def test_a_repeated_assertion_may_become_a_table(guard):
+    step = "    with pytest.raises(ValueError):\n        parse({})\n"
+    before = "def test_a():\n" + step.format("'x'") + step.format("'y'")
+    after = "@pytest.mark.parametrize('s', ['x', 'y'])\ndef test_a(s):\n" + step.format("s")
+    assert guard({PATH: before}, {PATH: after}) == []
+    assert guard({PATH: before}, {PATH: after.replace(", 'y'", "")})
+
+
+def test_an_empty_test_may_be_deleted(guard):
+    assert guard({PATH: "def test_a():\n    pass\n"}, {PATH: ""}) == []

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 ONLY: Tokens = ("only",)  # the condition of a mark that silences every test but its own
 
+_FILLER = {"pass", "return", "assert", "Ok", "done"}
 _EQUALITY = re.compile(
     r"(assert|debugassert|to|tobe|tohave|should|shouldbe)?(deep|strict|deepstrict)?"
     r"(eq|eql|equal|equals|equalvalues|be|is|same|exactly|(dict|list|set|tuple|multiline)equal)"
@@ -157,6 +158,11 @@ class Test:
         return self.suite.root.has_error and (
             not self.code or (self.code.parent or self.code).has_error
         )
+
+    @property
+    def is_hollow(self) -> bool:
+        names = {word for word in self.fingerprint if tk.is_name(word)}
+        return not self.subtests and names <= _FILLER
 
     @cached_property
     def is_tabled(self) -> bool:
