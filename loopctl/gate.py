@@ -156,10 +156,10 @@ def _judge_or_explain(job: "Job", now: Moment) -> "Judged":
     from loopctl.judge import Judged, judge
 
     try:
-        return judge(job, now)
+        with job.project.recovering():
+            return judge(job, now)
     except (LoopctlError, OSError) as error:
-        trouble = notices.LOST_SNAPSHOT if job.project.recover() else str(error)
-        return Judged(Report(now.tree, trouble=trouble), now)
+        return Judged(Report(now.tree, trouble=str(error)), now)
 
 
 def _record(project: Project, event: Stop, state: State, now: Moment) -> None:

@@ -128,10 +128,12 @@ def _look_again(job: Job, before: Moment) -> tuple[Moment, set[str]]:
     """The files after the checks, and those that moved under them."""
     reports = {os.path.normpath(os.path.join(c.cwd, c.junit)) for c in job.policy.checks if c.junit}
     snapshots = job.project.snapshots
-    after = snapshots.take_after_checks(lambda path: job.options.first_run or path in reports)
+    after = snapshots.take_after_checks(
+        before, lambda path: job.options.first_run or path in reports
+    )
     changes = trees.changes(job.project.repo, before.tree, after.tree)
     moved = {c.path for c in changes if c.new or c.path not in snapshots.cache.leftovers}
-    return before._replace(tree=after.tree, ignore_rules=after.ignore_rules), moved
+    return after, moved
 
 
 def _base_without_leftovers(job: Job, now: Moment) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from loopctl import ledger
-from loopctl.core.errors import UsageError
+from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy
 from loopctl.core.state import Checkout, Moment
@@ -147,7 +147,21 @@ class Project:
             count //= 2
             self.ledger.trim(count)
 
-    def recover(self) -> bool:
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        """Where an error comes from a lost snapshot, says so, and spares the next event."""
+        try:
+            yield
+        except LoopctlError:
+            lost = False
+            with suppress(LoopctlError):  # the first error is the one to report
+                lost = self._recover()
+            if not lost:
+                raise
+            cause = "a snapshot was lost along with rewritten history"
+            raise LoopctlError(f"{cause}, so the base is now the last commit.") from None
+
+    def _recover(self) -> bool:
         """Starts again from HEAD if a tree that the gate depends on is gone."""
         with self.transaction():
             checkout = self.ledger.load("checkout", Checkout)

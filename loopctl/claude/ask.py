@@ -6,6 +6,7 @@ from typing import Any
 
 from loopctl.claude import settings
 from loopctl.core.errors import UsageError
+from loopctl.core.events import Answer
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout
 from loopctl.project import Project
@@ -17,17 +18,14 @@ _WRITES_BAR = (
 )
 
 
-def ask_first(project: Project, event: dict[str, Any]) -> dict[str, Any]:
+def ask_first(project: Project, call: dict[str, Any]) -> Answer:
     checkout = project.ledger.load("checkout", Checkout)
     if not checkout or checkout.policy is None or checkout.paused:
-        return {}
-    if not checkout.policy_error and not project.policy(checkout).loop.ask_first:
-        return {}
-    if not (action := _action(project.repo.root, event.get("tool_input") or {})):
-        return {}
-    reason = f"loopctl: the agent wants to {action}. That is your decision."
-    decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse"} | decision}
+        return Answer()
+    wanted = checkout.policy_error or project.policy(checkout).loop.ask_first
+    if not wanted or not (action := _action(project.repo.root, call)):
+        return Answer()
+    return Answer(ask=f"loopctl: the agent wants to {action}. That is your decision.")
 
 
 def _action(root: str, call: dict[str, Any]) -> str | None:

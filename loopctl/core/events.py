@@ -47,3 +47,4 @@ class Answer(NamedTuple):
     notice: str = ""  # for the person
     context: str = ""  # for the agent, without holding it
     reason: str = ""  # blocks, and says why
+    ask: str = ""  # puts a tool call to the person, and says why

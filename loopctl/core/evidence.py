@@ -19,7 +19,7 @@ class Failure(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.check}: {self.id}"
+        return f"[{self.check}] {self.id}"
 
 
 class Counts(NamedTuple):

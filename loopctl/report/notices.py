@@ -11,9 +11,6 @@ from loopctl.report.plain import one_line, plain
 BRIEF_GIVEN = "this session was given a brief of the last one's failed fixes (`loopctl handoff`)."
 POLICY_DIFFERS = f"{POLICY_FILE} differs from the policy in force. `loopctl accept` adopts it."
 PAUSED = "paused, so nothing is checked. `loopctl resume` turns the gate back on."
-LOST_SNAPSHOT = (
-    "a snapshot was lost along with rewritten history, so the base is now the last commit."
-)
 
 
 def join(*lines: str) -> str:

@@ -63,7 +63,7 @@ def assumed_unchanged(repo: Repo) -> tuple[str, ...]:
     return tuple(r[2:] for r in marked if r[0] == "h" or os.path.lexists(repo.path(r[2:])))
 
 
-def stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
@@ -88,7 +88,7 @@ def _find(repo: Repo, path: str, mode: str | None, *, untracked: bool = False) -
         return None
     elif mode not in ("100644", "100755"):
         mode = "100755" if status.st_mode & stat.S_IXUSR else "100644"
-    return Found(mode, stamp(status), status.st_size, status.st_ctime_ns, untracked)
+    return Found(mode, stamp_of(status), status.st_size, status.st_ctime_ns, untracked)
 
 
 def _find_repository(repo: Repo, path: str, untracked: bool) -> Found | None:

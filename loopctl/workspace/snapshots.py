@@ -8,7 +8,7 @@ from typing import NamedTuple
 from loopctl.core.state import Moment
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo, finish, quote
-from loopctl.workspace.scan import Found, assumed_unchanged, scan, stamp
+from loopctl.workspace.scan import Found, assumed_unchanged, scan, stamp_of
 from loopctl.workspace.trees import NOT_STORED, SUBMODULE, SYMLINK, Entry
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -34,11 +34,14 @@ class Snapshots:
         self._untracked: dict[str, str] = {}  # stamps, as of the last snapshot
 
     def take(self) -> Moment:
-        return self._take(is_output=None)
+        with self.repo.start("rev-parse", "--branches", "--remotes") as branches:
+            moment = self._take(is_output=None)
+            return moment._replace(tips=tuple(sorted(set(finish(branches).decode().split()))))
 
-    def take_after_checks(self, is_output: Callable[[str], bool]) -> Moment:
+    def take_after_checks(self, before: Moment, is_output: Callable[[str], bool]) -> Moment:
         """Leaves out the untracked files that are new, were left before, or are known outputs."""
-        return self._take(is_output)
+        after = self._take(is_output)
+        return before._replace(tree=after.tree, ignore_rules=after.ignore_rules)
 
     def learn(self, other: Cache) -> None:
         """Takes in the leftovers that another process has found meanwhile."""
@@ -49,32 +52,35 @@ class Snapshots:
 
     def _take(self, is_output: Callable[[str], bool] | None) -> Moment:
         repo, cache, started = self.repo, self.cache, time.time_ns()
-        with repo.start("rev-parse", "--branches", "--remotes") as branches:
-            index = _stamp_of(os.path.join(repo.git_dir, "index"))
-            assumed = cache.assumed if index == cache.index_stamp else assumed_unchanged(repo)
-            found = scan(repo, assumed)
-            tips = tuple(sorted(set(finish(branches).decode().split())))
+        index = _index_stamp(repo)
+        assumed = cache.assumed if index == cache.index_stamp else assumed_unchanged(repo)
+        found = scan(repo, assumed)
 
-        untracked = {
-            path: file.stamp for path, file in found.files.items() if file and file.untracked
-        }
-        leftovers = {path: old for path, old in cache.leftovers.items() if path in untracked}
-        if is_output:
-            for path, new in untracked.items() - self._untracked.items():
-                is_new = path not in self._untracked and path not in cache.files
-                if is_new or path in leftovers or is_output(path):
-                    leftovers[path] = new
-        self._untracked = untracked
-        left = {path for path, old in leftovers.items() if old == untracked[path]}
-        files = {path: file for path, file in found.files.items() if path not in left}
-
+        leftovers = self._leftovers(found.files, is_output)
+        files = {p: f for p, f in found.files.items() if not f or leftovers.get(p) != f.stamp}
         entries = self._store(files)
         same = cache.tree and cache.head == found.head and entries == _entries(cache.files)
         tree = cache.tree if same else trees.overlay(repo, found.head, entries)
+
         lines = {path: _line(files[path], entry, started) for path, entry in entries.items()}
         self.cache = Cache(found.head, tree, lines, index, assumed, leftovers)
         rules = _ignore_rules(repo, found.ignore_files)
-        return Moment(tree, found.head, found.branch, tips, rules, time=started / 1e9)
+        return Moment(tree, found.head, found.branch, ignore_rules=rules, time=started / 1e9)
+
+    def _leftovers(
+        self, files: Mapping[str, Found | None], is_output: Callable[[str], bool] | None
+    ) -> dict[str, str]:
+        before = self._untracked
+        self._untracked = {
+            path: file.stamp for path, file in files.items() if file and file.untracked
+        }
+        leftovers = {p: stamp for p, stamp in self.cache.leftovers.items() if p in self._untracked}
+        if is_output:
+            for path, stamp in self._untracked.items() - before.items():
+                is_new = path not in before and path not in self.cache.files
+                if is_new or path in leftovers or is_output(path):
+                    leftovers[path] = stamp
+        return leftovers
 
     def _store(self, files: Mapping[str, Found | None]) -> dict[str, Entry | None]:
         entries: dict[str, Entry | None] = dict.fromkeys(files)
@@ -123,8 +129,9 @@ def _entries(lines: Mapping[str, str]) -> dict[str, Entry | None]:
     return {path: Entry(*line.rsplit(" ", 2)[1:]) if line else None for path, line in lines.items()}
 
 
-def _stamp_of(path: str) -> str:
-    return stamp(os.stat(path)) if os.path.exists(path) else ""
+def _index_stamp(repo: Repo) -> str:
+    path = os.path.join(repo.git_dir, "index")
+    return stamp_of(os.stat(path)) if os.path.exists(path) else ""
 
 
 def _ignore_rules(repo: Repo, ignore_files: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from unittest import mock
 
 from loopctl import project, standing
-from loopctl.claude import hook, settings
+from loopctl.claude import dispatch, settings
 
 # Reports each line that starts with BUG as a compiler would, and notes that it ran.
 FIND_BUGS = (
@@ -67,7 +67,7 @@ class Session:
         runs = self.box.home / "runs"
         runs.write_text("")
         with mock.patch.dict(os.environ, self.box.env | self.env, clear=True):
-            output = hook.respond(self.event(name, **fields).encode(), [])
+            output = dispatch.respond(self.event(name, **fields).encode(), [])
         assert "loopctl broke" not in str(output)
         return Reply(output, runs.read_text().split())
 

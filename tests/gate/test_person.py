@@ -98,10 +98,7 @@ def test_accept_never_turns_a_red_check_green(box):
 
 
 def test_accept_failures_writes_waivers_and_keeps_the_comments(box):
-    policy = "# Ours.\r\n[checks.tests]\r\nrun = (
-        'python -m unittest'  # why\r\n\r\n'
-        '[loop]\r\njobs = 1\r\n"
-    )
+    policy = "[checks.tests]\r\nrun = 'python -m unittest'  # why\r\n\r\n[loop]\r\njobs = 1\r\n"
     suite = (
         "import unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        self.fail()\n"
     )
