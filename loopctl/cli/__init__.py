@@ -1,5 +1,6 @@
 """The `loopctl` command. No logic lives here."""
 
+import os
 import sys
 
 
@@ -8,7 +9,7 @@ def main() -> None:
     if sys.argv[1:] == ["status", "--line"]:
         from loopctl.cli.line import status_line
 
-        sys.exit(status_line())
+        os._exit(status_line())
     from loopctl.cli.app import main as run
 
     run()

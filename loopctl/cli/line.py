@@ -15,5 +15,5 @@ def status_line() -> int:
         text, code = standing.line(projects.Project(repo, settings.wiring))
     except (LoopctlError, OSError):
         text, code = "loopctl: unverified, see `loopctl status`", 3
-    print(text)
+    print(text, flush=True)
     return code

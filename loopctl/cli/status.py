@@ -17,7 +17,7 @@ def status(
         bool, typer.Option("--line", help="Print a few words, for a status line.")
     ] = False,
 ) -> None:
-    """Show the verdict of the files as they are now, and exit with it."""
+    """Show the verdict of the files as they are now."""
     if line:
         raise typer.Exit(status_line())
     found = standing.status(common.this_project(), by_agent=common.by_agent())

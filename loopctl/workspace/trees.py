@@ -31,9 +31,9 @@ def changes(repo: Repo, old: str, new: str) -> list[Change]:
     """Each path that differs between two trees. A rename is a deletion and an addition."""
     if old == new:
         return []
-    raw = fields(
-        repo.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-    )
+    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    no_index = {"GIT_INDEX_FILE": os.path.join(repo.home, "no-index")}  # it would read it in vain
+    raw = fields(repo.git("diff-tree", *options, old, new, env=no_index))
     found = []
     for header, path in zip(raw[::2], raw[1::2], strict=True):
         old_mode, new_mode, old_oid, new_oid, _ = header[1:].split()
