@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from loopctl.core.evidence import Usage
+from loopctl.processes import end_group
 
 Problem = Literal[
     "missing", "signed out", "http", "silence", "refusal", "cut off", "malformed", "failed"
@@ -100,9 +100,7 @@ def _run(argv: list[str], prompt: str, left: Callable[[], float]) -> tuple[bool,
             while not (finished := process.poll() is not None) and left() > 0:
                 time.sleep(0.02)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            end_group(process)
         return finished, out.read_text("utf-8", "replace"), err.read_text("utf-8", "replace")
 
 

@@ -5,7 +5,6 @@ import json
 import os
 import pty
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from loopctl.processes import end_group
 from loopctl.testing.model import ScriptedModel, Step
 
 
@@ -200,6 +200,6 @@ def _finish(process: "subprocess.Popen[str]", stdin: str | None) -> Run:
     try:
         out, err = process.communicate(stdin, timeout=180)
     except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
+        end_group(process)
         raise
     return Run(process.returncode, out, err)
