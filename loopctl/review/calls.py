@@ -26,7 +26,7 @@ CALLS_AT_ONCE = 4
 Shape = TypeVar("Shape", bound=Answer)
 
 
-class Caller:
+class Asker:
     """The calls of one review, and what they used."""
 
     def __init__(self, reviewer: Reviewer, deadline: float, cache: "Cache | None") -> None:

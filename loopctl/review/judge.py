@@ -13,7 +13,7 @@ from loopctl.review.request import Request, Subject, build
 from loopctl.workspace.diffs import label
 
 if TYPE_CHECKING:
-    from loopctl.review.calls import Caller
+    from loopctl.review.calls import Asker
 
 MAX_NAMED = 5
 
@@ -54,19 +54,19 @@ def review(
     blank = Review(omitted=request.omitted, trouble=_not_read(request))
     if not request.sections and not has_goal:
         return blank
-    from loopctl.review.calls import Caller  # pydantic comes with it
+    from loopctl.review.calls import Asker  # pydantic comes with it
 
-    caller = Caller(reviewer, deadline, cache)
+    asker = Asker(reviewer, deadline, cache)
     try:
-        raised, discarded = _raise_findings(caller, request)
+        raised, discarded = _raise_findings(asker, request)
         admitted = _admit(raised, subject, request, earlier)
         # The refuter is given every finding or none, so that its request does not depend on the
         # round, and an unchanged diff is not paid for again.
         blocking = any(isinstance(entry, Finding) for entry in admitted)
-        refuted = _refute(caller, request, raised, at_home=reviewer.refute) if blocking else {}
+        refuted = _refute(asker, request, raised, at_home=reviewer.refute) if blocking else {}
     except Outage as outage:
         trouble = f"{outage} {blank.trouble}".strip()
-        return blank._replace(usage=tuple(caller.usage), trouble=trouble)
+        return blank._replace(usage=tuple(asker.usage), trouble=trouble)
     findings = []
     for index, entry in enumerate(admitted):
         if isinstance(entry, Discarded):
@@ -76,7 +76,7 @@ def review(
         else:
             findings.append(entry)
     return blank._replace(
-        findings=anchoring.distinct(findings), discarded=tuple(discarded), usage=tuple(caller.usage)
+        findings=anchoring.distinct(findings), discarded=tuple(discarded), usage=tuple(asker.usage)
     )
 
 
@@ -108,19 +108,19 @@ def still_open(
     raised = [Raised(f, _home(f, request)) for f in unfixed if f.path not in hidden]
     if not reviewer or not raised:
         return unfixed
-    from loopctl.review.calls import Caller
+    from loopctl.review.calls import Asker
 
-    caller = Caller(reviewer, min(deadline, time.monotonic() + reviewer.timeout), cache)
+    asker = Asker(reviewer, min(deadline, time.monotonic() + reviewer.timeout), cache)
     try:
-        cleared = {raised[index].finding for index in _refute(caller, request, raised)}
+        cleared = {raised[index].finding for index in _refute(asker, request, raised)}
     except Outage:
         return unfixed
     return tuple(finding for finding in unfixed if finding not in cleared)
 
 
-def _raise_findings(caller: "Caller", request: Request) -> tuple[list[Raised], list[Discarded]]:
+def _raise_findings(asker: "Asker", request: Request) -> tuple[list[Raised], list[Discarded]]:
     raised, discarded = [], []
-    answers = caller.review([prompts.for_review(request, n) for n in range(len(request.parts))])
+    answers = asker.review([prompts.for_review(request, n) for n in range(len(request.parts))])
     for part, answer in enumerate(answers):
         kept, dropped = anchoring.anchor(
             answer.findings, request.parts[part], len(request.criteria)
@@ -151,7 +151,7 @@ def _admit(
 
 
 def _refute(
-    caller: "Caller", request: Request, raised: Sequence[Raised], *, at_home: bool = True
+    asker: "Asker", request: Request, raised: Sequence[Raised], *, at_home: bool = True
 ) -> dict[int, str]:
     """The reason for each finding that falls, by index. One with no ruling stands.
 
@@ -163,7 +163,7 @@ def _refute(
         for index, (finding, home) in enumerate(raised):
             if at_home if home == part else finding.kind == "requirement":
                 dockets.setdefault(part, []).append(index)
-    answers = caller.refute(
+    answers = asker.refute(
         [prompts.for_refuter(request, part, [raised[i] for i in d]) for part, d in dockets.items()]
     )
     return {
