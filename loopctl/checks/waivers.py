@@ -62,15 +62,19 @@ def _expand(command: str, cwd: str, depth: int) -> list[Step]:
         if step.program in ("npm", "pnpm", "yarn") and not _BYSTANDER.match(step.text):
             expanded += _script(step, cwd, depth + 1)
         elif step.program == "make":
-            names = [word for word in step.arguments if word not in ("-s", "--silent")]
-            expanded += _targets(names, cwd, depth + 1)
+            expanded += _targets(_arguments(step), cwd, depth + 1)
         else:
             expanded.append(step)
     return expanded
 
 
+def _arguments(step: Step) -> list[str]:
+    """Without the options that only make a launcher quiet."""
+    return [word for word in step.arguments if word not in ("-s", "--silent")]
+
+
 def _script(step: Step, cwd: str, depth: int) -> list[Step]:
-    words = [word for word in step.arguments if word not in ("-s", "--silent")]
+    words = _arguments(step)
     if words[:1] in (["run"], ["run-script"]):
         words.pop(0)
     if not words:

@@ -139,8 +139,9 @@ def _restrictions(root: str) -> Iterator[str]:
     """The repository's settings are not loaded, but what they forbid stays forbidden."""
     for scope in ("project", "local"):
         permissions = settings.load(root, scope).get("permissions")
-        for key in ("deny", "ask") if isinstance(permissions, dict) else ():
-            rules = permissions.get(key) if permissions else None
+        if not isinstance(permissions, dict):
+            continue
+        for rules in (permissions.get("deny"), permissions.get("ask")):
             for rule in rules if isinstance(rules, list) else ():
                 if isinstance(rule, str) and rule[:1].isalpha():  # so never an option
                     yield rule

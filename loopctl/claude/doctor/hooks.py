@@ -22,14 +22,14 @@ def examine(repo: Repo, start: str, sources: list[Source], env: dict[str, str]) 
     for source in sources:
         if source.ignored:
             notes.append(source.ignored)
-        elif source.kind == "plugin" or any(settings.entries(source.content)):
+        elif source.is_ours:
             faults = [*_variables(source, in_use), *_switches(source, in_use)]
             faults += [*_entries(source), *_distrust(source, trusted)]
             notes += faults or [drill.fire(source, start, env), *_outdated(source)]
     notes = list(dict.fromkeys(notes))
     if any(note.level == "ok" for note in notes):
         return [note._replace(level="warning") if note.remedy else note for note in notes]
-    if not any(s.kind == "plugin" or any(settings.entries(s.content)) for s in sources):
+    if not any(source.is_ours for source in sources):
         absent = "No settings file or plugin gives Claude Code loopctl's hooks here."
         notes.append(fault(absent, "Run `loopctl init`."))
     return notes

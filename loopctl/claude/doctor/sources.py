@@ -29,6 +29,11 @@ class Source(NamedTuple):
         return self.kind in ("project", "local")
 
     @property
+    def is_ours(self) -> bool:
+        """Whether it is meant to bring our hooks, even if it fails to."""
+        return self.kind == "plugin" or any(settings.entries(self.content))
+
+    @property
     def env(self) -> dict[str, str]:
         pairs = ((name, str(value)) for name, value in self.table("env").items())
         return {
@@ -86,7 +91,7 @@ def _project(repo: Repo, start: str) -> Iterator[Source]:
             f"Start it in {repo.root}, or run `loopctl init --scope local`, which works anywhere.",
         )
         shared = Source("project", name, settings.load(repo.root, "project"), unread)
-        yield from [shared] if any(settings.entries(shared.content)) else []
+        yield from [shared] if shared.is_ours else []
     path = settings.path(start, "project")
     yield from _file("project", path, os.path.relpath(path, repo.root))
 
