@@ -3,7 +3,7 @@ import sys
 from loopctl import review
 from loopctl.core.policy import Reviewer
 from loopctl.review import Earlier
-from loopctl.testing import HttpError, findings, rulings
+from loopctl.testing import Answer, HttpError, findings, rulings
 
 
 def reasons(result):
@@ -51,6 +51,14 @@ def test_a_finding_with_no_ruling_stands(desk):
     desk.model.refuter.script(rulings(), rulings(True, False))
 
     assert len(desk.review().findings) == len(desk.review(model="other").findings) == 1
+
+
+def test_a_ruling_numbered_from_zero_clears_no_other_finding(desk):
+    desk.discount()
+    desk.model.reviewer.script(findings(desk.bug()))
+    desk.model.refuter.script(Answer({"rulings": [{"finding": 0, "holds": False, "reason": "R"}]}))
+
+    assert len(desk.review().findings) == 1
 
 
 def test_the_same_diff_is_paid_for_once_in_whichever_round(desk):
