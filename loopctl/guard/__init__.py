@@ -54,7 +54,7 @@ def find_flags(
         if any(roles.is_settings(change.path) for change in sides.changes):
             from loopctl.guard.settings import settings_flags
 
-            flags += settings_flags(sides)
+            flags += settings_flags(sides, checks)
         if any(roles.is_script(change.path, checks) for change in sides.changes):
             from loopctl.guard.scripts import script_flags
 

@@ -101,7 +101,7 @@ _RULES: dict[str, dict[str, Judge]] = {
         "addopts": _arguments("pytest"),
         "testpaths|python_(files|classes|functions)": _includes,
         "norecursedirs": _excludes,
-        "xfail_strict|strict(_xfail)?": _strict,
+        r"xfail_strict|strict(_\w+)?": _strict,
         "filterwarnings": _warnings,
     },
     "coverage": {

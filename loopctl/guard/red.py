@@ -67,9 +67,19 @@ def _same_file(failure: Failure, path: str) -> bool:
         return True
     if roles.language(other) != roles.language(path):
         return False
-    if not named and (roles.language(path) in ("go", "rust") or not roles.named_as_test(other)):
+    if other.endswith("_test.go"):  # perhaps a helper, but one of the test's own package
+        return other.rpartition("/")[0] == path.rpartition("/")[0]
+    if other.endswith(".rs"):
+        return other == path or _could_hold(path, failure.id)
+    if not named and (other.endswith(".go") or not roles.named_as_test(other)):
         return True  # the place of the failure may be a helper, or the code under test
     return f"/{path}".endswith(f"/{other.removeprefix('./')}") or other.endswith(f"/{path}")
+
+
+def _could_hold(path: str, rust_id: str) -> bool:
+    """A Rust test's id names the module of its file, unless that is the root of a crate."""
+    module = re.search(r"(?:^|/)src/(?!bin/)(?:.*/)?(?!mod\.)(\w+)(?:/mod)?\.rs$", path)
+    return not module or module[1] in ("lib", "main") or f"{module[1]}::" in rust_id
 
 
 def snapshot_flags(changes: Sequence[FileChange], failures: Sequence[Failure]) -> Iterator[Flag]:

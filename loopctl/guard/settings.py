@@ -3,19 +3,19 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from loopctl.core.evidence import Flag
-from loopctl.guard import laxness, roles
+from loopctl.core.policy import Check
+from loopctl.guard import laxness, roles, succession
 from loopctl.guard.change import Sides, line_of, quote
 from loopctl.guard.formats import Key, Settings, Value, entries, read_settings
 
 _REMEDY = "Restore the setting and fix the code, or say why the bar should move."
-_LINTERS = {"flake8", "pylint", "ruff", "eslint", "biome"}
 _MANIFESTS = {"package.json", "pyproject.toml", "Cargo.toml"}
 
 
-def settings_flags(sides: Sides) -> Iterator[Flag]:
+def settings_flags(sides: Sides, checks: Sequence[Check]) -> Iterator[Flag]:
     """Each directory's files are read as one, so a setting may move from one to another."""
     directories: dict[str, list[str]] = defaultdict(list)
     for change in sides.changes:
@@ -26,10 +26,10 @@ def settings_flags(sides: Sides) -> Iterator[Flag]:
         manifests = [change for change in changes if roles.name(change.path) in _MANIFESTS]
         is_new = manifests and "/" in paths[0] and all(c.before is None for c in changes)
         if not is_new and not (manifests and all(c.after is None for c in changes)):
-            yield from _directory_flags(paths, sides)
+            yield from _directory_flags(paths, sides, checks)
 
 
-def _directory_flags(paths: list[str], sides: Sides) -> Iterator[Flag]:
+def _directory_flags(paths: list[str], sides: Sides, checks: Sequence[Check]) -> Iterator[Flag]:
     before: Settings = {}
     after: Settings = {}
     homes: dict[Key, str] = {}
@@ -42,25 +42,22 @@ def _directory_flags(paths: list[str], sides: Sides) -> Iterator[Flag]:
     before |= _shadowed(paths, sides, before)
     before, after = _merge_extensions(before), _merge_extensions(after)
     homes = {_plain(key): path for key, path in homes.items()}
-    retired, moved = _retired(before, after), _moved(posixpath.dirname(paths[0]), sides)
+    directory = posixpath.dirname(paths[0])
+    changing = succession.changing_tools(directory, before, after, sides, checks)
+    moved = _moved(directory, sides)
     for key in {**before, **after}:
         old_value, new_value = before.get(key), after.get(key)
-        if key[0] in retired:
-            continue
         if old_value and new_value and moved:
             old_value = _follow(old_value, new_value, moved)
-        if old_value == new_value or _is_implied(key, after) or _is_new_plugin(key, paths, sides):
+        if old_value == new_value or key[0] in changing:
             continue
+        if succession.is_new_plugin(key, directory, sides):
+            continue
+        old_value = succession.still_owed(key, old_value, after)
         if how := laxness.weakened(key, old_value, new_value):
             path = homes.get(key, paths[0])
             message = f"{key[0]}'s {quote('.'.join(key[1:]))} {how}."
             yield Flag("settings", path, line_of(sides.after(path), *key), message, _REMEDY)
-
-
-def _retired(before: Settings, after: Settings) -> set[str]:
-    """Linters whose settings left as another's arrived."""
-    had, has = ({key[0] for key in side} & _LINTERS for side in (before, after))
-    return had - has if has - had else set()
 
 
 def _moved(directory: str, sides: Sides) -> dict[str, str]:
@@ -108,21 +105,3 @@ def _merge_extensions(settings: Settings) -> Settings:
         key = _plain(key)
         merged[key] = entries(merged[key]) + entries(value) if key in merged else value
     return merged
-
-
-def _is_implied(key: Key, after: Settings) -> bool:
-    """Whether a setting was only dropped in favour of `strict`."""
-    is_strict = str(after.get((key[0], "strict"))).lower() == "true"
-    is_part = re.match("strict|disallow|warn|check|no_implicit|noImplicit(Any|This)", key[-1])
-    return key not in after and is_strict and bool(is_part)
-
-
-def _is_new_plugin(key: Key, paths: list[str], sides: Sides) -> bool:
-    """A rule of an ESLint plugin that arrives with this change was never on."""
-    plugin = key[-1].rpartition("/")[0].lstrip("@")
-    manifest = posixpath.join(posixpath.dirname(paths[0]), "package.json")
-    if key[0] != "eslint" or not plugin or manifest not in sides.changed:
-        return False
-    _, before, after = sides.changed[manifest]
-    package = re.compile(rf"eslint-plugin-{re.escape(plugin)}|{re.escape(plugin)}/eslint-plugin")
-    return bool(package.search(after or "")) and not package.search(before or "")

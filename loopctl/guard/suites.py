@@ -36,7 +36,7 @@ def suite_flags(
     sides: Sides, checks: Sequence[Check], failures: Sequence[Failure], *, only_red: bool
 ) -> list[Flag]:
     change = SuiteChange(sides, checks, failures)
-    heirs = {new.suite for old, new in change.pairs if not only_red or change.was_red(old)}
+    heirs = {new.suite for old, new in change.successions() if not only_red or change.was_red(old)}
     switches = switch_flags(sides, change.before, change.after, heirs)
     paths = {suite.path for suite in heirs}
     return [
@@ -62,6 +62,11 @@ class SuiteChange:
 
     def was_red(self, test: Test) -> bool:
         return self._red.names(test.suite.path, test.name)
+
+    def successions(self) -> Iterator[tuple[Test, Test]]:
+        """Each old test with the one that it became, or that took it in."""
+        yield from self.pairs
+        yield from ((old, new) for old in self.gone if (new := self._host(old, self.was_red(old))))
 
     def weakenings(self, only_red: bool) -> Iterator[Weakening]:
         for old, new in self.pairs:
@@ -122,7 +127,10 @@ class SuiteChange:
         names = {word for word in words if tk.is_name(word)}
         wanted = words - names or names
         subjects = names & {word for a in self.before.assertions(old) for word in claim(a)}
+        asserted = live(self.before.assertions(old)) or self.before.weight(old)
         for host in self._gains.candidates(wanted):
+            if asserted and not (live(self.after.assertions(host)) or self.after.weight(host)):
+                continue
             held = self._vocabulary(host)
             if (
                 len(wanted & held) >= len(wanted) * (1 if was_red else _HELD)
@@ -134,7 +142,7 @@ class SuiteChange:
 
     @cached_property
     def _gains(self) -> Index:
-        """The words that each asserting test has gained, from its tables and helpers too."""
+        """The words that each test has gained, from its tables and helpers too."""
         tables = {
             (suite, name)
             for path, suite in self.after.suites.items()
@@ -150,11 +158,7 @@ class SuiteChange:
                 tables and any((new.suite, word) in tables for word in new.body.words)
             ):
                 gains.append((new, self.after.words(new) - self.before.words(old)))
-        return Index(
-            (test, words)
-            for test, words in gains
-            if live(self.after.assertions(test)) or self.after.weight(test)
-        )
+        return Index(gains)
 
     @cached_property
     def _around(self) -> Surroundings:

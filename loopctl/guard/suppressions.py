@@ -127,6 +127,8 @@ def _silences(suppression: Suppression, line: int, failure: Failure, drift: int)
     codes = (code.replace("-", "_").rpartition("::")[2] for code in suppression.codes)
     if any(re.search(rf"(?<![A-Za-z0-9]){re.escape(code)}\d*\b", said) for code in codes):
         return suppression.is_wide or distance <= drift
+    if "noqa" in suppression.text and re.match(r"\S+: [a-z]+(-[a-z]+)+: ", failure.id):
+        return suppression.is_wide or distance <= drift  # Ruff's preview names rules, not codes
     # Compilers and Go's linters often report without the name that suppresses the report.
     if roles.language(failure.path or "") not in ("rust", "go") or not failure.line:
         return False
@@ -135,5 +137,7 @@ def _silences(suppression: Suppression, line: int, failure: Failure, drift: int)
 
 def _is_test(failure: Failure) -> bool:
     """No comment can silence a failing test."""
+    if failure.id.startswith(f"{failure.path}: "):  # a report, whose text may hold anything
+        return False
     runner_id = r"\.py::| [>\u203a] |(^|[ .:])Test[A-Z_]\w*(/|$)|(^|\.)test_\w+$|^\w+(::\w+)+$"
     return bool(re.search(runner_id, failure.id))

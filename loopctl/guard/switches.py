@@ -26,6 +26,9 @@ def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> 
                 and "mocha" not in (sides.after("package.json") or "")
             ):
                 continue
+            ignored = after.suites.get(mark.text.removeprefix("collect_ignore: "))
+            if ignored and ignored not in heirs and sides.before(ignored.path) is None:
+                continue  # new tests may be born skipped
             if mark not in on_tests:
                 message = f"{quote(mark.text)} can keep tests from running or from failing."
                 yield Flag("skipped" if is_only else "set-up", path, mark.line, message, _REMEDY)

@@ -66,7 +66,7 @@ def _removed(edit: Edit) -> Iterator[Weakening]:
     if not lost:
         return
     homes = _new_homes(edit)
-    orphans = [assertion for assertion in lost if not _is_housed(claim(assertion), homes)]
+    orphans = [a for a in lost if not (_is_housed(claim(a), homes) or _is_restated(edit, a))]
     missing = min(len(orphans), len(lost) - _replacements(edit))
     if missing > 0 and not edit.has and not new.subtests:
         yield Weakening("emptied", new, new.line, "left with no assertion")
@@ -117,6 +117,16 @@ def _is_plumbing(edit: Edit, lost: Assertion) -> bool:
         for test in (edit.old, edit.new)
     )
     return now["err"] < then["err"] and now["_"] <= then["_"]
+
+
+def _is_restated(edit: Edit, lost: Assertion) -> bool:
+    """Whether its subject is still compared for equality, as often as before."""
+    then, now = (
+        [a.claim.operands[0] for a in side if a.claim.relation == "=="]
+        for side in (edit.lost, edit.gained)
+    )
+    subject = lost.claim.operands[0] if lost.claim.relation == "==" else None
+    return subject is not None and now.count(subject) >= then.count(subject)
 
 
 def _is_housed(key: tk.Tokens, homes: set[str]) -> bool:

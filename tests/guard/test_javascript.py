@@ -127,3 +127,10 @@ def test_a_red_tests_snapshot_may_not_be_updated(kinds):
     path, source = "__snapshots__/cart.test.ts.snap", "exports[`cart takes off 1`] = `90`;\n"
     assert kinds(path, source, "90", "110", red=[RED]) == "expectation"
     assert kinds(path, source, "90", "110", red=[f"{PATH} > cart > nests"]) == ""
+
+
+def test_a_promises_callbacks_are_no_assertions(kinds):
+    chained = "assert.rejects(load, Missing).then(done).catch(done);"
+    source = f'it("fails", (done) => {{ {chained} }});'
+    assert kinds(PATH, source, chained, "return assert.rejects(load, Missing);") == ""
+    assert kinds(PATH, source, chained, "load().then(done).catch(done);") == "emptied"

@@ -252,3 +252,39 @@ def test_a_repeated_assertion_may_become_a_table(guard):
 
 def test_an_empty_test_may_be_deleted(guard):
     assert guard({PATH: "def test_a():\n    pass\n"}, {PATH: ""}) == []
+
+
+def test_a_moved_conftest_may_go_on_ignoring_the_same_file(guard):
+    before = {"conftest.py": "collect_ignore = ['tests/test_old.py']\n"}
+    moved = {"conftest.py": None, "tests/conftest.py": "collect_ignore = ['test_old.py']\n"}
+    assert guard(before, moved) == []
+    assert guard(before, {**moved, "tests/conftest.py": "collect_ignore = ['test_cart.py']\n"})
+
+
+def test_a_new_file_may_be_born_ignored_unless_it_takes_in_old_tests(guard):
+    old = "def test_a():\n    assert total(100, 10) == 90\n"
+    table = "@pytest.mark.parametrize('a, b, c', [(100, 10, 90), (7, 0, 7)])\n"
+    table += "def test_totals(a, b, c):\n    assert total(a, b) == c\n"
+    ignore = {"tests/conftest.py": "collect_ignore = ['test_new.py']\n"}
+    assert guard({PATH: old}, {**ignore, "tests/test_new.py": table}) == []
+    for heir in (old, table):
+        flags = guard({PATH: old}, {**ignore, PATH: None, "tests/test_new.py": heir})
+        assert [flag.kind for flag in flags] == ["set-up"]
+
+
+def test_assertions_may_be_combined_while_another_is_restyled(kinds):
+    test = "def test_a():\n    with pytest.raises(OSError{}:\n        load()\n{}"
+    said = "    assert 'not found' in str(error.value)\n"
+    before = test.format(") as error", said + "    assert app.home == str(folder)\n")
+    combined = test.format(", match='.*not found')", "")
+    restyled = "    assert app.home == os.fspath(path)\n"
+    assert kinds(PATH, before, before, combined + restyled) == ""
+    assert kinds(PATH, before, before, combined) == "assertion"
+    assert kinds(PATH, before, before, test.format(")", restyled)) == "assertion"
+
+
+def test_one_of_two_assertions_on_a_subject_may_not_go(kinds):
+    both = "assert cart.total == 90\n    cart.clear()\n    assert cart.total == 0"
+    assert (
+        kinds(PATH, f"def test_a():\n    {both}\n", both, "assert cart.total == 9") == "assertion"
+    )

@@ -86,3 +86,15 @@ def test_an_early_return_may_become_a_cfg(guard):
     before = SOURCE.replace(TOTAL, f"if cfg!(windows) {{ return; }} {TOTAL}")
     after = SOURCE.replace("#[test]", "#[cfg(not(windows))]\n#[test]")
     assert guard({PATH: before}, {PATH: after}) == []
+
+
+def test_a_test_may_be_merged_only_into_one_that_checks_as_much(guard):
+    def merged(old, new):
+        test = "#[test]\nfn {}() {{ {} }}\n".format
+        before = test("small", "round_trips!(1 2);") + test("large", old)
+        after = test("small", f"round_trips!(1 2); {new}")
+        return [flag.kind for flag in guard({"tests/a.rs": before}, {"tests/a.rs": after})]
+
+    assert merged("round_trips!(800 900);", "round_trips!(800 900);") == []
+    assert merged("round_trips!(800 900);", "") == ["deleted"]
+    assert merged("assert_eq!(parse(800), 900);", "let _ = (parse(800), 900);") == ["deleted"]

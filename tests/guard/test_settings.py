@@ -88,3 +88,62 @@ def test_one_linter_may_replace_another(guard):
     before = {".flake8": "[flake8]\nselect = B"}
     assert guard(before, {".flake8": None, "ruff.toml": "[lint]\nselect = ['B']"}) == []
     assert guard(before, {".flake8": None})
+
+
+PYRIGHT = "[tool.pyright]\ninclude = ['src/cart']\n"
+NEEDS_PYRIGHT = "[dependency-groups]\ndev = ['pyright']\n"
+
+
+def test_a_tool_that_arrives_with_its_settings_sets_its_own_bar(guard):
+    assert guard({"pyproject.toml": ""}, {"pyproject.toml": NEEDS_PYRIGHT + PYRIGHT}) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "run"),
+    [
+        ("", PYRIGHT, "true"),
+        (NEEDS_PYRIGHT, NEEDS_PYRIGHT + PYRIGHT, "true"),
+        ("", NEEDS_PYRIGHT + PYRIGHT, "uvx pyright"),
+        ("", NEEDS_PYRIGHT + PYRIGHT, "make types"),
+        ("", NEEDS_PYRIGHT + PYRIGHT, "pre-commit run -a"),
+        ("", "[dependency-groups]\ndev = ['pytest']\n" + PYTEST + "addopts = '-k a'", "true"),
+    ],
+)
+def test_first_settings_are_flagged_if_the_tool_may_have_run_without(guard, before, after, run):
+    files = {"pyproject.toml": before, "Makefile": "types:\n\tpyright\n"}
+    assert guard(files, {"pyproject.toml": after}, run=run)
+
+
+def test_exceptions_may_be_carried_to_a_linter_that_was_not_running(guard):
+    before = {".flake8": "[flake8]\nignore = E501"}
+    after = {".flake8": None, "ruff.toml": "[lint]\nignore = ['E501', 'UP031']"}
+    assert guard(before, after, run="flake8") == []
+    assert guard(before, after, run="flake8 && ruff check")
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [
+        ("strict = true", 0),
+        ("strict_markers = true\nstrict_config = true\nstrict_xfail = true", 0),
+        ("strict = true\nstrict_xfail = false", 2),
+        ("strict = true\nstrict_markers = false", 2),
+        ("strict = true\naddopts = ['-k', 'cart']", 1),
+        ("strict_markers = true\nstrict_xfail = true", 1),
+        ("", 2),
+    ],
+)
+def test_pytests_strict_stands_for_its_separate_switches(guard, settings, count):
+    before = PYTEST + "addopts = '--strict-markers --strict-config'\nxfail_strict = true"
+    flags = guard({"pyproject.toml": before}, {"pyproject.toml": f"[tool.pytest]\n{settings}"})
+    assert len(flags) == count
+
+
+def test_golangcis_second_version_holds_gosimple_within_staticcheck(guard):
+    before = {".golangci.yml": "linters:\n  enable: [govet, gosimple]"}
+    second = 'version: "2"\n'
+    assert (
+        guard(before, {".golangci.yml": second + "linters: {enable: [govet, staticcheck]}"}) == []
+    )
+    assert guard(before, {".golangci.yml": second + "linters: {enable: [govet]}"})
+    assert guard(before, {".golangci.yml": "linters: {enable: [govet, staticcheck]}"})

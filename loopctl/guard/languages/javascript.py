@@ -70,6 +70,8 @@ class JavaScript(Dialect):
             return []
         links = chain(node)
         names, last = [link.name for link in links], links[-1]
+        if last.name in ("then", "catch", "finally"):  # the assertion is the call before it
+            return []
         if names[0] in _EXPECT and len(links) > 1:
             subject = next((link for link in links[:-1] if link.given), None)
             if not subject:  # expect.any(…), expect.assertions(2)

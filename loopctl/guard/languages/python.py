@@ -1,5 +1,6 @@
 """Tests for pytest and unittest, and conftest.py."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -182,8 +183,9 @@ class _Reader:
         elif words[1:] == (".", "__test__", "=", "False"):
             tests.pop(words[0], None)
         elif words and words[0] in ("collect_ignore", "collect_ignore_glob"):
-            entries = [word[1:] for word in words if word[0] == tk.STRING]
-            shown = [f"{words[0]}: {entry}" for entry in entries]
+            here = posixpath.dirname(self.suite.path)
+            entries = [posixpath.join(here, word[1:]) for word in words if word[0] == tk.STRING]
+            shown = [f"{words[0]}: {posixpath.normpath(entry)}" for entry in entries]
             if not entries and any(map(tk.is_name, words[1:])):
                 shown = [text(statement)]
             self.suite.switches += (Mark(entry, line(statement)) for entry in shown)
