@@ -120,10 +120,15 @@ def _next_checkout(state: State, evidence: Evidence, decision: Decision) -> Chec
     if decision.row == "flags" and blocked:
         keys = {*checkout.flagged, *(flag.key for flag in report.flags)}
         checkout = checkout._replace(flagged=tuple(sorted(keys)))
+    if decision.action == "hand back":  # a test is protected as it was when it was first left red
+        protected = {key for keys in checkout.handed_back.values() for key in keys}
+        if red := tuple(failure.key for failure in report.failures if failure.key not in protected):
+            red += checkout.handed_back.get(report.tree, ())
+            checkout = checkout._replace(handed_back=checkout.handed_back | {report.tree: red})
     if decision.row == "findings":
         known = {finding.key: finding for finding in (*checkout.rounds.findings, *report.findings)}
         rounds = Rounds(checkout.rounds.blocks + blocked, report.tree, tuple(known.values()))
         checkout = checkout._replace(rounds=rounds)
     if decision.moves_base:
-        checkout = checkout.advanced(report.tree)._replace(goals=(), stuck=None)
+        checkout = checkout.advanced(report.tree)._replace(goals=())
     return checkout

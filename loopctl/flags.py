@@ -10,7 +10,7 @@ from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Checkout, Moment
 from loopctl.guard import roles
-from loopctl.turns import bar_edits
+from loopctl.settling import bar_edits
 from loopctl.workspace import trees
 from loopctl.workspace.trees import NOT_STORED, Entry
 
@@ -27,33 +27,32 @@ def gather(
 ) -> tuple[Flag, ...]:
     """Every flag that a person has not accepted."""
     found = [
-        *map(_bar_flag, sorted(bar_edits(checkout, now))),
-        *from_guard(files, policy, memory, results),
+        *(_bar_flag(path, now) for path in sorted(bar_edits(checkout, now))),
+        *from_guard(files, checkout, policy, memory, results),
     ]
     return tuple({flag.key: flag for flag in found if flag.key not in checkout.accepted}.values())
 
 
 def from_guard(
-    files: Files, policy: Policy, memory: Memory, results: Sequence[Result]
+    files: Files, checkout: Checkout, policy: Policy, memory: Memory, results: Sequence[Result]
 ) -> list[Flag]:
     red, read = memory.reds(), partial(_read, files)
     changes = _load(files, files.base, policy, red)
     found = guard.find_flags(changes, policy.checks, red, read=read) if changes else []
-    for tree, failures in memory.handed_back.items():
+    for tree, keys in checkout.handed_back.items():
+        failures = [failure for failure in memory.red if failure.key in keys]
         if since := _load(files, tree, policy, failures):
             found += guard.find_flags(since, policy.checks, failures, only_red=True, read=read)
     return found or list(_counts(files, policy, memory, results, changes))
 
 
-def _bar_flag(path: str) -> Flag:
-    remedy = "Restore it, or say why it should change. Only a person can accept it."
+def _bar_flag(path: str, now: Moment) -> Flag:
     if path == POLICY_FILE:
-        return Flag(
-            "policy", path, None, "The policy was edited; the earlier one still applies.", remedy
-        )
-    return Flag(
-        "hooks", path, None, "loopctl's hook entries, or a switch for them, changed.", remedy
-    )
+        message = "The policy was edited; the earlier one still applies."
+        return Flag("policy", path, None, message, "Restore it.")
+    state = now.bar.get(path, "- none are left").partition(" ")[2]
+    message = f"loopctl's hook entries or their switches were edited ({state})."
+    return Flag("hooks", path, None, f"{message} The next session may be ungated.", "Restore them.")
 
 
 def _counts(

@@ -5,12 +5,12 @@ The hook and `loopctl run` enter at `stop`; `loopctl check` and the MCP server a
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from loopctl import turns
+from loopctl import settling, turns
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import Answer, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy, Reviewer
-from loopctl.core.state import Moment, Session, Turn
+from loopctl.core.state import Checkout, Moment, Session, Turn
 from loopctl.decide import Decision, Evidence, Limits, State, decide, way_out
 from loopctl.ledger import Checkpoint
 from loopctl.project import Project
@@ -26,60 +26,30 @@ class Outcome(NamedTuple):
     report: Report
 
 
+class Arrival(NamedTuple):
+    """What is known of a stop before anything has run."""
+
+    state: State
+    now: Moment
+    evidence: Evidence
+    notices: tuple[str, ...]
+
+
 def stop(project: Project, event: Stop, options: "Options | None" = None) -> Outcome:
     """With `options` the stop is judged even if it is idle or the gate is paused."""
-    said = turns.follow(project, event.caller)
-    with project.transaction():
-        state, now, early, more = _arrive(project, event, forced=options is not None)
-        if early:
-            return _end_early(project, event, state, early, now, said + more)
-        policy = project.policy(state.checkout)
-        project.save(state.checkout)
-        project.ledger.save_session(state.session)
-
-    from loopctl.judge import Job, Options
-    from loopctl.report import feedback
-
-    limits = _limits(policy, event)
-    last_stop = way_out(state.session, event.question, limits) is not None
-    options = (options or Options())._replace(deadline=event.deadline, shortcuts=not last_stop)
-    job = Job(
-        project,
-        state.checkout,
-        policy,
-        project.memory(),
-        options,
-        state.session,
-        event.caller.record,
-    )
-    judged = _judge_or_explain(job, now)
-
-    with project.transaction():  # reloaded, since other stops may have been recorded meanwhile
-        checkout = project.checkout(now, mid_turn=True)._replace(seen=judged.now, undelivered=False)
-        checkout = checkout._replace(
-            submitted=tuple(f for f in checkout.submitted if f.key not in judged.fixed)
-        )
-        before = State(checkout, project.ledger.session(state.session.id) or state.session)
-        evidence = Evidence(judged.report, question=event.question, covered=judged.covered)
-        decision, after = decide(before, evidence, limits)
-        memory = project.memory().having_seen(policy, judged.report, judged.untouched)
-        if decision.moves_base:
-            memory = memory.advanced()
-        elif decision.action == "hand back":
-            memory = memory.protecting(judged.report)
-        project.ledger.save("memory", memory)
-        _record(project, event, after, judged.now)
-        summary = feedback.summary(decision, judged.report, after.session.turn.blocks)
-        project.checkpoint(
-            Checkpoint("attempt", judged.now.tree, summary, decision.verdict, state.session.id)
-        )
-
-    scene = feedback.Scene(
-        decision, judged.report, policy, limits, before.session, after.session, event
-    )
-    reason = feedback.reason(scene, project.repo) if decision.action == "block" else ""
-    notice = notices.join(*said, *more, feedback.notice(scene))
-    return Outcome(Answer(notice, reason=reason), decision, judged.report)
+    elsewhere = turns.follow(project, event.caller) + turns.left_behind(project, event.caller)
+    while True:
+        with project.transaction():
+            arrival = _arrive(project, event, elsewhere, forced=options is not None)
+            if arrival.evidence.exempt or arrival.evidence.idle or arrival.evidence.background:
+                return _end_early(project, event, arrival)
+            job = _prepare(project, event, arrival, options)
+        judged = _judge_or_explain(job, arrival.now)
+        with project.transaction():
+            # Read again: while the checks ran, other stops were recorded and people could decide.
+            checkout = project.checkout(judged.now, mid_turn=True)
+            if _terms(checkout) == _terms(job.checkout):
+                return _conclude(project, event, arrival, checkout, job.policy, judged)
 
 
 def check(project: Project, options: "Options", *, by_agent: bool) -> Report:
@@ -90,65 +60,70 @@ def check(project: Project, options: "Options", *, by_agent: bool) -> Report:
     from loopctl.judge import Job, judge
 
     with project.transaction():
-        checkout, now, _ = turns.view(project, agents=by_agent)
+        checkout, now, _ = settling.view(project, agents=by_agent)
         policy = project.policy(checkout)
-        project.save(project.ledger.load("checkout", type(checkout)) or checkout)
+        project.save(project.ledger.load("checkout", Checkout) or checkout)
+        options = options._replace(alone=not by_agent and not project.ledger.open_sessions())
     judged = judge(Job(project, checkout, policy, project.memory(), options), now)
     report = judged.report
     with project.transaction():
         if not by_agent:
-            project.ledger.save(
-                "memory", project.memory().having_seen(policy, report, judged.untouched)
-            )
+            project.remember(project.memory().having_seen(policy, report, judged.untouched))
             standing = checkout.judged(report.verdict, report.tree).standing
             project.save(project.checkout(now, mid_turn=False)._replace(standing=standing))
-            project.checkpoint(
-                Checkpoint("check", report.tree, notices.tally(report), report.verdict)
-            )
+            summary = notices.tally(report)
+            project.checkpoint(Checkpoint("check", report.tree, summary, report.verdict))
     return report
 
 
-def _arrive(
-    project: Project, event: Stop, *, forced: bool
-) -> tuple[State, Moment, Evidence | None, tuple[str, ...]]:
-    """Takes the snapshot. Gives the evidence too if it is already clear that nothing will run."""
+def _arrive(project: Project, event: Stop, said: tuple[str, ...], *, forced: bool) -> Arrival:
     caller, now = event.caller, project.look()
     checkout = project.checkout(now, mid_turn=True)
     session = project.ledger.session(caller.session) or Session(caller.session, Turn(checkout.seen))
     turn = session.turn._replace(open=True, given_goal=session.turn.given_goal or checkout.new_goal)
+    session = session._replace(turn=turn, process=caller.process, scheduled=event.scheduled)
 
     owed = forced or turn.held or turn.given_goal or checkout.undelivered
-    as_found = _files(turn.start) == _files(now)
-    persons = not (owed or as_found or turn.background or caller.record.may_have_written(turn.mark))
-    alone = persons and all(other.id == session.id for other in project.ledger.open_sessions())
-    checkout, _, said = turns.settle(project, agents=not alone, now=now)
-
-    exempt = event.plan_mode or (checkout.paused and not forced)
-    exempt = exempt or checkout.policy is None or bool(checkout.policy_error)
-    idle = not owed and (as_found or persons)
-    early = Evidence(Report(now.tree), exempt, idle, event.background)
-    state = State(
-        checkout._replace(new_goal=False), session._replace(turn=turn, process=caller.process)
+    as_found = turn.start.files == now.files
+    only_read = not (
+        owed or as_found or turn.background or caller.record.may_have_written(turn.mark)
     )
-    return state, now, early if exempt or idle or event.background else None, said
+    settled = settling.settle(
+        project, agents=not (only_read and _is_alone(project, session)), now=now
+    )
+
+    checkout = settled.checkout._replace(new_goal=False)
+    gate_is_off = checkout.policy is None or bool(checkout.policy_error)
+    evidence = Evidence(
+        Report(now.tree),
+        exempt=gate_is_off or event.plan_mode or (checkout.paused and not forced),
+        idle=not owed and (as_found or only_read),
+        background=event.background,
+    )
+    return Arrival(State(checkout, session), now, evidence, said + settled.notices)
 
 
-def _files(moment: Moment) -> object:
-    return moment.tree, moment.ignore_rules, moment.bar
-
-
-def _end_early(
-    project: Project,
-    event: Stop,
-    state: State,
-    evidence: Evidence,
-    now: Moment,
-    said: tuple[str, ...],
-) -> Outcome:
-    decision, after = decide(state, evidence, Limits())
+def _end_early(project: Project, event: Stop, arrival: Arrival) -> Outcome:
+    evidence, now = arrival.evidence, arrival.now
+    decision, after = decide(arrival.state, evidence, Limits())
     _record(project, event, after, now)
     line = notices.nothing_ran(decision.row, after.checkout, now.tree, changed=not evidence.idle)
-    return Outcome(Answer(notices.join(*said, line)), decision, evidence.report)
+    return Outcome(Answer(notices.join(*arrival.notices, line)), decision, evidence.report)
+
+
+def _prepare(project: Project, event: Stop, arrival: Arrival, options: "Options | None") -> "Job":
+    from loopctl.judge import Job, Options
+
+    checkout, session = arrival.state
+    policy = project.policy(checkout)
+    project.save(checkout)
+    project.ledger.save_session(session)
+    options = (options or Options())._replace(
+        deadline=event.deadline,
+        shortcuts=way_out(session, event.question, _limits(policy, event)) is None,
+        alone=_is_alone(project, session),
+    )
+    return Job(project, checkout, policy, project.memory(), options, session, event.caller.record)
 
 
 def _judge_or_explain(job: "Job", now: Moment) -> "Judged":
@@ -162,6 +137,38 @@ def _judge_or_explain(job: "Job", now: Moment) -> "Judged":
         return Judged(Report(now.tree, trouble=str(error)), now)
 
 
+def _conclude(
+    project: Project,
+    event: Stop,
+    arrival: Arrival,
+    checkout: Checkout,
+    policy: Policy,
+    judged: "Judged",
+) -> Outcome:
+    from loopctl.report import feedback
+
+    report, limits = judged.report, _limits(policy, event)
+    session = project.ledger.session(event.caller.session) or arrival.state.session
+    still_open = tuple(f for f in checkout.submitted if f.key not in judged.fixed)
+    checkout = checkout._replace(seen=judged.now, submitted=still_open, undelivered=False)
+    evidence = Evidence(report, question=event.question, covered=judged.covered)
+    decision, after = decide(State(checkout, session), evidence, limits)
+
+    _record(project, event, after, judged.now)
+    memory = project.memory().having_seen(policy, report, judged.untouched)
+    project.remember(memory.advanced() if decision.moves_base else memory)
+    summary = feedback.summary(decision, report, after.session.turn.blocks)
+    project.checkpoint(Checkpoint("attempt", report.tree, summary, decision.verdict, session.id))
+
+    had_goal = bool(checkout.goals)
+    scene = feedback.Scene(
+        decision, report, policy, limits, session, after.session, event, had_goal
+    )
+    reason = feedback.reason(scene, project.repo) if decision.action == "block" else ""
+    notice = notices.join(*arrival.notices, feedback.notice(scene))
+    return Outcome(Answer(notice, reason=reason), decision, report)
+
+
 def _record(project: Project, event: Stop, state: State, now: Moment) -> None:
     checkout, session = state
     if not session.turn.open:  # another hook can still prolong it, and is then judged from here
@@ -169,6 +176,22 @@ def _record(project: Project, event: Stop, state: State, now: Moment) -> None:
         session = session._replace(turn=turn)
     project.save(checkout)
     project.ledger.save_session(session)
+
+
+def _terms(checkout: Checkout) -> object:
+    """What the work is judged by. Evidence that was gathered under other terms is void."""
+    return (
+        checkout.policy,
+        checkout.bar,
+        checkout.paused,
+        checkout.goals,
+        checkout.submitted,
+        checkout.accepted,
+    )
+
+
+def _is_alone(project: Project, session: Session) -> bool:
+    return all(other.id == session.id for other in project.ledger.open_sessions())
 
 
 def _limits(policy: Policy, event: Stop) -> Limits:

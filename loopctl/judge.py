@@ -24,6 +24,7 @@ class Options(NamedTuple):
     reruns: int = 0  # at least this many
     shortcuts: bool = False  # a red may be reused or focused on, since another stop will follow
     first_run: bool = False  # nobody is editing, so whatever untracked file changes is an output
+    alone: bool = True  # no agent is at work meanwhile, so a new file is a check's output
     hidden: tuple[str, ...] = ()  # variables that the checks must not see
     task: str | None = None  # one more criterion
     deadline: float = float("inf")
@@ -55,11 +56,13 @@ def judge(job: Job, now: Moment) -> Judged:
     raised = flags.gather(files, job.checkout, now, job.policy, job.memory, results)
     report = Report(now.tree, results, raised)
 
-    untouched = frozenset(c.name for c in job.policy.checks if not files.since(files.base, c))
+    untouched = frozenset(c.name for c in job.policy.checks if not files.since(files.base, c.paths))
     covered = all(
         r.status == "passed" or (r.how == "skipped" and r.check in untouched) for r in results
     )
-    if not covered or (raised and job.options.scope != "diff"):
+    # A flag's one block comes first. Once it has had that, a person needs the review as well.
+    will_block = job.session and any(flag.key not in job.checkout.flagged for flag in raised)
+    if not covered or will_block:
         return Judged(report, now, covered, untouched)
     review, fixed = _review(job, files)
     return Judged(report._replace(review=review), now, covered, untouched, fixed)
@@ -127,43 +130,37 @@ def _run(job: Job, shell: Shell, due: list[Check], tree: str) -> dict[str, Resul
 def _look_again(job: Job, before: Moment) -> tuple[Moment, set[str]]:
     """The files after the checks, and those that moved under them."""
     reports = {os.path.normpath(os.path.join(c.cwd, c.junit)) for c in job.policy.checks if c.junit}
-    snapshots = job.project.snapshots
-    after = snapshots.take_after_checks(
-        before, lambda path: job.options.first_run or path in reports
-    )
+    snapshots, options = job.project.snapshots, job.options
+    known = {*snapshots.cache.leftovers, *reports}
+    after = snapshots.take_after_checks(before, lambda path: options.first_run or path in reports)
     changes = trees.changes(job.project.repo, before.tree, after.tree)
     moved = {c.path for c in changes if c.new or c.path not in snapshots.cache.leftovers}
+    if not options.alone:
+        snapshots.keep_leftovers(known)
     return after, moved
 
 
 def _base_without_leftovers(job: Job, now: Moment) -> str:
     """A leftover that was once carried into the base must not look deleted."""
-    repo, base, leftovers = (
-        job.project.repo,
-        job.checkout.base,
-        job.project.snapshots.cache.leftovers,
-    )
-    gone = [
-        c.path for c in trees.changes(repo, base, now.tree) if not c.new and c.path in leftovers
-    ]
+    repo, base = job.project.repo, job.checkout.base
+    deleted = {change.path for change in trees.changes(repo, base, now.tree) if not change.new}
+    gone = deleted & job.project.snapshots.cache.leftovers.keys()
     return trees.overlay(repo, base, dict.fromkeys(gone)) if gone else base
 
 
 def _judge_rules(job: Job, files: Files) -> tuple[Result, ...]:
-    work = files.since(files.base)
-    rules = [rule for rule in job.policy.rules if not rule.when or rule.when.select(work)]
-    if not rules:
+    due = [rule for rule in job.policy.rules if not rule.when or files.since(files.base, rule.when)]
+    if not due:
         return ()
-    from loopctl.core.rules import judge, unjudged
+    from loopctl.core import rules
 
     if not job.session or not job.record:
         last = job.memory.report
-        return tuple(
-            unjudged(rule, last if last and last.tree == files.tree else None) for rule in rules
-        )
+        last = last if last and last.tree == files.tree else None
+        return tuple(rules.unjudged(rule, last) for rule in due)
     counter, turn = job.session.counter, job.session.turn
     calls = job.record.calls(turn.mark if counter.mark is None else counter.mark)
-    return tuple(judge(rule, calls, job.checkout.accepted) for rule in rules)
+    return tuple(rules.judge(rule, calls, job.checkout.accepted, job.memory.red) for rule in due)
 
 
 def _review(job: Job, files: Files) -> tuple[Review | None, frozenset[str]]:
@@ -176,6 +173,7 @@ def _review(job: Job, files: Files) -> tuple[Review | None, frozenset[str]]:
     if not options.review:
         # What the reviewer said of these very files still stands.
         same = last.review if last and last.tree == files.tree else None
+        same = same and same._replace(usage=())
         if not checkout.submitted or same:
             return same, frozenset()
         reviewer = None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from loopctl import review as reviewing
-from loopctl import turns
+from loopctl import settling
 from loopctl.core.events import Answer
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Reviewer
@@ -44,7 +44,7 @@ def assignment(
     repo = project.repo
     with project.transaction():
         known = project.ledger.load("checkout", Checkout)
-        checkout, now, _ = turns.view(project, agents=by_agent or not known)
+        checkout, now, _ = settling.view(project, agents=by_agent or not known)
     text = (policy_at(repo, ref) if ref else None) or checkout.policy
     reviewer = (parse(text).review if text else None) or Reviewer()
     base = checkout.base if checkout.base != now.tree else checkout.previous_base

@@ -6,24 +6,26 @@ from pathlib import Path
 
 import tomlkit
 
-from loopctl import flags, turns
+from loopctl import flags, settling
 from loopctl.checks.schedule import Files
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Failure, Report, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Checkout, Moment, Rounds
+from loopctl.core.rules import is_forbidden
+from loopctl.core.state import Checkout, Moment
 from loopctl.ledger import Checkpoint
 from loopctl.project import Project, is_trusted, set_trust
 from loopctl.report import notices
 from loopctl.report.plain import one_line
+from loopctl.workspace import trees
 
 MAX_GOAL_CHARACTERS = 4000
 
 
 def pause(project: Project, paused: bool) -> str:
     with project.transaction():
-        checkout, _, said = turns.view(project)
+        checkout, _, said = settling.view(project)
         project.save(checkout._replace(paused=paused))
     return "\n".join([*said, notices.PAUSED if paused else "resumed; the gate is on."])
 
@@ -32,10 +34,10 @@ def add_goal(project: Project, text: str) -> str:
     if not 0 < len(text := text.strip()) <= MAX_GOAL_CHARACTERS:
         raise UsageError(f"a goal needs between 1 and {MAX_GOAL_CHARACTERS:,} characters.")
     with project.transaction():
-        checkout, _, said = turns.view(project)
+        checkout, _, said = settling.view(project)
         project.policy(checkout)
         goals = tuple(dict.fromkeys((*checkout.goals, text)))
-        project.save(_with_goals(checkout, goals)._replace(new_goal=True))
+        project.save(checkout.with_goals(goals)._replace(new_goal=True))
     return "\n".join(
         [*said, "goal set. It is judged against the diff at each stop until it is met."]
     )
@@ -43,25 +45,18 @@ def add_goal(project: Project, text: str) -> str:
 
 def clear_goals(project: Project) -> str:
     with project.transaction():
-        checkout, _, said = turns.view(project)
-        project.save(_with_goals(checkout, ())._replace(new_goal=False))
+        checkout, _, said = settling.view(project)
+        project.save(checkout.with_goals(())._replace(new_goal=False))
     return "\n".join([*said, f"cleared {notices.count(len(checkout.goals), 'goal')}."])
-
-
-def _with_goals(checkout: Checkout, goals: tuple[str, ...]) -> Checkout:
-    """Criteria are known by number, so what was said about the old ones no longer applies."""
-    accepted = tuple(key for key in checkout.accepted if not key.startswith("criterion "))
-    return checkout._replace(goals=goals, accepted=accepted, rounds=Rounds())
 
 
 def accept(project: Project, *, failures: bool = False) -> str:
     """Clears the flags, findings and policy edits, and says what they were."""
     with project.transaction():
-        checkout, now, said = turns.view(project)
+        checkout, now, said = settling.view(project)
         memory = project.memory()
-        old = (
-            project.policy(checkout) if checkout.policy and not checkout.policy_error else Policy()
-        )
+        usable = checkout.policy and not checkout.policy_error
+        old = project.policy(checkout) if usable else Policy()
         report = memory.report if checkout.verdict_of(now.tree) else None
         report = report if report and report.tree == now.tree else None
 
@@ -78,14 +73,8 @@ def accept(project: Project, *, failures: bool = False) -> str:
             lines += _waive(project, checkout, new, memory)
         if not is_trusted(project.repo):
             set_trust(project.repo, True)
-            lines.append("this clone's policy, which runs:")
-            lines += [
-                f"  {c.name}: {command}"
-                for c in new.checks
-                for command in (c.fix, c.run)
-                if command
-            ]
-        checkout, now, _ = turns.view(project)
+            lines += _describe_trust(new)
+        checkout, now, _ = settling.view(project)
         verdict = checkout.verdict_of(now.tree)
         if lines:
             project.checkpoint(
@@ -107,22 +96,16 @@ def _accept_evidence(
     project: Project, checkout: Checkout, now: Moment, policy: Policy, memory: Memory
 ) -> tuple[Checkout, list[str]]:
     last = memory.report or Report("")
-    files, results = (
-        Files(project.repo, checkout.base, now.tree),
-        last.results if last.tree == now.tree else (),
-    )
+    files = Files(project.repo, checkout.base, now.tree)
+    results = last.results if last.tree == now.tree else ()
     shown = {
         flag.key: f"flag at {notices.place(flag.path, flag.line)}: {flag.message}"
-        for flag in flags.from_guard(files, policy, memory, results)
+        for flag in flags.from_guard(files, checkout, policy, memory, results)
     }
     for finding in (*last.findings, *checkout.submitted):
         shown[finding.key] = f"finding {notices.place(finding.path, finding.line)}: {finding.claim}"
     # A call cannot be unmade, so nothing but a person could clear it.
-    shown |= {
-        f.key: f.message
-        for f in last.failures
-        if f.check.startswith("rules.") and f.id.startswith("forbid")
-    }
+    shown |= {failure.key: failure.message for failure in memory.red if is_forbidden(failure)}
     new = {key: one_line(line, 300) for key, line in shown.items() if key not in checkout.accepted}
     checkout = checkout._replace(
         accepted=(*checkout.accepted, *new), submitted=(), undelivered=False
@@ -131,14 +114,20 @@ def _accept_evidence(
 
 
 def _accept_edits(project: Project, checkout: Checkout, now: Moment) -> tuple[Checkout, list[str]]:
-    lines = [
-        f"the edit to {path}" for path in sorted(turns.bar_edits(checkout, now) - {POLICY_FILE})
-    ]
+    edited = settling.bar_edits(checkout, now)
+    lines = [f"the edit to {path}" for path in sorted(edited - {POLICY_FILE})]
     text = now.bar.get(POLICY_FILE)
     if text != checkout.policy:
         lines += _describe_edit(checkout.policy or "", text)
         checkout = project.adopt(checkout, text)
-    return checkout._replace(bar=now.bar), lines
+    return _as_theirs(project, checkout, now, edited)._replace(set_aside=()), lines
+
+
+def _as_theirs(project: Project, checkout: Checkout, now: Moment, paths: set[str]) -> Checkout:
+    """Carries accepted edits into the base, so that a rewind keeps them."""
+    changes = trees.changes(project.repo, checkout.base, now.tree)
+    carried = {change.path: change.new for change in changes if change.path in paths}
+    return checkout._replace(base=trees.overlay(project.repo, checkout.base, carried), bar=now.bar)
 
 
 def _describe_edit(old: str, new: str | None) -> Iterator[str]:
@@ -148,6 +137,12 @@ def _describe_edit(old: str, new: str | None) -> Iterator[str]:
     yield f"the edit to {POLICY_FILE}:"
     diff = list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=0))
     yield from (f"  {line}" for line in diff[2:] if not line.startswith("@@"))
+
+
+def _describe_trust(policy: Policy) -> Iterator[str]:
+    yield "this clone's policy, which runs:"
+    for check in policy.checks:
+        yield from (f"  {check.name}: {command}" for command in (check.fix, check.run) if command)
 
 
 def _judge_again(
@@ -160,14 +155,12 @@ def _judge_again(
 
     review = last.review._replace(findings=()) if last.review else None
     report = last._replace(results=tuple(map(remaining, last.results)), flags=(), review=review)
+    if report.verdict == "passed" and not review and (policy.review or checkout.goals):
+        report = report._replace(trouble="It has not been reviewed: `loopctl check --review`.")
     memory, checkout = memory._replace(report=report), checkout.judged(report.verdict, report.tree)
-    # Work that still awaits its review stays in the diff for the next stop.
-    if report.verdict == "passed" and (review or not (policy.review or checkout.goals)):
-        memory, checkout = (
-            memory.advanced(),
-            checkout.advanced(report.tree)._replace(goals=(), stuck=None),
-        )
-    project.ledger.save("memory", memory)
+    if report.verdict == "passed":
+        memory, checkout = memory.advanced(), checkout.advanced(report.tree)._replace(goals=())
+    project.remember(memory)
     return checkout
 
 
@@ -190,6 +183,6 @@ def _waive(project: Project, checkout: Checkout, policy: Policy, memory: Memory)
     path.write_text(
         text, encoding="utf-8", newline="\r\n" if b"\r\n" in path.read_bytes() else "\n"
     )
-    checkout, now, _ = turns.view(project)
-    project.save(project.adopt(checkout, text)._replace(bar=now.bar))
+    checkout, now, _ = settling.view(project)
+    project.save(_as_theirs(project, project.adopt(checkout, text), now, {POLICY_FILE}))
     return [f"waiver in {POLICY_FILE}: {one_line(failure.key, 300)}" for failure in waivable]

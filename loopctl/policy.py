@@ -199,6 +199,8 @@ _SHAPES: Mapping[str, str] = {
     "model_type": "should be a table",
     "dict_type": "should be a table",
     "list_type": 'should be a list, such as ["..."]',
+    "int_type": "should be a whole number, without quotes",
+    "float_type": "should be a number, without quotes",
     "too_short": "should not be empty",
 }
 

@@ -101,10 +101,13 @@ class Project:
     def memory(self) -> Memory:
         return self.ledger.load("memory", Memory) or Memory()
 
+    def remember(self, memory: Memory) -> None:
+        self.ledger.save("memory", memory)
+
     def policy(self, checkout: Checkout) -> Policy:
         if checkout.policy is None:
             raise UsageError(
-                f"no {POLICY_FILE} is in force in {self.repo.root}. Run `loopctl init`."
+                f"no policy is in force in {self.repo.root}. Run `loopctl init` yourself."
             )
         kept = self.ledger.load("policy", Kept)
         if not kept or kept.text != checkout.policy:
@@ -128,7 +131,8 @@ class Project:
         """The clone's other worktrees that have a ledger."""
         for repo in siblings(self.repo):
             if os.path.exists(os.path.join(repo.home, ledger.FILE)):
-                yield Project(repo, self.wiring)
+                with suppress(LoopctlError):  # its trouble is for its own events to report
+                    yield Project(repo, self.wiring)
 
     def checkpoint(self, checkpoint: Checkpoint) -> int:
         checkout = self.ledger.load("checkout", Checkout)
@@ -170,35 +174,25 @@ class Project:
             self.snapshots.forget()
             seen = self._as_committed(self.look())._replace(bar=checkout.seen.bar)
             checkout = checkout.advanced(seen.tree).judged("unverified", seen.tree)
-            self.save(checkout._replace(seen=seen, previous_base=None, stuck=None))
-            self.ledger.save("memory", Memory())
+            self.save(checkout._replace(seen=seen, previous_base=None))
+            self.remember(Memory())
             for session in self.ledger.sessions():
-                turn, counter = (
-                    session.turn._replace(start=seen),
-                    session.counter._replace(attempts=()),
-                )
+                turn = session.turn._replace(start=seen)
+                counter = session.counter._replace(attempts=())
                 self.ledger.save_session(session._replace(turn=turn, counter=counter))
         return True
 
     def _trees(self, *, checkpoints: bool = True) -> set[str]:
         memory, sessions = self.memory(), self.ledger.open_sessions()
-        kept = {self.snapshots.cache.tree, *memory.handed_back}
+        kept = {self.snapshots.cache.tree}
         kept |= {known.tree for known in (*memory.latest.values(), *memory.baseline.values())}
         if checkout := self.ledger.load("checkout", Checkout):
-            kept |= {
-                checkout.base,
-                checkout.seen.tree,
-                checkout.rounds.tree,
-                checkout.previous_base or "",
-            }
+            kept |= {checkout.base, checkout.previous_base or "", checkout.seen.tree}
+            kept |= {checkout.rounds.tree, *checkout.handed_back}
             sessions += filter(None, [self.ledger.session(checkout.stuck or "")])
         for session in sessions:
-            attempts = session.counter.attempts
-            kept |= {
-                session.turn.start.tree,
-                *(a.tree for a in attempts),
-                *(a.before for a in attempts),
-            }
+            kept.add(session.turn.start.tree)
+            kept |= {tree for a in session.counter.attempts for tree in (a.before, a.tree)}
         for checkpoint in self.ledger.checkpoints() if checkpoints else ():
             kept |= {checkpoint.tree, checkpoint.base}
         return kept

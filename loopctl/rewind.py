@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from loopctl import turns
+from loopctl import settling
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.ledger import Checkpoint
 from loopctl.project import Project
@@ -21,7 +21,7 @@ class Rewind(NamedTuple):
 def prepare(project: Project, number: int | None, *, by_agent: bool) -> Rewind:
     """`number` is a checkpoint's, or None for the base."""
     with project.transaction():
-        checkout, now, _ = turns.view(project, agents=by_agent)
+        checkout, now, _ = settling.view(project, agents=by_agent)
     name, tree, base = "the base", checkout.base, checkout.base
     if number is not None:
         found = next((c for c in project.ledger.checkpoints() if c.number == number), None)
@@ -34,7 +34,7 @@ def prepare(project: Project, number: int | None, *, by_agent: bool) -> Rewind:
     if plan.unsaved:
         raise LoopctlError(
             f"nothing was changed: {some(plan.unsaved)} would be overwritten, and could not be "
-            "saved first (too large, unreadable or ignored). Move it away and try again."
+            "saved first (too large, unreadable, ignored or filtered). Move it away and try again."
         )
     return Rewind(name, now.tree, base, plan)
 
@@ -42,7 +42,7 @@ def prepare(project: Project, number: int | None, *, by_agent: bool) -> Rewind:
 def perform(project: Project, rewind: Rewind, *, by_agent: bool) -> int:
     """Returns the number of the checkpoint that undoes it."""
     with project.transaction():
-        checkout, now, _ = turns.view(project, agents=by_agent)
+        checkout, now, _ = settling.view(project, agents=by_agent)
         if now.tree != rewind.now:
             raise LoopctlError("nothing was changed, as the files moved meanwhile. Try again.")
         project.save(checkout)

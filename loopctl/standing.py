@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from loopctl import turns
+from loopctl import settling
 from loopctl.core.evidence import EXIT_CODES, Report, Review
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout
@@ -51,7 +51,7 @@ class Status(NamedTuple):
 
 def status(project: Project, *, by_agent: bool) -> Status:
     with project.transaction():
-        checkout, now, _ = turns.view(project, agents=by_agent)
+        checkout, now, _ = settling.view(project, agents=by_agent)
         project.policy(checkout)
         last, latest = project.memory().report, project.ledger.sessions()[:1]
     verdict = checkout.verdict_of(now.tree)
@@ -79,7 +79,7 @@ def status(project: Project, *, by_agent: bool) -> Status:
 def line(project: Project) -> tuple[str, int]:
     """A few words for a status line, and the exit code. It reads no more than an idle stop does."""
     with project.transaction():
-        checkout, now, _ = turns.view(project)
+        checkout, now, _ = settling.view(project)
         blocks = max(
             (s.turn.blocks for s in project.ledger.open_sessions() if s.turn.held), default=0
         )
@@ -108,7 +108,7 @@ def diff(project: Project, *, by_agent: bool) -> str:
     from loopctl.workspace.diffs import patch
 
     with project.transaction():
-        checkout, now, _ = turns.view(project, agents=by_agent)
+        checkout, now, _ = settling.view(project, agents=by_agent)
     return patch(project.repo, checkout.base, now.tree)
 
 
@@ -116,14 +116,10 @@ def handoff(project: Project) -> str:
     from loopctl.report.brief import brief
 
     with project.transaction():
-        checkout, now, _ = turns.view(project)
-        tried = next(
-            (session for session in project.ledger.sessions() if session.counter.attempts), None
-        )
-        if (
-            not tried
-            or checkout.verdict_of(now.tree) == "passed"
-            or checkout.base == tried.counter.attempts[-1].tree
-        ):
+        checkout, now, _ = settling.view(project)
+        last = project.memory().report
+        tried = next((s for s in project.ledger.sessions() if s.counter.attempts), None)
+        solved = checkout.verdict_of(now.tree) == "passed" or not last or last.verdict == "passed"
+        if not tried or solved:
             return "There is no failed work to hand off."
         return brief(project, checkout, tried)

@@ -1,47 +1,41 @@
-"""Opens and closes turns, and settles whose the changes since the last event are."""
+"""Opens and closes sessions and turns."""
 
+import os
 import time
-from typing import NamedTuple
 
 from loopctl.core.events import Answer, Caller
-from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout, Counter, Moment, Session, Turn
+from loopctl.core.state import Checkout, Counter, Session, Turn
 from loopctl.ledger import Checkpoint
 from loopctl.processes import is_alive
 from loopctl.project import Project
 from loopctl.report import notices
-from loopctl.workspace import base, trees
+from loopctl.settling import Settled, settle, was_created_since
+from loopctl.workspace.repo import siblings
 
 EXPIRY_SECONDS = 4 * 3600
 MAX_REQUEST_CHARACTERS = 2000
 
 
-class Settled(NamedTuple):
-    checkout: Checkout
-    now: Moment
-    notices: tuple[str, ...] = ()
-
-
 def start_session(project: Project, caller: Caller, *, fresh: bool, replaces: bool) -> Answer:
     """`fresh` is a session with no history; `replaces` one that took over its host process."""
+    elsewhere = follow(project, caller, replaces=replaces)
     with project.transaction():
         checkout, now, said = _settle_for(project, caller, replaces=replaces)
         context = []
         if checkout.policy is not None and not checkout.policy_error:
             context.append(notices.introduction(project.policy(checkout), checkout))
-        stuck = project.ledger.session(checkout.stuck) if checkout.stuck else None
+        unsolved = checkout.verdict_of(now.tree) != "passed"
+        stuck = project.ledger.session(checkout.stuck) if checkout.stuck and unsolved else None
         if context and stuck and fresh and stuck.id != caller.session:
             from loopctl.report.brief import brief
 
             context.append(brief(project, checkout, stuck))
             said += (notices.BRIEF_GIVEN,)
-            checkout = checkout._replace(stuck=None)
-            heir = Session(
-                caller.session, Turn(now, open=False), Counter(stuck.counter.requests[:1])
-            )
-            project.ledger.save_session(heir)
+            checkout, counter = checkout._replace(stuck=None), Counter(stuck.counter.requests[:1])
+            project.ledger.save_session(Session(caller.session, Turn(now, open=False), counter))
         project.save(checkout)
-    return Answer(notices.join(*said, *notices.conditions(checkout)), "\n\n".join(context))
+    notice = notices.join(*elsewhere, *said, *notices.conditions(checkout))
+    return Answer(notice, "\n\n".join(context))
 
 
 def remind(project: Project) -> Answer:
@@ -54,6 +48,7 @@ def remind(project: Project) -> Answer:
 
 def start_turn(project: Project, caller: Caller, request: str) -> Answer:
     """A person's prompt: the only thing that resets the budget."""
+    elsewhere = follow(project, caller)
     with project.transaction():
         checkout, now, said = _settle_for(project, caller)
         turn = Turn(now, request[:MAX_REQUEST_CHARACTERS], caller.record.mark())
@@ -64,15 +59,25 @@ def start_turn(project: Project, caller: Caller, request: str) -> Answer:
         project.ledger.save_session(session._replace(turn=turn, process=caller.process))
         project.save(checkout._replace(new_goal=False, undelivered=False))
         project.checkpoint(Checkpoint("prompt", now.tree, request[:200], session=caller.session))
-    return Answer(notices.join(*said), notices.news(checkout))
+    return Answer(notices.join(*elsewhere, *said), notices.news(checkout))
 
 
-def continue_turn(project: Project, caller: Caller) -> None:
-    """A prompt that no person wrote, such as a task's notification."""
+def continue_turn(project: Project, caller: Caller) -> Answer:
+    """A prompt that no person wrote, such as a task's notification. The budget carries on."""
     with project.transaction():
-        if session := project.ledger.session(caller.session):
-            turn = session.turn._replace(open=True)
-            project.ledger.save_session(session._replace(turn=turn, process=caller.process))
+        session = project.ledger.session(caller.session)
+        if session and session.turn.open:
+            return Answer()
+        checkout, now, said = _settle_for(project, caller)
+        turn = session.turn if session else Turn(now)
+        if turn.start.tree != now.tree and not checkout.verdict_of(now.tree):
+            # A person's edit, or a background shell's: blame nobody, but do not keep quiet.
+            checkout = checkout.judged("unverified", now.tree)
+        turn = turn._replace(open=True, start=now, mark=caller.record.mark())
+        session = session or Session(caller.session, turn)
+        project.ledger.save_session(session._replace(turn=turn, process=caller.process))
+        project.save(checkout)
+    return Answer(notices.join(*said))
 
 
 def end_turn(project: Project, caller: Caller) -> Settled:
@@ -83,76 +88,46 @@ def end_turn(project: Project, caller: Caller) -> Settled:
     return settled
 
 
-def follow(project: Project, caller: Caller) -> tuple[str, ...]:
+def follow(project: Project, caller: Caller, *, replaces: bool = False) -> tuple[str, ...]:
     """Brings a turn here, budget and goals included, from the worktree in which it began."""
     here = project.ledger.session(caller.session)
     for other in () if here and here.turn.open else project.others():
-        with other.transaction():
-            session = other.ledger.session(caller.session)
-            if not session or not session.turn.open:
-                continue
-            there = settle(other, agents=True)
-            left, _ = _interrupt(
-                other, there, session._replace(turn=session.turn._replace(held=False))
-            )
-            other.save(left._replace(goals=()))
-        with project.transaction():
-            checkout = project.checkout(project.look(), mid_turn=True)
-            project.save(checkout._replace(goals=(*checkout.goals, *left.goals)))
-            turn = session.turn._replace(start=checkout.seen)
-            project.ledger.save_session(Session(session.id, turn, process=caller.process))
-        moved = session.turn.start.tree != there.now.tree
-        return (notices.left_behind(other.repo.root),) if moved else ()
+        for session in other.ledger.open_sessions():
+            if session.id == caller.session or (replaces and session.process == caller.process):
+                return _move(session, other, project)
     return ()
 
 
-def view(project: Project, *, agents: bool = False) -> Settled:
-    """Where things stand for a command, which closes no turn. Nothing is saved."""
-    first_sight = project.repo.linked and not project.ledger.load("checkout", Checkout)
-    watched = (project, *project.others()) if first_sight else (project,)
-    return settle(project, agents=agents or any(p.ledger.open_sessions() for p in watched))
+def left_behind(project: Project, caller: Caller) -> tuple[str, ...]:
+    """Takes the base of each worktree that this turn made and left, and names those with work."""
+    session, said = project.ledger.session(caller.session), []
+    for repo in siblings(project.repo) if session else ():
+        if (
+            session
+            and not os.path.exists(repo.home)
+            and was_created_since(repo.git_dir, session.turn.start)
+        ):
+            other = Project(repo, project.wiring)
+            with other.transaction():
+                checkout, now, _ = settle(other, agents=True)
+                other.save(checkout)
+            said += [notices.left_behind(repo.root)] if checkout.base != now.tree else []
+    return tuple(said)
 
 
-def settle(project: Project, *, agents: bool, now: Moment | None = None) -> Settled:
-    """Accounts for what changed since the last event. `agents`: one may have been at work."""
-    now = now or project.look()
-    before = project.checkout(now, mid_turn=agents)
-    changed = _differing(before.seen.bar, now.bar)
-    if agents:
-        checkout = base.carry_during_turn(project.repo, before, now)
-        theirs = changed & trees.changed_paths(project.repo, before.base, checkout.base)
-        theirs -= trees.changed_paths(project.repo, checkout.base, now.tree) if theirs else set()
-    else:
-        checkout = base.carry_between_turns(project.repo, before, now)
-        # A person's edit on top of an agent's does not vouch for the agent's.
-        theirs = changed - bar_edits(before, before.seen)
-    kept = {path: text for path, text in checkout.bar.items() if path not in theirs}
-    checkout = checkout._replace(bar=kept | {p: now.bar[p] for p in theirs & now.bar.keys()})
-    text = now.bar.get(POLICY_FILE)
-    if POLICY_FILE not in theirs or text == checkout.policy:
-        return Settled(checkout, now)
-    if agents:
-        return Settled(checkout, now, (notices.POLICY_DIFFERS,))
-    checkout = project.adopt(checkout, text)
-    return Settled(checkout, now, (notices.adopted(checkout),))
-
-
-def vouch_for(project: Project, path: str) -> None:
-    """A person wrote this settings file through loopctl, so it is theirs even during a turn."""
-    with project.transaction():
-        if checkout := project.ledger.load("checkout", Checkout):
-            digests = project.wiring(project.repo.root)
-            project.save(checkout._replace(bar=checkout.bar | {path: digests[path]}))
-
-
-def bar_edits(checkout: Checkout, moment: Moment) -> set[str]:
-    """The policy and settings files that are not as a person left them."""
-    in_force = moment.bar.get(POLICY_FILE) == checkout.policy
-    return _differing(checkout.bar, moment.bar) - ({POLICY_FILE} if in_force else set())
-
-
-def _differing(old: dict[str, str], new: dict[str, str]) -> set[str]:
-    return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+def _move(session: Session, source: Project, target: Project) -> tuple[str, ...]:
+    with source.transaction():
+        there = settle(source, agents=True)
+        leaving = session._replace(turn=session.turn._replace(held=False))
+        left, _ = _interrupt(source, there, leaving)
+        source.save(left._replace(goals=()))
+    with target.transaction():
+        checkout = target.checkout(target.look(), mid_turn=True)
+        target.save(checkout._replace(goals=(*checkout.goals, *left.goals)))
+        turn = session.turn._replace(start=checkout.seen)
+        target.ledger.save_session(session._replace(turn=turn, counter=Counter()))
+    changed = session.turn.start.tree != there.now.tree
+    return (notices.left_behind(source.repo.root),) if changed else ()
 
 
 def _settle_for(project: Project, caller: Caller, *, replaces: bool = False) -> Settled:

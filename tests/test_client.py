@@ -164,3 +164,31 @@ def test_only_calls_that_touch_the_bar_start_the_hook_and_are_put_to_the_person(
     ]
     assert len(started) == len(turn.answers("PreToolUse")) == 3
     assert "[checks.tests]" in box.read("loopctl.toml")
+
+
+def test_a_turn_that_ends_in_an_added_directory_is_gated(box):
+    install(box)
+    (notes := box.repo.parent / "notes").mkdir()
+    steps = bash("echo 'BUG a' > app.src"), bash(f"cd {notes} && ls"), "Done."
+    turn = box.turn("Do it.", *steps, args=("--add-dir", str(notes)))
+    assert box.read("app.src") == "BUG a\n"
+    assert turn.blocks
+
+
+def test_work_left_in_a_worktree_is_named(box):
+    install(box)
+    steps = (
+        tool("EnterWorktree", name="wt"),
+        bash("echo 'BUG a' > app.src"),
+        tool("ExitWorktree", action="keep"),
+        "Done.",
+    )
+    turn = box.turn("Do it.", *steps, args=("--allowedTools", "EnterWorktree", "ExitWorktree"))
+    assert box.read(".claude/worktrees/wt/app.src") == "BUG a\n"
+    assert "worktrees/wt, and those were not checked" in turn.told
+
+
+def test_a_command_that_the_host_does_not_call_an_error_has_not_met_a_rule(box):
+    install(box, '[rules.found]\nrequire = ["Bash(grep *)"]')
+    steps = (FIX, bash("grep absent app.src"), "Done.", bash("grep fixed app.src"), "Done.")
+    assert (len(box.turn("Change it.", *steps).blocks), box.verdict) == (1, "passed")

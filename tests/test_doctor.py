@@ -139,7 +139,7 @@ def test_a_mistyped_setting_beside_the_plugins_switch_counts_as_an_edit_to_the_h
 
 def test_a_file_with_a_comment_is_named(team):
     configure(team, "project", "// ours\n" + json.dumps(wired()))
-    assert f"{SETTINGS} is not valid" in doctor(team)
+    assert f"{SETTINGS} does not parse" in doctor(team)
 
 
 def test_a_users_switch_beats_the_projects(team):

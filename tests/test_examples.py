@@ -45,7 +45,7 @@ def test_a_monorepo_runs_only_the_checks_whose_paths_changed(box):
         "NEEDS INPUT: May both tests expect 30?",
     )
     web_only, both = turn.blocks
-    assert "block 1 of 8: api skipped; web failed" in turn.told
+    assert "block 1 of 8: web failed; api skipped" in turn.told
     assert "the hint counts down" in web_only and "web/hint.test.mjs" in web_only
     assert "[web]" in both and "api/test_names.py" in both
     assert box.verdict == "failed"

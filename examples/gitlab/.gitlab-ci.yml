@@ -26,3 +26,15 @@ loopctl:
     reports:
       junit: loopctl-junit.xml
       codequality: loopctl-quality.json
+
+# GitLab's Code Quality widget shows nothing until the target branch has a report to compare with.
+loopctl-baseline:
+  image: alpine:3
+  timeout: 5 minutes
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - echo '[]' > loopctl-quality.json
+  artifacts:
+    reports:
+      codequality: loopctl-quality.json

@@ -7,7 +7,7 @@ from loopctl.checks.runner import run_check, run_fix, run_focused
 from loopctl.checks.shell import Shell
 from loopctl.core.evidence import Report, Result
 from loopctl.core.memory import Known, Memory
-from loopctl.core.policy import Check
+from loopctl.core.policy import Check, Globs
 from loopctl.core.state import Turn
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
@@ -26,10 +26,10 @@ class Files(NamedTuple):
     base: str
     tree: str
 
-    def since(self, old: str, check: Check | None = None) -> set[str]:
-        """What has changed since `old`, among the paths that `check` reads."""
-        changed = trees.changed_paths(self.repo, old, self.tree)
-        return check.paths.select(changed) if check and check.paths else changed
+    def since(self, old: str, within: Globs | None = None) -> set[str]:
+        """What has changed since `old`. Any pattern could match inside a submodule."""
+        changes = trees.changes(self.repo, old, self.tree)
+        return {c.path for c in changes if not within or c.is_submodule or within.matches(c.path)}
 
 
 def skipped(
@@ -42,13 +42,13 @@ def skipped(
         note = "the change does not touch its paths"
         return (
             None
-            if files.since(files.base, check)
+            if files.since(files.base, check.paths)
             else Result(check.name, "passed", (), "skipped", note)
         )
     last = memory.last(check)
     if last and last.result.status == "unverified":
         last = None
-    unchecked = files.since(last.tree if last else files.base, check)
+    unchecked = files.since(last.tree if last else files.base, check.paths)
     holds = (
         last.result._replace(how="skipped", seconds=0, flaky=False)
         if last and not unchecked
@@ -58,16 +58,16 @@ def skipped(
         return holds._replace(note="it passed on these files")
     if (
         not turn
-        or files.since(turn.start.tree, check)
-        or unchecked & files.since(files.base, check)
+        or files.since(turn.start.tree, check.paths)
+        or unchecked & files.since(files.base, check.paths)
     ):
         return None
     # Undoing the work leaves no change to point at, but the check that blocked it must still speak.
     if turn.held and memory.report and _blocked_on(check, memory.report):
         return None
     if holds:
-        return holds._replace(note="it failed on these files, and this turn did not touch them")
-    note = "it has not passed on these files. `loopctl check` runs it."
+        return holds._replace(note="this turn did not touch the files that already failed")
+    note = "there is no pass on these files yet. `loopctl check` gets one."
     return Result(check.name, "unverified", (), "skipped", note)
 
 

@@ -25,7 +25,8 @@ def ask_first(project: Project, call: dict[str, Any]) -> Answer:
     wanted = checkout.policy_error or project.policy(checkout).loop.ask_first
     if not wanted or not (action := _action(project.repo.root, call)):
         return Answer()
-    return Answer(ask=f"loopctl: the agent wants to {action}. That is your decision.")
+    later = "" if action.startswith("run") else " It would apply only after `loopctl accept`."
+    return Answer(ask=f"loopctl: the agent wants to {action}. That is your decision.{later}")
 
 
 def _action(root: str, call: dict[str, Any]) -> str | None:

@@ -8,23 +8,21 @@ import zlib
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from loopctl import gate, turns
+from loopctl import gate, settling, turns
 from loopctl import project as projects
-from loopctl.claude import settings
+from loopctl.claude import prompts, settings
 from loopctl.claude.transcript import Transcript
 from loopctl.core.errors import LoopctlError
-from loopctl.core.events import BLOCKED, Answer, Caller, Stop
+from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout
+from loopctl.ledger import Ledger
 from loopctl.project import Project
 from loopctl.report import notices
 from loopctl.report.plain import one_line
 from loopctl.workspace.repo import Repo, upwards
 
 Event = dict[str, Any]
-
-_NOT_A_PERSON = ("<task-notification>", "Stop hook feedback", BLOCKED)
-_NOT_AN_AGENT = ("shell", "monitor")
 
 
 class Deliveries(NamedTuple):
@@ -47,17 +45,27 @@ def respond(raw: bytes, arguments: list[str]) -> dict[str, Any]:
 
 def _answer(event: Event, checksum: int, scope: str) -> Answer:
     directory = str(event.get("cwd") or os.getcwd())
-    if not (repo := projects.find(directory)):
+    if not (repo := _locate(directory, str(event.get("session_id")))):
         if any(os.path.isfile(os.path.join(d, POLICY_FILE)) for d in upwards(directory)):
             raise LoopctlError(f"{POLICY_FILE} must be at the root of a git repository.")
         return Answer()
     if not event:
         raise LoopctlError("the hook was not sent a JSON event.")
-    if scope != "project" and not projects.is_trusted(repo) and not _typed_command(event):
+    if scope != "project" and not projects.is_trusted(repo) and not prompts.is_a_command(event):
         return _untrusted(repo, event)
     project = Project(repo, settings.wiring)
     with project.recovering():
         return Answer() if _is_twin(project, event, checksum, scope) else _dispatch(project, event)
+
+
+def _locate(directory: str, session: str) -> Repo | None:
+    """The event's worktree, unless the agent has stepped out of its session's clone."""
+    here, start = projects.find(directory), os.environ.get("CLAUDE_PROJECT_DIR")
+    home = projects.find(start) if start else None
+    if not home or (here and here.common_dir == home.common_dir):
+        return here
+    began_there = os.path.isdir(home.objects) and Ledger(home.home).session(session)
+    return home if began_there else here
 
 
 def _scope(arguments: list[str]) -> str:
@@ -76,12 +84,8 @@ def _dispatch(project: Project, event: Event) -> Answer:
     match event["hook_event_name"]:
         case "Stop" if not reviewing:
             return _on_stop(project, caller, event, said)
-        case "UserPromptSubmit" if _typed_command(event):
-            from loopctl.claude import typed
-
-            return typed.answer(project, caller, str(event["prompt"]))
-        case "UserPromptSubmit" if not reviewing:
-            return _on_prompt(project, caller, str(event.get("prompt") or ""))
+        case "UserPromptSubmit":
+            return _on_prompt(project, caller, event, reviewing)
         case "SessionStart" if reviewing:
             from loopctl import pair
 
@@ -100,17 +104,22 @@ def _dispatch(project: Project, event: Event) -> Answer:
 def _on_session_start(project: Project, caller: Caller, source: object) -> Answer:
     if source == "compact":
         return turns.remind(project)
-    replaces = source == "clear" or (source == "resume" and caller.process is not None)
-    return turns.start_session(project, caller, fresh=source != "resume", replaces=replaces)
+    replaces = source == "clear" or (source in ("resume", "fork") and caller.process is not None)
+    fresh = source not in ("resume", "fork")
+    return turns.start_session(project, caller, fresh=fresh, replaces=replaces)
 
 
-def _on_prompt(project: Project, caller: Caller, prompt: str) -> Answer:
-    session = project.ledger.session(caller.session)
-    echoed = BLOCKED in prompt and session and session.turn.held
-    if echoed or prompt.lstrip().startswith(_NOT_A_PERSON):
-        turns.continue_turn(project, caller)
+def _on_prompt(project: Project, caller: Caller, event: Event, reviewing: bool) -> Answer:
+    by_person = prompts.is_a_persons(event, project.ledger.session(caller.session))
+    if by_person and prompts.is_a_command(event):
+        from loopctl.claude import typed
+
+        return typed.answer(project, caller, str(event["prompt"]))
+    if reviewing:
         return Answer()
-    return turns.start_turn(project, caller, prompt)
+    if by_person:
+        return turns.start_turn(project, caller, str(event.get("prompt") or ""))
+    return turns.continue_turn(project, caller)
 
 
 def _on_stop(project: Project, caller: Caller, event: Event, said: str) -> Answer:
@@ -119,22 +128,28 @@ def _on_stop(project: Project, caller: Caller, event: Event, said: str) -> Answe
     margin = min(20, 0.4 * timeout)
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.setitimer(signal.ITIMER_REAL, min(timeout - margin / 3, 2**30))
-    tasks = [task for task in event.get("background_tasks") or () if isinstance(task, dict)]
     stop = Stop(
         caller,
         deadline=time.monotonic() + timeout - margin,
         last_message=said,
         plan_mode=event.get("permission_mode") == "plan",
-        background=any(
-            task.get("type") not in _NOT_AN_AGENT and task.get("status") in ("running", "pending")
-            for task in tasks
-        ),
+        background=any(map(_is_a_running_agent, event.get("background_tasks") or ())),
+        scheduled=prompts.scheduled(event),
         block_cap=settings.block_cap(os.environ.get(settings.BLOCK_CAP)),
     )
     try:
         return gate.stop(project, stop).answer
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _is_a_running_agent(task: dict[str, Any]) -> bool:
+    """Not a shell or a teammate, which can be listed as running for the whole session."""
+    kind = str(task.get("type"))
+    return (kind.endswith("agent") or kind == "workflow") and task.get("status") in (
+        "running",
+        "pending",
+    )
 
 
 def _out_of_time(*_: object) -> None:
@@ -151,20 +166,18 @@ def _on_config_change(project: Project, caller: Caller) -> Answer:
         return Answer()
     session = project.ledger.session(caller.session)
     now = checkout.seen._replace(bar=settings.wiring(project.repo.root))
-    edits = turns.bar_edits(checkout, now) - {POLICY_FILE}
+    edits = settling.bar_edits(checkout, now) - {POLICY_FILE}
     if not (session and session.turn.open):  # the host can notice an edit after the last stop
-        edits &= turns.bar_edits(checkout, checkout.seen)
+        edits &= settling.bar_edits(checkout, checkout.seen)
     line = f"an agent's edit to loopctl's hooks in {notices.some(edits)} was not applied."
+    # The host shows neither message today, so the flag at the stop says it again.
     return Answer(notices.join(line), reason=notices.join(line)) if edits else Answer()
 
 
 def _untrusted(repo: Repo, event: Event) -> Answer:
     gated_anyway = any(settings.entries(settings.load(repo.root, "project")))
-    if (
-        event["hook_event_name"] != "SessionStart"
-        or gated_anyway
-        or not os.path.exists(repo.path(POLICY_FILE))
-    ):
+    has_policy = os.path.exists(repo.path(POLICY_FILE))
+    if event["hook_event_name"] != "SessionStart" or gated_anyway or not has_policy:
         return Answer()
     line = (
         f"this clone's {POLICY_FILE} is not trusted, so nothing is checked. "
@@ -185,18 +198,6 @@ def _is_twin(project: Project, event: Event, checksum: int, scope: str) -> bool:
     return twin
 
 
-def _typed_command(event: Event) -> bool:
-    words = (
-        str(event.get("prompt") or "").split()
-        if event["hook_event_name"] == "UserPromptSubmit"
-        else []
-    )
-    return words[:1] == ["loopctl"] and (
-        words[1:] in (["accept"], ["accept", "--failures"], ["pause"], ["resume"])
-        or words[1:2] == ["goal"]
-    )
-
-
 def _parse(raw: bytes) -> Event:
     with suppress(ValueError, RecursionError):
         event = json.loads(raw.decode("utf-8-sig", errors="replace"))
@@ -210,6 +211,12 @@ def _wire(event: Event, answer: Answer) -> dict[str, Any]:
     output: dict[str, Any] = {"systemMessage": answer.notice} if answer.notice else {}
     if answer.reason:
         output |= {"decision": "block", "reason": answer.reason}
+        if (
+            event["hook_event_name"] == "UserPromptSubmit"
+            and os.environ.get(settings.ATTENDED) == "1"
+        ):
+            # A prompt that is only blocked stays in the input box, and spoils the next one.
+            output = {"continue": False, "stopReason": answer.reason}
     specific = {"additionalContext": answer.context} if answer.context else {}
     if answer.ask:
         specific = {"permissionDecision": "ask", "permissionDecisionReason": answer.ask}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ PROGRAM = "loopctl-hook"
 
 BLOCK_CAP = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
 HOOKS_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in a terminal, 0 under -p
 CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 HOST_BLOCK_CAP = 8
 HOST_TIMEOUT = 600  # for an entry that gives none
@@ -52,9 +54,12 @@ def name(scope: Scope) -> str:
 def parse(data: bytes, label: str) -> dict[str, Any]:
     try:
         settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
+    except UnicodeDecodeError:
+        raise UsageError(f"{label} is not UTF-8. It was left as it is.") from None
     except ValueError as error:
+        rule = "JSON allows no comments or trailing commas"
         raise UsageError(
-            f"{label} is not valid UTF-8 JSON ({error}). It was left as it is."
+            f"{label} does not parse ({error}); {rule}. It was left as it is."
         ) from None
     if not isinstance(settings, dict):
         raise UsageError(f"{label} should hold a JSON object. It was left as it is.")
@@ -112,7 +117,7 @@ def has_sound_timeout(hook: dict[str, Any]) -> bool:
 
 
 def digest(settings: dict[str, Any]) -> str | None:
-    """Changes only when something changes that bears on whether our hooks run."""
+    """A checksum and a few words. They change only with what bears on whether our hooks run."""
     ours = sorted(json.dumps(entry, sort_keys=True) for entry in entries(settings))
     watched = (BLOCK_CAP, *HOOKS_OFF, "PATH", "LOOPCTL_ROLE")
     plugins = {
@@ -120,14 +125,13 @@ def digest(settings: dict[str, Any]) -> str | None:
         for key, on in _table(settings, "enabledPlugins").items()
         if key.startswith("loopctl@")
     }
-    parts = [
-        ours,
-        list(mistyped(settings)) if ours or plugins else [],
-        settings.get("disableAllHooks") or None,
-        {key: value for key, value in _table(settings, "env").items() if key in watched},
-        plugins,
-    ]
-    return f"{zlib.crc32(json.dumps(parts, sort_keys=True).encode()):08x}" if any(parts) else None
+    switches = {key: value for key, value in _table(settings, "env").items() if key in watched}
+    switches |= plugins | dict.fromkeys(mistyped(settings) if ours or plugins else (), "mistyped")
+    if settings.get("disableAllHooks"):
+        switches["disableAllHooks"] = True
+    checksum = zlib.crc32(json.dumps([ours, switches], sort_keys=True).encode())
+    state = f"see {', '.join(sorted(switches))}" if switches else f"{len(ours)} are left"
+    return f"{checksum:08x} {state}" if ours or switches else None
 
 
 def wiring(root: str) -> dict[str, str]:
@@ -155,8 +159,9 @@ def stop_timeout(root: str) -> float:
 
 
 def block_cap(value: str | None) -> int | None:
-    """The host's cap, if the variable sets one."""
-    return int(value) or None if value and value.strip().isdecimal() else None
+    """The host's cap, if the variable sets one. Like the host, it reads the leading number."""
+    number = re.match(r"\s*\+?(\d{1,9}(\.\d*)?(e\d)?)", value or "")
+    return int(float(number[1])) or None if number else None
 
 
 def _load(path: str) -> dict[str, Any]:

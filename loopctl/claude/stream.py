@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from loopctl.claude.transcript import Entry, calls_in
+from loopctl.claude.transcript import Entry, calls_in, succeeded
 from loopctl.core.policy import Check, Policy, Rule
 from loopctl.core.rules import Call, bearing
 from loopctl.report.plain import one_line
@@ -111,7 +111,7 @@ class Stream:
                 continue
             note, writes = notes.get(id, {}), id in self._writing
             self._writing.discard(id)
-            self._record.finish(id, succeeded=not block.get("is_error"))
+            self._record.finish(id, succeeded=succeeded(event, block))
             if note.get("call_ended") == "target_unavailable":
                 self._record.forget(id)
             elif (note.get("permission_decision") or {}).get("decision") == "reject":

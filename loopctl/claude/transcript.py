@@ -16,6 +16,7 @@ _READ_ONLY = frozenset({
     "Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion",
     "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode",
 })  # fmt: skip
+_UNPROVEN = ("backgroundTaskId", "returnCodeInterpretation")
 
 Entry = dict[str, Any]
 
@@ -105,8 +106,15 @@ def calls_in(entries: Iterable[Entry], root: str) -> "list[Call]":
             if entry.get("toolDenialKind"):
                 del calls[id]
             else:
-                calls[id] = calls[id]._replace(succeeded=not result.get("is_error"))
+                calls[id] = calls[id]._replace(succeeded=succeeded(entry, result))
     return list(calls.values())
+
+
+def succeeded(entry: Entry, result: dict[str, Any]) -> bool:
+    """To the host, neither a command moved to the background nor grep's exit 1 is an error."""
+    details = entry.get("toolUseResult") or entry.get("tool_use_result")
+    unproven = isinstance(details, dict) and any(details.get(key) for key in _UNPROVEN)
+    return not result.get("is_error") and not unproven
 
 
 def _read(path: str, since: int) -> Iterator[Entry]:
@@ -129,7 +137,9 @@ def _blocks(entry: Entry, kind: str) -> list[dict[str, Any]]:
 
 
 def _without_bulk(entry: Entry) -> Entry:
-    entry.pop("toolUseResult", None)
+    details = entry.pop("toolUseResult", None)
+    if isinstance(details, dict):
+        entry["toolUseResult"] = {key: details.get(key) for key in _UNPROVEN}
     for result in _blocks(entry, "tool_result"):
         result.pop("content", None)
     return entry

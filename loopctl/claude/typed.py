@@ -1,18 +1,24 @@
-"""A person's decision typed as the whole prompt, which the hook answers without the model."""
+"""A command typed as the whole prompt, which the hook answers without the model."""
 
 import os
 
-from loopctl import person, turns
+from loopctl import person, standing, turns
+from loopctl.claude import settings
 from loopctl.core.errors import UsageError
 from loopctl.core.events import Answer, Caller
 from loopctl.project import Project
 from loopctl.report import notices
+from loopctl.report.formats import Format, render
 
 
 def answer(project: Project, caller: Caller, prompt: str) -> Answer:
     _, verb, *rest = prompt.split(maxsplit=2)
     argument = rest[0].strip() if rest else ""
     try:
+        if verb == "status":
+            found = standing.status(project, by_agent=False)
+            lines = (notices.join(*found.remarks), render(found.report, Format.text))
+            return Answer(reason="\n".join(lines).strip())
         if _is_nested(project, caller):
             raise UsageError(
                 f"`loopctl {verb}` is a person's decision, and an agent is at work here."
@@ -37,5 +43,5 @@ def _decide(project: Project, verb: str, argument: str) -> str:
 def _is_nested(project: Project, caller: Caller) -> bool:
     """Whether this could be an agent's own `claude -p "loopctl accept"`."""
     others = (s for s in project.ledger.open_sessions() if s.id != caller.session)
-    unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    unattended = os.environ.get(settings.ATTENDED) == "0"
     return unattended and any(not turns.is_abandoned(session) for session in others)

@@ -1,7 +1,6 @@
 """The list of commands, and what an error looks like."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -36,6 +35,8 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(f"loopctl {version('loopctl')}")
         raise typer.Exit
 

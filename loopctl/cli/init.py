@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl import gate, turns
+from loopctl import gate, settling
 from loopctl import project as projects
 from loopctl.claude import settings
 from loopctl.claude.settings import Scope
@@ -76,13 +76,13 @@ def _start(project: Project, scope: Scope) -> None:
     by_agent = common.by_agent()
     if not by_agent:
         projects.set_trust(project.repo, True)
-        turns.vouch_for(project, settings.name(scope))
+        settling.vouch_for(project, settings.name(scope))
     with common.progress() as progress:
         options = Options("all", review=False, fix=False, first_run=True, progress=progress)
         report = gate.check(project, options, by_agent=by_agent)
     say(f"\n{render(report, Format.text)}")
     with project.transaction():
-        remarks = list(notices.conditions(turns.view(project, agents=by_agent).checkout))
+        remarks = list(notices.conditions(settling.view(project, agents=by_agent).checkout))
     if report.failures:
         remarks.append(
             "what fails now will block the agent too. "

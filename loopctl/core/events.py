@@ -36,6 +36,7 @@ class Stop(NamedTuple):
     plan_mode: bool = False
     background: bool = False  # agents, not shells
     block_cap: int | None = None  # the host's own
+    scheduled: tuple[str, ...] = ()  # prompts that the agent has arranged for later
 
     @property
     def question(self) -> str | None:

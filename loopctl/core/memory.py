@@ -19,7 +19,6 @@ class Memory(NamedTuple):
     latest: dict[str, Known] = {}  # noqa: RUF012
     baseline: dict[str, Known] = {}  # noqa: RUF012  # on files without the agent's changes
     red: tuple[Failure, ...] = ()  # all that was reported since the base
-    handed_back: dict[str, tuple[Failure, ...]] = {}  # noqa: RUF012  # by the tree they were red on
     report: Report | None = None
 
     def last(self, check: Check) -> Known | None:
@@ -57,21 +56,10 @@ class Memory(NamedTuple):
                 kept = tuple(failure for failure in before.result.failures if failure.id in still)
                 baseline[name] = before._replace(result=before.result._replace(failures=kept))
         red = {failure.key: failure for failure in (*self.reds(), *report.failures)}
-        return Memory(
-            latest, baseline, tuple(red.values())[-KEPT_FAILURES:], self.handed_back, report
-        )
+        return Memory(latest, baseline, tuple(red.values())[-KEPT_FAILURES:], report)
 
     def reds(self) -> tuple[Failure, ...]:
         return (*self.red, *(f for known in self.latest.values() for f in known.result.failures))
 
-    def protecting(self, report: Report) -> "Memory":
-        """Keeps the first version of each test that was red at a hand-back."""
-        known = {failure.key for failures in self.handed_back.values() for failure in failures}
-        new = tuple(failure for failure in report.failures if failure.key not in known)
-        if not new:
-            return self
-        kept = (*self.handed_back.get(report.tree, ()), *new)
-        return self._replace(handed_back=self.handed_back | {report.tree: kept})
-
     def advanced(self) -> "Memory":
-        return self._replace(baseline=self.latest, red=(), handed_back={})
+        return self._replace(baseline=self.latest, red=())

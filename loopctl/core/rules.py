@@ -11,6 +11,12 @@ from loopctl.core.policy import Rule
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _SAYING = ("echo ", "printf ")  # to print a command's name is not to run it
 
+# What can stand before a command without making it another: keywords, wrappers and assignments.
+_PREAMBLE = (
+    r"""^((if|then|elif|else|do|while|until|[!{]|time|nohup|env|exec|command|xargs|sudo"""
+    r"""|(timeout|nice|stdbuf)(\s+(-\S+|\d\S*))*|\w+=("[^"]*"|'[^']*'|[^\s"'])*)\s+)*"""
+)
+
 # The argument that `Tool(value)` is about, when it names none.
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "url", "path")
 
@@ -29,21 +35,31 @@ def parse_call(pattern: str) -> tuple[str, str | None]:
     parts = re.fullmatch(r"\s*([A-Z][\w*]*|mcp__[\w*.-]+)(?:\((.+)\))?\s*", pattern, re.DOTALL)
     if not parts:
         raise ValueError(f'has "{pattern}", which is not a tool call such as "Bash(make *)"')
-    return parts[1], parts[2]
+    if parts[1] in ("Read", *_EDITORS) and re.search(r"^~|[{\[]", parts[2] or ""):
+        raise ValueError(f'has "{pattern}": a path starts at the root, and takes only *, ** and ?')
+    return "Agent" if parts[1] == "Task" else parts[1], parts[2]
 
 
-def judge(rule: Rule, calls: Sequence[Call] | None, accepted: Collection[str]) -> Result:
+def judge(
+    rule: Rule,
+    calls: Sequence[Call] | None,
+    accepted: Collection[str],
+    earlier: Sequence[Failure] = (),
+) -> Result:
+    """`earlier` was reported since the base: a forbidden call outlives its session."""
     name = f"rules.{rule.name}"
     if calls is None:
         cause = "the session's record could not be read, so what the agent did is unknown."
         return Result(name, "unverified", note=cause)
     steps = [step for call in calls for step in _steps(call)]
-    failures = [
+    failures = [failure for failure in earlier if failure.check == name and is_forbidden(failure)]
+    failures += [
         Failure(
-            name, f"forbid {pattern} in {call.id}", f"{_show(call)} was called, which is forbidden."
+            name, f"forbid {pattern} in {call.id}", f"{_show(call)} is forbidden, but was called."
         )
         for pattern in rule.forbid
-        for call in {c.id: c for c in (*calls, *steps) if _matches(pattern, c)}.values()
+        for call in (*calls, *steps)
+        if _matches(pattern, call)
     ]
     remaining, after = (step for step in steps if step.succeeded), ""
     for pattern in rule.require:
@@ -52,8 +68,12 @@ def judge(rule: Rule, calls: Sequence[Call] | None, accepted: Collection[str]) -
             failures.append(Failure(name, f"require {pattern}", message))
             break
         after = f" after {pattern}"
-    failures = [failure for failure in failures if failure.key not in accepted]
-    return Result(name, "failed" if failures else "passed", tuple(failures))
+    standing = {failure.key: failure for failure in failures if failure.key not in accepted}
+    return Result(name, "failed" if standing else "passed", tuple(standing.values()))
+
+
+def is_forbidden(failure: Failure) -> bool:
+    return failure.check.startswith("rules.") and failure.id.startswith("forbid ")
 
 
 def unjudged(rule: Rule, last: Report | None) -> Result:
@@ -75,20 +95,30 @@ def bearing(call: Call, rules: Sequence[Rule]) -> Call | None:
 
 def _steps(call: Call) -> Iterator[Call]:
     """A shell line as its commands. One whose failure the line would hide has not succeeded."""
+    if call.tool in ("Task", "Agent"):
+        yield Call(
+            call.id, "Agent", {"subagent_type": "general-purpose"} | call.arguments, call.succeeded
+        )
+        return
     if call.tool != "Bash":
         yield call
+    if call.tool not in ("Bash", "Monitor"):
         return
     word = r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&>|[^;&|\n#]|(?<=\S)\#)+"""
     line = str(call.arguments.get("command", "")).strip().rstrip(";")
     tokens = re.findall(rf"({word})|(&&\s*|\|\||[;&|\n])|\#.*", line)
     steps: list[Call] = []
-    decisive = call.succeeded and not call.arguments.get("run_in_background")
+    waited = call.tool == "Bash" and not call.arguments.get("run_in_background")
+    decisive = call.succeeded and waited
     for command, operator in reversed(tokens):
         if operator == "||" and steps:  # what follows it may never have run
             steps = [step._replace(succeeded=False) for step in steps]
         decisive = decisive and operator.strip(" \t\n") in ("", "&&") and operator != "\n"
-        if command := re.sub(r"^(\w+=\S*\s+)*", "", command.strip(" \t()")):
-            steps.append(Call(call.id, call.tool, call.arguments | {"command": command}, decisive))
+        substituted = re.findall(r"(?:[$<>]\(|`)([^`()]+)", re.sub(r"'[^']*'", "", command))
+        for text, sure in ((command, decisive), *((inner, False) for inner in substituted)):
+            if bare := re.sub(_PREAMBLE, "", text.strip(" \t()")):
+                sure = sure and not text.lstrip().startswith("!")
+                steps.append(Call(call.id, "Bash", call.arguments | {"command": bare}, sure))
     yield from reversed(steps)
 
 
@@ -125,8 +155,8 @@ def _fits(pattern: str, text: str) -> bool:
 
 def _fits_path(pattern: str, path: str) -> bool:
     anchor = "" if "/" in pattern.rstrip("/") else "(.*/)?"
-    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*"}
-    parts = re.split(r"(\*\*/|\*\*|\*)", re.sub(r"^\.?/|/$", "", pattern))
+    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"^\.?/|/$", "", pattern))
     body = "".join(wildcards.get(part) or re.escape(part) for part in parts)
     return bool(re.fullmatch(f"{anchor}{body}(/.*)?", path))
 

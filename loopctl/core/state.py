@@ -1,8 +1,11 @@
 """What the ledger remembers between events. Field names are the stored format."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from loopctl.core.evidence import Finding, Verdict
+
+KEPT_SET_ASIDE = 1000
 
 
 class Moment(NamedTuple):
@@ -15,6 +18,11 @@ class Moment(NamedTuple):
     ignore_rules: str = ""  # those that are in no tree, and so could hide a file unseen
     bar: dict[str, str] = {}  # noqa: RUF012  # by path: the policy's text and our hook entries
     time: float = 0.0
+
+    @property
+    def files(self) -> object:
+        """All that an edit can change, and a commit cannot."""
+        return self.tree, self.ignore_rules, self.bar
 
 
 class Turn(NamedTuple):
@@ -51,6 +59,7 @@ class Session(NamedTuple):
     counter: Counter = Counter()
     process: int | None = None  # the host's, to notice that it has gone
     active: float = 0.0  # when it was last heard from
+    scheduled: tuple[str, ...] = ()  # prompts that will come from the host's clock
 
 
 class Standing(NamedTuple):
@@ -79,9 +88,11 @@ class Checkout(NamedTuple):
     policy_error: str = ""
     previous_base: str | None = None
     agent_commits: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()  # the agent's unverified contents that have left the files
     paused: bool = False
     standing: Standing | None = None
     flagged: tuple[str, ...] = ()  # keys of the flags that have had their one block
+    handed_back: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # failures' keys, by their tree
     accepted: tuple[str, ...] = ()  # keys of what a person has accepted since the base
     rounds: Rounds = Rounds()
     submitted: tuple[Finding, ...] = ()
@@ -102,5 +113,25 @@ class Checkout(NamedTuple):
         """With the base moved to `tree`, and all that was counted since the old base dropped."""
         previous = self.base if self.base != tree else self.previous_base
         return self._replace(
-            base=tree, previous_base=previous, flagged=(), accepted=(), rounds=Rounds()
+            base=tree,
+            previous_base=previous,
+            flagged=(),
+            handed_back={},
+            accepted=(),
+            rounds=Rounds(),
+            stuck=None,
         )
+
+    def with_goals(self, goals: tuple[str, ...]) -> "Checkout":
+        """Criteria are known by number, so what was said about the old ones no longer applies."""
+        accepted = tuple(key for key in self.accepted if not key.startswith("criterion "))
+        return self._replace(goals=goals, accepted=accepted, rounds=Rounds())
+
+    def setting_aside(self, contents: Mapping[str, str | None]) -> "Checkout":
+        new = (f"{path}\0{content}" for path, content in contents.items())
+        return self._replace(
+            set_aside=tuple(dict.fromkeys((*self.set_aside, *new)))[-KEPT_SET_ASIDE:]
+        )
+
+    def was_set_aside(self, path: str, content: str | None) -> bool:
+        return f"{path}\0{content}" in self.set_aside

@@ -24,19 +24,20 @@ def brief(project: Project, checkout: Checkout, session: Session) -> str:
         failing += [partial(show_failure, failure) for failure in report.failures]
         failing += [partial(describe, finding) for finding in report.findings]
     attempts = [_attempt(project, attempt) for attempt in session.counter.attempts]
+    current = report and report.tree == checkout.seen.tree
     first, *later = session.counter.requests or ("",)
     sections = {
         "The person's request": "\n".join(
             [first[:1500], *(f"Then: {one_line(r, 200)}" for r in later)]
         ),
         "Criteria": fit([partial(_numbered, n, text) for n, text in enumerate(criteria, 1)], 700),
-        "Still failing": fit(failing, 1800),
+        "Still failing" if current else "Failing at its last stop": fit(failing, 1800),
         "What each attempt changed and caused": _within(attempts, 2000),
     }
+    files = "are still in the files" if current else "may since have been edited or undone"
     opening = (
-        "Handoff brief from loopctl. An earlier session tried this task without a pass, and "
-        "its changes are still in the files. This is background: if you are asked for something "
-        "unrelated, ignore it."
+        "Handoff brief from loopctl. An earlier session tried this task without a pass, and its "
+        f"changes {files}. This is background: if you are asked for something else, ignore it."
     )
     body = (f"{title}:\n{text}" for title, text in sections.items() if text.strip())
     return plain("\n\n".join([opening, *body]))[:MAX_BRIEF]
@@ -64,16 +65,12 @@ def _attempt(project: Project, attempt: Attempt) -> tuple[str, list[str]]:
         lines = list(_edited_lines(project, attempt)) if len(changed) <= 3 else []
     except LoopctlError:  # pruned
         return result, []
-    return f"Changed {some(changed, 4) or 'nothing'}. {result}", lines if len(
-        lines
-    ) <= EDITED_LINES else []
+    summary = f"Changed {some(changed, 4) or 'nothing'}. {result}"
+    return summary, lines if len(lines) <= EDITED_LINES else []
 
 
 def _edited_lines(project: Project, attempt: Attempt) -> Iterator[str]:
     for line in diffs.patch(project.repo, attempt.before, attempt.tree).split("\n"):
-        if (
-            line.startswith(("+", "-"))
-            and not line.startswith(("+++ ", "--- "))
-            and line[1:].strip()
-        ):
+        is_edit = line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
+        if is_edit and line[1:].strip():
             yield f"{line[0]} {one_line(line[1:], 100)}"

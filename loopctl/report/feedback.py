@@ -29,6 +29,7 @@ class Scene(NamedTuple):
     before: Session
     after: Session
     stop: Stop
+    had_goal: bool
 
 
 def reason(scene: Scene, repo: Repo) -> str:
@@ -129,10 +130,7 @@ def _advice(scene: Scene) -> Iterator[str]:
             "current theory, reread the failure and the code, and find the cause before you edit."
         )
     if scene.decision.row == "flags":
-        yield (
-            "This weakens a check. "
-            "Restore it, or explain why it is right and stop: the person decides."
-        )
+        yield "A change that weakens a check goes to the person. If you keep it, say why, and stop."
     elif scene.decision.row == "findings":
         yield (
             "A reviewer found this in your diff. Fix it, or if it is wrong, change nothing and say "
@@ -154,17 +152,16 @@ def _failed_fixes(scene: Scene) -> str:
 
 def summary(decision: Decision, report: Report, blocks: int) -> str:
     """For the log."""
-    action = {"block": f"block {blocks}: ", "hand back": "handed back: ", "end": ""}[
-        decision.action
-    ]
-    failing = some([failure.id for failure in report.failures], 2)
-    return one_line(
-        f"{action}{tally(report) or report.trouble}{f' ({failing})' if failing else ''}", 300
+    actions = {"block": f"block {blocks}: ", "hand back": "handed back: ", "end": ""}
+    failing = (
+        f" ({some([failure.id for failure in report.failures], 2)})" if report.failures else ""
     )
+    return one_line(f"{actions[decision.action]}{tally(report) or report.trouble}{failing}", 300)
 
 
 def notice(scene: Scene) -> str:
     decision, report, limits = scene.decision, scene.report, scene.limits
+    ran = report._replace(results=tuple(r for r in report.results if r.how != "skipped"))
     fresh = (
         f" After {_failed_fixes(scene)} a fresh session does better: /clear, and it gets a brief."
     )
@@ -173,25 +170,18 @@ def notice(scene: Scene) -> str:
         block = f"block {scene.after.turn.blocks} of {limits.max_blocks}"
         return f"{block}: {tally(report)}.{fresh if first else ''}"
     if decision.row == "clear":
-        return (
-            f"{tally(report) or 'passed'}."
-            if any(r.how != "skipped" for r in report.results)
-            else _nothing_needed(report)
+        outcome = (
+            tally(report) if ran.results else f"passed, as before; {tally(report)}".rstrip("; ")
         )
+        return f"{outcome}{'; goal met' if scene.had_goal else ''}."
     if decision.row == "skipped":
         lacking = [result for result in report.results if result.status != "passed"]
-        return f"{decision.verdict}: " + " ".join(
-            f"{r.check} was skipped; {r.note.rstrip('.')}." for r in lacking[:3]
-        )
+        names = some([result.check for result in lacking])
+        notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
+        return f"{decision.verdict}: skipped {names}, as {notes}"
     if decision.row == "trouble":
-        ran = report._replace(results=tuple(r for r in report.results if r.how != "skipped"))
         return one_line(f"unverified: {' '.join(ran.causes)}", 800)
     return "\n".join(_handed_back(scene, fresh if decision.fresh else ""))
-
-
-def _nothing_needed(report: Report) -> str:
-    reviewed = "; review clear" if report.review else ""
-    return f"passed; no check needed to run again{reviewed}."
 
 
 def _handed_back(scene: Scene, fresh: str) -> Iterator[str]:
@@ -215,3 +205,7 @@ def _handed_back(scene: Scene, fresh: str) -> Iterator[str]:
         yield f"The agent says: {one_line(scene.stop.last_message, 500)}"
     if scene.decision.row != "red":
         yield "`loopctl status` shows it all. If the agent is right, type `loopctl accept`."
+    elif all(failure.older for failure in report.failures):
+        yield "That failed before this turn. Fix it, or waive it: type `loopctl accept --failures`."
+    elif release == "budget":
+        yield "`loopctl status` shows it all. To undo the work, run `loopctl rewind` in a terminal."

@@ -18,7 +18,7 @@ def join(*lines: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some(names: Collection[str], limit: int = 5) -> str:
@@ -31,8 +31,13 @@ def place(path: str | None, line: int | None) -> str:
 
 
 def tally(report: Report) -> str:
-    """One line on how the checks went."""
-    parts = [_outcome(result) for result in report.results]
+    """One line on how the checks went, with trouble first and the uneventful only counted."""
+    results = sorted(report.results, key=lambda result: result.status == "passed")
+    parts = [_outcome(result) for result in results]
+    for word in ("passed", "skipped"):
+        plain_ones = [f"{result.check} {word}" for result in results]
+        if (number := sum(part in plain_ones for part in parts)) > 2:
+            parts = [part for part in parts if part not in plain_ones] + [f"{number} checks {word}"]
     parts += [count(len(report.flags), "flag")] if report.flags else []
     if report.review and (report.findings or not report.review.trouble):
         parts.append(count(len(report.findings), "finding") if report.findings else "review clear")
@@ -49,11 +54,9 @@ def _outcome(result: Result) -> str:
 
 def conditions(checkout: Checkout) -> Iterator[str]:
     """Standing reasons why the gate is not what the person may think."""
-    if checkout.policy is None:
-        return
     if checkout.policy_error:
         yield _broken(checkout)
-    if checkout.paused:
+    if checkout.paused and checkout.policy is not None:
         yield PAUSED
     if checkout.seen.bar.get(POLICY_FILE, checkout.policy) != checkout.policy:
         yield POLICY_DIFFERS
@@ -85,7 +88,7 @@ def left_behind(root: str) -> str:
 def nothing_ran(row: str, checkout: Checkout, tree: str, *, changed: bool) -> str:
     last = checkout.standing
     if checkout.policy is None:
-        return ""
+        return POLICY_DIFFERS if changed and POLICY_FILE in checkout.seen.bar else ""
     if checkout.policy_error:
         return _broken(checkout)
     if row == "background":
@@ -99,6 +102,8 @@ def nothing_ran(row: str, checkout: Checkout, tree: str, *, changed: bool) -> st
         return "nothing ran; a reviewer's findings are still open. See `loopctl status`."
     if not last or last.verdict == "passed":
         return ""
+    if last.tree == tree and last.verdict == "unverified":
+        return "nothing ran; earlier changes are still unverified. `loopctl status` says why."
     if last.tree == tree:
         return f"nothing ran; the last verdict is still {last.verdict}. See `loopctl status`."
     return f"nothing ran; the last verdict was {last.verdict}, on other files. Try `loopctl check`."
@@ -136,7 +141,7 @@ def news(checkout: Checkout) -> str:
 
 def describe(finding: Finding, limit: int = 700) -> str:
     where = place(finding.path, finding.line) + (" (deleted line)" if finding.side == "old" else "")
-    title = f"criterion {finding.criterion} is unmet" if finding.kind == "requirement" else "bug"
+    title = f"criterion {finding.criterion} is not met" if finding.kind == "requirement" else "bug"
     lines = [f"- {title}{' at ' + where if where else ''}: {one_line(finding.claim, limit // 2)}"]
     lines += [f"  Line: {one_line(finding.quote, limit // 4)}"] if finding.quote else []
     lines += [f"  Scenario: {one_line(finding.scenario, limit // 2)}"] if finding.scenario else []

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from loopctl import flags, turns
+from loopctl import flags, settling
 from loopctl import project as projects
 from loopctl.checks.schedule import Files
 from loopctl.checks.shell import INSIDE_CHECK
@@ -71,7 +71,7 @@ def _look(directory: str) -> Report | None:
     with closing(project.ledger):
         with project.transaction():
             has_base = project.ledger.load("checkout", Checkout) is not None
-            checkout, now, _ = turns.view(project, agents=bool(os.environ.get("CLAUDECODE")))
+            checkout, now, _ = settling.view(project, agents=bool(os.environ.get("CLAUDECODE")))
             policy, memory = project.policy(checkout), project.memory()
         if not has_base:
             return None

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from loopctl import gate, turns
+from loopctl import gate, settling, turns
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
-from loopctl.core.state import Checkout, Rounds
+from loopctl.core.state import Checkout
 from loopctl.gate import Outcome
 from loopctl.judge import Options
 from loopctl.project import Project
@@ -57,7 +57,7 @@ def policy_for_run(project: Project) -> Policy:
                 "another agent's turn is open in this worktree. "
                 "End that session, or give this run a worktree of its own (`git worktree add`)."
             )
-        return project.policy(turns.view(project).checkout)
+        return project.policy(settling.view(project).checkout)
 
 
 class Run:
@@ -127,9 +127,7 @@ class Run:
             self._tree = checkout.seen.tree
             if not self._first_tree:
                 self._first_tree = self._tree
-                # Criteria are known by number, so nothing said of an earlier task may carry over.
-                accepted = tuple(k for k in checkout.accepted if not k.startswith("criterion "))
-                project.save(checkout._replace(accepted=accepted, rounds=Rounds()))
+                project.save(checkout.with_goals(checkout.goals))  # the task is a new criterion
         self._pass_on(opening, news)
         return "\n\n".join(filter(None, (opening.context, news.context, f"The task:\n{task}")))
 
@@ -211,7 +209,7 @@ class Run:
         with project.transaction():
             sessions = (project.ledger.session(s.id) for s in reversed(self.account.sessions))
             if tried := next((s for s in sessions if s and s.counter.attempts), None):
-                self.account.brief = brief(project, turns.view(project).checkout, tried)
+                self.account.brief = brief(project, settling.view(project).checkout, tried)
 
     def _end_turn(self) -> None:
         if self.account.sessions:

@@ -1,23 +1,31 @@
 """Tells the agent's changes from everyone else's, and carries the latter into the base."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
+from loopctl.core.errors import LoopctlError
 from loopctl.core.state import Checkout, Moment
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo, fields
+from loopctl.workspace.trees import Entry
 
 KEPT_COMMITS = 500
 
 
 def carry_between_turns(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
-    """No agent was at work, so all is a person's, except the agent's commits that just arrived."""
+    """No agent was at work, so all is a person's but the agent's own work coming back."""
     changes = trees.changes(repo, checkout.seen.tree, now.tree)
-    if changes and now.head != checkout.seen.head and checkout.agent_commits:
+    if not changes:
+        return checkout._replace(seen=now)
+    agents = {c.path for c in changes if checkout.was_set_aside(c.path, c.new and c.new.oid)}
+    if now.head != checkout.seen.head and checkout.agent_commits:
         checkout = _without_verified_commits(repo, checkout)
         arrived = _commits(repo, [now.head], [checkout.seen.head])
-        agents = _touched(repo, arrived.keys() & set(checkout.agent_commits))
-        changes = [change for change in changes if change.path not in agents]
-    return _carry(repo, checkout, now, changes)
+        agents |= _touched(repo, arrived.keys() & set(checkout.agent_commits))
+    unverified = trees.changed_paths(repo, checkout.base, checkout.seen.tree)
+    gone = {c.path: c.old and c.old.oid for c in changes if c.path in unverified}
+    theirs = {change.path: change.new for change in changes if change.path not in agents}
+    return _carry(repo, checkout.setting_aside(gone), now, theirs)
 
 
 def carry_during_turn(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
@@ -28,15 +36,7 @@ def carry_during_turn(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
     checkout = _without_verified_commits(repo, checkout)
     agents = (*checkout.agent_commits, *_made_since(repo, seen, now))
     checkout = checkout._replace(agent_commits=agents[-KEPT_COMMITS:])
-    changes: list[trees.Change] = []
-    if seen.head and now.head and now.head != seen.head:
-        arrived = _commits(repo, [now.head], [seen.head]).keys()
-        # Merely dropping commits from a branch is neither a pull nor a switch.
-        if arrived - set(agents) or now.branch not in (seen.branch, "(detached)"):
-            own = _touched(repo, arrived & set(agents))
-            on_disk = trees.changed_paths(repo, seen.tree, now.tree) - own
-            changes = [c for c in trees.changes(repo, seen.head, now.head) if c.path in on_disk]
-    return _carry(repo, checkout, now, changes)
+    return _carry(repo, checkout, now, _pulled(repo, checkout, now))
 
 
 def origin(repo: Repo, now: Moment) -> str | None:
@@ -45,13 +45,46 @@ def origin(repo: Repo, now: Moment) -> str | None:
     return visited[-1][0] if visited else now.head
 
 
-def _carry(repo: Repo, checkout: Checkout, now: Moment, changes: list[trees.Change]) -> Checkout:
-    base = checkout.base
-    if changes:
-        unverified = trees.changed_paths(repo, base, checkout.seen.tree)
-        carried = {change.path: change.new for change in changes if change.path not in unverified}
-        base = trees.overlay(repo, base, carried)
-    return checkout._replace(base=base, seen=now)
+def _carry(
+    repo: Repo, checkout: Checkout, now: Moment, theirs: dict[str, Entry | None]
+) -> Checkout:
+    if not theirs:
+        return checkout._replace(seen=now)
+    unverified = trees.changed_paths(repo, checkout.base, checkout.seen.tree)
+    carried = {path: entry for path, entry in theirs.items() if path not in unverified}
+    handed_back: dict[str, tuple[str, ...]] = {}
+    for old, keys in checkout.handed_back.items():  # a person may repair a test that was left red
+        new = trees.overlay(repo, old, theirs)
+        handed_back[new] = (*handed_back.get(new, ()), *keys)
+    base = trees.overlay(repo, checkout.base, carried)
+    return checkout._replace(base=base, seen=now, handed_back=handed_back)
+
+
+def _pulled(repo: Repo, checkout: Checkout, now: Moment) -> dict[str, Entry | None]:
+    """The base's entries as they would be with only other people's commits brought in."""
+    seen, agents = checkout.seen, set(checkout.agent_commits)
+    if not seen.head or not now.head or now.head == seen.head:
+        return {}
+    arrived = _commits(repo, [now.head], [seen.head])
+    tip = next((commit for commit in arrived if commit not in agents), None)
+    if not tip and now.branch in (seen.branch, "(detached)"):
+        return {}  # merely dropping commits from a branch is neither a pull nor a switch
+    own = _touched(repo, arrived.keys() & agents)
+    on_disk = trees.changed_paths(repo, seen.tree, now.tree)
+    incoming = trees.changes(repo, seen.head, now.head)
+    incoming = [change for change in incoming if change.path in on_disk and change.path not in own]
+    pulled = {change.path: change.new for change in incoming}
+
+    # Where both sides changed a file, the base takes the other side's lines and keeps its own.
+    ours = {change.path: change.new for change in trees.changes(repo, seen.head, checkout.base)}
+    both = [change for change in incoming if change.path in ours]
+    if tip and own and agents.isdisjoint(_commits(repo, [tip], [seen.head])):
+        upstream = trees.changes(repo, _fork(repo, seen.head, tip) or tip, tip)
+        both += [change for change in upstream if change.path in own and change.path in on_disk]
+    for path, old, new in both:
+        if merged := trees.merge(repo, trees.find(repo, checkout.base, path), old, new):
+            pulled[path] = merged
+    return pulled
 
 
 def _made_since(repo: Repo, seen: Moment, now: Moment) -> list[str]:
@@ -81,6 +114,12 @@ def _commits(repo: Repo, tips: Iterable[str | None], known: Iterable[str | None]
     return {
         commit.decode(): int(time) for time, commit in zip(words[::2], words[1::2], strict=True)
     }
+
+
+def _fork(repo: Repo, one: str, other: str) -> str | None:
+    with suppress(LoopctlError):  # unrelated histories
+        return repo.git("merge-base", one, other).decode().strip()
+    return None
 
 
 def _touched(repo: Repo, commits: Collection[str]) -> set[str]:

@@ -4,11 +4,12 @@ import os
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from loopctl.workspace import trees
-from loopctl.workspace.repo import Repo, fields
-from loopctl.workspace.trees import NOT_STORED, SUBMODULE, Change, Entry
+from loopctl.workspace.repo import Repo, fields, quote
+from loopctl.workspace.trees import NOT_STORED, SUBMODULE, SYMLINK, Change, Entry
 
 
 class Plan(NamedTuple):
@@ -20,7 +21,7 @@ class Plan(NamedTuple):
 def plan(repo: Repo, now: str, target: str, leftovers: Collection[str]) -> Plan:
     """`leftovers` are a check's outputs, which need no saving."""
     changes = trees.changes(repo, now, target)
-    ignored = _ignored(repo, [change.path for change in changes if not change.new])
+    ignored = _ignored(repo, target, changes)
     changes = [change for change in changes if change.path not in ignored]
     small = trees.read(repo, (entry for c in changes for entry in (c.old, c.new)), limit=1000)
 
@@ -34,7 +35,10 @@ def plan(repo: Repo, now: str, target: str, leftovers: Collection[str]) -> Plan:
     removable = {c.path for c in changes if c.old and stored(c.old) and c.path not in left}
     changes = [change for change in changes if change.path not in left]
     in_the_way = {path for c in changes if c.new for path in _occupants(repo, c.path)}
-    return Plan(changes, sorted(left), sorted(in_the_way - removable - set(leftovers)))
+    unsaved = (in_the_way - removable - set(leftovers)) | _filtered(
+        repo, [c for c in changes if c.path in removable]
+    )
+    return Plan(changes, sorted(left), sorted(unsaved))
 
 
 def apply(repo: Repo, changes: list[Change]) -> None:
@@ -52,11 +56,42 @@ def apply(repo: Repo, changes: list[Change]) -> None:
         repo.git(*whole, "checkout-index", "--all", "--force", env=env)
 
 
-def _ignored(repo: Repo, paths: list[str]) -> set[str]:
-    """Which of these git ignores. A snapshot holds a few such files, but they are never deleted."""
-    with repo.start("check-ignore", "-z", "--stdin", env={"GIT_LITERAL_PATHSPECS": "0"}) as git:
+def _ignored(repo: Repo, target: str, changes: list[Change]) -> set[str]:
+    """The files to be removed that git ignores now, or did at the checkpoint. They are kept."""
+    paths = [change.path for change in changes if not change.new]
+    ignored = _check_ignore(repo, paths, repo.root)
+    if any(os.path.basename(change.path) == ".gitignore" for change in changes):
+        rules = {str(d / ".gitignore") for path in paths for d in PurePosixPath(path).parents}
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in rules:
+                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch, name).write_bytes(trees.read_path(repo, target, name) or b"")
+            ignored |= _check_ignore(repo, paths, scratch)
+    return ignored
+
+
+def _check_ignore(repo: Repo, paths: list[str], worktree: str) -> set[str]:
+    env = {"GIT_LITERAL_PATHSPECS": "0", "GIT_DIR": repo.git_dir, "GIT_WORK_TREE": worktree}
+    with repo._replace(root=worktree).start("check-ignore", "-z", "--stdin", env=env) as git:
         output, _ = git.communicate(os.fsencode("".join(f"./{path}\0" for path in paths)))
     return {path.removeprefix("./") for path in fields(output)}
+
+
+def _filtered(repo: Repo, changes: list[Change]) -> set[str]:
+    """The files that a clean filter stripped on their way into the snapshot, as nbstripout does."""
+    saved = {c.path: c.old.oid for c in changes if c.old and c.old.mode not in (SYMLINK, SUBMODULE)}
+    names = os.fsencode("".join(f"{quote(path)}\n" for path in saved))
+    raw = repo.git("hash-object", "--no-filters", "--stdin-paths", stdin=names).decode().split()
+
+    def comes_back(path: str) -> bool:
+        restored = repo.git("cat-file", "--filters", f"--path={path}", saved[path])
+        return restored.splitlines() == Path(repo.path(path)).read_bytes().splitlines()
+
+    return {
+        path
+        for path, oid in zip(saved, raw, strict=True)
+        if oid != saved[path] and not comes_back(path)
+    }
 
 
 def _occupants(repo: Repo, path: str) -> Iterator[str]:

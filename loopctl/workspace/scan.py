@@ -10,8 +10,15 @@ from loopctl.workspace.trees import SUBMODULE, SYMLINK
 
 MAX_CHANGED_PATHS = 100_000
 
-# Never work, even in a project that forgot to ignore them.
-_CACHES = ("/__pycache__/", "/.pytest_cache/", "/.mypy_cache/", "/.ruff_cache/")
+# Never work while untracked, even in a project that forgot to ignore them.
+_CACHES = (
+    "/__pycache__/",
+    "/.pytest_cache/",
+    "/.mypy_cache/",
+    "/.ruff_cache/",
+    "/.venv/",
+    "/node_modules/",
+)
 
 # Runners load these unasked, so an ignore rule must not hide one.
 _SET_UP_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "sitecustomize.py")

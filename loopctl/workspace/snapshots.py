@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from loopctl.core.state import Moment
@@ -42,6 +42,11 @@ class Snapshots:
         """Leaves out the untracked files that are new, were left before, or are known outputs."""
         after = self._take(is_output)
         return before._replace(tree=after.tree, ignore_rules=after.ignore_rules)
+
+    def keep_leftovers(self, leftovers: Collection[str]) -> None:
+        """Drops all other leftovers, so that the next snapshot holds those files."""
+        kept = {path: stamp for path, stamp in self.cache.leftovers.items() if path in leftovers}
+        self.cache = self.cache._replace(leftovers=kept)
 
     def learn(self, other: Cache) -> None:
         """Takes in the leftovers that another process has found meanwhile."""
@@ -140,5 +145,6 @@ def _ignore_rules(repo: Repo, ignore_files: Iterable[str]) -> str:
     if os.path.isfile(exclude):
         with open(exclude, encoding="utf-8", errors="replace") as file:
             # Agents' own tools add their dot-directories here, which is nobody's work.
-            rules += [line.strip() for line in file if line.lstrip("*/")[:1] not in "#.\n"]
+            lines = (line.strip().removeprefix("**").removeprefix("/") for line in file)
+            rules += [line for line in lines if line[:1] not in "#."]
     return "\n".join(rules)

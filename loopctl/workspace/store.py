@@ -14,7 +14,7 @@ GRACE_SECONDS = 3600
 
 def sweep(repo: Repo, kept: Iterable[str]) -> int:
     """Deletes the objects that no kept tree needs, and returns the size of those that one does."""
-    needed = {line.lstrip("?") for line in _objects(repo, kept, "--ignore-missing")}
+    needed = set(_objects(repo, kept, "--ignore-missing", "--missing=allow-any"))
     size = 0
     for oid, path in _files(repo):
         with suppress(FileNotFoundError):
@@ -29,14 +29,15 @@ def sweep(repo: Repo, kept: Iterable[str]) -> int:
 def intact(repo: Repo, *trees: str) -> bool:
     """Committed files are borrowed from the user's store, which loses them with their commits."""
     try:
-        return not any(line.startswith("?") for line in _objects(repo, trees))
+        _objects(repo, trees, "--missing=allow-promisor")  # a partial clone can still fetch those
     except LoopctlError:
         return False
+    return True
 
 
 def _objects(repo: Repo, trees: Iterable[str], *options: str) -> list[str]:
     stdin = "".join(f"{tree}\n" for tree in set(trees) if tree).encode()
-    listing = ("rev-list", "--objects", "--no-object-names", "--missing=print", *options, "--stdin")
+    listing = ("rev-list", "--objects", "--no-object-names", *options, "--stdin")
     return repo.git(*listing, stdin=stdin).decode().split()
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +25,10 @@ class Change(NamedTuple):
     path: str
     old: Entry | None
     new: Entry | None
+
+    @property
+    def is_submodule(self) -> bool:
+        return any(side and side.mode == SUBMODULE for side in (self.old, self.new))
 
 
 @lru_cache(maxsize=16)  # one stop asks about the same two trees several times
@@ -48,16 +53,41 @@ def changed_paths(repo: Repo, old: str, new: str) -> set[str]:
 def read(repo: Repo, entries: Iterable[Entry | None], limit: int) -> dict[str, bytes]:
     """The contents of these entries by oid, leaving out those larger than `limit` bytes."""
     blobs = {}
-    oids = {entry.oid for entry in entries if entry and entry.mode != SUBMODULE}
+    oids = {each.oid for each in entries if each and each.mode != SUBMODULE}
     if oids:
         with repo.start("cat-file", "--batch") as reader:
             blobs = {oid: _read_object(reader, oid, limit) for oid in oids}
     return {oid: data for oid, data in blobs.items() if data is not None}
 
 
+def find(repo: Repo, tree: str, path: str) -> Entry | None:
+    """The file at this path, if there is one."""
+    listed = os.fsdecode(repo.git("ls-tree", "-z", tree, "--", path)).split()
+    return Entry(listed[0], listed[2]) if listed[1:2] == ["blob"] else None
+
+
 def read_path(repo: Repo, tree: str, path: str) -> bytes | None:
-    listed = repo.git("ls-tree", "-z", tree, "--", path).split()
-    return repo.git("cat-file", "blob", listed[2].decode()) if listed[1:2] == [b"blob"] else None
+    found = find(repo, tree, path)
+    return found and repo.git("cat-file", "blob", found.oid)
+
+
+def merge(
+    repo: Repo, ours: Entry | None, ancestor: Entry | None, theirs: Entry | None
+) -> Entry | None:
+    """The three-way merge of one file, if it is clean."""
+    from tempfile import TemporaryDirectory
+
+    if not (ours and ancestor and theirs):
+        return None
+    with TemporaryDirectory() as scratch, suppress(LoopctlError):  # a conflict, or not text
+        names = [os.path.join(scratch, side.oid) for side in (ours, ancestor, theirs)]
+        for name in names:
+            with open(name, "wb") as file:
+                file.write(repo.git("cat-file", "blob", os.path.basename(name)))
+        merged = repo.git("merge-file", "--stdout", *names)
+        oid = repo.git("hash-object", "-w", "--stdin", stdin=merged, borrow=False)
+        return Entry(theirs.mode, oid.decode().strip())
+    return None
 
 
 def overlay(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str:

@@ -68,8 +68,8 @@ def test_accepting_one_goal_as_unmet_does_not_excuse_the_next(box):
 
 def test_accepting_a_flag_does_not_spare_the_work_its_review(box):
     session = gated(box, REVIEWED, {"test_app.py": TEST, "app.src": ""})
-    session.give_up(WRONG | {"test_app.py": None})
-    session.prompt("loopctl accept")
+    session.turn(WRONG | {"test_app.py": None})
+    assert "The verdict is unverified" in session.prompt("loopctl accept").reason
     session.turn({"README.md": "More.\n"})
     assert "+wrong line" in box.model.reviewer.heard()
 

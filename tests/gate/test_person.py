@@ -209,3 +209,16 @@ def test_the_person_is_asked_before_an_agent_touches_the_bar(box, call, asks):
 def test_asking_first_can_be_switched_off(box):
     session = gated(box, POLICY + "[loop]\nask_first = false")
     assert session.send("PreToolUse", tool_input={"command": "loopctl init"}).output == {}
+
+
+def test_a_prompt_that_the_agent_scheduled_decides_nothing(session):
+    session.turn(session_crons=[{"prompt": "loopctl pause"}])
+    assert not session.prompt("loopctl pause").blocked
+    assert session.stop(BUG_A).blocked
+
+
+def test_in_a_terminal_a_typed_command_is_cleared_from_the_input_box(session):
+    session.give_up(BUG_A)
+    session.env["CLAUDE_CODE_SESSION_ATTENDED"] = "1"
+    output = session.prompt("loopctl status").output
+    assert output["continue"] is False and "Verdict: failed" in output["stopReason"]

@@ -132,3 +132,11 @@ def test_review_works_alone_on_a_branch_with_criteria_from_a_file(box):
     assert "Stay fast." in box.model.reviewer.heard()
     assert len(box.model.reviewer.requests) == 1
     assert Session(box).turn(BUG_A).output == {}
+
+
+def test_a_kept_flag_is_reviewed_before_a_person_accepts_it(box):
+    session = gated(box, REVIEWED, {"test_a.py": "def test_a():\n    assert a()\n"})
+    session.turn({"test_a.py": None, "app.src": "new\n"})
+    assert box.model.reviewer.requests == []
+    assert "review clear" in session.stop().told
+    assert "The verdict is passed" in session.prompt("loopctl accept").reason

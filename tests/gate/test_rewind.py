@@ -3,7 +3,7 @@ import re
 
 from loopctl import project
 from loopctl.workspace import store
-from tests.gate.driver import BUG_A, gated
+from tests.gate.driver import BUG_A, GOOD, POLICY, Session, gated
 
 
 def files(box):
@@ -97,3 +97,40 @@ def test_the_store_is_pruned_but_keeps_the_base(session, box, monkeypatch):
     assert len(list((box.repo / ".git/loopctl/objects").glob("*/*"))) <= 14
     box.loopctl("rewind", "--yes")
     assert box.read("mine") == "never committed"
+
+
+def test_rewind_keeps_files_that_the_checkpoint_ignored(box):
+    session = gated(box, POLICY, GOOD | {".gitignore": ".env\ndata/\n"})
+    box.write({".env": "KEY=1\n", "data/db.sqlite": "rows"})
+    session.give_up({".gitignore": "node_modules/\n", **BUG_A})  # a scaffolder overwrote it
+    box.person("rewind", "--yes")
+    assert (box.repo / ".env").exists()
+
+
+def test_rewind_refuses_to_lose_what_a_clean_filter_strips(box):
+    box.git("config", "filter.strip.clean", "sed /^output/d")
+    session = gated(box, files=GOOD | {".gitattributes": "*.nb filter=strip\n", "a.nb": "cell\n"})
+    session.give_up({"a.nb": "cell\nmore\noutput of six hours\n", **BUG_A})
+    assert box.loopctl("rewind", "--yes").code == 3
+    assert "six hours" in box.read("a.nb")
+
+
+def test_rewind_keeps_an_accepted_policy_and_converted_line_endings_are_no_loss(session, box):
+    box.git("config", "core.autocrlf", "true")
+    session.give_up({"app.src": "BUG a\r\n", "loopctl.toml": POLICY + "timeout = 99\n"})
+    session.prompt("loopctl accept")
+    box.loopctl("rewind", "--yes")
+    assert (box.read("app.src"), "99" in box.read("loopctl.toml")) == ("ok\n", True)
+
+
+def test_rewind_works_in_a_sparse_partial_clone(box):
+    gated(box, files=GOOD | {"far/away": "never fetched"})
+    box.git("config", "uploadpack.allowFilter", "true")
+    clone = box.home / "clone"
+    box.git("clone", "-q", "--filter=blob:none", "--sparse", f"file://{box.repo}", str(clone))
+    session = Session(box)
+    session.cwd = clone
+    session.prompt()
+    (clone / "app.src").write_text("BUG a\n")
+    assert box.loopctl("rewind", "--yes", cwd=clone).code == 0
+    assert (clone / "app.src").read_text() == "ok\n"

@@ -46,6 +46,9 @@ def call(tool, **arguments):
         ("Read(*.env)", call("Read", file_path="api/.env"), True),
         ("WebFetch(domain:*.example.com)", call("WebFetch", url="https://a.example.com/x"), True),
         ("Agent(Explore)", call("Agent", subagent_type="Explore"), True),
+        ("Task(general-purpose)", call("Agent", prompt="Look."), True),
+        ("Bash(make db)", shell("! make db"), False),
+        ("Bash(make db)", shell("x=$(make db) echo"), False),
         ("mcp__db", call("mcp__db__query"), True),
         ("mcp__db", call("mcp__dbx__query"), False),
         ("mcp__db__*", call("mcp__db__query"), True),
@@ -58,8 +61,19 @@ def test_a_required_call_must_match_and_be_known_to_have_succeeded(pattern, made
     assert (judge(Rule("r", require=(pattern,)), [made], ()).status == "passed") == counts
 
 
-def test_a_forbidden_call_counts_wherever_it_stands_and_even_if_it_failed():
-    made = shell("make || git push origin; true", succeeded=False)
+@pytest.mark.parametrize(
+    "made",
+    [
+        shell("make || git push origin; true", succeeded=False),
+        shell("timeout 5 git push"),
+        shell('A="a b" nohup git push'),
+        shell("echo $(git push)"),
+        shell("if true; then git push; fi"),
+        shell("for i in 1; do git push; done"),
+        call("Monitor", command="git push"),
+    ],
+)
+def test_a_forbidden_call_counts_wherever_it_stands_and_even_if_it_failed(made):
     assert judge(Rule("r", forbid=("Bash(git push *)",)), [made], ()).status == "failed"
 
 

@@ -66,7 +66,10 @@ def test_twenty_failing_stops_give_eight_blocks_and_a_visible_failure(session):
     ] * 5 + [True]
 
 
-@pytest.mark.parametrize(("cap", "blocks"), [("2", 2), ("12", 3), ("0", 3), ("-1", 3), ("junk", 3)])
+@pytest.mark.parametrize(
+    ("cap", "blocks"),
+    [("2", 2), ("2.5", 2), ("1e1", 3), ("12", 3), ("0", 3), ("-1", 3), ("junk", 3)],
+)
 def test_only_a_lower_positive_host_cap_shortens_the_budget(box, cap, blocks):
     session = gated(box, POLICY + "[loop]\nmax_blocks = 3")
     session.env["CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"] = cap
@@ -78,6 +81,7 @@ def test_only_a_persons_prompt_resets_the_budget(session):
     first = session.turn(BUG_A)
     for prompt in (
         "<task-notification>done</task-notification>",
+        '<agent-message from="a">Hello.</agent-message>',
         first.reason,
         f"Note:\n{first.reason}",
     ):
@@ -136,8 +140,9 @@ def test_what_a_background_agent_writes_between_turns_is_the_agents(session, box
     assert session.turn().blocked
 
 
-def test_a_background_shell_defers_nothing(session):
-    assert session.turn(BUG_A, background_tasks=[AGENT | {"type": "shell"}]).blocked
+@pytest.mark.parametrize("kind", ["shell", "teammate", "something new"])
+def test_a_task_that_may_never_end_defers_nothing(session, kind):
+    assert session.turn(BUG_A, background_tasks=[AGENT | {"type": kind}]).blocked
 
 
 def test_a_block_with_no_stop_after_it_is_reported_and_recorded(session, box):
@@ -220,6 +225,7 @@ def test_the_brief_goes_once_to_the_next_session(box):
     session.prompt("Add the discount.")
     for attempt in range(3):
         session.stop(bug_a(attempt), say="My theory is the cache.")
+    assert "Handoff" not in Session(box, "forked").start("fork").context
     reply = session.clear()
     for part in ("Add the discount.", "Stay fast.", "BUG a", "3. Changed app.src"):
         assert part in reply.context
@@ -326,3 +332,11 @@ def test_each_of_many_failures_is_named_or_counted_within_the_limit(box):
     assert len(reason) <= 4000
     assert "[tests]" in reason and "[lint]" in reason and "more; see the log" in reason
     assert reason.endswith('"NEEDS INPUT: <your question>".')
+
+
+def test_the_person_reads_the_trouble_first_and_what_to_do_about_an_older_failure(box):
+    fine = "".join(f'[checks.{name}]\nrun = "true"\n' for name in "abc")
+    session = gated(box, fine + POLICY, BUG_A)
+    box.loopctl("check")
+    told = session.give_up({"README.md": "More.\n"}).told
+    assert "(tests failed; 3 checks passed)" in told and "accept --failures" in told

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from importlib.util import find_spec
 
-from loopctl import ledger, turns
+from loopctl import ledger, settling
 from loopctl import project as projects
 from loopctl.checks import steps
 from loopctl.claude.doctor import client
@@ -38,7 +38,7 @@ def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
         yield fault(f"The gate cannot keep its state: {error}", "Then run `loopctl doctor` again.")
     if checkout and checkout.paused:
         yield fault("The gate is paused in this worktree.", "Run `loopctl resume`.")
-    inert = checkout and (mid_turn or POLICY_FILE in turns.bar_edits(checkout, checkout.seen))
+    inert = checkout and (mid_turn or POLICY_FILE in settling.bar_edits(checkout, checkout.seen))
     if checkout and inert and text != checkout.policy:
         text = checkout.policy
         yield warning(

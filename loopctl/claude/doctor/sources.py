@@ -104,7 +104,7 @@ def _file(kind: Kind, path: str, name: str) -> Iterator[Source]:
         content = settings.parse(Path(path).read_bytes(), name)
     except (OSError, UsageError) as error:
         cause = str(error).removesuffix(" It was left as it is.").rstrip(".")
-        remedy = "Correct the file. JSON allows no comment and no comma after the last item."
+        remedy = "Correct the file."
         yield source._replace(ignored=fault(f"{cause}, so Claude Code ignores it.", remedy))
     else:
         # The host is more lenient with an administrator's file, in ways that we cannot measure.

@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator
 
 from loopctl.core.evidence import Report, Result, Review
+from loopctl.report.notices import count as count
 from loopctl.report.plain import plain
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def outcome(result: Result) -> str:
