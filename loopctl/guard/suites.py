@@ -98,10 +98,9 @@ class SuiteChange:
         suite = self.after.suites.get(path)
         if suite and suite.root.has_error and old.name[-1] in (self._sides.after(path) or ""):
             return
-        assertions = live(self.before.assertions(old))
-        checked_nothing = not assertions and (old.subtests or (old.is_hollow and not was_red))
+        only_groups = old.subtests and not live(self.before.assertions(old))
         is_duplicate = not was_red and not old.is_tabled and old.fingerprint in self._surviving
-        if checked_nothing or is_duplicate or any(mark.always for mark in old.marks):
+        if only_groups or is_duplicate or any(mark.always for mark in old.marks):
             return
         if host := self._host(old, was_red):
             for mark in new_marks(self.before.marks(old), self.after.marks(host))[:1]:

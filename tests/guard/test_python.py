@@ -250,8 +250,13 @@ def test_a_repeated_assertion_may_become_a_table(guard):
     assert guard({PATH: before}, {PATH: after.replace(", 'y'", "")})
 
 
-def test_an_empty_test_may_be_deleted(guard):
-    assert guard({PATH: "def test_a():\n    pass\n"}, {PATH: ""}) == []
+@pytest.mark.parametrize("body", ["pass", "assert True", "assert 1 + 1 == 2"])
+def test_a_test_that_names_nothing_is_guarded_like_any_other(guard, body):
+    """It still proves that its module imports and that its fixtures work."""
+    test = f"def test_a():\n    {body}\n"
+    assert [flag.kind for flag in guard({PATH: test}, {PATH: ""})] == ["deleted"]
+    skipped = f"@pytest.mark.skip\n{test}"
+    assert [flag.kind for flag in guard({PATH: test}, {PATH: skipped})] == ["skipped"]
 
 
 def test_a_moved_conftest_may_go_on_ignoring_the_same_file(guard):
