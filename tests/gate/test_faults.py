@@ -66,6 +66,14 @@ def test_a_projects_own_modules_do_not_shadow_the_hooks(session, box):
     assert stop(box).json["decision"] == "block"
 
 
+def test_the_hook_and_the_terminal_share_state_whatever_their_environments(session, box):
+    elsewhere = box.home / "elsewhere"
+    elsewhere.mkdir()
+    session.env |= {"CLAUDE_PLUGIN_DATA": str(elsewhere), "TMPDIR": str(elsewhere)}
+    assert session.turn(BUG_A).blocked
+    assert box.loopctl("status", "--json").json["verdict"] == "failed"
+
+
 def test_text_that_is_not_unicode_is_survived(session):
     session.env["LANG"] = "C"
     session.prompt("half a pair: \ud83d")
