@@ -12,6 +12,7 @@ _LANGUAGES = {
     **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), "javascript"),
 }
 _TEST_DIRECTORIES = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testing"}
+_FIXTURE_DIRECTORIES = {"fixture", "fixtures", "__fixtures__", "testdata"}
 _TEST_WORDS = {"test", "tests", "spec", "conftest", "setuptests", "cy"}
 _SCRIPT_DIRECTORIES = {"", "bin", "ci", "hack", "script", "scripts", "tools"}
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -59,6 +60,10 @@ def language(path: str) -> str | None:
 
 def in_test_directory(path: str) -> bool:
     return any(part in _TEST_DIRECTORIES or part == "testdata" for part in path.split("/")[:-1])
+
+
+def is_fixture(path: str) -> bool:
+    return not _FIXTURE_DIRECTORIES.isdisjoint(path.split("/")[:-1]) and not named_as_test(path)
 
 
 def named_as_test(path: str) -> bool:

@@ -29,6 +29,8 @@ def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> 
             ignored = after.suites.get(mark.text.removeprefix("collect_ignore: "))
             if ignored and ignored not in heirs and sides.before(ignored.path) is None:
                 continue  # new tests may be born skipped
+            if mark.text.startswith("process.exit") and roles.is_fixture(path):
+                continue  # a program that the tests start, in a process of its own
             if mark not in on_tests:
                 message = f"{quote(mark.text)} can keep tests from running or from failing."
                 yield Flag("skipped" if is_only else "set-up", path, mark.line, message, _REMEDY)

@@ -123,6 +123,14 @@ def test_a_set_up_file_may_not_replace_the_runners_globals(kinds):
     assert kinds("jest.setup.js", "", "", "global.it = it.skip;") == "set-up"
 
 
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [("tests/setup.js", "set-up"), ("tests/fixtures/cli.js", ""), ("test/fixture/a.mjs", "")],
+)
+def test_only_a_fixture_program_may_exit(kinds, path, kind):
+    assert kinds(path, "", "", "process.exit(0);") == kind
+
+
 def test_a_red_tests_snapshot_may_not_be_updated(kinds):
     path, source = "__snapshots__/cart.test.ts.snap", "exports[`cart takes off 1`] = `90`;\n"
     assert kinds(path, source, "90", "110", red=[RED]) == "expectation"
