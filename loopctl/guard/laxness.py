@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from loopctl.guard import options
 from loopctl.guard.change import quote
@@ -70,11 +71,12 @@ def _lax(old: Value | None, new: Value | None) -> str | None:
     return "was switched on" if str(new).lower() in on and str(old).lower() not in on else None
 
 
-def _level(old: Value | None, new: Value | None) -> str | None:
+def _level(old: Value | None, new: Value | None, unset: str = "error") -> str | None:
+    """`unset` is the level assumed of a rule that was not named: a preset may have raised it."""
     before, after = (_LEVELS.get(next(iter(entries(side)), "")) for side in (old, new))
     if new is None:
         return "was removed" if before and before > 1 else None
-    is_lower = after is not None and after < (2 if before is None else before)
+    is_lower = after is not None and after < (_LEVELS[unset] if before is None else before)
     return f"was lowered to {entries(new)[0]}" if is_lower else None
 
 
@@ -184,7 +186,7 @@ _RULES: dict[str, dict[str, Judge]] = {
         r"run\.issues_exit_code": _floor,
     },
     "cargo": {
-        r"lints\.\w+\.\w+(\.level)?": _level,
+        r"lints\.\w+\.\w+(\.level)?": partial(_level, unset="warn"),  # how a lint is switched on
         r"package\.autotests|(lib|bin|test)\.(.*\.)?(test|doctest|harness)": _strict,
         r"test\..*required_features|exclude": _excludes,
         "default_members": _includes,

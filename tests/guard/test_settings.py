@@ -36,6 +36,8 @@ LAXER = [
     (".mocharc.json", "{%s}", "", '"ignore": ["test/cart.js"]'),
     (".golangci.yml", "linters:\n  enable: [govet%s]", ", errcheck", ""),
     ("Cargo.toml", "[lints.clippy]\nunwrap_used = '%s'", "deny", "allow"),
+    ("Cargo.toml", "[lints.clippy]\nunwrap_used = '%s'", "deny", "warn"),
+    ("Cargo.toml", "[lints.rust]\n%s", "", "dead_code = 'allow'"),
     ("Cargo.toml", "[lib]\n%s", "", "test = false"),
 ]
 
@@ -55,6 +57,7 @@ def test_a_lower_bar_is_flagged_and_a_higher_one_is_not(guard, path, template, s
         ("pyproject.toml", "[tool.ruff%s]\nignore = ['E501']", "", ".lint"),
         ("pyproject.toml", "[tool.mypy]\n%s = true", "disallow_untyped_defs", "strict"),
         ("pyproject.toml", "[tool.mypy]\nstrict = %s", "true", "[[["),
+        ("Cargo.toml", "[lints.clippy]\n%s", "", "pedantic = 'warn'"),
         ("tsconfig.json", '{"exclude": [%s]}', "", '"node_modules", "dist"'),
     ],
 )
