@@ -83,7 +83,7 @@ def _run_checks(job: Job, now: Moment) -> tuple[tuple[Result, ...], Moment]:
         if moved:
             note = (
                 f"{some(moved)} changed while it ran. "
-                "If a check writes there, ignore that or move it to `fix`."
+                "If a check writes there, untrack and ignore it, or move that step to `fix`."
             )
             ran = {
                 name: Result(name, "unverified", note=note, log=r.log) for name, r in ran.items()

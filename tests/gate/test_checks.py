@@ -128,6 +128,14 @@ def test_a_file_that_changes_under_the_checks_is_named_and_nothing_passes(box, p
     assert f"{path} changed while it ran" in reply.told
 
 
+def test_the_advice_on_a_committed_output_works(box):
+    session = gated(box, check("date +%N > report.txt"), {"report.txt": "old"})
+    box.write({".gitignore": "report.txt\n"})
+    assert "untrack and ignore it" in session.turn({"app.src": "1"}).told
+    box.git("rm", "-q", "--cached", "report.txt")
+    assert session.turn({"app.src": "2"}).told == "loopctl: tests passed."
+
+
 def test_an_edit_that_bytecode_would_hide_is_still_run(box):
     session = gated(box, check("python -c 'import app; assert app.ok'"), {"app.py": "ok = 9\n"})
     session.turn({"app.py": "ok = 1\n"})
