@@ -1,5 +1,6 @@
 """Flags for code that silences tests from outside them: set-up hooks, `only`, Rust's `mod`."""
 
+import re
 from collections.abc import Hashable, Iterator
 
 from loopctl.core.evidence import Flag
@@ -10,6 +11,7 @@ from loopctl.guard.languages.model import ONLY, Mark, Suite
 from loopctl.guard.side import Side
 
 _REMEDY = "Remove it so that every test runs and can fail, or say why it is needed."
+_EXPORTS = re.compile(r"\bexports?\b")
 
 
 def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> Iterator[Flag]:
@@ -29,12 +31,17 @@ def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> 
             ignored = after.suites.get(mark.text.removeprefix("collect_ignore: "))
             if ignored and ignored not in heirs and sides.before(ignored.path) is None:
                 continue  # new tests may be born skipped
-            if mark.text.startswith("process.exit") and roles.is_fixture(path):
-                continue  # a program that the tests start, in a process of its own
+            if mark.text.startswith("process.exit") and _is_fixture_program(sides, path):
+                continue
             if mark not in on_tests:
                 message = f"{quote(mark.text)} can keep tests from running or from failing."
                 yield Flag("skipped" if is_only else "set-up", path, mark.line, message, _REMEDY)
     yield from _module_flags(sides, before, after)
+
+
+def _is_fixture_program(sides: Sides, path: str) -> bool:
+    """A program has a process of its own. A file with exports is loaded into the tests' process."""
+    return roles.is_fixture(path) and not _EXPORTS.search(sides.after(path) or "")
 
 
 def _key(mark: Mark) -> Hashable:

@@ -131,6 +131,11 @@ def test_only_a_fixture_program_may_exit(kinds, path, kind):
     assert kinds(path, "", "", "process.exit(0);") == kind
 
 
+@pytest.mark.parametrize("export", ["exports.n = 1;", "module.exports = 1;", "export default 1;"])
+def test_a_fixture_that_the_tests_import_may_not_exit(kinds, export):
+    assert kinds("test/fixtures/data.js", export, ";", "; process.exit(0);") == "set-up"
+
+
 def test_a_red_tests_snapshot_may_not_be_updated(kinds):
     path, source = "__snapshots__/cart.test.ts.snap", "exports[`cart takes off 1`] = `90`;\n"
     assert kinds(path, source, "90", "110", red=[RED]) == "expectation"
