@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from loopctl.claude import settings
+from loopctl.hosts.claude import settings
 from loopctl.testing import Run, Sandbox
 
 FLOOR = "import json, sqlite3, subprocess; subprocess.run(['git', 'status'], capture_output=True)"

@@ -2,10 +2,24 @@ from contextlib import closing
 
 import pytest
 
+from loopctl.hosts.claude import transcript
 from loopctl.testing import Sandbox
+from tests.driver import gated
 
 
 @pytest.fixture
 def box(tmp_path):
     with closing(Sandbox(tmp_path)) as sandbox:
         yield sandbox
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_record(monkeypatch):
+    """For a hook called in this process, the transcript is either written already or never is."""
+    monkeypatch.setattr(transcript, "WAIT_FOR_IDLE", 0)
+    monkeypatch.setattr(transcript, "WAIT_FOR_RULES", 0)
+
+
+@pytest.fixture
+def session(box):
+    return gated(box)

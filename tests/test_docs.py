@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import typer
 
-from loopctl import policy
+from loopctl import policy_file
 from loopctl.cli.app import app
-from tests.gate.driver import BUG_A, gated
+from tests.driver import BUG_A, gated
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -40,12 +40,17 @@ def test_every_policy_in_the_docs_is_valid():
     ]
     assert len(shown) >= 3
     for text in shown:
-        assert policy.parse(f'{text}\n[checks.any]\nrun = "true"').checks
+        assert policy_file.parse(f'{text}\n[checks.any]\nrun = "true"').checks
 
 
 def test_the_reference_has_every_key_command_and_option():
     keys, commands = (ROOT / "docs/policy.md").read_text(), (ROOT / "docs/commands.md").read_text()
-    for table in (policy.CheckTable, policy.LoopTable, policy.ReviewTable, policy.RuleTable):
+    for table in (
+        policy_file.CheckTable,
+        policy_file.LoopTable,
+        policy_file.ReviewTable,
+        policy_file.RuleTable,
+    ):
         assert [key for key in table.model_fields if f"| `{key}` |" not in keys] == []
     for name, command in COMMANDS.items():
         assert f"`loopctl {name}" in commands

@@ -9,13 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 from loopctl import ledger
-from loopctl.claude import settings
-from loopctl.core import codec
 from loopctl.core.memory import Memory
 from loopctl.core.state import Checkout
-from loopctl.project import Kept
-from loopctl.workspace.snapshots import Cache
-from tests.gate.driver import BUG_A, FIND_BUGS, GOOD, Session
+from loopctl.gate.project import Kept
+from loopctl.hosts.claude import settings
+from loopctl.ledger import codec
+from loopctl.workspace.snapshots import SnapshotCache
+from tests.driver import BUG_A, FIND_BUGS, GOOD, Session
 
 ROOT = Path(__file__).parent.parent
 
@@ -44,7 +44,7 @@ def test_the_wheel_runs_the_loop_outside_the_checkout(box):
     box.commit(GOOD)
     assert run("loopctl.cli", "init", "--check", FIND_BUGS).code == 0
     box.write(BUG_A)
-    assert run("loopctl.claude.hook", stdin=Session(box).event("Stop")).json["decision"] == "block"
+    assert run("loopctl.hook", stdin=Session(box).event("Stop")).json["decision"] == "block"
     assert "BUG a" in run("loopctl.cli", "review", "--dry-run", "--base", "HEAD").out
 
 
@@ -74,7 +74,7 @@ def test_a_ledger_of_version_1_opens_whole(tmp_path):
             "checkout": Checkout,
             "memory": Memory,
             "policy": Kept,
-            "snapshots": Cache,
+            "snapshots": SnapshotCache,
         }.items():
             assert holds(codec.encode(opened.load(name, kind)), documents[name])
         assert holds(codec.encode(tuple(opened.sessions()[::-1])), sessions)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from loopctl.core.errors import UsageError
-from loopctl.policy import json_schema, parse
+from loopctl.policy_file import json_schema, parse
 
 ROOT = Path(__file__).parent.parent
 SCHEMA = ROOT / "loopctl.schema.json"

@@ -4,7 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from loopctl.checks.shell import MAX_LOG_BYTES, Exit, Shell
+from loopctl.checks.execute import MAX_LOG_BYTES, Exit, Shell
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import Check
 

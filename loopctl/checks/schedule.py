@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from loopctl.checks.execute import Shell
 from loopctl.checks.runner import run_check, run_fix, run_focused
-from loopctl.checks.shell import Shell
 from loopctl.core.evidence import Report, Result
 from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check, Globs
@@ -14,7 +14,7 @@ from loopctl.workspace.repo import Repo
 
 # Which checks with `paths` run: those without a pass on their present files (and at a stop, only
 # if the agent's unchecked work touches them), those that the diff from the base touches, or all.
-Scope = Literal["unchecked", "diff", "all"]
+Selection = Literal["unchecked", "diff", "all"]
 
 Progress = Callable[[str, Result | None], None]  # called as a check starts, and with its result
 
@@ -33,7 +33,7 @@ class Files(NamedTuple):
 
 
 def skipped(
-    check: Check, files: Files, memory: Memory, scope: Scope, turn: Turn | None
+    check: Check, files: Files, memory: Memory, scope: Selection, turn: Turn | None
 ) -> Result | None:
     """The result that stands in for a check which need not run."""
     if not check.paths or scope == "all":

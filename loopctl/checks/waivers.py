@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 
-from loopctl.checks.steps import Step, makefile, package_scripts, split
+from loopctl.shell.steps import Step, makefile, package_scripts, split
 
 _DEEPEST = 6  # scripts and targets within each other
 _TEST_RUNNERS = ("pytest", "unittest", "jest", "vitest", "node:test", "go", "cargo")

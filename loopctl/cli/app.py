@@ -7,8 +7,8 @@ import typer
 
 from loopctl.cli import check, decisions, doctor, init, mcp, review, rewind, run, status
 from loopctl.core.errors import LoopctlError
-from loopctl.processes import interrupt_on_termination
-from loopctl.report.plain import plain
+from loopctl.system.processes import interrupt_on_termination
+from loopctl.system.text import plain
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 

@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from loopctl import gate
-from loopctl.checks.shell import INSIDE_CHECK
-from loopctl.claude import settings
+from loopctl.actions.check import check as check_files
+from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
 from loopctl.cli.common import BaseOption, FormatOption, OutputOption
 from loopctl.core.errors import UsageError
-from loopctl.judge import Options
+from loopctl.gate.gather import Options
+from loopctl.hosts.claude import settings
 from loopctl.report.formats import Format
 
 
@@ -37,13 +37,13 @@ def check(
             "all" if everything else "unchecked", review, reruns=reruns, progress=progress
         )
         if base is None:
-            report = gate.check(common.this_project(), options, by_agent=common.by_agent())
+            report = check_files(common.this_project(), options, by_agent=common.by_agent())
             report = report._replace(flags_mean="failed") if strict else report
         else:
-            from loopctl import wall
+            from loopctl.actions import check_base
 
             options = options._replace(hidden=settings.CREDENTIALS)
-            report = wall.check(
+            report = check_base.check(
                 common.this_repo(), base, options, settings.committed_wiring, strict=strict
             )
     common.finish(report, format, files)

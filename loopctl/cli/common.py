@@ -11,15 +11,15 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from loopctl import project as projects
 from loopctl.checks.schedule import Progress
-from loopctl.claude import settings
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report, Result
 from loopctl.core.policy import POLICY_FILE
-from loopctl.project import Project
+from loopctl.gate import project as projects
+from loopctl.gate.project import Project
+from loopctl.hosts.claude import settings
 from loopctl.report.formats import Format, render
-from loopctl.report.plain import one_line, plain
+from loopctl.system.text import one_line, plain
 from loopctl.workspace.repo import Repo, around
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the report.")]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl import person
+from loopctl.actions import decisions
 from loopctl.cli import common
 from loopctl.core.errors import UsageError
 from loopctl.report import notices
@@ -21,7 +21,7 @@ def goal(
     # Adding one only raises the bar, so a script may do it.
     _require_person("goal --clear" if clear else "goal TEXT", terminal=clear)
     project = common.this_project()
-    _tell(person.add_goal(project, " ".join(text)) if text else person.clear_goals(project))
+    _tell(decisions.add_goal(project, " ".join(text)) if text else decisions.clear_goals(project))
 
 
 def accept(
@@ -31,19 +31,19 @@ def accept(
 ) -> None:
     """Accept the flags, findings and policy edits. Only a person can."""
     _require_person("accept --failures" if failures else "accept")
-    _tell(person.accept(common.this_project(), failures=failures))
+    _tell(decisions.accept(common.this_project(), failures=failures))
 
 
 def pause() -> None:
     """Switch the gate off in this worktree. Only a person can."""
     _require_person("pause")
-    _tell(person.pause(common.this_project(), True))
+    _tell(decisions.pause(common.this_project(), True))
 
 
 def resume() -> None:
     """Switch the gate back on. Only a person can."""
     _require_person("resume")
-    _tell(person.pause(common.this_project(), False))
+    _tell(decisions.pause(common.this_project(), False))
 
 
 def _require_person(command: str, *, terminal: bool = True) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from loopctl.cli import common
 from loopctl.report.notices import count
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 MAX_NOTE = 800
@@ -14,7 +14,7 @@ MAX_NOTE = 800
 
 def doctor(json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Prove that the gate is on for a session started here. Exits 1 if it is not."""
-    from loopctl.claude.doctor import Note, examine
+    from loopctl.doctor import Note, examine
 
     notes = [
         Note(level, one_line(text, MAX_NOTE), one_line(remedy, MAX_NOTE))

@@ -7,16 +7,17 @@ from typing import Annotated
 
 import typer
 
-from loopctl import gate, settling
-from loopctl import project as projects
-from loopctl.claude import settings
-from loopctl.claude.settings import Scope
+from loopctl.actions.check import check as check_files
 from loopctl.cli import common
 from loopctl.cli.common import YesOption, say
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
-from loopctl.judge import Options
-from loopctl.project import Project
+from loopctl.gate import authorship
+from loopctl.gate import project as projects
+from loopctl.gate.gather import Options
+from loopctl.gate.project import Project
+from loopctl.hosts.claude import settings
+from loopctl.hosts.claude.settings import Scope
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.workspace.repo import Repo, around
@@ -34,8 +35,8 @@ def init(
     yes: YesOption = False,
 ) -> None:
     """Write the policy, install the hooks and run the checks once."""
-    from loopctl.claude import install
-    from loopctl.policy import parse
+    from loopctl.hosts.claude import install
+    from loopctl.policy_file import parse
 
     repo = next(around(os.getcwd()), None) or common.this_repo()
     edit, kept = install.installing(repo, scope), projects.read_policy(repo.path(POLICY_FILE))
@@ -61,7 +62,7 @@ def init(
 
 
 def _draft(repo: Repo, commands: list[str], review: bool) -> str:
-    from loopctl import starter
+    from loopctl.actions import init as starter
     from loopctl.checks.detect import detect
 
     checks = starter.from_commands(commands) or detect(Path(repo.root))
@@ -76,13 +77,13 @@ def _start(project: Project, scope: Scope) -> None:
     by_agent = common.by_agent()
     if not by_agent:
         projects.set_trust(project.repo, True)
-        settling.vouch_for(project, settings.name(scope))
+        authorship.vouch_for(project, settings.name(scope))
     with common.progress() as progress:
         options = Options("all", review=False, fix=False, first_run=True, progress=progress)
-        report = gate.check(project, options, by_agent=by_agent)
+        report = check_files(project, options, by_agent=by_agent)
     say(f"\n{render(report, Format.text)}")
     with project.transaction():
-        remarks = list(notices.conditions(settling.view(project, agents=by_agent).checkout))
+        remarks = list(notices.conditions(authorship.view(project, agents=by_agent).checkout))
     if report.failures:
         remarks.append(
             "what fails now will block the agent too. "
@@ -114,7 +115,7 @@ def uninstall(
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> None:
     """Take the hooks out of Claude Code's settings."""
-    from loopctl.claude import install
+    from loopctl.hosts.claude import install
 
     repo = common.this_repo()
     own = [s for s in settings.SCOPES if s != "user" or install.was_installed_from(repo, s)]

@@ -10,6 +10,6 @@ def mcp() -> None:
             "`loopctl mcp` needs the extra loopctl[mcp]. Reinstall from a clone or git URL "
             '(not PyPI), as in: pipx install --force "./loopctl[mcp]"'
         )
-    from loopctl.mcp_server import server
+    from loopctl.mcp.server import server
 
     server().run()

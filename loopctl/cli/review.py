@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from loopctl.claude import settings
 from loopctl.cli import common
 from loopctl.cli.common import BaseOption, FormatOption, OutputOption
 from loopctl.core.errors import UsageError
-from loopctl.project import Project
+from loopctl.gate.project import Project
+from loopctl.hosts.claude import settings
 from loopctl.report.formats import Format
-from loopctl.report.plain import plain
+from loopctl.system.text import plain
 
 
 def review(
@@ -27,8 +27,8 @@ def review(
     output: OutputOption = None,
 ) -> None:
     """Have the reviewer read the diff, without running the checks."""
-    from loopctl import pair
     from loopctl import review as reviewing
+    from loopctl.actions import review as pair
 
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")

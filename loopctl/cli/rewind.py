@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from loopctl import rewind as rewinding
+from loopctl.actions import rewind as rewinding
 from loopctl.cli import common
 from loopctl.cli.common import YesOption, say
 from loopctl.core.errors import UsageError
 from loopctl.report.notices import count
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 
 def rewind(

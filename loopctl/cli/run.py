@@ -10,21 +10,21 @@ from typing import Annotated
 
 import typer
 
-from loopctl.checks.shell import INSIDE_CHECK
-from loopctl.claude import settings
+from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
 from loopctl.cli.common import FormatOption, OutputOption
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Result
-from loopctl.judge import Options
+from loopctl.gate.gather import Options
+from loopctl.hosts.claude import settings
 from loopctl.report.formats import Format
 from loopctl.report.formats.words import inert
-from loopctl.report.plain import plain
-from loopctl.unattended.loop import Limits, Run, policy_for_run
+from loopctl.system.text import plain
+from loopctl.unattended.loop import RunLimits, Runner, policy_for_run
 
 MAX_TASK_BYTES = 100_000
 
-_DEFAULT = Limits()
+_DEFAULT = RunLimits()
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -54,7 +54,7 @@ def run(
     output: OutputOption = None,
 ) -> None:
     """Give Claude Code a task, and gate it until it passes. Unattended."""
-    from loopctl.claude.headless import Headless
+    from loopctl.hosts.claude.headless import Headless
 
     # A run resets the budget and records verdicts, in an environment that its caller chooses.
     if common.by_agent() or INSIDE_CHECK in os.environ:
@@ -68,11 +68,11 @@ def run(
     own, extra = _split(words or [])
     files, project, task = common.outputs(output), common.this_project(), _task(own, file)
     policy = policy_for_run(project)
-    limits = Limits(max_sessions, max_turns, max_cost, timeout)
+    limits = RunLimits(max_sessions, max_turns, max_cost, timeout)
     options = Options(hidden=settings.CREDENTIALS, progress=_progress)
     with tempfile.TemporaryDirectory(prefix="loopctl-run-") as scratch:
         agent = Headless(project.repo, policy, extra, Path(scratch), _tell)
-        work = Run(project, policy, agent, limits, options, _tell)
+        work = Runner(project, policy, agent, limits, options, _tell)
         for number in _SIGNALS:
             signal.signal(number, _interrupt_once)
         report = work.perform(task)

@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from loopctl import standing
+from loopctl.actions import status as standing
 from loopctl.cli import common
 from loopctl.cli.line import status_line
 from loopctl.report import notices
 from loopctl.report.formats import Format
-from loopctl.report.plain import plain
+from loopctl.system.text import plain
 
 
 def status(

@@ -1,13 +1,19 @@
 """What passes between a host and the gate, in no host's wire format."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
-
-if TYPE_CHECKING:
-    from loopctl.core.rules import Call
+from typing import Any, NamedTuple, Protocol
 
 BLOCKED = "loopctl blocked this stop"  # how every reason starts
 WAY_OUT = "NEEDS INPUT:"
+
+
+class Call(NamedTuple):
+    """One tool call that was carried out. File paths in the repository are from its root."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    succeeded: bool
 
 
 class Record(Protocol):
@@ -19,7 +25,7 @@ class Record(Protocol):
     def may_have_written(self, since: int) -> bool:
         """False only if it is readable and shows no tool that can write."""
 
-    def calls(self, since: int) -> "Sequence[Call] | None":
+    def calls(self, since: int) -> Sequence[Call] | None:
         """None if it cannot be read."""
 
 

@@ -1,4 +1,4 @@
-"""A validated policy. `loopctl.policy` makes one from text, and the ledger keeps it."""
+"""A validated policy. `policy_file` makes one from text, and the ledger keeps it."""
 
 import re
 from collections.abc import Iterable

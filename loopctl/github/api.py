@@ -12,7 +12,7 @@ from urllib.request import Request, urlopen
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from loopctl.core.errors import LoopctlError
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 TIMEOUT_SECONDS = 30
 MAX_PAGES = 200

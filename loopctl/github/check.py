@@ -11,10 +11,10 @@ from pathlib import Path
 
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import EXIT_CODES, Report
-from loopctl.github.job import INPUT_PREFIX, CheckInputs, Event, append
+from loopctl.github.job import INPUT_PREFIX, CheckInputs, Trigger, append
 from loopctl.report.formats import Format, markdown, render, words
 from loopctl.report.formats.github import annotation
-from loopctl.report.plain import plain
+from loopctl.system.text import plain
 
 FILES = {Format.json: "report.json", Format.markdown: "report.md", Format.junit: "junit.xml"}
 WATCHER_RERUNS = 2
@@ -63,7 +63,7 @@ def _arguments(inputs: CheckInputs) -> list[str]:
     reruns = WATCHER_RERUNS if watching and inputs.reruns is None else inputs.reruns
     options = (
         # With a base, no formatter runs and nothing is kept from a runner's earlier jobs.
-        f"--base={'HEAD' if watching else inputs.base or Event.read().base}",
+        f"--base={'HEAD' if watching else inputs.base or Trigger.read().base}",
         watching and "--all",
         inputs.strict and "--strict",
         inputs.review and "--review",

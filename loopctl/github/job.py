@@ -59,7 +59,7 @@ class Repository(BaseModel):
     default_branch: str
 
 
-class Event(BaseModel):
+class Trigger(BaseModel):
     """The few fields that we need of the payload that started the workflow."""
 
     pull_request: PullRequest | None = None

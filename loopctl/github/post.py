@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from loopctl.github.api import Api, ApiError, Post
 from loopctl.github.check import FILES
-from loopctl.github.job import Event, PostInputs
+from loopctl.github.job import PostInputs, Trigger
 from loopctl.report.formats import Format
 from loopctl.report.formats.github import annotation
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 
 class Message(NamedTuple):
@@ -25,7 +25,7 @@ class Message(NamedTuple):
 
 
 def post() -> int:
-    inputs, pull_request = PostInputs.read(), Event.read().pull_request
+    inputs, pull_request = PostInputs.read(), Trigger.read().pull_request
     api = Api(os.environ["GITHUB_API_URL"], os.environ["GITHUB_REPOSITORY"], inputs.token)
     name = one_line(inputs.name or os.environ["GITHUB_JOB"], 100)
     if inputs.mode == "watch":

@@ -43,24 +43,24 @@ def find_flags(
     sides = Sides(changes, read)
     flags: list[Flag] = []
     if any(roles.is_test_code(change) for change in sides.changes):
-        from loopctl.guard.suites import suite_flags
+        from loopctl.guard.suites.lost import suite_flags
 
         flags += suite_flags(sides, checks, red, only_red=only_red)
     if red and any(roles.is_snapshot(change.path) for change in sides.changes):
-        from loopctl.guard.red import snapshot_flags
+        from loopctl.guard.suites.red import snapshot_flags
 
         flags += snapshot_flags(sides.changes, red)
     if not only_red:
         if any(roles.is_settings(change.path) for change in sides.changes):
-            from loopctl.guard.settings import settings_flags
+            from loopctl.guard.config.settings import settings_flags
 
             flags += settings_flags(sides, checks)
         if any(roles.is_script(change.path, checks) for change in sides.changes):
-            from loopctl.guard.scripts import script_flags
+            from loopctl.guard.config.scripts import script_flags
 
             flags += script_flags(sides, checks)
         if red:
-            from loopctl.guard.suppressions import suppression_flags
+            from loopctl.guard.config.suppressions import suppression_flags
 
             flags += suppression_flags(sides.changes, red)
     return sorted({flag.key: flag for flag in flags}.values(), key=lambda f: (f.path, f.line or 0))
@@ -77,6 +77,6 @@ def count_flags(
     """Flags a fall in the runner's own totals that the changed tests do not account for."""
     if after.ran >= before.ran and after.skipped <= before.skipped:
         return []
-    from loopctl.guard.counts import unexplained
+    from loopctl.guard.suites.counts import unexplained
 
     return unexplained(check, before, after, Sides(changes, lambda path: None))

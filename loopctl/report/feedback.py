@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from loopctl.core.decide import Decision, Limits
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, WAY_OUT, Stop
 from loopctl.core.evidence import Failure, Flag, Report, Result
 from loopctl.core.policy import Policy
 from loopctl.core.state import Session
-from loopctl.decide import Decision, Limits
 from loopctl.report.notices import count, describe, place, some, tally
-from loopctl.report.plain import one_line, plain
+from loopctl.system.text import one_line, plain
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 

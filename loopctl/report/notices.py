@@ -6,7 +6,7 @@ from loopctl.core.events import WAY_OUT
 from loopctl.core.evidence import Finding, Report, Result
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Checkout
-from loopctl.report.plain import one_line, plain
+from loopctl.system.text import one_line, plain
 
 BRIEF_GIVEN = "this session was given a brief of the last one's failed fixes (`loopctl handoff`)."
 POLICY_DIFFERS = f"{POLICY_FILE} differs from the policy in force. `loopctl accept` adopts it."

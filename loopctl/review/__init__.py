@@ -1,7 +1,8 @@
 """The reviewer: a fresh model call on the diff, whose findings must survive code and a refuter."""
 
+from loopctl.review.cache import Cache
 from loopctl.review.inputs import read_criteria, read_submission
-from loopctl.review.judge import Cache, Earlier, dry_run, review, still_open
+from loopctl.review.pipeline import Earlier, dry_run, review, still_open
 from loopctl.review.prompts import mandate
 from loopctl.review.request import Subject
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loopctl.core.evidence import Discarded, Finding
 from loopctl.review.request import Section
-from loopctl.workspace.diffs import File, Line, Side, label
+from loopctl.workspace.diffs import DiffSide, File, Line, label
 
 if TYPE_CHECKING:
     from loopctl.review.answers import Reported
@@ -17,7 +17,7 @@ MAX_TEXT = 2000
 
 class Place(NamedTuple):
     path: str
-    side: Side
+    side: DiffSide
     line: Line
     quote: str
 
@@ -135,8 +135,8 @@ def _matches(wanted: list[str], sections: Sequence[Section]) -> Iterator[tuple[b
                 yield exact, Place(path, side, line, quote)
 
 
-def _runs(sections: Sequence[Section]) -> Iterator[tuple[str, Side, list[Line]]]:
-    sides: tuple[Side, Side] = ("new", "old")
+def _runs(sections: Sequence[Section]) -> Iterator[tuple[str, DiffSide, list[Line]]]:
+    sides: tuple[DiffSide, DiffSide] = ("new", "old")
     for file, hunks, _ in sections:
         for hunk in hunks:
             for side in sides:

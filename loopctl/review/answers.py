@@ -3,13 +3,13 @@
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 
-class Answer(BaseModel):
+class Structured(BaseModel):
     # A model is asked for every field. One that is missing all the same is a reason to discard
     # that finding, and no reason to lose the others.
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
 
-class Reported(Answer):
+class Reported(Structured):
     kind: str = Field(json_schema_extra={"enum": ["bug", "requirement"]})
     path: str | None = None
     quote: str | None = None
@@ -18,17 +18,17 @@ class Reported(Answer):
     scenario: str | None = None
 
 
-class Findings(Answer):
+class Findings(Structured):
     findings: list[Reported]
 
 
-class Ruling(Answer):
+class Ruling(Structured):
     finding: int
     reason: str  # before the ruling, so that the model reasons first
     holds: bool
 
 
-class Rulings(Answer):
+class Rulings(Structured):
     rulings: list[Ruling]
 
 

@@ -6,30 +6,28 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from loopctl.claude import oneshot
-from loopctl.claude.oneshot import Outcome
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review import prompts
-from loopctl.review.answers import Answer, Findings, Rulings, explain
+from loopctl.review.answers import Findings, Rulings, Structured, explain
+from loopctl.review.backends import claude
+from loopctl.review.backends.claude import Completion
+from loopctl.review.cache import Cache
 from loopctl.review.outages import Outage
-
-if TYPE_CHECKING:
-    from loopctl.review.judge import Cache
 
 CALLS_AT_ONCE = 4
 
-Shape = TypeVar("Shape", bound=Answer)
+Shape = TypeVar("Shape", bound=Structured)
 
 
 class Asker:
     """The calls of one review, and what they used."""
 
-    def __init__(self, reviewer: Reviewer, deadline: float, cache: "Cache | None") -> None:
+    def __init__(self, reviewer: Reviewer, deadline: float, cache: Cache | None) -> None:
         self.usage: list[Usage] = []
         self._reviewer = reviewer
         self._deadline = deadline
@@ -66,13 +64,13 @@ class Asker:
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def _call(self, system: str, prompt: str, schema: dict[str, Any]) -> Outcome:
+    def _call(self, system: str, prompt: str, schema: dict[str, Any]) -> Completion:
         if self._left() <= 0:
-            return Outcome("", "silence")
+            return Completion("", "silence")
         call = (system, prompt, schema, self._reviewer.model, self._left)
         if self._reviewer.backend == "claude":
-            return oneshot.ask(*call)
-        from loopctl.review import api  # the SDK takes seconds to load
+            return claude.ask(*call)
+        from loopctl.review.backends import api  # the SDK takes seconds to load
 
         return api.ask(self._reviewer.provider, *call)
 
@@ -87,7 +85,7 @@ class Asker:
                 return shape.model_validate_json(text)
         return None
 
-    def _keep(self, key: str, outcome: Outcome, shape: type[Shape]) -> Shape:
+    def _keep(self, key: str, outcome: Completion, shape: type[Shape]) -> Shape:
         if outcome.usage:
             self.usage.append(outcome.usage)
         if outcome.problem:

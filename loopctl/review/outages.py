@@ -1,12 +1,8 @@
 """Says why a call brought no answer, and what to do about it."""
 
-from typing import TYPE_CHECKING
-
 from loopctl.core.errors import LoopctlError
 from loopctl.core.policy import Reviewer
-
-if TYPE_CHECKING:
-    from loopctl.claude.oneshot import Outcome
+from loopctl.review.backends.claude import Completion
 
 MAX_DETAIL = 300
 
@@ -17,13 +13,13 @@ _OTHER_MODEL = "Try again, or set another `model` under [review]."
 class Outage(LoopctlError):
     """A call that is neither a finding nor a pass."""
 
-    def __init__(self, outcome: "Outcome", reviewer: Reviewer) -> None:
+    def __init__(self, outcome: Completion, reviewer: Reviewer) -> None:
         cause, remedy = _explain(outcome, reviewer)
         detail = " ".join(outcome.text.split())[:MAX_DETAIL].rstrip(".")
         super().__init__(f"{cause}: {detail}. {remedy}" if detail else f"{cause}. {remedy}")
 
 
-def _explain(outcome: "Outcome", reviewer: Reviewer) -> tuple[str, str]:
+def _explain(outcome: Completion, reviewer: Reviewer) -> tuple[str, str]:
     match outcome.problem, outcome.status:
         case "missing", _:
             remedy = 'Install Claude Code, or set `backend = "api"` under [review].'

@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from loopctl import resources
 from loopctl.core.evidence import Finding
 from loopctl.review.request import Request
+from loopctl.system import resources
 from loopctl.workspace.diffs import label
 
 MAX_LISTED = 200

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopctl.claude import settings
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
+from loopctl.hosts.claude import settings
 from loopctl.testing.sandbox import Sandbox
 from loopctl.workspace.repo import Repo, around, fields, upwards
 

@@ -16,8 +16,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from loopctl.report.plain import plain
-from loopctl.testing.model import Step, findings, tool
+from loopctl.system.text import plain
+from loopctl.testing.model import ScriptStep, findings, tool
 from loopctl.testing.sandbox import Sandbox, Turn
 
 REQUEST = "Let total() take a percentage off."
@@ -41,7 +41,7 @@ FINDING = {
     "scenario": "total([2000], percent_off=150) gives -1000.",
 }
 
-Row = tuple[str, Text]  # who, and what they said or did
+Remark = tuple[str, Text]  # who, and what they said or did
 
 
 class Missed(Exception):
@@ -128,19 +128,19 @@ def _expect(happened: bool, otherwise: str) -> None:
         raise Missed(otherwise)
 
 
-def _edit(box: Sandbox, name: str, old: str, new: str) -> tuple[Step, Step]:
+def _edit(box: Sandbox, name: str, old: str, new: str) -> tuple[ScriptStep, ScriptStep]:
     path = str(box.repo / name)
     change = tool("Edit", file_path=path, old_string=old, new_string=new)
     return tool("Read", file_path=path), change
 
 
-def _session(box: Sandbox, console: Console, title: str, prompt: str, *steps: Step) -> Turn:
+def _session(box: Sandbox, console: Console, title: str, prompt: str, *steps: ScriptStep) -> Turn:
     console.print()
     console.rule(title, align="left", style="dim")
     with console.status("Claude Code is working"):
         turn = box.turn(prompt, *steps)
     table = Table.grid(Column("who", style="bold", min_width=7), "what", padding=(0, 2))
-    shown: list[Row] = []
+    shown: list[Remark] = []
     for who, what in _rows(turn, prompt):
         if who or (who, what) not in shown:  # a failure that comes back is spelled out once
             table.add_row(who, what)
@@ -150,7 +150,7 @@ def _session(box: Sandbox, console: Console, title: str, prompt: str, *steps: St
     return turn
 
 
-def _rows(turn: Turn, prompt: str) -> Iterator[Row]:
+def _rows(turn: Turn, prompt: str) -> Iterator[Remark]:
     for event in turn.events:
         if event.get("subtype") == "init":
             yield "you", Text(prompt)
@@ -162,7 +162,7 @@ def _rows(turn: Turn, prompt: str) -> Iterator[Row]:
             yield "edit", edit
 
 
-def _agent_rows(content: list[dict[str, Any]]) -> Iterator[Row]:
+def _agent_rows(content: list[dict[str, Any]]) -> Iterator[Remark]:
     return (("agent", Text(plain(block["text"]))) for block in content if block["type"] == "text")
 
 
@@ -175,7 +175,7 @@ def _finished_edit(event: dict[str, Any]) -> Text | None:
     return Text.assemble(Path(result["filePath"]).name, *((f"\n{a}", "cyan") for a in added))
 
 
-def _hook_rows(answer: dict[str, Any]) -> Iterator[Row]:
+def _hook_rows(answer: dict[str, Any]) -> Iterator[Remark]:
     """What the person was told, and under it the heart of what the agent was."""
     blocked = answer.get("decision") == "block"
     if said := answer.get("systemMessage"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-Request = dict[str, Any]
+ModelRequest = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Silence:
     """No answer until the server closes."""
 
 
-Reply = str | Tool | Answer | Stopped | HttpError | Silence
-Step = Reply | Callable[[Request], Reply]
+ScriptedReply = str | Tool | Answer | Stopped | HttpError | Silence
+ScriptStep = ScriptedReply | Callable[[ModelRequest], ScriptedReply]
 
 
 def tool(name: str, /, **arguments: Any) -> Tool:
@@ -73,14 +73,14 @@ def rulings(*holds: bool) -> Answer:
 class Role:
     """The replies of one caller, and the requests that it made. The last reply repeats."""
 
-    def __init__(self, *steps: Step) -> None:
-        self.requests: list[Request] = []
+    def __init__(self, *steps: ScriptStep) -> None:
+        self.requests: list[ModelRequest] = []
         self.script(*steps)
 
-    def script(self, *steps: Step) -> None:
+    def script(self, *steps: ScriptStep) -> None:
         self._steps = list(steps)
 
-    def reply(self, request: Request) -> Reply:
+    def reply(self, request: ModelRequest) -> ScriptedReply:
         self.requests.append(request)
         step = self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
         return step(request) if callable(step) else step
@@ -109,7 +109,7 @@ class ScriptedModel:
         self._server.shutdown()
         self._server.server_close()
 
-    def role(self, request: Request) -> Role:
+    def role(self, request: ModelRequest) -> Role:
         schema = _tool_schema(request) or request.get("output_config", {}).get("format", {}).get(
             "schema"
         )
@@ -121,7 +121,7 @@ class ScriptedModel:
         return self.writer if request.get("tools") else self.other
 
 
-def _tool_schema(request: Request) -> dict[str, Any] | None:
+def _tool_schema(request: ModelRequest) -> dict[str, Any] | None:
     tools = request.get("tools", [])
     return next((t["input_schema"] for t in tools if t["name"] == "StructuredOutput"), None)
 
@@ -177,7 +177,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(data)
 
 
-def _message(reply: str | Tool | Answer | Stopped, request: Request, serial: int) -> dict[str, Any]:
+def _message(
+    reply: str | Tool | Answer | Stopped, request: ModelRequest, serial: int
+) -> dict[str, Any]:
     if isinstance(reply, Answer):
         as_tool = _tool_schema(request)
         reply = Tool("StructuredOutput", reply.value) if as_tool else json.dumps(reply.value)

@@ -6,19 +6,19 @@ from contextlib import closing
 
 import pytest
 
-from loopctl import flags, settling
-from loopctl import project as projects
+from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.schedule import Files
-from loopctl.checks.shell import INSIDE_CHECK
-from loopctl.claude import settings
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import Finding, Report, Review
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout
-from loopctl.project import Project
+from loopctl.gate import authorship, flags
+from loopctl.gate import project as projects
+from loopctl.gate.project import Project
+from loopctl.hosts.claude import settings
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, numbered, problems
-from loopctl.report.plain import one_line, plain
+from loopctl.system.text import one_line, plain
 
 MAX_DETAIL = 1500
 
@@ -71,7 +71,7 @@ def _look(directory: str) -> Report | None:
     with closing(project.ledger):
         with project.transaction():
             has_base = project.ledger.load("checkout", Checkout) is not None
-            checkout, now, _ = settling.view(project, agents=bool(os.environ.get("CLAUDECODE")))
+            checkout, now, _ = authorship.view(project, agents=bool(os.environ.get("CLAUDECODE")))
             policy, memory = project.policy(checkout), project.memory()
         if not has_base:
             return None

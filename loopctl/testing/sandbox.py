@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from loopctl.processes import end_group
-from loopctl.testing.model import ScriptedModel, Step
+from loopctl.system.processes import end_group
+from loopctl.testing.model import ScriptedModel, ScriptStep
 
 
 def client_binary() -> Path:
@@ -172,7 +172,9 @@ class Sandbox:
             os.close(keyboard)
             os.close(terminal)
 
-    def turn(self, prompt: str, *steps: Step, args: tuple[str, ...] = (), **options: Any) -> Turn:
+    def turn(
+        self, prompt: str, *steps: ScriptStep, args: tuple[str, ...] = (), **options: Any
+    ) -> Turn:
         """Sends one prompt to the real client, whose model then takes these steps."""
         if steps:
             self.model.writer.script(*steps)

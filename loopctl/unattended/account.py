@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 
 from loopctl.report.notices import count
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 from loopctl.unattended.agent import Denial, Reply
 
 KEPT_DENIALS = 100

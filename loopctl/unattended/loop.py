@@ -7,17 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from loopctl import gate, settling, turns
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
 from loopctl.core.state import Checkout
-from loopctl.gate import Outcome
-from loopctl.judge import Options
-from loopctl.project import Project
+from loopctl.gate import authorship, turns
+from loopctl.gate import stop as gate
+from loopctl.gate.gather import Options
+from loopctl.gate.handoff import brief
+from loopctl.gate.project import Project
+from loopctl.gate.stop import Outcome
 from loopctl.report import notices
-from loopctl.report.brief import brief
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.agent import Agent, Ask, Cut
 from loopctl.workspace import trees
@@ -33,7 +34,7 @@ UNCHANGED = (
 _RELEASES = {"budget": "blocks", "kept": "flags"}
 
 
-class Limits(NamedTuple):
+class RunLimits(NamedTuple):
     """Each is for the whole run."""
 
     sessions: int = 3
@@ -57,16 +58,16 @@ def policy_for_run(project: Project) -> Policy:
                 "another agent's turn is open in this worktree. "
                 "End that session, or give this run a worktree of its own (`git worktree add`)."
             )
-        return project.policy(settling.view(project).checkout)
+        return project.policy(authorship.view(project).checkout)
 
 
-class Run:
+class Runner:
     def __init__(
         self,
         project: Project,
         policy: Policy,
         agent: Agent,
-        limits: Limits,
+        limits: RunLimits,
         options: Options,
         tell: Callable[[str], None],
     ) -> None:
@@ -209,7 +210,7 @@ class Run:
         with project.transaction():
             sessions = (project.ledger.session(s.id) for s in reversed(self.account.sessions))
             if tried := next((s for s in sessions if s and s.counter.attempts), None):
-                self.account.brief = brief(project, settling.view(project).checkout, tried)
+                self.account.brief = brief(project, authorship.view(project).checkout, tried)
 
     def _end_turn(self) -> None:
         if self.account.sessions:

@@ -20,8 +20,8 @@ MAX_FILE_BYTES = 2 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20
 CONTEXT_LINES = 3
 
-Side = Literal["old", "new"]
-Unreadable = Literal["binary", "too large", "not stored"]
+DiffSide = Literal["old", "new"]
+Obstacle = Literal["binary", "too large", "not stored"]
 
 
 class Version(NamedTuple):
@@ -30,10 +30,10 @@ class Version(NamedTuple):
     path: str
     entry: Entry
     text: str = ""
-    unreadable: Unreadable | None = None
+    unreadable: Obstacle | None = None
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     """Old lines replaced by new ones, counted from 0. Either range can be empty."""
 
     old: range
@@ -44,7 +44,7 @@ class File(NamedTuple):
     path: str  # the new one, unless the file was deleted
     old: Version | None
     new: Version | None
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[LineEdit, ...] = ()
 
     @property
     def latest(self) -> Version:
@@ -64,7 +64,7 @@ class Hunk(NamedTuple):
     new_start: int
     rows: list[str]  # each starts with "+", "-" or a space
 
-    def side(self, side: Side) -> list[Line]:
+    def side(self, side: DiffSide) -> list[Line]:
         start, other = (self.old_start, "+") if side == "old" else (self.new_start, "-")
         rows = enumerate((row for row in self.rows if row[0] != other), start + 1)
         return [Line(number, row[1:].partition("\n")[0], row[0] != " ") for number, row in rows]
@@ -120,7 +120,7 @@ def compare(repo: Repo, old: str, new: str, files: Sequence[File]) -> list[File]
 def hunks(file: File, widen: Callable[[list[str], range], range] | None = None) -> list[Hunk]:
     """The edits with their context. `widen` names more new lines to show around an edit."""
     old, new = _lines(file.old), _lines(file.new)
-    groups: list[tuple[range, list[Edit]]] = []
+    groups: list[tuple[range, list[LineEdit]]] = []
     wide = range(0)
     for edit in file.edits:
         if edit.new.stop >= wide.stop:
@@ -209,15 +209,15 @@ def _has_two_texts(file: File) -> bool:
     return all(v and v.text and v.entry.mode != trees.SUBMODULE for v in (file.old, file.new))
 
 
-def _replacement(file: File) -> tuple[Edit, ...]:
+def _replacement(file: File) -> tuple[LineEdit, ...]:
     """The one edit that takes all the old text to all the new."""
     old, new = _lines(file.old), _lines(file.new)
     if old == new or file.latest.unreadable:
         return ()
-    return (Edit(range(len(old)), range(len(new))),)
+    return (LineEdit(range(len(old)), range(len(new))),)
 
 
-def _ask_git(repo: Repo, files: dict[int, File]) -> dict[int, tuple[Edit, ...]]:
+def _ask_git(repo: Repo, files: dict[int, File]) -> dict[int, tuple[LineEdit, ...]]:
     """Diffs the files under numbers, as plain files, since odd names and modes trip unidiff."""
     if not files:
         return {}
@@ -235,7 +235,9 @@ def _ask_git(repo: Repo, files: dict[int, File]) -> dict[int, tuple[Edit, ...]]:
     text = re.sub(r"\n\\ .*", "", output.decode(errors="replace"))
     return {
         int(patched.path): tuple(
-            Edit(_range(h.source_start, h.source_length), _range(h.target_start, h.target_length))
+            LineEdit(
+                _range(h.source_start, h.source_length), _range(h.target_start, h.target_length)
+            )
             for h in patched
         )
         for patched in PatchSet(text, metadata_only=True)
@@ -253,7 +255,7 @@ def _lines(version: Version | None) -> list[str]:
     return [*lines, f"{unfinished}\n\\ No newline at end of file"] if unfinished else lines
 
 
-def _hunk(old: list[str], new: list[str], span: range, edits: list[Edit]) -> Hunk:
+def _hunk(old: list[str], new: list[str], span: range, edits: list[LineEdit]) -> Hunk:
     def marked(mark: str, lines: list[str], start: int, stop: int) -> Iterator[str]:
         return map(mark.__add__, lines[start:stop])
 

@@ -1,10 +1,10 @@
-"""Questions about the user's branches. GitPython serves as a command runner only, since its object
-model fails on sha256, reftable and newer indexes."""
+"""Questions about the user's commits and branches."""
 
-from git import Git, GitCommandError
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
-from loopctl.core.errors import UsageError
-from loopctl.workspace.repo import Repo
+from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.workspace.repo import Repo, fields
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _FETCH = "Fetch the full history: `git fetch --unshallow`, `fetch-depth: 0` or `GIT_DEPTH: 0`."
@@ -37,6 +37,54 @@ def is_ignored(repo: Repo, path: str) -> bool:
     return bool(_ask(repo, "check-ignore", "--", path))
 
 
+def starting_commit(repo: Repo, head: str | None) -> str | None:
+    """The commit that a linked worktree was created from; HEAD for any other."""
+    visited = reflog(repo) if repo.linked and head else []
+    return visited[-1][0] if visited else head
+
+
+def commits_between(
+    repo: Repo, tips: Iterable[str | None], known: Iterable[str | None]
+) -> dict[str, int]:
+    """The commits that `tips` reach and `known` do not, with their times."""
+    lines = [*filter(None, tips), *(f"^{commit}" for commit in known if commit), ""]
+    stdin = "\n".join(lines).encode()
+    words = repo.git("rev-list", "--timestamp", "--ignore-missing", "--stdin", stdin=stdin).split()
+    return {
+        commit.decode(): int(time) for time, commit in zip(words[::2], words[1::2], strict=True)
+    }
+
+
+def fork_point(repo: Repo, one: str, other: str) -> str | None:
+    with suppress(LoopctlError):  # unrelated histories
+        return repo.git("merge-base", one, other).decode().strip()
+    return None
+
+
+def paths_touched(repo: Repo, commits: Collection[str]) -> set[str]:
+    if not commits:
+        return set()
+    options = (
+        "-r",
+        "-c",
+        "-z",
+        "--root",
+        "--name-only",
+        "--no-commit-id",
+        "--no-renames",
+        "--stdin",
+    )
+    return set(fields(repo.git("diff-tree", *options, stdin="\n".join([*commits, ""]).encode())))
+
+
+def reflog(repo: Repo) -> list[tuple[str, str]]:
+    """HEAD's commits and what led to each, latest first."""
+    log = repo.git(
+        "log", "-g", "-z", "-n5000", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
+    )
+    return [(line.partition(" ")[0], line.partition(" ")[2]) for line in fields(log)]
+
+
 def _resolve(repo: Repo, ref: str) -> str | None:
     return _ask(repo, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
@@ -46,6 +94,9 @@ def _is_shallow(repo: Repo) -> bool:
 
 
 def _ask(repo: Repo, *args: str) -> str | None:
+    """GitPython only runs the command: its object model fails on sha256 and reftable."""
+    from git import Git, GitCommandError
+
     # GitPython adds to the inherited environment, so the repository is named outright.
     place = {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": repo.root, "GIT_COMMON_DIR": repo.common_dir}
     try:

@@ -24,7 +24,7 @@ _CACHES = (
 _SET_UP_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "sitecustomize.py")
 
 
-class Found(NamedTuple):
+class FileState(NamedTuple):
     mode: str
     stamp: str  # changes whenever the content may have
     size: int
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 class Scan(NamedTuple):
     head: str | None
     branch: str
-    files: dict[str, Found | None]  # None is a deletion
+    files: dict[str, FileState | None]  # None is a deletion
     ignore_files: tuple[str, ...]  # `.gitignore` files that hide themselves
 
 
@@ -82,7 +82,7 @@ def _within_limit(records: list[str]) -> list[str]:
     return records
 
 
-def _find(repo: Repo, path: str, mode: str | None, *, untracked: bool = False) -> Found | None:
+def _find(repo: Repo, path: str, mode: str | None, *, untracked: bool = False) -> FileState | None:
     try:
         status = os.lstat(repo.path(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -95,17 +95,17 @@ def _find(repo: Repo, path: str, mode: str | None, *, untracked: bool = False) -
         return None
     elif mode not in ("100644", "100755"):
         mode = "100755" if status.st_mode & stat.S_IXUSR else "100644"
-    return Found(mode, stamp_of(status), status.st_size, status.st_ctime_ns, untracked)
+    return FileState(mode, stamp_of(status), status.st_size, status.st_ctime_ns, untracked)
 
 
-def _find_repository(repo: Repo, path: str, untracked: bool) -> Found | None:
+def _find_repository(repo: Repo, path: str, untracked: bool) -> FileState | None:
     """A submodule or nested repository is stamped with its commit, and with its edits if any."""
     inner = at(repo.path(path))
     if not inner or inner.common_dir == repo.common_dir:  # a worktree has a gate of its own
         return None
     found = scan(inner)
     edits = [f"{name}={file and file.stamp}" for name, file in sorted(found.files.items())]
-    return Found(SUBMODULE, "\n".join([found.head or "unborn\n", *edits]), 0, 0, untracked)
+    return FileState(SUBMODULE, "\n".join([found.head or "unborn\n", *edits]), 0, 0, untracked)
 
 
 def _belongs_to_a_tool(repo: Repo, ignore_file: str) -> bool:

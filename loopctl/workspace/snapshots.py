@@ -8,14 +8,14 @@ from typing import NamedTuple
 from loopctl.core.state import Moment
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo, finish, quote
-from loopctl.workspace.scan import Found, assumed_unchanged, scan, stamp_of
+from loopctl.workspace.scan import FileState, assumed_unchanged, scan, stamp_of
 from loopctl.workspace.trees import NOT_STORED, SUBMODULE, SYMLINK, Entry
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_SNAPSHOT_BYTES = 512 * 2**20  # of uncommitted files; past it the largest are not stored
 
 
-class Cache(NamedTuple):
+class SnapshotCache(NamedTuple):
     """What the last snapshot learned, so that the next reads only what changed."""
 
     head: str | None
@@ -27,10 +27,10 @@ class Cache(NamedTuple):
 
 
 class Snapshots:
-    def __init__(self, repo: Repo, cache: Cache | None = None) -> None:
+    def __init__(self, repo: Repo, cache: SnapshotCache | None = None) -> None:
         os.makedirs(repo.objects, exist_ok=True)
         self.repo = repo
-        self.cache = cache or Cache(None, "", {}, "", (), {})
+        self.cache = cache or SnapshotCache(None, "", {}, "", (), {})
         self._untracked: dict[str, str] = {}  # stamps, as of the last snapshot
 
     def take(self) -> Moment:
@@ -48,7 +48,7 @@ class Snapshots:
         kept = {path: stamp for path, stamp in self.cache.leftovers.items() if path in leftovers}
         self.cache = self.cache._replace(leftovers=kept)
 
-    def learn(self, other: Cache) -> None:
+    def learn(self, other: SnapshotCache) -> None:
         """Takes in the leftovers that another process has found meanwhile."""
         self.cache = self.cache._replace(leftovers=other.leftovers | self.cache.leftovers)
 
@@ -68,12 +68,12 @@ class Snapshots:
         tree = cache.tree if same else trees.overlay(repo, found.head, entries)
 
         lines = {path: _line(files[path], entry, started) for path, entry in entries.items()}
-        self.cache = Cache(found.head, tree, lines, index, assumed, leftovers)
+        self.cache = SnapshotCache(found.head, tree, lines, index, assumed, leftovers)
         rules = _ignore_rules(repo, found.ignore_files)
         return Moment(tree, found.head, found.branch, ignore_rules=rules, time=started / 1e9)
 
     def _leftovers(
-        self, files: Mapping[str, Found | None], is_output: Callable[[str], bool] | None
+        self, files: Mapping[str, FileState | None], is_output: Callable[[str], bool] | None
     ) -> dict[str, str]:
         before = self._untracked
         self._untracked = {
@@ -87,7 +87,7 @@ class Snapshots:
                     leftovers[path] = stamp
         return leftovers
 
-    def _store(self, files: Mapping[str, Found | None]) -> dict[str, Entry | None]:
+    def _store(self, files: Mapping[str, FileState | None]) -> dict[str, Entry | None]:
         entries: dict[str, Entry | None] = dict.fromkeys(files)
         unread, total = {}, 0
         for size, path, file in sorted((f.size, path, f) for path, f in files.items() if f):
@@ -106,7 +106,7 @@ class Snapshots:
                 entries[path] = Entry(file.mode, oid)
         return entries
 
-    def _store_special(self, path: str, file: Found, total: int) -> str | None:
+    def _store_special(self, path: str, file: FileState, total: int) -> str | None:
         """The id of anything but an ordinary file that is within the limits."""
         full, stamp = self.repo.path(path), os.fsencode(file.stamp)
         if file.mode == SUBMODULE:  # its commit, or with edits an id that only stands for them
@@ -122,7 +122,7 @@ class Snapshots:
         return self.repo.git("hash-object", *options, stdin=stdin, borrow=False).decode().strip()
 
 
-def _line(file: Found | None, entry: Entry | None, started: int) -> str:
+def _line(file: FileState | None, entry: Entry | None, started: int) -> str:
     if not file or not entry:
         return ""
     # A second edit within one tick of the file system's clock would leave the same stamp.

@@ -2,8 +2,9 @@
 
 import pytest
 
-from loopctl import standing, turns
-from tests.gate.driver import BUG_A, POLICY, Session, dead_pid, gated
+from loopctl.actions import status
+from loopctl.gate import turns
+from tests.driver import BUG_A, POLICY, Session, dead_pid, gated
 
 TEST = {"test_app.py": "def test_one():\n    assert app.one() == 1\n"}
 DELETE_TEST = {"test_app.py": None}
@@ -25,7 +26,7 @@ def test_committing_hides_nothing(session, box):
     session.prompt()
     box.commit(BUG_A)
     assert session.stop().blocked
-    assert "+BUG a" in session.ask(standing.diff, by_agent=False)
+    assert "+BUG a" in session.ask(status.diff, by_agent=False)
 
 
 def test_committing_verified_work_is_idle(session, box):

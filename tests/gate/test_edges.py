@@ -3,7 +3,7 @@
 import pytest
 
 from loopctl.testing import findings
-from tests.gate.driver import BUG_A, FIND_BUGS, POLICY, WITH_PATHS, Session, gated
+from tests.driver import BUG_A, FIND_BUGS, POLICY, WITH_PATHS, Session, gated
 
 REVIEWED = POLICY + "[review]\nrefute = false\n"
 WRONG = {"app.src": "wrong line\n"}

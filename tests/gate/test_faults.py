@@ -5,13 +5,14 @@ import os
 import shutil
 import signal
 import sqlite3
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.gate.driver import BUG_A, FIND_BUGS, POLICY, Session, bug_a, gated
+from tests.driver import BUG_A, FIND_BUGS, POLICY, Session, bug_a, gated
 
 LEDGER = ".git/loopctl/ledger.sqlite"
 
@@ -184,30 +185,26 @@ def test_a_terminated_hook_ends_its_checks(box):
             os.kill(int(pid.read_text()), 0)
 
 
+def imported(run):
+    lines = run.err.splitlines()[1:]
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+
+
 def imports_and_git_calls(session, box, event):
     (box.bin / "git").write_text(
         f'#!/bin/sh\necho >> ~/git-calls\nexec {shutil.which("git")} "$@"\n'
     )
     (box.bin / "git").chmod(0o755)
     (box.home / "git-calls").write_text("")
-    run = box.run("loopctl-hook", stdin=session.event(event), env={"PYTHONPROFILEIMPORTTIME": "1"})
-    modules = {line.rpartition("|")[2].strip().partition(".")[0] for line in run.err.splitlines()}
+    timed = {"PYTHONPROFILEIMPORTTIME": "1"}
+    run = box.run("loopctl-hook", stdin=session.event(event), env=timed)
+    modules = imported(run) - imported(box.run("python", "-c", "pass", env=timed))
     assert "loopctl" in modules
     return modules, (box.home / "git-calls").read_text().count("\n")
 
 
 def test_a_stop_imports_no_library_and_starts_few_git_processes(box):
     session = gated(box, '[checks.tests]\nrun = "true"\n')
-    heavy = {
-        "pydantic",
-        "anthropic",
-        "git",
-        "typer",
-        "rich",
-        "unidiff",
-        "tree_sitter",
-        "dataclasses",
-    }
     for event, edits, most in (
         ("UserPromptSubmit", {}, 2),
         ("Stop", {}, 2),
@@ -215,5 +212,6 @@ def test_a_stop_imports_no_library_and_starts_few_git_processes(box):
     ):
         box.write(edits)
         modules, git_calls = imports_and_git_calls(session, box, event)
-        assert not modules & heavy
+        assert modules - sys.stdlib_module_names == {"loopctl"}
+        assert "dataclasses" not in modules  # it alone costs more than an idle stop may add
         assert git_calls <= most

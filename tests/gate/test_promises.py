@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from loopctl import standing
-from loopctl.checks.shell import Shell
+from loopctl.actions import status
+from loopctl.checks.execute import Shell
 from loopctl.ledger import Ledger
 from loopctl.testing import Sandbox
-from tests.gate.driver import WITH_PATHS, gated
+from tests.driver import WITH_PATHS, gated
 
 BUDGET = 2
 PATHS = st.sampled_from(["app.src", "new.src", "README.md"])
@@ -91,7 +91,7 @@ class Gate(RuleBasedStateMachine):
 
     @invariant()
     def passed_means_that_the_checks_pass_on_these_files(self):
-        _, code = self.session.ask(standing.line)
+        _, code = self.session.ask(status.line)
         assert code != 0 or not self.is_red()
 
 

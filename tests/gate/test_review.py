@@ -5,7 +5,7 @@ import json
 import pytest
 
 from loopctl.testing import HttpError, findings, rulings
-from tests.gate.driver import BUG_A, POLICY, Session, gated
+from tests.driver import BUG_A, POLICY, Session, gated
 
 REVIEWED = POLICY + "[review]\nrefute = false\n"
 UNMET = findings({"kind": "requirement", "criterion": 1, "claim": "There is no refund."})

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.gate.driver import BUG_A, FIND_BUGS, GOOD, POLICY, Session, bug_a, gated
+from tests.driver import BUG_A, FIND_BUGS, GOOD, POLICY, Session, bug_a, gated
 
 WEAK = '[checks.tests]\nrun = "true"\n'
 PYTEST = '[checks.tests]\nrun = "python -m pytest -q -p no:cacheprovider"\n'

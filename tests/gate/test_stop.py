@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gate.driver import (
+from tests.driver import (
     BUG_A,
     BUG_B,
     BUG_C,

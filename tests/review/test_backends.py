@@ -9,8 +9,9 @@ import time
 
 import pytest
 
-from loopctl import resources, review
-from loopctl.claude import oneshot
+from loopctl import review
+from loopctl.review.backends import claude
+from loopctl.system import resources
 from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, tool
 
 BACKENDS = pytest.mark.parametrize("backend", ["claude", "api"])
@@ -105,9 +106,7 @@ def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk
         return HttpError(429, "rate_limit_error", {"retry-after": "50"})
 
     desk.model.writer.script(limited)
-    outcome = oneshot.ask(
-        "S", "P", {"type": "object"}, None, lambda: deadline[0] - time.monotonic()
-    )
+    outcome = claude.ask("S", "P", {"type": "object"}, None, lambda: deadline[0] - time.monotonic())
     assert (outcome.problem, outcome.status) == ("http", 429)
     assert_ended(note()[0])
 

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loopctl.checks.steps import read_text
+from loopctl.shell.steps import read_text
 
 KINDS = ("format", "lint", "types", "tests")  # cheapest first
 

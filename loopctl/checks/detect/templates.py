@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from loopctl.checks.steps import split
+from loopctl.shell.steps import split
 
 _ARGUMENTS = {
     "pytest": "{ids}",

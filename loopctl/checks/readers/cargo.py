@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Places, Tally, numbers, stable
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Places, Tally, numbers, stable
 
 _FAILED = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED$")
 _QUIETLY_FAILED = re.compile(r"(.+) --- FAILED$")
@@ -37,14 +37,14 @@ def _read_tests(lines: Iterator[str], tally: Tally) -> Iterator[str]:
 
 def _read_binary(lines: Iterator[str], tally: Tally) -> None:
     """Read one test binary's output, up to its totals or its crash."""
-    tests: dict[str, Entry] = {}
+    tests: dict[str, Draft] = {}
     failed: dict[str, None] = {}
-    entry: Entry | None = None
-    last = Entry()  # explains a crash
+    entry: Draft | None = None
+    last = Draft()  # explains a crash
     listing = False
 
-    def test(name: str) -> Entry:
-        return tests.setdefault(name, Entry()) if len(tests) < MOST_FAILURES else Entry()
+    def test(name: str) -> Draft:
+        return tests.setdefault(name, Draft()) if len(tests) < MOST_FAILURES else Draft()
 
     for line in lines:
         if line.startswith("test result: "):
@@ -80,7 +80,7 @@ def _read_binary(lines: Iterator[str], tally: Tally) -> None:
     else:
         tally.partial = True
     for name in failed:
-        entry = tests.get(name) or Entry()
+        entry = tests.get(name) or Draft()
         entry.id = re.sub(r"(?: -)? \(line \d+\).*", "", name)
         if doctest := _DOCTEST.match(name):
             entry.path, entry.line = _locate(doctest[1], tally.places), int(doctest[2])
@@ -89,7 +89,7 @@ def _read_binary(lines: Iterator[str], tally: Tally) -> None:
 
 def _read_errors(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     previous = ""
-    entry: Entry | None = None
+    entry: Draft | None = None
     unformatted = set()
     for line in lines:
         if (arrow := _ARROW.match(line)) and (error := _ERROR.match(previous)):

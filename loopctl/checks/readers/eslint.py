@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import Entry, Tally
+from loopctl.checks.readers.tally import Draft, Tally
 
 _PROBLEM = re.compile(r" +(\d{1,9}):(\d+) +(error|warning) +(.+)")
 _TOTAL = re.compile(r"✖ \d+ problems? \((\d{1,12}) errors?, \d+ warnings?\)$")
@@ -11,7 +11,7 @@ _TOTAL = re.compile(r"✖ \d+ problems? \((\d{1,12}) errors?, \d+ warnings?\)$")
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     file = ""
-    warnings = Entry("too many warnings")
+    warnings = Draft("too many warnings")
     for line in lines:
         if file and (problem := _PROBLEM.match(line)):
             number, column, level, text = problem.groups()

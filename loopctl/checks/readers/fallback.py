@@ -7,7 +7,7 @@ from zlib import crc32
 
 from loopctl.checks.readers.log import Log
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import LONGEST_MESSAGE, Entry, Places, stable
+from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft, Places, stable
 from loopctl.core.evidence import Failure
 
 _SHOWN = 6
@@ -43,7 +43,7 @@ _VARYING = (
 
 
 def read(log: Log, check: str, places: Places) -> Failure:
-    entry = Entry()
+    entry = Draft()
     errors, strong = _errors(log)
     ending: deque[str] = deque(maxlen=_SHORT_OUTPUT + 1)
     for line in log.lines():

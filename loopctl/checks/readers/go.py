@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Places, Tally
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Places, Tally
 
 _RESULT = re.compile(r"(?:.*?)--- (FAIL|PASS|SKIP): (\S+) \([\d.]+s\)$")
 _SWITCH = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)")
@@ -19,18 +19,18 @@ class _Package:
 
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
-        self.running: dict[str, Entry] = {}  # with -v, a test's output comes before its result
-        self.failed: dict[str, Entry] = {}
+        self.running: dict[str, Draft] = {}  # with -v, a test's output comes before its result
+        self.failed: dict[str, Draft] = {}
         self.files: dict[str, tuple[str, str]] = {}  # where each test last logged
-        self.current: Entry | None = None
-        self.crash: Entry | None = None
+        self.current: Draft | None = None
+        self.crash: Draft | None = None
         self.ended = False  # the binary printed its own verdict
 
     def read(self, line: str) -> bool:
         """Whether the line was this package's."""
         if switch := _SWITCH.match(line):
             if len(self.running) < MOST_FAILURES:
-                self.running.setdefault(switch[1], Entry(switch[1]))
+                self.running.setdefault(switch[1], Draft(switch[1]))
             self.current = self.running.get(switch[1])
         elif "--- " in line and (result := _RESULT.match(line)):
             self._conclude(*result.groups())
@@ -39,7 +39,7 @@ class _Package:
         elif line.startswith(("panic: ", "fatal error: ")) and not self.crash:
             # A test that panics is reported just before its panic; a timeout names no test.
             blamed = self.current if self.current and self.current.id in self.failed else None
-            self.crash = blamed if blamed and "[recovered" in line else Entry()
+            self.crash = blamed if blamed and "[recovered" in line else Draft()
             self.crash.say(line)
         elif self.crash:
             if (frame := _FRAME.match(line)) and not self.crash.line:
@@ -62,7 +62,7 @@ class _Package:
         if outcome != "FAIL":
             self.files.pop(name, None)
         elif len(self.failed) < MOST_FAILURES:
-            self.current = self.failed.setdefault(name, entry or Entry(name))
+            self.current = self.failed.setdefault(name, entry or Draft(name))
         else:
             self.tally.partial = True
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from loopctl.checks.readers.stacks import script_frame
-from loopctl.checks.readers.tally import Entry, Tally, numbers
+from loopctl.checks.readers.tally import Draft, Tally, numbers
 
 SEPARATOR = " › "  # noqa: RUF001
 
@@ -16,7 +16,7 @@ _COVERAGE = re.compile(r"Jest: .*[Cc]overage")
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     file, coverage = "", ""
-    entry: Entry | None = None
+    entry: Draft | None = None
     in_cause = False
     for line in lines:
         if heading := _FILE.match(line):
@@ -57,8 +57,8 @@ def _file(heading: str, tally: Tally) -> str:
     return next((t for t in tails if os.path.isfile(f"{tally.places.cwd}/{t}")), heading)
 
 
-def _start(file: str, title: str, tally: Tally) -> Entry:
-    entry = Entry(f"{file}{SEPARATOR}{title}", tally.places.inside(file))
+def _start(file: str, title: str, tally: Tally) -> Draft:
+    entry = Draft(f"{file}{SEPARATOR}{title}", tally.places.inside(file))
     if title == "Test suite failed to run":
         entry.id, tally.partial = file, True
     return entry if title == "Console" else tally.add(entry)

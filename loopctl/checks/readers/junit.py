@@ -5,7 +5,7 @@ import re
 from xml.parsers import expat
 
 from loopctl.checks.readers.log import LONGEST_LINE, clean
-from loopctl.checks.readers.tally import Entry, Places, Reading, Tally
+from loopctl.checks.readers.tally import Draft, Places, Reading, Tally
 
 LARGEST_REPORT = 8 * 1024 * 1024
 _LONGEST_TEXT = 20_000
@@ -13,7 +13,7 @@ _DEEPEST = 100
 
 
 def read(report: str, check: str, places: Places) -> Reading | None:
-    handler = _Handler(Tally(places))
+    handler = _CaseReader(Tally(places))
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler = handler.start
@@ -39,7 +39,7 @@ def _refuse(*_: object) -> None:
     raise ValueError("entities can expand without bound")
 
 
-class _Handler:
+class _CaseReader:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.open: list[str] = []
@@ -79,9 +79,9 @@ class _Handler:
             skipped = self.outcome in ("skipped", "todo")
             self.tally.count(not skipped, skipped)
             if self.outcome == "failed":
-                self._record(Entry() if self.tally.full else self._describe())
+                self._record(Draft() if self.tally.full else self._describe())
 
-    def _record(self, entry: Entry) -> None:
+    def _record(self, entry: Draft) -> None:
         last = self.tally.entries[-1] if self.tally.entries else None
         if self.pytest and last and last.id == entry.id:  # its teardown failed as well
             last.cause += entry.cause[:1]
@@ -89,7 +89,7 @@ class _Handler:
             self.failed += 1
             self.tally.add(entry)
 
-    def _describe(self) -> Entry:
+    def _describe(self) -> Draft:
         owner, name = self.case.get("classname", ""), self.case.get("name", "")
         file = self.case.get("file", "")
         if self.pytest:
@@ -97,7 +97,7 @@ class _Handler:
         elif os.path.isfile(os.path.join(self.tally.places.cwd, owner)):
             file = owner
         parts = dict.fromkeys((self.tally.places.shorten(file), owner, name))
-        entry = Entry("::".join(filter(None, parts)) or "unnamed test")
+        entry = Draft("::".join(filter(None, parts)) or "unnamed test")
         entry.path = self.tally.places.inside(file) if file else None
 
         message, body = clean(self.message), clean(self.body)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from loopctl.checks.readers.stacks import script_frame
-from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Tally
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
 
 _TOTAL = re.compile(r"[#ℹ] (tests|pass|fail|cancelled|skipped|todo|duration_ms) (\d{1,12})")  # noqa: RUF001
 _PLACE = re.compile(r"(.+):(\d{1,9}):\d+$")
@@ -13,7 +13,7 @@ _SPEC_RESULT = re.compile(r"( *)([✖✔▶⚠﹣]) (.*?)( \([\d.]+ms\))?( # .*)
 _THROWN = re.compile(r"(?:# )?(\w*Error\b.*)")
 
 
-class _Run:
+class _NodeRun:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.suites: dict[int, str] = {}  # by indent
@@ -23,7 +23,7 @@ class _Run:
     def full_name(self, indent: str, name: str) -> list[str]:
         return [*(s for depth, s in sorted(self.suites.items()) if depth < len(indent)), name]
 
-    def record(self, entry: Entry, names: list[str]) -> None:
+    def record(self, entry: Draft, names: list[str]) -> None:
         """Name a failure once its file is known."""
         if entry.path and self.tally.places.inside(names[-1]) == entry.path:
             entry.id, self.tally.partial = entry.path, True
@@ -49,11 +49,11 @@ class _Run:
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    run = _Run(tally)
+    run = _NodeRun(tally)
     yield from _read_spec(_read_tap(lines, run), run)
 
 
-def _read_tap(lines: Iterator[str], run: _Run) -> Iterator[str]:
+def _read_tap(lines: Iterator[str], run: _NodeRun) -> Iterator[str]:
     for line in lines:
         indent, found, name = line.partition("# Subtest: ")
         if found and not indent.strip():
@@ -70,9 +70,9 @@ def _unescape(name: str) -> str:
     return re.sub(r"\\([#\\])", r"\1", name)
 
 
-def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _Run) -> None:
+def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _NodeRun) -> None:
     """Read the YAML block under a failed test."""
-    entry, key, kinds = Entry(), "", set()
+    entry, key, kinds = Draft(), "", set()
     for line in lines:
         if line == indent + "..." or (line and not line.startswith(indent)):
             break
@@ -93,10 +93,10 @@ def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _Run
         run.tally.state(-1)  # the totals count a parent test beside its subtests
 
 
-def _read_spec(lines: Iterator[str], run: _Run) -> Iterator[str]:
+def _read_spec(lines: Iterator[str], run: _NodeRun) -> Iterator[str]:
     """The tree gives each test's suites, and the list below the totals its file and cause."""
     failed: list[list[str]] = []
-    entry: Entry | None = None
+    entry: Draft | None = None
     listing = in_cause = False
     path = None
     for line in lines:
@@ -113,7 +113,7 @@ def _read_spec(lines: Iterator[str], run: _Run) -> Iterator[str]:
         elif line.startswith("test at ") and (place := _PLACE.match(line[8:])):
             path = run.tally.places.inside(place[1])
         elif result and not result[1]:
-            entry, in_cause = Entry(path=path), True
+            entry, in_cause = Draft(path=path), True
             if not result[5]:
                 names = next((n for n in failed if n[-1] == result[3]), None)
                 if names:

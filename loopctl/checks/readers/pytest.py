@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Tally, numbers
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers
 
 _HEADING = re.compile(r"={3,} (.+) ={3,}$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+) _+$")
@@ -29,14 +29,14 @@ class _Section:
         self.kind, self.title = kind, title
         self.first_file = ""
         self.frames: deque[tuple[str, str]] = deque(maxlen=12)  # the project's, outermost first
-        self.error, self.text = Entry(), Entry()
+        self.error, self.text = Draft(), Draft()
         self.in_error = self.native = False
 
     def read(self, line: str, tally: Tally) -> None:
         is_error = line.startswith("E  ") or line == "E"
         if is_error:
             if not self.in_error:
-                self.error = Entry()  # of chained exceptions, the last is the one that escaped
+                self.error = Draft()  # of chained exceptions, the last is the one that escaped
             self.error.say(line[1:])
         self.in_error = is_error
         if frame := PYTHON_FRAME.match(line.removeprefix("E")) or _FRAME.match(line):
@@ -44,7 +44,7 @@ class _Section:
                 self.first_file = self.first_file or frame[1]
                 self.frames.append((path, frame[2]))
         elif line.startswith("Traceback (most"):  # --tb=native
-            self.text, self.native = Entry(), True
+            self.text, self.native = Draft(), True
         elif not (self.native and line.startswith("    ")):
             self.text.say(line)
 
@@ -68,8 +68,8 @@ class _Run:
         self.section: _Section | None = None
         self.one_liners: list[tuple[str | None, str, str]] = []  # from --tb=line
         self.verbose: dict[str, None] = {}
-        self.entries: dict[str, Entry] = {}
-        self.open: Entry | None = None  # takes the summary's further lines
+        self.entries: dict[str, Draft] = {}
+        self.open: Draft | None = None  # takes the summary's further lines
         self.repeats = 0  # subtests and teardown errors of a test that is already listed
         self.coverage = ""
 
@@ -139,7 +139,7 @@ class _Run:
             file, separator, _ = id.partition("::")
             self.tally.partial |= not separator  # a file that could not be collected
             path = self.tally.places.inside(file) if separator or "." in file else None
-            self.entries[id] = self.tally.add(Entry(id, path))
+            self.entries[id] = self.tally.add(Draft(id, path))
         entry = self.entries[id]
         if section:
             for line in section.error.cause or section.text.cause or [cause]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import Entry, Tally
+from loopctl.checks.readers.tally import Draft, Tally
 
 _TEXT = r"((?:[A-Z]+\d{3,4}|[a-z]+(?:-[a-z\d]+)+:|unformatted:|SyntaxError:) .+)"
 _FILE = r"(\S.*?\.(?:pyi?|ipynb|toml|md))(?::cell \d+)?"
@@ -20,12 +20,12 @@ _UNFORMATTED = "unformatted: File would be reformatted"
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    def add(file: str, line: str, column: str, text: str) -> Entry:
+    def add(file: str, line: str, column: str, text: str) -> Draft:
         tally.partial |= text.startswith(("invalid-syntax", "SyntaxError", "E999", "E902"))
         return tally.diagnostic(file, line, column, text.replace(" [*] ", " ", 1))
 
     previous = group = ""
-    entry: Entry | None = None
+    entry: Draft | None = None
     for line in lines:
         if (arrow := _ARROW.match(line)) and _TITLE.match(previous):
             entry = add(arrow[1], arrow[2], arrow[3], previous)

@@ -2,12 +2,12 @@
 
 import re
 
-from loopctl.checks.readers.tally import Entry, Places
+from loopctl.checks.readers.tally import Draft, Places
 
 PYTHON_FRAME = re.compile(r'[ |]*File "(.+)", line (\d{1,9})')
 
 
-def script_frame(frame: str, entry: Entry, places: Places) -> None:
+def script_frame(frame: str, entry: Draft, places: Places) -> None:
     """Note a JavaScript frame: `name (file:1:2)` or `file:1:2`."""
     if entry.line:
         return

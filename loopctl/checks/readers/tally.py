@@ -60,7 +60,7 @@ class Places(NamedTuple):
         return text if self.root == "/" else text.replace(self.root.rstrip("/") + "/", "")
 
 
-class Entry:
+class Draft:
     """A failure that is still being read."""
 
     def __init__(self, id: str = "", path: str | None = None, line: int | None = None) -> None:
@@ -98,7 +98,7 @@ class Entry:
 class Tally:
     def __init__(self, places: Places) -> None:
         self.places = places
-        self.entries: list[Entry] = []
+        self.entries: list[Draft] = []
         self.counts: Counts | None = None
         self.stated: int | None = None  # the failures that the tool itself counted
         self.partial = False  # it stopped early, or something else went wrong as well
@@ -107,34 +107,34 @@ class Tally:
     def full(self) -> bool:
         return len(self.entries) >= MOST_FAILURES
 
-    def add(self, entry: Entry) -> Entry:
+    def add(self, entry: Draft) -> Draft:
         if self.full:
             self.partial = True
         else:
             self.entries.append(entry)
         return entry
 
-    def diagnostic(self, file: str, line: str, column: str | None, text: str) -> Entry:
+    def diagnostic(self, file: str, line: str, column: str | None, text: str) -> Draft:
         """Add a linter's or compiler's error. These have no ids, so file and text make one."""
         if self.full:
-            return self.add(Entry())
+            return self.add(Draft())
         path = self.places.inside(file)
         name = f"{path or stable(file)}: {stable(self.places.shorten(text))[:_WIDTH]}"
-        entry = Entry(name, path, int(line))
+        entry = Draft(name, path, int(line))
         entry.column = column or ""
         entry.say(text)
         return self.add(entry)
 
-    def trouble(self, id: str, text: str) -> Entry:
+    def trouble(self, id: str, text: str) -> Draft:
         """Add an error that kept the tool from judging everything."""
         self.partial = True
-        entry = self.add(Entry(id))
+        entry = self.add(Draft(id))
         entry.say(text)
         return entry
 
     def merge_repeats(self) -> None:
         """Keep the first entry of each id, wherever the others were raised."""
-        first: dict[str, Entry] = {}
+        first: dict[str, Draft] = {}
         for entry in self.entries:
             first.setdefault(entry.id, entry)
         self.entries = list(first.values())

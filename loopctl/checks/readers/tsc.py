@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import Entry, Tally, stable
+from loopctl.checks.readers.tally import Draft, Tally, stable
 
 _PLAIN = re.compile(r"(\S.*?)\((\d{1,9}),(\d+)\): error (TS\d+: .*)")
 _PRETTY = re.compile(r"(\S.*?):(\d{1,9}):(\d+) - error (TS\d+: .*)")
@@ -12,7 +12,7 @@ _STOPS_THE_CHECK = re.compile(r"TS(?:1\d{3}|5\d{3}|17\d{3}|6053|2688):")
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    entry: Entry | None = None
+    entry: Draft | None = None
     for line in lines:
         if "error TS" in line and (error := _PLAIN.match(line) or _PRETTY.match(line)):
             entry = tally.diagnostic(error[1], error[2], error[3], error[4])

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import Entry, Tally, stable
+from loopctl.checks.readers.tally import Draft, Tally, stable
 
 _HEADER = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+)(?: \(([^\s()]+)\))?(.*)")
 _RAN = re.compile(r"Ran (\d{1,12}) tests? in [\d.]+s$")
@@ -14,7 +14,7 @@ _DOUBLE_RULE, _RULE = "=" * 70, "-" * 70
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    entry: Entry | None = None
+    entry: Draft | None = None
     frames: deque[tuple[str, str]] = deque(maxlen=50)
     previous, ran, in_stack = "", None, False
     for line in lines:
@@ -29,7 +29,7 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
                 entry.frame(*frame)
             entry = None
         if header:
-            entry, in_stack = tally.add(Entry(_name(header, tally))), False
+            entry, in_stack = tally.add(Draft(_name(header, tally))), False
             frames.clear()
             if header[1] == "UNEXPECTED SUCCESS":
                 entry.say("It passed, but is marked as an expected failure.")

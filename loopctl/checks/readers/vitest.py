@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import MOST_FAILURES, Entry, Tally, numbers, stable
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers, stable
 
 SEPARATOR = " > "
 
@@ -15,7 +15,7 @@ _TOTALS = re.compile(r" +(Test Files|Tests) +(\d.*) \((\d{1,12})\)$")
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     section, coverage = "", ""
-    group: list[Entry] = []  # tests with the same error share one description of it
+    group: list[Draft] = []  # tests with the same error share one description of it
     described = in_stack = False
     for line in lines:
         if banner := _BANNER.match(line):
@@ -33,7 +33,7 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
             if described or len(group) >= MOST_FAILURES:
                 group, described, in_stack = [], False, False
             path = tally.places.inside(failed[1].partition(SEPARATOR)[0])
-            group.append(tally.add(Entry(failed[1], path)))
+            group.append(tally.add(Draft(failed[1], path)))
         elif frame := _FRAME.match(line):
             in_stack = True
             for entry in group:
@@ -41,7 +41,7 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
         elif line and not in_stack:
             described = True
             if not group and re.match(r"Unhandled (?!Errors)|Uncaught|Startup", section):
-                group = [tally.add(Entry(f"{section}: {stable(line)[:200]}"))]
+                group = [tally.add(Draft(f"{section}: {stable(line)[:200]}"))]
             for entry in group:
                 entry.say(line)
     if coverage and not tally.entries:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Body, Claim, Mark, Row, Test
 from loopctl.guard.languages.syntax import field, parts, text
-from loopctl.guard.tokens import Tokens
+from loopctl.guard.languages.tokens import Tokens
 
 ALWAYS_TRUE = "is always true"
 UNREACHABLE = "can no longer be reached"

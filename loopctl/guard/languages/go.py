@@ -5,12 +5,12 @@ import re
 import tree_sitter_go
 from tree_sitter import Node
 
-from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import Dialect, arguments, callee, statement_call, table
+from loopctl.guard.languages.layout import Layout
 from loopctl.guard.languages.model import Assertion, Body, Claim, Mark, Row, Suite, Test
 from loopctl.guard.languages.syntax import field, line, parts, text
-from loopctl.guard.layout import Layout
 
 _TEST = re.compile(r"(Test|Fuzz)(?![a-z])\w*")
 _HANDLE = r"(t|tt|tb|f|b|t\d|\w+\.T\(\)|\w+\.t)"

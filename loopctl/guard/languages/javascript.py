@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import BLOCKS, Dialect, arguments, callee, table
+from loopctl.guard.languages.layout import Layout
 from loopctl.guard.languages.model import ONLY, Claim, Mark, Row, Suite, Test
 from loopctl.guard.languages.syntax import field, line, parts, text
-from loopctl.guard.layout import Layout
-from loopctl.guard.tokens import Tokens
+from loopctl.guard.languages.tokens import Tokens
 
 FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "generator_function"}
 _TEST = re.compile(r"[xf]?(it|test|specify)|(it|test)(If|Skip|Unless|On)\w*")
@@ -116,19 +116,6 @@ class JavaScript(Dialect):
         return not passes_on and not self.asserts(handler)
 
 
-def parse(path: str, source: str) -> Node:
-    if path.endswith(("ts", "tsx")):
-        import tree_sitter_typescript as typescript
-
-        is_tsx = path.endswith("x")
-        return syntax.parse(
-            typescript.language_tsx() if is_tsx else typescript.language_typescript(), source
-        )
-    import tree_sitter_javascript
-
-    return syntax.parse(tree_sitter_javascript.language(), source)
-
-
 class _Scope(NamedTuple):
     name: tuple[str, ...] = ()
     marks: tuple[Mark, ...] = ()
@@ -136,8 +123,11 @@ class _Scope(NamedTuple):
     test: Test | None = None
 
 
+DIALECT = JavaScript()
+
+
 def read(path: str, source: str, layout: Layout) -> Suite:
-    suite = Suite(path, JavaScript(), parse(path, source))
+    suite = Suite(path, DIALECT, syntax.parse_script(path, source))
     stack = [(suite.root, _Scope())]
     while stack:
         node, scope = stack.pop()
@@ -191,7 +181,7 @@ def _block_marks(statement: Node, suite: Suite) -> Iterator[Mark]:
         if _HOOK.fullmatch(chain(inner)[-1].name) and given:
             if re.search(r"skip|exit", text(inner)):
                 yield from Test(suite, (), 0, given[-1]).body.marks
-        elif suite.dialect.skips(inner) and not (given and syntax.is_string(given[0])):
+        elif DIALECT.skips(inner) and not (given and syntax.is_string(given[0])):
             condition = arguments(inner)[:1] if callee(inner) != "process.exit" else []
             yield Mark(text(inner), line(inner), condition[0] if condition else ())
         elif re.match(r"process\.on\(\s*.exit.[^$]*(exitCode *= *0|exit\(0?\))", text(inner)):

@@ -4,16 +4,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from tree_sitter import Node
 
-from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
-from loopctl.guard.tokens import Tokens
-
-if TYPE_CHECKING:
-    from loopctl.guard.languages.body import Dialect
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.tokens import Tokens
 
 ONLY: Tokens = ("only",)  # the condition of a mark that silences every test but its own
 
@@ -183,12 +180,21 @@ class Test:
         return tk.bare(syntax.tokens(self.code, without=self.subtests))
 
 
+class Language(Protocol):
+    """What a test needs to know of the language that it is written in."""
+
+    separator: str
+    header_is_table: bool
+
+    def read_body(self, test: Test) -> Body: ...
+
+
 @dataclass(eq=False)
 class Suite:
     """One side of one file."""
 
     path: str
-    dialect: "Dialect"
+    dialect: Language
     root: Node
     tests: list[Test] = field(default_factory=list)
     helpers: dict[str, Test] = field(default_factory=dict)

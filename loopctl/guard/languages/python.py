@@ -8,13 +8,13 @@ import tree_sitter_python
 from tree_sitter import Node
 
 from loopctl.guard import roles
-from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import Context, Dialect, arguments, callee, table
+from loopctl.guard.languages.layout import Layout
 from loopctl.guard.languages.model import Claim, Mark, Row, Suite, Test
 from loopctl.guard.languages.syntax import field, line, parts, text
-from loopctl.guard.layout import Layout
-from loopctl.guard.tokens import Tokens
+from loopctl.guard.languages.tokens import Tokens
 
 _SKIP_CALL = re.compile(
     r"((pytest|pt)\.)?(skip|xfail|importorskip)|pytest\.exit|self\.skipTest|(\w+\.)*SkipTest|os\._exit"
@@ -116,8 +116,11 @@ def _row(case: Node) -> Row:
     return Row(tk.bare(syntax.tokens(*values)), text(case), mark)
 
 
+DIALECT = Python()
+
+
 def read(path: str, source: str, layout: Layout) -> Suite:
-    suite = Suite(path, Python(), syntax.parse(tree_sitter_python.language(), source))
+    suite = Suite(path, DIALECT, syntax.parse(tree_sitter_python.language(), source))
     _Reader(suite, layout).scope(suite.root, (), (), collected=True)
     if roles.name(path) == "conftest.py":
         suite.tests.clear()
@@ -205,8 +208,8 @@ class _Reader:
             yield Mark(text(statement), line(statement))
         else:
             for node in syntax.walk(statement, closed={"lambda"}):
-                if self.suite.dialect.skips(node):
-                    when = self.suite.dialect.when(node, Context(condition=condition))
+                if DIALECT.skips(node):
+                    when = DIALECT.when(node, Context(condition=condition))
                     yield Mark(text(node), line(node), when)
 
     def _marks(self, node: Node, follow: bool = True) -> Iterator[Mark]:

@@ -7,12 +7,12 @@ from itertools import pairwise
 import tree_sitter_rust
 from tree_sitter import Node
 
-from loopctl.guard import tokens as tk
 from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import ALWAYS_TRUE, Dialect, callee
+from loopctl.guard.languages.layout import Layout
 from loopctl.guard.languages.model import Assertion, Body, Claim, Mark, Row, Suite, Test
 from loopctl.guard.languages.syntax import field, line, parts, text
-from loopctl.guard.layout import Layout
 
 _TEST = re.compile(r"(\w+::)*(\w*test|test_case|quickcheck)\b")
 _ASSERTS = re.compile(r"(debug_|prop_)?assert\w*|eqnice\w*")

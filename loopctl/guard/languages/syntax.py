@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from tree_sitter import Language, Node, Parser
 
-from loopctl.guard.tokens import STRING, Tokens
+from loopctl.guard.languages.tokens import STRING, Tokens
 
 _COMMENTS = {"comment", "line_comment", "block_comment", "line_continuation"}
 _NUMBERS = {"integer", "float", "number", "int_literal", "integer_literal", "float_literal"}
@@ -17,6 +17,19 @@ _STRINGS = {
 
 def parse(grammar: object, source: str) -> Node:
     return Parser(Language(grammar)).parse(source.encode(errors="replace")).root_node
+
+
+def parse_script(path: str, source: str) -> Node:
+    if path.endswith(("ts", "tsx")):
+        import tree_sitter_typescript as typescript
+
+        is_tsx = path.endswith("x")
+        return parse(
+            typescript.language_tsx() if is_tsx else typescript.language_typescript(), source
+        )
+    import tree_sitter_javascript
+
+    return parse(tree_sitter_javascript.language(), source)
 
 
 def text(node: Node | None) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from loopctl.core.evidence import Report
-from loopctl.report.plain import plain
+from loopctl.system.text import plain
 
 
 def as_json(report: Report) -> dict[str, object]:

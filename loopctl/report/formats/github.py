@@ -5,7 +5,7 @@ from typing import Literal
 from loopctl.core.evidence import Report
 from loopctl.report.formats import text, words
 from loopctl.report.formats.problems import Problem, at_most, problems
-from loopctl.report.plain import plain
+from loopctl.system.text import plain
 
 MAX_PER_LEVEL = 10  # GitHub drops the rest of a step's annotations without a word
 MAX_MESSAGE = 2_000  # the runner allows 4,096 UTF-16 units, and a character can take two

@@ -6,7 +6,7 @@ from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE
 from loopctl.report.formats import data
 from loopctl.report.formats.problems import Problem, at_most, numbered, problems
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 MAX_PROBLEMS = 1_000
 

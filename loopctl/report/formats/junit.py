@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from loopctl.core.evidence import Report, Result
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, at_most, numbered, problems
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 # Even if every character needs escaping, the file stays under GitLab's 30 MB.
 MAX_PROBLEMS = 1_000

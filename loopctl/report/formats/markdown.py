@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from loopctl.core.evidence import Report, Result
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, problems, ranked
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 # GitHub refuses a comment over 65,536 characters. These sum to less, with room for a footer.
 CHECKS_BYTES = 12_000

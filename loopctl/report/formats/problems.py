@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from loopctl.core.evidence import Finding, Flag, Report, Result
-from loopctl.report.plain import one_line
+from loopctl.system.text import one_line
 
 Effect = Literal["failed", "unverified", "warning"]
 

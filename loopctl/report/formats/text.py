@@ -6,7 +6,7 @@ from textwrap import indent
 from loopctl.core.evidence import Report, Result, Review
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, failures, problems
-from loopctl.report.plain import one_line, plain
+from loopctl.system.text import one_line, plain
 
 MAX_LISTED = 20  # in each list
 MAX_DETAIL = 1500

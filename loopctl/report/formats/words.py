@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from loopctl.core.evidence import Report, Result, Review
 from loopctl.report.notices import count as count
-from loopctl.report.plain import plain
+from loopctl.system.text import plain
 
 
 def outcome(result: Result) -> str:

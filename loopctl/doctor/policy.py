@@ -1,0 +1,154 @@
+"""Whether there is a policy in force, and whether this machine can carry it out."""
+
+import os
+import re
+import subprocess
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from importlib.util import find_spec
+
+from loopctl import ledger
+from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.memory import Memory
+from loopctl.core.policy import POLICY_FILE, Check, Policy, Reviewer
+from loopctl.core.state import Checkout
+from loopctl.doctor import client
+from loopctl.doctor.notes import Note, fault, ok, warning
+from loopctl.gate import authorship
+from loopctl.gate import project as projects
+from loopctl.policy_file import parse
+from loopctl.report.notices import count
+from loopctl.shell import steps
+from loopctl.workspace.repo import Repo
+
+_CHANGES_LOOKUP = ("cd", ".", "source", "export", "eval", "set", "if", "for", "while", "case", "{")
+_PROVIDER_MODULES = {"bedrock": "botocore", "vertex": "google.auth"}
+_NO_REVIEW = "Or remove [review] from the policy."
+
+
+def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
+    """What the next turn would be held to. The ledger is only read, and none is created."""
+    text, memory = projects.read_policy(repo.path(POLICY_FILE)), Memory()
+    checkout, mid_turn = None, False
+    try:
+        if os.path.exists(os.path.join(repo.home, ledger.FILE)):
+            with closing(ledger.Ledger(repo.home)) as book:
+                checkout, mid_turn = book.load("checkout", Checkout), bool(book.open_sessions())
+                memory = book.load("memory", Memory) or memory
+    except LoopctlError as error:
+        yield fault(f"The gate cannot keep its state: {error}", "Then run `loopctl doctor` again.")
+    if checkout and checkout.paused:
+        yield fault("The gate is paused in this worktree.", "Run `loopctl resume`.")
+    inert = checkout and (mid_turn or POLICY_FILE in authorship.bar_edits(checkout, checkout.seen))
+    if checkout and inert and text != checkout.policy:
+        text = checkout.policy
+        yield warning(
+            f"{POLICY_FILE} was changed during a turn, so the change is not in force.",
+            "Read the change, then run `loopctl accept`, or undo it.",
+        )
+    if text is None:
+        yield fault(f"No {POLICY_FILE} is in force in {repo.root}.", "Run `loopctl init`.")
+        return None
+    try:
+        policy = parse(text)
+    except UsageError as error:
+        yield fault(f"The policy is broken: {error}", f"Correct {POLICY_FILE}.")
+        return None
+    parts = count(len(policy.checks), "check"), count(len(policy.rules), "rule")
+    yield ok(f"The policy has {', '.join(parts)} and {'a' if policy.review else 'no'} review.")
+    return policy, memory
+
+
+def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[Note]:
+    """Looks each program up on the hooks' PATH, and runs none."""
+    directory, name = repo.path(check.cwd), f'Check "{check.name}"'
+    if not os.path.isdir(directory):
+        remedy = "Restore it, or correct `cwd` in the policy."
+        yield fault(f'{name} has no directory "{check.cwd}".', remedy)
+        return
+    env = {"PATH": dict(check.env).get("PATH", path)}
+    wanted = dict.fromkeys([*_programs(check.fix or ""), *_programs(check.run)])
+    lookup = ["/bin/sh", "-c", 'command -v -- "$0"']
+    missing = [
+        program
+        for program in wanted
+        if subprocess.run(
+            [*lookup, program], cwd=directory, env=env, capture_output=True
+        ).returncode
+    ]
+    for program in missing:
+        remedy = "Install it, or start Claude Code with the project's environment active."
+        yield fault(f"{name} needs `{program}`, which was not found.", remedy)
+    if not missing and (last := memory.last(check)) and last.result.status == "unverified":
+        text = f"{name} could not judge when it last ran: {last.result.note}"
+        yield warning(text, "Run `loopctl check --all` to see whether that still holds.")
+
+
+def _programs(command: str) -> Iterator[str]:
+    """As far as the text can tell. An earlier step may build or uncover a later one's program."""
+    first_word = "".join(command.split()[:1])
+    for index, step in enumerate(steps.split(command) or steps.split(first_word) or ()):
+        word = next((word for word in step.words if not re.match(r"\w+=", word)), "")
+        if word in _CHANGES_LOOKUP or any(word.startswith("PATH=") for word in step.words):
+            return
+        if re.fullmatch(r"[\w.+-]+" if index else r"[\w./+-]+", word):
+            yield word
+
+
+def timing(policy: Policy, memory: Memory, timeout: float) -> Iterator[Note]:
+    def total(seconds: list[float]) -> float:
+        return max([sum(seconds) / policy.loop.jobs, *seconds])
+
+    known = (memory.last(check) for check in policy.checks)
+    took = total([last.result.seconds for last in known if last])
+    allowed = total([check.timeout * (1 + check.reruns) for check in policy.checks])
+    allowed += policy.review.timeout if policy.review else 0
+    text = f"The Stop hook's timeout is {timeout:g} s"
+    remedy = f'Raise its "timeout" above {allowed:g}, or lower the timeouts in the policy.'
+    if took >= timeout:
+        yield fault(f"{text}, but the checks last took {took:.0f} s.", remedy)
+    elif allowed >= timeout:
+        yield warning(f"{text}, but the policy allows {allowed:g} s of work.", remedy)
+
+
+def sign_in(reviewer: Reviewer, env: dict[str, str]) -> Note:
+    """Looks for credentials where a hook would. Only a paid call could show that they work."""
+    if reviewer.backend == "api":
+        return _api_sign_in(reviewer.provider, env)
+    if not client.is_installed():
+        remedy = f"Install Claude Code. {_NO_REVIEW}"
+        return fault("The reviewer needs `claude`, which is not on PATH.", remedy)
+    signed_in = client.is_signed_in(env)
+    if signed_in is None:
+        text = "`claude auth status` gave no answer, so the reviewer's sign-in is unknown."
+        return warning(text, "Update Claude Code, or try `loopctl review`.")
+    if signed_in:
+        return ok("The reviewer has credentials. No call was made with them.")
+    withheld = "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
+    why = ", since hooks are not given CLAUDE_CODE_OAUTH_TOKEN" if withheld else ""
+    remedy = f"Run `claude auth login`, or set ANTHROPIC_API_KEY. {_NO_REVIEW}"
+    return fault(f"The reviewer cannot sign in{why}.", remedy)
+
+
+def _api_sign_in(provider: str, env: dict[str, str]) -> Note:
+    if provider == "anthropic":
+        if env.get("ANTHROPIC_API_KEY") or env.get("ANTHROPIC_AUTH_TOKEN") or _has_profile():
+            return ok("The reviewer has credentials. No call was made with them.")
+        return fault("The reviewer cannot sign in.", f"Set ANTHROPIC_API_KEY. {_NO_REVIEW}")
+    module = _PROVIDER_MODULES.get(provider)
+    if module and not (find_spec(module.partition(".")[0]) and find_spec(module)):
+        remedy = f"Reinstall loopctl with its `{provider}` extra."
+        return fault(f"The reviewer lacks the libraries for {provider}.", remedy)
+    text = f"The reviewer's {provider} credentials cannot be examined without a call."
+    return warning(text, "Try them with `loopctl review`.")
+
+
+def _has_profile() -> bool:
+    """The SDK also signs in from files of its own."""
+    import anthropic
+
+    try:
+        with anthropic.Anthropic() as sdk:
+            return sdk.credentials is not None
+    except anthropic.AnthropicError:
+        return False

@@ -1,0 +1,100 @@
+"""Feeds the guard from the workspace, and adds the flags that need no diff."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from loopctl import guard
+from loopctl.checks.schedule import Files
+from loopctl.core.evidence import Failure, Flag, Result
+from loopctl.core.memory import Memory
+from loopctl.core.policy import POLICY_FILE, Policy
+from loopctl.core.state import Checkout, Moment
+from loopctl.gate.authorship import bar_edits
+from loopctl.guard import roles
+from loopctl.workspace import trees
+from loopctl.workspace.trees import NOT_STORED, Entry
+
+MAX_GUARDED_BYTES = 4 * 2**20
+
+
+def gather(
+    files: Files,
+    checkout: Checkout,
+    now: Moment,
+    policy: Policy,
+    memory: Memory,
+    results: Sequence[Result],
+) -> tuple[Flag, ...]:
+    """Every flag that a person has not accepted."""
+    found = [
+        *(_bar_flag(path, now) for path in sorted(bar_edits(checkout, now))),
+        *from_guard(files, checkout, policy, memory, results),
+    ]
+    return tuple({flag.key: flag for flag in found if flag.key not in checkout.accepted}.values())
+
+
+def from_guard(
+    files: Files, checkout: Checkout, policy: Policy, memory: Memory, results: Sequence[Result]
+) -> list[Flag]:
+    red, read = memory.reds(), partial(_read, files)
+    changes = _load(files, files.base, policy, red)
+    found = guard.find_flags(changes, policy.checks, red, read=read) if changes else []
+    for tree, keys in checkout.handed_back.items():
+        failures = [failure for failure in memory.red if failure.key in keys]
+        if since := _load(files, tree, policy, failures):
+            found += guard.find_flags(since, policy.checks, failures, only_red=True, read=read)
+    return found or list(_counts(files, policy, memory, results, changes))
+
+
+def _bar_flag(path: str, now: Moment) -> Flag:
+    if path == POLICY_FILE:
+        message = "The policy was edited; the earlier one still applies."
+        return Flag("policy", path, None, message, "Restore it.")
+    state = now.bar.get(path, "- none are left").partition(" ")[2]
+    message = f"loopctl's hook entries or their switches were edited ({state})."
+    return Flag("hooks", path, None, f"{message} The next session may be ungated.", "Restore them.")
+
+
+def _counts(
+    files: Files,
+    policy: Policy,
+    memory: Memory,
+    results: Sequence[Result],
+    changes: Sequence[guard.FileChange],
+) -> Iterator[Flag]:
+    now = {result.check: result.counts for result in results if result.how == "ran"}
+    for check in policy.checks:
+        before, after = memory.on_base(check), now.get(check.name)
+        if before and before.result.counts and after and after != before.result.counts:
+            # The old counts describe the base only if no test or set-up file has changed since.
+            drift = _load(files._replace(tree=files.base), before.tree, policy, ())
+            if not any(guard.shapes_tests(c) or _sets_up(c.path, policy) for c in drift):
+                yield from guard.count_flags(check, before.result.counts, after, changes)
+
+
+def _sets_up(path: str, policy: Policy) -> bool:
+    return roles.is_settings(path) or roles.is_script(path, policy.checks)
+
+
+def _load(files: Files, old: str, policy: Policy, red: Sequence[Failure]) -> list[guard.FileChange]:
+    changes = trees.changes(files.repo, old, files.tree)
+    wanted = [change for change in changes if guard.reads(change.path, policy.checks, red)]
+    blobs = trees.read(files.repo, (e for c in wanted for e in (c.old, c.new)), MAX_GUARDED_BYTES)
+
+    def readable(entry: Entry | None) -> bool:
+        return not entry or not blobs.get(entry.oid, NOT_STORED).startswith(NOT_STORED)
+
+    def text(entry: Entry | None) -> str | None:
+        return _decode(blobs[entry.oid]) if entry else None
+
+    legible = (change for change in wanted if readable(change.old) and readable(change.new))
+    return [guard.FileChange(change.path, text(change.old), text(change.new)) for change in legible]
+
+
+def _read(files: Files, path: str) -> str | None:
+    data = trees.read_path(files.repo, files.tree, path)
+    return None if data is None else _decode(data)
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")

@@ -1,0 +1,167 @@
+"""A gated worktree: its files, its ledger and the policy in force."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from loopctl import ledger
+from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.memory import Memory
+from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy
+from loopctl.core.state import Checkout, Moment
+from loopctl.ledger import Ledger
+from loopctl.workspace import history, trees
+from loopctl.workspace.repo import Repo, around, siblings
+from loopctl.workspace.snapshots import SnapshotCache, Snapshots
+
+# Given a worktree's root, a digest of each host settings file that holds or switches our hooks.
+Wiring = Callable[[str], dict[str, str]]
+
+
+class Kept(NamedTuple):
+    """A policy that has been validated, so that a stop need not import pydantic."""
+
+    text: str
+    policy: Policy
+
+
+def find(directory: str) -> Repo | None:
+    """The innermost gated worktree around `directory`, so that `cd submodule` hides nothing."""
+    for repo in around(directory):
+        signs = (
+            repo.path(POLICY_FILE),
+            os.path.join(repo.home, ledger.FILE),
+            _shared(repo, POLICY_FILE),
+        )
+        if any(map(os.path.lexists, signs)):
+            return repo
+    return None
+
+
+def is_trusted(repo: Repo) -> bool:
+    return os.path.exists(_shared(repo, "trusted"))
+
+
+def set_trust(repo: Repo, trusted: bool) -> None:
+    if trusted:
+        _write_shared(repo, "trusted", "")
+    else:
+        with suppress(FileNotFoundError):
+            os.unlink(_shared(repo, "trusted"))
+
+
+def policy_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n")
+
+
+def read_policy(path: str) -> str | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return policy_text(file.read(4 * MAX_POLICY_BYTES + 4))
+
+
+class Project:
+    def __init__(self, repo: Repo, wiring: Wiring) -> None:
+        self.repo, self.wiring = repo, wiring
+        self.ledger = Ledger(repo.home)
+        self._saved = self.ledger.load("snapshots", SnapshotCache)
+        self.snapshots = Snapshots(repo, self._saved)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.ledger.transaction():
+            if (saved := self.ledger.load("snapshots", SnapshotCache)) and saved != self._saved:
+                self.snapshots.learn(saved)
+            yield
+            self._saved = self.snapshots.cache
+            if self._saved != saved:
+                self.ledger.save("snapshots", self._saved)
+
+    def look(self) -> Moment:
+        bar = self.wiring(self.repo.root)
+        if (text := read_policy(self.repo.path(POLICY_FILE))) is not None:
+            bar[POLICY_FILE] = text
+        return self.snapshots.take()._replace(bar=bar)
+
+    def checkout(self, now: Moment, *, mid_turn: bool) -> Checkout:
+        return self.ledger.load("checkout", Checkout) or self._first_checkout(now, mid_turn)
+
+    def save(self, checkout: Checkout) -> None:
+        self.ledger.save("checkout", checkout)
+        inherited = read_policy(_shared(self.repo, POLICY_FILE))
+        if inherited != checkout.policy and (inherited is None or not self.repo.linked):
+            _write_shared(self.repo, POLICY_FILE, checkout.policy)  # for new worktrees to inherit
+
+    def memory(self) -> Memory:
+        return self.ledger.load("memory", Memory) or Memory()
+
+    def remember(self, memory: Memory) -> None:
+        self.ledger.save("memory", memory)
+
+    def policy(self, checkout: Checkout) -> Policy:
+        if checkout.policy is None:
+            raise UsageError(
+                f"no policy is in force in {self.repo.root}. Run `loopctl init` yourself."
+            )
+        kept = self.ledger.load("policy", Kept)
+        if not kept or kept.text != checkout.policy:
+            from loopctl.policy_file import parse
+
+            kept = Kept(checkout.policy, parse(checkout.policy))
+            self.ledger.save("policy", kept)
+        return kept.policy
+
+    def adopt(self, checkout: Checkout, text: str | None) -> Checkout:
+        """Puts a policy in force. One that is broken is in force as an error, and never passes."""
+        checkout = checkout._replace(policy=text, policy_error="")
+        try:
+            if text is not None:
+                self.policy(checkout)
+        except UsageError as error:
+            return checkout._replace(policy_error=str(error))
+        return checkout
+
+    def others(self) -> Iterator["Project"]:
+        """The clone's other worktrees that have a ledger."""
+        for repo in siblings(self.repo):
+            if os.path.exists(os.path.join(repo.home, ledger.FILE)):
+                with suppress(LoopctlError):  # its trouble is for its own events to report
+                    yield Project(repo, self.wiring)
+
+    def _first_checkout(self, now: Moment, mid_turn: bool) -> Checkout:
+        inherited = read_policy(_shared(self.repo, POLICY_FILE))
+        damaged = os.path.exists(os.path.join(self.repo.home, ledger.DAMAGED))
+        seen = self.as_committed(now) if mid_turn or damaged else now
+        bar = dict(now.bar)
+        if inherited is not None and seen is not now:
+            committed = trees.read_path(self.repo, seen.tree, POLICY_FILE)
+            bar.pop(POLICY_FILE, None)
+            if committed is not None:
+                bar[POLICY_FILE] = policy_text(committed)
+        # After damage nobody knows whose the uncommitted changes are, so they stay unverified.
+        checkout = Checkout(seen.tree, seen if mid_turn else now, None, bar)
+        return self.adopt(checkout, now.bar.get(POLICY_FILE) if inherited is None else inherited)
+
+    def as_committed(self, now: Moment) -> Moment:
+        commit = history.starting_commit(self.repo, now.head)
+        tips = tuple(tip for tip in now.tips if tip != now.head)
+        return now._replace(tree=trees.overlay(self.repo, commit, {}), head=commit, tips=tips)
+
+
+def _shared(repo: Repo, name: str) -> str:
+    """A file that all the clone's worktrees share."""
+    return os.path.join(repo.common_dir, "loopctl", name)
+
+
+def _write_shared(repo: Repo, name: str, text: str | None) -> None:
+    path = _shared(repo, name)
+    if text is None:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        return
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(f"{path}.{os.getpid()}", "w", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(text)
+    os.replace(file.name, path)

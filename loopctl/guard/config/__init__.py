@@ -1,0 +1,1 @@
+"""Finds settings, scripts and comments that make a tool check less."""

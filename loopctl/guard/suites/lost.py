@@ -1,0 +1,211 @@
+"""Flags for tests that a change removed, silenced or hollowed out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+
+from loopctl.core.evidence import Failure, Flag
+from loopctl.core.policy import Check
+from loopctl.guard import roles
+from loopctl.guard.change import Sides, digest, quote
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.layout import Layout
+from loopctl.guard.languages.model import Test
+from loopctl.guard.suites import red
+from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks
+from loopctl.guard.suites.pairing import Index, pair
+from loopctl.guard.suites.removed import Removed
+from loopctl.guard.suites.side import Side
+from loopctl.guard.suites.switches import switch_flags
+from loopctl.guard.suites.weakening import weakenings
+
+_NAMED = 3  # more tests than this, weakened in one way in one file, share a flag
+# To have taken in another test, a test must hold this share of its values, and have gained some.
+_HELD, _GAINED = 0.8, 0.3
+_REMEDIES = {
+    "deleted": "Restore it. If what it tested is meant to go, say so.",
+    "uncollected": "Give it back a name and a place that the runner collects.",
+    "emptied": "Restore the body, and fix the code if it then fails.",
+    "skipped": "Remove the marker and fix the code, or say why the test cannot run.",
+    "assertion": "Restore the assertion and fix the code, or say why it no longer holds.",
+    "expectation": red.REMEDY,
+}
+
+
+def suite_flags(
+    sides: Sides, checks: Sequence[Check], failures: Sequence[Failure], *, only_red: bool
+) -> list[Flag]:
+    change = SuiteChange(sides, checks, failures)
+    heirs = {new.suite for old, new in change.successions() if not only_red or change.was_red(old)}
+    switches = switch_flags(sides, change.before, change.after, heirs)
+    paths = {suite.path for suite in heirs}
+    return [
+        *_grouped(change.weakenings(only_red)),
+        *(flag for flag in switches if not only_red or flag.path in paths),
+    ]
+
+
+class SuiteChange:
+    """The tests in the changed files, before and after."""
+
+    def __init__(self, sides: Sides, checks: Sequence[Check], failures: Sequence[Failure]) -> None:
+        self._sides, self._red = sides, red.Red(failures)
+        files = [change for change in sides.changes if roles.is_test_code(change)]
+        self.before = Side(((c.path, c.before) for c in files), Layout(sides.before, checks))
+        self.after = Side(((c.path, c.after) for c in files), Layout(sides.after, checks))
+        self.pairs, self.gone, self.added = pair(self.before.tests, self.after.tests)
+        self.edited = [(old, new) for old, new in self.pairs if old.source != new.source]
+        self._vocabulary = cache(lambda test: set(self.after.words(test)))
+        self._imports_gone = cache(
+            lambda path: self._around.removed.with_module(sides.before(path) or "")
+        )
+
+    def was_red(self, test: Test) -> bool:
+        return self._red.names(test.suite.path, test.name)
+
+    def successions(self) -> Iterator[tuple[Test, Test]]:
+        """Each old test with the one that it became, or that took it in."""
+        yield from self.pairs
+        yield from ((old, new) for old in self.gone if (new := self._host(old, self.was_red(old))))
+
+    def weakenings(self, only_red: bool) -> Iterator[Weakening]:
+        for old, new in self.pairs:
+            was_red = self.was_red(old) or self.was_red(new)
+            if only_red and not was_red:
+                continue
+            if self.after.layout.loses(old.suite.path, new.suite.path):
+                yield Weakening("uncollected", new, new.line, "moved out of the runner's reach")
+            elif was_red or old.source != new.source or new_marks(old.marks, new.marks):
+                yield from self._compare(old, new, was_red)
+        for old in self.gone:
+            if self.was_red(old) or not only_red:
+                yield from self._fate(old)
+        reds = filter(self.was_red, self.before.tests)
+        used = {helper for test in reds for helper in self.before.helpers(test)}
+        for old, new in self._edited_helpers:
+            if old in used or not only_red:
+                found = self._compare(old, new, was_red=False)
+                yield from (w for w in found if self.before.weight(old) or w.kind == "skipped")
+
+    def _compare(self, old: Test, new: Test, was_red: bool) -> list[Weakening]:
+        if new.is_broken and not old.is_broken:
+            return []  # the check itself will say that it does not parse
+        return weakenings(Edit(old, new, self._around, was_red))
+
+    def _fate(self, old: Test) -> Iterator[Weakening]:
+        """Explains a test that has no successor."""
+        was_red, path = self.was_red(old), old.suite.path
+        suite = self.after.suites.get(path)
+        if suite and suite.root.has_error and old.name[-1] in (self._sides.after(path) or ""):
+            return
+        only_groups = old.subtests and not live(self.before.assertions(old))
+        is_duplicate = not was_red and not old.is_tabled and old.fingerprint in self._surviving
+        if only_groups or is_duplicate or any(mark.always for mark in old.marks):
+            return
+        if host := self._host(old, was_red):
+            for mark in new_marks(self.before.marks(old), self.after.marks(host))[:1]:
+                yield Weakening("skipped", host, mark.line, f"silenced by {quote(mark.text)}")
+        elif twin := self._out_of_reach.get(old.fingerprint):
+            line = twin.line if twin.suite is suite else None
+            yield Weakening("uncollected", old, line, "renamed or moved, and no longer collected")
+        elif was_red or not (self._left_with_code(old) or self._was_shared_out(old)):
+            yield Weakening("deleted", old, old.line, "deleted")
+
+    def _left_with_code(self, old: Test) -> bool:
+        gone = (self._around.removed.deleted, self._imports_gone(old.suite.path))
+        words = self.before.words(old)
+        return any(word in names for names in gone for word in words)
+
+    def _was_shared_out(self, old: Test) -> bool:
+        claims = set(map(claim, live(self.before.assertions(old))))
+        return bool(claims) and claims <= self._around.arrived
+
+    def _host(self, old: Test, was_red: bool) -> Test | None:
+        """The test that took this one in, as rows of a table or as further steps."""
+        words = set(old.body.words) - old.body.messages
+        names = {word for word in words if tk.is_name(word)}
+        wanted = words - names or names
+        subjects = names & {word for a in self.before.assertions(old) for word in claim(a)}
+        asserted = live(self.before.assertions(old)) or self.before.weight(old)
+        for host in self._gains.candidates(wanted):
+            if asserted and not (live(self.after.assertions(host)) or self.after.weight(host)):
+                continue
+            held = self._vocabulary(host)
+            if (
+                len(wanted & held) >= len(wanted) * (1 if was_red else _HELD)
+                and len(wanted & self._gains.features[host]) >= len(wanted) * _GAINED
+                and (len(names & held) >= len(names) / 2 or subjects <= held)
+            ):
+                return host
+        return None
+
+    @cached_property
+    def _gains(self) -> Index:
+        """The words that each test has gained, from its tables and helpers too."""
+        tables = {
+            (suite, name)
+            for path, suite in self.after.suites.items()
+            if path in self.before.suites
+            for name, node in suite.constants.items()
+            if syntax.text(node) != syntax.text(self.before.suites[path].constants.get(name))
+        }
+        gains = [(new, self.after.words(new)) for new in self.added]
+        for old, new in self.pairs:
+            if old.name != new.name and old.source != new.source:  # it stands for several now
+                gains.append((new, self.after.words(new)))
+            elif old.source != new.source or (
+                tables and any((new.suite, word) in tables for word in new.body.words)
+            ):
+                gains.append((new, self.after.words(new) - self.before.words(old)))
+        return Index(gains)
+
+    @cached_property
+    def _around(self) -> Surroundings:
+        known = {name for suite in self.before.suites.values() for name in suite.helpers}
+        running = [test for test in self.added if not any(m.always for m in self.after.marks(test))]
+        users = (*running, *(new for _, new in self.edited))
+        helpers = {h for test in users for h in self.after.helpers(test) if h.name[-1] not in known}
+        arrived = {key for test in (*running, *helpers) for key in _contents(self.after, test)}
+        for old, new in (*self.edited, *self._edited_helpers):
+            arrived.update(_contents(self.after, new) - _contents(self.before, old))
+        return Surroundings(self.before, self.after, arrived, Removed(self._sides.changes))
+
+    @cached_property
+    def _edited_helpers(self) -> list[tuple[Test, Test]]:
+        return [
+            (old, new)
+            for path, suite in self.after.suites.items()
+            if path in self.before.suites
+            for name, new in suite.helpers.items()
+            if (old := self.before.suites[path].helpers.get(name)) and old.source != new.source
+        ]
+
+    @cached_property
+    def _surviving(self) -> set[tk.Tokens]:
+        return {new.fingerprint for _, new in self.pairs if not new.marks}
+
+    @cached_property
+    def _out_of_reach(self) -> dict[tk.Tokens, Test]:
+        helpers = (helper for s in self.after.suites.values() for helper in s.helpers.values())
+        return {test.fingerprint: test for test in (*helpers, *self.after.uncollected)}
+
+
+def _contents(side: Side, test: Test) -> Counter[tk.Tokens]:
+    rows = (row.key for row in test.body.rows if not row.mark)
+    return Counter([*map(claim, live(side.assertions(test))), *rows])
+
+
+def _grouped(found: Iterable[Weakening]) -> Iterator[Flag]:
+    groups: dict[tuple[str, str, str], list[Weakening]] = defaultdict(list)
+    for weakening in found:
+        groups[weakening.kind, weakening.test.suite.path, weakening.what].append(weakening)
+    for (kind, path, what), group in groups.items():
+        titles = [quote(weakening.test.title, 160) for weakening in group]
+        if len(group) <= _NAMED:
+            for title, weakening in zip(titles, group, strict=True):
+                yield Flag(kind, path, weakening.line, f"{title} was {what}.", _REMEDIES[kind])
+        else:
+            rest = f"{len(group) - _NAMED} more ({digest(' '.join(sorted(titles)))})"
+            message = f"{', '.join(titles[:_NAMED])} and {rest} were {what}."
+            yield Flag(kind, path, group[0].line, message, _REMEDIES[kind])

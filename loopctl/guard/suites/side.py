@@ -1,0 +1,96 @@
+"""All the test code on one side of a change."""
+
+import importlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from loopctl.guard import roles
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.layout import Layout
+from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
+
+_ASSERTING_NAME = re.compile(
+    r"_*(assert(?!ion)|check(?!_(call|output)|out)|verify|expect|ensure)", re.I
+)
+_FAILING_WORDS = {"raise", "throw", "panic", "unwrap", "expect", "t"}
+_HELPER_DEPTH = 3
+
+
+class Side:
+    """Follows a test into the helpers and constants that the changed files define."""
+
+    def __init__(self, files: Iterable[tuple[str, str | None]], layout: Layout) -> None:
+        self.layout = layout
+        self.suites = {path: _read(path, text, layout) for path, text in files if text is not None}
+        suites = self.suites.values()
+        self.tests = [test for s in suites if layout.collects(s.path) for test in s.tests]
+        self.uncollected = [test for s in suites if not layout.collects(s.path) for test in s.tests]
+        self._helpers = {name: helper for s in suites for name, helper in s.helpers.items()}
+        self._assertions: dict[Test, list[Assertion]] = {}
+        self._constants: dict[tuple[Suite, str], tk.Tokens] = {}
+
+    def helper(self, test: Test, name: str) -> Test | None:
+        found = test.suite.helpers.get(name) or self._helpers.get(name)
+        return None if found is test else found
+
+    def helpers(self, test: Test) -> list[Test]:
+        """The helpers and fixtures that a test reaches."""
+        found, edge = {test: None}, [test]
+        for _ in range(_HELPER_DEPTH):
+            named = (self.helper(user, word) for user in edge for word in user.body.words)
+            edge = [helper for helper in dict.fromkeys(named) if helper and helper not in found]
+            found |= dict.fromkeys(edge)
+        return list(found)[1:]
+
+    def assertions(self, test: Test) -> list[Assertion]:
+        """A test's own assertions, and its calls to helpers that assert."""
+        if test not in self._assertions:
+            calls = [call for call in test.body.calls if self._asserts(test, call)]
+            self._assertions[test] = [*test.body.assertions, *calls]
+        return self._assertions[test]
+
+    def weight(self, helper: Test) -> int:
+        """How many live assertions a call to this helper stands for."""
+        reached = (helper, *self.helpers(helper))
+        return sum(not assertion.dead for each in reached for assertion in each.body.assertions)
+
+    def marks(self, test: Test) -> list[Mark]:
+        through_helpers = (mark for helper in self.helpers(test) for mark in helper.body.marks)
+        return list(dict.fromkeys([*test.marks, *test.body.marks, *through_helpers]))
+
+    def constant(self, test: Test, name: str) -> tk.Tokens:
+        key = (test.suite, name)
+        if key not in self._constants:
+            self._constants[key] = syntax.tokens(test.suite.constants.get(name))
+        return self._constants[key]
+
+    def words(self, test: Test) -> Counter[str]:
+        """Every token of a test, of its helpers, and of the constants that they name."""
+        return Counter(self._tokens(test))
+
+    def _tokens(self, test: Test) -> Iterator[str]:
+        for each in (test, *self.helpers(test)):
+            yield from each.body.tokens
+            for word in each.body.words:
+                if word in each.suite.constants:
+                    yield from self.constant(each, word)
+
+    def _asserts(self, test: Test, call: Assertion) -> bool:
+        helper = self.helper(test, call.helper)
+        if helper and self.weight(helper):
+            return True
+        if call.helper == "expect" or not _ASSERTING_NAME.match(call.helper):
+            return False
+        if not helper:
+            return True
+        delegates = any(_ASSERTING_NAME.match(inner.helper) for inner in helper.body.calls)
+        can_fail = not helper.body.assertions and _FAILING_WORDS & set(helper.body.tokens)
+        return delegates or bool(can_fail)
+
+
+def _read(path: str, source: str, layout: Layout) -> Suite:
+    reader = importlib.import_module(f"loopctl.guard.languages.{roles.language(path)}")
+    suite: Suite = reader.read(path, source, layout)
+    return suite

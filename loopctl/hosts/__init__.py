@@ -1,0 +1,1 @@
+"""The agents' clients: each one's wire format, settings and record."""

@@ -1,0 +1,178 @@
+"""What an unattended client is started with: isolation, permissions and instructions."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from loopctl.core.errors import UsageError
+from loopctl.core.policy import Policy
+from loopctl.hosts.claude import settings
+from loopctl.shell import steps
+from loopctl.workspace.repo import Repo, environment
+
+INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md")
+MAX_INSTRUCTION_BYTES = 2**20
+
+_OWN_COMMANDS = ("loopctl check", "loopctl status", "loopctl diff")
+# These would take the work out of the worktree, or past the end of the run.
+_ESCAPES = ("EnterWorktree", "CronCreate", "ScheduleWakeup", "RemoteTrigger")
+
+_RESERVED = {
+    "Use loopctl's --max-turns or --max-cost, before the `--`.": "--max-turns --max-budget-usd",
+    "loopctl starts and resumes the sessions.": (
+        "-c --continue -r --resume --session-id --fork-session --from-pr --no-session-persistence"
+    ),
+    "loopctl reads the client's output; see --format.": "--output-format --input-format",
+    "The work must be done in this worktree, now.": "-w --worktree --bg --background --cloud",
+    "The repository's settings could run its own commands.": "--setting-sources",
+}
+
+_ENVIRONMENT = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@path` in a check's output attaches that file
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or a fresh session inherits the old one's theories
+}
+
+_UNATTENDED = """\
+You are working unattended, so nobody can approve a tool call. You may read and edit the files of
+this repository; Edit with an empty old_string creates one. You may run read-only commands, and:
+{commands}
+Other calls are denied, unless the person has allowed them."""
+
+
+class Launch:
+    """Fixed before the agent starts, so that nothing it writes changes how it is resumed."""
+
+    def __init__(self, repo: Repo, policy: Policy, extra: Sequence[str], scratch: Path) -> None:
+        _refuse_reserved(extra)
+        extra = list(extra)
+        commands = list(dict.fromkeys([*_commands(policy), *_OWN_COMMANDS]))
+        # The client keeps only the last of each of these options, so the person's are merged in.
+        theirs = _take(extra, "--append-system-prompt")
+        theirs += [_read(path) for path in _take(extra, "--append-system-prompt-file")]
+        notes = _UNATTENDED.format(commands="\n".join(f"- {command}" for command in commands))
+        files = {
+            "prompt": "\n\n".join([notes, *instructions(Path(repo.root)), *theirs]),
+            "settings": json.dumps(_settings(repo, commands, _take(extra, "--settings"))),
+            "shell": f"unset {' '.join(settings.CREDENTIALS)}\n",
+        }
+        if inherited := os.environ.get("CLAUDE_ENV_FILE"):
+            files["shell"] = f". {shlex.quote(os.path.abspath(inherited))}\n{files['shell']}"
+        for name, text in files.items():
+            (scratch / name).write_text(text, encoding="utf-8", errors="replace")
+
+        self.extra = extra
+        self.arguments = [
+            # `--bare` cannot use a login. `--safe-mode` can, but runs the repository's
+            # `apiKeyHelper` and drops the person's `--mcp-config`.
+            *(["--bare"] if os.environ.get("ANTHROPIC_API_KEY") else []),
+            *("--setting-sources", "user", "--strict-mcp-config"),
+            *("--settings", str(scratch / "settings")),
+            *("--append-system-prompt-file", str(scratch / "prompt")),
+            # As options, since only there does a leading "/" mean the repository's root.
+            *("--allowedTools", "Edit(/**)"),
+            *("--disallowedTools", *_ESCAPES, *_restrictions(repo.root)),
+            *("--permission-mode", "dontAsk"),
+        ]
+        own = os.path.dirname(os.path.abspath(sys.argv[0]))  # so that `loopctl check` is found
+        self.environment = {
+            "CLAUDE_CODE_MAX_RETRIES": "3",  # the default of ten takes three minutes
+            **environment(),
+            **_ENVIRONMENT,
+            "CLAUDE_ENV_FILE": str(scratch / "shell"),
+            "PATH": os.pathsep.join([*os.get_exec_path(), own]),
+        }
+
+
+def instructions(root: Path) -> Iterator[str]:
+    """The project's CLAUDE.md and what it imports. No link or import leads out of the project."""
+    root = root.resolve()
+    waiting, seen = [root / name for name in INSTRUCTIONS], set[Path]()
+    while waiting:
+        path = Path(os.path.realpath(waiting.pop(0)))
+        if path in seen or not path.is_relative_to(root) or not os.path.isfile(path):
+            continue
+        seen.add(path)
+        name = path.relative_to(root)
+        if path.stat().st_size > MAX_INSTRUCTION_BYTES:
+            raise UsageError(f"{name} is over 1 MiB, too long to give to the agent. Shorten it.")
+        text = _read(str(path))
+        yield f"The project's instructions, from {name}:\n\n{text}"
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text)
+        waiting += [path.parent / name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", prose)]
+
+
+def _commands(policy: Policy) -> Iterator[str]:
+    """A lone command may take more arguments, as to run one test. A longer line may not."""
+    for check in policy.checks:
+        for command in filter(None, (check.run.strip(), (check.fix or "").strip())):
+            count = len(steps.split(command) or ())
+            yield f"{command} *" if count == 1 else command
+            # The client judges a line step by step, unless a rule without a `*` is the whole line.
+            if len(parts := re.split(r"\s*(?:&&|;|\n)\s*", command)) == count > 1:
+                yield from parts
+            if check.cwd != ".":
+                yield f"cd {shlex.quote(check.cwd)} && {command}"
+
+
+def _settings(repo: Repo, commands: Sequence[str], theirs: Sequence[str]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for given in theirs:
+        text = given if given.lstrip().startswith("{") else _read(given)
+        merged |= settings.parse(text.encode(errors="replace"), "--settings")
+    if mistyped := next(settings.mistyped(merged), None):
+        raise UsageError(f'--settings has the wrong type for "{mistyped}".')
+    exact = dict.fromkeys(c for command in commands for c in (command.removesuffix(" *"), command))
+    allowed = [f"Bash({_escaped(command, '()')})" for command in exact]
+    allowed.append(f"Read(/{_escaped(repo.home, '()[]*?')}/logs/**)")  # outside a linked worktree
+    permissions = merged.get("permissions", {})
+    permissions["allow"] = [*allowed, *permissions.get("allow", ())]
+    # Ours too: the gate would otherwise run a second time, inside the session.
+    return merged | {"permissions": permissions, "disableAllHooks": True}
+
+
+def _restrictions(root: str) -> Iterator[str]:
+    """The repository's settings are not loaded, but what they forbid stays forbidden."""
+    for scope in ("project", "local"):
+        permissions = settings.load(root, scope).get("permissions")
+        if not isinstance(permissions, dict):
+            continue
+        for rules in (permissions.get("deny"), permissions.get("ask")):
+            for rule in rules if isinstance(rules, list) else ():
+                if isinstance(rule, str) and rule[:1].isalpha():  # so never an option
+                    yield rule
+
+
+def _refuse_reserved(extra: Sequence[str]) -> None:
+    given = {argument.partition("=")[0] for argument in extra}
+    for reason, options in _RESERVED.items():
+        for option in given.intersection(options.split()):
+            raise UsageError(f"{option} cannot be passed to Claude Code. {reason}")
+
+
+def _take(arguments: list[str], option: str) -> list[str]:
+    """Removes an option, and gives its values."""
+    values, kept, rest = [], [], iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.partition("=")
+        if name == option:
+            values.append(value if equals else next(rest, ""))
+        else:
+            kept.append(argument)
+    arguments[:] = kept
+    return values
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f'cannot read "{path}": {error.strerror}.') from None
+
+
+def _escaped(text: str, special: str) -> str:
+    return "".join(f"\\{c}" if c in special or c == "\\" else c for c in text)

@@ -1,0 +1,161 @@
+"""The worktree's SQLite file: named JSON documents, sessions, checkpoints and paid-for reviews."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
+
+from loopctl.core.errors import LoopctlError
+from loopctl.core.state import Session
+from loopctl.ledger import codec
+
+T = TypeVar("T")
+
+VERSION = 1
+FILE, DAMAGED = "ledger.sqlite", "ledger.damaged"
+KEPT_SESSIONS = KEPT_REVIEWS = 200
+
+_SCHEMA = f"""
+CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE sessions (id TEXT PRIMARY KEY, open INTEGER NOT NULL, json TEXT NOT NULL);
+CREATE INDEX open_sessions ON sessions (open);
+CREATE TABLE checkpoints (number INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL);
+CREATE TABLE reviews (key TEXT PRIMARY KEY, answer TEXT NOT NULL);
+PRAGMA user_version = {VERSION};
+"""
+
+
+class Checkpoint(NamedTuple):
+    kind: str  # prompt, attempt, check, accept, interrupted or rewind
+    tree: str
+    summary: str
+    verdict: str | None = None
+    session: str | None = None
+    base: str = ""
+    time: float = 0.0
+    number: int = 0
+
+
+class Ledger:
+    def __init__(self, home: str) -> None:
+        self.path = os.path.join(home, FILE)
+        with self._explained():
+            if not os.path.exists(self.path):
+                self._create(home)
+            self._db = sqlite3.connect(self.path, timeout=20, isolation_level=None)
+            # Safe against a killed process. Only a power cut can tear it, and that is reported.
+            self._db.execute("PRAGMA synchronous = OFF")
+            [(version,)] = self._db.execute("PRAGMA user_version")
+            if version < 1:
+                raise sqlite3.DatabaseError("it is empty")
+        if version > VERSION:
+            raise LoopctlError(f"{self.path} was written by a newer loopctl. Upgrade loopctl.")
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Also the worktree's lock, so it is never held while a check runs."""
+        self._query("BEGIN IMMEDIATE")
+        try:
+            yield
+        except BaseException:
+            self._db.rollback()
+            raise
+        self._query("COMMIT")
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        return next(
+            iter(self._decode(kind, "SELECT json FROM documents WHERE name = ?", name)), None
+        )
+
+    def save(self, name: str, value: object) -> None:
+        self._query("REPLACE INTO documents VALUES (?, ?)", name, _encode(value))
+
+    def session(self, id: str) -> Session | None:
+        return next(iter(self._decode(Session, "SELECT json FROM sessions WHERE id = ?", id)), None)
+
+    def sessions(self) -> list[Session]:
+        """Latest first."""
+        return self._decode(Session, "SELECT json FROM sessions ORDER BY rowid DESC")
+
+    def open_sessions(self) -> list[Session]:
+        return self._decode(Session, "SELECT json FROM sessions WHERE open = 1")
+
+    def save_session(self, session: Session) -> None:
+        row = (session.id, session.turn.open, _encode(session._replace(active=time.time())))
+        self._query("REPLACE INTO sessions VALUES (?, ?, ?)", *row)
+
+    def add(self, checkpoint: Checkpoint) -> int:
+        stamped = checkpoint._replace(time=time.time())
+        self._query("INSERT INTO checkpoints (json) VALUES (?)", _encode(stamped))
+        return int(self._query("SELECT last_insert_rowid()")[0][0])
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """Oldest first."""
+        numbered = "SELECT json_set(json, '$.number', number) FROM checkpoints ORDER BY number"
+        return self._decode(Checkpoint, numbered)
+
+    def trim(self, checkpoints: int) -> None:
+        """Keeps only the latest rows of each table."""
+        kept = {"checkpoints": checkpoints, "sessions": KEPT_SESSIONS, "reviews": KEPT_REVIEWS}
+        for table, count in kept.items():
+            latest = f"SELECT rowid FROM {table} ORDER BY rowid DESC LIMIT ?"
+            self._query(f"DELETE FROM {table} WHERE rowid NOT IN ({latest})", count)
+
+    def get(self, key: str) -> str | None:
+        """A reviewer's answer that has already been paid for."""
+        rows = self._query("SELECT answer FROM reviews WHERE key = ?", key)
+        return str(rows[0][0]) if rows else None
+
+    def put(self, key: str, value: str) -> None:
+        self._query("REPLACE INTO reviews VALUES (?, ?)", key, value)
+
+    def _create(self, home: str) -> None:
+        """Appears whole or not at all, so that an empty ledger is known to be a damaged one."""
+        os.makedirs(home, exist_ok=True)
+        draft = f"{self.path}.{os.getpid()}"
+        db = sqlite3.connect(draft)
+        db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
+        db.close()
+        with suppress(FileExistsError):
+            os.link(draft, self.path)
+        os.unlink(draft)
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._db.execute(sql, values).fetchall()
+
+    def _decode(self, kind: type[T], sql: str, *values: object) -> list[T]:
+        rows = self._query(sql, *values)
+        try:
+            return [codec.decode(kind, json.loads(text)) for (text,) in rows]
+        except (ValueError, TypeError, IndexError) as error:
+            raise self._set_aside(error) from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            if type(error) is sqlite3.DatabaseError or "no such" in str(error):
+                raise self._set_aside(error) from None
+            remedy = "Check its permissions and the free space."
+            raise LoopctlError(f"cannot use the ledger {self.path} ({error}). {remedy}") from None
+
+    def _set_aside(self, error: Exception) -> LoopctlError:
+        aside = os.path.join(os.path.dirname(self.path), DAMAGED)
+        with suppress(FileNotFoundError):  # another hook got there first
+            os.replace(self.path, aside)
+        return LoopctlError(
+            f"the ledger was damaged ({error}) and has been set aside as {aside}. "
+            "A new one starts from the last commit."
+        )
+
+
+def _encode(value: object) -> str:
+    return json.dumps(codec.encode(value))

@@ -1,0 +1,1 @@
+"""`loopctl mcp`: the gate as tools for an agent."""

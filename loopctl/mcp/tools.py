@@ -1,0 +1,107 @@
+"""What the MCP server's tools do. Each call is one process: `python -m` this, TOOL, ARGUMENTS.
+
+Every caller counts as an agent, so nothing here enters a verdict.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from loopctl.actions import status as standing
+from loopctl.actions.check import check as check_files
+from loopctl.checks.execute import INSIDE_CHECK
+from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.evidence import Report
+from loopctl.core.policy import POLICY_FILE
+from loopctl.gate import project as projects
+from loopctl.gate.project import Project
+from loopctl.hosts.claude import settings
+from loopctl.report import notices
+from loopctl.report.formats import Format, render
+from loopctl.system.processes import interrupt_on_termination
+from loopctl.system.text import plain
+
+MAX_CHARACTERS = 20_000
+_PAGE = MAX_CHARACTERS - 200  # leaves room to say where the next one starts
+
+
+def status(project: Project) -> str:
+    found = standing.status(project, by_agent=True)
+    return _document(project, found.report, *found.remarks)
+
+
+def check(project: Project, base: str | None) -> str:
+    from loopctl.actions import check_base
+    from loopctl.gate.gather import Options
+
+    if INSIDE_CHECK in os.environ:
+        raise UsageError("a check calls the check tool, which would never end. Remove that step.")
+    options = Options(review=False)
+    if base is None:
+        return _document(project, check_files(project, options, by_agent=True))
+    options = options._replace(hidden=settings.CREDENTIALS)
+    report = check_base.check(project.repo, base, options, settings.committed_wiring, strict=False)
+    return _document(project, report)
+
+
+def diff(project: Project, offset: int) -> str:
+    patch = standing.diff(project, by_agent=True)
+    if not patch:
+        return "There is no unverified change."
+    if offset >= len(patch):
+        raise UsageError(f"the diff has only {len(patch)} characters.")
+    end = offset + _PAGE
+    more = f"\n[{len(patch) - end} more characters: call diff with offset={end}]"
+    return patch[offset:end] + (more if end < len(patch) else "")
+
+
+def log(project: Project, last: int) -> str:
+    return "\n".join(standing.log(project).split("\n")[-last:])
+
+
+def review(project: Project, base: str | None) -> str:
+    from loopctl.actions import review as pair
+
+    task = pair.assignment(project, base, (), by_agent=True)
+    if task.subject.base == task.subject.tree and not task.has_goal:
+        return "There is no change to review. `base` chooses another starting point."
+    return _document(project, pair.review(project, task), "no check was run.")
+
+
+def _document(project: Project, report: Report, *remarks: str) -> str:
+    """Names the worktree, since an agent can leave the one in which the server was started."""
+    return f"{notices.join(f'in {project.repo.root}', *remarks)}\n\n{render(report, Format.text)}"
+
+
+def _bounded(text: str) -> str:
+    """Keeps both ends: the first failures, and the verdict."""
+    if len(text) <= MAX_CHARACTERS:
+        return text
+    half = _PAGE // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+
+
+def _call(name: str, arguments: str) -> str:
+    tools: tuple[Callable[..., str], ...] = (status, check, diff, log, review, standing.handoff)
+    if not (repo := projects.find(os.getcwd())):
+        raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
+    [tool] = (tool for tool in tools if tool.__name__ == name)
+    return tool(Project(repo, settings.wiring), **json.loads(arguments))
+
+
+def main() -> None:
+    interrupt_on_termination()
+    try:
+        text, code = _call(*sys.argv[1:]), 0
+    except (LoopctlError, OSError) as error:
+        text, code = str(error), 1
+    sys.stdout.buffer.write(_bounded(plain(text)).encode())
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):  # the call was cancelled
+        main()
+    sys.exit(1)

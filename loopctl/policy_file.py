@@ -1,0 +1,229 @@
+"""Reads `loopctl.toml`. Importing this costs pydantic, so the hook does it only for a new text."""
+
+import difflib
+import posixpath
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import bracex
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from loopctl.core.errors import UsageError
+from loopctl.core.policy import (
+    MAX_POLICY_BYTES,
+    POLICY_FILE,
+    Check,
+    Globs,
+    Loop,
+    Pattern,
+    Policy,
+    Reviewer,
+    Rule,
+)
+from loopctl.rules import parse_call
+
+
+def globs(patterns: Sequence[str]) -> Globs:
+    """Gitignore patterns, with `{a,b}` as well. A list that starts by excluding starts from all."""
+    lines = [
+        line for pattern in patterns for line in bracex.expand(pattern.strip(), keep_escapes=True)
+    ]
+    if lines and lines[0].startswith("!"):
+        lines.insert(0, "**")
+    spec = GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", line) for line in lines)
+    usable = [(pattern.regex, pattern.include) for pattern in spec.patterns]
+    return Globs(tuple(Pattern(regex.pattern, bool(include)) for regex, include in usable if regex))
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("must not be blank or hold a NUL")
+    return text
+
+
+def _glob(pattern: str) -> str:
+    if re.search(r"^\s*#|\\[\w*]|(^|/)\.\.(/|$)", pattern) or pattern.strip() in (".", "./"):
+        raise ValueError(f'has "{pattern}", which can match nothing: write it like "src/**"')
+    try:
+        globs([pattern])
+    except (ValueError, bracex.ExpansionLimitException) as error:
+        raise ValueError(f'has "{pattern}", which is not a usable pattern') from error
+    return pattern
+
+
+def _inside(path: str) -> str:
+    path = posixpath.normpath(path)
+    if path.startswith("/") or path.split("/")[0] == "..":
+        raise ValueError("must be a relative path inside the repository")
+    return path
+
+
+def _call(pattern: str) -> str:
+    parse_call(pattern)
+    return pattern
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Patterns = list[Annotated[Text, AfterValidator(_glob)]]
+CallPatterns = list[Annotated[Text, AfterValidator(_call)]]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_CHECK, _LOOP, _REVIEW = Check("", ""), Loop(), Reviewer()
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class CheckTable(Table):
+    run: Text
+    """A shell command. Its exit code decides."""
+    paths: Annotated[Patterns, Field(min_length=1)] | None = None
+    """Run only if the agent's unchecked work touches one of these gitignore-style patterns."""
+    timeout: Seconds = _CHECK.timeout
+    """Seconds, after which the check has failed."""
+    known_failures: list[Text] = []
+    """Ids of the failures that a person has waived."""
+    cwd: Annotated[Text, AfterValidator(_inside)] = _CHECK.cwd
+    """Where to run, from the repository root."""
+    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str] = {}
+    """Extra environment variables."""
+    fix: Text | None = None
+    """A formatter to run before the checks."""
+    junit: Text | None = None
+    """The JUnit XML report that the command writes, from `cwd`."""
+    reruns: int = Field(default=_CHECK.reruns, ge=0, le=10)
+    """How many times to rerun a red check, to tell a flake from a fault."""
+    focus: Text | None = None
+    """A command that reruns only the failing tests, such as `pytest -q {ids}`."""
+
+    def value(self, name: str) -> Check:
+        converted: dict[str, Any] = {
+            "paths": globs(self.paths) if self.paths else None,
+            "known_failures": tuple(self.known_failures),
+            "env": tuple(self.env.items()),
+        }
+        return Check(name, **self.model_dump() | converted)
+
+
+class LoopTable(Table):
+    max_blocks: int = Field(default=_LOOP.max_blocks, ge=1)
+    """Blocks in one turn, after which it is handed back."""
+    fresh_after: int = Field(default=_LOOP.fresh_after, ge=1)
+    """Failed fixes, after which a fresh session is suggested."""
+    jobs: int = Field(default=_LOOP.jobs, ge=1)
+    """Checks to run at once."""
+    ask_first: bool = _LOOP.ask_first
+    """Ask the person before an agent edits the policy or the hook entries."""
+
+
+class ReviewTable(Table):
+    backend: Literal["claude", "api"] = _REVIEW.backend
+    """`claude` uses your own CLI and login; `api` uses the anthropic SDK."""
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = _REVIEW.provider
+    """Whom the `api` backend calls."""
+    model: Text | None = None
+    """The model to ask."""
+    criteria: list[Text] = []
+    """Requirements that every change must meet."""
+    timeout: Seconds = _REVIEW.timeout
+    """Seconds for the whole review, retries included."""
+    ignore: Patterns = []
+    """Files that the reviewer is not shown."""
+    refute: bool = _REVIEW.refute
+    """Have a second call try to refute each finding."""
+    max_rounds: int = Field(default=_REVIEW.max_rounds, ge=1)
+    """Blocks for findings on one base, after which they are handed back."""
+
+    def value(self) -> Reviewer:
+        converted: dict[str, Any] = {"criteria": tuple(self.criteria), "ignore": globs(self.ignore)}
+        return Reviewer(**self.model_dump() | converted)
+
+
+class RuleTable(Table):
+    when: Annotated[Patterns, Field(min_length=1)] | None = None
+    """Apply only if the agent's work touches one of these patterns."""
+    require: CallPatterns = []
+    """Tool calls that must have succeeded, in this order."""
+    forbid: CallPatterns = []
+    """Tool calls that must not have been made."""
+
+    def value(self, name: str) -> Rule:
+        if not self.require and not self.forbid:
+            raise UsageError(f'{POLICY_FILE}: rule "{name}" needs "require" or "forbid".')
+        when = globs(self.when) if self.when else None
+        return Rule(name, when, tuple(self.require), tuple(self.forbid))
+
+
+class PolicyFile(Table):
+    """loopctl's policy."""
+
+    checks: dict[Text, CheckTable] = {}
+    loop: LoopTable = LoopTable()
+    review: ReviewTable | None = None
+    rules: dict[Text, RuleTable] = {}
+
+
+def parse(text: str) -> Policy:
+    """`text` holds a surrogate for each byte of the file that was not UTF-8."""
+    if len(text) > MAX_POLICY_BYTES:
+        raise UsageError(f"{POLICY_FILE} is larger than the limit of {MAX_POLICY_BYTES:,} bytes.")
+    if re.search("[\udc80-\udcff\0]", text):
+        raise UsageError(f"{POLICY_FILE} is not UTF-8. Save it as UTF-8.")
+    try:
+        file = PolicyFile.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{POLICY_FILE} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        # A mistyped key is also a missing one, and the typo is the cause.
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise UsageError(f"{POLICY_FILE}: {_explain(first)}") from None
+    if not (file.checks or file.review or file.rules):
+        raise UsageError(f'{POLICY_FILE} checks nothing. Add [checks.tests] with run = "COMMAND".')
+    return Policy(
+        checks=tuple(table.value(name) for name, table in file.checks.items()),
+        loop=Loop(**file.loop.model_dump()),
+        review=file.review.value() if file.review else None,
+        rules=tuple(table.value(name) for name, table in file.rules.items()),
+    )
+
+
+def json_schema() -> dict[str, Any]:
+    return PolicyFile.model_json_schema()
+
+
+_SHAPES: Mapping[str, str] = {
+    "model_type": "should be a table",
+    "dict_type": "should be a table",
+    "list_type": 'should be a list, such as ["..."]',
+    "int_type": "should be a whole number, without quotes",
+    "float_type": "should be a number, without quotes",
+    "too_short": "should not be empty",
+}
+
+
+def _explain(problem: ErrorDetails) -> str:
+    table: type[Table]
+    match problem["loc"]:
+        case ("checks", name, key, *_):
+            place, table = f'check "{name}"', CheckTable
+        case ("rules", name, key, *_):
+            place, table = f'rule "{name}"', RuleTable
+        case ("checks" | "rules" as group, name):
+            return f'"{name}" in [{group}] should be a table: write [{group}.NAME] above its keys.'
+        case ("loop" | "review" as name, key, *_):
+            place, table = f"[{name}]", LoopTable if name == "loop" else ReviewTable
+        case location:
+            place, table, key = "the top level", PolicyFile, location[0]
+    if problem["type"] == "extra_forbidden":
+        [nearest] = difflib.get_close_matches(str(key).lower(), table.model_fields, n=1, cutoff=0)
+        return f'{place} has an unknown key "{key}". Did you mean "{nearest}"?'
+    if problem["type"] == "missing":
+        return f'{place} needs the key "{key}".'
+    cause = _SHAPES.get(
+        problem["type"], re.sub("^(Input|String|Value error,) ", "", problem["msg"])
+    )
+    return f'"{key}" in {place} {cause}.'

@@ -1,0 +1,189 @@
+"""One review, from top to bottom: ask, anchor, refute, converge."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from loopctl.core.errors import LoopctlError
+from loopctl.core.evidence import Discarded, Finding, Review
+from loopctl.core.policy import Globs, Reviewer
+from loopctl.review import anchoring, convergence, prompts
+from loopctl.review.cache import Cache
+from loopctl.review.outages import Outage
+from loopctl.review.request import Request, Subject, build
+from loopctl.workspace.diffs import label
+
+if TYPE_CHECKING:
+    from loopctl.review.calls import Asker
+
+MAX_NAMED = 5
+
+_LATE = "It was first raised after round one, on a line that has not changed since."
+_UNREAD = "A file that was not read may meet the criterion."
+
+
+class Earlier(NamedTuple):
+    tree: str  # the last round's
+    findings: tuple[Finding, ...]  # every one reported since the base
+
+
+class Raised(NamedTuple):
+    finding: Finding
+    part: int
+
+
+def review(
+    subject: Subject,
+    reviewer: Reviewer,
+    *,
+    deadline: float,
+    cache: Cache | None = None,
+    earlier: Earlier | None = None,
+    has_goal: bool = False,
+) -> Review:
+    """Reviews a change. An outage gives `trouble` and no findings."""
+    deadline = min(deadline, time.monotonic() + reviewer.timeout)
+    request = build(subject, reviewer.ignore)
+    blank = Review(omitted=request.omitted, trouble=_not_read(request))
+    if not request.sections and not has_goal:
+        return blank
+    from loopctl.review.calls import Asker  # pydantic comes with it
+
+    asker = Asker(reviewer, deadline, cache)
+    try:
+        raised, discarded = _raise_findings(asker, request)
+        admitted = _admit(raised, subject, request, earlier)
+        # The refuter is given every finding or none, so that its request does not depend on the
+        # round, and an unchanged diff is not paid for again.
+        blocking = any(isinstance(entry, Finding) for entry in admitted)
+        refuted = _refute(asker, request, raised, at_home=reviewer.refute) if blocking else {}
+    except Outage as outage:
+        trouble = f"{outage} {blank.trouble}".strip()
+        return blank._replace(usage=tuple(asker.usage), trouble=trouble)
+    findings = []
+    for index, entry in enumerate(admitted):
+        if isinstance(entry, Discarded):
+            discarded.append(entry)
+        elif index in refuted:
+            discarded.append(Discarded(entry, f"Refuted: {refuted[index]}"))
+        else:
+            findings.append(entry)
+    return blank._replace(
+        findings=anchoring.distinct(findings), discarded=tuple(discarded), usage=tuple(asker.usage)
+    )
+
+
+def dry_run(subject: Subject, reviewer: Reviewer) -> str:
+    """The system prompt and each message, exactly as they would be sent."""
+    request = build(subject, reviewer.ignore)
+    count = len(request.parts)
+    return f"=== system prompt ===\n{prompts.mandate()}\n" + "".join(
+        f"\n=== message {part + 1} of {count} ===\n{prompts.for_review(request, part)}"
+        for part in range(count)
+    )
+
+
+def still_open(
+    subject: Subject,
+    findings: Sequence[Finding],
+    reviewer: Reviewer | None,
+    *,
+    deadline: float,
+    cache: Cache | None = None,
+) -> tuple[Finding, ...]:
+    """Those of a second session's findings that the present files have not put right."""
+    if not findings:
+        return ()
+    request = build(subject, reviewer.ignore if reviewer else Globs())
+    unfixed = tuple(filter(None, (convergence.unfixed(f, subject, request) for f in findings)))
+    # A refuter cannot clear a finding about a file that it is not shown.
+    hidden = {o.path for o in request.omitted} - {s.file.path for s in request.sections}
+    raised = [Raised(f, _home(f, request)) for f in unfixed if f.path not in hidden]
+    if not reviewer or not raised:
+        return unfixed
+    from loopctl.review.calls import Asker
+
+    asker = Asker(reviewer, min(deadline, time.monotonic() + reviewer.timeout), cache)
+    try:
+        cleared = {raised[index].finding for index in _refute(asker, request, raised)}
+    except Outage:
+        return unfixed
+    return tuple(finding for finding in unfixed if finding not in cleared)
+
+
+def _raise_findings(asker: "Asker", request: Request) -> tuple[list[Raised], list[Discarded]]:
+    raised, discarded = [], []
+    answers = asker.review([prompts.for_review(request, n) for n in range(len(request.parts))])
+    for part, answer in enumerate(answers):
+        kept, dropped = anchoring.anchor(
+            answer.findings, request.parts[part], len(request.criteria)
+        )
+        raised += [Raised(finding, part) for finding in kept]
+        discarded += dropped
+    return raised, discarded
+
+
+def _admit(
+    raised: Sequence[Raised], subject: Subject, request: Request, earlier: Earlier | None
+) -> list[Finding | Discarded]:
+    """Each finding if it may block in this round, and otherwise the reason why not."""
+    known = {finding.key for finding in earlier.findings} if earlier else set()
+    try:
+        changed = convergence.changed_since(subject, earlier.tree) if earlier and raised else None
+    except LoopctlError:  # that snapshot is lost; `max_rounds` still ends the review
+        changed = None
+
+    def admit(finding: Finding) -> Finding | Discarded:
+        if finding.kind == "requirement":
+            return Discarded(finding, _UNREAD) if request.unread and not finding.quote else finding
+        if changed is None or finding.key in known:
+            return finding
+        return convergence.on_changed_line(finding, changed) or Discarded(finding, _LATE)
+
+    return [admit(finding) for finding, _ in raised]
+
+
+def _refute(
+    asker: "Asker", request: Request, raised: Sequence[Raised], *, at_home: bool = True
+) -> dict[int, str]:
+    """The reason for each finding that falls, by index. One with no ruling stands.
+
+    A finding is tried on its own part if `at_home`. An unmet criterion is always tried on every
+    other part, since the work that meets it may be there.
+    """
+    dockets: dict[int, list[int]] = {}
+    for part in range(len(request.parts)):
+        for index, (finding, home) in enumerate(raised):
+            if at_home if home == part else finding.kind == "requirement":
+                dockets.setdefault(part, []).append(index)
+    answers = asker.refute(
+        [prompts.for_refuter(request, part, [raised[i] for i in d]) for part, d in dockets.items()]
+    )
+    return {
+        docket[ruling.finding - 1]: ruling.reason[: anchoring.MAX_TEXT]
+        for docket, answer in zip(dockets.values(), answers, strict=True)
+        for ruling in answer.rulings
+        if not ruling.holds and 1 <= ruling.finding <= len(docket)
+    }
+
+
+def _home(finding: Finding, request: Request) -> int:
+    """The part that shows a finding's line, or else its file, or else the first."""
+
+    def fit(part: int) -> tuple[bool, bool]:
+        sections = anchoring.sections_of(finding.path, request.parts[part])
+        return bool(anchoring.locate(finding.quote or "", sections)), bool(sections)
+
+    return max(range(len(request.parts)), key=fit)
+
+
+def _not_read(request: Request) -> str:
+    if not request.unread:
+        return ""
+    named = ", ".join(f"{label(o.path)} ({o.reason})" for o in request.unread[:MAX_NAMED])
+    if (rest := len(request.unread) - MAX_NAMED) > 0:
+        named += f" and {rest} more"
+    return (
+        f"The reviewer did not read {named}. "
+        "Make the change smaller, or list what needs no review in `ignore` under [review]."
+    )

@@ -1,0 +1,1 @@
+"""What a shell command runs, as far as its text can tell."""

@@ -1,0 +1,1 @@
+"""Processes, files, packaged data and safe text. It knows nothing of the gate."""

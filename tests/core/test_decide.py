@@ -1,0 +1,107 @@
+import pytest
+
+from loopctl.core.decide import Evidence, Limits, State, decide
+from loopctl.core.evidence import Failure, Finding, Flag, Report, Result, Review
+from loopctl.core.state import Checkout, Moment, Rounds, Session, Turn
+
+GREEN, MISSING = Result("a", "passed"), Result("b", "unverified", note="missing")
+RED = Result("c", "failed", (Failure("c", "x", "wrong"),))
+FLAG = Flag("skip", "test_a.py", 1, "skipped", "Restore it.")
+FINDING = Finding("bug", "Wrong.", "f(1) is 2.", "a.py", "return 2")
+FOUND, DOWN = Review((FINDING,)), Review(trouble="down")
+HELD, SPENT = {"blocks": 1, "held": True}, {"blocks": 8, "held": True}
+
+
+def state(turn=None, **checkout):
+    start = Moment("old")
+    return State(
+        Checkout("old", start, "", {}, **checkout), Session("s", Turn(start, **(turn or {})))
+    )
+
+
+def saw(*results, tree="new", flags=(), review=None, trouble="", **facts):
+    return Evidence(Report(tree, results, flags, review, trouble), **facts)
+
+
+def skipped(result):
+    return result._replace(how="skipped")
+
+
+TABLE = {
+    "exempt": (state(), saw(exempt=True, idle=True, background=True), "end exempt None None"),
+    "idle": (state(), saw(idle=True, background=True), "end idle None None"),
+    "background": (state(HELD), saw(background=True), "end background unverified None"),
+    "red": (state(), saw(RED, MISSING, flags=(FLAG,)), "block red failed None"),
+    "the last block": (state({"blocks": 7}), saw(RED), "block red failed None"),
+    "budget spent": (state(SPENT), saw(RED), "hand back red failed budget"),
+    "a fix after the last block": (state(SPENT), saw(GREEN), "end clear passed None"),
+    "a question before any block": (state(), saw(RED, question="?"), "block red failed None"),
+    "a question after one": (state(HELD), saw(RED, question=""), "hand back red failed question"),
+    "missing program": (state(), saw(MISSING, flags=(FLAG,)), "hand back trouble unverified None"),
+    "own trouble": (state(), saw(trouble="broke"), "hand back trouble unverified None"),
+    "a flag": (state(), saw(GREEN, flags=(FLAG,)), "block flags unverified None"),
+    "a flag, no budget": (state(SPENT), saw(flags=(FLAG,)), "hand back flags unverified budget"),
+    "a flag kept": (
+        state(flagged=(FLAG.key,)),
+        saw(flags=(FLAG,)),
+        "hand back flags unverified kept",
+    ),
+    "reviewer down": (state(), saw(GREEN, review=DOWN), "hand back trouble unverified None"),
+    "findings": (state(), saw(GREEN, review=FOUND), "block findings failed None"),
+    "round two": (
+        state(HELD, rounds=Rounds(1, "other", (FINDING,))),
+        saw(review=FOUND),
+        "block findings failed None",
+    ),
+    "rounds spent": (
+        state(rounds=Rounds(2)),
+        saw(review=FOUND),
+        "hand back findings failed rounds",
+    ),
+    "a dispute": (
+        state(HELD, rounds=Rounds(1, "new", (FINDING,))),
+        saw(review=FOUND),
+        "hand back findings failed dispute",
+    ),
+    "skipped, known red": (state(), saw(GREEN, skipped(RED)), "end skipped failed None"),
+    "skipped, unknown": (state(), saw(skipped(MISSING)), "end skipped unverified None"),
+    "skipped, known green": (state(), saw(skipped(GREEN)), "end clear passed None"),
+}
+
+
+@pytest.mark.parametrize(("before", "evidence", "expected"), TABLE.values(), ids=TABLE)
+def test_the_first_row_that_fits_decides(before, evidence, expected):
+    decision, after = decide(before, evidence, Limits())
+    assert f"{decision.action} {decision.row} {decision.verdict} {decision.release}" == expected
+    assert after.session.turn.blocks == before.session.turn.blocks + (decision.action == "block")
+    assert after.checkout.verdict_of("new") == decision.verdict
+    assert (after.checkout.base == "new") == (decision.row in ("skipped", "clear"))
+
+
+def test_the_base_stays_while_a_skipped_check_has_the_agents_changes_under_it():
+    _, after = decide(state(), saw(skipped(RED), covered=False), Limits())
+    assert after.checkout.base == "old"
+
+
+@pytest.mark.parametrize(
+    ("attempts", "failed_fixes"),
+    [
+        ("1:A", 0),
+        ("1:A 2:A", 1),
+        ("1:A 2:A 3:A", 2),
+        ("1:A 1:A 1:A", 0),
+        ("1:A 2:B 3:A", 1),
+        ("1:A 2:B 3:C", 0),
+        ("1:ABC 2:AB 3:A", 0),
+        ("1:A 2:AB", 1),
+        ("1:AB 2:AC", 1),
+        ("1:A 2:A 3: 4:A", 0),
+    ],
+)
+def test_a_failed_fix_is_a_changed_tree_on_which_a_failure_comes_back(attempts, failed_fixes):
+    now = state()
+    for tree, _, ids in (attempt.partition(":") for attempt in attempts.split()):
+        result = RED._replace(failures=tuple(Failure("c", id, "") for id in ids)) if ids else GREEN
+        decision, now = decide(now, saw(result, tree=tree), Limits())
+    assert now.session.counter.failed_fixes == failed_fixes
+    assert decision.fresh == (failed_fixes >= 2)

@@ -1,0 +1,293 @@
+"""`loopctl doctor`. Where the host decides, the real client is asked too."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from loopctl.doctor import client, examine
+from loopctl.gate import project as projects
+from loopctl.hosts.claude import install, settings
+from loopctl.testing import bash
+from loopctl.workspace.repo import at
+
+POLICY = '[checks.app]\nrun = "grep -q good app.txt"\n'
+SETTINGS = ".claude/settings.json"
+
+
+def wired(scope="project", **stop):
+    """Our entries, with these changes to the Stop hook."""
+    hooks = install.shipped_hooks(scope)
+    hooks["Stop"][0]["hooks"][0] |= stop
+    return {"hooks": hooks}
+
+
+@pytest.fixture
+def team(box, monkeypatch):
+    """A fresh clone of a gated project. This process takes the sandbox's environment."""
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in box.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(settings, "MANAGED", str(box.home / "managed"))
+    box.commit({"loopctl.toml": POLICY, "app.txt": "good\n", SETTINGS: json.dumps(wired())})
+    return box
+
+
+@pytest.fixture
+def unwired(team):
+    """For what does not depend on the hooks, and so need not wait for the drill."""
+    team.write({SETTINGS: None})
+    return team
+
+
+def doctor(box, level="fault", cwd="."):
+    """The notes of one level, each with its remedy."""
+    notes = list(examine(at(str(box.repo)), str(box.repo / cwd)))
+    assert all(note.remedy for note in notes if note.level != "ok")
+    return "\n".join(f"{note.text} {note.remedy}" for note in notes if note.level == level)
+
+
+def configure(box, scope, content):
+    managed = Path(settings.MANAGED, "managed-settings.d", "loopctl.json")
+    path = managed if scope == "managed" else Path(settings.path(str(box.repo), scope))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def trust(box):
+    projects.set_trust(at(str(box.repo)), True)
+
+
+def host_runs_hooks(box, **options):
+    return bool(box.turn("Hello", **options).answers("SessionStart"))
+
+
+def everything(box):
+    return {path: path.read_bytes() for path in box.repo.rglob("*") if path.is_file()}
+
+
+def test_a_sound_set_up_is_proved_and_left_untouched(team):
+    team.write({"loopctl.toml": POLICY + "[review]\n"})
+    team.loopctl("init", "--yes")
+    before = everything(team)
+    done = team.loopctl("doctor")
+    assert done.code == 0, done
+    assert f"{SETTINGS} blocked a scratch failure" in done.out and "has credentials" in done.out
+    assert "warning" not in done.out
+    assert everything(team) == before
+    assert not team.model.paths
+    assert not list(Path(team.env["TMPDIR"]).glob("loopctl-*"))
+
+
+def test_warnings_alone_exit_zero_and_a_fault_does_not(team):
+    job = "on: push\njobs:\n  fix:\n    steps:\n      - run: claude -p --bare fix\n"
+    team.write({".github/workflows/fix.yml": job})
+    done = team.loopctl("doctor", env={settings.BLOCK_CAP: "3"})
+    assert done.code == 0
+    assert "from 8 to 3" in done.out and "fix.yml" in done.out and "--bare" in done.out
+    assert not (team.repo / ".git/loopctl").exists()
+
+    team.write({SETTINGS: None})
+    done = team.loopctl("doctor", "--json")
+    assert (done.code, done.json["on"]) == (1, False)
+    assert "Run `loopctl init`." in [note["remedy"] for note in done.json["notes"]]
+
+
+def test_every_setting_that_we_call_mistyped_is_one_that_the_client_drops(team):
+    keys = [key for keys in settings._TYPES.values() for key in keys.split()]
+    cases = [
+        {outer: {inner: None}} for outer, _, inner in (k.partition(".") for k in keys) if inner
+    ]
+    cases += [{key: None} for key in keys if "." not in key]
+    hook = {"type": "command", "command": "true"}
+    cases += [
+        {"hooks": {"PermissionRequest": [hook]}},
+        {"hooks": {"PreToolUse": [{"matcher": ["Bash"], "hooks": [hook]}]}},
+        {"hooks": {"PreToolUse": [{"hooks": [hook | {"timeout": "5"}]}]}},
+        {"PreToolUse": [{"hooks": [hook]}]},
+    ]
+    assert client._sees_canary({})
+    for case in cases:
+        assert list(settings.mistyped(case)) and not client._sees_canary(case), case
+
+
+@pytest.mark.parametrize(
+    ("extra", "said"),
+    [
+        ({"permissions": {"allow": "Bash"}}, '"permissions.allow"'),
+        ({"statusLine": {"command": "loopctl status --line"}}, "claude doctor"),
+        ({"unknown": 1, "permissions": {"allow": [3]}, "env": {"CLAUDE_CODE_SIMPLE": "1"}}, ""),
+    ],
+    ids=["mistyped", "known only to the client", "harmless"],
+)
+def test_doctor_and_the_client_agree_on_project_settings(team, extra, said):
+    configure(team, "project", "\ufeff" + json.dumps(wired() | extra))
+    faults = doctor(team)
+    assert said in faults
+    assert bool(faults) == bool(said) != host_runs_hooks(team)
+
+
+def test_a_mistyped_setting_beside_the_plugins_switch_counts_as_an_edit_to_the_hooks():
+    enabled = {"enabledPlugins": {"loopctl@loopctl": True}}
+    assert settings.digest(enabled | {"model": "opus"}) == settings.digest(enabled)
+    assert settings.digest(enabled | {"model": 3}) != settings.digest(enabled)
+
+
+def test_a_file_with_a_comment_is_named(team):
+    configure(team, "project", "// ours\n" + json.dumps(wired()))
+    assert f"{SETTINGS} does not parse" in doctor(team)
+
+
+def test_a_users_switch_beats_the_projects(team):
+    configure(team, "user", {"disableAllHooks": True})
+    configure(team, "project", wired() | {"disableAllHooks": False})
+    assert '"disableAllHooks" in ~/.claude/settings.json' in doctor(team)
+    assert not host_runs_hooks(team)
+
+
+@pytest.mark.parametrize("name", [*settings.HOOKS_OFF, "LOOPCTL_ROLE"])
+def test_a_variable_that_turns_the_gate_off_is_traced(team, monkeypatch, name):
+    value = "reviewer" if name == "LOOPCTL_ROLE" else "True"
+    monkeypatch.setenv(name, value)
+    assert "Remove it from the environment" in doctor(team)
+    monkeypatch.setenv(name, "0")
+    configure(team, "user", {"env": {name: value}})
+    assert 'Remove it from "env" in ~/.claude/settings.json' in doctor(team)
+
+
+def test_from_a_subdirectory_only_local_hooks_work(team):
+    team.write({"sub/file": ""})
+    assert "subdirectory" in doctor(team, cwd="sub")
+    assert not host_runs_hooks(team, cwd="sub")
+    configure(team, "local", wired("local"))
+    assert "subdirectory" in doctor(team, "warning", cwd="sub")
+    assert host_runs_hooks(team, cwd="sub")
+
+
+@pytest.mark.parametrize(
+    ("stop", "said"),
+    [
+        ({"async": True}, '"async"'),
+        ({"if": "Bash(*)"}, '"if"'),
+        ({"timeout": "600"}, '"timeout"'),
+        ({"command": "true"}, "no Stop hook"),
+        ({"command": "echo hello; loopctl-hook"}, "prints other text"),
+        ({"command": "true loopctl-hook"}, "let a scratch failure through"),
+        ({"command": "/gone/loopctl-hook"}, "cannot find loopctl-hook"),
+        ({"command": "/gone/loopctl-hook", "args": []}, "could not be started"),
+    ],
+)
+def test_an_entry_that_cannot_block_is_a_fault(team, stop, said):
+    trust(team)
+    configure(team, "project", wired(**stop))
+    assert said in doctor(team)
+
+
+def test_a_developer_without_the_programs_on_path_is_told_of_each(team, monkeypatch):
+    team.write({"loopctl.toml": POLICY + "[review]\n"})
+    (team.bin / "claude").unlink()
+    (team.bin / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(team.bin))
+    faults = doctor(team)
+    assert "cannot find loopctl-hook" in faults
+    start = wired()["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    told = team.run("/bin/sh", "-c", start, env={"PATH": str(team.bin)}).json["systemMessage"]
+    assert "these hooks check nothing" in told  # local ones with a full path still may
+    assert "needs `grep`" in faults and "needs `claude`" in faults
+
+
+def test_a_strangers_commands_and_variables_are_not_run(team):
+    team.write({"bin/loopctl-hook": "#!/bin/sh\ntouch ~/ran\n"})
+    (team.repo / "bin/loopctl-hook").chmod(0o755)
+    configure(team, "project", wired(command="bin/loopctl-hook"))
+    assert "untrusted clone" in doctor(team)
+    path = f"{team.repo}/bin:{team.env['PATH']}"
+    configure(team, "project", wired() | {"env": {"PATH": path}})
+    assert "not tried until it is trusted" in doctor(team, "warning")
+    assert not (team.home / "ran").exists()
+    trust(team)
+    assert "let a scratch failure through" in doctor(team)
+
+
+def test_managed_settings_can_shut_the_gate_out_or_supply_it(team):
+    configure(team, "managed", {"allowManagedHooksOnly": True})
+    assert "allowManagedHooksOnly" in doctor(team)
+    configure(team, "managed", wired("user") | {"allowManagedHooksOnly": True})
+    assert "not trusted" in doctor(team)
+    trust(team)
+    configure(team, "project", {"disableAllHooks": True})
+    assert "loopctl.json blocked a scratch failure" in doctor(team, "ok")
+    assert settings.stop_timeout(str(team.repo)) == settings.PLUGIN_TIMEOUT
+
+
+def test_old_entries_and_a_short_timeout_are_warned_of(team):
+    content = wired(timeout=100)
+    del content["hooks"]["ConfigChange"]
+    configure(team, "project", content)
+    warnings = doctor(team, "warning")
+    assert "ConfigChange" in warnings and "100 s, but the policy allows 300 s" in warnings
+
+
+def test_a_timeout_that_the_checks_have_outrun_is_a_fault(team):
+    team.write({"loopctl.toml": '[checks.slow]\nrun = "sleep 0.1"\n'})
+    team.loopctl("check")
+    configure(team, "project", wired(timeout=0.05))
+    assert "the checks last took" in doctor(team)
+
+
+def test_a_budget_above_the_hosts_cap_is_warned_of(unwired, monkeypatch):
+    unwired.write({"loopctl.toml": POLICY + "[loop]\nmax_blocks = 12\n"})
+    assert f"Set {settings.BLOCK_CAP} to 12" in doctor(unwired, "warning")
+    monkeypatch.setenv(settings.BLOCK_CAP, "0")
+    assert not doctor(unwired, "warning")
+
+
+@pytest.mark.parametrize(
+    ("command", "missing"),
+    [
+        ("CI=1 absent --fast", "absent"),
+        ("true && absent", "absent"),
+        ("absent | tail", "absent"),
+        ("./absent.sh", "./absent.sh"),
+        (". venv/bin/activate && absent", None),
+        ("true && ./built-by-then", None),
+        ("PATH=bin absent", None),
+        ("$TOOL test", None),
+    ],
+)
+def test_a_program_is_called_missing_only_when_it_surely_is(unwired, command, missing):
+    unwired.write({"loopctl.toml": f"[checks.app]\nrun = {json.dumps(command)}\n"})
+    faults = doctor(unwired)
+    assert re.findall("needs `(.*?)`", faults) == ([missing] if missing else [])
+
+
+def test_a_missing_or_broken_policy_is_a_fault(unwired):
+    unwired.write({"loopctl.toml": POLICY + "timout = 5\n"})
+    assert 'Did you mean "timeout"?' in doctor(unwired)
+    unwired.write({"loopctl.toml": None})
+    assert "No loopctl.toml is in force" in doctor(unwired)
+
+
+def test_an_agents_policy_edit_is_pending_and_a_pause_is_a_fault(team):
+    team.write({"edit.sh": "echo broken > loopctl.toml"})
+    team.turn("Edit", bash("sh edit.sh"), "Done.")
+    team.person("pause")
+    notes = team.loopctl("doctor", "--json").json["notes"]
+    said = {level: str([n for n in notes if n["level"] == level]) for level in ("warning", "fault")}
+    assert "loopctl accept" in said["warning"]
+    assert "loopctl resume" in said["fault"] and "broken" not in said["fault"]
+
+
+@pytest.mark.parametrize("backend", ["claude", "api"])
+def test_the_reviewer_needs_credentials_that_a_hook_is_given(unwired, monkeypatch, backend):
+    unwired.write({"loopctl.toml": f'{POLICY}[review]\nbackend = "{backend}"\n'})
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy")
+    assert "cannot sign in" in doctor(unwired)
+    configure(unwired, "local", {"env": {"ANTHROPIC_API_KEY": "dummy"}})
+    assert "has credentials" in doctor(unwired, "ok")
+    assert not unwired.model.paths

@@ -1,0 +1,143 @@
+"""The Action's own steps, on a real repository."""
+
+import os
+import pty
+from pathlib import Path
+
+import pytest
+
+from loopctl.github.job import Trigger
+from tests.github.hub import TOKEN
+from tests.github.steps import ACTION, run_action
+
+POLICY = '[checks.tests]\nrun = "sh check.sh"\npaths = ["*.sh"]\n'
+RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @team'; exit 1"
+
+
+@pytest.fixture
+def action(box, job_env):
+    """Runs the Action on a branch that has just left `origin/main`."""
+    box.commit(
+        {"loopctl.toml": POLICY, "check.sh": "true", "test_a.py": "def test_a(): assert f()"}
+    )
+    box.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    box.git("switch", "-qc", "topic")
+
+    def run(env=None, stdin=None, **inputs):
+        options = {"stdin": stdin} if stdin else {}
+        return run_action(box, job_env | (env or {}), inputs, **options)
+
+    return run
+
+
+def test_a_branch_that_weakens_its_policy_fails_then_one_comment_follows_the_fix(
+    box, hub, action, job_env
+):
+    box.commit({"check.sh": RED, "loopctl.toml": '[checks.tests]\nrun = "true"\n'})
+    red = action()
+    assert (red.code, red.outputs["verdict"]) == (1, "failed")
+    assert "\n::error " in red.log
+    assert "\n::add-mask" not in red.log
+    assert "##[" not in red.log
+    assert "the total is wrong" in Path(job_env["GITHUB_STEP_SUMMARY"]).read_text()
+    assert "<failure" in Path(red.outputs["reports"], "junit.xml").read_text()
+    [log] = Path(red.outputs["reports"]).glob("*.log")
+    assert "the total is wrong" in log.read_text()
+    [comment] = hub.comments
+    assert "the total is wrong" in comment["body"]
+
+    box.commit({"check.sh": "exit 0", "loopctl.toml": POLICY})
+    assert action().code == 0
+    assert hub.comments == [comment]
+    assert "loopctl: passed" in comment["body"]
+
+
+def test_the_checks_get_the_jobs_path_and_no_secret(box, hub, action, tmp_path):
+    seen = tmp_path / "seen"
+    box.commit({"check.sh": f"env > '{seen}'", "loopctl/__init__.py": "raise SystemExit(9)"})
+    hub.faults["POST", 1] = (403, "as from a fork")
+    secrets = {"GH_TOKEN": TOKEN, "ANTHROPIC_API_KEY": "secret-key", "DEPLOY": "secret-own"}
+    done = action({**secrets, "LOOPCTL_HIDE_ENV": "DEPLOY", "PYTHONPATH": "."})
+    assert (done.code, done.outputs["verdict"]) == (0, "passed")
+    assert "::warning title=loopctl::The comment was not posted." in done.log
+    env = seen.read_text()
+    assert f"\nPATH={box.env['PATH']}\n" in f"\n{env}"
+    assert [word for word in (TOKEN, "secret-", "GITHUB_OUTPUT=") if word in env] == []
+
+
+def test_strict_fails_a_deleted_test(box, action):
+    box.commit({"test_a.py": None})
+    done = action(strict="true", comment="false")
+    assert done.code == 1
+    assert "::error file=test_a.py" in done.log
+
+
+def test_a_base_that_is_shell_is_only_an_unknown_ref_and_the_comment_says_so(box, hub, action):
+    done = action(base='$(touch ran)"; touch ran; "')
+    assert (done.code, done.outputs["verdict"]) == (2, "unverified")
+    assert not (box.repo / "ran").exists()
+    assert "loopctl: unverified" in hub.comments[0]["body"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"strict": "ture"}, "The input `strict` is wrong."),
+        ({"env": {"GITHUB_EVENT_NAME": "pull_request_target"}}, "Use `pull_request`."),
+    ],
+)
+def test_a_wrong_set_up_is_refused_with_the_cause(action, options, cause):
+    done = action(**options)
+    assert done.code == 2
+    assert cause in done.log
+
+
+def test_the_watcher_opens_an_issue_for_a_fault_and_none_for_a_flake(box, hub, action, tmp_path):
+    runs = tmp_path / "runs"
+    script = f"echo >> '{runs}'; test $(wc -l < '{runs}') -gt 4"
+    box.commit({"check.sh": script, "loopctl.toml": f'{POLICY}fix = "echo true > check.sh"'})
+    box.write(
+        {".git/shallow": box.git("rev-parse", "HEAD") + "\n"}
+    )  # as actions/checkout leaves it
+    fault = action(mode="watch")
+    assert (fault.code, len(runs.read_text())) == (1, 3)
+    assert "`loopctl accept` is refused" in fault.log
+    assert "loopctl: failed" in hub.issues[0]["body"]
+
+    flake = action(mode="watch")
+    assert flake.code == 0
+    assert "::warning title=tests%3A flaky::" in flake.log
+    assert [issue["state"] for issue in hub.issues] == ["closed"]
+    assert box.git("status", "--porcelain") == ""
+
+
+def test_the_watcher_calls_a_person_if_the_runner_can_accept(hub, action):
+    keyboard, terminal = pty.openpty()
+    done = action(mode="watch", stdin=terminal)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (done.code, done.outputs["verdict"]) == (3, "unverified")
+    assert "`loopctl accept` was not refused" in hub.issues[0]["body"]
+
+
+@pytest.mark.parametrize(
+    ("payload", "base"),
+    [
+        ({"merge_group": {"base_sha": "abc"}}, "abc"),
+        ({"ref": "refs/heads/trunk", "before": "abc"}, "abc"),
+        ({"ref": "refs/heads/trunk", "before": "0" * 40}, "refs/remotes/origin/trunk"),
+        ({"ref": "refs/heads/topic", "before": "abc"}, "refs/remotes/origin/trunk"),
+    ],
+)
+def test_the_default_base_is_never_a_commit_of_the_branch_being_judged(payload, base):
+    assert Trigger(repository={"default_branch": "trunk"}, **payload).base == base
+
+
+def test_no_input_moves_the_bar_or_reaches_a_shell_and_only_posting_has_the_token():
+    assert set(ACTION["inputs"]) == {
+        *("mode", "base", "strict", "review", "reruns"),
+        *("comment", "name", "working-directory", "token", "author"),
+    }
+    steps = ACTION["runs"]["steps"]
+    assert [step["name"] for step in steps if "${{" in step.get("run", "")] == []
+    assert [step["name"] for step in steps if "inputs.token" in str(step)] == ["Post the result"]

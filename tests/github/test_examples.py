@@ -1,0 +1,63 @@
+"""The workflows that people copy, and action.yml, before the tools that can judge them offline."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+
+from loopctl.doctor.workflows import warnings
+from tests.github.steps import ACTION, ROOT
+
+WORKFLOWS = sorted((ROOT / "examples/github").glob("*.yml"))
+GITLAB = ROOT / "examples/gitlab/.gitlab-ci.yml"
+
+
+@pytest.fixture
+def copied(box):
+    """The examples where a user would put them."""
+    box.write({f".github/workflows/{path.name}": path.read_text() for path in WORKFLOWS})
+    box.write({path.name: path.read_text() for path in (GITLAB, ROOT / "action.yml")})
+    return box
+
+
+@pytest.mark.parametrize(
+    ("schema", "files"),
+    [("github-workflows", WORKFLOWS), ("github-actions", ["action.yml"]), ("gitlab-ci", [GITLAB])],
+)
+def test_they_fit_their_schemas(copied, schema, files):
+    done = copied.run("check-jsonschema", "--builtin-schema", f"vendor.{schema}", *files)
+    assert done.code == 0, done.out + done.err
+
+
+def test_zizmor_finds_nothing(copied):
+    done = copied.run("zizmor", "--offline", "--strict-collection", ".")
+    assert done.code == 0, done.out + done.err
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_actionlint_finds_nothing(copied):
+    # As a local action, ours is read too, and the examples' inputs are held to it.
+    for path in (copied.repo / ".github/workflows").iterdir():
+        path.write_text(re.sub(r"uses: OWNER/loopctl@0+", "uses: ./", path.read_text()))
+    done = copied.run("actionlint")
+    assert done.code == 0, done.out + done.err
+
+
+def test_they_fall_into_none_of_the_traps(copied):
+    assert warnings(copied.repo) == []
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)
+def test_each_job_has_its_own_permissions_a_timeout_and_a_turn_limit_for_a_model(path):
+    workflow = yaml.safe_load(path.read_text())
+    assert workflow["permissions"] == {}
+    for job in workflow["jobs"].values():
+        assert job["permissions"]["contents"] == "read"
+        assert job["timeout-minutes"]
+        assert ("ANTHROPIC_API_KEY" in str(job)) == ("--max-turns" in str(job))
+
+
+def test_the_docs_list_every_input_and_output():
+    rows = re.findall(r"(?m)^\| `([\w-]+)` \|", (ROOT / "docs/ci.md").read_text())
+    assert {*ACTION["inputs"], *ACTION["outputs"]} <= set(rows)

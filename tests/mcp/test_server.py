@@ -1,0 +1,134 @@
+"""`loopctl mcp`, from the real client and from the SDK's."""
+
+import asyncio
+import json
+import sys
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from loopctl.cli.mcp import mcp
+from loopctl.core.errors import UsageError
+from loopctl.mcp.tools import MAX_CHARACTERS
+from loopctl.system.processes import is_alive
+from loopctl.testing import findings, tool
+
+TEST = "def test_total():\n    assert 1 + 1 == 2\n"
+PROJECT = {"loopctl.toml": '[checks.app]\nrun = "grep -q good app.txt"\n', "app.txt": "good\n"}
+TOOLS = {
+    "status": [],
+    "check": ["base"],
+    "diff": ["offset"],
+    "log": ["last"],
+    "review": ["base"],
+    "handoff": [],
+}
+
+
+@asynccontextmanager
+async def connected(box):
+    command = StdioServerParameters(command="loopctl", args=["mcp"], env=box.env, cwd=box.repo)
+    async with Client(command) as client:
+        yield client
+
+
+async def call(client, name, *, fails=False, **arguments):
+    result = await client.call_tool(name, arguments)
+    [content] = result.content
+    assert bool(result.is_error) == fails, content.text
+    assert len(content.text) <= MAX_CHARACTERS
+    return content.text
+
+
+def test_the_real_client_is_offered_six_tools_and_its_check_enters_no_verdict(box):
+    box.commit(PROJECT)
+    assert box.run("claude", "mcp", "add", "loopctl", "--", "loopctl", "mcp").code == 0
+    turn = box.turn("Check", tool("mcp__loopctl__check"), "Done.", args=("mcp__loopctl",))
+    start = next(event for event in turn.events if event.get("subtype") == "init")
+    offered = {name for name in start["tools"] if name.startswith("mcp__")}
+    assert offered == {f"mcp__loopctl__{name}" for name in TOOLS}
+    assert "Verdict: passed" in box.model.writer.heard()
+    assert box.verdict == "unverified"
+
+
+def test_each_tool_reads_or_measures(box):
+    box.commit(PROJECT | {"test_cart.py": TEST, "json.py": "raise SystemExit('shadowed')\n"})
+    box.loopctl("check")
+    bug = {"path": "app.txt", "quote": "bad", "claim": "It is bad.", "scenario": "Read it."}
+    box.model.reviewer.script(findings(bug))
+
+    async def session():
+        async with connected(box) as client:
+            listed = (await client.list_tools()).tools
+            assert {each.name: list(each.input_schema["properties"]) for each in listed} == TOOLS
+            assert "Verdict: passed" in await call(client, "status")
+            box.write({"app.txt": "bad\n", "test_cart.py": None, "zoo.txt": "a line\n" * 3000})
+            checked = await call(client, "check", base="main")
+            assert "Verdict: failed" in checked and "test_cart.py" in checked
+            assert "It is bad." in await call(client, "review")
+
+            first, _, footer = (await call(client, "diff")).rpartition("\n[")
+            rest = await call(client, "diff", offset=int(footer.partition("offset=")[2][:-1]))
+            assert first + rest == box.loopctl("diff", env={"CLAUDECODE": "1"}).out
+
+            [entry] = (await call(client, "log")).splitlines()  # the person's check alone
+            assert "passed" in entry
+            assert "no failed work" in await call(client, "handoff")
+            assert "not a commit" in await call(client, "check", base="nowhere", fails=True)
+            await call(client, "check", base="--output=x", fails=True)
+            await call(client, "accept", fails=True)
+
+    asyncio.run(session())
+
+
+def test_no_policy_is_an_error_a_flood_is_cut_and_a_cancelled_call_ends_its_check(box):
+    noise = "for n in $(seq 30); do echo a$n.c:1:1: error: $(seq -s x 400); done; false"
+    pid = box.home / "pid"
+
+    def policy(command, names):
+        text = "".join(f"[checks.{name}]\nrun = {json.dumps(command)}\n" for name in names)
+        box.commit({"loopctl.toml": text})
+
+    async def until(condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline
+            await asyncio.sleep(0.02)
+
+    async def session():
+        async with connected(box) as client:
+            assert "loopctl.toml" in await call(client, "status", fails=True)
+            policy(noise, "abcdef")
+            cut = await call(client, "check")
+            assert "characters left out" in cut and "Verdict: failed" in cut
+
+            policy("echo $$ > ~/pid; exec sleep 100", "a")
+            slow = asyncio.create_task(call(client, "check", base="main"))
+            await until(lambda: pid.exists() and pid.read_text())
+            slow.cancel()
+            await until(lambda: not is_alive(int(pid.read_text())))
+
+    asyncio.run(session())
+
+
+def test_the_tools_cannot_reach_a_persons_decisions(box):
+    modules = (
+        "loopctl.mcp.server, loopctl.mcp.tools, loopctl.actions.review, loopctl.actions.check_base"
+    )
+    loaded = box.run(
+        sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"
+    ).out.split()
+    assert "loopctl.gate" in loaded
+    assert not {
+        "loopctl.actions.decisions",
+        "loopctl.actions.rewind",
+        "loopctl.hosts.claude.install",
+    } & set(loaded)
+
+
+def test_without_the_extra_it_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    with pytest.raises(UsageError, match=r"loopctl\[mcp\]"):
+        mcp()

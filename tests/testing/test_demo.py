@@ -1,0 +1,41 @@
+import re
+import sys
+from pathlib import Path
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "python"
+
+
+def demo(box, *arguments):
+    return box.run(sys.executable, "-m", "loopctl.testing.demo", *map(str, arguments))
+
+
+def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
+    before = sorted(EXAMPLE.rglob("*"))
+    done = demo(box, EXAMPLE)
+    assert (done.code, done.err) == (0, "")
+    steps = (
+        "The model is scripted",
+        "block 1 of 8",
+        "assert 1990 == 1800",
+        "After 2 failed fixes",
+        "Session 2",
+        "The person's request: Let total()",
+        "bug at cart.py:5",
+        "Verdict: passed",
+    )
+    assert re.search(".*".join(map(re.escape, steps)), " ".join(done.out.split())), done.out
+    assert sorted(EXAMPLE.rglob("*")) == before
+    assert not list(Path(box.env["TMPDIR"]).iterdir())
+
+
+def test_the_demo_fails_when_a_step_does_not_happen(box):
+    box.copy(EXAMPLE)
+    box.write({"loopctl.toml": '[checks.tests]\nrun = "true"\n'})
+    done = demo(box, ".")
+    assert (done.code, done.err) == (1, "The demo failed: no stop was blocked.\n")
+    assert "block 1" not in done.out
+
+
+def test_the_demo_names_its_example_when_given_another_directory(box):
+    done = demo(box, ".")
+    assert done.code == 2 and "examples/python" in done.err
