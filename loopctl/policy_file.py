@@ -8,14 +8,17 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import bracex
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from loopctl.core.errors import UsageError
+from loopctl.core.errors import UsageError, VersionError
+from loopctl.core.evidence import CaveatKind
 from loopctl.core.policy import (
     MAX_POLICY_BYTES,
     POLICY_FILE,
+    BackendName,
     Check,
     Globs,
     Loop,
@@ -24,6 +27,7 @@ from loopctl.core.policy import (
     Reviewer,
     Rule,
 )
+from loopctl.core.version import VERSION
 from loopctl.rules import parse_call
 
 
@@ -94,11 +98,17 @@ class CheckTable(Table):
     fix: Text | None = None
     """A formatter to run before the checks."""
     junit: Text | None = None
-    """The JUnit XML report that the command writes, from `cwd`."""
+    """The JUnit XML reports that the command writes: a path or a glob, from `cwd`."""
     reruns: int = Field(default=_CHECK.reruns, ge=0, le=10)
     """How many times to rerun a red check, to tell a flake from a fault."""
     focus: Text | None = None
     """A command that reruns only the failing tests, such as `pytest -q {ids}`."""
+    needs: Text | None = None
+    """A command that runs first. If it fails, the check is unverified and blocks nothing."""
+    coverage: Text | Literal[False] | None = None
+    """The coverage file that the command writes, from `cwd`; or false, to measure nothing."""
+    ci_only: bool = _CHECK.ci_only
+    """Leave it to `check --base`, `check --all` and `run`."""
 
     def value(self, name: str) -> Check:
         converted: dict[str, Any] = {
@@ -118,11 +128,19 @@ class LoopTable(Table):
     """Checks to run at once."""
     ask_first: bool = _LOOP.ask_first
     """Ask the person before an agent edits the policy or the hook entries."""
+    block_on: list[CaveatKind] = []
+    """Kinds of caveat that count as flags."""
+    ignore: Patterns = []
+    """Untracked files that are nobody's work."""
+
+    def value(self) -> Loop:
+        converted: dict[str, Any] = {"block_on": tuple(self.block_on), "ignore": globs(self.ignore)}
+        return Loop(**self.model_dump() | converted)
 
 
 class ReviewTable(Table):
-    backend: Literal["claude", "api"] = _REVIEW.backend
-    """`claude` uses your own CLI and login; `api` uses the anthropic SDK."""
+    backend: BackendName = _REVIEW.backend
+    """A client with its own login; or `api` or `openai`, which use the makers' SDKs."""
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = _REVIEW.provider
     """Whom the `api` backend calls."""
     model: Text | None = None
@@ -137,10 +155,13 @@ class ReviewTable(Table):
     """Have a second call try to refute each finding."""
     max_rounds: int = Field(default=_REVIEW.max_rounds, ge=1)
     """Blocks for findings on one base, after which they are handed back."""
+    request: bool = _REVIEW.request
+    """Show the reviewer the person's own prompts, as one more criterion."""
 
     def value(self) -> Reviewer:
         converted: dict[str, Any] = {"criteria": tuple(self.criteria), "ignore": globs(self.ignore)}
-        return Reviewer(**self.model_dump() | converted)
+        chosen = "backend" in self.model_fields_set
+        return Reviewer(**self.model_dump() | converted, backend_is_set=chosen)
 
 
 class RuleTable(Table):
@@ -161,6 +182,8 @@ class RuleTable(Table):
 class PolicyFile(Table):
     """loopctl's policy."""
 
+    requires: Text | None = None
+    """The versions of loopctl that can read this policy, such as ">=0.2"."""
     checks: dict[Text, CheckTable] = {}
     loop: LoopTable = LoopTable()
     review: ReviewTable | None = None
@@ -174,7 +197,9 @@ def parse(text: str) -> Policy:
     if re.search("[\udc80-\udcff\0]", text):
         raise UsageError(f"{POLICY_FILE} is not UTF-8. Save it as UTF-8.")
     try:
-        file = PolicyFile.model_validate(tomllib.loads(text))
+        document = tomllib.loads(text)
+        _check_version(document.get("requires"))
+        file = PolicyFile.model_validate(document)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{POLICY_FILE} is not valid TOML: {error}.") from None
     except ValidationError as error:
@@ -185,10 +210,25 @@ def parse(text: str) -> Policy:
         raise UsageError(f'{POLICY_FILE} checks nothing. Add [checks.tests] with run = "COMMAND".')
     return Policy(
         checks=tuple(table.value(name) for name, table in file.checks.items()),
-        loop=Loop(**file.loop.model_dump()),
+        loop=file.loop.value(),
         review=file.review.value() if file.review else None,
         rules=tuple(table.value(name) for name, table in file.rules.items()),
     )
+
+
+def _check_version(requires: object) -> None:
+    """Before the keys, since a key that only a newer loopctl knows is no typo."""
+    if not isinstance(requires, str):
+        return
+    try:
+        wanted = SpecifierSet(requires)
+    except InvalidSpecifier:
+        raise UsageError(f'{POLICY_FILE}: "requires" should be written like ">=0.2".') from None
+    if not wanted.contains(VERSION, prereleases=True):
+        raise VersionError(
+            f'{POLICY_FILE} requires loopctl "{requires}", and this is {VERSION}. '
+            "Upgrade it from its clone or git URL (not PyPI): pipx install --force git+URL."
+        )
 
 
 def json_schema() -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -24,11 +24,23 @@ class Exit(NamedTuple):
     seconds: float
 
 
+def checks_environment(given: Mapping[str, str] | None, hidden: Iterable[str]) -> dict[str, str]:
+    variables = environment(given)
+    hidden = {*hidden, *variables.get("LOOPCTL_HIDE_ENV", "").split()}
+    return {name: value for name, value in variables.items() if name not in hidden}
+
+
 class Shell:
-    def __init__(self, repo: Repo, deadline: float, hidden: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        repo: Repo,
+        deadline: float,
+        hidden: Iterable[str] = (),
+        given: Mapping[str, str] | None = None,
+    ) -> None:
+        """`given` stands in for this process's environment."""
         self.repo, self.deadline = repo, deadline
-        hidden = {*hidden, *os.environ.get("LOOPCTL_HIDE_ENV", "").split()}
-        self._env = {name: value for name, value in environment().items() if name not in hidden}
+        self._env = checks_environment(given, hidden)
         self._logs = os.path.join(repo.home, "logs")
         os.makedirs(self._logs, exist_ok=True)
         self._trim_logs()

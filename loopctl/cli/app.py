@@ -7,6 +7,7 @@ import typer
 
 from loopctl.cli import check, decisions, doctor, init, mcp, review, rewind, run, status
 from loopctl.core.errors import LoopctlError
+from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
 from loopctl.system.text import plain
 
@@ -35,9 +36,7 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"loopctl {version('loopctl')}")
+        typer.echo(f"loopctl {VERSION}")
         raise typer.Exit
 
 

@@ -11,3 +11,7 @@ class UsageError(LoopctlError):
     """The command line or the policy is wrong."""
 
     exit_code = 2
+
+
+class VersionError(UsageError):
+    """The policy is for another version of loopctl."""

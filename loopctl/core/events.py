@@ -1,6 +1,6 @@
 """What passes between a host and the gate, in no host's wire format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 BLOCKED = "loopctl blocked this stop"  # how every reason starts
@@ -8,12 +8,17 @@ WAY_OUT = "NEEDS INPUT:"
 
 
 class Call(NamedTuple):
-    """One tool call that was carried out. File paths in the repository are from its root."""
+    """One tool call that was carried out, named as in a rule whatever the host calls it.
+
+    File paths in the repository are from its root.
+    """
 
     id: str
     tool: str
     arguments: dict[str, Any]
     succeeded: bool
+    output: str = ""  # what a shell command printed, as far as the record keeps it
+    ended: float | None = None  # on the wall clock
 
 
 class Record(Protocol):
@@ -43,6 +48,9 @@ class Stop(NamedTuple):
     background: bool = False  # agents, not shells
     block_cap: int | None = None  # the host's own
     scheduled: tuple[str, ...] = ()  # prompts that the agent has arranged for later
+    environment: Callable[[], Mapping[str, str]] | None = None  # for the checks, if not our own
+    client: str | None = None  # the review backend that is this host's own client
+    clear: str = "/clear"  # what the person types for a fresh session
 
     @property
     def question(self) -> str | None:
@@ -55,3 +63,4 @@ class Answer(NamedTuple):
     context: str = ""  # for the agent, without holding it
     reason: str = ""  # blocks, and says why
     ask: str = ""  # puts a tool call to the person, and says why
+    alert: str = ""  # a desktop notice, for a person who has looked away

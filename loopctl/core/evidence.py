@@ -2,9 +2,25 @@
 
 from typing import Literal, NamedTuple
 
+from loopctl.core.coverage import Coverage, Measured
+
 Verdict = Literal["passed", "failed", "unverified"]
 
 EXIT_CODES: dict[Verdict, int] = {"passed": 0, "failed": 1, "unverified": 3}
+
+# Gravest first.
+CaveatKind = Literal[
+    "no-tests", "masked", "cached", "ignored", "unrun", "expectation", "hollow", "asked", "deferred"
+]
+
+
+class Caveat(NamedTuple):
+    """A fact that limits what a pass shows. It changes no verdict."""
+
+    kind: CaveatKind
+    path: str | None
+    line: int | None
+    message: str  # a short clause that can follow "tests passed, but"
 
 
 class Failure(NamedTuple):
@@ -45,6 +61,8 @@ class Result(NamedTuple):
     flaky: bool = False  # failed, then passed, on one tree
     counts: Counts | None = None
     tool: str | None = None  # the reader that understood its output
+    caveats: tuple[Caveat, ...] = ()  # those that its own output shows
+    measured: Measured | None = None
 
 
 class Flag(NamedTuple):
@@ -121,6 +139,10 @@ class Report(NamedTuple):
     review: Review | None = None
     trouble: str = ""  # loopctl's own reason for being unable to judge
     flags_mean: Literal["unverified", "warning", "failed"] = "unverified"
+    caveats: tuple[Caveat, ...] = ()  # gravest first
+    coverage: Coverage | None = None  # None is "not measured"
+    unmeasured: str = ""  # why some of the change was not measured
+    new_tests: int = 0
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -4,8 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from loopctl.core.evidence import CaveatKind
+
 POLICY_FILE = "loopctl.toml"
 MAX_POLICY_BYTES = 1_000_000
+
+BackendName = Literal["claude", "api", "openai", "codex", "gemini", "copilot"]
 
 
 class Pattern(NamedTuple):
@@ -38,6 +42,9 @@ class Check(NamedTuple):
     junit: str | None = None
     reruns: int = 0
     focus: str | None = None
+    needs: str | None = None
+    coverage: str | Literal[False] | None = None  # a file, off, or whatever needs no set-up
+    ci_only: bool = False
 
 
 class Loop(NamedTuple):
@@ -45,12 +52,14 @@ class Loop(NamedTuple):
     fresh_after: int = 2
     jobs: int = 1
     ask_first: bool = True
+    block_on: tuple[CaveatKind, ...] = ()
+    ignore: Globs = Globs()
 
 
 class Reviewer(NamedTuple):
     """The policy's `[review]` table."""
 
-    backend: Literal["claude", "api"] = "claude"
+    backend: BackendName = "claude"
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     model: str | None = None
     criteria: tuple[str, ...] = ()
@@ -58,6 +67,8 @@ class Reviewer(NamedTuple):
     ignore: Globs = Globs()
     refute: bool = True
     max_rounds: int = 2
+    request: bool = False
+    backend_is_set: bool = False  # if not, another client may stand in for a missing `claude`
 
 
 class Rule(NamedTuple):

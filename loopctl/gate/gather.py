@@ -1,6 +1,7 @@
 """Gathers the evidence on one tree: the checks, the rules, the guard, and then the reviewer."""
 
 import os
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from loopctl.checks import schedule
@@ -26,6 +27,7 @@ class Options(NamedTuple):
     first_run: bool = False  # nobody is editing, so whatever untracked file changes is an output
     alone: bool = True  # no agent is at work meanwhile, so a new file is a check's output
     hidden: tuple[str, ...] = ()  # variables that the checks must not see
+    environment: Callable[[], Mapping[str, str]] | None = None  # for the checks, if not our own
     task: str | None = None  # one more criterion
     deadline: float = float("inf")
     progress: Progress = lambda name, result: None
@@ -72,7 +74,8 @@ def _run_checks(job: Job, now: Moment) -> tuple[tuple[Result, ...], Moment]:
     project, options = job.project, job.options
     due, results = _select(job, now)
     if due:
-        shell = Shell(project.repo, options.deadline, options.hidden)
+        given = options.environment() if options.environment else None
+        shell = Shell(project.repo, options.deadline, options.hidden, given)
         if fixers := [check for check in due if check.fix and options.fix]:
             broken = schedule.fix_all(shell, fixers)
             now = project.look()

@@ -96,6 +96,7 @@ def _prepare(project: Project, event: Stop, arrival: Arrival, options: "Options 
     project.ledger.save_session(session)
     options = (options or Options())._replace(
         deadline=event.deadline,
+        environment=event.environment,
         shortcuts=way_out(session, event.question, _limits(policy, event)) is None,
         alone=_is_alone(project, session),
     )

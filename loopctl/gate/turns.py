@@ -47,8 +47,11 @@ def remind(project: Project) -> Answer:
     return Answer(context=notices.introduction(project.policy(checkout), checkout))
 
 
-def start_turn(project: Project, caller: Caller, request: str) -> Answer:
-    """A person's prompt: the only thing that resets the budget."""
+def start_turn(project: Project, caller: Caller, request: str, *, trusted: bool = True) -> Answer:
+    """A person's prompt: the only thing that resets the budget.
+
+    It is `trusted` if its session could also have typed `loopctl accept`.
+    """
     elsewhere = follow(project, caller)
     with project.transaction():
         checkout, now, said = _settle_for(project, caller)

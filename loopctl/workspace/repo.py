@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
@@ -25,9 +25,10 @@ _SETTINGS = (
 )
 
 
-def environment() -> dict[str, str]:
-    """This process's environment, without the variables that point git at a repository."""
-    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+def environment(given: Mapping[str, str] | None = None) -> dict[str, str]:
+    """These variables or this process's, without the ones that point git at a repository."""
+    variables = os.environ if given is None else given
+    return {name: value for name, value in variables.items() if name not in _REPOSITORY_VARIABLES}
 
 
 class Repo(NamedTuple):

@@ -12,13 +12,20 @@ def as_json(report: Report) -> dict[str, object]:
     fields = {
         "verdict": report.verdict,
         "tree": report.tree,
-        "checks": [_without("failures", result._asdict()) for result in report.results],
+        "checks": [
+            _without(result._asdict(), "failures", "caveats", "measured")
+            for result in report.results
+        ],
         "failures": report.failures,
         "findings": report.findings,
         "flags": report.flags,
         "flags_mean": report.flags_mean,
+        "caveats": report.caveats,
+        "coverage": report.coverage,
+        "unmeasured": report.unmeasured,
+        "new_tests": report.new_tests,
         "causes": report.causes,
-        "review": review and _without("findings", review),
+        "review": review and _without(review, "findings"),
     }
     return {name: _simple(value) for name, value in fields.items()}
 
@@ -28,8 +35,8 @@ def dump(value: object) -> str:
     return json.dumps(_simple(value), indent=2).replace("##[", "##\\u005b") + "\n"
 
 
-def _without(name: str, fields: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in fields.items() if key != name}
+def _without(fields: Mapping[str, object], *names: str) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if key not in names}
 
 
 def _simple(value: object) -> object:
