@@ -41,6 +41,30 @@ def command(
         "{pattern}": shlex.quote(_pattern(test["name"] for test in tests)),
         "{packages}": _words(test["package"] for test in tests) if tool == "go" else "",
     }
+    return _fill(template, values)
+
+
+def for_files(template: str, tool: str | None, files: Sequence[str], *, cwd: str) -> str | None:
+    """The command that runs these test files whole, or None if the template cannot name them.
+
+    `files` start at the repository root, and `cwd` is the check's.
+    """
+    paths = [os.path.relpath(f"/{file}", f"/{cwd}") for file in files]
+    if not 0 < len(paths) <= MOST_TESTS or any(path.startswith("../") for path in paths):
+        return None
+    modules = (path.removesuffix(".py").replace("/", ".") for path in paths)
+    folders = (os.path.join(".", os.path.dirname(path)) for path in paths)
+    values = {
+        "{ids}": _words({"pytest": paths, "unittest": modules}.get(tool or "", ())),
+        "{files}": _words(paths) if tool != "go" else "",
+        "{pattern}": ".",
+        "{packages}": _words(folders) if tool == "go" else "",
+    }
+    narrows = any(name in template for name in ("{ids}", "{files}", "{packages}"))
+    return _fill(template, values) if narrows else None
+
+
+def _fill(template: str, values: dict[str, str]) -> str | None:
     for piece in _PIECE.finditer(template):
         # Inside a longer quoted string, our quotes would protect nothing.
         quoted = not piece[2] and re.search(rf"(?<!\$)(?:{_PLACEHOLDER})", piece[0])

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from xml.parsers import expat
 
 from loopctl.checks.readers.log import LONGEST_LINE, clean
@@ -12,8 +13,19 @@ _LONGEST_TEXT = 20_000
 _DEEPEST = 100
 
 
-def read(report: str, check: str, places: Places) -> Reading | None:
+def read(reports: Sequence[str], check: str, places: Places) -> Reading | None:
     handler = _CaseReader(Tally(places))
+    parsed = [_parse(report, handler) for report in reports]
+    if not any(parsed):
+        return None
+    tally = handler.tally
+    failures = tally.failures(check)
+    complete = all(parsed) and not tally.partial and (tally.stated or 0) <= handler.problems
+    return Reading(failures, "junit", complete and len(failures) == handler.failed, tally.counts)
+
+
+def _parse(report: str, handler: "_CaseReader") -> bool:
+    handler.open.clear()
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler = handler.start
@@ -22,17 +34,14 @@ def read(report: str, check: str, places: Places) -> Reading | None:
     parser.EntityDeclHandler = _refuse
     try:
         if not os.path.isfile(report) or os.path.getsize(report) > LARGEST_REPORT:
-            return None
+            return False
         with open(report, "rb") as file:
             while chunk := file.read(1024 * 1024):
                 parser.Parse(chunk)
         parser.Parse(b"", True)
     except (OSError, ValueError, LookupError, expat.ExpatError):
-        return None
-    tally = handler.tally
-    failures = tally.failures(check)
-    complete = not tally.partial and (tally.stated or 0) <= handler.problems
-    return Reading(failures, "junit", complete and len(failures) == handler.failed, tally.counts)
+        return False
+    return True
 
 
 def _refuse(*_: object) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from io import BufferedReader
+from typing import BinaryIO
 
 BLOCK = 16 * 1024
 BUDGET = 6 * 1024 * 1024  # of the bytes before the tail, readers see at most this many
@@ -24,17 +24,17 @@ def clean(text: str) -> str:
 
 
 class Log:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
         self._spans: dict[int, int] = {}  # offset -> length, in the file's order
         self.truncated = False  # something that may matter was left unread
-        size = os.path.getsize(path)
-        with open(path, "rb") as file:
-            if size > BUDGET + TAIL:
-                self._sift(file, until=size - TAIL)
-            self._spans.update((at, len(block)) for at, block in _split(file, until=size))
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        if size > BUDGET + TAIL:
+            self._sift(file, until=size - TAIL)
+        self._spans.update((at, len(block)) for at, block in _split(file, until=size))
 
-    def _sift(self, file: BufferedReader, until: int) -> None:
+    def _sift(self, file: BinaryIO, until: int) -> None:
         previous, follows_cue = (0, 0), True
         for at, block in _split(file, until):
             lowered = block.lower()
@@ -51,10 +51,9 @@ class Log:
                 return
 
     def blocks(self) -> Iterator[str]:
-        with open(self._path, "rb") as file:
-            for at, length in self._spans.items():
-                file.seek(at)
-                yield clean(file.read(length).decode(errors="replace"))
+        for at, length in self._spans.items():
+            self._file.seek(at)
+            yield clean(self._file.read(length).decode(errors="replace"))
 
     def lines(self) -> Iterator[str]:
         for block in self.blocks():
@@ -70,7 +69,7 @@ class Log:
         return found
 
 
-def _split(file: BufferedReader, until: int) -> Iterator[tuple[int, bytes]]:
+def _split(file: BinaryIO, until: int) -> Iterator[tuple[int, bytes]]:
     """Blocks with their offsets. Each ends where a line does, unless that line is very long."""
     while (at := file.tell()) < until and (block := file.read(BLOCK) + file.readline(BLOCK)):
         yield at, block

@@ -24,6 +24,9 @@ class Reading(NamedTuple):
     tool: str | None  # several are joined by "+"; None for the fallback
     complete: bool  # the runner finished, and `failures` is all that went wrong
     counts: Counts | None
+    masked: tuple[Failure, ...] = ()  # what a test runner reported, though the exit code was 0
+    no_tests: bool = False  # a test runner ran, and no test did
+    cached: bool = False  # a task runner replayed all of its results
 
 
 def stable(text: str) -> str:
@@ -100,6 +103,7 @@ class Tally:
         self.places = places
         self.entries: list[Draft] = []
         self.counts: Counts | None = None
+        self.uncounted = False  # tests ran that `counts` leaves out
         self.stated: int | None = None  # the failures that the tool itself counted
         self.partial = False  # it stopped early, or something else went wrong as well
 

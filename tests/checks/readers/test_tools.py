@@ -223,7 +223,8 @@ def test_counts_are_the_runners_own(read, captured, name, counts):
 
 
 def test_a_green_run_has_counts_and_no_failures(read, captured):
-    assert read(captured("styles/pytest-green.txt"), failed=False) == ((), "pytest", True, (1, 10))
+    green = read(captured("styles/pytest-green.txt"), failed=False)
+    assert green[:4] == ((), "pytest", True, (1, 10))
     assert read(captured("styles/ruff-full.txt"), failed=False).failures == ()
     assert read("12 files checked in 0.3s\nall passed\n", failed=False).tool is None
 
