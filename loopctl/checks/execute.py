@@ -40,10 +40,15 @@ class Shell:
     ) -> None:
         """`given` stands in for this process's environment."""
         self.repo, self.deadline = repo, deadline
+        self.change: tuple[str, str] | None = None
         self._env = checks_environment(given, hidden)
         self._logs = os.path.join(repo.home, "logs")
         os.makedirs(self._logs, exist_ok=True)
         self._trim_logs()
+
+    def measure(self, base: str, tree: str) -> None:
+        """From now on, a check's full run records what it ran of the change between these trees."""
+        self.change = base, tree
 
     def directory(self, check: Check) -> str:
         return os.path.normpath(self.repo.path(check.cwd))

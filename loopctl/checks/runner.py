@@ -38,17 +38,26 @@ def run_focused(shell: Shell, check: Check, last: Result) -> Result | None:
     from loopctl.checks import focus
 
     command = check.focus and focus.command(check.focus, last.tool, last.failures, cwd=check.cwd)
-    if not command:
+    again = run_likely(shell, check, command) if command else None
+    found = {failure.id: failure for failure in again.failures} if again else {}
+    if not again or not all(failure.id in found for failure in last.failures):
+        return None
+    return again._replace(failures=tuple(found[f.id] for f in last.failures), tool=last.tool)
+
+
+def run_likely(shell: Shell, check: Check, command: str) -> Result | None:
+    """Runs some of the check's tests. None unless it names a failure that is not waived."""
+    if not os.path.isdir(shell.directory(check)):
         return None
     done = shell.run(command, check)
     if done.how != "exited" or done.code == 0:
         return None
-    found = {failure.id: failure for failure in _read_log(shell, check, done).failures}
-    if not all(failure.id in found for failure in last.failures):
+    reading = _read_log(shell, check, done)
+    failures = tuple(f for f in reading.failures if f.id not in check.known_failures)
+    if not reading.tool or not failures:
         return None
-    failures = tuple(found[failure.id] for failure in last.failures)
     return Result(
-        check.name, "failed", failures, "focused", "", done.seconds, done.log, tool=last.tool
+        check.name, "failed", failures, "focused", "", done.seconds, done.log, tool=reading.tool
     )
 
 
@@ -157,3 +166,8 @@ def _tail(log: str) -> str:
     with open(log, "rb") as file:
         file.seek(max(0, os.path.getsize(log) - 1000))
         return file.read(1000).decode(errors="replace").strip()
+
+
+def obstacle(shell: Shell, check: Check) -> str | None:
+    """Why the check could not run here, as far as that shows without running it."""
+    return None
