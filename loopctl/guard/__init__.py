@@ -43,7 +43,7 @@ def find_flags(
     sides = Sides(changes, read)
     flags: list[Flag] = []
     if any(roles.is_test_code(change) for change in sides.changes):
-        from loopctl.guard.suites.lost import suite_flags
+        from loopctl.guard.suites.lost_tests import suite_flags
 
         flags += suite_flags(sides, checks, red, only_red=only_red)
     if red and any(roles.is_snapshot(change.path) for change in sides.changes):

@@ -29,7 +29,7 @@ def _allowances(check: Check, sides: Sides) -> tuple[float, float]:
     """
     if not any(map(roles.is_test_code, sides.changes)):
         return 0, 0
-    from loopctl.guard.suites.lost import SuiteChange
+    from loopctl.guard.suites.lost_tests import SuiteChange
 
     change = SuiteChange(sides, [check], ())
     may_go: float = sum(math.inf if t.header or t.body.rows else 1 for t in change.gone)

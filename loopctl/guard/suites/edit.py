@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Mark, Test
-from loopctl.guard.suites.removed import Removed
+from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
 
 T = TypeVar("T")

@@ -15,10 +15,10 @@ from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
 from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks
 from loopctl.guard.suites.pairing import Index, pair
-from loopctl.guard.suites.removed import Removed
+from loopctl.guard.suites.removed_code import Removed
+from loopctl.guard.suites.set_up import switch_flags
 from loopctl.guard.suites.side import Side
-from loopctl.guard.suites.switches import switch_flags
-from loopctl.guard.suites.weakening import weakenings
+from loopctl.guard.suites.weakened_tests import weakenings
 
 _NAMED = 3  # more tests than this, weakened in one way in one file, share a flag
 # To have taken in another test, a test must hold this share of its values, and have gained some.
