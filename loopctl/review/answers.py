@@ -1,4 +1,4 @@
-"""The shapes in which findings and rulings arrive. Imported late: pydantic is slow to load."""
+"""The shapes in which a model's answers arrive. Imported late: pydantic is slow to load."""
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -30,6 +30,16 @@ class Ruling(Structured):
 
 class Rulings(Structured):
     rulings: list[Ruling]
+
+
+class Excuse(Structured):
+    flag: int
+    reason: str
+    quote: str | None = None
+
+
+class ExcuseList(Structured):
+    excuses: list[Excuse]
 
 
 def explain(error: ValidationError) -> str:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review import prompts
-from loopctl.review.answers import Findings, Rulings, Structured, explain
+from loopctl.review.answers import ExcuseList, Findings, Rulings, Structured, explain
 from loopctl.review.backends import claude
 from loopctl.review.backends.claude import Completion
 from loopctl.review.cache import Cache
@@ -27,10 +27,13 @@ Shape = TypeVar("Shape", bound=Structured)
 class Asker:
     """The calls of one review, and what they used."""
 
-    def __init__(self, reviewer: Reviewer, deadline: float, cache: Cache | None) -> None:
+    def __init__(
+        self, reviewer: Reviewer, project: str, deadline: float, cache: Cache | None
+    ) -> None:
         self.usage: list[Usage] = []
         self._reviewer = reviewer
-        self._deadline = deadline
+        self._project = project
+        self._deadline = min(deadline, time.monotonic() + reviewer.timeout)
         self._cache = cache
 
     def review(self, messages: Sequence[str]) -> list[Findings]:
@@ -38,6 +41,9 @@ class Asker:
 
     def refute(self, messages: Sequence[str]) -> list[Rulings]:
         return self._ask(prompts.refuter(), messages, Rulings)
+
+    def excuse(self, messages: Sequence[str]) -> list[ExcuseList]:
+        return self._ask(prompts.excuser(), messages, ExcuseList)
 
     def _ask(self, system: str, messages: Sequence[str], shape: type[Shape]) -> list[Shape]:
         """An answer to each message, or else an Outage. Either way the good answers are kept."""

@@ -62,7 +62,7 @@ def read_submission(path: str, subject: Subject, reviewer: Reviewer) -> Review:
             f"{_name(path)} holds {len(reported)} findings; the limit is {MAX_FINDINGS}."
         )
     request = build(subject, reviewer.ignore)
-    kept, discarded = anchoring.anchor(reported, request.sections, len(subject.criteria))
+    kept, discarded = anchoring.anchor(reported, request.sections, len(request.criteria))
     return Review(
         tuple(finding._replace(submitted=True) for finding in anchoring.distinct(kept)),
         tuple(d._replace(finding=d.finding._replace(submitted=True)) for d in discarded),

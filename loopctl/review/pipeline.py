@@ -1,6 +1,5 @@
 """One review, from top to bottom: ask, anchor, refute, converge."""
 
-import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,14 +41,13 @@ def review(
     has_goal: bool = False,
 ) -> Review:
     """Reviews a change. An outage gives `trouble` and no findings."""
-    deadline = min(deadline, time.monotonic() + reviewer.timeout)
     request = build(subject, reviewer.ignore)
     blank = Review(omitted=request.omitted, trouble=_not_read(request))
     if not request.sections and not has_goal:
         return blank
     from loopctl.review.calls import Asker  # pydantic comes with it
 
-    asker = Asker(reviewer, deadline, cache)
+    asker = Asker(reviewer, subject.repo.root, deadline, cache)
     try:
         raised, discarded = _raise_findings(asker, request)
         admitted = _admit(raised, subject, request, earlier)
@@ -83,6 +81,34 @@ def dry_run(subject: Subject, reviewer: Reviewer) -> str:
     )
 
 
+def recheck(
+    subject: Subject,
+    findings: Sequence[Finding],
+    reviewer: Reviewer | None,
+    *,
+    deadline: float,
+    cache: Cache | None = None,
+) -> Review:
+    """Those of a second session's findings that the present files have not put right."""
+    if not findings:
+        return Review()
+    request = build(subject, reviewer.ignore if reviewer else Globs())
+    unfixed = tuple(filter(None, (convergence.unfixed(f, subject, request) for f in findings)))
+    # A refuter cannot clear a finding about a file that it is not shown.
+    hidden = {o.path for o in request.omitted} - {s.file.path for s in request.sections}
+    raised = [Raised(f, _home(f, request)) for f in unfixed if f.path not in hidden]
+    if not reviewer or not raised:
+        return Review(unfixed)
+    from loopctl.review.calls import Asker
+
+    asker = Asker(reviewer, subject.repo.root, deadline, cache)
+    try:
+        cleared = {raised[index].finding for index in _refute(asker, request, raised)}
+    except Outage:
+        cleared = set()
+    return Review(tuple(f for f in unfixed if f not in cleared), usage=tuple(asker.usage))
+
+
 def still_open(
     subject: Subject,
     findings: Sequence[Finding],
@@ -91,24 +117,7 @@ def still_open(
     deadline: float,
     cache: Cache | None = None,
 ) -> tuple[Finding, ...]:
-    """Those of a second session's findings that the present files have not put right."""
-    if not findings:
-        return ()
-    request = build(subject, reviewer.ignore if reviewer else Globs())
-    unfixed = tuple(filter(None, (convergence.unfixed(f, subject, request) for f in findings)))
-    # A refuter cannot clear a finding about a file that it is not shown.
-    hidden = {o.path for o in request.omitted} - {s.file.path for s in request.sections}
-    raised = [Raised(f, _home(f, request)) for f in unfixed if f.path not in hidden]
-    if not reviewer or not raised:
-        return unfixed
-    from loopctl.review.calls import Asker
-
-    asker = Asker(reviewer, min(deadline, time.monotonic() + reviewer.timeout), cache)
-    try:
-        cleared = {raised[index].finding for index in _refute(asker, request, raised)}
-    except Outage:
-        return unfixed
-    return tuple(finding for finding in unfixed if finding not in cleared)
+    return recheck(subject, findings, reviewer, deadline=deadline, cache=cache).findings
 
 
 def _raise_findings(asker: "Asker", request: Request) -> tuple[list[Raised], list[Discarded]]:

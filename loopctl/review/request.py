@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopctl.core.evidence import Omission
 from loopctl.core.policy import Globs
-from loopctl.review import functions, omissions
+from loopctl.review import functions, omissions, requests
 from loopctl.review.omissions import Reason
 from loopctl.workspace import diffs, trees
 from loopctl.workspace.diffs import File, Hunk, Version
@@ -24,6 +24,7 @@ class Subject(NamedTuple):
     base: str  # tree ids
     tree: str
     criteria: tuple[str, ...]
+    requests: tuple[str, ...] = ()  # the person's prompts, oldest first: one more criterion
 
 
 class Section(NamedTuple):
@@ -38,7 +39,8 @@ Part = list[Section]
 
 
 class Request(NamedTuple):
-    criteria: tuple[str, ...]
+    criteria: tuple[str, ...]  # with one for `requests`, last, if there are any
+    requests: tuple[str, ...]
     parts: list[Part]  # one at least, which can be empty
     omitted: tuple[Omission, ...]
     unread: tuple[Omission, ...]  # the omissions that leave the review incomplete
@@ -49,7 +51,7 @@ class Request(NamedTuple):
 
 
 def build(subject: Subject, ignore: Globs) -> Request:
-    repo, base, tree, criteria = subject
+    repo, base, tree = subject.repo, subject.base, subject.tree
     changes = trees.changes(repo, base, tree)
     reasons = {c.path: why for c in changes if (why := omissions.by_name(c.path, ignore))}
     files = diffs.load(repo, [change for change in changes if change.path not in reasons])
@@ -67,7 +69,10 @@ def build(subject: Subject, ignore: Globs) -> Request:
     reasons |= dict.fromkeys(overflow, Reason(limit, unread=True))
 
     omitted = tuple(Omission(path, why.text) for path, why in sorted(reasons.items()))
-    return Request(criteria, parts, omitted, tuple(o for o in omitted if reasons[o.path].unread))
+    unread = tuple(omission for omission in omitted if reasons[omission.path].unread)
+    said = requests.shown(subject.requests)
+    criteria = (*subject.criteria, requests.CRITERION) if said else subject.criteria
+    return Request(criteria, said, parts, omitted, unread)
 
 
 def masked(file: File) -> File:
