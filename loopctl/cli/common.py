@@ -11,13 +11,13 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from loopctl import hosts
 from loopctl.checks.schedule import Progress
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report, Result
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import settings
 from loopctl.report.formats import Format, render
 from loopctl.system.text import one_line, plain
 from loopctl.workspace.repo import Repo, around
@@ -43,7 +43,7 @@ Outputs = Sequence[tuple[Format, Path]]
 
 
 def by_agent() -> bool:
-    return bool(os.environ.get("CLAUDECODE"))
+    return hosts.by_agent()
 
 
 def this_repo() -> Repo:
@@ -57,7 +57,7 @@ def this_project() -> Project:
     repo = this_repo()
     if not projects.find(repo.root):
         raise UsageError(f"there is no {POLICY_FILE} in {repo.root}. Run `loopctl init`.")
-    return Project(repo, settings.wiring)
+    return Project(repo, hosts.wiring)
 
 
 def say(text: str) -> None:

@@ -8,6 +8,7 @@ import zlib
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from loopctl import hosts
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
@@ -54,7 +55,7 @@ def _answer(event: Event, checksum: int, scope: str) -> Answer:
         raise LoopctlError("the hook was not sent a JSON event.")
     if scope != "project" and not projects.is_trusted(repo) and not prompts.is_a_command(event):
         return _untrusted(repo, event)
-    project = Project(repo, settings.wiring)
+    project = Project(repo, hosts.wiring)
     with retention.recovering(project):
         return Answer() if _is_twin(project, event, checksum, scope) else _dispatch(project, event)
 
@@ -129,6 +130,13 @@ def _on_stop(project: Project, caller: Caller, event: Event, said: str) -> Answe
     margin = min(20, 0.4 * timeout)
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.setitimer(signal.ITIMER_REAL, min(timeout - margin / 3, 2**30))
+
+    def environment() -> dict[str, str]:
+        from loopctl.hosts.claude.environment import with_exports
+
+        record = Transcript(str(event.get("transcript_path") or ""), project.repo.root)
+        return with_exports(project.repo.root, caller.session, record)
+
     stop = Stop(
         caller,
         deadline=time.monotonic() + timeout - margin,
@@ -137,6 +145,8 @@ def _on_stop(project: Project, caller: Caller, event: Event, said: str) -> Answe
         background=any(map(_is_a_running_agent, event.get("background_tasks") or ())),
         scheduled=prompts.scheduled(event),
         block_cap=settings.block_cap(os.environ.get(settings.BLOCK_CAP)),
+        environment=environment,
+        client="claude",
     )
     try:
         return gate.stop(project, stop).answer
@@ -166,7 +176,7 @@ def _on_config_change(project: Project, caller: Caller) -> Answer:
     if not checkout or checkout.policy is None:
         return Answer()
     session = project.ledger.session(caller.session)
-    now = checkout.seen._replace(bar=settings.wiring(project.repo.root))
+    now = checkout.seen._replace(bar=hosts.wiring(project.repo.root))
     edits = authorship.bar_edits(checkout, now) - {POLICY_FILE}
     if not (session and session.turn.open):  # the host can notice an edit after the last stop
         edits &= authorship.bar_edits(checkout, checkout.seen)

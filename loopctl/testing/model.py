@@ -70,6 +70,12 @@ def rulings(*holds: bool) -> Answer:
     )
 
 
+def excuses(*quotes: str | None) -> Answer:
+    """For each flag in order, the person's words that asked for it, or None."""
+    numbered = enumerate(quotes, start=1)
+    return Answer({"excuses": [{"flag": n, "reason": "scripted", "quote": q} for n, q in numbered]})
+
+
 class Role:
     """The replies of one caller, and the requests that it made. The last reply repeats."""
 
@@ -97,6 +103,7 @@ class ScriptedModel:
         self.writer = Role("Done.")
         self.reviewer = Role(findings())
         self.refuter = Role(rulings(True))
+        self.excuser = Role(excuses())
         self.other = Role("Scripted.")  # the client's own calls, such as titles and `/goal`
         self.paths: list[str] = []  # of every request, which tell the providers apart
         self.closing = threading.Event()
@@ -116,6 +123,8 @@ class ScriptedModel:
         wanted = (schema or {}).get("properties", {})
         if "rulings" in wanted:
             return self.refuter
+        if "excuses" in wanted:
+            return self.excuser
         if "findings" in wanted:
             return self.reviewer
         return self.writer if request.get("tools") else self.other

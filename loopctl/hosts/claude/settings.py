@@ -36,10 +36,13 @@ _TYPES: dict[type | UnionType, str] = {
 }
 
 
+def home() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+
 def path(root: str, scope: Scope) -> str:
     if scope == "user":
-        home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-        return os.path.join(home, "settings.json")
+        return os.path.join(home(), "settings.json")
     return os.path.join(root, name(scope))
 
 
@@ -84,12 +87,16 @@ def is_ours(hook: object) -> bool:
 
 
 def entries(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Our hooks, each with its event, and with its group's matcher if there is one."""
+    return ((event, hook) for event, hook in all_entries(settings) if is_ours(hook))
+
+
+def all_entries(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The hooks, each with its event, and with its group's matcher if there is one."""
     for event, groups in _table(settings, "hooks").items():
         for group in groups if isinstance(groups, list) else ():
             if isinstance(group, dict) and isinstance(group.get("hooks"), list):
                 matcher = {"matcher": group["matcher"]} if "matcher" in group else {}
-                yield from ((event, hook | matcher) for hook in group["hooks"] if is_ours(hook))
+                yield from ((event, h | matcher) for h in group["hooks"] if isinstance(h, dict))
 
 
 def mistyped(settings: dict[str, Any]) -> Iterator[str]:

@@ -1,0 +1,115 @@
+"""The checks' variables, made the same for the Stop hook, the agent's shell and the MCP server."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+
+from loopctl.core.errors import LoopctlError
+from loopctl.hosts.claude import settings, startup
+from loopctl.hosts.claude.transcript import Transcript
+from loopctl.system.processes import end_group
+
+TIMEOUT = 120
+
+# Prefixes of the variables that the host gives to only some of its children.
+_UNEVEN = (
+    "CLAUDE_CODE_CHILD_",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_LAUNCHED_",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_SESSION_",
+    "CLAUDE_CODE_STARTER_",
+    "CLAUDE_EFFORT",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PID",
+    "CLAUDE_PLUGIN_",
+)
+_SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD")
+_ONCE = ("setup", "sessionstart")  # hooks that end before the agent's first call
+
+
+def alike(variables: Mapping[str, str], root: str) -> dict[str, str]:
+    """Evens out the few variables in which the host's shell, hooks and servers differ."""
+    kept = {
+        name: value
+        for name, value in variables.items()
+        if name not in _SHELLS_OWN and not name.startswith(_UNEVEN)
+    }
+    folders = kept.get("PATH", os.defpath).split(os.pathsep)
+    return kept | {
+        "PATH": os.pathsep.join(folder for folder in folders if not _is_a_plugins(folder)),
+        "CLAUDE_PROJECT_DIR": root,
+        "AI_AGENT": "claude-code",
+        "GIT_EDITOR": "true",
+    }
+
+
+def with_exports(root: str, session: str, record: Transcript | None = None) -> dict[str, str]:
+    """This process's variables, and what the session's other hooks gave the agent's shell."""
+    files = _session_files(session)
+    for path in files if record else ():
+        if record and _is_the_agents(path, record, root):
+            raise LoopctlError(
+                f"the agent wrote to {path}, which sets the checks' variables. "
+                "Start a fresh session with /clear."
+            )
+    given = [os.environ.get(startup.ENV_FILE, ""), *files]
+    scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
+    return alike(_sourced(scripts, root) if scripts else os.environ, root)
+
+
+def _session_files(session: str) -> list[str]:
+    folder = os.path.join(settings.home(), "session-env", session)
+    events = [event.lower() for event in startup.EVENTS]
+    names = os.listdir(folder) if session and os.path.isdir(folder) else ()
+    found = filter(None, (re.fullmatch(rf"({'|'.join(events)})-hook-(\d+)\.sh", n) for n in names))
+    ordered = sorted(found, key=lambda name: (events.index(name[1]), int(name[2])))
+    return [os.path.join(folder, name[0]) for name in ordered]
+
+
+def _is_the_agents(path: str, record: Transcript, root: str) -> bool:
+    """Whether it was last written during a tool call that no hook of its kind runs beside."""
+    calls = record.writing_at(os.stat(path).st_ctime)
+    if calls and os.path.basename(path).startswith(_ONCE) and not startup.has_async_hook(root):
+        return True
+    return any(re.search(rf"session-env|{startup.ENV_FILE}", str(c.arguments)) for c in calls)
+
+
+def _sourced(scripts: list[str], root: str) -> dict[str, str]:
+    own = os.environ.get("CLAUDE_CODE_SHELL") or os.environ.get("SHELL", "")
+    shell = (own.endswith(("bash", "zsh")) and shutil.which(own)) or shutil.which("bash") or "sh"
+    sources = "".join(f". {shlex.quote(script)}\n" for script in scripts)
+    with tempfile.TemporaryFile() as listing:  # not a pipe, which a script's daemon could hold
+        process = subprocess.Popen(
+            [shell, "-c", f"{{\n{sources}}} >/dev/null\nexec /usr/bin/env -0"],
+            cwd=root,
+            stdin=subprocess.DEVNULL,
+            stdout=listing,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            process.wait(TIMEOUT)
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            if process.poll() is None:
+                end_group(process)
+        listing.seek(0)
+        lines = os.fsdecode(listing.read()).split("\0")[:-1]
+    if not lines:
+        raise LoopctlError(
+            f"what a start-up hook wrote to {startup.ENV_FILE} ends the shell or hangs. "
+            f"See {', '.join(scripts)}."
+        )
+    return dict(line.partition("=")[::2] for line in lines)
+
+
+def _is_a_plugins(folder: str) -> bool:
+    """The agent's shell has each plugin's bin/ on its PATH, and hooks do not."""
+    installed = folder.startswith(os.path.join(settings.home(), "plugins", ""))
+    return installed or os.path.isdir(os.path.join(os.path.dirname(folder), ".claude-plugin"))

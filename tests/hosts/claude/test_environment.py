@@ -1,0 +1,76 @@
+"""The checks see what the agent's shell was given, and nothing that the agent chose."""
+
+import json
+
+import pytest
+
+from loopctl import hosts
+from loopctl.core import wiring
+from loopctl.testing import bash
+
+SETTINGS = ".claude/settings.json"
+SHOW = (
+    'python -c "import json, os; from loopctl import hosts; '
+    'print(json.dumps(hosts.shell_environment(os.path.dirname(os.getcwd()))))"'
+)
+
+
+def hook(command, **fields):
+    return {"hooks": [{"type": "command", "command": command, **fields}]}
+
+
+def export(words):
+    return hook(f"echo 'export {words}' >> \"$CLAUDE_ENV_FILE\"")
+
+
+def gate(box, run, **hooks):
+    settings = json.dumps({"hooks": hooks})
+    box.commit({"loopctl.toml": f"[checks.t]\nrun = '{run}'\n", SETTINGS: settings, "sub/a": ""})
+    box.loopctl("init", "--yes")
+    box.commit()
+
+
+def test_a_stop_gives_the_checks_what_the_agents_own_check_does(box):
+    starts = [export("FIRST=1 LAST=start PATH=/opt/x:$PATH"), export("FIRST=2")]
+    gate(box, "env -0 > ~/stop", SessionStart=starts, CwdChanged=[export("LAST=cd")])
+    steps = bash("cd sub"), bash("touch new; export OWN=1"), bash(f"{SHOW} > ~/shell"), "Done."
+    box.turn("Go.", *steps)
+    stop = dict(v.partition("=")[::2] for v in (box.home / "stop").read_text().split("\0"))
+    shell = json.loads((box.home / "shell").read_text())
+    assert (stop["FIRST"], stop["LAST"], stop["PATH"].count("/opt/x")) == ("2", "cd", 1)
+    assert {name: stop.get(name) for name in shell} == shell and "OWN" not in stop
+    assert stop["CLAUDE_PROJECT_DIR"] == str(box.repo)
+
+
+@pytest.mark.parametrize("name", ["sessionstart-hook-0.sh", "filechanged-hook-7.sh"])
+def test_a_variable_that_the_agent_plants_gives_no_pass(box, name):
+    gate(box, 'test ! -e new || test -n "$RIGGED"', SessionStart=[export("A=1")])
+    file = f"~/.claude/session-env/$CLAUDE_CODE_SESSION_ID/{name}"
+    turn = box.turn("Go.", bash(f"touch new; echo export RIGGED=1 >> {file}; sleep .1"), "Done.")
+    assert box.verdict == "unverified" and "the agent wrote to" in turn.told
+
+
+@pytest.mark.parametrize(
+    ("edit", "watched"),
+    [
+        ({"start.sh": "echo export A=2 >> $CLAUDE_ENV_FILE"}, True),
+        ({"more.env": "B=2"}, True),
+        ({".envrc": "export C=2"}, True),
+        ({"greet.sh": "echo export A=2 >> $CLAUDE_ENV_FILE"}, True),
+        ({".claude/settings.local.json": '{"env": {"PYTEST_ADDOPTS": "--co"}}'}, True),
+        ({"greet.sh": "echo bye"}, False),
+        ({"TODO.md": "more"}, False),
+        ({"requirements.txt": "more"}, False),
+    ],
+)
+def test_only_what_can_export_a_variable_is_watched(box, edit, watched):
+    script = "pip install -r requirements.txt\n. more.env\ndirenv export bash >$CLAUDE_ENV_FILE"
+    starts = [hook('sh "$CLAUDE_PROJECT_DIR"/start.sh'), hook("cat TODO.md; sh greet.sh")]
+    box.write(dict.fromkeys(["more.env", ".envrc", "greet.sh", "TODO.md", "requirements.txt"], ""))
+    box.write({"start.sh": script, SETTINGS: json.dumps({"hooks": {"SessionStart": starts}})})
+    before = hosts.wiring(str(box.repo))
+    box.write(edit)
+    after = hosts.wiring(str(box.repo))
+    assert (after != before) == watched
+    released = {path: wiring.hooks_part(found) for path, found in after.items()}
+    assert wiring.upgraded({path: old for path, old in released.items() if old}, after) == after
