@@ -71,7 +71,10 @@ def any_writes(calls: Iterable[Call]) -> bool:
             return True
     if not commands:
         return False
-    from loopctl.shell.reading import only_reads
+    try:
+        from loopctl.shell.reading import only_reads
+    except ImportError:
+        return True
 
     return not all(map(only_reads, commands))
 
