@@ -1,20 +1,46 @@
 """Feeds the guard from the workspace, and adds the flags that need no diff."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from loopctl import guard
 from loopctl.checks.schedule import Files
+from loopctl.core.events import Call
 from loopctl.core.evidence import Failure, Flag, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Checkout, Moment
+from loopctl.core.wiring import environment_part, hooks_part
 from loopctl.gate.authorship import bar_edits
+from loopctl.guard import Guarded as Guarded
 from loopctl.guard import roles
 from loopctl.workspace import trees
 from loopctl.workspace.trees import NOT_STORED, Entry
 
 MAX_GUARDED_BYTES = 4 * 2**20
+
+Calls = Callable[[], Sequence[Call] | None]
+
+
+def examine(
+    files: Files,
+    checkout: Checkout,
+    now: Moment,
+    policy: Policy,
+    memory: Memory,
+    results: Sequence[Result],
+    calls: Calls | None = None,
+) -> Guarded:
+    """Every flag that a person has not accepted, and what the changed tests leave a pass to show.
+
+    `calls` gives the agent's tool calls since its work began. It is slow, and so seldom called.
+    """
+    guarded = _guard(files, checkout, policy, memory, results)
+    edited = [_wiring_flag(path, checkout, now) for path in sorted(bar_edits(checkout, now))]
+    found = {flag.key: flag for flag in (*edited, *guarded.flags)}
+    return guarded._replace(
+        flags=tuple(f for f in found.values() if f.key not in checkout.accepted)
+    )
 
 
 def gather(
@@ -25,32 +51,45 @@ def gather(
     memory: Memory,
     results: Sequence[Result],
 ) -> tuple[Flag, ...]:
-    """Every flag that a person has not accepted."""
-    found = [
-        *(_bar_flag(path, now) for path in sorted(bar_edits(checkout, now))),
-        *from_guard(files, checkout, policy, memory, results),
-    ]
-    return tuple({flag.key: flag for flag in found if flag.key not in checkout.accepted}.values())
+    return examine(files, checkout, now, policy, memory, results).flags
 
 
 def from_guard(
     files: Files, checkout: Checkout, policy: Policy, memory: Memory, results: Sequence[Result]
 ) -> list[Flag]:
+    return list(_guard(files, checkout, policy, memory, results).flags)
+
+
+def _guard(
+    files: Files, checkout: Checkout, policy: Policy, memory: Memory, results: Sequence[Result]
+) -> Guarded:
     red, read = memory.reds(), partial(_read, files)
     changes = _load(files, files.base, policy, red)
-    found = guard.find_flags(changes, policy.checks, red, read=read) if changes else []
+    guarded = guard.Guard(changes, policy.checks, red, read=read).examine()
+    flags, trouble = list(guarded.flags), guarded.trouble
     for tree, keys in checkout.handed_back.items():
         failures = [failure for failure in memory.red if failure.key in keys]
-        if since := _load(files, tree, policy, failures):
-            found += guard.find_flags(since, policy.checks, failures, only_red=True, read=read)
-    return found or list(_counts(files, policy, memory, results, changes))
+        since = _load(files, tree, policy, failures)
+        later = guard.Guard(since, policy.checks, failures, only_red=True, read=read).examine()
+        flags, trouble = [*flags, *later.flags], trouble or later.trouble
+    if not flags and not trouble:
+        try:
+            flags += _counts(files, policy, memory, results, changes)
+        except Exception as error:
+            trouble = guard.broken("runners' totals", error)
+    return guarded._replace(flags=tuple(flags), trouble=trouble)
 
 
-def _bar_flag(path: str, now: Moment) -> Flag:
+def _wiring_flag(path: str, checkout: Checkout, now: Moment) -> Flag:
     if path == POLICY_FILE:
         message = "The policy was edited; the earlier one still applies."
         return Flag("policy", path, None, message, "Restore it.")
-    state = now.bar.get(path, "- none are left").partition(" ")[2]
+    old, new = checkout.bar.get(path), now.bar.get(path)
+    if hooks_part(old) == hooks_part(new):
+        what = (environment_part(new) or environment_part(old)).partition(" ")[2]
+        message = f"What sets the checks' variables was edited ({what})."
+        return Flag("hooks", path, None, message, "Restore it.")
+    state = hooks_part(new).partition(" ")[2] or "none are left"
     message = f"loopctl's hook entries or their switches were edited ({state})."
     return Flag("hooks", path, None, f"{message} The next session may be ungated.", "Restore them.")
 
