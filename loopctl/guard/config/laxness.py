@@ -44,7 +44,8 @@ def _includes(old: Value | None, new: Value | None) -> str | None:
         is_usual = any(re.fullmatch(r"[./]*(tests?|src|lib)?/?|.*\*.*", e) for e in entries(new))
         return None if is_usual else f"was narrowed to {quote(', '.join(entries(new)))}"
     negated = [[e for e in entries(side) if e.startswith("!")] for side in (old, new)]
-    return _excludes(*negated) or _selects([e for e in entries(old) if e and e not in negated[0]], new)
+    places = [entry for entry in entries(old) if entry and not entry.startswith("!")]
+    return _excludes(*negated) or _selects(places, new)
 
 
 def _floor(old: Value | None, new: Value | None) -> str | None:
