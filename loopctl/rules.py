@@ -3,19 +3,17 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from loopctl.core.events import Call
 from loopctl.core.evidence import Failure, Report, Result
 from loopctl.core.policy import Rule
 
+if TYPE_CHECKING:
+    from loopctl.shell.steps import Step
+
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _SAYING = ("echo ", "printf ")  # to print a command's name is not to run it
-
-# What can stand before a command without making it another: keywords, wrappers and assignments.
-_PREAMBLE = (
-    r"""^((if|then|elif|else|do|while|until|[!{]|time|nohup|env|exec|command|xargs|sudo"""
-    r"""|(timeout|nice|stdbuf)(\s+(-\S+|\d\S*))*|\w+=("[^"]*"|'[^']*'|[^\s"'])*)\s+)*"""
-)
 
 # The argument that `Tool(value)` is about, when it names none.
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "url", "path")
@@ -42,19 +40,19 @@ def judge(
     if calls is None:
         cause = "the session's record could not be read, so what the agent did is unknown."
         return Result(name, "unverified", note=cause)
-    steps = [step for call in calls for step in _steps(call)]
+    forms = [form for call in calls for form in _forms(call)] if rule.forbid else []
     failures = [failure for failure in earlier if failure.check == name and is_forbidden(failure)]
     failures += [
         Failure(
             name, f"forbid {pattern} in {call.id}", f"{_show(call)} is forbidden, but was called."
         )
         for pattern in rule.forbid
-        for call in (*calls, *steps)
+        for call in forms
         if _matches(pattern, call)
     ]
-    remaining, after = (step for step in steps if step.succeeded), ""
+    remaining, after = (part for call in calls for part in _parts(call) if part.succeeded), ""
     for pattern in rule.require:
-        if not any(_matches(pattern, step) for step in remaining):
+        if not any(_matches(pattern, part) for part in remaining):
             message = f"No call matching {pattern} has succeeded{after}. Make that call."
             failures.append(Failure(name, f"require {pattern}", message))
             break
@@ -78,39 +76,56 @@ def unjudged(rule: Rule, last: Report | None) -> Result:
 def bearing(call: Call, rules: Sequence[Rule]) -> Call | None:
     """As much of a call as these rules can ask about. None if no rule names it."""
     patterns = [pattern for rule in rules for pattern in (*rule.require, *rule.forbid)]
-    if not any(_matches(p, step) for p in patterns for step in (call, *_steps(call))):
+    if not any(_matches(pattern, form) for form in _forms(call) for pattern in patterns):
         return None
     named = {*_MAIN_ARGUMENTS, "run_in_background", *re.findall(r"\w+", " ".join(patterns))}
     return call._replace(arguments={k: v for k, v in call.arguments.items() if k in named})
 
 
-def _steps(call: Call) -> Iterator[Call]:
+def _parts(call: Call) -> list[Call]:
     """A shell line as its commands. One whose failure the line would hide has not succeeded."""
     if call.tool in ("Task", "Agent"):
-        yield Call(
-            call.id, "Agent", {"subagent_type": "general-purpose"} | call.arguments, call.succeeded
-        )
-        return
-    if call.tool != "Bash":
-        yield call
+        arguments = {"subagent_type": "general-purpose"} | call.arguments
+        return [call._replace(tool="Agent", arguments=arguments)]
+    parts = [] if call.tool == "Bash" else [call]
+    was_awaited = call.tool == "Bash" and not call.arguments.get("run_in_background")
+    for step in _shell_steps(call):
+        succeeded = call.succeeded and was_awaited and step.place.decisive
+        parts.append(_as_bash(call, _as_typed(step), succeeded))
+    return parts
+
+
+def _forms(call: Call) -> Iterator[Call]:
+    """All that a forbidden pattern is tried on: the whole, its parts, and those with wrappers."""
+    yield _as_bash(call, str(call.arguments.get("command", ""))) if call.tool == "Bash" else call
+    yield from _parts(call)
+    yield from (_as_bash(call, step.command.node.source) for step in _shell_steps(call))
+
+
+def _shell_steps(call: Call) -> list["Step"]:
     if call.tool not in ("Bash", "Monitor"):
-        return
-    word = r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&>|[^;&|\n#]|(?<=\S)\#)+"""
-    line = str(call.arguments.get("command", "")).strip().rstrip(";")
-    tokens = re.findall(rf"({word})|(&&\s*|\|\||[;&|\n])|\#.*", line)
-    steps: list[Call] = []
-    waited = call.tool == "Bash" and not call.arguments.get("run_in_background")
-    decisive = call.succeeded and waited
-    for command, operator in reversed(tokens):
-        if operator == "||" and steps:  # what follows it may never have run
-            steps = [step._replace(succeeded=False) for step in steps]
-        decisive = decisive and operator.strip(" \t\n") in ("", "&&") and operator != "\n"
-        substituted = re.findall(r"(?:[$<>]\(|`)([^`()]+)", re.sub(r"'[^']*'", "", command))
-        for text, sure in ((command, decisive), *((inner, False) for inner in substituted)):
-            if bare := re.sub(_PREAMBLE, "", text.strip(" \t()")):
-                sure = sure and not text.lstrip().startswith("!")
-                steps.append(Call(call.id, "Bash", call.arguments | {"command": bare}, sure))
-    yield from reversed(steps)
+        return []
+    from loopctl.shell.steps import walk
+
+    return walk(str(call.arguments.get("command", "")))
+
+
+def _as_typed(step: "Step") -> str:
+    """Its text, less the variables and wrappers, such as `timeout`, that leave it the same."""
+    from loopctl.shell.launchers import launches
+
+    node = step.command.node
+    start = next((each.start for each in launches(node.words) if not each.transparent), step.start)
+    return node.source[node.offsets[start] :] if start < len(node.words) else node.source
+
+
+def _as_bash(call: Call, command: str, succeeded: bool = False) -> Call:
+    """Without the here-documents of `cat` and `tee`, which are written and not run."""
+    steps = _shell_steps(call._replace(arguments={"command": command})) if "<<" in command else []
+    for step in steps:
+        if step.program in ("cat", "tee"):
+            command = command.replace(step.command.node.input, "")
+    return Call(call.id, "Bash", call.arguments | {"command": command}, succeeded)
 
 
 def _matches(pattern: str, call: Call) -> bool:

@@ -1,147 +1,144 @@
-"""What a shell command runs, as far as its text can tell."""
+"""The programs that a command ends up running, through launchers, scripts and targets."""
 
-import json
-import os
 import re
-import shlex
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_WRAPPERS = re.compile(
-    r"(?:(?:uv|poetry|pdm|pipenv|hatch|coverage) run|(?:npm|pnpm|yarn) exec|npx|uvx|bunx"
-    r"|env|exec|cross-env|c8|nyc|(?:python|pypy)[\d.]*) "
-)
-_WRAPPER_OPTIONS_WITH_VALUE = {"--extra", "--group", "--with", "--python", "--source", "-W", "-X"}
-_TOOLS = {
-    "pytest": r"py\.?test ",
-    "unittest": r"unittest ",
-    "ruff": r"ruff ",
-    "mypy": r"mypy ",
-    "jest": r"(?:jest|react-scripts test) ",
-    "vitest": r"vitest ",
-    "node:test": r"(?:node|tsx) (?:.* )?--test ",
-    "eslint": r"eslint ",
-    "tsc": r"(?:vue-)?tsc ",
-    "go": r"go test ",
-    "cargo": r"cargo (?:\+\S+ )?test ",
-}
-_MAKE_VARIABLE = re.compile(r"(?:export +)?([\w.]+) *([:?+]*)= *(.*)")
-_MAKE_RULE = re.compile(r"([^\s:=#][^:=]*):([^:=]*)$")
+from loopctl.shell import flow, launchers, scripts, tools
+from loopctl.shell.flow import Command, Place
+from loopctl.shell.scripts import Project, Script
+from loopctl.shell.taskfiles import Read, join
+from loopctl.shell.tools import Tool
+
+_DEEPEST = 8  # scripts within each other
+_MOST_SCRIPTS = 500
 
 
 class Step(NamedTuple):
     """One simple command."""
 
-    words: tuple[str, ...]
-    start: int  # where its program is, after variables and wrappers such as `uv run`
+    command: Command
+    start: int  # where its program is, after variables and launchers such as `uv run`
+    tool: Tool | None
+    certain: bool  # the text shows just what runs here, and that it does if all before it passed
+    cwd: str = "."
+    trail: tuple[str, ...] = ()  # the files of the scripts that lead to it
+    via: tuple[str, ...] = ()  # the launchers and task runners that do
+    followed: bool = False  # it starts scripts, whose steps come next
+
+    @property
+    def words(self) -> list[str]:
+        return self.command.node.words
 
     @property
     def program(self) -> str:
-        return os.path.basename(self.words[self.start])
+        """Empty for a command that only assigns or redirects."""
+        return launchers.program_name("".join(self.words[self.start : self.start + 1]))
 
     @property
-    def arguments(self) -> tuple[str, ...]:
+    def arguments(self) -> list[str]:
         return self.words[self.start + 1 :]
 
     @property
     def text(self) -> str:
-        """The program and its arguments, each followed by a space, for matching."""
-        return " ".join([self.program, *self.arguments, ""])
+        return " ".join([self.program, *self.arguments])
 
     @property
-    def tool(self) -> str | None:
-        """The name of the reader for its output."""
-        return next((t for t, pattern in _TOOLS.items() if re.match(pattern, self.text)), None)
+    def place(self) -> Place:
+        return self.command.place
+
+    @property
+    def job(self) -> tools.Job | None:
+        return self.tool.job if self.tool else None
+
+    @property
+    def is_piped(self) -> bool:
+        """A pipe, and nothing else, hides its failure."""
+        return self.place.masked == flow.PIPED
+
+    @property
+    def hides_exit_127(self) -> bool:
+        names = (*self.via, self.tool.name if self.tool else "")
+        return not launchers.HIDE_EXIT_127.isdisjoint(names)
+
+
+def steps(command: str, cwd: str, read: Read, packages: Sequence[str] = ()) -> list[Step]:
+    """What runs in the end, in order. A task that cannot be found stays as its runner's step."""
+    return [step for step in walk(command, cwd, read, packages) if not step.followed]
+
+
+def walk(
+    command: str, cwd: str = ".", read: Read = lambda _: None, packages: Sequence[str] = ()
+) -> list[Step]:
+    """Those steps, and before them the ones that start them."""
+    return list(_Follower(Project(read, packages)).follow(Script(command, cwd), None, 0))
 
 
 def split(command: str) -> list[Step] | None:
-    """The steps, if only `&&`, `;` and new lines join them and nothing cleverer happens."""
-    text = re.sub(r"\s2>&1(?!\S)", "", command.replace("\\\n", " ")).replace("\n", " ; ")
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    groups: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word in ("&&", ";"):
-                groups.append([])
-            elif re.fullmatch(r"[();<>|&]+|#.*", word) or "`" in word or "$(" in word:
-                return None
-            else:
-                groups[-1].append(word)
-    except ValueError:
-        return None
-    return [_step(words) for words in groups if words]
+    """The command's own steps, if only `&&`, `;` and new lines join them."""
+    found = [_step(each, ".", None) for each in flow.commands(command)]
+    is_plain = all(step.place.plain and not step.place.writes for step in found)
+    return found if is_plain else None
 
 
-def _step(words: list[str]) -> Step:
-    start = 0
-    while start < len(words) - 1:
-        head = " ".join([os.path.basename(words[start]), words[start + 1], ""])
-        if _ASSIGNMENT.match(words[start]):
-            start += 1
-        elif wrapper := _WRAPPERS.match(head):
-            start += wrapper[0].count(" ")
-            while start < len(words) and words[start].startswith("-"):
-                start += 2 if words[start] in _WRAPPER_OPTIONS_WITH_VALUE else 1
-        else:
-            break
-    return Step(tuple(words), min(start, len(words) - 1))
+def piped_test(found: Sequence[Step]) -> Step | None:
+    """The step, if any, whose failing tests a pipe would hide."""
+    may_test = ("test", "tasks", "container")
+    return next((step for step in found if step.is_piped and step.job in may_test), None)
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
-    """A project's file, or nothing if it is missing or is no ordinary file."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return ""
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.read(1_000_000)
+class _Follower:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._allowance = _MOST_SCRIPTS
+
+    def follow(self, script: Script, parent: Step | None, depth: int) -> Iterator[Step]:
+        within = parent and parent.place._replace(masked=script.masked or parent.place.masked)
+        cwd, is_lost = script.cwd, False
+        for command in flow.commands(script.text, within, script.options):
+            step = _step(command, cwd, parent)
+            inner = self._scripts(step, depth)
+            is_sure = not inner or (not is_lost and all(each.certain for each in inner))
+            step = step._replace(
+                certain=step.certain and is_sure and (bool(inner) or step.job != "tasks"),
+                trail=(*step.trail, script.path) if script.path else step.trail,
+                followed=bool(inner),
+            )
+            yield step
+            for each in inner:
+                yield from self.follow(each, step, depth + 1)
+            if step.program in ("cd", "pushd", "popd"):
+                is_known = bool(step.arguments) and not re.search(r"[$`~]|^-$", step.arguments[-1])
+                cwd = join(cwd, step.arguments[-1]) if is_known else cwd
+                is_lost = is_lost or not (is_known and step.certain)
+
+    def _scripts(self, step: Step, depth: int) -> list[Script]:
+        if not step.program or depth >= _DEEPEST:
+            return []
+        words, stdin = step.words[step.start :], step.command.node.input
+        found = scripts.started_by(words, stdin, step.cwd, self._project)
+        self._allowance -= len(found)
+        return found if self._allowance >= 0 else []
 
 
-def package_scripts(folder: str | os.PathLike[str]) -> dict[str, str]:
-    try:
-        scripts = json.loads(read_text(os.path.join(folder, "package.json")))["scripts"]
-        return {name: script for name, script in scripts.items() if isinstance(script, str)}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}
+def _step(command: Command, cwd: str, parent: Step | None) -> Step:
+    node, place = command
+    launches = list(launchers.launches(node.words))
+    start = launches[-1].end if launches else launchers.past_assignments(node.words)
+    via = tuple(launch.name for launch in launches)
+    is_spelled_out = "xargs" not in via and all(index < start for index in node.expanded)
+    certain = place.plain and not place.writes and is_spelled_out
+    step = Step(command, start, _tool(node.words[start:]), certain, cwd, via=via)
+    if parent is None:
+        return step
+    runner = (parent.tool.name,) if parent.tool and parent.job == "tasks" else ()
+    return step._replace(
+        certain=certain and parent.certain, trail=parent.trail, via=(*parent.via, *runner, *via)
+    )
 
 
-class Target(NamedTuple):
-    needs: list[str]
-    recipe: list[str]
-
-
-class Makefile(NamedTuple):
-    targets: dict[str, Target]
-    plain: bool  # nothing but variables and explicit rules, so `targets` is the whole truth
-
-
-def makefile(folder: str | os.PathLike[str]) -> Makefile:
-    texts = (read_text(os.path.join(folder, n)) for n in ("GNUmakefile", "makefile", "Makefile"))
-    text = next(filter(None, texts), "").replace("\\\n", " ")
-    plain = not re.search(r"MAKEFLAGS|\.ONESHELL|\.IGNORE", text)
-    variables = {"MAKE": "make"}
-    targets: dict[str, Target] = {}
-    current: list[Target] = []
-    for line in text.split("\n"):
-        statement = line.partition("#")[0].strip()
-        if not statement:
-            continue
-        if line.startswith("\t"):
-            for target in current:
-                target.recipe.append(line.strip())
-        elif variable := _MAKE_VARIABLE.match(statement):
-            plain &= variable[1] not in variables
-            variables[variable[1]] = variable[3]
-        elif rule := _MAKE_RULE.match(statement):
-            plain &= not re.search(r"[%;$|]", statement)
-            current = [targets.setdefault(name, Target([], [])) for name in rule[1].split()]
-            for target in current:
-                target.needs.extend(rule[2].split())
-        else:
-            plain, current = False, []
-    for target in targets.values():
-        for _ in range(3):  # a variable may use another
-            target.recipe[:] = [
-                re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0]), line)
-                for line in target.recipe
-            ]
-    return Makefile(targets, plain)
+def _tool(words: list[str]) -> Tool | None:
+    path, *arguments = words or [":"]
+    tool = tools.identify(launchers.program_name(path), arguments)
+    is_namesake = tool and tool.job == "shell" and "/" in path[1:] and not path.startswith("/")
+    return None if is_namesake else tool  # `scripts/test` is not `test`

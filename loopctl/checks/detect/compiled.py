@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from loopctl.checks.detect.found import Found
-from loopctl.shell.steps import read_text
+from loopctl.checks.detect.legacy import read_text
 
 
 def cargo(root: Path) -> Iterator[Found]:

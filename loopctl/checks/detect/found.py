@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loopctl.shell.steps import read_text
+from loopctl.checks.detect.legacy import read_text
 
 KINDS = ("format", "lint", "types", "tests")  # cheapest first
 

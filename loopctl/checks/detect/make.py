@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from loopctl.checks.detect.found import Found, is_unfit
-from loopctl.shell.steps import Target, makefile
+from loopctl.checks.detect.legacy import Target, makefile
 
 _TARGETS = {
     "lint": ("lint",),

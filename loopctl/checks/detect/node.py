@@ -6,8 +6,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from loopctl.checks.detect.found import Found, is_unfit
+from loopctl.checks.detect.legacy import package_scripts, read_text, split
 from loopctl.checks.detect.templates import runner_arguments
-from loopctl.shell.steps import package_scripts, read_text, split
 
 # Of each kind's names, the first that is fit is taken.
 _SCRIPTS = {

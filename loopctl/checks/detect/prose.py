@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopctl.shell.steps import read_text
+from loopctl.checks.detect.legacy import read_text
 
 _MOST_SOURCES = 5000
 _SKIPPED = {"node_modules", "target", "venv", "env", "vendor", "dist", "build", "__pycache__"}

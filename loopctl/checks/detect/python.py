@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from loopctl.checks.detect.found import Found, read_toml, table
-from loopctl.shell.steps import read_text
+from loopctl.checks.detect.legacy import read_text
 
 _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", "mypy.ini")
 _OWN_FILES = {

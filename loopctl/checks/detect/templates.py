@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from loopctl.shell.steps import split
+from loopctl.checks.detect.legacy import split
 
 _ARGUMENTS = {
     "pytest": "{ids}",

@@ -8,8 +8,8 @@ from loopctl.core.policy import Check
 from loopctl.guard import roles
 from loopctl.guard.change import Sides
 from loopctl.guard.config import options
-from loopctl.guard.config.steps import Unreadable, steps
 from loopctl.guard.languages.settings_files import Key, Settings, Value, entries
+from loopctl.shell.steps import walk
 
 _LINTERS = {"flake8", "pylint", "ruff", "eslint", "biome"}
 # No test runner is among them: leaving tests out deserves a look under any runner.
@@ -42,10 +42,7 @@ def _is_called_for(tool: str, settings: Settings) -> bool:
 
 
 def _was_in_use(tool: str, directory: str, sides: Sides, checks: Sequence[Check]) -> bool:
-    try:
-        run = " ".join(step.text for c in checks for step in steps(c.run, c.cwd, sides.before))
-    except Unreadable:
-        return True
+    run = " ".join(step.text for c in checks for step in walk(c.run, c.cwd, sides.before))
     paths = (posixpath.join(d, name) for d in {"", directory} for name in roles.SHARED_SETTINGS)
     texts = (run, *(sides.before(path) or "" for path in paths))
     return bool(_OPAQUE.search(run)) or any(re.search(rf"\b{tool}\b", text) for text in texts)

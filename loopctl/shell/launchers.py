@@ -1,0 +1,116 @@
+"""Programs that start the program named after them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
+
+
+class Launcher(NamedTuple):
+    valued: str = ""  # its options that take the next word
+    operands: int = 0  # words of its own, such as a duration
+    transparent: bool = False  # the program is found and run as it would be without it
+    instead: str = ""  # options with which it launches nothing
+
+
+_UV = (
+    "--extra --group --only-group --no-group --no-extra --with -w --with-requirements --from "
+    "--with-editable --python -p --package --project --directory --env-file --index --resolution"
+)
+_NPX = "-p --package -w --workspace"
+_COVERAGE_FOR_NODE = (
+    "-r --reporter -x --exclude -n --include -o --reports-dir --require --lines --branches "
+    "--functions --statements -c --config"
+)
+_LAUNCHERS = {
+    "env": Launcher("-u --unset -C --chdir", transparent=True),
+    "exec": Launcher("-a", transparent=True),
+    "command": Launcher(transparent=True, instead="-v -V"),
+    "time": Launcher("-f -o", transparent=True),
+    "nohup": Launcher(transparent=True),
+    "nice": Launcher("-n", transparent=True),
+    "stdbuf": Launcher("-i -o -e", transparent=True),
+    "timeout": Launcher("-k -s --kill-after --signal", operands=1, transparent=True),
+    "sudo": Launcher("-u -g", transparent=True),
+    "xargs": Launcher("-n -I -P -L -d -s -a", transparent=True),
+    "xvfb-run": Launcher("-s -n -e --server-args"),
+    "direnv exec": Launcher(operands=1),
+    "python": Launcher("-W -X", instead="-c -"),
+    "coverage run": Launcher("--source --rcfile --include --omit --data-file --context"),
+    "uv run": Launcher(_UV),
+    "uvx": Launcher(_UV),
+    "pipx run": Launcher("--spec --python"),
+    "poetry run": Launcher(),
+    "pdm run": Launcher(),
+    "pipenv run": Launcher(),
+    "hatch run": Launcher(),
+    "rye run": Launcher(),
+    "pixi run": Launcher("-e --environment"),
+    "conda run": Launcher("-n --name -p --prefix"),
+    "npx": Launcher(_NPX, instead="-c"),
+    "npm exec": Launcher(_NPX, instead="-c"),
+    "pnpm exec": Launcher(),
+    "pnpm dlx": Launcher(_NPX),
+    "yarn exec": Launcher(),
+    "yarn dlx": Launcher(_NPX),
+    "bunx": Launcher(_NPX),
+    "bun x": Launcher(_NPX),
+    "cross-env": Launcher(),
+    "dotenv": Launcher("-e -v -c"),
+    "c8": Launcher(_COVERAGE_FOR_NODE),
+    "nyc": Launcher(_COVERAGE_FOR_NODE),
+    "bundle exec": Launcher(),
+    "composer exec": Launcher(),
+    "php": Launcher("-d -c", instead="-r -l -S"),
+    "go tool": Launcher(),
+}
+
+# Launchers and task runners that exit with a code of their own, not 127, for a missing program.
+HIDE_EXIT_127 = frozenset(
+    {"uv run", "uvx", "poetry run", "pdm run", "pipenv run", "hatch run", "rye run", "conda run"}
+    | {"python", "coverage run", "npx", "npm exec", "pnpm exec", "yarn exec", "bunx", "bun x"}
+    | {"cross-env", "c8", "nyc", "php", "go tool", "pnpm", "yarn", "bun", "npm-run-all"}
+    | {"make", "task", "tox", "nox", "rake", "turbo", "nx", "lerna", "pre-commit"}
+)
+
+
+class Launch(NamedTuple):
+    name: str
+    transparent: bool
+    start: int  # where the launcher's own words start
+    end: int  # where those of what it starts do
+
+
+def program_name(word: str) -> str:
+    """Without its folder, or a variable that stands for one."""
+    return re.sub(r"^\$\{\w+\}(?=\w)", "", word.rpartition("/")[2])
+
+
+def past_assignments(words: Sequence[str], at: int = 0) -> int:
+    while at < len(words) and ASSIGNMENT.match(words[at]):
+        at += 1
+    return at
+
+
+def launches(words: Sequence[str]) -> Iterator[Launch]:
+    """The launchers at the start of a command, outermost first."""
+    at = past_assignments(words)
+    while at < len(words) and (launch := _launch(words, at)):
+        yield launch
+        at = launch.end
+
+
+def _launch(words: Sequence[str], start: int) -> Launch | None:
+    program = re.sub(r"^(?:python|pypy)[\d.]*$", "python", program_name(words[start]))
+    with_verb = " ".join([program, *words[start + 1 : start + 2]])
+    name = with_verb if with_verb in _LAUNCHERS else program
+    if (launcher := _LAUNCHERS.get(name)) is None:
+        return None
+    at = start + len(name.split())
+    while at < len(words) and words[at].startswith("-"):
+        if words[at] in launcher.instead.split():
+            return None
+        at += 2 if words[at] in launcher.valued.split() else 1
+    at = past_assignments(words, at + launcher.operands)
+    return Launch(name, launcher.transparent, start, at) if at < len(words) else None

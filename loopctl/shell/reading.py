@@ -1,0 +1,149 @@
+"""Whether an agent's shell command could have changed anything. In doubt, it could.
+
+An idle stop asks this, so the tables of tools are loaded only to find `loopctl check`.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+
+from loopctl.shell.flow import Command, commands
+
+# Whether `git add PATHSPEC` would stage only files that were tracked already. A pathspec is as
+# the command gives it, after any `cd` of its own. ":/" is the whole tree.
+Tracked = Callable[[str], bool]
+
+_NEVER_WRITE = (
+    "cat head tail wc ls pwd cd echo true false : test [ grep egrep fgrep cut tr nl tac rev "
+    "comm cmp diff stat du df basename dirname realpath readlink which whoami id uname jq column "
+    "od md5sum sha1sum sha256sum sleep"
+)
+# Each program's arguments that write, or that start another program.
+_WRITE_WITH = {
+    "printf": r"-v",
+    "find": r"-(?:delete|exec|ok|fprint|fls)",
+    "rg": r"--(?:pre|hostname-bin)",
+    "fd": r"-\w*[xX]|--exec",
+    "sort": r"-\w*o|--(?:o|com)",
+    "tree": r"-\w*[oR]",
+    "file": r"-\w*C|--comp",
+    "uniq": r"[^-]|-$",
+    "date": r"-\w*s|--s|\d",
+}
+# Each program's only arguments that read, with a space after each.
+_READ_WITH = {
+    "sed": r"-n (?:(?:\d+|\$|/[^/\\]*/)(?:,(?:\+?\d+|\$|/[^/\\]*/))?p;?)+ (?:[^-\s]\S* )*",
+    "command": r"-v \S+ ",
+    "loopctl": r"(?:status|log|diff|--version|--help) (?:[\w=.-]+ )*",
+}
+_GIT_READS = (
+    "log show diff status blame grep shortlog describe rev-parse rev-list ls-files ls-tree "
+    "cat-file merge-base show-ref for-each-ref check-ignore name-rev diff-tree"
+)
+_GIT_WRITES_WITH = r"--ou|--ext|--op|-\w*O"  # --output, --ext-diff, --open-files-in-pager
+_GIT_LISTS = (
+    r"branch (?:(?:-[arv]+|--(?:all|remotes|list|show-current|verbose)) )*"
+    r"|tag (?:(?:-l|--list) (?:[^-\s]\S* )?)?|remote (?:-v )?|(?:stash|worktree) list "
+    r"|reflog (?:-n? ?\d+ )?|config (?:--get \S+|--list|-l) "
+)
+_ADD_OPTIONS = r"-[Auv]+|--(?:all|update|verbose)?"
+_COMMIT_OPTIONS = r"-[aqsnv]+|--(?:all|quiet|signoff|no-verify|amend|no-edit|allow-empty)?"
+_COMMIT_MESSAGE = r"-[aqsnv]*[mF]|--(?:message|file|author)"
+
+
+def only_reads(command: str) -> bool:
+    return all(_reads(each) and not each.place.substituted for each in commands(command))
+
+
+def changes_nothing_unseen(command: str, tracked: Tracked) -> bool:
+    """It only reads, or stages or commits files that were tracked already."""
+    return all(_harmless(commands(command), tracked))
+
+
+def after_check(command: str, tracked: Tracked) -> bool | None:
+    """Whether nothing could change after or beside the first `loopctl check`. None without one."""
+    from loopctl.shell.steps import walk
+
+    found = [step for step in walk(command) if not step.followed]
+    check = next(
+        (s for s in found if s.program == "loopctl" and s.arguments[:1] == ["check"]), None
+    )
+    if check is None:
+        return None
+    if check.place.background or check.place.writes:
+        return False
+    for step, is_harmless in zip(
+        found, _harmless([s.command for s in found], tracked), strict=True
+    ):
+        outlasts = step.place.background or step.program in ("trap", "coproc", "setsid")
+        is_over = step.place.statement < check.place.statement and not outlasts
+        if not (step is check or is_over or is_harmless):
+            return False
+    return True
+
+
+def _harmless(found: Sequence[Command], tracked: Tracked) -> list[bool]:
+    answers = []
+    folder: str | None = "."
+    for command in found:
+        answers.append(_reads(command) or _stages(command, folder, tracked))
+        if command.node.words[:1] in (["cd"], ["pushd"], ["popd"]):
+            to = command.node.words[1:]
+            is_known = command.place.plain and len(to) == 1 and not re.search(r"^[-~]|[$`]", to[0])
+            folder = posixpath.join(folder, to[0]) if folder and is_known else None
+    return answers
+
+
+def _reads(command: Command) -> bool:
+    node, place = command
+    if place.writes or place.background or not node.words:
+        return False
+    program, arguments = re.sub("^(?:/usr)?/bin/", "", node.words[0]), node.words[1:]
+    if program in _NEVER_WRITE.split():
+        return True
+    if node.expanded or any(word.startswith("{") for word in arguments):  # may become an option
+        return False
+    if program == "git":
+        return _git_reads(arguments)
+    if program in _WRITE_WITH:
+        return not any(re.match(_WRITE_WITH[program], word) for word in arguments)
+    given = " ".join([*arguments, ""])
+    return program in _READ_WITH and bool(re.fullmatch(_READ_WITH[program], given))
+
+
+def _git_reads(arguments: list[str]) -> bool:
+    while arguments[:1] in (["--no-pager"], ["-P"], ["--no-optional-locks"], ["-C"]):
+        arguments = arguments[2 if arguments[0] == "-C" else 1 :]
+    if arguments and arguments[0] in _GIT_READS.split():
+        return not any(re.match(_GIT_WRITES_WITH, word) for word in arguments)
+    return bool(re.fullmatch(_GIT_LISTS, " ".join([*arguments, ""])))
+
+
+def _stages(command: Command, folder: str | None, tracked: Tracked) -> bool:
+    node, place = command
+    if place.writes or place.background or node.words[:1] != ["git"]:
+        return False
+    if node.words[1:2] == ["commit"]:
+        return _commits(node.words, node.expanded)
+    options = [word for word in node.words[2:] if word.startswith("-")]
+    is_known = not node.expanded and all(re.fullmatch(_ADD_OPTIONS, word) for word in options)
+    if node.words[1:2] != ["add"] or not is_known:
+        return False
+    if "-u" in options or "--update" in options:
+        return True
+    pathspecs = [word for word in node.words[2:] if word not in options]
+    if folder is None or not pathspecs or any(word.startswith(":") for word in pathspecs):
+        return tracked(":/")
+    return all(tracked(posixpath.normpath(posixpath.join(folder, path))) for path in pathspecs)
+
+
+def _commits(words: list[str], expanded: list[int]) -> bool:
+    """A commit takes only what is staged or tracked. Its message may be any text."""
+    for index, word in enumerate(words[2:], 2):
+        is_message = re.fullmatch(_COMMIT_MESSAGE, words[index - 1]) or word.startswith(
+            "--message="
+        )
+        is_known = re.fullmatch(f"{_COMMIT_OPTIONS}|{_COMMIT_MESSAGE}|[^-].*", word)
+        if not is_message and (index in expanded or not is_known):
+            return False
+    return True

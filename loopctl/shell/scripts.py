@@ -1,0 +1,224 @@
+"""The scripts that one command starts: a task runner's tasks, a shell's file or its `-c` text."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from loopctl.shell import taskfiles
+from loopctl.shell.taskfiles import Read, TaskFile, join, load, table
+
+_SHELLS = ("sh", "bash", "dash", "zsh")
+_NOT_THE_PROJECTS = re.compile(
+    r"^/|^\.\./|(?:^|/)(?:node_modules|\.?venv|vendor)/|(?:^|/)(?:activate|gradlew|mvnw)$"
+)
+_FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd", "-d", "--working-dir")
+_PACKAGE_OPTIONS = ("-w", "--workspace", "-F", "--filter", "--scope")
+_EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
+_SESSION_OPTIONS = ("-e", "-s", "--session", "--sessions")
+_QUIET = {"-s", "--silent", "--quiet", "--no-print-directory"}
+
+
+class Script(NamedTuple):
+    text: str
+    cwd: str
+    path: str = ""  # the file that holds it
+    masked: str = ""
+    options: str = ""  # its shell's
+    certain: bool = True
+
+
+class Project(NamedTuple):
+    read: Read
+    packages: Sequence[str] = ()  # the folders of a workspace, where the caller knows them
+
+
+class _Request(NamedTuple):
+    """A task runner's command line."""
+
+    cwd: str
+    names: list[str]  # the words that are not options
+    options: list[str]
+    values: dict[str, str]
+    rest: list[str]  # after `--`
+
+
+def started_by(words: Sequence[str], stdin: str, cwd: str, project: Project) -> list[Script]:
+    """`words` start at the program. Nothing, if it starts no script or that cannot be found."""
+    program, arguments = words[0].rpartition("/")[2], list(words[1:])
+    if program in _SHELLS:
+        return _shell(arguments, stdin, cwd, project.read)
+    if program == "eval":
+        return [Script(" ".join(arguments), cwd)]
+    if program in ("source", "."):
+        return _file(arguments[0], cwd, project.read) if arguments else []
+    own = _file(words[0], cwd, project.read) if "/" in words[0] else []
+    return own or list(_tasks(program, arguments, cwd, project))
+
+
+def _shell(arguments: list[str], stdin: str, cwd: str, read: Read) -> list[Script]:
+    at = 0
+    while at < len(arguments) and arguments[at].startswith(("-", "+")):
+        at += 2 if re.fullmatch(r"[-+]\w*o", arguments[at]) else 1
+    options = " ".join(arguments[:at])
+    if at >= len(arguments):
+        return [Script(stdin, cwd, options=options)] if stdin else []
+    if re.search(r"(?<!\S)-[a-z]*c", options):
+        return [Script(arguments[at], cwd, options=options)]
+    return _file(arguments[at], cwd, read, options)
+
+
+def _file(name: str, cwd: str, read: Read, options: str = "") -> list[Script]:
+    path = join(cwd, name)
+    text = None if _NOT_THE_PROJECTS.search(path) else read(path)
+    if text is None or "\0" in text:
+        return []
+    shebang = text.partition("\n")[0] if text.startswith("#!") else ""
+    if shebang and not re.search(r"\b(?:ba|da|z|k)?sh\b", shebang):
+        return []
+    return [Script(text, cwd, path, options=f"{shebang} {options}")]
+
+
+def _tasks(program: str, arguments: list[str], cwd: str, project: Project) -> Iterator[Script]:
+    read = project.read
+    if program in ("npm", "pnpm", "yarn", "bun") or [program, *arguments[:1]] == ["node", "--run"]:
+        yield from _package_script(program, arguments, cwd, project)
+    elif program in ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"):
+        yield from _several_scripts(program, _request(arguments, cwd), read)
+    elif program in ("turbo", "lerna", "nx"):
+        request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
+        for folder in _packages(request, project):
+            yield from _run(taskfiles.package_json(read, folder), request.names, folder, False)
+    elif program in ("make", "gmake", "just", "task"):
+        yield from _targets(program, _request(arguments, cwd), read)
+    elif program == "composer":
+        request = _request(arguments, cwd)
+        names = [name for name in request.names if name not in ("run", "run-script")][:1]
+        file = taskfiles.composer_json(read, request.cwd)
+        yield from _run(file, names, request.cwd, not request.options, request.rest)
+    elif program in ("tox", "nox"):
+        yield from _sessions(program, _request(arguments, cwd, *_SESSION_OPTIONS), read)
+
+
+def _request(arguments: list[str], cwd: str, *valued: str) -> _Request:
+    request = _Request(cwd, [], [], {}, [])
+    words = iter(arguments)
+    for word in words:
+        option, equals, value = word.partition("=")
+        if word == "--":
+            request.rest.extend(words)
+        elif option in _FOLDER_OPTIONS:
+            request = request._replace(cwd=join(cwd, value if equals else next(words, ".")))
+        elif option in valued:
+            request.values[option] = value if equals else next(words, "")
+        elif not word.startswith("-"):
+            request.names.append(word)
+        elif word not in _QUIET:
+            request.options.append(word)
+    return request
+
+
+def _run(
+    file: TaskFile, names: Sequence[str], cwd: str, certain: bool, extra: Sequence[str] = ()
+) -> Iterator[Script]:
+    """Each task after those that it needs, and once."""
+    certain = certain and file.plain and all(name in file.tasks for name in names)
+    started: set[str] = set()
+    waiting = [(name, False) for name in reversed(names)]
+    while waiting:
+        name, is_ready = waiting.pop()
+        if is_ready:
+            task = file.tasks[name]
+            for line in task.lines or [taskfiles.Line("")]:
+                text = " ".join(
+                    [line.text, *map(shlex.quote, extra if line.takes_arguments else ())]
+                )
+                yield Script(text, join(cwd, task.folder), file.path, line.masked, "", certain)
+        elif name in file.tasks and name not in started:
+            started.add(name)
+            waiting += [(name, True), *((need, False) for need in file.tasks[name].needs[::-1])]
+
+
+def _targets(program: str, request: _Request, read: Read) -> Iterator[Script]:
+    given = dict(name.split("=", 1) for name in request.names if "=" in name)
+    names = [name for name in request.names if "=" not in name and not name.isdigit()]
+    if program.endswith("make"):
+        file = taskfiles.makefile(read, request.cwd, given)
+    else:
+        file = (taskfiles.justfile if program == "just" else taskfiles.taskfile)(read, request.cwd)
+    certain = not (request.options or request.rest)
+    return _run(file, names or file.default, request.cwd, certain)
+
+
+def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
+    from loopctl.shell import sessions
+
+    file = (sessions.tox if program == "tox" else sessions.nox)(read, request.cwd)
+    names = [name for value in request.values.values() for name in value.split(",")]
+    if program == "tox":
+        names = [name if name in file.tasks else sessions.ANY_OTHER for name in names]
+    else:  # `tests-3.12` is the session `tests` under one Python
+        names = [re.sub(r"-(?:pypy)?[\d.]+$", "", name) for name in (*names, *request.names)]
+    return _run(file, names or file.default, request.cwd, False)
+
+
+def _package_script(
+    manager: str, arguments: list[str], cwd: str, project: Project
+) -> Iterator[Script]:
+    if manager == "yarn" and arguments[:1] == ["workspace"]:
+        arguments = ["--workspace", *arguments[1:]]
+    if manager == "pnpm":  # its -w takes no value
+        arguments = [word for word in arguments if word != "-w"]
+    request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
+    names = [n for n in request.names if n not in ("run", "run-script", "workspaces", "foreach")]
+    if not names or (manager == "bun" and request.names[0] == "test"):
+        return
+    name = "test" if names[0] == "t" else names[0]
+    if request.values or _EVERY_PACKAGE.intersection(arguments):
+        for folder in _packages(request, project):
+            file = taskfiles.package_json(project.read, folder)
+            yield from _run(file, [name], folder, False, request.rest)
+        return
+    # npm keeps the options for itself, and the others hand on all that follows the name.
+    at = arguments.index(names[0])
+    extra = request.rest if manager == "npm" else [w for w in arguments[at + 1 :] if w != "--"]
+    certain = not [option for option in request.options if option not in extra]
+    file = taskfiles.package_json(project.read, request.cwd)
+    if name in file.tasks:
+        yield from _run(
+            file, [name], request.cwd, certain, [*names[1:] * (manager == "npm"), *extra]
+        )
+    elif manager in ("pnpm", "yarn", "bun") and _is_program(name, extra):
+        yield Script(shlex.join([name, *extra]), request.cwd, certain=certain)
+
+
+def _is_program(name: str, arguments: list[str]) -> bool:
+    from loopctl.shell.tools import identify
+
+    tool = identify(name, arguments)
+    return tool is not None and tool.job != "shell"
+
+
+def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Script]:
+    file = taskfiles.package_json(read, request.cwd)
+    for word in request.names:
+        pattern = re.sub("^p?npm:", "", word)
+        names = [name for name in file.tasks if fnmatchcase(name, pattern)]
+        if names:
+            yield from _run(file, names, request.cwd, program == "run-s" and not request.options)
+        elif program == "concurrently" and " " in word:
+            yield Script(word, request.cwd, certain=False)
+
+
+def _packages(request: _Request, project: Project) -> list[str]:
+    """The folders that a workspace command is for. If it cannot be told which, all of them."""
+    others = [folder for folder in project.packages if folder != request.cwd]
+    for wanted in request.values.values():
+        if project.read(join(join(request.cwd, wanted), "package.json")) is not None:
+            return [join(request.cwd, wanted)]
+        for folder in others:
+            manifest = load(".json", project.read(join(folder, "package.json")) or "")
+            if table(manifest).get("name") == wanted:
+                return [folder]
+    return others

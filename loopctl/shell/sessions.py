@@ -1,0 +1,113 @@
+"""Reads tox's environments and nox's sessions as tasks. Neither is ever the whole truth."""
+
+import ast
+import configparser
+import re
+import shlex
+
+from loopctl.shell.taskfiles import (
+    Line,
+    Read,
+    Task,
+    TaskFile,
+    first_file,
+    join,
+    listed,
+    load,
+    recipe_line,
+    table,
+)
+
+ANY_OTHER = "py"  # stands for each environment that has no commands of its own
+
+
+def tox(read: Read, folder: str) -> TaskFile:
+    for name in ("tox.ini", "setup.cfg", "pyproject.toml", "tox.toml"):
+        path = join(folder, name)
+        text = read(path) or ""
+        if name.endswith(".toml") and (name == "tox.toml" or "[tool.tox" in text):
+            return _tox_toml(path, text)
+        if "[testenv" in text:
+            return _tox_ini(path, text)
+    return TaskFile("", {}, [])
+
+
+def _tox_ini(path: str, text: str) -> TaskFile:
+    ini = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        ini.read_string(text)
+    except configparser.Error:
+        return TaskFile(path, {}, [])
+    tasks = {}
+    for section in ini.sections():
+        kind, _, names = section.partition(":")
+        if kind == "testenv" and (commands := ini[section].get("commands")):
+            lines = [_tox_line(line) for line in commands.replace("\\\n", " ").splitlines()]
+            for name in re.findall(r"[\w.-]+", names) or [ANY_OTHER]:
+                tasks[name] = Task([], lines)
+    wanted = " ".join(re.findall(r"(?m)^env_?list *=(.*(?:\n[ \t]+.*)*)", text))
+    return TaskFile(path, tasks, _default(tasks, re.findall(r"[\w.-]+", wanted)))
+
+
+def _tox_toml(path: str, text: str) -> TaskFile:
+    document = load(path, text)
+    settings = table(document, "tool", "tox") or table(document)
+    if legacy := settings.get("legacy_tox_ini"):
+        return _tox_ini(path, re.sub(r"(?m)^[ \t]+(?=\[)", "", str(legacy)))
+    tasks = {}
+    environments = {ANY_OTHER: settings.get("env_run_base"), **table(settings, "env")}
+    for name, environment in environments.items():
+        if commands := listed(table(environment).get("commands")):
+            tasks[name] = Task([], [_tox_line(_tox_words(words)) for words in commands])
+    return TaskFile(path, tasks, _default(tasks, list(map(str, listed(settings.get("env_list"))))))
+
+
+def _tox_words(command: object) -> str:
+    """A table among the words stands for the arguments, and may have a default."""
+    groups = (
+        listed(table(w).get("default") if isinstance(w, dict) else w) for w in listed(command)
+    )
+    return shlex.join(str(word) for group in groups for word in group)
+
+
+def _tox_line(line: str) -> Line:
+    line = re.sub(r"^[\w!{},.-]+: +", "", line.strip())  # only for some environments
+    line = re.sub(r"\{(?:posargs:?([^{}]*)|tty:[^{}]*)\}", lambda use: use[1] or "", line)
+    line = re.sub(r"\{(?:env_?python|base_?python)\}", "python", line)
+    line = re.sub(r"\{(?:toxinidir|tox_root)\}", ".", line)
+    return recipe_line(re.sub(r"\{[^{}]*\}", "${unknown}", line))
+
+
+def _default(tasks: dict[str, Task], wanted: list[str]) -> list[str]:
+    return [name for name in tasks if name == ANY_OTHER or name in wanted]
+
+
+def nox(read: Read, folder: str) -> TaskFile:
+    path, text = first_file(read, folder, ("noxfile.py",))
+    try:
+        module = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return TaskFile(path, {}, [])
+    tasks = {}
+    for function in module.body:
+        if not isinstance(function, ast.FunctionDef):
+            continue
+        decorators = " ".join(map(ast.unparse, function.decorator_list))
+        if "session" in decorators:
+            named = re.search(r"\bname='([^']+)'", decorators)
+            tasks[named[1] if named else function.name] = Task([], _nox_lines(function))
+    wanted = re.search(r"options\.sessions *= *[\[(]([^\])]*)", text)
+    return TaskFile(path, tasks, re.findall(r"[\w.-]+", wanted[1]) if wanted else list(tasks))
+
+
+def _nox_lines(function: ast.FunctionDef) -> list[Line]:
+    calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
+    runs = [call for call in calls if ast.unparse(call.func).endswith("session.run")]
+    runs.sort(key=lambda call: call.lineno)
+    return [Line(" ".join(map(_nox_word, call.args))) for call in runs]
+
+
+def _nox_word(argument: ast.expr) -> str:
+    if isinstance(argument, ast.Constant):
+        return shlex.quote(str(argument.value))
+    return "" if ast.unparse(argument) == "*session.posargs" else "${unknown}"

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from loopctl.shell.steps import piped_test, steps
+
+FILES = {
+    "Makefile": "ARGS = -q\ntest: lint\n\t@pytest $(ARGS)\nlint:\n\truff check .\n"
+    "tail:\n\tpytest | tail\n",
+    "justfile": 'tool := "pytest"\n\ntest *a: lint\n  {{tool}} {{ a }}\n\nlint:\n  ruff check\n',
+    "Taskfile.yml": "tasks:\n  test:\n    deps: [lint]\n    cmds: [go test]\n  lint: go vet\n",
+    "tox.ini": "[tox]\nenvlist = py3,types\n[testenv]\ncommands = pytest {posargs:tests}\n"
+    "[testenv:types]\ncommands = mypy\n[testenv:docs]\ncommands = sphinx-build\n",
+    "noxfile.py": "@nox.session\ndef tests(session):\n    session.run('pytest', *session.posargs)",
+    "composer.json": json.dumps({"scripts": {"test": ["@lint", "@php phpunit"], "lint": "phpcs"}}),
+    "package.json": json.dumps(
+        {"scripts": {"pretest": "tsc", "test": "jest", "loop": "yarn loop"}}
+    ),
+    "web/package.json": json.dumps({"name": "@a/web", "scripts": {"lint": "eslint --fix"}}),
+    "scripts/test": "#!/bin/sh -e\ncd web\nmocha\necho done\n",
+}
+
+
+def run(command):
+    return steps(command, ".", FILES.get, ["web"])
+
+
+@pytest.mark.parametrize(
+    ("command", "texts", "certain"),
+    [
+        ("A=$B timeout -k 1 9 uv run --extra dev python3.12 -m pytest -q", ["pytest -q"], True),
+        ("bundle exec rspec", ["rspec"], True),
+        ("pytest $FLAGS", ["pytest $FLAGS"], False),
+        ("bash -ec 'make test ARGS=-x'", ["ruff check .", "pytest -x"], True),
+        ("make -j 2", ["ruff check .", "pytest -q"], False),
+        ("make missing", ["make missing"], False),
+        ("just test", ["ruff check", "pytest"], True),
+        ("task test", ["go vet", "go test"], False),
+        ("tox", ["pytest tests", "mypy"], False),
+        ("tox run -e py312", ["pytest tests"], False),
+        ("nox -s tests-3.12", ["pytest"], False),
+        ("composer test", ["phpcs", "phpunit"], True),
+        ("npm test -- --ci", ["tsc", "jest --ci"], True),
+        ("pnpm vitest run", ["vitest run"], True),
+        ("npm run lint --workspace web", ["eslint --fix"], False),
+        ("pnpm --filter @a/web lint", ["eslint --fix"], False),
+        ("turbo run lint", ["eslint --fix"], False),
+        ("scripts/test", ["cd web", "mocha", "echo done"], True),
+        ("yarn loop", ["yarn loop"], False),
+    ],
+)
+def test_a_command_is_followed_to_what_it_runs(command, texts, certain):
+    found = run(command)
+    assert ([step.text for step in found], all(step.certain for step in found)) == (texts, certain)
+
+
+@pytest.mark.parametrize(
+    ("command", "piped"),
+    [
+        ("pytest -q 2>&1 | tail", "pytest -q"),
+        ("make tail", "pytest"),
+        ("npm test | cat", "jest"),
+        ("set -o pipefail; pytest | tail", None),
+        ("bash -o pipefail -c 'pytest | tail'", None),
+        ("pytest | tail || true", None),
+        ("ls | xargs pytest", None),
+    ],
+)
+def test_a_pipe_that_would_hide_failing_tests(command, piped):
+    step = piped_test(run(command))
+    assert (step and step.text) == piped
+
+
+def test_a_step_knows_how_it_was_reached():
+    step = run("uv run scripts/test")[1]
+    assert (step.cwd, step.trail, step.via) == ("web", ("scripts/test",), ("uv run",))
+    assert step.hides_exit_127 and not run("mocha")[0].hides_exit_127
+    assert (step.tool.language, step.job, step.place.masked) == ("javascript", "test", "")
