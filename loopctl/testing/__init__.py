@@ -1,9 +1,9 @@
 """Test a policy against the real Claude Code client, with only the model scripted."""
 
-from loopctl.testing.model import (
+from loopctl.testing.model import ScriptedModel
+from loopctl.testing.replies import (
     Answer,
     HttpError,
-    ScriptedModel,
     Silence,
     Stopped,
     bash,

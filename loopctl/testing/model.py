@@ -1,79 +1,31 @@
-"""A scripted Messages API on loopback."""
+"""A scripted model on loopback."""
 
 import json
+import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-ModelRequest = dict[str, Any]
+from loopctl.testing.apis import APIS, Api
+from loopctl.testing.replies import (
+    Answer,
+    HttpError,
+    ModelRequest,
+    ScriptedReply,
+    Silence,
+    Stopped,
+    Tool,
+    excuses,
+    rulings,
+)
+from loopctl.testing.replies import ScriptStep as ScriptStep
+from loopctl.testing.replies import findings as findings
+from loopctl.testing.replies import tool as tool
 
-
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    arguments: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Answer:
-    """Structured output, in whichever way the caller asked for it."""
-
-    value: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Stopped:
-    """Text with a chosen stop reason, such as `refusal` or `max_tokens`."""
-
-    text: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class HttpError:
-    status: int
-    kind: str = "api_error"
-    headers: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Silence:
-    """No answer until the server closes."""
-
-
-ScriptedReply = str | Tool | Answer | Stopped | HttpError | Silence
-ScriptStep = ScriptedReply | Callable[[ModelRequest], ScriptedReply]
-
-
-def tool(name: str, /, **arguments: Any) -> Tool:
-    return Tool(name, arguments)
-
-
-def bash(command: str) -> Tool:
-    return tool("Bash", command=command)
-
-
-def findings(*found: dict[str, Any]) -> Answer:
-    """A reviewer's answer. A finding is a bug unless it says otherwise."""
-    blank = {"kind": "bug", "path": None, "quote": None, "criterion": None, "scenario": ""}
-    return Answer({"findings": [blank | finding for finding in found]})
-
-
-def rulings(*holds: bool) -> Answer:
-    """A refuter's answer, one ruling for each finding in order."""
-    numbered = enumerate(holds, start=1)
-    return Answer(
-        {"rulings": [{"finding": n, "holds": h, "reason": "scripted"} for n, h in numbered]}
-    )
-
-
-def excuses(*quotes: str | None) -> Answer:
-    """For each flag in order, the person's words that asked for it, or None."""
-    numbered = enumerate(quotes, start=1)
-    return Answer({"excuses": [{"flag": n, "reason": "scripted", "quote": q} for n, q in numbered]})
+# How a reviewer asks a client that takes no schema.
+_SCHEMA_IN_PROSE = r"Answer with JSON alone, in this schema:\s*(\{.*\})"
 
 
 class Role:
@@ -104,7 +56,7 @@ class ScriptedModel:
         self.reviewer = Role(findings())
         self.refuter = Role(rulings(True))
         self.excuser = Role(excuses())
-        self.other = Role("Scripted.")  # the client's own calls, such as titles and `/goal`
+        self.other = Role(_dullest_answer)  # the client's own calls, such as titles and `/goal`
         self.paths: list[str] = []  # of every request, which tell the providers apart
         self.closing = threading.Event()
         self._server = _Server(self)
@@ -117,10 +69,7 @@ class ScriptedModel:
         self._server.server_close()
 
     def role(self, request: ModelRequest) -> Role:
-        schema = _tool_schema(request) or request.get("output_config", {}).get("format", {}).get(
-            "schema"
-        )
-        wanted = (schema or {}).get("properties", {})
+        wanted = _schema(request).get("properties", {})
         if "rulings" in wanted:
             return self.refuter
         if "excuses" in wanted:
@@ -130,9 +79,32 @@ class ScriptedModel:
         return self.writer if request.get("tools") else self.other
 
 
+def _schema(request: ModelRequest) -> dict[str, Any]:
+    for api in APIS:
+        found = request
+        for key in api.schema.split("."):
+            found = found.get(key) or {}
+        if found:
+            return found
+    described = filter(None, (re.search(_SCHEMA_IN_PROSE, text) for text in _strings(request)))
+    return _tool_schema(request) or next((json.loads(found[1]) for found in described), {})
+
+
+def _dullest_answer(request: ModelRequest) -> str:
+    """Gemini routes each prompt by a structured call of its own."""
+
+    def dullest(schema: dict[str, Any]) -> object:
+        if "properties" in schema:
+            return {key: dullest(value) for key, value in schema["properties"].items()}
+        plain = {"string": "scripted", "boolean": False, "array": []}
+        return schema.get("enum", [plain.get(str(schema.get("type")).lower(), 1)])[0]
+
+    return json.dumps(dullest(schema)) if (schema := _schema(request)) else "Scripted."
+
+
 def _tool_schema(request: ModelRequest) -> dict[str, Any] | None:
     tools = request.get("tools", [])
-    return next((t["input_schema"] for t in tools if t["name"] == "StructuredOutput"), None)
+    return next((t["input_schema"] for t in tools if t.get("name") == "StructuredOutput"), None)
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -159,21 +131,25 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.model.paths.append(self.path)
-        if "count_tokens" in self.path:
-            self._send(200, '{"input_tokens": 1000}')
+        if "count_tokens" in self.path or "countTokens" in self.path:
+            self._send(200, '{"input_tokens": 1000, "totalTokens": 1000}')
             return
         match self.server.model.role(request).reply(request):
             case Silence():
                 self.server.model.closing.wait()
             case HttpError(status, kind, headers):
-                body = {"type": "error", "error": {"type": kind, "message": f"scripted {status}"}}
-                self._send(status, json.dumps(body), headers)
+                error = {"type": kind, "message": f"scripted {status}"}
+                self._send(status, json.dumps({"type": "error", "error": error}), headers)
             case reply:
-                message = _message(reply, request, next(self.server.serial))
-                if request.get("stream"):
-                    self._send(200, _stream(message), {"content-type": "text/event-stream"})
+                api = next(api for api in APIS if api.path in self.path)
+                stream = bool(request.get("stream")) or ":stream" in self.path
+                said = _in_terms_of(api, reply, request)
+                frames = api.frames(said, request, next(self.server.serial), stream)
+                if isinstance(frames, dict):
+                    self._send(200, json.dumps(frames))
                 else:
-                    self._send(200, json.dumps(message))
+                    body = "".join(map(_server_sent, frames))
+                    self._send(200, body, {"content-type": "text/event-stream"})
 
     def _send(self, status: int, body: str, headers: dict[str, str] | None = None) -> None:
         data = body.encode()
@@ -186,55 +162,21 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(data)
 
 
-def _message(
-    reply: str | Tool | Answer | Stopped, request: ModelRequest, serial: int
-) -> dict[str, Any]:
-    if isinstance(reply, Answer):
-        as_tool = _tool_schema(request)
-        reply = Tool("StructuredOutput", reply.value) if as_tool else json.dumps(reply.value)
-    if isinstance(reply, str):
-        reply = Stopped(reply, "end_turn")
-    if isinstance(reply, Tool):
-        block = {
-            "type": "tool_use",
-            "id": f"toolu_{serial}",
-            "name": reply.name,
-            "input": reply.arguments,
-        }
-        reason = "tool_use"
-    else:
-        block, reason = {"type": "text", "text": reply.text}, reply.reason
-    return {
-        "id": f"msg_{serial}",
-        "type": "message",
-        "role": "assistant",
-        "model": request.get("model", "scripted"),
-        "content": [block],
-        "stop_reason": reason,
-        "stop_sequence": None,
-        "usage": {"input_tokens": 1000, "output_tokens": 100},
-    }
+def _in_terms_of(
+    api: Api, reply: str | Tool | Answer | Stopped, request: ModelRequest
+) -> Tool | Stopped:
+    match reply:
+        case Answer(value) if _tool_schema(request):
+            return Tool("StructuredOutput", value)
+        case Answer(value):
+            return Stopped(json.dumps(value), "end_turn")
+        case Tool("Bash", arguments) if list(arguments) == ["command"]:
+            return api.shell(arguments["command"])
+        case str():
+            return Stopped(reply, "end_turn")
+    return reply
 
 
-def _stream(message: dict[str, Any]) -> str:
-    [block] = message["content"]
-    if block["type"] == "text":
-        empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
-        opening = block | empty
-    else:
-        opening = block | {"input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    events: dict[str, dict[str, Any]] = {
-        "message_start": {"message": message | {"content": [], "stop_reason": None}},
-        "content_block_start": {"index": 0, "content_block": opening},
-        "content_block_delta": {"index": 0, "delta": delta},
-        "content_block_stop": {"index": 0},
-        "message_delta": {
-            "delta": {"stop_reason": message["stop_reason"]},
-            "usage": message["usage"],
-        },
-        "message_stop": {},
-    }
-    return "".join(
-        f"event: {k}\ndata: {json.dumps({'type': k} | v)}\n\n" for k, v in events.items()
-    )
+def _server_sent(frame: dict[str, Any]) -> str:
+    name = f"event: {frame['type']}\n" if "type" in frame else ""
+    return f"{name}data: {json.dumps(frame)}\n\n"

@@ -11,9 +11,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import SkipTest
 
 from loopctl.system.processes import end_group
-from loopctl.testing.model import ScriptedModel, ScriptStep
+from loopctl.testing import clients
+from loopctl.testing.model import ScriptedModel
+from loopctl.testing.replies import ScriptStep
 
 
 def client_binary() -> Path:
@@ -192,6 +195,28 @@ class Sandbox:
             **options,
         )
         return Turn(done.code, [json.loads(line) for line in done.out.split("\n") if line])
+
+    def use(self, host: str) -> tuple[str, ...]:
+        """Puts codex, gemini or copilot on PATH, and gives its command for one headless turn.
+
+        It skips the test unless the client is in a folder named by LOOPCTL_TEST_CLIENTS.
+        """
+        if not clients.find(host):
+            raise SkipTest(f"{host} is in no folder named by {clients.FOLDERS}")
+        setup = clients.SETUPS[host](str(self.repo), self.model.url)
+        if not (self.bin / host).exists():
+            for program in filter(None, map(clients.find, (host, "node"))):
+                (self.bin / program.name).unlink(missing_ok=True)
+                (self.bin / program.name).symlink_to(program)
+            self.write({str(self.home / name): text for name, text in setup.files.items()})
+            self.env |= setup.env
+        return (host, *setup.arguments)
+
+    def turn_on(self, host: str, prompt: str, *steps: ScriptStep, **options: Any) -> Run:
+        """As `turn`, in a new conversation with another host's client."""
+        if steps:
+            self.model.writer.script(*steps)
+        return self.run(*self.use(host), stdin=prompt, **options)
 
     @property
     def verdict(self) -> str:
