@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-Lines = dict[str, tuple[int, ...]]  # line numbers by path
+Lines = tuple[int, ...]  # from 1, in order
 
 
 class Coverage(NamedTuple):
@@ -10,10 +10,23 @@ class Coverage(NamedTuple):
 
     changed: int
     ran: int
-    unrun: Lines = {}  # noqa: RUF012  # every line of each statement that never ran
+    unrun: dict[str, Lines] = {}  # noqa: RUF012  # by path: each line of what never ran
+
+
+class FileRun(NamedTuple):
+    """What one run did with the changed statements of one file."""
+
+    ran: Lines = ()  # the first line of each
+    unrun: tuple[Lines, ...] = ()  # all the lines of each
+    loaded: bool = True
+    apart: Lines = ()  # the first line of each that follows unchanged code
 
 
 class Measured(NamedTuple):
-    """What one run of one check showed."""
+    """What one run of one check showed of the change from `base` to `tree`."""
 
     tree: str = ""
+    base: str = ""
+    files: dict[str, FileRun] = {}  # noqa: RUF012
+    doubts: dict[str, str] = {}  # noqa: RUF012  # by path: why it was not measured
+    ignored: tuple[str, ...] = ()  # new source that it loaded, and git ignores

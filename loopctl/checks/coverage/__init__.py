@@ -1,12 +1,22 @@
-"""Did the checks run the change?"""
+"""Did the checks run the change?
 
-from collections.abc import Iterable, Sequence
+`recording` measures one run, through `python`, `node` or `reports`. `assess` puts the runs of all
+the checks together. Doubt is always "not measured", and never "unrun".
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from loopctl.core.coverage import Coverage
+from loopctl.checks.coverage import sources
+from loopctl.checks.coverage.reach import Reach
+from loopctl.core.coverage import Coverage, FileRun, Lines, Measured
 from loopctl.core.evidence import Caveat, Result
 from loopctl.core.policy import Check
+from loopctl.system.text import one_line
 from loopctl.workspace.repo import Repo
+
+MOST_CAVEATS = 20
 
 
 class Assessment(NamedTuple):
@@ -15,8 +25,117 @@ class Assessment(NamedTuple):
     unmeasured: str = ""  # why some of the change was not measured
 
 
+class _Witness(NamedTuple):
+    """One check, and what it showed of this very change."""
+
+    check: Check
+    measured: Measured
+    has_run: bool
+    reach: Reach
+
+
 def assess(
     repo: Repo, base: str, tree: str, checks: Sequence[Check], results: Iterable[Result]
 ) -> Assessment:
     """Puts together what the runs of all the policy's checks showed of this change."""
-    return Assessment()
+    by_name = {result.check: result for result in results}
+    witnesses = [_witness(repo, base, tree, check, by_name.get(check.name)) for check in checks]
+    files, doubts = {}, {}
+    for path in sources.changed(repo, base, tree):
+        runs = [each.measured.files[path] for each in witnesses if path in each.measured.files]
+        if not runs and not sources.language(path):
+            continue
+        if doubt := next(filter(None, (_doubt(each, path) for each in witnesses)), None):
+            doubts[path] = doubt
+        elif runs:
+            files[path] = _together(runs)
+        else:
+            doubts[path] = "no check runs such code"
+    ignored = sorted({path for each in witnesses for path in each.measured.ignored})
+    caveats = (*map(_ignored, ignored), *_unrun(files))
+    return Assessment(_totals(files, doubts), caveats[:MOST_CAVEATS], _cause(doubts))
+
+
+def _witness(repo: Repo, base: str, tree: str, check: Check, result: Result | None) -> _Witness:
+    measured = result.measured if result else None
+    if not measured or (measured.base, measured.tree) != (base, tree):
+        measured = Measured()
+    has_run = bool(result and result.how != "skipped")
+    return _Witness(check, measured, has_run, Reach(repo.root, check))
+
+
+def _doubt(witness: _Witness, path: str) -> str | None:
+    """Why this check may have run the file unseen."""
+    check, measured, has_run, reach = witness
+    if path in measured.files:
+        return None
+    runs_something = bool(reach.languages or check.coverage)
+    if not runs_something or (reach.languages and not reach.includes(sources.language(path))):
+        return None
+    in_its_folder = not os.path.relpath(path, check.cwd).startswith("../")
+    if check.paths and not check.paths.matches(path) and not in_its_folder:
+        return None  # it belongs to another package
+    if check.coverage is False:
+        return f"{check.name} has `coverage = false`"
+    if not measured.tree:
+        return f"{check.name} {'was not measured' if has_run else 'did not run'} on these files"
+    usual = reach.doubt() or "it needs `coverage` set to a file that its runner writes"
+    return f"in {check.name}, {measured.doubts.get(path, usual)}"
+
+
+def _together(runs: Sequence[FileRun]) -> FileRun:
+    ran = {line for run in runs for line in run.ran}
+    unrun = {lines for run in runs for lines in run.unrun if lines[0] not in ran}
+    apart = tuple(line for run in runs for line in run.apart)
+    return FileRun(tuple(ran), tuple(sorted(unrun)), any(run.loaded for run in runs), apart)
+
+
+def _totals(files: dict[str, FileRun], doubts: dict[str, str]) -> Coverage | None:
+    ran = sum(len(run.ran) for run in files.values())
+    missed = sum(len({lines[0] for lines in run.unrun}) for run in files.values())
+    if not files or (doubts and not ran + missed):
+        return None
+    unrun = {
+        path: tuple(sorted({line for lines in run.unrun for line in lines}))
+        for path, run in files.items()
+        if run.unrun
+    }
+    return Coverage(ran + missed, ran, unrun)
+
+
+def _unrun(files: dict[str, FileRun]) -> list[Caveat]:
+    """The longest stretches first."""
+    found = []
+    for path, run in files.items():
+        name = one_line(path, 200)
+        for stretch in _stretches(run) if run.loaded or not run.unrun else [list(run.unrun)]:
+            first, last = stretch[0][0], max(lines[-1] for lines in stretch)
+            span = f"{first}-{last}" if last > first else first
+            message = f"never ran {name}:{span}" if run.loaded else f"never loaded {name}"
+            found.append((-len(stretch), Caveat("unrun", path, first, message)))
+    return [caveat for _, caveat in sorted(found)]
+
+
+def _stretches(run: FileRun) -> Iterator[list[Lines]]:
+    """Unrun statements that have no other code between them."""
+    stretch: list[Lines] = []
+    for lines in run.unrun:
+        after = stretch[-1][0] if stretch else lines[0]
+        if stretch and (lines[0] in run.apart or any(after < n < lines[0] for n in run.ran)):
+            yield stretch
+            stretch = []
+        stretch.append(lines)
+    if stretch:
+        yield stretch
+
+
+def _ignored(path: str) -> Caveat:
+    return Caveat("ignored", path, None, f"loaded {one_line(path, 200)}, which git ignores")
+
+
+def _cause(doubts: dict[str, str]) -> str:
+    if not doubts:
+        return ""
+    path, cause = next(iter(doubts.items()))
+    others = f" and {len(doubts) - 1} more" if len(doubts) > 1 else ""
+    return f"{one_line(path, 200)}{others}: {one_line(cause, 300)}"

@@ -1,0 +1,203 @@
+"""Measures one run of one check."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from loopctl.checks.coverage import sources
+from loopctl.checks.coverage.reach import Reach
+from loopctl.checks.coverage.sight import Hits, Sight
+from loopctl.checks.execute import Shell, tail
+from loopctl.checks.outputs import Outputs
+from loopctl.core.coverage import FileRun, Measured
+from loopctl.core.policy import Check
+from loopctl.system.text import one_line
+from loopctl.workspace import trees
+
+if TYPE_CHECKING:
+    from loopctl.checks.coverage.node import Profile
+    from loopctl.checks.coverage.python import Trace
+
+MOST_FILES = 500
+
+
+@contextmanager
+def record(shell: Shell, check: Check) -> Iterator["Recording | None"]:
+    """None where nothing is to be measured, or a probe cannot be set up."""
+    with ExitStack() as cleanup:
+        recording = None
+        if shell.change and check.coverage is not False:
+            with suppress(Exception):  # measuring must never keep a check from running
+                recording = Recording(shell, check, shell.change, cleanup)
+        yield recording
+
+
+class Recording:
+    def __init__(
+        self, shell: Shell, check: Check, change: tuple[str, str], cleanup: ExitStack
+    ) -> None:
+        self.env: dict[str, str] = {}  # what the run needs besides its own variables
+        self._shell, self._check, self._change = shell, check, change
+        self._root, self._cwd = shell.repo.root, shell.directory(check)
+        self._started = time.time()
+        self._reach = Reach(self._root, check)
+        self._paths = sources.changed(shell.repo, *change)
+        self._reports = Outputs(self._cwd, check.coverage or None)
+        self._folder = ""
+        wants_python, wants_node = self._reach.includes("python"), self._wants_node()
+        if not wants_python and not wants_node:
+            return
+        from tempfile import TemporaryDirectory
+
+        from loopctl.checks.coverage import python
+
+        scratch = TemporaryDirectory(prefix="loopctl-", ignore_cleanup_errors=True)
+        self._folder = os.path.realpath(cleanup.enter_context(scratch))
+        env = shell.environment(check)
+        if wants_python and os.pathsep not in self._folder:
+            self.env |= python.prepare(self._folder, self._root, self._in("python"), env)
+        if wants_node and "NODE_V8_COVERAGE" not in env:
+            self.env["NODE_V8_COVERAGE"] = self._folder
+
+    def _wants_node(self) -> bool:
+        """Node's coverage is not free, so it is asked for only where it can tell something."""
+        if not self._reach.includes("javascript") or self._reach.transforms_javascript:
+            return False
+        changed = trees.changed_paths(self._shell.repo, *self._change)
+        return self._shell.repo.linked or "javascript" in map(sources.language, changed)
+
+    def _in(self, language: str) -> list[str]:
+        return [path for path in self._paths if sources.language(path) == language][:MOST_FILES]
+
+    @cached_property
+    def _trace(self) -> "Trace | None":
+        if "PYTHONPATH" not in self.env:
+            return None
+        from loopctl.checks.coverage.python import Trace
+
+        return Trace(self._folder)
+
+    @cached_property
+    def _profile(self) -> "Profile | None":
+        if "NODE_V8_COVERAGE" not in self.env:
+            return None
+        from loopctl.checks.coverage.node import Profile
+
+        return Profile(self._folder, self._root)
+
+    @property
+    def _loaded(self) -> set[str]:
+        return {file for data in (self._trace, self._profile) if data for file in data.loaded}
+
+    def other_checkout(self) -> str | None:
+        """The cause and the remedy, if the run loaded another checkout's copy of this project."""
+        if not self.env and not self._reach.transforms_javascript:
+            return None
+        from loopctl.checks.coverage import checkouts
+
+        repo, loaded = self._shell.repo, self._loaded
+        if self._reach.transforms_javascript:
+            loaded |= set(checkouts.linked_packages(repo, self._in("javascript")))
+        return checkouts.mistaken(repo, self._change[1], self._cwd, loaded, self._started)
+
+    def test_in_progress(self) -> str | None:
+        return self._trace.in_progress(self._root) if self._trace else None
+
+    def may_have_interfered(self, log: str) -> bool:
+        """Whether a failure could come from the probe's mere presence.
+
+        A project that gives PYTHONPATH a value only where it has none would find ours.
+        """
+        output = tail(log, 2**20) if self._trace else ""
+        missing = set(re.findall(r"No module named '?(\w+)'?(?![\w.])", output))
+        if missing and "PYTHONPATH" not in self._shell.environment(self._check):
+            listing = trees.changed_paths(
+                self._shell.repo, _empty_tree(self._change[1]), self._change[1]
+            )
+            names = {part for path in listing for part in path.removesuffix(".py").split("/")}
+            if not missing.isdisjoint(names):
+                return True
+        return bool(re.search(r"tool [34] is already in use", output))
+
+    def measured(self, log: str, tools: Sequence[str]) -> Measured:
+        """`tools` are those whose output the log holds."""
+        base, tree = self._change
+        sight = self._sight(log, tools)
+        doubts = {path: seen for path, seen in sight.items() if isinstance(seen, str)}
+        hits = {path: seen for path, seen in sight.items() if isinstance(seen, Hits)}
+        files: dict[str, FileRun] = {}
+        if hits:
+            from loopctl.checks.coverage import change
+
+            suffixes = frozenset(os.path.splitext(path)[1] or path for path in hits)
+            for path, file in change.read(self._shell.repo, base, tree, suffixes).items():
+                if path in hits and isinstance(file, str):
+                    doubts[path] = file
+                elif path in hits and not isinstance(file, str):
+                    files[path] = file.run(hits[path])
+        return Measured(tree, base, files, dict(list(doubts.items())[:MOST_FILES]), self._ignored())
+
+    def _ignored(self) -> tuple[str, ...]:
+        if not (loaded := self._loaded):
+            return ()
+        from loopctl.checks.coverage import ignored
+
+        shell = self._shell
+        return ignored.find(shell.repo, self._change, loaded, shell.work_began, shell.started)
+
+    def _sight(self, log: str, tools: Sequence[str]) -> Sight:
+        if len(self._paths) > MOST_FILES:
+            return dict.fromkeys(self._paths, f"more than {MOST_FILES} files changed")
+        if self._check.coverage:
+            return self._reported(log)
+        sight: Sight = {}
+        if self._trace and (paths := self._in("python")):
+            doubt = self._reach.doubt() or self._reach.python_doubt(self._trace.children())
+            doubt = doubt or self._trace.doubt(self._root, tools)
+            sight |= dict.fromkeys(paths, doubt) if doubt else self._trace.sight(self._root, paths)
+        if self._profile and (paths := self._in("javascript")):
+            doubt = self._reach.doubt() or self._reach.node_doubt(tools) or self._profile.doubt()
+            sight |= dict.fromkeys(paths, doubt) if doubt else self._profile.sight(paths)
+        return sight
+
+    def _reported(self, log: str) -> Sight:
+        from loopctl.checks.coverage.reports import CoverageFiles, UnreadableReport
+
+        name, fresh = one_line(self._check.coverage or "", 120), self._reports.fresh()
+        files = CoverageFiles(self._root, self._cwd, self._paths)
+        doubt = None
+        if not fresh:
+            doubt = f"{name} is {'from an earlier run' if self._reports.existed else 'missing'}"
+        try:
+            for report in fresh:
+                files.read(report)
+        except UnreadableReport as error:
+            doubt = f"{name} {error}"
+        if files.go_packages and not doubt:
+            doubt = self._go_doubt(log, len(files.go_packages), len(fresh))
+        if doubt:
+            return dict.fromkeys(self._paths, doubt)
+        return {**dict.fromkeys(self._paths, f"{name} does not list it"), **files.hits}
+
+    def _go_doubt(self, log: str, packages: int, profiles: int) -> str | None:
+        """By default, Go counts only what a package's own tests run of it."""
+        runs = self._reach.go_tests
+        if len(runs) > profiles:
+            return "a second `go test` overwrites or leaves out the profile"
+        output = tail(log, 2**20)
+        flags = " ".join((*runs, self._shell.environment(self._check).get("GOFLAGS", "")))
+        across_packages = "-coverpkg" in flags or "% of statements in " in output
+        if across_packages or max(packages, len(re.findall(r"(?m)^ok\s", output))) == 1:
+            return None
+        return "`go test` needs -coverpkg=./... to count what other packages' tests run"
+
+
+def _empty_tree(like: str) -> str:
+    """The id that git gives the tree with no files, under the same hash function as `like`."""
+    import hashlib
+
+    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"tree 0\0").hexdigest()

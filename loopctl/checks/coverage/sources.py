@@ -1,0 +1,45 @@
+"""Which changed files are code that tests could run, judged by their names."""
+
+import re
+
+from loopctl.guard import roles
+from loopctl.workspace import trees
+from loopctl.workspace.repo import Repo
+
+_EXTENSIONS = {
+    "python": "py",
+    "javascript": "js mjs cjs jsx ts mts cts tsx vue svelte",
+    "go": "go",
+    "rust": "rs",
+    "java": "java kt scala groovy",
+    "ruby": "rb",
+    "php": "php",
+    "csharp": "cs fs vb",
+    "c": "c h cc cpp cxx hpp",
+}
+_LANGUAGES = {each: name for name, row in _EXTENSIONS.items() for each in row.split()}
+# Programs for a tool to read, and other people's code.
+_NOT_THE_PRODUCT = (
+    r"(^|/)(setup\.py|noxfile\.py|docs?/(.*/)?conf\.py|build\.rs"
+    r"|[\w.-]+\.(config|d)\.[cm]?[jt]s|\.\w+rc\.[cm]?js)$"
+    r"|(^|/)(node_modules|site-packages|vendor|_vendor|third_party|dist)/"
+)
+
+
+def language(path: str) -> str | None:
+    _, dot, extension = path.rpartition(".")
+    return _LANGUAGES.get(extension) if dot else None
+
+
+def is_code(path: str) -> bool:
+    """False for tests and tools' files. A coverage file may list code in any language."""
+    is_test = roles.named_as_test(path) or roles.in_test_directory(path) or roles.is_fixture(path)
+    return not is_test and not re.search(_NOT_THE_PRODUCT, path)
+
+
+def changed(repo: Repo, base: str, tree: str) -> list[str]:
+    return [
+        path
+        for path, old, new in trees.changes(repo, base, tree)
+        if new and new.mode.startswith("100") and not (old and old.oid == new.oid) and is_code(path)
+    ]

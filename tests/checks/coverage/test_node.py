@@ -1,0 +1,50 @@
+"""Plain JavaScript under the real Node."""
+
+import pytest
+
+from tests.checks.trial import Trial, needs_node, said
+
+pytestmark = needs_node
+
+PLAIN = "exports.total = function (price, off) {\n  return price - off;\n};\n"
+CAPPED = """\
+// \U0001f6d2\U0001f6d2\U0001f6d2\U0001f6d2\U0001f6d2\U0001f6d2\U0001f6d2\U0001f6d2
+exports.total = function (price, off) {
+  if (off > price) {
+    return 0;
+  } else if (off < 0) {
+    throw new Error('negative');
+  }
+  return price - off;
+};
+"""
+TEST = "require('node:test')('a', () => { require('./my cart.js').total(9, 1); MORE });\n"
+
+
+def assess(box, more="", source=CAPPED, others=()):
+    before = {"my cart.js": PLAIN, "a.test.js": TEST.replace("MORE", more)}
+    return Trial(box, before, {"my cart.js": source, **dict(others)}).assess("node --test")
+
+
+@pytest.mark.parametrize("source", [CAPPED, "\ufeff" + CAPPED.replace("\n", "\r\n")], ids=len)
+def test_branches_that_nothing_ran_and_a_file_that_nothing_loaded_are_named(box, source):
+    found = assess(box, source=source, others={"refund.mjs": "pay();\n"})
+    assert found.coverage[:2] == (5, 2)
+    assert said(found) == [
+        "never ran my cart.js:4",
+        "never ran my cart.js:6",
+        "never loaded refund.mjs",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ("require('child_process').spawn('node').kill()", "it killed a process"),
+        ("require('vm').runInThisContext('1', __dirname + '/my cart.js')", "transformed code"),
+        ("require('./dist/bundle.js')", "it ran built code"),
+    ],
+)
+def test_doubt_is_not_measured(box, more, cause):
+    found = assess(box, more, others={"dist/bundle.js": "1;"})
+    assert (found.coverage, found.caveats) == (None, ()) and cause in found.unmeasured

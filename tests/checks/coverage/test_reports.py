@@ -1,0 +1,108 @@
+"""Coverage files, for any language."""
+
+import pytest
+
+from loopctl.checks.coverage import reports
+from tests.checks.trial import Trial, said, stand_in
+
+PATH = "app/src/shop/cart.x"
+BEFORE = "one()\n\n\n\n\nsix()\n"
+AFTER = "one()\ntwo()\nthree()\n// A comment.\nfive()\nsix()\nseven()\n"
+HITS = {1: 1, 2: 4, 3: 0, 5: 0, 6: 0, 7: 0}
+
+
+def lcov(name="src/shop/cart.x"):
+    rows = "".join(f"DA:{line},{count}\n" for line, count in HITS.items())
+    return f"TN:\nSF:{name}\nFN:1,f\n{rows}end_of_record\n"
+
+
+COBERTURA = (
+    '<?xml version="1.0" ?><!DOCTYPE coverage SYSTEM "coverage-04.dtd"><coverage>'
+    "<sources><source>src</source></sources><packages><package><classes>"
+    '<class filename="shop/cart.x"><lines>{}</lines></class></classes></package></packages>'
+    "</coverage>"
+).format("".join(f'<line number="{line}" hits="{count}"/>' for line, count in HITS.items()))
+JACOCO = '<report name="a"><package name="shop"><sourcefile name="cart.x">{}</sourcefile></package></report>'.format(  # noqa: E501
+    "".join(f'<line nr="{line}" mi="1" ci="{count}"/>' for line, count in HITS.items())
+)
+GO = "mode: set\n" + "".join(
+    f"example.com/m/src/shop/cart.x:{block}\n"
+    for block in ("1.1,2.9 2 0", "3.1,7.9 4 0", "1.1,2.9 2 1")
+)
+
+
+def assess(box, report, run="mkdir -p out; cp ~/report out/a", coverage="out/a"):
+    (box.home / "report").write_text(report, newline="")
+    trial = Trial(box, {PATH: BEFORE, ".gitignore": "out/"}, {PATH: AFTER})
+    return trial.assess(run, cwd="app", coverage=coverage)
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        lcov(),
+        "\ufeff" + lcov().replace("\n", "\r\n"),
+        lcov(PATH),
+        lcov("/in/a/container/src/shop/cart.x"),
+        lcov() + lcov().replace("DA:2,4", "DA:2,0"),
+        COBERTURA,
+        "\ufeff" + COBERTURA,
+        JACOCO,
+        GO,
+    ],
+    ids=range(9),
+)
+def test_every_format_names_the_same_stretches(box, report):
+    found = assess(box, report)
+    assert found.coverage == (4, 1, {PATH: (3, 5, 7)})
+    assert said(found) == [f"never ran {PATH}:3-5", f"never ran {PATH}:7"]
+
+
+def test_a_glob_finds_the_file(box):
+    assert assess(box, lcov(), coverage="**/a").coverage.ran == 1
+
+
+def go_source(box, report, run):
+    stand_in(box, "go", "mkdir -p out; cp ~/report out/a")
+    (box.home / "report").write_text(report)
+    return Trial(box, {}, {"a/a.go": "x()\n"}).assess(run, coverage="out/a")
+
+
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [
+        ("", "out/a is not LCOV, Cobertura, JaCoCo or a Go profile"),
+        ("<html/>", "out/a is not LCOV, Cobertura, JaCoCo or a Go profile"),
+        (lcov("a/a.go")[:-15], "out/a is malformed"),
+        ("SF:a/a.go\nDA:x\nend_of_record", "out/a is malformed"),
+        (COBERTURA[:-9], "out/a is malformed"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><report/>', "out/a is malformed"),
+        ("mode: set\nm/a/a.go:1.1,999999999.1 1 0", "out/a is malformed"),
+        (lcov("b/a.go"), "out/a does not list it"),
+        ("TN:\n" * 300_000, "out/a is larger than 1 MiB"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_file_is_not_measured_and_says_why(box, monkeypatch, report, cause):
+    monkeypatch.setattr(reports, "MAX_REPORT_BYTES", 2**20)
+    assert go_source(box, report, "go test") == (None, (), f"a/a.go: in tests, {cause}")
+
+
+def test_a_file_that_this_run_did_not_write_is_not_measured(box):
+    trial = Trial(box, {}, {"a.rb": "x()\n"})
+    assert trial.assess("true", coverage="a.info").unmeasured == "a.rb: in tests, a.info is missing"
+    box.write({"a.info": lcov("a.rb")})
+    assert "a.info is from an earlier run" in trial.assess("true", coverage="a.info").unmeasured
+
+
+@pytest.mark.parametrize(
+    ("run", "cause"),
+    [
+        ("go test ./...", "needs -coverpkg"),
+        ("go test -coverpkg=./... ./a && go test -coverpkg=./... ./b", "a second `go test`"),
+        ("go test -coverpkg=./... ./...", ""),
+    ],
+)
+def test_go_is_trusted_only_where_it_counts_across_packages(box, run, cause):
+    found = go_source(box, "mode: set\nm/a/a.go:1.1,1.4 1 0\nm/b/b.go:1.1,1.4 1 1\n", run)
+    assert cause in found.unmeasured and bool(found.caveats) == (not cause)
