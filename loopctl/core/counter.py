@@ -1,5 +1,7 @@
 """Counts failed fixes."""
 
+from collections.abc import Collection, Iterable
+
 from loopctl.core.evidence import Report
 from loopctl.core.state import Attempt, Counter, Turn
 
@@ -8,26 +10,35 @@ KEPT_REQUESTS = 4
 KEPT_KEYS = 5000
 
 
-def count(counter: Counter, turn: Turn, report: Report) -> Counter:
-    """Adds a red attempt.
-
-    It is a failed fix if the tree changed and something already reported came back, unless the
-    failing set only shrank.
-    """
+def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...] = ()) -> Counter:
+    """Adds a red attempt. `partial` are the checks that were due and did not run in full."""
     ran = (result for result in report.results if result.how != "skipped")
-    failing = {f.key for result in ran for f in result.failures} | {f.key for f in report.findings}
+    reported = {f.key for result in ran for f in result.failures} | {f.key for f in report.findings}
     last = counter.attempts[-1] if counter.attempts else None
-    earlier, failed_fix = counter.attempts, False
+    # What a check reported before is not fixed until a full run says so.
+    failing = reported | _of_checks(partial, last.failing if last else ())
     if last and last.tree == report.tree:
-        earlier, before = earlier[:-1], last.before
+        earlier, before, failed_fix = counter.attempts[:-1], last.before, False
     else:
-        before = last.tree if last and turn.held else turn.start.tree
-        shrank = last is not None and failing < set(last.failing)
-        failed_fix = not shrank and not failing.isdisjoint(counter.reported)
+        earlier, before = counter.attempts, last.tree if last and turn.held else turn.start.tree
+        came_back = not reported.isdisjoint(counter.reported)
+        failed_fix = came_back and not (last and _is_progress(counter, last, failing))
+    attempt = Attempt(before, report.tree, tuple(sorted(failing)), partial)
     requests = tuple(dict.fromkeys(filter(None, (*counter.requests, turn.request))))
     return counter._replace(
         requests=requests[:1] + requests[1:][1 - KEPT_REQUESTS :],
-        attempts=(*earlier, Attempt(before, report.tree, tuple(sorted(failing))))[-KEPT_ATTEMPTS:],
-        reported=tuple(dict.fromkeys((*counter.reported, *sorted(failing))))[-KEPT_KEYS:],
+        attempts=(*earlier, attempt)[-KEPT_ATTEMPTS:],
+        reported=tuple(dict.fromkeys((*counter.reported, *sorted(reported))))[-KEPT_KEYS:],
         failed_fixes=counter.failed_fixes + failed_fix,
     )
+
+
+def _is_progress(counter: Counter, last: Attempt, failing: set[str]) -> bool:
+    """Whether the failing set only shrank, apart from what the last attempt had no chance to see."""
+    first_seen = _of_checks(last.partial, failing).difference(counter.reported)
+    return failing - first_seen < set(last.failing)
+
+
+def _of_checks(checks: Collection[str], keys: Iterable[str]) -> set[str]:
+    prefixes = tuple(f"[{name}] " for name in checks)
+    return {key for key in keys if key.startswith(prefixes)}

@@ -4,13 +4,14 @@ from typing import Literal, NamedTuple
 
 from loopctl.core.counter import count
 from loopctl.core.evidence import Report, Verdict
-from loopctl.core.state import Checkout, Counter, Rounds, Session
+from loopctl.core.state import Checkout, Counter, Session
+from loopctl.core.verdict import verdict
 
 Action = Literal["end", "block", "hand back"]
 Situation = Literal[
     "exempt", "idle", "background", "red", "trouble", "flags", "findings", "skipped", "clear"
 ]
-Release = Literal["budget", "question", "kept", "dispute", "rounds"]
+Release = Literal["budget", "question", "timeout", "kept", "dispute", "rounds"]
 
 
 class State(NamedTuple):
@@ -18,13 +19,22 @@ class State(NamedTuple):
     session: Session
 
 
-class Evidence(NamedTuple):
-    report: Report  # empty if one of the next three is true
-    exempt: bool = False  # plan mode, or paused
-    idle: bool = False
-    background: bool = False
+class Facts(NamedTuple):
+    """What is known of a stop before anything has run."""
+
+    changed: bool = True  # the files are not as the turn found them
+    only_read: bool = False  # the host's record shows nothing that could have written
+    forced: bool = False  # `loopctl run` judges every stop
+    plan_mode: bool = False
+    background: bool = False  # agents are still running
     question: str | None = None  # what follows `NEEDS INPUT:`
+
+
+class Evidence(NamedTuple):
+    report: Report  # empty if the facts alone decide
+    facts: Facts = Facts()
     covered: bool = True  # no check without a pass has the agent's changes under its paths
+    partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
 
 
 class Limits(NamedTuple):
@@ -36,99 +46,113 @@ class Limits(NamedTuple):
 class Decision(NamedTuple):
     action: Action
     row: Situation
-    verdict: Verdict | None = None  # None records nothing
     release: Release | None = None  # why a row that blocks handed back instead
-    fresh: bool = False  # the fixes keep failing, so a fresh session would do better
     moves_base: bool = False
+    verdict: Verdict | None = None  # None where nothing is recorded
+    fresh: bool = False  # the fixes keep failing, so a fresh session would do better
 
 
 def decide(state: State, evidence: Evidence, limits: Limits) -> tuple[Decision, State]:
-    decision = _row(state, evidence, limits)
-    if decision.action == "block" and (
-        release := way_out(state.session, evidence.question, limits)
-    ):
+    early = without_work(state, evidence.facts)
+    decision = Decision("end", early) if early else _row(state, evidence, limits)
+    release = way_out(state.session, evidence.facts, limits)
+    if decision.action == "block" and release:
         decision = decision._replace(action="hand back", release=release)
     session = _next_session(state.session, evidence, decision)
     if decision.row in ("red", "findings"):
         decision = decision._replace(fresh=session.counter.failed_fixes >= limits.fresh_after)
-    return decision, State(_next_checkout(state, evidence, decision), session)
+    if decision.row in ("exempt", "idle"):
+        return decision, State(state.checkout, session)
+    checkout = _next_checkout(state, evidence.report, decision)
+    decision = decision._replace(verdict=verdict(checkout, evidence.report.tree))
+    return decision, State(checkout, session)
 
 
-def way_out(session: Session, question: str | None, limits: Limits) -> Release | None:
+def without_work(state: State, facts: Facts) -> Situation | None:
+    """The rows that need nothing to be run."""
+    checkout = state.checkout
+    if checkout.policy is None or facts.plan_mode or (checkout.paused and not facts.forced):
+        return "exempt"
+    if is_idle(state, facts):
+        return "idle"
+    return "background" if facts.background else None
+
+
+def is_idle(state: State, facts: Facts) -> bool:
+    """A turn that did no work, and owes none."""
+    checkout, turn = state.checkout, state.session.turn
+    if facts.forced or turn.held or turn.given_goal or checkout.undelivered:
+        return False
+    # A background agent's calls may be missing from the record.
+    return not facts.changed or (facts.only_read and not turn.background)
+
+
+def way_out(session: Session, facts: Facts, limits: Limits) -> Release | None:
     """Why this stop cannot be blocked, if it cannot."""
-    if session.turn.blocks and question is not None:
+    if session.turn.blocks and facts.question is not None:
         return "question"
     return "budget" if session.turn.blocks >= limits.max_blocks else None
 
 
 def _row(state: State, evidence: Evidence, limits: Limits) -> Decision:
-    report, rounds = evidence.report, state.checkout.rounds
+    report = evidence.report
     ran = {result.status for result in report.results if result.how != "skipped"}
-    if evidence.exempt:
-        return Decision("end", "exempt")
-    if evidence.idle:
-        return Decision("end", "idle")
-    if evidence.background:
-        return Decision("end", "background", "unverified")
+    if report.timed_out and state.session.turn.timeouts:
+        return Decision("hand back", "red", "timeout")
     if "failed" in ran:
-        return Decision("block", "red", "failed")
-    if "unverified" in ran or report.trouble:
-        return Decision("hand back", "trouble", "unverified")
+        return Decision("block", "red")
+    if "unverified" in ran:
+        return Decision("hand back", "trouble")
     if any(flag.key not in state.checkout.flagged for flag in report.flags):
-        return Decision("block", "flags", "unverified")
+        return Decision("block", "flags")
     if report.flags:
-        return Decision("hand back", "flags", "unverified", "kept")
-    if report.review and report.review.trouble and not report.findings:
-        return Decision("hand back", "trouble", "unverified")
+        return Decision("hand back", "flags", "kept")
     if report.findings:
-        heard = {finding.key for finding in report.findings} <= {f.key for f in rounds.findings}
-        if state.session.turn.held and rounds.tree == report.tree and heard:
-            return Decision("hand back", "findings", "failed", "dispute")
-        if rounds.blocks >= limits.max_rounds:
-            return Decision("hand back", "findings", "failed", "rounds")
-        return Decision("block", "findings", "failed")
+        return _on_findings(state, report, limits)
+    if report.trouble or (report.review and report.review.trouble):
+        return Decision("hand back", "trouble")
     if report.verdict != "passed":
-        return Decision("end", "skipped", report.verdict, moves_base=evidence.covered)
-    return Decision("end", "clear", "passed", moves_base=True)
+        return Decision("end", "skipped", moves_base=evidence.covered)
+    return Decision("end", "clear", moves_base=True)
+
+
+def _on_findings(state: State, report: Report, limits: Limits) -> Decision:
+    rounds = state.checkout.rounds
+    all_heard = {finding.key for finding in report.findings} <= {f.key for f in rounds.findings}
+    if state.session.turn.held and rounds.tree == report.tree and all_heard:
+        return Decision("hand back", "findings", "dispute")
+    if rounds.blocks >= limits.max_rounds:
+        return Decision("hand back", "findings", "rounds")
+    return Decision("block", "findings")
 
 
 def _next_session(session: Session, evidence: Evidence, decision: Decision) -> Session:
-    turn, counter = session.turn, session.counter
-    unchanged = bool(counter.attempts) and counter.attempts[-1].tree == evidence.report.tree
+    turn, counter, report = session.turn, session.counter, evidence.report
+    unchanged = bool(counter.attempts) and counter.attempts[-1].tree == report.tree
     if decision.row != "idle" and counter.mark is None:
         counter = counter._replace(mark=turn.mark)
     if decision.row in ("red", "findings"):
-        counter = count(counter, turn, evidence.report)
+        counter = count(counter, turn, report, evidence.partial)
     elif decision.moves_base:
         counter = Counter()
     if decision.action == "block":
-        repeats = turn.repeats + 1 if turn.held and unchanged else 0
-        turn = turn._replace(open=True, held=True, blocks=turn.blocks + 1, repeats=repeats)
-    elif evidence.background:
-        turn = turn._replace(open=True)  # its work is checked at its next stop
+        turn = turn.blocked(decision.row, unchanged=unchanged, timed_out=report.timed_out)
     else:
-        turn = turn._replace(open=False, held=False, given_goal=False)
-    return session._replace(turn=turn._replace(background=evidence.background), counter=counter)
+        turn = turn.waiting() if evidence.facts.background else turn.closed()
+    return session._replace(turn=turn, counter=counter)
 
 
-def _next_checkout(state: State, evidence: Evidence, decision: Decision) -> Checkout:
-    checkout, report, blocked = state.checkout, evidence.report, decision.action == "block"
-    if decision.verdict:
-        checkout = checkout.judged(decision.verdict, report.tree)
+def _next_checkout(state: State, report: Report, decision: Decision) -> Checkout:
+    checkout, blocked = state.checkout, decision.action == "block"
+    if decision.row == "background":
+        return checkout.judged("unverified", report.tree)
+    checkout = checkout.judged(report.verdict, report.tree).findings_heard()
     if decision.fresh:
-        checkout = checkout._replace(stuck=state.session.id)
+        checkout = checkout.with_brief_of(state.session.id)
     if decision.row == "flags" and blocked:
-        keys = {*checkout.flagged, *(flag.key for flag in report.flags)}
-        checkout = checkout._replace(flagged=tuple(sorted(keys)))
-    if decision.action == "hand back":  # a test is protected as it was when it was first left red
-        protected = {key for keys in checkout.handed_back.values() for key in keys}
-        if red := tuple(failure.key for failure in report.failures if failure.key not in protected):
-            red += checkout.handed_back.get(report.tree, ())
-            checkout = checkout._replace(handed_back=checkout.handed_back | {report.tree: red})
+        checkout = checkout.blocked_for_flags(flag.key for flag in report.flags)
     if decision.row == "findings":
-        known = {finding.key: finding for finding in (*checkout.rounds.findings, *report.findings)}
-        rounds = Rounds(checkout.rounds.blocks + blocked, report.tree, tuple(known.values()))
-        checkout = checkout._replace(rounds=rounds)
-    if decision.moves_base:
-        checkout = checkout.advanced(report.tree)._replace(goals=())
-    return checkout
+        checkout = checkout.after_round(report.tree, report.findings, blocked=blocked)
+    if decision.action == "hand back":
+        checkout = checkout.handing_back(report.tree, (f.key for f in report.failures))
+    return checkout.advanced(report.tree) if decision.moves_base else checkout

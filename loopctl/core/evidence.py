@@ -8,6 +8,8 @@ Verdict = Literal["passed", "failed", "unverified"]
 
 EXIT_CODES: dict[Verdict, int] = {"passed": 0, "failed": 1, "unverified": 3}
 
+TIMEOUT = "timeout"  # the id of the failure of a check that ran out of time
+
 # Gravest first.
 CaveatKind = Literal[
     "no-tests", "masked", "cached", "ignored", "unrun", "expectation", "hollow", "asked", "deferred"
@@ -22,6 +24,11 @@ class Caveat(NamedTuple):
     line: int | None
     message: str  # a short clause that can follow "tests passed, but"
 
+    @property
+    def key(self) -> str:
+        """The same from one turn to the next, whatever numbers it holds."""
+        return f"{self.kind}: {''.join(c for c in self.message if not c.isdigit())}"
+
 
 class Failure(NamedTuple):
     """One thing that a check reported."""
@@ -32,6 +39,7 @@ class Failure(NamedTuple):
     path: str | None = None  # from the repository root
     line: int | None = None
     older: bool = False  # seen before the agent's change
+    maybe_older: bool = False  # other people's changes have come in since its check last ran
 
     @property
     def key(self) -> str:
@@ -52,7 +60,7 @@ class Result(NamedTuple):
     status: Literal["passed", "failed", "unverified"]
     failures: tuple[Failure, ...] = ()
     # "skipped": not run, and `status` is what is known of its present files.
-    # "focused": only the tests that failed last time ran. "reused": the same red on the same tree.
+    # "focused": only some of its tests ran. "reused": from an earlier run on the same files.
     how: Literal["ran", "skipped", "focused", "reused"] = "ran"
     note: str = ""  # why it was skipped, or why it could not judge
     seconds: float = 0.0
@@ -63,6 +71,11 @@ class Result(NamedTuple):
     tool: str | None = None  # the reader that understood its output
     caveats: tuple[Caveat, ...] = ()  # those that its own output shows
     measured: Measured | None = None
+    complete: bool = True  # its runner's report names all that went wrong, so waivers can count
+
+    @property
+    def timed_out(self) -> bool:
+        return not self.tool and any(failure.id == TIMEOUT for failure in self.failures)
 
 
 class Flag(NamedTuple):
@@ -143,6 +156,16 @@ class Report(NamedTuple):
     coverage: Coverage | None = None  # None is "not measured"
     unmeasured: str = ""  # why some of the change was not measured
     new_tests: int = 0
+
+    def troubled(self, cause: str) -> "Report":
+        """With one more reason why loopctl could not judge."""
+        if cause in self.trouble:
+            return self
+        return self._replace(trouble=f"{self.trouble} {cause}".strip())
+
+    @property
+    def timed_out(self) -> bool:
+        return any(result.timed_out and result.how == "ran" for result in self.results)
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -1,70 +1,67 @@
-"""Settles whose the changes since the last event are: the files', the policy's and the hooks'."""
+"""Works out which changes since the last event are the agent's: to files, policy and hooks."""
 
 import os
 from typing import NamedTuple
 
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout, Moment
+from loopctl.core.state import Checkout, Moment, differing
+from loopctl.core.state import bar_edits as bar_edits
 from loopctl.gate import base
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.workspace import trees
+from loopctl.workspace.repo import Repo
 
 
-class Settled(NamedTuple):
+class Attributed(NamedTuple):
+    """The checkout, with all that is not the agent's carried into its base."""
+
     checkout: Checkout
     now: Moment
     notices: tuple[str, ...] = ()
 
 
-def view(project: Project, *, agents: bool = False) -> Settled:
+def view(project: Project, *, agents: bool = False) -> Attributed:
     """Where things stand for a command, which closes no turn. Nothing is saved."""
-    return settle(project, agents=agents or bool(project.ledger.open_sessions()))
+    return attribute(project, agents=agents or bool(project.ledger.open_sessions()))
 
 
-def settle(project: Project, *, agents: bool, now: Moment | None = None) -> Settled:
-    """`agents` says that one may have been at work since the last event."""
-    repo, now = project.repo, now or project.look()
-    before = project.ledger.load("checkout", Checkout) or _first_sight(project, now, agents)
-    changed = _differing(before.seen.bar, now.bar)
+def attribute(
+    project: Project, *, agents: bool, now: Moment | None = None, trust_bar: bool = True
+) -> Attributed:
+    """`agents` says that one may have been at work since the last event.
+
+    Without `trust_bar`, an edit to the policy or the hooks waits for `accept` even if none was.
+    """
+    now = now or project.look()
+    before = project.stored_checkout() or _first_sight(project, now, agents)
     if agents:
-        checkout = base.carry_during_turn(repo, before, now)
-        pulled = changed and changed & trees.changed_paths(repo, before.base, checkout.base)
-        theirs = pulled and pulled - trees.changed_paths(repo, checkout.base, now.tree)
+        checkout = base.carry_during_turn(project.repo, before, now)
+        theirs = _pulled_bar_edits(project.repo, before, checkout, now)
     else:
-        # An agent's edit stays its own under a person's, or when a stash brings it back.
-        pending = changed & bar_edits(before, before.seen)
-        returned = {path for path in changed if before.was_set_aside(path, now.bar.get(path))}
-        checkout = before.setting_aside({path: before.seen.bar.get(path) for path in pending})
-        checkout, theirs = (
-            base.carry_between_turns(repo, checkout, now),
-            changed - pending - returned,
-        )
+        checkout, theirs = _persons_bar_edits(before, now)
+        checkout = base.carry_between_turns(project.repo, checkout, now)
+        if theirs and not trust_bar:
+            return Attributed(checkout, now, (notices.awaiting_accept(theirs),))
 
-    kept = {path: text for path, text in checkout.bar.items() if path not in theirs}
-    checkout = checkout._replace(bar=kept | {p: now.bar[p] for p in theirs & now.bar.keys()})
-    text = now.bar.get(POLICY_FILE)
-    if POLICY_FILE not in theirs or text == checkout.policy:
-        return Settled(checkout, now)
+    checkout, text = checkout.vouching_for(theirs, now), now.bar.get(POLICY_FILE)
+    if POLICY_FILE not in theirs or text == checkout.adopted:
+        return Attributed(checkout, now)
     if agents and checkout.policy is not None:  # where there is none, any policy raises the bar
-        return Settled(checkout, now, (notices.POLICY_DIFFERS,))
+        return Attributed(checkout, now, (notices.POLICY_DIFFERS,))
     checkout = project.adopt(checkout, text)
-    return Settled(checkout, now, (notices.adopted(checkout),))
+    return Attributed(checkout, now, (notices.adopted(checkout),))
 
 
 def vouch_for(project: Project, path: str) -> None:
     """A person's `init` makes this settings file theirs, even during a turn."""
     with project.transaction():
-        if checkout := project.ledger.load("checkout", Checkout):
-            bar = project.look().bar
-            checkout = checkout._replace(bar=checkout.bar | {path: bar[path]})
-            project.save(checkout if checkout.policy else project.adopt(checkout, bar[POLICY_FILE]))
-
-
-def bar_edits(checkout: Checkout, moment: Moment) -> set[str]:
-    """The policy and settings files that are not as a person left them."""
-    in_force = moment.bar.get(POLICY_FILE) == checkout.policy
-    return _differing(checkout.bar, moment.bar) - ({POLICY_FILE} if in_force else set())
+        if checkout := project.stored_checkout():
+            now = project.look()
+            checkout = checkout.vouching_for({path}, now)
+            if checkout.policy is None:
+                checkout = project.adopt(checkout, now.bar[POLICY_FILE])
+            project.save(checkout)
 
 
 def was_created_since(git_dir: str, moment: Moment) -> bool:
@@ -73,8 +70,20 @@ def was_created_since(git_dir: str, moment: Moment) -> bool:
     return os.path.exists(pointer) and os.path.getmtime(pointer) >= moment.time
 
 
-def _differing(old: dict[str, str], new: dict[str, str]) -> set[str]:
-    return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+def _pulled_bar_edits(repo: Repo, before: Checkout, after: Checkout, now: Moment) -> set[str]:
+    """The edits that came in with other people's commits, and that the agent left as they were."""
+    edited = differing(before.seen.bar, now.bar)
+    pulled = edited and edited & trees.changed_paths(repo, before.base, after.base)
+    return pulled and pulled - trees.changed_paths(repo, after.base, now.tree)
+
+
+def _persons_bar_edits(checkout: Checkout, now: Moment) -> tuple[Checkout, set[str]]:
+    """An agent's edit stays its own under a person's, or when a stash brings it back."""
+    edited = differing(checkout.seen.bar, now.bar)
+    pending = edited & bar_edits(checkout, checkout.seen)
+    returned = {path for path in edited if checkout.was_set_aside(path, now.bar.get(path))}
+    checkout = checkout.setting_aside({path: checkout.seen.bar.get(path) for path in pending})
+    return checkout, edited - pending - returned
 
 
 def _first_sight(project: Project, now: Moment, agents: bool) -> Checkout:
@@ -86,7 +95,7 @@ def _first_sight(project: Project, now: Moment, agents: bool) -> Checkout:
     for main in (other for other in others if not other.repo.linked):
         with main.transaction():  # its policy may have been edited or pulled since its last event
             policy = view(main).checkout.policy
-        checkout = project.adopt(checkout, policy or checkout.policy)
+        checkout = project.adopt(checkout, policy or checkout.adopted)
     if mid_turn and not agents:
         return base.carry_during_turn(project.repo, checkout, now)
     return checkout

@@ -10,7 +10,9 @@ from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy
 from loopctl.core.state import Checkout, Moment
+from loopctl.core.version import VERSION
 from loopctl.ledger import Ledger
+from loopctl.system import files
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo, around, siblings
 from loopctl.workspace.snapshots import SnapshotCache, Snapshots
@@ -24,6 +26,13 @@ class Kept(NamedTuple):
 
     text: str
     policy: Policy
+    parser: str = ""
+
+
+def parser_stamp() -> str:
+    """Names this loopctl's reading of policies. An install from git can change it unversioned."""
+    source = os.path.join(os.path.dirname(os.path.dirname(__file__)), "policy_file.py")
+    return f"{VERSION} {os.stat(source).st_mtime_ns}"
 
 
 def find(directory: str) -> Repo | None:
@@ -86,7 +95,7 @@ class Project:
         return self.snapshots.take()._replace(bar=bar)
 
     def checkout(self, now: Moment, *, mid_turn: bool) -> Checkout:
-        return self.ledger.load("checkout", Checkout) or self._first_checkout(now, mid_turn)
+        return self.stored_checkout() or self._first_checkout(now, mid_turn)
 
     def save(self, checkout: Checkout) -> None:
         self.ledger.save("checkout", checkout)
@@ -101,27 +110,50 @@ class Project:
         self.ledger.save("memory", memory)
 
     def policy(self, checkout: Checkout) -> Policy:
-        if checkout.policy is None:
-            raise UsageError(
-                f"no policy is in force in {self.repo.root}. Run `loopctl init` yourself."
-            )
-        kept = self.ledger.load("policy", Kept)
-        if not kept or kept.text != checkout.policy:
-            from loopctl.policy_file import parse
+        """For a command that must not go on while the person's policy does not parse."""
+        if checkout.policy_error:
+            raise UsageError(checkout.policy_error)
+        return self.last_good_policy(checkout)
 
-            kept = Kept(checkout.policy, parse(checkout.policy))
-            self.ledger.save("policy", kept)
-        return kept.policy
+    def last_good_policy(self, checkout: Checkout) -> Policy:
+        if checkout.policy is None:
+            missing = f"no policy is in force in {self.repo.root}. Run `loopctl init` yourself."
+            raise UsageError(checkout.policy_error or missing)
+        return self._parsed(checkout.policy)
 
     def adopt(self, checkout: Checkout, text: str | None) -> Checkout:
-        """Puts a policy in force. One that is broken is in force as an error, and never passes."""
-        checkout = checkout._replace(policy=text, policy_error="")
-        try:
-            if text is not None:
-                self.policy(checkout)
-        except UsageError as error:
-            return checkout._replace(policy_error=str(error))
+        """Puts a policy in force. Under one that does not parse, the last good one stays."""
+        if text is None or not (error := self._error_in(text)):
+            return checkout.with_policy(text, parser_stamp())
+        # The first release kept a broken text as the one in force, and the good one only here.
+        kept = self.ledger.load("policy", Kept) if checkout.policy is not None else None
+        earlier = filter(None, (checkout.policy, kept and kept.text))
+        good = next((each for each in earlier if not self._error_in(each)), None)
+        return checkout.with_policy(good, parser_stamp()).with_broken_policy(text, error)
+
+    def stored_checkout(self) -> Checkout | None:
+        """What another version of loopctl made of the policy is worked out again."""
+        checkout = self.ledger.load("checkout", Checkout)
+        if checkout and checkout.parser != parser_stamp():
+            checkout = self.adopt(checkout, checkout.adopted)
+            self.ledger.save("checkout", checkout)
         return checkout
+
+    def _error_in(self, text: str) -> str | None:
+        try:
+            self._parsed(text)
+        except UsageError as error:
+            return str(error)
+        return None
+
+    def _parsed(self, text: str) -> Policy:
+        kept = self.ledger.load("policy", Kept)
+        if not kept or (kept.text, kept.parser) != (text, parser_stamp()):
+            from loopctl.policy_file import parse
+
+            kept = Kept(text, parse(text), parser_stamp())
+            self.ledger.save("policy", kept)
+        return kept.policy
 
     def others(self) -> Iterator["Project"]:
         """The clone's other worktrees that have a ledger."""
@@ -162,6 +194,4 @@ def _write_shared(repo: Repo, name: str, text: str | None) -> None:
             os.unlink(path)
         return
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(f"{path}.{os.getpid()}", "w", encoding="utf-8", errors="surrogateescape") as file:
-        file.write(text)
-    os.replace(file.name, path)
+    files.write(path, text.encode(errors="surrogateescape"))

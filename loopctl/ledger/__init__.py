@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from loopctl.core.errors import LoopctlError
@@ -122,9 +122,13 @@ class Ledger:
         db = sqlite3.connect(draft)
         db.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
         db.close()
-        with suppress(FileExistsError):
-            os.link(draft, self.path)
-        os.unlink(draft)
+        # A lock and a rename, since some file systems have no hard links.
+        with closing(sqlite3.connect(f"{self.path}.lock", timeout=20)) as lock:
+            lock.execute("BEGIN EXCLUSIVE")
+            if os.path.exists(self.path):  # another hook got there first
+                os.unlink(draft)
+            else:
+                os.rename(draft, self.path)
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._explained():

@@ -1,0 +1,55 @@
+"""What `loopctl stats` adds up: one line of JSON for each thing that happened in the clone.
+
+It lies beside the main worktree's ledger, so that it outlives checkpoints and worktrees.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from loopctl.ledger import codec
+from loopctl.system import files
+from loopctl.workspace.repo import Repo
+
+MAX_BYTES = 8 * 2**20  # past it, the older half goes
+
+
+class Happening(NamedTuple):
+    time: float = 0.0
+    turns: int = 0
+    blocks: int = 0
+    caught: int = 0
+    hand_backs: int = 0
+    flags: tuple[str, ...] = ()  # kinds
+    findings: int = 0
+    caveats: tuple[str, ...] = ()  # kinds
+    flaky: tuple[str, ...] = ()  # keys of failures, or names of checks
+    spent: dict[str, float] = {}  # noqa: RUF012  # seconds, by check
+    saved: dict[str, float] = {}  # noqa: RUF012
+    review_costs: tuple[float | None, ...] = ()  # in dollars, for each call; None if unknown
+
+
+def add(repo: Repo, happening: Happening) -> None:
+    """A full disk must not cost a stop its answer, so this never fails."""
+    stamped = codec.encode(happening._replace(time=time.time()))
+    line = json.dumps({name: value for name, value in stamped.items() if value})
+    with suppress(OSError), open(_path(repo), "ab+") as file:
+        file.write(f"\n{line}".encode())  # the break comes first, in case the last write was torn
+        if file.tell() > MAX_BYTES:
+            file.seek(MAX_BYTES // 2)
+            files.write(_path(repo), file.read())
+
+
+def since(repo: Repo, start: float) -> Iterator[Happening]:
+    with suppress(FileNotFoundError), open(_path(repo), "rb") as file:
+        for line in file:
+            with suppress(ValueError, AttributeError, TypeError):  # a torn line
+                if (happening := codec.decode(Happening, json.loads(line))).time >= start:
+                    yield happening
+
+
+def _path(repo: Repo) -> str:
+    return os.path.join(repo.common_dir, "loopctl", "journal.jsonl")
