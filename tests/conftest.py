@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from loopctl.hosts.claude import transcript
+from loopctl.hosts import record
 from loopctl.testing import Sandbox
 from tests.driver import gated
 
@@ -16,8 +16,8 @@ def box(tmp_path):
 @pytest.fixture(autouse=True)
 def no_waiting_for_the_record(monkeypatch):
     """For a hook called in this process, the transcript is either written already or never is."""
-    monkeypatch.setattr(transcript, "WAIT_FOR_IDLE", 0)
-    monkeypatch.setattr(transcript, "WAIT_FOR_RULES", 0)
+    monkeypatch.setattr(record, "WAIT_FOR_IDLE", 0)
+    monkeypatch.setattr(record, "WAIT_FOR_RULES", 0)
 
 
 @pytest.fixture

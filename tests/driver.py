@@ -6,10 +6,10 @@ import subprocess
 from dataclasses import dataclass
 from unittest import mock
 
+from loopctl import hosts
 from loopctl.actions import status as standing
 from loopctl.gate import project
 from loopctl.hosts import dispatch
-from loopctl.hosts.claude import settings
 
 # Reports each line that starts with BUG as a compiler would, and notes that it ran.
 FIND_BUGS = (
@@ -119,7 +119,7 @@ class Session:
     def ask(self, question, *arguments, **options):
         """Calls a function of `loopctl.actions.status`, or another that takes the project."""
         with mock.patch.dict(os.environ, self.box.env, clear=True):
-            opened = project.Project(project.find(str(self.cwd)), settings.wiring)
+            opened = project.Project(project.find(str(self.cwd)), hosts.wiring)
             return question(opened, *arguments, **options)
 
     @property

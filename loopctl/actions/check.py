@@ -1,31 +1,48 @@
-"""`loopctl check`: the gate once, on the working files."""
+"""`loopctl check`: the gate once, on the working files. It moves neither the base nor a counter."""
 
+from loopctl.core import verdict
 from loopctl.core.evidence import Report
+from loopctl.core.policy import Policy
 from loopctl.core.state import Checkout
-from loopctl.gate import authorship, retention
-from loopctl.gate.gather import Job, Options, judge
+from loopctl.gate import authorship, retention, turns
+from loopctl.gate.gather import judge
+from loopctl.gate.job import Job, Judged, Options
 from loopctl.gate.project import Project
-from loopctl.ledger import Checkpoint
-from loopctl.report import notices
+from loopctl.ledger import Checkpoint, journal
+from loopctl.report import summary
 
 
-def check(project: Project, options: "Options", *, by_agent: bool) -> Report:
-    """The gate once, moving neither the base nor a counter.
-
-    An agent chooses its own environment, so its run enters no verdict.
-    """
+def check(project: Project, options: Options, *, by_agent: bool) -> Report:
+    """An agent chooses its own environment, so no run enters a verdict while one is at work."""
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
         policy = project.policy(checkout)
-        project.save(project.ledger.load("checkout", Checkout) or checkout)
-        options = options._replace(alone=not by_agent and not project.ledger.open_sessions())
+        project.save(project.stored_checkout() or checkout)
+        counts = not by_agent and not turns.agent_at_work(project)
+    early_red = by_agent and options.scope != "all"
+    options = options._replace(alone=counts, early_red=early_red)
     judged = judge(Job(project, checkout, policy, project.memory(), options), now)
     report = judged.report
+    journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
+
+    goals = checkout.goals if options.review else _goals_judged(checkout, report.tree)
+    checkout = checkout.reviewed(judged.fixed, judged.asked).judged(
+        report.verdict, report.tree, goals
+    )
     with project.transaction():
-        if not by_agent:
-            project.remember(project.memory().having_seen(policy, report, judged.untouched))
-            standing = checkout.judged(report.verdict, report.tree).standing
-            project.save(project.checkout(now, mid_turn=False)._replace(standing=standing))
-            summary = notices.tally(report)
-            retention.checkpoint(project, Checkpoint("check", report.tree, summary, report.verdict))
-    return report
+        if counts and not turns.agent_at_work(project):
+            _enter(project, policy, checkout, judged)
+    return verdict.explained(checkout, report.tree, report)
+
+
+def _goals_judged(checkout: Checkout, tree: str) -> tuple[str, ...]:
+    return checkout.standing.goals if checkout.standing and checkout.verdict_of(tree) else ()
+
+
+def _enter(project: Project, policy: Policy, checkout: Checkout, judged: Judged) -> None:
+    report = judged.report
+    project.remember(project.memory().having_seen(policy, report, judged.untouched))
+    stored = project.checkout(judged.now, mid_turn=False).reviewed(judged.fixed, judged.asked)
+    project.save(stored.with_verdict_of(checkout))
+    entered = verdict.verdict(checkout, report.tree)
+    retention.checkpoint(project, Checkpoint("check", report.tree, summary.tally(report), entered))

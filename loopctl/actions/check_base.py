@@ -55,7 +55,9 @@ def check(
             now = now._replace(bar=bar(now.tree))
             checkout = Checkout(trees.overlay(project.repo, fork, {}), now, text, bar(fork))
             # A formatter would pass files that are not the ones being merged.
-            options = options._replace(scope="all" if options.scope == "all" else "diff", fix=False)
+            options = options._replace(
+                merging=True, scope="all" if options.scope == "all" else "diff", fix=False
+            )
             report = judge(Job(project, checkout, policy, Memory(), options), now).report
     finally:
         keep_logs = report and any(result.status != "passed" for result in report.results)

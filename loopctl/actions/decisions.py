@@ -6,17 +6,21 @@ from pathlib import Path
 
 import tomlkit
 
-from loopctl.checks.schedule import Files
+from loopctl.checks.readers.tally import MOST_FAILURES
+from loopctl.checks.select import Files
+from loopctl.checks.waivers import ends_with_runner
+from loopctl.core import verdict
 from loopctl.core.errors import UsageError
-from loopctl.core.evidence import Failure, Report, Result
+from loopctl.core.evidence import Failure, Report, Result, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Checkout, Moment
+from loopctl.core.state import Checkout, Moment, bar_edits
 from loopctl.gate import authorship, flags, retention
 from loopctl.gate.project import Project, is_trusted, set_trust
 from loopctl.ledger import Checkpoint
 from loopctl.report import notices
 from loopctl.rules import is_forbidden
+from loopctl.system import files as atomic
 from loopctl.system.text import one_line
 from loopctl.workspace import trees
 
@@ -26,7 +30,7 @@ MAX_GOAL_CHARACTERS = 4000
 def pause(project: Project, paused: bool) -> str:
     with project.transaction():
         checkout, _, said = authorship.view(project)
-        project.save(checkout._replace(paused=paused))
+        project.save(checkout.pausing(paused))
     return "\n".join([*said, notices.PAUSED if paused else "resumed; the gate is on."])
 
 
@@ -35,9 +39,8 @@ def add_goal(project: Project, text: str) -> str:
         raise UsageError(f"a goal needs between 1 and {MAX_GOAL_CHARACTERS:,} characters.")
     with project.transaction():
         checkout, _, said = authorship.view(project)
-        project.policy(checkout)
-        goals = tuple(dict.fromkeys((*checkout.goals, text)))
-        project.save(checkout.with_goals(goals)._replace(new_goal=True))
+        project.last_good_policy(checkout)
+        project.save(checkout.with_goals((*checkout.goals, text), new=True))
     return "\n".join(
         [*said, "goal set. It is judged against the diff at each stop until it is met."]
     )
@@ -46,7 +49,7 @@ def add_goal(project: Project, text: str) -> str:
 def clear_goals(project: Project) -> str:
     with project.transaction():
         checkout, _, said = authorship.view(project)
-        project.save(checkout.with_goals(())._replace(new_goal=False))
+        project.save(checkout.with_goals(()))
     return "\n".join([*said, f"cleared {notices.count(len(checkout.goals), 'goal')}."])
 
 
@@ -54,80 +57,91 @@ def accept(project: Project, *, failures: bool = False) -> str:
     """Clears the flags, findings and policy edits, and says what they were."""
     with project.transaction():
         checkout, now, said = authorship.view(project)
-        memory = project.memory()
-        usable = checkout.policy and not checkout.policy_error
-        old = project.policy(checkout) if usable else Policy()
-        report = memory.report if checkout.verdict_of(now.tree) else None
-        report = report if report and report.tree == now.tree else None
-
-        checkout, lines = _accept_evidence(project, checkout, now, old, memory)
-        checkout, edits = _accept_edits(project, checkout, now)
-        lines += edits
-        if checkout.policy is None and not lines:
-            raise UsageError(f"there is no {POLICY_FILE} to accept. Run `loopctl init`.")
-        new = project.policy(checkout) if checkout.policy is not None else Policy()
-        if report and (old.checks, old.rules) == (new.checks, new.rules):
-            checkout = _judge_again(project, checkout, new, memory, report)
-        project.save(checkout)
+        lines = _accept_all(project, checkout, now)
         if failures:
-            lines += _waive(project, checkout, new, memory)
+            lines += _waive(project)
+        checkout, now, _ = authorship.view(project)
         if not is_trusted(project.repo):
             set_trust(project.repo, True)
-            lines += _describe_trust(new)
-        checkout, now, _ = authorship.view(project)
-        verdict = checkout.verdict_of(now.tree)
+            lines += _describe_trust(_policy(project, checkout))
+        found = verdict.verdict(checkout, now.tree)
         if lines:
-            retention.checkpoint(
-                project, Checkpoint("accept", now.tree, one_line("; ".join(lines), 200), verdict)
-            )
-    opening = (
-        ["accepted:", *(f"  {line}" for line in lines)]
-        if lines
-        else ["there was nothing to accept."]
-    )
-    closing = {
-        None: "These files have no verdict yet; `loopctl check` gives one.",
-        "failed": "The verdict is still failed. `loopctl accept --failures` waives failing tests.",
-    }.get(verdict, f"The verdict is {verdict}.")
-    return "\n".join([*said, *opening, closing])
+            summary = one_line("; ".join(lines), 200)
+            retention.checkpoint(project, Checkpoint("accept", now.tree, summary, found))
+        closing = _closing(project, checkout, now, found)
+    opening = "accepted:" if lines else "there was nothing to accept."
+    return "\n".join([*said, opening, *(f"  {line}" for line in lines), closing])
+
+
+def _accept_all(project: Project, checkout: Checkout, now: Moment) -> list[str]:
+    memory, old = project.memory(), _policy(project, checkout)
+    last = memory.report
+    last = last if last and verdict.is_current(checkout, now.tree, last) else None
+    checkout, lines = _accept_evidence(project, checkout, now, old, memory)
+    checkout, edits = _accept_edits(project, checkout, now)
+    if checkout.policy is None and not edits:
+        missing = f"there is no {POLICY_FILE} to accept. Run `loopctl init`."
+        raise UsageError(checkout.policy_error or missing)
+    new = _policy(project, checkout)
+    if last and (old.checks, old.rules) == (new.checks, new.rules):
+        checkout = _judge_again(project, checkout, new, memory, last)
+    project.save(checkout)
+    return lines + edits
+
+
+def _policy(project: Project, checkout: Checkout) -> Policy:
+    return Policy() if checkout.policy is None else project.last_good_policy(checkout)
+
+
+def _closing(project: Project, checkout: Checkout, now: Moment, found: Verdict) -> str:
+    report = verdict.explained(checkout, now.tree, project.memory().report, "`loopctl check` does.")
+    if not checkout.verdict_of(now.tree):
+        return "These files have no verdict yet; `loopctl check` gives one."
+    if found == "failed":
+        can_waive = any(r.failures and r.tool and r.complete for r in report.results)
+        waive = " `loopctl accept --failures` waives failing tests." if can_waive else ""
+        return f"The verdict is still failed.{waive}"
+    return one_line(f"The verdict is {found}. {' '.join(report.causes)}", 600)
 
 
 def _accept_evidence(
     project: Project, checkout: Checkout, now: Moment, policy: Policy, memory: Memory
 ) -> tuple[Checkout, list[str]]:
     last = memory.report or Report("")
+    current = last if last.tree == now.tree else Report(now.tree)
     files = Files(project.repo, checkout.base, now.tree)
-    results = last.results if last.tree == now.tree else ()
+    guarded = flags.examine(files, checkout, now, policy, memory, current.results)
     shown = {
-        flag.key: f"flag at {notices.place(flag.path, flag.line)}: {flag.message}"
-        for flag in flags.from_guard(files, checkout, policy, memory, results)
+        flag.key: f"flag at {notices.place(flag.path, flag.line) or flag.kind}: {flag.message}"
+        for flag in (*guarded.flags, *current.flags)
+        if flag.kind not in ("policy", "hooks") and flag.key not in checkout.asked
     }
     for finding in (*last.findings, *checkout.submitted):
         shown[finding.key] = f"finding {notices.place(finding.path, finding.line)}: {finding.claim}"
     # A call cannot be unmade, so nothing but a person could clear it.
     shown |= {failure.key: failure.message for failure in memory.red if is_forbidden(failure)}
     new = {key: one_line(line, 300) for key, line in shown.items() if key not in checkout.accepted}
-    checkout = checkout._replace(
-        accepted=(*checkout.accepted, *new), submitted=(), undelivered=False
-    )
-    return checkout, list(new.values())
+    return checkout.accepting(new), list(new.values())
 
 
 def _accept_edits(project: Project, checkout: Checkout, now: Moment) -> tuple[Checkout, list[str]]:
-    edited = authorship.bar_edits(checkout, now)
+    edited = bar_edits(checkout, now)
     lines = [f"the edit to {path}" for path in sorted(edited - {POLICY_FILE})]
     text = now.bar.get(POLICY_FILE)
-    if text != checkout.policy:
-        lines += _describe_edit(checkout.policy or "", text)
+    if text != checkout.adopted:
+        lines += _describe_edit(checkout.adopted or "", text)
         checkout = project.adopt(checkout, text)
-    return _as_theirs(project, checkout, now, edited)._replace(set_aside=()), lines
+        if checkout.policy_error:
+            raise UsageError(checkout.policy_error)
+    return _as_theirs(project, checkout, now, edited), lines
 
 
 def _as_theirs(project: Project, checkout: Checkout, now: Moment, paths: set[str]) -> Checkout:
     """Carries accepted edits into the base, so that a rewind keeps them."""
     changes = trees.changes(project.repo, checkout.base, now.tree)
     carried = {change.path: change.new for change in changes if change.path in paths}
-    return checkout._replace(base=trees.overlay(project.repo, checkout.base, carried), bar=now.bar)
+    base = trees.overlay(project.repo, checkout.base, carried)
+    return checkout.carrying(base).vouching_for({*checkout.bar, *now.bar}, now)
 
 
 def _describe_edit(old: str, new: str | None) -> Iterator[str]:
@@ -155,21 +169,24 @@ def _judge_again(
 
     review = last.review._replace(findings=()) if last.review else None
     report = last._replace(results=tuple(map(remaining, last.results)), flags=(), review=review)
-    if report.verdict == "passed" and not review and (policy.review or checkout.goals):
-        report = report._replace(trouble="It has not been reviewed: `loopctl check --review`.")
-    memory, checkout = memory._replace(report=report), checkout.judged(report.verdict, report.tree)
-    if report.verdict == "passed":
-        memory, checkout = memory.advanced(), checkout.advanced(report.tree)._replace(goals=())
+    reviewed = review and (review.looked or not last.flags)
+    if report.verdict == "passed" and not reviewed and (policy.review or checkout.goals):
+        report = report.troubled("It has not been reviewed: `loopctl check --review`.")
+    goals = checkout.goals if reviewed else ()
+    memory, checkout = (
+        memory._replace(report=report),
+        checkout.judged(report.verdict, report.tree, goals),
+    )
+    if verdict.verdict(checkout, report.tree) == "passed":
+        memory, checkout = memory.advanced(), checkout.advanced(report.tree)
     project.remember(memory)
     return checkout
 
 
-def _waive(project: Project, checkout: Checkout, policy: Policy, memory: Memory) -> list[str]:
+def _waive(project: Project) -> list[str]:
     """Writes the failing ids into the policy file, where the team will see them."""
-    results = [known.result for check in policy.checks if (known := memory.last(check))]
-    waivable: list[Failure] = [f for result in results if result.tool for f in result.failures]
-    waived = {check.name: check.known_failures for check in policy.checks}
-    waivable = [failure for failure in waivable if failure.id not in waived[failure.check]]
+    checkout = authorship.view(project).checkout
+    waivable = list(_waivable(project, project.policy(checkout)))
     if not waivable:
         raise UsageError(
             "no failure with an id of its runner's is on record. Run `loopctl check` first."
@@ -180,9 +197,30 @@ def _waive(project: Project, checkout: Checkout, policy: Policy, memory: Memory)
         table.setdefault("known_failures", tomlkit.array().multiline(True))
         table["known_failures"].append(failure.id)
     text = tomlkit.dumps(document)
-    path.write_text(
-        text, encoding="utf-8", newline="\r\n" if b"\r\n" in path.read_bytes() else "\n"
-    )
+    project.policy(checkout := project.adopt(checkout, text))  # too many could pass its size limit
+    newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    atomic.write(path, text.replace("\n", newline).encode())
     checkout, now, _ = authorship.view(project)
     project.save(_as_theirs(project, project.adopt(checkout, text), now, {POLICY_FILE}))
     return [f"waiver in {POLICY_FILE}: {one_line(failure.key, 300)}" for failure in waivable]
+
+
+def _waivable(project: Project, policy: Policy) -> Iterator[Failure]:
+    """Refuses waivers that would not count, since the next stop would block all the same."""
+    memory = project.memory()
+    for check in policy.checks:
+        last = memory.last(check)
+        if not last or not last.result.tool or not last.result.failures:
+            continue
+        result, refusal = last.result, f'waivers would not count for "{check.name}", as'
+        if not result.complete:
+            raise UsageError(
+                f"{refusal} its report is incomplete: it stopped early, or names over "
+                f"{MOST_FAILURES:,} failures. Fix those, or narrow its `run`."
+            )
+        if not ends_with_runner(check.run, project.repo.path(check.cwd), last.result.tool):
+            raise UsageError(
+                f"{refusal} its runner may not be the command's last step, or may stop early. "
+                "Give the runner a check of its own."
+            )
+        yield from (f for f in result.failures if f.id not in check.known_failures)

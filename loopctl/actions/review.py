@@ -6,13 +6,12 @@ from loopctl import review as reviewing
 from loopctl.core.events import Answer
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Reviewer
-from loopctl.core.state import Checkout, Rounds
+from loopctl.core.state import Checkout
 from loopctl.gate import authorship
 from loopctl.gate.project import Project
+from loopctl.ledger import journal
 from loopctl.report import notices
 from loopctl.workspace import trees
-
-MAX_SUBMITTED = 100
 
 _ROLE = """\
 You are the reviewer of a writer/reviewer pair. loopctl does not gate you. Do not edit the work.
@@ -53,7 +52,9 @@ def assignment(
     if ref:
         base = trees.overlay(repo, history.merge_base(repo, ref), {})
     own = (*checkout.goals, *criteria)
-    subject = reviewing.Subject(repo, base or checkout.base, now.tree, (*reviewer.criteria, *own))
+    requests = checkout.prompts if reviewer.request and not ref else ()
+    criteria = (*reviewer.criteria, *own)
+    subject = reviewing.Subject(repo, base or checkout.base, now.tree, criteria, requests)
     return Assignment(subject, reviewer, bool(own))
 
 
@@ -62,7 +63,9 @@ def review(project: Project, task: Assignment) -> Report:
     found = reviewing.review(
         subject, reviewer, deadline=float("inf"), cache=project.ledger, has_goal=has_goal
     )
-    return Report(subject.tree, review=found)
+    report = Report(subject.tree, review=found)
+    journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
+    return report
 
 
 def submit(project: Project, task: Assignment, path: str) -> Report:
@@ -70,10 +73,19 @@ def submit(project: Project, task: Assignment, path: str) -> Report:
     found = reviewing.read_submission(path, task.subject, task.reviewer)
     with project.transaction():
         checkout = project.checkout(project.look(), mid_turn=False)
-        project.policy(checkout)
+        project.last_good_policy(checkout)
         known = {*checkout.accepted, *(finding.key for finding in checkout.submitted)}
         if new := tuple(finding for finding in found.findings if finding.key not in known):
-            submitted = (*checkout.submitted, *new)[:MAX_SUBMITTED]
-            checkout = checkout._replace(submitted=submitted, submitted_on=task.subject.tree)
-            project.save(checkout._replace(undelivered=True, rounds=Rounds()))
+            project.save(checkout.with_findings(new, task.subject.tree))
     return Report(task.subject.tree, review=found)
+
+
+def writers_elsewhere(project: Project) -> list[str]:
+    """The clone's other worktrees in which a session has worked more recently than here."""
+
+    def last_active(each: Project) -> float:
+        return max((session.active for session in each.ledger.sessions()), default=0)
+
+    return [
+        other.repo.root for other in project.others() if last_active(other) > last_active(project)
+    ]

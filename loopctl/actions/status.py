@@ -3,11 +3,15 @@
 import time
 from typing import NamedTuple
 
-from loopctl.core.evidence import EXIT_CODES, Report, Review
+from loopctl.core import verdict
+from loopctl.core.errors import UsageError
+from loopctl.core.evidence import EXIT_CODES, Report
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout
-from loopctl.gate import authorship
+from loopctl.gate import authorship, turns
 from loopctl.gate.project import Project
+from loopctl.ledger import running
+from loopctl.ledger.running import Running
 from loopctl.report import notices
 from loopctl.system.text import one_line
 from loopctl.workspace import trees
@@ -19,10 +23,12 @@ class Status(NamedTuple):
     changed: list[str]  # the paths of the unverified change
     blocks: int  # in the latest turn
     failed_fixes: int
+    running: list[Running]
 
     @property
     def remarks(self) -> list[str]:
         lines = [
+            *(f"{_progress(work)}." for work in self.running),
             *notices.conditions(self.checkout),
             *(f"goal: {one_line(g, 300)}" for g in self.checkout.goals),
         ]
@@ -40,59 +46,61 @@ class Status(NamedTuple):
         checkout = self.checkout
         return {
             "paused": checkout.paused,
-            "policy_pending": checkout.seen.bar.get(POLICY_FILE) != checkout.policy,
+            "policy_pending": checkout.seen.bar.get(POLICY_FILE) != checkout.adopted,
             "goals": list(checkout.goals),
             "base": checkout.base,
             "changed": self.changed,
             "blocks": self.blocks,
             "failed_fixes": self.failed_fixes,
+            "running": [work._asdict() for work in self.running],
         }
 
 
 def status(project: Project, *, by_agent: bool) -> Status:
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
-        project.policy(checkout)
+        if not checkout.policy_error:
+            project.policy(checkout)
         last, latest = project.memory().report, project.ledger.sessions()[:1]
-    verdict = checkout.verdict_of(now.tree)
-    if (
-        verdict
-        and last
-        and last.tree == now.tree
-        and (verdict == "passed" or last.verdict != "passed")
-    ):
-        report = last
-    else:
-        cause = "These files have not been checked. `loopctl check` does it now."
-        report = Report(now.tree, trouble=cause)
-    if unlisted := tuple(
-        finding for finding in checkout.submitted if finding not in report.findings
-    ):
-        report = report._replace(
-            review=(report.review or Review())._replace(findings=report.findings + unlisted)
-        )
+        remedy = "The turn's next stop does it."
+        if not turns.agent_at_work(project):
+            remedy = "" if checkout.policy_error else "`loopctl check` does it now."
+    report = verdict.explained(checkout, now.tree, last, remedy)
     changed = sorted(trees.changed_paths(project.repo, checkout.base, now.tree))
-    counts = [(session.turn.blocks, session.counter.failed_fixes) for session in latest] or [(0, 0)]
-    return Status(report, checkout, changed, *counts[0])
+    blocks, failed_fixes = (
+        (latest[0].turn.blocks, latest[0].counter.failed_fixes) if latest else (0, 0)
+    )
+    return Status(report, checkout, changed, blocks, failed_fixes, running.now(project.repo.home))
 
 
 def line(project: Project) -> tuple[str, int]:
     """A few words for a status line, and the exit code. It reads no more than an idle stop does."""
     with project.transaction():
         checkout, now, _ = authorship.view(project)
-        blocks = max(
-            (s.turn.blocks for s in project.ledger.open_sessions() if s.turn.held), default=0
-        )
-    if checkout.policy is None or checkout.policy_error:
-        return "loopctl: policy broken" if checkout.policy_error else "", 2
-    verdict = "failed" if checkout.submitted else checkout.verdict_of(now.tree) or "unverified"
+        held = [s.turn.blocks for s in project.ledger.open_sessions() if s.turn.held]
+    if checkout.policy is None and not checkout.policy_error:
+        return "", UsageError.exit_code
+    found = verdict.verdict(checkout, now.tree)
     parts = [
-        verdict,
+        found,
+        checkout.policy_error and "policy broken",
         checkout.paused and "paused",
-        blocks and f"block {blocks}",
+        held and f"block {max(held)}",
         checkout.goals and "goal",
+        *map(_progress, running.now(project.repo.home)),
     ]
-    return f"loopctl: {', '.join(str(part) for part in parts if part)}", EXIT_CODES[verdict]
+    return f"loopctl: {', '.join(str(part) for part in parts if part)}", EXIT_CODES[found]
+
+
+def _progress(work: Running) -> str:
+    usually = f" (usually {notices.duration(work.usual)})" if work.usual else ""
+    return f"running {one_line(work.name, 40)} for {notices.duration(work.seconds)}{usually}"
+
+
+def checkpoints(project: Project) -> list[dict[str, object]]:
+    """The log, for a program."""
+    fields = ("number", "time", "kind", "verdict", "summary", "session", "tree", "base")
+    return [{name: getattr(c, name) for name in fields} for c in project.ledger.checkpoints()]
 
 
 def log(project: Project) -> str:
@@ -119,7 +127,9 @@ def handoff(project: Project) -> str:
         checkout, now, _ = authorship.view(project)
         last = project.memory().report
         tried = next((s for s in project.ledger.sessions() if s.counter.attempts), None)
-        solved = checkout.verdict_of(now.tree) == "passed" or not last or last.verdict == "passed"
+        solved = (
+            verdict.verdict(checkout, now.tree) == "passed" or not last or last.verdict == "passed"
+        )
         if not tried or solved:
             return "There is no failed work to hand off."
         return brief(project, checkout, tried)

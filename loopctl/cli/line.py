@@ -2,17 +2,17 @@
 
 import os
 
+from loopctl import hosts
 from loopctl.actions import status
 from loopctl.core.errors import LoopctlError
 from loopctl.gate import project as projects
-from loopctl.hosts.claude import settings
 
 
 def status_line() -> int:
     if not (repo := projects.find(os.getcwd())):
         return 2
     try:
-        text, code = status.line(projects.Project(repo, settings.wiring))
+        text, code = status.line(projects.Project(repo, hosts.wiring))
     except (LoopctlError, OSError):
         text, code = "loopctl: unverified, see `loopctl status`", 3
     print(text, flush=True)

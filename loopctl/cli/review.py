@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
+from loopctl import hosts
 from loopctl.cli import common
 from loopctl.cli.common import BaseOption, FormatOption, OutputOption
 from loopctl.core.errors import UsageError
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import settings
+from loopctl.report import notices
 from loopctl.report.formats import Format
 from loopctl.system.text import plain
 
@@ -33,13 +34,19 @@ def review(
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
     files, own = common.outputs(output), reviewing.read_criteria(criteria) if criteria else ()
-    project = Project(common.this_repo(), settings.wiring)
+    project = Project(common.this_repo(), hosts.wiring)
     task = pair.assignment(project, base, own, by_agent=common.by_agent())
     if dry_run:
         request = reviewing.dry_run(task.subject, task.reviewer)
         sys.stdout.write(plain(request) if sys.stdout.isatty() else request)
     elif submit:
-        common.finish(pair.submit(project, task, submit), format, files)
+        report = pair.submit(project, task, submit)
+        for root in pair.writers_elsewhere(project):
+            warning = (
+                f"these findings stay in this worktree, and will not reach a writer in {root}."
+            )
+            typer.echo(notices.join(f"{warning} To reach it, submit them from there."), err=True)
+        common.finish(report, format, files)
     else:
         if task.subject.base == task.subject.tree and not task.has_goal:
             typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)

@@ -34,7 +34,7 @@ def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...]
 
 
 def _is_progress(counter: Counter, last: Attempt, failing: set[str]) -> bool:
-    """Whether the failing set only shrank, apart from what the last attempt had no chance to see."""
+    """Whether the failing set only shrank, apart from what the last attempt could not see."""
     first_seen = _of_checks(last.partial, failing).difference(counter.reported)
     return failing - first_seen < set(last.failing)
 

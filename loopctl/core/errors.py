@@ -15,3 +15,9 @@ class UsageError(LoopctlError):
 
 class VersionError(UsageError):
     """The policy is for another version of loopctl."""
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, LoopctlError | OSError):
+        return str(error)
+    return f"loopctl broke ({error!r}). Run `loopctl doctor`, and report this."

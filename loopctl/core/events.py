@@ -6,6 +6,11 @@ from typing import Any, NamedTuple, Protocol
 BLOCKED = "loopctl blocked this stop"  # how every reason starts
 WAY_OUT = "NEEDS INPUT:"
 
+READ_ONLY_TOOLS = frozenset({
+    "Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion",
+    "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode",
+})  # fmt: skip
+
 
 class Call(NamedTuple):
     """One tool call that was carried out, named as in a rule whatever the host calls it.

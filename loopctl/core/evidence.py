@@ -9,6 +9,7 @@ Verdict = Literal["passed", "failed", "unverified"]
 EXIT_CODES: dict[Verdict, int] = {"passed": 0, "failed": 1, "unverified": 3}
 
 TIMEOUT = "timeout"  # the id of the failure of a check that ran out of time
+WAITING = "not run yet, as something quicker is red."
 
 # Gravest first.
 CaveatKind = Literal[
@@ -40,6 +41,7 @@ class Failure(NamedTuple):
     line: int | None = None
     older: bool = False  # seen before the agent's change
     maybe_older: bool = False  # other people's changes have come in since its check last ran
+    former_id: str = ""  # the id that 0.1.0 gave it, if that differs; old waivers name it
 
     @property
     def key(self) -> str:
@@ -72,6 +74,11 @@ class Result(NamedTuple):
     caveats: tuple[Caveat, ...] = ()  # those that its own output shows
     measured: Measured | None = None
     complete: bool = True  # its runner's report names all that went wrong, so waivers can count
+
+    @property
+    def in_full(self) -> bool:
+        """Whether it comes from a whole run on these files."""
+        return self.how == "ran" or (self.how == "reused" and self.status == "passed")
 
     @property
     def timed_out(self) -> bool:
@@ -141,6 +148,7 @@ class Review(NamedTuple):
     omitted: tuple[Omission, ...] = ()
     usage: tuple[Usage, ...] = ()  # empty when every answer was already paid for
     trouble: str = ""  # why the review is incomplete: the cause and the remedy
+    looked: bool = False  # a model judged these files, now or in a kept answer
 
 
 class Report(NamedTuple):

@@ -31,12 +31,18 @@ class Memory(NamedTuple):
         return known if same else None
 
     def labelled(self, check: Check, result: Result) -> Result:
-        """Marks the failures that were there before the agent's change."""
+        """Marks what was already so before the agent's change."""
         before = self.on_base(check)
-        older = {failure.id for failure in before.result.failures} if before else set()
-        return result._replace(
-            failures=tuple(f._replace(older=f.id in older) for f in result.failures)
-        )
+        slow_before = before and before.result.timed_out and before.check.timeout >= check.timeout
+        if slow_before and result.timed_out:
+            note = (
+                f"it timed out after {check.timeout:g} s, as it did before this change. "
+                "Raise its `timeout` in the policy, or set `ci_only = true`."
+            )
+            return result._replace(status="unverified", failures=(), note=note)
+        older = {f.id for f in before.result.failures} if before and not result.timed_out else ()
+        failures = tuple(f._replace(older=f.id in older) for f in result.failures)
+        return result._replace(failures=failures)
 
     def having_seen(self, policy: Policy, report: Report, untouched: Collection[str]) -> "Memory":
         """`untouched` names the checks whose paths hold none of the agent's changes."""
@@ -47,7 +53,7 @@ class Memory(NamedTuple):
             if name not in checks or result.how == "skipped":
                 continue
             latest[name] = Known(checks[name], report.tree, result)
-            if result.how != "ran" or result.status == "unverified":
+            if not result.in_full or result.status == "unverified":
                 continue
             if name in untouched:
                 baseline[name] = latest[name]
@@ -57,6 +63,9 @@ class Memory(NamedTuple):
                 baseline[name] = before._replace(result=before.result._replace(failures=kept))
         red = {failure.key: failure for failure in (*self.reds(), *report.failures)}
         return Memory(latest, baseline, tuple(red.values())[-KEPT_FAILURES:], report)
+
+    def caveats_of_base(self) -> set[str]:
+        return {c.key for known in self.baseline.values() for c in known.result.caveats}
 
     def reds(self) -> tuple[Failure, ...]:
         return (*self.red, *(f for known in self.latest.values() for f in known.result.failures))

@@ -7,13 +7,14 @@ the methods here.
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
+from loopctl.core import wiring
 from loopctl.core.evidence import Finding, Verdict
 from loopctl.core.policy import POLICY_FILE
 
 KEPT_SET_ASIDE = 1000
 KEPT_COMMITS = 500
 KEPT_FINDINGS = 100
-KEPT_PROMPTS = 12
+KEPT_PROMPTS = 20
 KEPT_CAVEATS = 50
 
 
@@ -27,11 +28,15 @@ class Moment(NamedTuple):
     ignore_rules: str = ""  # those that are in no tree, and so could hide a file unseen
     bar: dict[str, str] = {}  # noqa: RUF012  # by path: the policy's text and our hook entries
     time: float = 0.0
+    incoming: tuple[str, ...] = ()  # "merge ID" or "pick ID": applied, but not committed yet
 
     @property
     def files(self) -> object:
         """All that an edit can change, and a commit cannot."""
         return self.tree, self.ignore_rules, self.bar
+
+    def also_watching(self, digests: dict[str, str]) -> "Moment":
+        return self._replace(bar=wiring.upgraded(self.bar, digests))
 
 
 class Turn(NamedTuple):
@@ -208,6 +213,10 @@ class Checkout(NamedTuple):
         fresh = self._with_base(seen.tree).judged("unverified", seen.tree)
         return fresh._replace(seen=seen, previous_base=None)
 
+    def also_watching(self, digests: dict[str, str]) -> "Checkout":
+        bar = wiring.upgraded(self.bar, digests)
+        return self._replace(bar=bar, seen=self.seen.also_watching(digests))
+
     # A person's decisions
 
     def with_policy(self, text: str | None, parser: str) -> "Checkout":
@@ -267,6 +276,10 @@ class Checkout(NamedTuple):
 
     def judged(self, verdict: Verdict, tree: str, goals: tuple[str, ...] = ()) -> "Checkout":
         return self._replace(standing=Standing(verdict, tree, self.policy, goals))
+
+    def with_verdict_of(self, other: "Checkout") -> "Checkout":
+        """`other` may have a policy in force that this one has yet to adopt."""
+        return self._replace(standing=other.standing)
 
     def left_unchecked(self, tree: str) -> "Checkout":
         """No stop will judge `tree`, so it is unverified unless one already has."""

@@ -17,7 +17,7 @@ EDITED_LINES = 6
 
 
 def brief(project: Project, checkout: Checkout, session: Session) -> str:
-    reviewer, report = project.policy(checkout).review, project.memory().report
+    reviewer, report = project.last_good_policy(checkout).review, project.memory().report
     criteria = (*(reviewer.criteria if reviewer else ()), *checkout.goals)
     failing: list[Item] = []
     if report:

@@ -135,9 +135,19 @@ class Project:
         """What another version of loopctl made of the policy is worked out again."""
         checkout = self.ledger.load("checkout", Checkout)
         if checkout and checkout.parser != parser_stamp():
+            if not checkout.parser:
+                checkout = self._from_first_release(checkout)
             checkout = self.adopt(checkout, checkout.adopted)
             self.ledger.save("checkout", checkout)
         return checkout
+
+    def _from_first_release(self, checkout: Checkout) -> Checkout:
+        """It watched less of the hosts' settings, and the rest must not look newly edited."""
+        found = self.wiring(self.repo.root)
+        for session in self.ledger.open_sessions():
+            turn = session.turn.restarted(session.turn.start.also_watching(found))
+            self.ledger.save_session(session._replace(turn=turn))
+        return checkout.also_watching(found)
 
     def _error_in(self, text: str) -> str | None:
         try:

@@ -1,23 +1,33 @@
-"""The one sequence: snapshot, idle?, checks, guard, review, decide, record, answer.
+"""A stop, step by step. The hook and `loopctl run` both enter here."""
 
-The hook and `loopctl run` enter at `stop`; `loopctl check` and the MCP server at `check`.
-"""
-
+import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from loopctl.core.decide import Decision, Evidence, Limits, State, decide, way_out
-from loopctl.core.errors import LoopctlError
+from loopctl.core.decide import (
+    Decision,
+    Evidence,
+    Facts,
+    Limits,
+    State,
+    decide,
+    is_idle,
+    way_out,
+    without_work,
+)
 from loopctl.core.events import Answer, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy, Reviewer
 from loopctl.core.state import Checkout, Moment, Session, Turn
 from loopctl.gate import authorship, retention, turns
 from loopctl.gate.project import Project
-from loopctl.ledger import Checkpoint
+from loopctl.ledger import Checkpoint, journal
 from loopctl.report import notices
 
-if TYPE_CHECKING:
-    from loopctl.gate.gather import Job, Judged, Options
+if TYPE_CHECKING:  # an idle stop imports none of these
+    from loopctl.gate.job import Job, Judged, Options
+    from loopctl.report.feedback import Scene
+
+LONG_STOP_SECONDS = 20  # after which the person has probably looked away
 
 
 class Outcome(NamedTuple):
@@ -26,147 +36,143 @@ class Outcome(NamedTuple):
     report: Report
 
 
-class Arrival(NamedTuple):
-    """What is known of a stop before anything has run."""
+class Start(NamedTuple):
+    """Where things stand before anything has run."""
 
     state: State
     now: Moment
-    evidence: Evidence
+    facts: Facts
     notices: tuple[str, ...]
 
 
 def stop(project: Project, event: Stop, options: "Options | None" = None) -> Outcome:
     """With `options` the stop is judged even if it is idle or the gate is paused."""
-    elsewhere = turns.follow(project, event.caller) + turns.left_behind(project, event.caller)
+    said = turns.follow(project, event.caller) + turns.left_behind(project, event.caller)
     while True:
         with project.transaction():
-            arrival = _arrive(project, event, elsewhere, forced=options is not None)
-            if arrival.evidence.exempt or arrival.evidence.idle or arrival.evidence.background:
-                return _end_early(project, event, arrival)
-            job = _prepare(project, event, arrival, options)
-        judged = _judge_or_explain(job, arrival.now)
+            start = _snapshot(project, event, forced=options is not None)
+            said += start.notices
+            if without_work(start.state, start.facts):
+                return _end_without_work(project, event, start, said)
+            job = _job(project, event, start, options)
+
+        judged = _check_guard_and_review(job, start.now)
+
         with project.transaction():
-            # Read again: while the checks ran, other stops were recorded and people could decide.
+            # Meanwhile other stops were recorded, and a person may have changed the terms.
             checkout = project.checkout(judged.now, mid_turn=True)
-            if _terms(checkout) == _terms(job.checkout):
-                return _conclude(project, event, arrival, checkout, job.policy, judged)
+            if checkout.terms != job.checkout.terms:
+                continue
+            scene = _decide(job, event, start, checkout, judged)
+            _record(project, scene, judged)
+        return _answer(project, scene, said, seconds=time.time() - start.now.time)
 
 
-def _arrive(project: Project, event: Stop, said: tuple[str, ...], *, forced: bool) -> Arrival:
+def _snapshot(project: Project, event: Stop, *, forced: bool) -> Start:
+    """Looks at the files, and works out which of the changes are the agent's."""
     caller, now = event.caller, project.look()
     checkout = project.checkout(now, mid_turn=True)
     session = project.ledger.session(caller.session) or Session(caller.session, Turn(checkout.seen))
-    turn = session.turn._replace(open=True, given_goal=session.turn.given_goal or checkout.new_goal)
+    turn = session.turn.opened(given_goal=checkout.new_goal)
     session = session._replace(turn=turn, process=caller.process, scheduled=event.scheduled)
 
-    owed = forced or turn.held or turn.given_goal or checkout.undelivered
-    as_found = turn.start.files == now.files
-    only_read = not (
-        owed or as_found or turn.background or caller.record.may_have_written(turn.mark)
-    )
-    settled = authorship.settle(
-        project, agents=not (only_read and _is_alone(project, session)), now=now
-    )
-
-    checkout = settled.checkout._replace(new_goal=False)
-    gate_is_off = checkout.policy is None or bool(checkout.policy_error)
-    evidence = Evidence(
-        Report(now.tree),
-        exempt=gate_is_off or event.plan_mode or (checkout.paused and not forced),
-        idle=not owed and (as_found or only_read),
-        background=event.background,
-    )
-    return Arrival(State(checkout, session), now, evidence, said + settled.notices)
+    changed = turn.start.files != now.files
+    facts = Facts(changed, True, forced, event.plan_mode, event.background, event.question)
+    # The record is slow to read, so it is asked only where its answer would decide.
+    could_be_idle = changed and is_idle(State(checkout, session), facts)
+    only_read = could_be_idle and not caller.record.may_have_written(turn.mark)
+    by_person = only_read and _is_alone(project, session)
+    trust_bar = not (by_person and turn.start.bar != now.bar and _used_a_shell(event, turn))
+    found = authorship.attribute(project, agents=not by_person, now=now, trust_bar=trust_bar)
+    state = State(found.checkout.goal_taken_up(), session)
+    return Start(state, now, facts._replace(only_read=only_read), found.notices)
 
 
-def _end_early(project: Project, event: Stop, arrival: Arrival) -> Outcome:
-    evidence, now = arrival.evidence, arrival.now
-    decision, after = decide(arrival.state, evidence, Limits())
-    _record(project, event, after, now)
-    line = notices.nothing_ran(decision.row, after.checkout, now.tree, changed=not evidence.idle)
-    return Outcome(Answer(notices.join(*arrival.notices, line)), decision, evidence.report)
+def _end_without_work(
+    project: Project, event: Stop, start: Start, said: tuple[str, ...]
+) -> Outcome:
+    report = Report(start.now.tree)
+    decision, after = decide(start.state, Evidence(report, start.facts), Limits())
+    _save(project, event, after, start.now)
+    worked = not is_idle(start.state, start.facts)
+    line = notices.nothing_ran(decision.row, after.checkout, report.tree, worked=worked)
+    if decision.row == "idle" and start.state.session.turn.given_findings:
+        line = notices.findings_left(after.checkout, event.last_message) or line
+    return Outcome(Answer(notices.join(*said, line)), decision, report)
 
 
-def _prepare(project: Project, event: Stop, arrival: Arrival, options: "Options | None") -> "Job":
-    from loopctl.gate.gather import Job, Options
+def _job(project: Project, event: Stop, start: Start, options: "Options | None") -> "Job":
+    from loopctl.gate.job import Job, Options
 
-    checkout, session = arrival.state
-    policy = project.policy(checkout)
+    checkout, session = start.state
+    policy = project.last_good_policy(checkout)
     project.save(checkout)
     project.ledger.save_session(session)
-    options = (options or Options())._replace(
+    # Only full runs give a hand-back, and a second timeout would be one.
+    will_block = not way_out(session, start.facts, _limits(policy, event))
+    alone = _is_alone(project, session)
+    options = (options or Options(reuse=alone, environment=event.environment))._replace(
         deadline=event.deadline,
-        environment=event.environment,
-        shortcuts=way_out(session, event.question, _limits(policy, event)) is None,
-        alone=_is_alone(project, session),
+        client=event.client,
+        early_red=will_block and not session.turn.timeouts,
+        alone=alone,
     )
     return Job(project, checkout, policy, project.memory(), options, session, event.caller.record)
 
 
-def _judge_or_explain(job: "Job", now: Moment) -> "Judged":
-    """loopctl's own trouble is never the agent's, and never a pass."""
-    from loopctl.gate.gather import Judged, judge
+def _check_guard_and_review(job: "Job", now: Moment) -> "Judged":
+    from loopctl.gate.gather import judge
 
-    try:
-        with retention.recovering(job.project):
-            return judge(job, now)
-    except (LoopctlError, OSError) as error:
-        return Judged(Report(now.tree, trouble=str(error)), now)
+    judged = judge(job, now)
+    return judged._replace(report=judged.report.troubled(job.checkout.policy_error))
 
 
-def _conclude(
-    project: Project,
-    event: Stop,
-    arrival: Arrival,
-    checkout: Checkout,
-    policy: Policy,
-    judged: "Judged",
-) -> Outcome:
-    from loopctl.report import feedback
+def _decide(job: "Job", event: Stop, start: Start, checkout: Checkout, judged: "Judged") -> "Scene":
+    from loopctl.report.feedback import Scene
 
-    report, limits = judged.report, _limits(policy, event)
-    session = project.ledger.session(event.caller.session) or arrival.state.session
-    still_open = tuple(f for f in checkout.submitted if f.key not in judged.fixed)
-    checkout = checkout._replace(seen=judged.now, submitted=still_open, undelivered=False)
-    evidence = Evidence(report, question=event.question, covered=judged.covered)
-    decision, after = decide(State(checkout, session), evidence, limits)
+    session = job.project.ledger.session(event.caller.session) or start.state.session
+    before = State(checkout.having_seen(judged.now).reviewed(judged.fixed, judged.asked), session)
+    evidence = Evidence(judged.report, start.facts, judged.covered, judged.partial)
+    limits = _limits(job.policy, event)
+    decision, after = decide(before, evidence, limits)
+    return Scene(decision, judged.report, job.policy, job.memory, limits, before, after, event)
 
-    _record(project, event, after, judged.now)
-    memory = project.memory().having_seen(policy, report, judged.untouched)
+
+def _record(project: Project, scene: "Scene", judged: "Judged") -> None:
+    from loopctl.report import summary
+
+    decision, report, (checkout, session) = scene.decision, scene.report, scene.after
+    session = session.having_told(caveat.key for caveat in summary.caveats_to_tell(scene))
+    _save(project, scene.stop, State(checkout, session), judged.now)
+    memory = project.memory().having_seen(scene.policy, report, judged.untouched)
     project.remember(memory.advanced() if decision.moves_base else memory)
-    summary = feedback.summary(decision, report, after.session.turn.blocks)
-    retention.checkpoint(
-        project, Checkpoint("attempt", report.tree, summary, decision.verdict, session.id)
-    )
-
-    had_goal = bool(checkout.goals)
-    scene = feedback.Scene(
-        decision, report, policy, limits, session, after.session, event, had_goal
-    )
-    reason = feedback.reason(scene, project.repo) if decision.action == "block" else ""
-    notice = notices.join(*arrival.notices, feedback.notice(scene))
-    return Outcome(Answer(notice, reason=reason), decision, report)
+    entry = Checkpoint("attempt", report.tree, summary.for_log(scene), decision.verdict, session.id)
+    retention.checkpoint(project, entry)
+    journal.add(project.repo, journal.of_stop(decision, scene.before, report))
 
 
-def _record(project: Project, event: Stop, state: State, now: Moment) -> None:
+def _answer(project: Project, scene: "Scene", said: tuple[str, ...], seconds: float) -> Outcome:
+    from loopctl.report import feedback, summary
+
+    action, line = scene.decision.action, summary.for_person(scene)
+    reason = feedback.reason(scene, project.repo) if action == "block" else ""
+    alert = summary.alert(scene) if action == "hand back" and seconds > LONG_STOP_SECONDS else ""
+    answer = Answer(notices.join(*said, line), reason=reason, alert=alert)
+    return Outcome(answer, scene.decision, scene.report)
+
+
+def _save(project: Project, event: Stop, state: State, now: Moment) -> None:
     checkout, session = state
     if not session.turn.open:  # another hook can still prolong it, and is then judged from here
-        turn = session.turn._replace(start=now, mark=event.caller.record.mark())
-        session = session._replace(turn=turn)
+        session = session._replace(turn=session.turn.restarted(now, event.caller.record.mark()))
     project.save(checkout)
     project.ledger.save_session(session)
 
 
-def _terms(checkout: Checkout) -> object:
-    """What the work is judged by. Evidence that was gathered under other terms is void."""
-    return (
-        checkout.policy,
-        checkout.bar,
-        checkout.paused,
-        checkout.goals,
-        checkout.submitted,
-        checkout.accepted,
-    )
+def _used_a_shell(event: Stop, turn: Turn) -> bool:
+    """Settings can make even `git log` run a program, which could have edited the policy."""
+    calls = event.caller.record.calls(turn.mark)
+    return calls is None or any(call.tool == "Bash" for call in calls)
 
 
 def _is_alone(project: Project, session: Session) -> bool:

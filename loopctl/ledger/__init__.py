@@ -37,6 +37,7 @@ class Checkpoint(NamedTuple):
     base: str = ""
     time: float = 0.0
     number: int = 0
+    permissions: dict[str, int] = {}  # noqa: RUF012  # a tree holds only the executable bit
 
 
 class Ledger:

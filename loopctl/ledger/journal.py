@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from loopctl.core.decide import Decision, State
+from loopctl.core.evidence import Report
 from loopctl.ledger import codec
 from loopctl.system import files
 from loopctl.workspace.repo import Repo
@@ -32,8 +34,30 @@ class Happening(NamedTuple):
     review_costs: tuple[float | None, ...] = ()  # in dollars, for each call; None if unknown
 
 
+def of_stop(decision: Decision, before: State, report: Report) -> Happening:
+    checkout, passed = before.checkout, decision.verdict == "passed"
+    known = {*checkout.flagged, *(finding.key for finding in checkout.rounds.findings)}
+    flags = report.flags if decision.row == "flags" else ()
+    findings = report.findings if decision.row == "findings" else ()
+    return Happening(
+        blocks=int(decision.action == "block"),
+        caught=int(passed and before.session.turn.held),
+        hand_backs=int(decision.action == "hand back"),
+        flags=tuple(flag.kind for flag in flags if flag.key not in known),
+        findings=sum(finding.key not in known for finding in findings),
+        caveats=tuple(dict.fromkeys(c.kind for c in report.caveats)) if passed else (),
+        review_costs=costs(report),
+    )
+
+
+def costs(report: Report) -> tuple[float | None, ...]:
+    return tuple(usage.cost_usd for usage in report.review.usage) if report.review else ()
+
+
 def add(repo: Repo, happening: Happening) -> None:
     """A full disk must not cost a stop its answer, so this never fails."""
+    if not any(happening):
+        return
     stamped = codec.encode(happening._replace(time=time.time()))
     line = json.dumps({name: value for name, value in stamped.items() if value})
     with suppress(OSError), open(_path(repo), "ab+") as file:
@@ -52,4 +76,4 @@ def since(repo: Repo, start: float) -> Iterator[Happening]:
 
 
 def _path(repo: Repo) -> str:
-    return os.path.join(repo.common_dir, "loopctl", "journal.jsonl")
+    return os.path.join(repo.scratch or os.path.join(repo.common_dir, "loopctl"), "journal.jsonl")

@@ -8,7 +8,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
+from loopctl import hosts
 from loopctl.actions import status as standing
 from loopctl.actions.check import check as check_files
 from loopctl.checks.execute import INSIDE_CHECK
@@ -17,7 +19,6 @@ from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import settings
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system.processes import interrupt_on_termination
@@ -40,9 +41,13 @@ def check(project: Project, base: str | None) -> str:
         raise UsageError("a check calls the check tool, which would never end. Remove that step.")
     options = Options(review=False)
     if base is None:
+        sessions = [session.id for session in project.ledger.open_sessions()]
+        session = sessions[0] if len(sessions) == 1 else None
+        variables = partial(hosts.server_environment, project.repo.root, session)
+        options = options._replace(environment=variables)
         return _document(project, check_files(project, options, by_agent=True))
-    options = options._replace(hidden=settings.CREDENTIALS)
-    report = check_base.check(project.repo, base, options, settings.committed_wiring, strict=False)
+    options = options._replace(hidden=hosts.CREDENTIALS)
+    report = check_base.check(project.repo, base, options, hosts.committed_wiring, strict=False)
     return _document(project, report)
 
 
@@ -88,7 +93,7 @@ def _call(name: str, arguments: str) -> str:
     if not (repo := projects.find(os.getcwd())):
         raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
     [tool] = (tool for tool in tools if tool.__name__ == name)
-    return tool(Project(repo, settings.wiring), **json.loads(arguments))
+    return tool(Project(repo, hosts.wiring), **json.loads(arguments))
 
 
 def main() -> None:

@@ -1,17 +1,17 @@
-"""A decision's two messages: the reason for the agent, and the notice for the person."""
+"""What a blocked agent is told: the causes, what its last attempt did, and the way on."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from loopctl.core.decide import Decision, Limits
+from loopctl.core.decide import Decision, Limits, State
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, WAY_OUT, Stop
-from loopctl.core.evidence import Failure, Flag, Report, Result
+from loopctl.core.evidence import WAITING, Failure, Flag, Report, Result
+from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
-from loopctl.core.state import Session
-from loopctl.report.notices import count, describe, place, some, tally
+from loopctl.report.notices import describe, place, some
 from loopctl.system.text import one_line, plain
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
@@ -22,18 +22,29 @@ Item = Callable[[int], str]  # one entry of a list, given how many characters it
 
 
 class Scene(NamedTuple):
+    """A decided stop, with all that its messages draw on."""
+
     decision: Decision
     report: Report
     policy: Policy
+    memory: Memory  # as it was before this stop
     limits: Limits
-    before: Session
-    after: Session
+    before: State
+    after: State
     stop: Stop
-    had_goal: bool
+
+    @property
+    def blocks(self) -> int:
+        return self.after.session.turn.blocks
+
+    @property
+    def failed_fixes(self) -> str:
+        number = self.after.session.counter.failed_fixes
+        return f"{number} failed {'fix' if number == 1 else 'fixes'}"
 
 
 def reason(scene: Scene, repo: Repo) -> str:
-    blocks, budget = scene.after.turn.blocks, scene.limits.max_blocks
+    blocks, budget = scene.blocks, scene.limits.max_blocks
     head = f"{BLOCKED} (block {blocks} of {budget}{', the last' if blocks >= budget else ''})."
     red = [r for r in scene.report.results if r.status == "failed" and r.how != "skipped"]
     tail = [*_sources(scene, red), _changes(scene, repo), *_advice(scene)]
@@ -63,6 +74,8 @@ def fit(items: Sequence[Item], room: int) -> str:
 def show_failure(failure: Failure, detail: int) -> str:
     where = place(failure.path, failure.line)
     older = " (older: it already failed before your change)" if failure.older else ""
+    if failure.maybe_older:
+        older = " (may be older: other people's changes came in since this check last ran)"
     cause = plain(failure.message).strip()
     cause = cause if len(cause) <= detail else f"{cause[: detail - 1]}…"
     name = f"[{one_line(failure.check, 40)}] {one_line(failure.id, 300)}"
@@ -72,7 +85,7 @@ def show_failure(failure: Failure, detail: int) -> str:
 
 def _show_flag(flag: Flag, detail: int) -> str:
     where = place(flag.path, flag.line)
-    return f"- {where}: {one_line(flag.message, 300)} {one_line(flag.remedy, detail)}"
+    return f"- {where or flag.kind}: {one_line(flag.message, 300)} {one_line(flag.remedy, detail)}"
 
 
 def _items(scene: Scene, red: Sequence[Result]) -> list[Item]:
@@ -89,7 +102,7 @@ def _sources(scene: Scene, red: Sequence[Result]) -> Iterator[str]:
     commands = {check.name: check.run for check in scene.policy.checks}
     how = {
         "reused": "Result reused, as no file changed. ",
-        "focused": "Only the failing tests were rerun. ",
+        "focused": "Only some of its tests were run. ",
     }
     room = 1300
     for result in red:
@@ -99,18 +112,27 @@ def _sources(scene: Scene, red: Sequence[Result]) -> Iterator[str]:
             line = f"{command} {note}{how.get(result.how, '')}Log: {result.log}"
             if (room := room - len(line) - 1) >= 0:
                 yield line
+    waiting = [r.check for r in scene.report.results if r.note == WAITING]
+    if waiting:
+        yield f"Not run yet, as this is red: {some(waiting)}."
+    yield from _criteria(scene)
+
+
+def _criteria(scene: Scene) -> Iterator[str]:
     criteria = scene.policy.review.criteria if scene.policy.review else ()
     for number in sorted({f.criterion for f in scene.report.findings if f.criterion})[:4]:
         text = (
-            one_line(criteria[number - 1], 200) if number <= len(criteria) else "the task in hand"
+            one_line(criteria[number - 1], 200)
+            if number <= len(criteria)
+            else "what the person asked for"
         )
         yield f"Criterion {number}: {text}"
 
 
 def _changes(scene: Scene, repo: Repo) -> str:
-    if not scene.before.counter.attempts or scene.decision.row == "flags":
+    if not scene.before.session.counter.attempts or scene.decision.row == "flags":
         return ""
-    last, now = scene.before.counter.attempts[-1], scene.after.counter.attempts[-1]
+    last, now = scene.before.session.counter.attempts[-1], scene.after.session.counter.attempts[-1]
     if last.tree == now.tree:
         return "No file has changed since the last attempt."
     parts = []
@@ -126,11 +148,11 @@ def _changes(scene: Scene, repo: Repo) -> str:
 def _advice(scene: Scene) -> Iterator[str]:
     if scene.decision.fresh:
         yield (
-            f"That makes {_failed_fixes(scene)}. Diagnose afresh: drop your "
+            f"That makes {scene.failed_fixes}. Diagnose afresh: drop your "
             "current theory, reread the failure and the code, and find the cause before you edit."
         )
     if scene.decision.row == "flags":
-        yield "A change that weakens a check goes to the person. If you keep it, say why, and stop."
+        yield "What you leave of this goes to the person. If you keep it, say why, and stop."
     elif scene.decision.row == "findings":
         yield (
             "A reviewer found this in your diff. Fix it, or if it is wrong, change nothing and say "
@@ -141,71 +163,7 @@ def _advice(scene: Scene) -> Iterator[str]:
             "Fix the cause, and weaken no test or check. If you need the person, or the red is "
             f'deliberate, end your reply with a line "{WAY_OUT} <your question>".'
         )
-    if scene.after.turn.blocks >= scene.limits.max_blocks:
+    if scene.report.timed_out:
+        yield "Look for a hang or an endless loop. A second timeout goes back to the person."
+    if scene.blocks >= scene.limits.max_blocks:
         yield "This is the last block: at your next stop the turn goes back to the person as it is."
-
-
-def _failed_fixes(scene: Scene) -> str:
-    number = scene.after.counter.failed_fixes
-    return f"{number} failed {'fix' if number == 1 else 'fixes'}"
-
-
-def summary(decision: Decision, report: Report, blocks: int) -> str:
-    """For the log."""
-    actions = {"block": f"block {blocks}: ", "hand back": "handed back: ", "end": ""}
-    failing = (
-        f" ({some([failure.id for failure in report.failures], 2)})" if report.failures else ""
-    )
-    return one_line(f"{actions[decision.action]}{tally(report) or report.trouble}{failing}", 300)
-
-
-def notice(scene: Scene) -> str:
-    decision, report, limits = scene.decision, scene.report, scene.limits
-    ran = report._replace(results=tuple(r for r in report.results if r.how != "skipped"))
-    fresh = (
-        f" After {_failed_fixes(scene)} a fresh session does better: /clear, and it gets a brief."
-    )
-    if decision.action == "block":
-        first = decision.fresh and scene.before.counter.failed_fixes < limits.fresh_after
-        block = f"block {scene.after.turn.blocks} of {limits.max_blocks}"
-        return f"{block}: {tally(report)}.{fresh if first else ''}"
-    if decision.row == "clear":
-        outcome = (
-            tally(report) if ran.results else f"passed, as before; {tally(report)}".rstrip("; ")
-        )
-        return f"{outcome}{'; goal met' if scene.had_goal else ''}."
-    if decision.row == "skipped":
-        lacking = [result for result in report.results if result.status != "passed"]
-        names = some([result.check for result in lacking])
-        notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
-        return f"{decision.verdict}: skipped {names}, as {notes}"
-    if decision.row == "trouble":
-        return one_line(f"unverified: {' '.join(ran.causes)}", 800)
-    return "\n".join(_handed_back(scene, fresh if decision.fresh else ""))
-
-
-def _handed_back(scene: Scene, fresh: str) -> Iterator[str]:
-    report, release = scene.report, scene.decision.release
-    why = {
-        "budget": f"handed back after {count(scene.after.turn.blocks, 'block')}",
-        "question": "the agent needs your input",
-        "kept": "the agent kept a change that weakens a check",
-        "dispute": "the agent disputes the reviewer",
-        "rounds": f"handed back after {count(scene.limits.max_rounds, 'round')} of review",
-    }[release or "budget"]
-    yield f"{scene.decision.verdict}: {why} ({tally(report)}).{fresh}"
-    if release == "question" and scene.stop.question:
-        yield f"Question: {one_line(scene.stop.question, 500)}"
-    if report.failures:
-        names = [f"{f.id} (older)" if f.older else f.id for f in report.failures]
-        yield f"Failing: {some(names, 3)}"
-    yield from (f"- {place(f.path, f.line)}: {one_line(f.message, 200)}" for f in report.flags[:3])
-    yield from (describe(finding, 400) for finding in report.findings[:3])
-    if release in ("kept", "dispute") and scene.stop.last_message:
-        yield f"The agent says: {one_line(scene.stop.last_message, 500)}"
-    if scene.decision.row != "red":
-        yield "`loopctl status` shows it all. If the agent is right, type `loopctl accept`."
-    elif all(failure.older for failure in report.failures):
-        yield "That failed before this turn. Fix it, or waive it: type `loopctl accept --failures`."
-    elif release == "budget":
-        yield "`loopctl status` shows it all. To undo the work, run `loopctl rewind` in a terminal."

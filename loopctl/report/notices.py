@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator
 
 from loopctl.core.events import WAY_OUT
-from loopctl.core.evidence import Finding, Report, Result
+from loopctl.core.evidence import Finding
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Checkout
 from loopctl.system.text import one_line, plain
 
 BRIEF_GIVEN = "this session was given a brief of the last one's failed fixes (`loopctl handoff`)."
 POLICY_DIFFERS = f"{POLICY_FILE} differs from the policy in force. `loopctl accept` adopts it."
+IF_RIGHT = "`loopctl status` shows it all. If the agent is right, type `loopctl accept`."
 PAUSED = "paused, so nothing is checked. `loopctl resume` turns the gate back on."
 
 
@@ -21,6 +22,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
 def some(names: Collection[str], limit: int = 5) -> str:
     shown = ", ".join(one_line(name, 120) for name in sorted(names)[:limit])
     return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown
@@ -30,51 +38,37 @@ def place(path: str | None, line: int | None) -> str:
     return one_line(f"{path}:{line}" if path and line else path or "", 200)
 
 
-def tally(report: Report) -> str:
-    """One line on how the checks went, with trouble first and the uneventful only counted."""
-    results = sorted(report.results, key=lambda result: result.status == "passed")
-    parts = [_outcome(result) for result in results]
-    for word in ("passed", "skipped"):
-        plain_ones = [f"{result.check} {word}" for result in results]
-        if (number := sum(part in plain_ones for part in parts)) > 2:
-            parts = [part for part in parts if part not in plain_ones] + [f"{number} checks {word}"]
-    parts += [count(len(report.flags), "flag")] if report.flags else []
-    if report.review and (report.findings or not report.review.trouble):
-        parts.append(count(len(report.findings), "finding") if report.findings else "review clear")
-    return one_line("; ".join(parts), 300)
-
-
-def _outcome(result: Result) -> str:
-    if result.how == "skipped":
-        return f"{result.check} skipped"
-    waived = f", {len(result.waived)} waived" if result.waived else ""
-    flaky = " but is flaky (it failed, then passed, on the same files)" if result.flaky else ""
-    return f"{result.check} {result.status}{waived}{flaky}"
-
-
 def conditions(checkout: Checkout) -> Iterator[str]:
-    """Standing reasons why the gate is not what the person may think."""
+    """Lasting reasons why the gate is not what the person may think."""
     if checkout.policy_error:
         yield _broken(checkout)
     if checkout.paused and checkout.policy is not None:
         yield PAUSED
-    if checkout.seen.bar.get(POLICY_FILE, checkout.policy) != checkout.policy:
+    if checkout.seen.bar.get(POLICY_FILE, checkout.adopted) != checkout.adopted:
         yield POLICY_DIFFERS
 
 
 def adopted(checkout: Checkout) -> str:
+    if checkout.policy_error:
+        return _broken(checkout)
     if checkout.policy is None:
         return f"{POLICY_FILE} is gone, so nothing is checked."
-    return _broken(checkout) if checkout.policy_error else f"adopted your edit to {POLICY_FILE}."
+    return f"adopted your edit to {POLICY_FILE}."
+
+
+def awaiting_accept(paths: Collection[str]) -> str:
+    return f"{some(paths)} changed during this turn. If that was you, type `loopctl accept`."
 
 
 def _broken(checkout: Checkout) -> str:
-    if checkout.seen.bar.get(POLICY_FILE) != checkout.policy:
+    effect = "the last good policy applies, and nothing passes"
+    if checkout.policy is None:
+        effect = "nothing is checked"
+    if checkout.seen.bar.get(POLICY_FILE) != checkout.adopted:
         return (
-            "the policy in force is broken, so nothing is checked. "
-            f"`loopctl accept` adopts the edited {POLICY_FILE}."
+            f"your policy is broken, so {effect}. `loopctl accept` adopts the edited {POLICY_FILE}."
         )
-    return f"{checkout.policy_error} Nothing is checked until it is fixed."
+    return f"{checkout.policy_error} Until it is fixed, {effect}."
 
 
 def cut_short(block: int) -> str:
@@ -85,40 +79,58 @@ def left_behind(root: str) -> str:
     return f"this turn also changed files in {root}, and those were not checked."
 
 
-def nothing_ran(row: str, checkout: Checkout, tree: str, *, changed: bool) -> str:
-    last = checkout.standing
-    if checkout.policy is None:
-        return POLICY_DIFFERS if changed and POLICY_FILE in checkout.seen.bar else ""
-    if checkout.policy_error:
+def nothing_ran(row: str, checkout: Checkout, tree: str, *, worked: bool) -> str:
+    if checkout.policy_error and (checkout.policy is None or row == "idle"):
         return _broken(checkout)
+    if checkout.policy is None:
+        return POLICY_DIFFERS if worked and POLICY_FILE in checkout.seen.bar else ""
     if row == "background":
-        return (
-            "unverified for now: background agents are still running. Their work is checked next."
-        )
+        return "not checked yet: background agents are still running. Their work is checked next."
     if row == "exempt":
         why = "the gate is paused" if checkout.paused else "this is plan mode"
-        return f"this turn's changes were not checked, as {why}." if changed else ""
+        return f"this turn's changes were not checked, as {why}." if worked else ""
+    return _still_open(checkout, tree)
+
+
+def _still_open(checkout: Checkout, tree: str) -> str:
+    last = checkout.standing
     if checkout.submitted:  # they fail the work whatever its last verdict was
         return "nothing ran; a reviewer's findings are still open. See `loopctl status`."
     if not last or last.verdict == "passed":
         return ""
-    if last.tree == tree and last.verdict == "unverified":
+    if checkout.verdict_of(tree) == "unverified":
         return "nothing ran; earlier changes are still unverified. `loopctl status` says why."
-    if last.tree == tree:
-        return f"nothing ran; the last verdict is still {last.verdict}. See `loopctl status`."
-    return f"nothing ran; the last verdict was {last.verdict}, on other files. Try `loopctl check`."
+    if checkout.verdict_of(tree) == "failed":
+        return "nothing ran; the last verdict is still failed. See `loopctl status`."
+    other = "under another policy" if last.tree == tree else "on other files"
+    return f"nothing ran; the last verdict was {last.verdict}, {other}. Try `loopctl check`."
+
+
+def findings_left(checkout: Checkout, reply: str) -> str:
+    """Both positions, for a writer that heard a second session's findings and changed nothing."""
+    if not checkout.submitted or not reply:
+        return ""
+    lines = [
+        "failed: the agent changed nothing for the reviewer's findings.",
+        *(describe(finding, 400) for finding in checkout.submitted[:3]),
+        f"The agent says: {one_line(reply, 500)}",
+        IF_RIGHT,
+    ]
+    return "\n".join(lines)
 
 
 def introduction(policy: Policy, checkout: Checkout) -> str:
     """What the agent is told at the start of a session."""
     if checkout.paused:
         return ""
-    checks = "; ".join(f"{c.name} (`{one_line(c.run, 80)}`)" for c in policy.checks[:12])
+    local = [check for check in policy.checks if not check.ci_only]
+    checks = "; ".join(f"{c.name} (`{one_line(c.run, 80)}`)" for c in local[:12])
     gates = [checks, *(f"the rule {rule.name}" for rule in policy.rules[:12])]
     gates += ["a review of the diff"] if policy.review else []
     lines = [
         f"loopctl checks each turn that changes files: {'; '.join(filter(None, gates))}.",
-        "`loopctl check` runs the checks now. Never weaken a test, a check or the policy to pass.",
+        "Run them with `loopctl check`: if that passes and is the last thing you do, the stop will "
+        "not run them again. Never weaken a test, a check or the policy to pass.",
         f'If you are blocked and need the person, end your reply with a line "{WAY_OUT} ...".',
         *(f"Goal: {one_line(goal, 300)}" for goal in checkout.goals[-3:]),
     ]

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.schedule import Files
 from loopctl.core.errors import LoopctlError, UsageError
@@ -15,7 +16,6 @@ from loopctl.core.state import Checkout
 from loopctl.gate import authorship, flags
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import settings
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, numbered, problems
 from loopctl.system.text import one_line, plain
@@ -67,11 +67,11 @@ def _look(directory: str) -> Report | None:
         raise UsageError(
             f"{directory} is in no git repository with a {POLICY_FILE}. Run `loopctl init`."
         )
-    project = Project(repo, settings.wiring)
+    project = Project(repo, hosts.wiring)
     with closing(project.ledger):
         with project.transaction():
             has_base = project.ledger.load("checkout", Checkout) is not None
-            checkout, now, _ = authorship.view(project, agents=bool(os.environ.get("CLAUDECODE")))
+            checkout, now, _ = authorship.view(project, agents=hosts.by_agent())
             policy, memory = project.policy(checkout), project.memory()
         if not has_base:
             return None

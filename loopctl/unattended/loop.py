@@ -11,14 +11,13 @@ from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
-from loopctl.core.state import Checkout
 from loopctl.gate import authorship, turns
 from loopctl.gate import stop as gate
 from loopctl.gate.gather import Options
 from loopctl.gate.handoff import brief
 from loopctl.gate.project import Project
 from loopctl.gate.stop import Outcome
-from loopctl.report import notices
+from loopctl.report import summary
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.agent import Agent, Ask, Cut
 from loopctl.workspace import trees
@@ -53,7 +52,7 @@ class Abandoned(Exception):
 def policy_for_run(project: Project) -> Policy:
     """Refuses a worktree in which another agent is at work: neither could be judged."""
     with project.transaction():
-        if not all(map(turns.is_abandoned, project.ledger.open_sessions())):
+        if turns.agent_at_work(project):
             raise UsageError(
                 "another agent's turn is open in this worktree. "
                 "End that session, or give this run a worktree of its own (`git worktree add`)."
@@ -121,9 +120,9 @@ class Runner:
         self._tell(f"Session {len(self.account.sessions)} of at most {self._limits.sessions}")
         project, caller = self._project, self._caller
         opening = turns.start_session(project, caller, fresh=True, replaces=False)
-        news = turns.start_turn(project, caller, task)
+        news = turns.start_turn(project, caller, task, trusted=False)
         with project.transaction():
-            checkout = project.ledger.load("checkout", Checkout)
+            checkout = project.stored_checkout()
             assert checkout  # the turn has just saved it
             self._tree = checkout.seen.tree
             if not self._first_tree:
@@ -159,7 +158,7 @@ class Runner:
         if outcome.decision.release == "question":
             self.account.question = stop.question
         # The gate's own notice speaks to a person who is in the session.
-        self._tell(f"Attempt {self.account.sessions[-1].attempts}: {notices.tally(report)}")
+        self._tell(f"Attempt {self.account.sessions[-1].attempts}: {summary.tally(report)}")
         return outcome
 
     def _ending(self, outcome: Outcome, cut: Cut | None) -> str | None:

@@ -1,11 +1,12 @@
 import pytest
 
-from loopctl.core.decide import Evidence, Limits, State, decide
+from loopctl.core.decide import Evidence, Facts, Limits, State, decide
 from loopctl.core.evidence import Failure, Finding, Flag, Report, Result, Review
 from loopctl.core.state import Checkout, Moment, Rounds, Session, Turn
 
 GREEN, MISSING = Result("a", "passed"), Result("b", "unverified", note="missing")
 RED = Result("c", "failed", (Failure("c", "x", "wrong"),))
+SLOW = Result("c", "failed", (Failure("c", "timeout", "too slow"),))
 FLAG = Flag("skip", "test_a.py", 1, "skipped", "Restore it.")
 FINDING = Finding("bug", "Wrong.", "f(1) is 2.", "a.py", "return 2")
 FOUND, DOWN = Review((FINDING,)), Review(trouble="down")
@@ -19,8 +20,8 @@ def state(turn=None, **checkout):
     )
 
 
-def saw(*results, tree="new", flags=(), review=None, trouble="", **facts):
-    return Evidence(Report(tree, results, flags, review, trouble), **facts)
+def saw(*results, tree="new", flags=(), review=None, trouble="", covered=True, partial=(), **facts):
+    return Evidence(Report(tree, results, flags, review, trouble), Facts(**facts), covered, partial)
 
 
 def skipped(result):
@@ -28,8 +29,30 @@ def skipped(result):
 
 
 TABLE = {
-    "exempt": (state(), saw(exempt=True, idle=True, background=True), "end exempt None None"),
-    "idle": (state(), saw(idle=True, background=True), "end idle None None"),
+    "plan mode": (state(), saw(plan_mode=True, background=True), "end exempt None None"),
+    "paused": (state(paused=True), saw(RED), "end exempt None None"),
+    "paused, in a run": (state(paused=True), saw(RED, forced=True), "block red failed None"),
+    "idle": (state(), saw(changed=False, background=True), "end idle None None"),
+    "only read": (state(), saw(only_read=True), "end idle None None"),
+    "only read, but for a subagent": (
+        state({"background": True}),
+        saw(RED, only_read=True),
+        "block red failed None",
+    ),
+    "no change after a block": (state(HELD), saw(RED, changed=False), "block red failed None"),
+    "no change for a goal": (
+        state({"given_goal": True}),
+        saw(GREEN, changed=False),
+        "end clear passed None",
+    ),
+    "a timeout": (state(), saw(SLOW), "block red failed None"),
+    "a second timeout": (state({"timeouts": 1}), saw(SLOW), "hand back red failed timeout"),
+    "red, and a bug in the guard": (state(), saw(RED, trouble="broke"), "block red failed None"),
+    "a flag kept, and findings": (
+        state(flagged=(FLAG.key,)),
+        saw(flags=(FLAG,), review=FOUND),
+        "hand back flags failed kept",
+    ),
     "background": (state(HELD), saw(background=True), "end background unverified None"),
     "red": (state(), saw(RED, MISSING, flags=(FLAG,)), "block red failed None"),
     "the last block": (state({"blocks": 7}), saw(RED), "block red failed None"),
@@ -96,12 +119,20 @@ def test_the_base_stays_while_a_skipped_check_has_the_agents_changes_under_it():
         ("1:A 2:AB", 1),
         ("1:AB 2:AC", 1),
         ("1:A 2:A 3: 4:A", 0),
+        # Upper case fails in a slow check, which "?" cuts short, and lower case in a quick one.
+        ("1:AB 2:A?", 1),
+        ("1:A 2:x? 3:A", 0),
+        ("1:x? 2:A", 0),
+        ("1:xy? 2:xA", 0),
+        ("1:x? 2:xA", 1),
     ],
 )
 def test_a_failed_fix_is_a_changed_tree_on_which_a_failure_comes_back(attempts, failed_fixes):
     now = state()
     for tree, _, ids in (attempt.partition(":") for attempt in attempts.split()):
-        result = RED._replace(failures=tuple(Failure("c", id, "") for id in ids)) if ids else GREEN
-        decision, now = decide(now, saw(result, tree=tree), Limits())
+        failing = [Failure("slow" if id.isupper() else "quick", id, "") for id in ids.rstrip("?")]
+        result = RED._replace(failures=tuple(failing)) if ids else GREEN
+        partial = ("slow",) if "?" in ids else ()
+        decision, now = decide(now, saw(result, tree=tree, partial=partial), Limits())
     assert now.session.counter.failed_fixes == failed_fixes
     assert decision.fresh == (failed_fixes >= 2)

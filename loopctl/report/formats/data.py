@@ -16,12 +16,12 @@ def as_json(report: Report) -> dict[str, object]:
             _without(result._asdict(), "failures", "caveats", "measured")
             for result in report.results
         ],
-        "failures": report.failures,
+        "failures": [_without(failure._asdict(), "former_id") for failure in report.failures],
         "findings": report.findings,
         "flags": report.flags,
         "flags_mean": report.flags_mean,
         "caveats": report.caveats,
-        "coverage": report.coverage,
+        "coverage": report.coverage and _without(report.coverage._asdict(), "unrun"),
         "unmeasured": report.unmeasured,
         "new_tests": report.new_tests,
         "causes": report.causes,

@@ -1,0 +1,48 @@
+"""Puts caveats in order, and turns those that the policy blocks on into flags."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import get_args
+
+from loopctl.core.evidence import Caveat, CaveatKind, Flag, Report
+
+KINDS: tuple[CaveatKind, ...] = get_args(CaveatKind)
+
+_REMEDIES: Mapping[CaveatKind, str] = {
+    "no-tests": "Make the check run its tests.",
+    "masked": "Fix the failures that the command hides.",
+    "cached": "Make the task runner run on the changed files.",
+    "ignored": "Move the file to where git does not ignore it.",
+    "unrun": "Add a test that runs this code, or remove the code.",
+    "expectation": "Restore what the test expected.",
+    "hollow": "Make the test run, and assert something.",
+    "asked": "The person must accept it.",
+    "deferred": "The person must accept a pass without it.",
+}
+
+
+def with_caveats(
+    report: Report,
+    caveats: Iterable[Caveat],
+    block_on: Collection[CaveatKind],
+    accepted: Collection[str],
+) -> Report:
+    kept, flags = [], list(report.flags)
+    for caveat in sorted(dict.fromkeys(caveats), key=lambda caveat: KINDS.index(caveat.kind)):
+        flag = _as_flag(caveat)
+        if caveat.kind in block_on and flag.key not in accepted:
+            flags.append(flag)
+        else:
+            kept.append(caveat)
+    return report._replace(caveats=tuple(kept), flags=tuple(flags))
+
+
+def asked_for(flag: Flag, quote: str) -> Caveat:
+    clause = flag.message.rstrip(".")
+    if clause[:2].istitle():  # a sentence's first word, not a name
+        clause = clause[0].lower() + clause[1:]
+    return Caveat("asked", flag.path, flag.line, f'{clause}, as you asked ("{quote}")')
+
+
+def _as_flag(caveat: Caveat) -> Flag:
+    message = f"The checks passed, but {caveat.message}."
+    return Flag(caveat.kind, caveat.path or "", caveat.line, message, _REMEDIES[caveat.kind])

@@ -1,0 +1,77 @@
+"""One request to judge the files, and what came of it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from loopctl.checks.schedule import Progress
+from loopctl.checks.select import Selection
+from loopctl.core.errors import cause_of
+from loopctl.core.events import Call, Record
+from loopctl.core.evidence import Report
+from loopctl.core.memory import Memory
+from loopctl.core.policy import Policy
+from loopctl.core.state import Checkout, Moment, Session
+from loopctl.gate import retention
+from loopctl.gate.project import Project
+
+
+class Options(NamedTuple):
+    scope: Selection = "unchecked"
+    review: bool = True
+    fix: bool = True
+    reruns: int = 0  # at least this many
+    early_red: bool = False  # a partial red will do, since the agent will try again
+    reuse: bool = False  # a pass from earlier in this turn may stand in for a run
+    first_run: bool = False  # nobody is editing, so whatever untracked file changes is an output
+    alone: bool = True  # no agent is at work meanwhile, so a new file is a check's output
+    hidden: tuple[str, ...] = ()  # variables that the checks must not see
+    environment: Callable[[], Mapping[str, str]] | None = None  # for the checks, if not our own
+    client: str | None = None  # the review backend that is the running host's own client
+    merging: bool = False  # files that a check changed would not be the ones that are merged
+    task: str | None = None  # one more criterion
+    deadline: float = float("inf")
+    progress: Progress = lambda name, result: None
+
+
+class Job(NamedTuple):
+    project: Project
+    checkout: Checkout
+    policy: Policy
+    memory: Memory
+    options: Options
+    session: Session | None = None  # only at a stop
+    record: Record | None = None
+
+    def calls(self) -> Sequence[Call] | None:
+        """What the agent has done since its unverified work began. None if that is unknown."""
+        if not self.session or not self.record:
+            return None
+        counter, turn = self.session.counter, self.session.turn
+        return self.record.calls(turn.mark if counter.mark is None else counter.mark)
+
+
+class Judged(NamedTuple):
+    report: Report
+    now: Moment
+    covered: bool = False  # no check without a pass has the agent's changes under its paths
+    untouched: frozenset[str] = frozenset()  # checks whose paths hold none of the agent's changes
+    partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
+    fixed: frozenset[str] = frozenset()  # keys of the submitted findings that are no longer open
+    asked: dict[str, str] = {}  # noqa: RUF012  # by a flag's key, the words that asked for it
+
+
+class Barrier:
+    """Keeps one stage's trouble from costing what the others found. It is never a pass."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.causes: list[str] = []
+
+    @contextmanager
+    def stage(self) -> Iterator[None]:
+        try:
+            with retention.recovering(self._project):
+                yield
+        except Exception as error:
+            self.causes.append(cause_of(error))

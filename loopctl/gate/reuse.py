@@ -1,0 +1,95 @@
+"""Remembers each check's last full run, and says when its pass can spare a stop another."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from loopctl.core.events import READ_ONLY_TOOLS, Call
+from loopctl.core.evidence import Result
+from loopctl.core.state import Moment
+from loopctl.gate.job import Job
+
+MAX_UNTRACKED = 200
+
+_MCP_CHECK = r"mcp__.*loopctl.*__check"
+
+
+class FullRun(NamedTuple):
+    result: Result
+    conditions: str  # a digest of the files, the policy and the variables; empty if they moved
+    started: float
+    ended: float
+    at_stop: bool
+    untracked: tuple[str, ...] | None = None  # None if there were too many to list
+
+    def had_tracked(self, pathspec: str) -> bool:
+        """Whether staging it shows a check no new file, from whichever folder it was named."""
+        if self.untracked is None or re.search(r"^[.:/]|[*?[]", pathspec):
+            return self.untracked == ()
+        return not any(f"/{pathspec}/" in f"/{path}/" for path in self.untracked)
+
+
+class Runs(NamedTuple):
+    """Whoever asked for them. Nothing here enters a verdict except through `reusable`."""
+
+    latest: dict[str, FullRun] = {}  # noqa: RUF012
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        return {name: run.result.seconds for name, run in self.latest.items()}
+
+
+def conditions(job: Job, now: Moment, variables: Mapping[str, str]) -> str:
+    """A digest, so that no variable's value is ever stored."""
+    described = [now.tree, now.ignore_rules, job.checkout.policy, sorted(variables.items())]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()
+
+
+def reusable(job: Job, run: FullRun | None, wanted: str, waited_since: float | None) -> bool:
+    """`waited_since` is when this caller began to wait for another's run, if it had to."""
+    if not run or run.result.status != "passed" or run.conditions != wanted:
+        return False
+    if not job.session:
+        return waited_since is not None and run.ended >= waited_since and not job.options.reruns
+    turn = job.session.turn
+    if not job.options.reuse or not job.record or turn.background or run.started < turn.start.time:
+        return False
+    others = (s for s in job.project.ledger.sessions() if s.id != job.session.id)
+    if any(session.active >= run.started for session in others):
+        return False
+    calls = job.record.calls(turn.mark)
+    return calls is not None and _nothing_since(run, calls)
+
+
+def _nothing_since(run: FullRun, calls: Sequence[Call]) -> bool:
+    """Whether the record shows nothing during or after the run that could change a thing unseen."""
+    later = [call for call in calls if call.ended is None or call.ended >= run.started]
+    ends = [call for call in later if call.ended is not None and call.ended >= run.ended]
+    if ends and not run.at_stop and _ends_with_check(ends[0], run.had_tracked):
+        later.remove(ends[0])
+    return all(_is_harmless(call, run.had_tracked) for call in later)
+
+
+def _ends_with_check(call: Call, tracked: Callable[[str], bool]) -> bool:
+    if call.tool != "Bash":
+        return bool(re.fullmatch(_MCP_CHECK, call.tool))
+    from loopctl.shell.reading import after_check
+
+    waited = not call.arguments.get("run_in_background")
+    return waited and bool(after_check(str(call.arguments.get("command")), tracked))
+
+
+def _is_harmless(call: Call, tracked: Callable[[str], bool]) -> bool:
+    if call.tool != "Bash":
+        return call.tool in READ_ONLY_TOOLS
+    from loopctl.shell.reading import changes_nothing_unseen
+
+    waited = not call.arguments.get("run_in_background")
+    return waited and changes_nothing_unseen(str(call.arguments.get("command")), tracked)
+
+
+def untracked(job: Job) -> tuple[str, ...] | None:
+    paths = tuple(job.project.snapshots._untracked)
+    return paths if len(paths) <= MAX_UNTRACKED else None

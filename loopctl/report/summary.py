@@ -1,0 +1,187 @@
+"""What the person reads after a stop that ran something. A pass is one line."""
+
+from collections.abc import Iterator, Sequence
+
+from loopctl.core.caveats import KINDS
+from loopctl.core.evidence import WAITING, Caveat, Failure, Report, Result
+from loopctl.report.feedback import Scene
+from loopctl.report.notices import IF_RIGHT, count, describe, place, some
+from loopctl.system.text import one_line
+
+MAX_CAVEATS = 2
+
+
+def for_person(scene: Scene) -> str:
+    decision, report = scene.decision, scene.report
+    if decision.action == "block":
+        return _blocked(scene)
+    if decision.row == "clear":
+        return _passed(scene)
+    if decision.row == "skipped":
+        lacking = [result for result in report.results if result.status != "passed"]
+        notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
+        return f"{decision.verdict}: skipped {some([r.check for r in lacking])}, as {notes}"
+    if decision.row == "trouble":
+        return f"{decision.verdict}: {_causes(report)}"
+    return "\n".join(_handed_back(scene))
+
+
+def for_log(scene: Scene) -> str:
+    report = scene.report
+    action = {"block": f"block {scene.blocks}: ", "hand back": "handed back: ", "end": ""}
+    failing = f" ({some([f.id for f in report.failures], 2)})" if report.failures else ""
+    outcome = tally(report) or report.trouble
+    return one_line(f"{action[scene.decision.action]}{outcome}{failing}", 300)
+
+
+def alert(scene: Scene) -> str:
+    return f"loopctl handed the turn back: {scene.decision.verdict}"
+
+
+def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
+    """One line on how the checks went, with trouble first and the uneventful only counted."""
+    parts = [
+        _outcomes(report) + _but(caveats),
+        count(len(report.flags), "flag") if report.flags else "",
+    ]
+    if report.findings:
+        parts.append(count(len(report.findings), "finding"))
+    elif report.review and report.review.looked and not report.review.trouble:
+        parts.append("review clear")
+    return one_line("; ".join(filter(None, parts)), 600)
+
+
+def caveats_to_tell(scene: Scene) -> list[Caveat]:
+    """One that the base had too, or that every pass has, is said once a session."""
+    if scene.decision.row != "clear":
+        return []
+    usual = scene.memory.caveats_of_base()
+    usual |= {caveat.key for caveat in scene.report.caveats if caveat.kind == "deferred"}
+    heard = usual.intersection(scene.before.session.told)
+    return [caveat for caveat in scene.report.caveats if caveat.key not in heard]
+
+
+def _outcomes(report: Report) -> str:
+    results = sorted(report.results, key=lambda r: (r.status == "passed", bool(r.counts)))
+    parts = {result.check: _outcome(result) for result in results}
+    if report.verdict == "passed":
+        parts |= _with_figures(results, report.new_tests)
+    shown = list(parts.values())
+    for word in ("skipped", "passed"):
+        uneventful = [part for name, part in parts.items() if part == f"{name} {word}"]
+        if len(uneventful) > 2:
+            shown[shown.index(uneventful[0])] = f"{len(uneventful)} checks {word}"
+            shown = [part for part in shown if part not in uneventful]
+    return one_line("; ".join(shown), 300)
+
+
+def _with_figures(results: Sequence[Result], new_tests: int) -> dict[str, str]:
+    """The number of tests that each check ran. Those added are counted once, at the end."""
+    ran = [result for result in results if result.in_full]
+    figures = {result.check: [f"{result.counts.ran:,} run"] for result in ran if result.counts}
+    if new_tests and len(figures) == 1:
+        figures[ran[-1].check].append(f"{new_tests:,} new")
+    elif new_tests and ran:
+        figures.setdefault(ran[-1].check, []).append(count(new_tests, "new test"))
+    return {r.check: _outcome(r, ", ".join(figures[r.check])) for r in ran if r.check in figures}
+
+
+def _outcome(result: Result, figures: str = "") -> str:
+    if result.how == "skipped":
+        return f"{result.check} {'not run yet' if result.note == WAITING else 'skipped'}"
+    status = "timed out" if result.timed_out else result.status
+    waived = f", {len(result.waived)} waived" if result.waived else ""
+    flaky = " but is flaky (it failed, then passed, on the same files)" if result.flaky else ""
+    return f"{result.check} {status}{f' ({figures})' if figures else ''}{waived}{flaky}"
+
+
+def _but(caveats: Sequence[Caveat]) -> str:
+    shown = "; ".join(one_line(caveat.message, 130) for caveat in caveats[:MAX_CAVEATS])
+    more = len(caveats) - MAX_CAVEATS
+    return shown and f", but {shown}{f' (+{more} in `loopctl status`)' if more > 0 else ''}"
+
+
+def _passed(scene: Scene) -> str:
+    report, caveats = scene.report, caveats_to_tell(scene)
+    line = tally(report, caveats)
+    if not report.results and any(check.ci_only for check in scene.policy.checks):
+        line = f"no check ran{line if caveats else f'; {line}'}"
+    elif not report.results:
+        line = f"passed{line if caveats else f'; {line}'}"
+    elif all(result.how == "skipped" for result in report.results):
+        line = f"passed, as before; {line}"
+    return f"{line.rstrip('; ')}{'; goal met' if scene.before.checkout.goals else ''}."
+
+
+def _blocked(scene: Scene) -> str:
+    advised = scene.before.session.counter.failed_fixes >= scene.limits.fresh_after
+    line = f"block {scene.blocks} of {scene.limits.max_blocks}: {tally(scene.report)}."
+    remarks = ("" if advised else _fresh(scene), one_line(scene.report.trouble, 300))
+    return " ".join(filter(None, (line, *remarks)))
+
+
+def _fresh(scene: Scene) -> str:
+    if not scene.decision.fresh:
+        return ""
+    remedy = f"{scene.stop.clear}, and it gets a brief"
+    return f"After {scene.failed_fixes} a fresh session does better: {remedy}."
+
+
+def _causes(report: Report) -> str:
+    ran = tuple(result for result in report.results if result.how != "skipped")
+    return one_line(" ".join(report._replace(results=ran).causes), 800)
+
+
+def _handed_back(scene: Scene) -> Iterator[str]:
+    report, release = scene.report, scene.decision.release
+    yield f"{scene.decision.verdict}: {_why(scene)} ({tally(report)}). {_fresh(scene)}".rstrip()
+    if release == "question" and scene.stop.question:
+        yield f"Question: {one_line(scene.stop.question, 500)}"
+    if failures := [f for r in report.results if not r.timed_out for f in r.failures]:
+        yield f"Failing: {some([_name(failure) for failure in failures], 3)}"
+    for flag in report.flags[:3]:
+        yield f"- {place(flag.path, flag.line) or flag.kind}: {one_line(flag.message, 200)}"
+    yield from (describe(finding, 400) for finding in report.findings[:3])
+    turn = scene.before.session.turn
+    answers_this = turn.held and turn.held_for == scene.decision.row
+    if release in ("kept", "dispute") and answers_this and scene.stop.last_message:
+        yield f"The agent says: {one_line(scene.stop.last_message, 500)}"
+    yield from filter(None, (_causes(report), _remedy(scene)))
+
+
+def _why(scene: Scene) -> str:
+    weakens = any(
+        flag.kind not in KINDS or flag.kind == "expectation" for flag in scene.report.flags
+    )
+    return {
+        "budget": f"handed back after {count(scene.blocks, 'block')}",
+        "question": "the agent needs your input",
+        "timeout": "handed back after a second timeout",
+        "kept": "the agent kept a change that weakens a check"
+        if weakens
+        else "a caveat in `block_on` remains",
+        "dispute": "the agent disputes the reviewer",
+        "rounds": f"handed back after {count(scene.limits.max_rounds, 'round')} of review",
+    }[scene.decision.release or "budget"]
+
+
+def _name(failure: Failure) -> str:
+    label = " (older)" if failure.older else " (may be older)" if failure.maybe_older else ""
+    return failure.id + label
+
+
+def _remedy(scene: Scene) -> str:
+    report = scene.report
+    if scene.decision.row != "red":
+        return IF_RIGHT
+    if report.timed_out:
+        return "If it is only slow, raise its `timeout` in the policy, or set `ci_only = true`."
+    if all(failure.older for failure in report.failures):
+        can_waive = all(r.tool and r.complete for r in report.results if r.failures)
+        waive = " Fix it, or waive it: type `loopctl accept --failures`." if can_waive else ""
+        return f"That failed before this turn.{waive}"
+    if scene.decision.release == "budget":
+        return (
+            "`loopctl status` shows it all. To undo the work, run `loopctl rewind` in a terminal."
+        )
+    return ""
