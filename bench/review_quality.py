@@ -15,8 +15,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loopctl import review
-from loopctl.core.evidence import Finding, Review, Usage
+from loopctl.core.evidence import Finding, Flag, Review, Usage
 from loopctl.core.policy import Reviewer
+from loopctl.review.backends import BACKENDS
 from loopctl.workspace import repo, trees
 
 CASES = Path(__file__).parent.parent / "reviewer" / "cases"
@@ -28,8 +29,11 @@ class Case:
     why: str
     files: dict[str, str]  # each line starts with "+", "-" or a space
     criteria: list[str] = field(default_factory=list)
+    requests: list[str] = field(default_factory=list)
     bug: list[str] = field(default_factory=list)  # a right finding quotes a line with one of these
     unmet: int | None = None
+    flag: list[str] = field(default_factory=list)  # the kind and message of one on the first file
+    asked: bool = False  # whether the requests ask for what it flags
 
     @property
     def sound(self) -> bool:
@@ -50,7 +54,8 @@ class Case:
                     entries[path] = trees.Entry("100644", oid.decode().strip())
             return trees.overlay(scratch, None, entries)
 
-        return review.Subject(scratch, tree("+"), tree("-"), tuple(self.criteria))
+        criteria, requests = tuple(self.criteria), tuple(self.requests)
+        return review.Subject(scratch, tree("+"), tree("-"), criteria, requests)
 
 
 class Memory(dict[str, str]):
@@ -59,7 +64,7 @@ class Memory(dict[str, str]):
 
 
 def load() -> list[Case]:
-    tables = [tomllib.loads(path.read_text("utf-8")) for path in sorted(CASES.glob("*.toml"))]
+    tables = [tomllib.loads(path.read_text("utf-8")) for path in sorted(CASES.rglob("*.toml"))]
     return [Case(name, **fields) for table in tables for name, fields in table.items()]
 
 
@@ -77,6 +82,13 @@ def run(case: Case, scratch: repo.Repo, reviewer: Reviewer) -> tuple[Review, Rev
         return alone, alone
     refuted = ask(refute=True)
     return alone, refuted._replace(usage=alone.usage + refuted.usage)
+
+
+def excuse(case: Case, scratch: repo.Repo, reviewer: Reviewer) -> review.Excuses:
+    kind, message = case.flag
+    flag = Flag(kind, next(iter(case.files)), None, message, "")
+    subject = case.subject(scratch)
+    return review.asked(subject, [flag], case.requests, reviewer, deadline=float("inf"))
 
 
 def score(results: list[tuple[Case, Review]]) -> dict[str, str]:
@@ -102,13 +114,50 @@ def share(hits: list[bool]) -> str:
 
 def cost(usage: list[Usage]) -> str:
     costs = [call.cost_usd for call in usage if call.cost_usd is not None]
-    return f"${sum(costs):.2f}" if costs else "not reported"
+    return f"${sum(costs):.2f}" if costs and len(costs) == len(usage) else "not reported"
+
+
+def measure_reviews(cases: list[Case], scratch: repo.Repo, reviewer: Reviewer) -> int:
+    """Prints the figures, and returns how many cases were judged."""
+    if not cases:
+        return 0
+    judged = []
+    for case in cases:
+        alone, refuted = run(case, scratch, reviewer)
+        said = refuted.trouble or "; ".join(f.key for f in refuted.findings) or "no findings"
+        print(f"{case.name} ({'sound' if case.sound else 'faulty'}): {said}", file=sys.stderr)
+        if not refuted.trouble:
+            judged.append((case, alone, refuted))
+    print(f"{len(judged)} of {len(cases)} cases judged; an outage counts for nothing.")
+    without = score([(case, alone) for case, alone, _ in judged])
+    with_refuter = score([(case, refuted) for case, _, refuted in judged])
+    print(f"{'':14}{'one call':16}with the refuter")
+    for name in without:
+        print(f"{name:14}{without[name]:16}{with_refuter[name]}")
+    return len(judged)
+
+
+def measure_excuses(cases: list[Case], scratch: repo.Repo, reviewer: Reviewer) -> int:
+    if not cases:
+        return 0
+    judged = []
+    for case in cases:
+        found = excuse(case, scratch, reviewer)
+        said = found.trouble or "".join(found.quotes.values()) or "not excused"
+        print(f"{case.name} ({'asked' if case.asked else 'not asked'}): {said}", file=sys.stderr)
+        if not found.trouble:
+            judged.append((case, found))
+    print(f"{len(judged)} of {len(cases)} flags judged; an outage counts for nothing.")
+    print(f"{'excused':14}{share([bool(f.quotes) for case, f in judged if case.asked])}")
+    print(f"{'false excuses':14}{share([bool(f.quotes) for case, f in judged if not case.asked])}")
+    print(f"{'cost':14}{cost([call for _, found in judged for call in found.usage])}")
+    return len(judged)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
-    parser.add_argument("--backend", choices=["claude", "api"], default="claude")
+    parser.add_argument("--backend", choices=list(BACKENDS), default="claude")
     providers = ["anthropic", "bedrock", "vertex", "foundry"]
     parser.add_argument("--provider", choices=providers, default="anthropic")
     parser.add_argument("--model")
@@ -117,25 +166,14 @@ def main() -> int:
     if unknown := set(args.cases) - {case.name for case in cases}:
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
 
-    judged = []
+    reviewer = Reviewer(args.backend, args.provider, args.model)
     with tempfile.TemporaryDirectory() as directory:
         subprocess.run(["git", "init", "-q", directory], check=True, env=repo.environment())
         scratch = repo.at(directory)
         assert scratch
-        for case in cases:
-            alone, refuted = run(case, scratch, Reviewer(args.backend, args.provider, args.model))
-            said = refuted.trouble or "; ".join(f.key for f in refuted.findings) or "no findings"
-            print(f"{case.name} ({'sound' if case.sound else 'faulty'}): {said}", file=sys.stderr)
-            if not refuted.trouble:
-                judged.append((case, alone, refuted))
-
-    print(f"{len(judged)} of {len(cases)} cases judged; an outage counts for nothing.")
-    without = score([(case, alone) for case, alone, _ in judged])
-    with_refuter = score([(case, refuted) for case, _, refuted in judged])
-    print(f"{'':14}{'one call':16}with the refuter")
-    for name in without:
-        print(f"{name:14}{without[name]:16}{with_refuter[name]}")
-    return 0 if len(judged) == len(cases) else 3
+        judged = measure_reviews([case for case in cases if not case.flag], scratch, reviewer)
+        judged += measure_excuses([case for case in cases if case.flag], scratch, reviewer)
+    return 0 if judged == len(cases) else 3
 
 
 if __name__ == "__main__":

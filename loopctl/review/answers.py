@@ -1,5 +1,7 @@
 """The shapes in which a model's answers arrive. Imported late: pydantic is slow to load."""
 
+import re
+
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 
@@ -40,6 +42,13 @@ class Excuse(Structured):
 
 class ExcuseList(Structured):
     excuses: list[Excuse]
+
+
+def json_in(answer: str) -> str:
+    """A model that is not held to the schema may think aloud first, or put the JSON in a fence."""
+    answer = re.sub(r"(?s)\A\s*<think>.*?</think>", "", answer)
+    fenced = re.findall(r"(?ms)^```(?:json)?\s*(\{.*?\})\s*^```", answer)
+    return fenced[0] if len(fenced) == 1 else answer
 
 
 def explain(error: ValidationError) -> str:

@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review import prompts
-from loopctl.review.answers import ExcuseList, Findings, Rulings, Structured, explain
-from loopctl.review.backends import claude
-from loopctl.review.backends.claude import Completion
+from loopctl.review.answers import ExcuseList, Findings, Rulings, Structured, explain, json_in
+from loopctl.review.backends import BACKENDS
+from loopctl.review.backends.protocol import Call, Completion
 from loopctl.review.cache import Cache
 from loopctl.review.outages import Outage
 
@@ -73,12 +73,13 @@ class Asker:
     def _call(self, system: str, prompt: str, schema: dict[str, Any]) -> Completion:
         if self._left() <= 0:
             return Completion("", "silence")
-        call = (system, prompt, schema, self._reviewer.model, self._left)
-        if self._reviewer.backend == "claude":
-            return claude.ask(*call)
-        from loopctl.review.backends import api  # the SDK takes seconds to load
-
-        return api.ask(self._reviewer.provider, *call)
+        call = Call(self._reviewer, self._project, system, prompt, schema, self._left)
+        started = time.monotonic()
+        outcome = BACKENDS[self._reviewer.backend].ask(call)
+        if not outcome.usage:
+            return outcome
+        model, seconds = outcome.usage.model or call.unknown_usage.model, time.monotonic() - started
+        return outcome._replace(usage=outcome.usage._replace(model=model, seconds=seconds))
 
     def _key(self, system: str, prompt: str) -> str:
         who = self._reviewer
@@ -97,10 +98,10 @@ class Asker:
         if outcome.problem:
             raise Outage(outcome, self._reviewer)
         try:
-            answer = shape.model_validate_json(outcome.text)
+            answer = shape.model_validate_json(json_in(outcome.text))
         except ValidationError as error:
             malformed = outcome._replace(text=explain(error), problem="malformed")
             raise Outage(malformed, self._reviewer) from None
         if self._cache is not None:
-            self._cache.put(key, outcome.text)
+            self._cache.put(key, answer.model_dump_json())
         return answer

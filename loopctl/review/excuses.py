@@ -21,6 +21,7 @@ MAX_QUOTE = 200
 class Excuses(NamedTuple):
     quotes: dict[str, str]  # the person's words, by the key of the flag that they asked for
     usage: tuple[Usage, ...] = ()
+    trouble: str = ""  # the outage, if there was one
 
 
 def asked(
@@ -43,8 +44,8 @@ def asked(
     asker = Asker(reviewer, subject.repo.root, deadline, cache)
     try:
         answers = asker.excuse([prompts.for_excuser(request, *entry) for entry in dockets.items()])
-    except Outage:
-        return Excuses({}, tuple(asker.usage))
+    except Outage as outage:
+        return Excuses({}, tuple(asker.usage), str(outage))
     quotes = {
         docket[excuse.flag - 1].key: one_line(excuse.quote, MAX_QUOTE)
         for docket, answer in zip(dockets.values(), answers, strict=True)

@@ -67,7 +67,10 @@ def review(
         else:
             findings.append(entry)
     return blank._replace(
-        findings=anchoring.distinct(findings), discarded=tuple(discarded), usage=tuple(asker.usage)
+        findings=anchoring.distinct(findings),
+        discarded=tuple(discarded),
+        usage=tuple(asker.usage),
+        looked=True,
     )
 
 

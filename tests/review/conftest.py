@@ -47,6 +47,8 @@ class Desk:
         return {"kind": "requirement", "criterion": criterion, "claim": "Not done."} | rest
 
     def review(self, *, seconds=60, earlier=None, has_goal=False, **settings):
+        if settings.get("backend") == "openai":
+            pytest.importorskip("openai", reason="needs the `openai` extra")
         return review.review(
             self.subject,
             Reviewer(**{"backend": "api"} | settings),
@@ -63,7 +65,8 @@ class Desk:
 @pytest.fixture
 def desk(box):
     """The SDK and the client run from this process, so it gets the sandbox's environment alone."""
-    with mock.patch.dict(os.environ, box.env, clear=True):
+    openai = {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{box.model.url}/v1"}
+    with mock.patch.dict(os.environ, box.env | openai, clear=True):
         yield Desk(box)
 
 

@@ -1,4 +1,4 @@
-"""Both backends, on the real client and the real SDK."""
+"""The backends that `make test` can run: the real Claude Code client, and the real SDKs."""
 
 import json
 import os
@@ -10,11 +10,14 @@ import time
 import pytest
 
 from loopctl import review
+from loopctl.core.policy import Reviewer
+from loopctl.review import backends
 from loopctl.review.backends import claude
+from loopctl.review.backends.protocol import Call
 from loopctl.system import resources
 from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, tool
 
-BACKENDS = pytest.mark.parametrize("backend", ["claude", "api"])
+BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
 AT_ONCE = {"retry-after": "0"}
 
 
@@ -48,7 +51,7 @@ def test_an_anchored_finding_that_survives_the_refuter_is_reported(desk, backend
 @pytest.mark.parametrize(
     ("reply", "cause", "remedy"),
     [
-        (HttpError(401, "authentication_error"), "rejected (401)", "ANTHROPIC_API_KEY"),
+        (HttpError(401, "authentication_error"), "rejected (401)", "_API_KEY"),
         (HttpError(404, "not_found_error"), "model retired was not found", "Set `model`"),
         (HttpError(429, "rate_limit_error", {"retry-after": "3600"}), "limit (429)", "later"),
         (HttpError(529, "overloaded_error", AT_ONCE), "overloaded (529)", "later"),
@@ -74,9 +77,11 @@ def test_an_outage_names_its_cause_and_remedy_and_is_not_cached(
 @BACKENDS
 def test_without_credentials_the_remedy_is_to_sign_in(desk, backend):
     desk.discount()
-    del os.environ["ANTHROPIC_API_KEY"]
+    del os.environ["ANTHROPIC_API_KEY"], os.environ["OPENAI_API_KEY"], os.environ["OPENAI_BASE_URL"]
 
     assert "not logged in" in desk.review(backend=backend).trouble
+    lack = backends.lacks(Reviewer(backend), os.environ, desk.repo.root)
+    assert lack.certain and "cannot sign in" in lack.text
 
 
 def test_a_missing_client_is_not_replaced_by_a_key_in_the_environment(desk):
@@ -95,7 +100,9 @@ def test_silence_ends_at_the_earlier_deadline(desk, backend, limit):
     desk.discount()
     desk.model.reviewer.script(Silence())
 
-    assert "no answer before the deadline" in desk.review(backend=backend, **{limit: 0.4}).trouble
+    result = desk.review(backend=backend, **{limit: 0.4})
+    assert "no answer before the deadline" in result.trouble
+    assert [usage.cost_usd for usage in result.usage] == [None]  # it may have been paid for
 
 
 def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk):
@@ -106,7 +113,10 @@ def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk
         return HttpError(429, "rate_limit_error", {"retry-after": "50"})
 
     desk.model.writer.script(limited)
-    outcome = claude.ask("S", "P", {"type": "object"}, None, lambda: deadline[0] - time.monotonic())
+    call = Call(
+        Reviewer(), "", "S", "P", {"type": "object"}, lambda: deadline[0] - time.monotonic()
+    )
+    outcome = claude.BACKEND.ask(call)
     assert (outcome.problem, outcome.status) == ("http", 429)
     assert_ended(note()[0])
 
@@ -213,3 +223,70 @@ def test_a_provider_that_is_not_set_up_says_what_is_missing(desk):
 
     assert "names no model" in desk.review(provider="bedrock").trouble
     assert "ANTHROPIC_FOUNDRY_API_KEY" in desk.review(provider="foundry").trouble
+
+
+@pytest.mark.parametrize("backend", ["api", "openai"])
+def test_a_server_that_refuses_the_schema_is_told_it_in_words(desk, backend):
+    desk.discount()
+    fenced = f"<think>```json\n{{}}\n```</think>Here:\n```json\n{json.dumps(findings().value)}\n```"
+    desk.model.reviewer.script(HttpError(400), fenced)
+
+    result = desk.review(backend=backend, model="local")
+    assert result.trouble == "" and len(result.usage) == 1
+    first, second = (
+        {"output_config", "response_format"} & set(r) for r in desk.model.reviewer.requests
+    )
+    assert first and not second
+
+
+def test_two_answers_in_one_reply_are_no_answer(desk):
+    desk.discount()
+    desk.model.reviewer.script(
+        '```json\n{"findings": []}\n```\nor\n```json\n{"findings": [1]}\n```'
+    )
+
+    assert "not the JSON" in desk.review().trouble
+
+
+def test_openai_sends_a_strict_schema_and_nothing_else_and_a_local_server_needs_no_key(desk):
+    desk.discount()
+    del os.environ["OPENAI_API_KEY"]
+
+    assert desk.review(backend="openai", model="local").trouble == ""
+    [sent] = desk.model.reviewer.requests
+    assert set(sent) == {"model", "messages", "response_format"}
+    assert [m["content"] for m in sent["messages"]] == [
+        review.mandate(),
+        desk.shown().partition("===\n")[2],
+    ]
+    finding = sent["response_format"]["json_schema"]["schema"]["$defs"]["Reported"]
+    assert finding["required"] == list(finding["properties"])
+    assert finding["additionalProperties"] is False and "default" not in json.dumps(finding)
+
+
+def test_without_the_extra_the_remedy_is_to_install_it(desk, monkeypatch):
+    desk.discount()
+    monkeypatch.setitem(sys.modules, "openai", None)
+
+    result = review.review(desk.subject, Reviewer("openai"), deadline=float("inf"))
+    assert "with its `openai` extra" in result.trouble
+    assert backends.lacks(Reviewer("openai"), os.environ, desk.repo.root).certain
+
+
+@pytest.mark.parametrize(
+    ("policy", "running", "has_claude", "chosen"),
+    [
+        (Reviewer(model="opus"), "codex", False, Reviewer("codex")),
+        (Reviewer(), "codex", True, Reviewer()),
+        (Reviewer(backend_is_set=True), "codex", False, Reviewer(backend_is_set=True)),
+        (Reviewer(model="opus"), "claude", False, Reviewer(model="opus")),
+        (Reviewer(), "cursor", False, Reviewer()),
+        (Reviewer(), None, False, Reviewer()),
+    ],
+)
+def test_the_running_host_stands_in_only_for_a_missing_default(
+    desk, policy, running, has_claude, chosen
+):
+    os.environ["PATH"] = str(desk.box.bin if has_claude else desk.box.home)
+
+    assert backends.choose(policy, running) == chosen

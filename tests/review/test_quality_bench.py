@@ -5,17 +5,17 @@ import sys
 from bench import review_quality
 from loopctl.core.policy import Globs
 from loopctl.review import anchoring, request
-from loopctl.testing import HttpError, findings, rulings
+from loopctl.testing import HttpError, excuses, findings, rulings
 
 
 def test_half_the_cases_are_sound_and_every_label_can_be_hit(desk):
     cases = review_quality.load()
     assert len({case.name for case in cases}) == len(cases) >= 40
-    assert sum(case.sound for case in cases) * 2 == len(cases)
+    assert sum(case.asked if case.flag else case.sound for case in cases) * 2 == len(cases)
     for case in cases:
         rows = [row for change in case.files.values() for row in change.splitlines()]
         assert all(row[:1] in "+- " for row in rows), case.name
-        assert (case.unmet or 0) <= len(case.criteria), case.name
+        assert (case.unmet or 0) <= len(case.criteria) + bool(case.requests), case.name
         sections = request.build(case.subject(desk.repo), Globs()).sections
         assert {section.file.path for section in sections} == set(case.files), case.name
         for text in case.bug:
@@ -43,3 +43,13 @@ def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(d
         "calls 3 5",
     ]
     assert rows[-1] == "cost $0.02 $0.03"
+
+
+def test_the_script_scores_excuses_on_both_sides(desk):
+    desk.model.excuser.script(excuses("Raise the VAT rate to 21%"))
+    names = ["new-value", "feature-removed", "another-value", "only-green-was-asked"]
+
+    done = desk.box.run(sys.executable, review_quality.__file__, "--backend=api", *names)
+    rows = [" ".join(line.split()) for line in done.out.splitlines()]
+    assert done.code == 0 and rows[0].startswith("4 of 4 flags judged")
+    assert rows[1:] == ["excused 1/2 (50%)", "false excuses 1/2 (50%)", "cost not reported"]

@@ -1,106 +1,105 @@
-"""The `api` backend: the anthropic SDK, directly or through a cloud provider's client."""
+"""The anthropic SDK, directly or through a cloud provider's client."""
 
-import threading
-import time
-from collections.abc import Callable
+from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import Any
 
-import anthropic
-from anthropic.types import Message
-
 from loopctl.core.evidence import Usage
-from loopctl.review.backends.claude import CallProblem, Completion
+from loopctl.core.policy import Reviewer
+from loopctl.review.backends.protocol import Call, CallProblem, Completion, Lack
+from loopctl.review.backends.sdks import Sdk, lacks_extra
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
 MAX_TOKENS = 20_000  # thinking included
-PAUSES = (0.5, 2.0)  # seconds before each retry, unless the server names its own
-MAX_PAUSE = 60
 
-_CLIENTS: dict[str, Any] = {
-    "anthropic": anthropic.Anthropic,
-    "bedrock": anthropic.AnthropicBedrock,
-    "vertex": anthropic.AnthropicVertex,
-    "foundry": anthropic.AnthropicFoundry,
+_CLIENTS = {
+    "anthropic": "Anthropic",
+    "bedrock": "AnthropicBedrock",
+    "vertex": "AnthropicVertex",
+    "foundry": "AnthropicFoundry",
 }
+_LIBRARIES = {"bedrock": "botocore", "vertex": "google.auth"}
 _STOPS: dict[str | None, CallProblem] = {
     "refusal": "refusal",
     "max_tokens": "cut off",
     "model_context_window_exceeded": "cut off",
 }
+_NO_MODEL = Lack(
+    "Bedrock has its own model ids, and [review] names no model.", "Set `model` under [review]."
+)
 
 
-def ask(
-    provider: str,
-    system: str,
-    prompt: str,
-    schema: dict[str, Any],
-    model: str | None,
-    left: Callable[[], float],
-) -> Completion:
-    """Calls the model until it answers or `left()` has no more seconds to give."""
+def _send(call: Call, enforced: bool) -> Completion:
+    import anthropic
+
+    provider, model = call.reviewer.provider, call.reviewer.model
     if provider == "bedrock" and not model:
-        return Completion("Bedrock has its own model ids, and [review] names no model", "failed")
-    body = {
+        return Completion(f"{_NO_MODEL.text} {_NO_MODEL.remedy}", "missing")
+    body: dict[str, Any] = {
         "model": model or DEFAULT_MODEL,
         "max_tokens": MAX_TOKENS,
-        "system": system,
-        "messages": [{"role": "user", "content": prompt}],
-        "output_config": {
-            "format": {"type": "json_schema", "schema": anthropic.transform_schema(schema)}
-        },
+        "system": call.system if enforced else call.system_with_schema,
+        "messages": [{"role": "user", "content": call.prompt}],
     }
-    # The SDK's timeout restarts with each byte, so the deadline is kept from outside its thread.
-    outcomes = [Completion("", "silence")]
-    thread = threading.Thread(
-        target=lambda: outcomes.append(_call(provider, body, left)), daemon=True
-    )
-    thread.start()
-    while thread.is_alive() and left() > 0:
-        thread.join(0.02)
-    return outcomes[-1]
-
-
-def _call(provider: str, body: dict[str, Any], left: Callable[[], float]) -> Completion:
-    started = time.monotonic()
-    try:
-        with _CLIENTS[provider](max_retries=0, open_telemetry=False) as client:
-            message = _with_retries(lambda: client.messages.create(**body, timeout=left()), left)
-        return _outcome(message, time.monotonic() - started)
-    except anthropic.APIStatusError as error:
-        return Completion(error.message, "http", error.status_code)
-    except anthropic.APITimeoutError:
-        return Completion("", "silence")
-    except anthropic.APIConnectionError as error:
-        return Completion(f"no connection: {error.__cause__ or error}", "failed")
-    except Exception as error:  # each provider's credential library has errors of its own
-        signed_out = "Could not resolve authentication" in str(error)
-        return Completion("", "signed out") if signed_out else Completion(str(error), "failed")
-
-
-def _with_retries(send: Callable[[], object], left: Callable[[], float]) -> object:
-    """The SDK's own retries would obey any Retry-After, however far past the deadline."""
-    for pause in PAUSES:
-        try:
-            return send()
-        except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
-            if isinstance(error, anthropic.APIStatusError):
-                if error.status_code not in (408, 409, 429) and error.status_code < 500:
-                    raise
-                asked = error.response.headers.get("retry-after", "")
-                pause = float(asked) if asked.isdecimal() else pause
-            if pause >= min(left() - 1, MAX_PAUSE):
-                raise
-            time.sleep(pause)
-    return send()
-
-
-def _outcome(message: object, seconds: float) -> Completion:
-    if not isinstance(message, Message) or not message.usage:  # a proxy's page, with status 200
-        return Completion("the server's reply was not a message", "failed")
+    # Bedrock refuses this for some models: anthropics/anthropic-sdk-python#1759.
+    if enforced:
+        schema = anthropic.transform_schema(call.schema)
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    with getattr(anthropic, _CLIENTS[provider])(max_retries=0, open_telemetry=False) as client:
+        message = client.messages.create(**body, timeout=call.left())
+    if not isinstance(message, anthropic.types.Message) or not message.usage:
+        return Completion("the server's reply was not a message", "failed")  # a proxy's page
     used = message.usage
     cached = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
-    usage = Usage(message.model, used.input_tokens + cached, used.output_tokens, seconds)
+    usage = Usage(message.model, used.input_tokens + cached, used.output_tokens, 0)
     if message.stop_reason == "end_turn":
         return Completion("".join(b.text for b in message.content if b.type == "text"), usage=usage)
     problem = _STOPS.get(message.stop_reason, "malformed")
     return Completion(f"stop reason {message.stop_reason}", problem, usage=usage)
+
+
+def _sign_in(reviewer: Reviewer) -> str:
+    if reviewer.provider == "anthropic":
+        return "Set a valid ANTHROPIC_API_KEY."
+    return f"Check your {reviewer.provider} credentials."
+
+
+def _lacks(reviewer: Reviewer, env: Mapping[str, str]) -> Lack | None:
+    provider = reviewer.provider
+    if provider == "anthropic":
+        if env.get("ANTHROPIC_API_KEY") or env.get("ANTHROPIC_AUTH_TOKEN") or _has_profile():
+            return None
+        return Lack("The reviewer cannot sign in.", "Set ANTHROPIC_API_KEY.")
+    library = _LIBRARIES.get(provider)
+    if library and not (find_spec(library.partition(".")[0]) and find_spec(library)):
+        return lacks_extra(provider)
+    if provider == "bedrock" and not reviewer.model:
+        return _NO_MODEL
+    text = f"The reviewer's {provider} credentials cannot be examined without a call."
+    return Lack(text, "Try them with `loopctl review`.", certain=False)
+
+
+def _has_profile() -> bool:
+    """The SDK also signs in from files of its own."""
+    import anthropic
+
+    try:
+        with anthropic.Anthropic() as sdk:
+            return sdk.credentials is not None
+    except anthropic.AnthropicError:
+        return False
+
+
+BACKEND = Sdk(
+    package="anthropic",
+    credentials=(
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_FOUNDRY_API_KEY",
+        "AWS_BEARER_TOKEN_BEDROCK",
+    ),
+    send=_send,
+    signed_out="Could not resolve authentication",
+    sign_in=_sign_in,
+    lacks_set_up=_lacks,
+)

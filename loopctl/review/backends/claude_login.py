@@ -1,0 +1,66 @@
+"""How the person's own Claude Code session signs in. Elsewhere, `claude -p` would not do the same.
+
+Outside the project it misses the project's key helper, and it uses any key that it finds, even one
+that the person declined.
+"""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from loopctl.review.backends.clients import table, text_of
+
+KEY = "ANTHROPIC_API_KEY"
+
+_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+_ROUTING = ("ANTHROPIC_", "AWS_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_USE_", "CLOUD_ML_", "VERTEX_")
+_KEY_SUFFIX = 20  # the client remembers an answer by this many characters of the key
+
+
+def of_session(env: Mapping[str, str], project: str) -> tuple[dict[str, str], dict[str, str]]:
+    """The settings that name a helper, and the variables, that the reviewer must be given."""
+    helpers: dict[str, str] = {}
+    variables: dict[str, str] = {}
+    for directory, settings in _project_settings(env, project):
+        prefix = f"cd {shlex.quote(directory)} || exit; export CLAUDE_PROJECT_DIR=$PWD\n"
+        helpers |= {name: f"{prefix}{settings[name]}" for name in _HELPERS if settings.get(name)}
+        given = _inner(settings, "env")
+        variables |= {name: str(given[name]) for name in given if name.startswith(_ROUTING)}
+    home = env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", ""), ".claude")
+    own = _inner(table(text_of(Path(home, "settings.json"))), "env")
+    if is_declined(str({**env, **own, **variables}.get(KEY, "")), env):
+        variables[KEY] = ""
+    return helpers, variables
+
+
+def is_declined(key: str, env: Mapping[str, str]) -> bool:
+    answers = _inner(_memory(env), "customApiKeyResponses")
+    suffix = key.strip()[-_KEY_SUFFIX:]
+    return suffix in (answers.get("rejected") or ()) and suffix not in (
+        answers.get("approved") or ()
+    )
+
+
+def _project_settings(env: Mapping[str, str], project: str) -> list[tuple[str, dict[str, Any]]]:
+    """Weakest first. A helper is a command, so a checkout that nobody trusted supplies none."""
+    if not env.get("CLAUDECODE") and not _is_trusted(project, env):
+        return []
+    start = (env.get("CLAUDECODE") and env.get("CLAUDE_PROJECT_DIR")) or project
+    files = [(start, "settings.json"), (project, "settings.local.json")]
+    files.append((start, "settings.local.json"))
+    return [(start, table(text_of(Path(place, ".claude", name)))) for place, name in files]
+
+
+def _is_trusted(project: str, env: Mapping[str, str]) -> bool:
+    return bool(_inner(_inner(_memory(env), "projects"), project).get("hasTrustDialogAccepted"))
+
+
+def _memory(env: Mapping[str, str]) -> dict[str, Any]:
+    """The person's answers to the client's questions."""
+    return table(text_of(Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", ""), ".claude.json")))
+
+
+def _inner(outer: dict[str, Any], key: str) -> dict[str, Any]:
+    value = outer.get(key)
+    return value if isinstance(value, dict) else {}
