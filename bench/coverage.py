@@ -1,7 +1,8 @@
 """Coverage of the change beside coverage.py: `python bench/coverage.py PYTHON CLONE`.
 
 PYTHON is 3.12 or later, with pytest, coverage and what the clone's tests need. Each of the clone's
-last 20 commits that add Python code is run twice in a scratch clone, once under each tool.
+last 20 commits that add Python code is run twice in a scratch clone, once under each tool. The
+project's code must lie in src/.
 """
 
 import argparse
@@ -60,7 +61,8 @@ def commits(clone: Path, count: int) -> Iterator[str]:
 
 def by_coverage_py(clone: Path, python: str) -> tuple[set[Place], set[Place]]:
     """The first lines of the statements that ran, and of those that did not."""
-    for command in ("erase", "run -m pytest -q", "combine", "json -i -o .git/coverage.json"):
+    run = "run --source=src -m pytest -q"
+    for command in ("erase", run, "combine", "json -i -o .git/coverage.json"):
         argv = [python, "-m", "coverage", *command.split()]
         subprocess.run(argv, cwd=clone, env=os.environ | ENV, capture_output=True)
     files = json.loads((clone / ".git/coverage.json").read_text())["files"]
@@ -101,6 +103,7 @@ def compare(clone: Path, python: str, commit: str, old_tests: bool) -> Counter[s
             print(f"  {label}: {path}:{line}")
     return Counter({
         "commits": 1,
+        "commits whose tests did not start": len(ran) < len(missed),
         "commits not measured": not found.coverage,
         "changed lines that coverage.py saw run": len(added & ran),
         "lines that we call unrun and it saw run": len(wrong),

@@ -8,7 +8,7 @@ from loopctl.checks.coverage.reach import steps_of
 from loopctl.checks.coverage.recording import Recording, record
 from loopctl.checks.execute import MAX_LOG_BYTES, Exit, Shell, tail
 from loopctl.checks.outputs import Outputs
-from loopctl.core.evidence import Failure, Result
+from loopctl.core.evidence import TIMEOUT, Failure, Result
 from loopctl.core.policy import Check
 from loopctl.system.text import one_line
 
@@ -140,7 +140,7 @@ def _by_exit_code(check: Check, done: Exit) -> Result:
     if not done.code:
         return result
     failure = Failure(check.name, f"exit code {done.code}", tail(done.log, 800))
-    return result._replace(status="failed", failures=(failure,))
+    return result._replace(status="failed", failures=(failure,), complete=False)
 
 
 def _cut_short(check: Check, done: Exit, recording: Recording | None) -> Result:
@@ -156,14 +156,14 @@ def _cut_short(check: Check, done: Exit, recording: Recording | None) -> Result:
             f"`{check.run}` was stopped after {MAX_LOG_BYTES >> 30} GiB of output",
         )
     else:
-        id, message = "timeout", f"`{check.run}` timed out after {check.timeout:g} s"
+        id, message = TIMEOUT, f"`{check.run}` timed out after {check.timeout:g} s"
         asked = recording.test_in_progress() if recording else None
         running = asked or tests_in_progress(output) or done.at_work
         if running and running != f"`{check.run}`":
             message += f" while running {running}"
     message += f". Its last output:\n{output[-300:]}" if output else ". It printed nothing."
     failure = Failure(check.name, id, message)
-    return result._replace(status="failed", failures=(failure,))
+    return result._replace(status="failed", failures=(failure,), complete=False)
 
 
 def _judge(shell: Shell, check: Check, done: Exit, reports: list[str]) -> Result:
@@ -216,7 +216,7 @@ def _red(shell: Shell, check: Check, done: Exit, reading: "Reading", reports: li
     if note := obstacles.find(shell, done, reading.failures if reading.tool else ()):
         return result._replace(status="unverified", note=note)
     counts = reading.counts if reading.complete else None
-    result = result._replace(counts=counts, tool=reading.tool)
+    result = result._replace(counts=counts, tool=reading.tool, complete=bool(runner))
     return _waive(shell, check, result, reading.failures, runner)
 
 
@@ -239,7 +239,7 @@ def _waive(
 
 def _unwaived(check: Check, failures: tuple[Failure, ...]) -> tuple[Failure, ...]:
     known = set(check.known_failures)
-    return tuple(f for f in failures if f.id not in known)
+    return tuple(f for f in failures if known.isdisjoint((f.id, f.former_id or f.id)))
 
 
 def _read_log(shell: Shell, check: Check, done: Exit) -> "Reading":
