@@ -106,6 +106,16 @@ def test_the_tool_that_codex_keeps_cannot_write(desk):
     assert [usage.input_tokens for usage in result.usage] == [2000]
 
 
+def test_a_codex_model_that_works_through_scripts_gets_no_subagent_and_runs_none(desk):
+    use(desk, "codex")
+    desk.discount()
+    desk.model.reviewer.script(tool("exec", input="text(1234 * 1001)"), findings())
+
+    assert desk.review(backend="codex", model="gpt-6.3-astra").trouble == ""
+    heard = desk.model.reviewer.heard()
+    assert "spawn_agent" not in heard and "1234 * 1001" in heard and "1235234" not in heard
+
+
 @pytest.mark.parametrize(
     ("client", "status", "said"),
     [

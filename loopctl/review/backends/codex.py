@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from loopctl.core.evidence import Usage
@@ -9,14 +10,15 @@ from loopctl.review.backends.clients import Client, Launch, Printed, model_optio
 from loopctl.review.backends.protocol import Call, Completion
 
 _FEATURES_OFF = """
-    apps browser_use computer_use goals hooks image_generation memories multi_agent plugins
-    shell_snapshot shell_tool sleep_tool tool_suggest unbounded_connection_retries unified_exec
-    view_image
+    apps browser_use code_mode_host computer_use goals hooks image_generation memories multi_agent
+    plugins shell_snapshot shell_tool sleep_tool tool_suggest unbounded_connection_retries
+    unified_exec view_image
 """
 _SETTINGS = (
     'developer_instructions=""',
     'approval_policy="never"',
     'web_search="disabled"',
+    "agents.enabled=false",
     "notify=[]",
     "project_doc_max_bytes=0",
     "skills.include_instructions=false",
@@ -26,7 +28,8 @@ _SETTINGS = (
 
 
 def _launch(call: Call, scratch: Path) -> Launch:
-    settings = (*_SETTINGS, f"model_instructions_file={scratch}/system", _servers_off())
+    system = f"model_instructions_file={scratch}/system"
+    settings = (*_SETTINGS, system, _servers_off(), _skills_off(call.prompt))
     arguments = [
         *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only"),
         *(f"--disable={feature}" for feature in _FEATURES_OFF.split()),
@@ -45,6 +48,13 @@ def _servers_off() -> str:
     names = table(text_of(home / "config.toml"), tomllib.loads).get("mcp_servers", ())
     entries = (f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in names)
     return f"mcp_servers={{{','.join(entries)}}}"
+
+
+def _skills_off(prompt: str) -> str:
+    """`$name` in a diff would attach the skill of that name, and no one switch covers them all."""
+    names = sorted(set(re.findall(r"\$([A-Za-z0-9_:-]{1,64})", prompt)))
+    entries = (f'{{name="{name}",enabled=false}}' for name in names)
+    return f"skills.config=[{','.join(entries)}]"
 
 
 def _read(printed: Printed) -> Completion:
