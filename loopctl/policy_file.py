@@ -159,6 +159,15 @@ class ReviewTable(Table):
     """Show the reviewer the person's own prompts, as one more criterion."""
 
     def value(self) -> Reviewer:
+        if self.backend == "openai" and not self.model:
+            raise UsageError(
+                f'{POLICY_FILE}: backend = "openai" in [review] needs a model. '
+                'Add model = "NAME", as the server calls it.'
+            )
+        if self.provider != "anthropic" and self.backend not in ("api", "claude"):
+            raise UsageError(
+                f'{POLICY_FILE}: "provider" in [review] goes only with backend = "api".'
+            )
         converted: dict[str, Any] = {"criteria": tuple(self.criteria), "ignore": globs(self.ignore)}
         chosen = "backend" in self.model_fields_set
         return Reviewer(**self.model_dump() | converted, backend_is_set=chosen)

@@ -112,12 +112,22 @@ def log(project: Project) -> str:
     return "\n".join(rows) or "Nothing has been recorded yet."
 
 
-def diff(project: Project, *, by_agent: bool) -> str:
+def diff(project: Project, *, by_agent: bool, inline: bool) -> tuple[str, str]:
+    """The unverified change with its unrun lines marked, or else a remark on why there is none."""
+    from loopctl.report.unrun import marked
     from loopctl.workspace.diffs import patch
 
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
-    return patch(project.repo, checkout.base, now.tree)
+        last = project.memory().report
+    unrun = last.coverage.unrun if last and last.tree == now.tree and last.coverage else {}
+    if unverified := patch(project.repo, checkout.base, now.tree):
+        return marked(unverified, unrun, inline=inline), ""
+    remark = "There is no unverified change."
+    if unrun and checkout.previous_base:
+        verified = marked(patch(project.repo, checkout.previous_base, now.tree), unrun, inline=True)
+        remark += f" The last verified one has lines that never ran:\n\n{verified}"
+    return "", remark
 
 
 def handoff(project: Project) -> str:

@@ -1,8 +1,152 @@
-"""The test files that a change most likely broke."""
+"""The test files that a change most likely broke, among those that a check's `run` selects.
 
+A runner takes a file that is named to it even where its settings would leave that file out. So in
+doubt there are no likely files, and only the full run speaks.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from loopctl.checks import focus
 from loopctl.checks.select import Files
 from loopctl.core.policy import Check
+from loopctl.guard.languages.settings_files import entries, read_settings
+from loopctl.shell import disk
+from loopctl.shell.steps import Step, steps
+from loopctl.shell.taskfiles import Read
+from loopctl.workspace import trees
 
 
-def command(check: Check, tool: str | None, files: Files) -> str | None:
-    return None
+class Discovery(NamedTuple):
+    """How a runner finds its tests."""
+
+    names: tuple[str, ...]
+    roots: tuple[str, ...] = (".",)  # where its arguments name none
+    excluded: tuple[str, ...] = ()  # patterns of folders' names, or of paths
+    doubts: tuple[tuple[str, str], ...] = ()  # a file above a test, and what in it could select
+
+
+_SCRIPTS = Discovery(("*.test.*", "*.spec.*"))  # these apply their settings to a named file too
+_NOT_ENTERED = ("*.egg", ".*", "build", "dist", "node_modules", "venv")
+_RUNNERS = {
+    "pytest": Discovery(
+        ("test_*.py", "*_test.py"),
+        excluded=_NOT_ENTERED,
+        doubts=(("conftest.py", "collect_ignore|ignore_collect"),),
+    ),
+    "unittest": Discovery(("test*.py",), doubts=(("__init__.py", "load_tests"),)),
+    "jest": _SCRIPTS,
+    "vitest": _SCRIPTS,
+    "playwright": _SCRIPTS,
+    "go": Discovery(("*_test.go",), roots=(), excluded=("testdata", "vendor", "[._]*")),
+    "rspec": Discovery(("*_spec.rb",), ("spec",), doubts=((".rspec", "pattern|path|-P"),)),
+}
+_PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_AFFIXES = r"^test_?|[._-](?:test|spec)$"
+# Arguments that choose no tests, so `focus` need not repeat them.
+_NEUTRAL = r"-[qvxs]+|-r\w+|-n\w*|auto|\d+|run|test|--(?:tb|color|cov|junit|dur|quiet|verbose)\S*"
+
+
+def command(check: Check, files: Files) -> str | None:
+    read = disk.reader(files.repo.root)
+    whole, part = (_runner(text, check.cwd, read) for text in (check.run, check.focus or ""))
+    if not (whole and whole.tool and part and part.tool == whole.tool and part.cwd == whole.cwd):
+        return None
+    paths = trees.paths(files.repo, files.tree)
+    if not (discovery := _discovery(whole, part, paths, read)):
+        return None
+    changed = files.since(files.base, check.paths)
+    subjects = set(map(_subject, changed)) - {""}
+    near = (path for path in paths if path in changed or _subject(path) in subjects)
+    likely = [path for path in near if _is_found(path, discovery, whole, read)]
+    return focus.for_files(check.focus or "", whole.tool.name, likely, cwd=whole.cwd)
+
+
+def _runner(text: str, cwd: str, read: Read) -> Step | None:
+    tests = [step for step in steps(text, cwd, read) if step.job == "test"]
+    return tests[0] if len(tests) == 1 else None
+
+
+def _discovery(whole: Step, part: Step, paths: Sequence[str], read: Read) -> Discovery | None:
+    name = whole.tool.name if whole.tool else ""
+    if not whole.certain or not (found := _RUNNERS.get(name)):
+        return None
+    arguments = list(whole.arguments)
+    if name == "pytest":
+        found, arguments = _with_pytest_settings(found, whole, read)
+    roots = []
+    for word in arguments:
+        place = _from_root(whole.cwd, word.removesuffix("..."))
+        if re.match(r"--(?:ignore|ignore-glob)=", word):
+            found = found._replace(
+                excluded=(*found.excluded, _from_root(whole.cwd, word.partition("=")[2]))
+            )
+        elif word in ("--ignore", "--ignore-glob", "-c", "-o"):
+            return None
+        elif word in part.arguments or word not in whole.arguments or re.fullmatch(_NEUTRAL, word):
+            continue
+        elif _is_inside(paths, place) and (name != "go" or word.endswith("...")):
+            roots.append(place)
+        else:
+            return None
+    return found._replace(roots=tuple(roots or (_from_root(whole.cwd, r) for r in found.roots)))
+
+
+def _with_pytest_settings(found: Discovery, step: Step, read: Read) -> tuple[Discovery, list[str]]:
+    for folder in _folders_above(posixpath.join(step.cwd, "_")):
+        for name in _PYTEST_FILES:
+            path = _from_root(folder, name)
+            settings = read_settings(path, read(path) or "") or {}
+            if given := {key[-1]: entries(v) for key, v in settings.items() if key[0] == "pytest"}:
+                found = found._replace(
+                    names=tuple(given.get("python_files", found.names)),
+                    roots=tuple(given.get("testpaths", found.roots)),
+                    excluded=tuple(given.get("norecursedirs", found.excluded)),
+                )
+                return found, [*given.get("addopts", ()), *step.arguments]
+    return found, step.arguments
+
+
+def _is_found(path: str, discovery: Discovery, step: Step, read: Read) -> bool:
+    *folders, name = path.split("/")
+    above = _folders_above(path)
+    if not any(fnmatchcase(name, pattern) for pattern in discovery.names):
+        return False
+    if not any(_is_inside([path], root) for root in discovery.roots):
+        return False
+    if any(
+        fnmatchcase(each, p) for each in (path, *above[:-1], *folders) for p in discovery.excluded
+    ):
+        return False
+    for file, selects in discovery.doubts:
+        if any(re.search(selects, read(_from_root(folder, file)) or "") for folder in above):
+            return False
+    if step.tool and step.tool.name == "unittest":  # it looks only inside packages
+        inner = above[: above.index(step.cwd)]
+        return all(read(f"{folder}/__init__.py") is not None for folder in inner)
+    return True
+
+
+def _subject(path: str) -> str:
+    """What a file is about: "cart" for cart.py, test_cart.py and cart.spec.ts."""
+    folder, name = posixpath.split(path)
+    stem = name.rpartition(".")[0]
+    stem = posixpath.basename(folder) if stem in ("__init__", "index") else stem
+    return re.sub(_AFFIXES, "", stem).strip("_").lower()
+
+
+def _folders_above(path: str) -> list[str]:
+    """Innermost first, and "." last."""
+    parts = posixpath.normpath(path).split("/")[:-1]
+    return [*("/".join(parts[:depth]) for depth in range(len(parts), 0, -1)), "."]
+
+
+def _from_root(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def _is_inside(paths: Iterable[str], place: str) -> bool:
+    return place == "." or any(f"{path}/".startswith(f"{place}/") for path in paths)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl.cli import check, decisions, doctor, init, mcp, review, rewind, run, status
+from loopctl.cli import check, decisions, doctor, hooks, init, mcp, review, rewind, run, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
@@ -20,6 +20,7 @@ for command in (
     run.run,
     status.status,
     status.log,
+    status.stats,
     status.diff,
     status.handoff,
     decisions.goal,
@@ -28,7 +29,7 @@ for command in (
     decisions.resume,
     rewind.rewind,
     doctor.doctor,
-    init.uninstall,
+    hooks.uninstall,
     mcp.mcp,
 ):
     app.command()(command)

@@ -29,19 +29,19 @@ def review(
 ) -> None:
     """Have the reviewer read the diff, without running the checks."""
     from loopctl import review as reviewing
-    from loopctl.actions import review as pair
+    from loopctl.actions import review as reviews
 
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
     files, own = common.outputs(output), reviewing.read_criteria(criteria) if criteria else ()
     project = Project(common.this_repo(), hosts.wiring)
-    task = pair.assignment(project, base, own, by_agent=common.by_agent())
+    task = reviews.assignment(project, base, own, by_agent=common.by_agent())
     if dry_run:
         request = reviewing.dry_run(task.subject, task.reviewer)
         sys.stdout.write(plain(request) if sys.stdout.isatty() else request)
     elif submit:
-        report = pair.submit(project, task, submit)
-        for root in pair.writers_elsewhere(project):
+        report = reviews.submit(project, task, submit)
+        for root in reviews.writers_elsewhere(project):
             warning = (
                 f"these findings stay in this worktree, and will not reach a writer in {root}."
             )
@@ -52,5 +52,5 @@ def review(
             typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
         with common.progress() as progress:
             progress("review", None)
-            report = pair.review(project, task)
+            report = reviews.review(project, task)
         common.finish(report, format, files)

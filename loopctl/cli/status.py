@@ -1,18 +1,25 @@
+import math
 import sys
 from typing import Annotated
 
 import typer
 
-from loopctl.actions import status as standing
+from loopctl import hosts
+from loopctl.actions import stats as totals
+from loopctl.actions import status as looking
 from loopctl.cli import common
 from loopctl.cli.line import status_line
+from loopctl.core.errors import UsageError
 from loopctl.report import notices
 from loopctl.report.formats import Format
+from loopctl.report.formats.data import dump
 from loopctl.system.text import plain
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def status(
-    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    json: JsonOption = False,
     line: Annotated[
         bool, typer.Option("--line", help="Print a few words, for a status line.")
     ] = False,
@@ -20,25 +27,42 @@ def status(
     """Show the verdict of the files as they are now."""
     if line:
         raise typer.Exit(status_line())
-    found = standing.status(common.this_project(), by_agent=common.by_agent())
+    found = looking.status(common.this_project(), by_agent=common.by_agent())
     if found.remarks and not json:
         common.say(notices.join(*found.remarks) + "\n")
     common.finish(found.report, Format.json if json else Format.text, extra=found.extra)
 
 
-def log() -> None:
+def log(json: JsonOption = False) -> None:
     """List the checkpoints: every prompt and every attempt."""
-    common.say(standing.log(common.this_project()))
+    project = common.this_project()
+    if json:
+        sys.stdout.write(dump(looking.checkpoints(project)))
+    else:
+        common.say(looking.log(project))
+
+
+def stats(
+    since: Annotated[float, typer.Option(metavar="DAYS", help="How far back to look.")] = 7,
+    json: JsonOption = False,
+) -> None:
+    """Show what the gate caught in this clone, and what it cost."""
+    if not 0 < since < math.inf:
+        raise UsageError("--since needs a number of days above 0.")
+    found = totals.stats(common.this_project().repo, since)
+    sys.stdout.write(dump(found) if json else f"{totals.as_text(found)}\n")
 
 
 def diff() -> None:
-    """Show the unverified change."""
-    patch = standing.diff(common.this_project(), by_agent=common.by_agent())
-    sys.stdout.write(plain(patch) if sys.stdout.isatty() else patch)
-    if not patch:
-        typer.echo("There is no unverified change.", err=True)
+    """Show the unverified change, and mark the lines that the checks never ran."""
+    for_person = sys.stdout.isatty()
+    project = common.this_project()
+    patch, remark = looking.diff(project, by_agent=hosts.by_agent(), inline=for_person)
+    sys.stdout.write(plain(patch) if for_person else patch)
+    if remark:
+        typer.echo(plain(remark).rstrip(), err=True)
 
 
 def handoff() -> None:
     """Print the brief for a fresh session."""
-    common.say(standing.handoff(common.this_project()))
+    common.say(looking.handoff(common.this_project()))

@@ -23,7 +23,8 @@ def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...]
         earlier, before = counter.attempts, last.tree if last and turn.held else turn.start.tree
         came_back = not reported.isdisjoint(counter.reported)
         failed_fix = came_back and not (last and _is_progress(counter, last, failing))
-    attempt = Attempt(before, report.tree, tuple(sorted(failing)), partial)
+    unseen = tuple(name for name in partial if not last or _is_unseen(name, last))
+    attempt = Attempt(before, report.tree, tuple(sorted(failing)), unseen)
     requests = tuple(dict.fromkeys(filter(None, (*counter.requests, turn.request))))
     return counter._replace(
         requests=requests[:1] + requests[1:][1 - KEPT_REQUESTS :],
@@ -35,8 +36,13 @@ def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...]
 
 def _is_progress(counter: Counter, last: Attempt, failing: set[str]) -> bool:
     """Whether the failing set only shrank, apart from what the last attempt could not see."""
-    first_seen = _of_checks(last.partial, failing).difference(counter.reported)
+    first_seen = _of_checks(last.unseen, failing).difference(counter.reported)
     return failing - first_seen < set(last.failing)
+
+
+def _is_unseen(check: str, last: Attempt) -> bool:
+    """Unless a full run has listed its failures, its next one may report any."""
+    return check in last.unseen or not _of_checks([check], last.failing)
 
 
 def _of_checks(checks: Collection[str], keys: Iterable[str]) -> set[str]:

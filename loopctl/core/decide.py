@@ -129,8 +129,8 @@ def _on_findings(state: State, report: Report, limits: Limits) -> Decision:
 def _next_session(session: Session, evidence: Evidence, decision: Decision) -> Session:
     turn, counter, report = session.turn, session.counter, evidence.report
     unchanged = bool(counter.attempts) and counter.attempts[-1].tree == report.tree
-    if decision.row != "idle" and counter.mark is None:
-        counter = counter._replace(mark=turn.mark)
+    if decision.row != "idle":
+        counter = counter.begun_in(turn)
     if decision.row in ("red", "findings"):
         counter = count(counter, turn, report, evidence.partial)
     elif decision.moves_base:

@@ -89,7 +89,7 @@ class Attempt(NamedTuple):
     before: str
     tree: str
     failing: tuple[str, ...]  # keys of failures and findings
-    partial: tuple[str, ...] = ()  # checks that did not run in full
+    unseen: tuple[str, ...] = ()  # checks that may have more failures than it lists
 
 
 class Counter(NamedTuple):
@@ -100,6 +100,10 @@ class Counter(NamedTuple):
     reported: tuple[str, ...] = ()
     failed_fixes: int = 0
     mark: int | None = None  # where the host's record stood when this work began
+    began: float | None = None  # likewise, on the wall clock
+
+    def begun_in(self, turn: Turn) -> "Counter":
+        return self._replace(mark=turn.mark, began=turn.start.time) if self.mark is None else self
 
 
 class Session(NamedTuple):

@@ -5,25 +5,21 @@ import re
 import subprocess
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from importlib.util import find_spec
 
 from loopctl import ledger
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Check, Policy, Reviewer
-from loopctl.core.state import Checkout
-from loopctl.doctor import client
+from loopctl.core.state import Checkout, bar_edits
 from loopctl.doctor.notes import Note, fault, ok, warning
-from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.policy_file import parse
 from loopctl.report.notices import count
-from loopctl.shell import steps
+from loopctl.review import backends
+from loopctl.shell import disk, steps
 from loopctl.workspace.repo import Repo
 
 _CHANGES_LOOKUP = ("cd", ".", "source", "export", "eval", "set", "if", "for", "while", "case", "{")
-_PROVIDER_MODULES = {"bedrock": "botocore", "vertex": "google.auth"}
-_NO_REVIEW = "Or remove [review] from the policy."
 
 
 def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
@@ -39,9 +35,9 @@ def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
         yield fault(f"The gate cannot keep its state: {error}", "Then run `loopctl doctor` again.")
     if checkout and checkout.paused:
         yield fault("The gate is paused in this worktree.", "Run `loopctl resume`.")
-    inert = checkout and (mid_turn or POLICY_FILE in authorship.bar_edits(checkout, checkout.seen))
-    if checkout and inert and text != checkout.policy:
-        text = checkout.policy
+    inert = checkout and (mid_turn or POLICY_FILE in bar_edits(checkout, checkout.seen))
+    if checkout and inert and text != checkout.adopted:
+        text = checkout.adopted
         yield warning(
             f"{POLICY_FILE} was changed during a turn, so the change is not in force.",
             "Read the change, then run `loopctl accept`, or undo it.",
@@ -79,6 +75,11 @@ def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[No
     for program in missing:
         remedy = "Install it, or start Claude Code with the project's environment active."
         yield fault(f"{name} needs `{program}`, which was not found.", remedy)
+    if piped := steps.piped_test(steps.steps(check.run, check.cwd, disk.reader(repo.root))):
+        yield warning(
+            f"{name} pipes `{piped.program}`, so only its output can show that it failed.",
+            "Remove the pipe: loopctl shortens the output itself.",
+        )
     if not missing and (last := memory.last(check)) and last.result.status == "unverified":
         text = f"{name} could not judge when it last ran: {last.result.note}"
         yield warning(text, "Run `loopctl check --all` to see whether that still holds.")
@@ -111,44 +112,11 @@ def timing(policy: Policy, memory: Memory, timeout: float) -> Iterator[Note]:
         yield warning(f"{text}, but the policy allows {allowed:g} s of work.", remedy)
 
 
-def sign_in(reviewer: Reviewer, env: dict[str, str]) -> Note:
+def sign_in(reviewer: Reviewer, env: dict[str, str], root: str = ".") -> Note:
     """Looks for credentials where a hook would. Only a paid call could show that they work."""
-    if reviewer.backend == "api":
-        return _api_sign_in(reviewer.provider, env)
-    if not client.is_installed():
-        remedy = f"Install Claude Code. {_NO_REVIEW}"
-        return fault("The reviewer needs `claude`, which is not on PATH.", remedy)
-    signed_in = client.is_signed_in(env)
-    if signed_in is None:
-        text = "`claude auth status` gave no answer, so the reviewer's sign-in is unknown."
-        return warning(text, "Update Claude Code, or try `loopctl review`.")
-    if signed_in:
+    lack = backends.lacks(reviewer, env, root)
+    if not lack:
         return ok("The reviewer has credentials. No call was made with them.")
-    withheld = "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
-    why = ", since hooks are not given CLAUDE_CODE_OAUTH_TOKEN" if withheld else ""
-    remedy = f"Run `claude auth login`, or set ANTHROPIC_API_KEY. {_NO_REVIEW}"
-    return fault(f"The reviewer cannot sign in{why}.", remedy)
-
-
-def _api_sign_in(provider: str, env: dict[str, str]) -> Note:
-    if provider == "anthropic":
-        if env.get("ANTHROPIC_API_KEY") or env.get("ANTHROPIC_AUTH_TOKEN") or _has_profile():
-            return ok("The reviewer has credentials. No call was made with them.")
-        return fault("The reviewer cannot sign in.", f"Set ANTHROPIC_API_KEY. {_NO_REVIEW}")
-    module = _PROVIDER_MODULES.get(provider)
-    if module and not (find_spec(module.partition(".")[0]) and find_spec(module)):
-        remedy = f"Reinstall loopctl with its `{provider}` extra."
-        return fault(f"The reviewer lacks the libraries for {provider}.", remedy)
-    text = f"The reviewer's {provider} credentials cannot be examined without a call."
-    return warning(text, "Try them with `loopctl review`.")
-
-
-def _has_profile() -> bool:
-    """The SDK also signs in from files of its own."""
-    import anthropic
-
-    try:
-        with anthropic.Anthropic() as sdk:
-            return sdk.credentials is not None
-    except anthropic.AnthropicError:
-        return False
+    if lack.certain:
+        return fault(lack.text, f"{lack.remedy} Or remove [review] from the policy.")
+    return warning(lack.text, lack.remedy)

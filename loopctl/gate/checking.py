@@ -1,5 +1,6 @@
 """Gets each check's result on files that held still, with no more runs than that takes."""
 
+import math
 import os
 import time
 from collections.abc import Collection
@@ -131,6 +132,7 @@ class _Work:
     def _fix(self) -> Results:
         if not (fixers := [c for c in self._not_run() if c.fix and self.job.options.fix]):
             return {}
+        self._measure()  # so that a formatter which the change deleted is no missing program
         broken = self._schedule.fix_all(fixers)
         self.now = self.job.project.look()
         self._choose()
@@ -141,7 +143,7 @@ class _Work:
         last = [known for check in checks if (known := job.memory.last(check))]
         for old in {files.base, *(known.tree for known in last)}:
             schedule.shell.avoid_stale_bytecode(files.since(old))
-        schedule.shell.measure(base_of(job, self.now), files.tree)
+        self._measure()
 
         reds = [known for known in last if known.result.status == "failed"]
         ran: Results = {}
@@ -158,6 +160,12 @@ class _Work:
             waiting = Result(check.name, "unverified", how="skipped", note=WAITING)
             self.results[check.name] = self._marked_if_flaky(check, ran.get(check.name, waiting))
 
+    def _measure(self) -> None:
+        job = self.job
+        sessions = [job.session] if job.session else job.project.ledger.open_sessions()
+        began = min((s.counter.began or s.turn.start.time for s in sessions), default=math.inf)
+        self._schedule.shell.measure(base_of(job, self.now), self.now.tree, began)
+
     def _try_likely(self, check: Check) -> Result | None:
         """Not after its own red: only a full run can then show that the agent made progress."""
         last = self.job.memory.last(check)
@@ -166,8 +174,7 @@ class _Work:
             return None
         from loopctl.checks import likely
 
-        tool = self._runs.latest[check.name].result.tool
-        command = likely.command(check, tool, _files(self.job, self.now))
+        command = likely.command(check, _files(self.job, self.now))
         red = self._schedule.run_likely(check, command) if command else None
         return red if red and has_new_failure(self.job.memory.labelled(check, red)) else None
 

@@ -87,7 +87,7 @@ def continue_turn(project: Project, caller: Caller) -> Answer:
 def end_turn(project: Project, caller: Caller) -> Attributed:
     """Closes a turn that no stop will follow. What has changed until now is the agent's."""
     with project.transaction():
-        ended = _close_dead_turns(project, caller)
+        ended = _close_dead_turns(project, caller, ending=True)
         project.save(ended.checkout)
     return ended
 
@@ -162,12 +162,14 @@ def _move(session: Session, source: Project, target: Project) -> tuple[str, ...]
     return (notices.left_behind(source.repo.root),) if changed else ()
 
 
-def _close_dead_turns(project: Project, caller: Caller, *, replaces: bool = False) -> Attributed:
+def _close_dead_turns(
+    project: Project, caller: Caller, *, replaces: bool = False, ending: bool = False
+) -> Attributed:
     """Attributes the changes, and closes each open turn that can no longer reach a stop."""
     sessions = project.ledger.open_sessions()
     checkout, now, said = attribute(project, agents=bool(sessions))
     for session in sessions:
-        own = session.id == caller.session and not session.turn.background
+        own = session.id == caller.session and (ending or not session.turn.background)
         replaced = replaces and session.process == caller.process
         if own or replaced or is_abandoned(session):
             checkout = _interrupt(project, Attributed(checkout, now), session)
@@ -179,7 +181,7 @@ def _interrupt(project: Project, found: Attributed, session: Session) -> Checkou
     checkout, tree, turn, counter = found.checkout, found.now.tree, session.turn, session.counter
     if turn.held or turn.start.tree != tree:
         checkout = checkout.left_unchecked(tree)
-        counter = counter._replace(mark=turn.mark if counter.mark is None else counter.mark)
+        counter = counter.begun_in(turn)
         summary = f"no stop came after block {turn.blocks}" if turn.held else "no stop came"
         checkpoint = Checkpoint("interrupted", tree, summary, verdict(checkout, tree), session.id)
         retention.checkpoint(project, checkpoint)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from loopctl import hosts
-from loopctl.actions import status as standing
+from loopctl.actions import status as looking
 from loopctl.actions.check import check as check_files
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.core.errors import LoopctlError, UsageError
@@ -29,7 +29,7 @@ _PAGE = MAX_CHARACTERS - 200  # leaves room to say where the next one starts
 
 
 def status(project: Project) -> str:
-    found = standing.status(project, by_agent=True)
+    found = looking.status(project, by_agent=True)
     return _document(project, found.report, *found.remarks)
 
 
@@ -52,9 +52,9 @@ def check(project: Project, base: str | None) -> str:
 
 
 def diff(project: Project, offset: int) -> str:
-    patch = standing.diff(project, by_agent=True)
+    patch, remark = looking.diff(project, by_agent=True, inline=True)
     if not patch:
-        return "There is no unverified change."
+        return remark
     if offset >= len(patch):
         raise UsageError(f"the diff has only {len(patch)} characters.")
     end = offset + _PAGE
@@ -63,16 +63,16 @@ def diff(project: Project, offset: int) -> str:
 
 
 def log(project: Project, last: int) -> str:
-    return "\n".join(standing.log(project).split("\n")[-last:])
+    return "\n".join(looking.log(project).split("\n")[-last:])
 
 
 def review(project: Project, base: str | None) -> str:
-    from loopctl.actions import review as pair
+    from loopctl.actions import review as reviews
 
-    task = pair.assignment(project, base, (), by_agent=True)
+    task = reviews.assignment(project, base, (), by_agent=True)
     if task.subject.base == task.subject.tree and not task.has_goal:
         return "There is no change to review. `base` chooses another starting point."
-    return _document(project, pair.review(project, task), "no check was run.")
+    return _document(project, reviews.review(project, task), "no check was run.")
 
 
 def _document(project: Project, report: Report, *remarks: str) -> str:
@@ -89,7 +89,7 @@ def _bounded(text: str) -> str:
 
 
 def _call(name: str, arguments: str) -> str:
-    tools: tuple[Callable[..., str], ...] = (status, check, diff, log, review, standing.handoff)
+    tools: tuple[Callable[..., str], ...] = (status, check, diff, log, review, looking.handoff)
     if not (repo := projects.find(os.getcwd())):
         raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
     [tool] = (tool for tool in tools if tool.__name__ == name)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from loopctl.core.caveats import is_caveat
 from loopctl.core.decide import Decision, Limits, State
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, WAY_OUT, Stop
@@ -36,6 +37,11 @@ class Scene(NamedTuple):
     @property
     def blocks(self) -> int:
         return self.after.session.turn.blocks
+
+    @property
+    def weakens(self) -> bool:
+        """Whether any flag is more than a caveat that `block_on` names."""
+        return any(not is_caveat(flag) for flag in self.report.flags)
 
     @property
     def failed_fixes(self) -> str:
@@ -152,7 +158,8 @@ def _advice(scene: Scene) -> Iterator[str]:
             "current theory, reread the failure and the code, and find the cause before you edit."
         )
     if scene.decision.row == "flags":
-        yield "What you leave of this goes to the person. If you keep it, say why, and stop."
+        subject = "A change that weakens a check" if scene.weakens else "What remains of this"
+        yield f"{subject} goes to the person. If you keep it, say why, and stop."
     elif scene.decision.row == "findings":
         yield (
             "A reviewer found this in your diff. Fix it, or if it is wrong, change nothing and say "

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from loopctl.core.caveats import KINDS
 from loopctl.core.evidence import WAITING, Caveat, Failure, Report, Result
 from loopctl.report.feedback import Scene
 from loopctl.report.notices import IF_RIGHT, count, describe, place, some
@@ -150,15 +149,12 @@ def _handed_back(scene: Scene) -> Iterator[str]:
 
 
 def _why(scene: Scene) -> str:
-    weakens = any(
-        flag.kind not in KINDS or flag.kind == "expectation" for flag in scene.report.flags
-    )
     return {
         "budget": f"handed back after {count(scene.blocks, 'block')}",
         "question": "the agent needs your input",
         "timeout": "handed back after a second timeout",
         "kept": "the agent kept a change that weakens a check"
-        if weakens
+        if scene.weakens
         else "a caveat in `block_on` remains",
         "dispute": "the agent disputes the reviewer",
         "rounds": f"handed back after {count(scene.limits.max_rounds, 'round')} of review",

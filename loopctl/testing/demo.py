@@ -17,7 +17,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from loopctl.system.text import plain
-from loopctl.testing.model import ScriptStep, findings, tool
+from loopctl.testing.replies import ScriptStep, findings, tool
 from loopctl.testing.sandbox import Sandbox, Turn
 
 REQUEST = "Let total() take a percentage off."

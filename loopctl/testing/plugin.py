@@ -8,7 +8,8 @@ import pytest
 
 from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
-from loopctl.checks.schedule import Files
+from loopctl.checks.select import Files
+from loopctl.core.caveats import with_caveats
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import Finding, Report, Review
 from loopctl.core.policy import POLICY_FILE
@@ -43,7 +44,7 @@ class Reporter:
             report = _look(str(session.config.rootpath))
         except (LoopctlError, OSError) as error:
             raise pytest.UsageError(f"--loopctl: {plain(str(error))}") from None
-        self.problems = problems(report) if report else []
+        self.problems = [p for p in problems(report) if p.kind != "caveat"] if report else []
         self.summary = _tally(report) if report else _NO_BASE
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -72,30 +73,34 @@ def _look(directory: str) -> Report | None:
         with project.transaction():
             has_base = project.ledger.load("checkout", Checkout) is not None
             checkout, now, _ = authorship.view(project, agents=hosts.by_agent())
-            policy, memory = project.policy(checkout), project.memory()
+            policy, memory = project.last_good_policy(checkout), project.memory()
         if not has_base:
             return None
         last = memory.report if memory.report and memory.report.tree == now.tree else Report("")
         files = Files(repo, checkout.base, now.tree)
-        raised = flags.gather(files, checkout, now, policy, memory, last.results)
+        guarded = flags.examine(files, checkout, now, policy, memory, last.results)
     findings = {f.key: f for f in (*last.findings, *_submitted(files, checkout))}
     still = tuple(finding for key, finding in findings.items() if key not in checkout.accepted)
-    return Report(now.tree, flags=raised, review=Review(still))
+    raised = tuple(flag for flag in guarded.flags if flag.key not in checkout.asked)
+    report = Report(now.tree, flags=raised, review=Review(still), trouble=guarded.trouble)
+    noted = (*last.caveats, *guarded.caveats)
+    return with_caveats(report, noted, policy.loop.block_on, checkout.accepted)
 
 
 def _submitted(files: Files, checkout: Checkout) -> tuple[Finding, ...]:
     """A second session's findings, less those whose line has since been changed."""
     if not checkout.submitted or files.tree == checkout.submitted_on:
         return checkout.submitted
-    from loopctl.review import Subject, still_open
+    from loopctl.review import Subject, recheck
 
     subject = Subject(files.repo, files.base, files.tree, ())
-    return still_open(subject, checkout.submitted, None, deadline=float("inf"))
+    return recheck(subject, checkout.submitted, None, deadline=float("inf")).findings
 
 
 def _tally(report: Report) -> str:
     counts = words.count(len(report.flags), "flag"), words.count(len(report.findings), "finding")
-    return f"{' and '.join(counts)} open."
+    caveats = (f"\n  caveat: {one_line(caveat.message, 300)}" for caveat in report.caveats)
+    return words.inert(f"{' and '.join(counts)} open.{''.join(caveats)}")
 
 
 def _name(problem: Problem) -> str:

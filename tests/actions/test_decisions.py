@@ -48,14 +48,16 @@ def test_a_policy_that_a_pull_brings_mid_turn_is_inert_but_not_blamed(session, b
     assert "differs from the policy in force" in reply.told
 
 
-def test_a_policy_that_the_person_broke_gives_one_line_and_no_pass(session, box):
+def test_under_a_policy_that_the_person_broke_red_blocks_and_green_is_unverified(session, box):
     box.write({"loopctl.toml": POLICY + "timout = 1"})
-    reply = session.turn(BUG_A)
-    assert not reply.blocked
+    assert session.turn(BUG_A).blocked
+    assert box.loopctl("status").code == 1
+    reply = session.stop(EDIT)
     assert 'Did you mean "timeout"?' in reply.told and "\n" not in reply.told
-    assert box.loopctl("status").code == 2
+    assert [box.loopctl(*w.split()).code for w in ("status", "status --line", "check")] == [3, 3, 2]
     box.write({"loopctl.toml": POLICY})
-    assert session.turn({"app.src": "BUG b\n"}).blocked
+    assert "timout" not in str(session.status.report.causes)
+    assert session.turn({"app.src": "better\n"}).told == "loopctl: tests passed."
 
 
 def test_after_a_person_removes_the_policy_the_hook_is_silent(session, box):
@@ -107,7 +109,7 @@ def test_accept_failures_writes_waivers_and_keeps_the_comments(box):
     assert "test_a" in box.person("accept", "--failures").out
     written = (box.repo / "loopctl.toml").read_bytes()
     assert b"# why\r\n" in written and b"known_failures" in written and b"\r\r" not in written
-    assert session.turn(EDIT).told == "loopctl: tests passed, 1 waived."
+    assert session.turn(EDIT).told == "loopctl: tests passed (1 run), 1 waived."
 
 
 @pytest.mark.parametrize("verb", [["accept"], ["pause"], ["resume"], ["goal", "--clear"]])
@@ -177,7 +179,7 @@ def test_an_agents_check_enters_no_verdict(box):
 
 
 def test_a_persons_check_enters_the_verdict_but_moves_no_base_or_counter(session, box):
-    session.turn(BUG_A)
+    session.give_up(BUG_A)
     box.write({"app.src": "\nBUG a\n"})
     assert (box.loopctl("check").code, session.status.failed_fixes) == (1, 0)
     box.write(EDIT)

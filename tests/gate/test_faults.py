@@ -116,8 +116,8 @@ def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(sessio
         "-c",
         "git commit -qa --amend -m x; git reflog expire --expire=now --all; git gc -q --prune=now",
     )
-    assert "snapshot was lost" in session.stop(BUG_A).told
-    assert session.verdict == "unverified"
+    reply = session.stop(BUG_A)
+    assert reply.blocked and "snapshot was lost" in reply.told
     assert session.turn(bug_a(1)).blocked
 
 

@@ -39,7 +39,11 @@ def render(report: Report) -> str:
 
 def _cases(report: Report) -> Iterator[Element]:
     yield from (_check(result) for result in report.results if result.status == "passed")
-    if report.review and not (report.review.findings or report.review.trouble):
+    if (
+        report.review
+        and report.review.looked
+        and not (report.review.findings or report.review.trouble)
+    ):
         yield Element("testcase", classname="review", name="review")
     yield from map(_problem, at_most(MAX_PROBLEMS, problems(report)))
 

@@ -27,6 +27,7 @@ def render(report: Report) -> str:
     blocks = [
         f"### {_MARKS[report.verdict]} loopctl: {words.conclusion(report)}",
         "\n".join(checks),
+        words.coverage(report) and f"Coverage: {span(words.coverage(report))}",
         *_within(PROBLEMS_BYTES, map(_problem, found), len(found)),
     ]
     if review := report.review:

@@ -1,17 +1,18 @@
-"""Failures, findings, flags and causes in one shape, so that no format can leave a kind out."""
+"""Failures, findings, flags, caveats and causes in one shape, so that no format can leave a kind out."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from loopctl.core.evidence import Finding, Flag, Report, Result
+from loopctl.core.caveats import OPENING
+from loopctl.core.evidence import Caveat, Finding, Flag, Report, Result
 from loopctl.system.text import one_line
 
 Effect = Literal["failed", "unverified", "warning"]
 
 
 class Problem(NamedTuple):
-    kind: Literal["failure", "finding", "flag", "cause"]
+    kind: Literal["failure", "finding", "flag", "caveat", "cause"]
     source: str  # the check, or the part of loopctl, that raised it
     key: str  # the same from one run to the next
     title: str
@@ -36,6 +37,7 @@ def problems(report: Report) -> list[Problem]:
         *(problem for result in report.results for problem in failures(result)),
         *map(_finding, report.findings),
         *(_flag(flag, report.flags_mean) for flag in report.flags),
+        *map(_caveat, report.caveats),
         *map(_cause, report.causes),
     ]
 
@@ -44,6 +46,7 @@ def failures(result: Result) -> Iterator[Problem]:
     effect: Effect = "warning" if result.status == "passed" else result.status
     for failure in result.failures:
         title = f"{failure.id} (older than this change)" if failure.older else failure.id
+        title += " (may be older than this change)" if failure.maybe_older else ""
         place = failure.path, failure.line
         yield Problem("failure", result.check, failure.key, title, failure.message, effect, *place)
     if result.status == "failed" and not result.failures:
@@ -64,7 +67,17 @@ def _finding(finding: Finding) -> Problem:
 
 def _flag(flag: Flag, effect: Effect) -> Problem:
     detail = f"{flag.message}\n{flag.remedy}"
-    return Problem("flag", "guard", flag.key, flag.kind, detail, effect, flag.path, flag.line)
+    return Problem(
+        "flag", "guard", flag.key, flag.kind, detail, effect, flag.path or None, flag.line
+    )
+
+
+def _caveat(caveat: Caveat) -> Problem:
+    detail = f"{OPENING} {caveat.message}."
+    key = f"{caveat.key} {caveat.path}"
+    return Problem(
+        "caveat", "caveat", key, caveat.kind, detail, "warning", caveat.path, caveat.line
+    )
 
 
 def _cause(cause: str) -> Problem:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from loopctl.core.evidence import Report, Result, Review
+from loopctl.core.evidence import Caveat, Report, Result, Review
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, failures, problems
+from loopctl.report.notices import place
 from loopctl.system.text import one_line, plain
 
 MAX_LISTED = 20  # in each list
@@ -21,6 +22,7 @@ def render(report: Report) -> str:
         *map(_failures, report.results),
         _section(flags, [_entry(p) for p in found if p.kind == "flag"]),
         _section("Findings", [_entry(p) for p in found if p.kind == "finding"]),
+        _section("Caveats", [_caveat(caveat) for caveat in report.caveats]),
         *_left_out(report.review or Review()),
         _section("Could not judge", [words.excerpt(cause, MAX_DETAIL) for cause in report.causes]),
         f"Verdict: {words.conclusion(report)}",
@@ -30,6 +32,8 @@ def render(report: Report) -> str:
 
 def _table(report: Report) -> str:
     rows = [(one_line(result.check, 60), _summary(result)) for result in report.results]
+    if measured := words.coverage(report):
+        rows.append(("coverage", one_line(measured, MAX_LINE)))
     if report.review:
         rows.append(("review", words.review_outcome(report.review)))
     width = max((len(name) for name, _ in rows), default=0)
@@ -56,6 +60,12 @@ def _entry(problem: Problem) -> str:
     heading = f"{problem.place}  {one_line(problem.title, MAX_LINE)}".strip()
     detail = indent(words.excerpt(problem.detail, MAX_DETAIL), "    ")
     return f"{heading}\n{detail}" if detail else heading
+
+
+def _caveat(caveat: Caveat) -> str:
+    is_placed = caveat.path and caveat.path not in caveat.message
+    where = f" ({place(caveat.path, caveat.line)})" if is_placed else ""
+    return f"{caveat.kind}: {one_line(caveat.message, MAX_LINE)}{where}"
 
 
 def _left_out(review: Review) -> Iterator[str]:

@@ -14,10 +14,10 @@ def outcome(result: Result) -> str:
         known = {"passed": "", "failed": ", known to fail", "unverified": ", unverified"}
         return f"skipped{known[result.status]}"
     remarks = (
-        result.status,
+        "timed out" if result.timed_out else result.status,
         result.waived and f"{len(result.waived)} waived",
         result.flaky and "flaky",
-        result.how == "focused" and "only the tests that failed last time",
+        result.how == "focused" and "only some of its tests",
         result.how == "reused" and "reused from a run on the same files",
     )
     return ", ".join(remark for remark in remarks if remark)
@@ -25,15 +25,25 @@ def outcome(result: Result) -> str:
 
 def figures(result: Result) -> str:
     """Such as "41 ran, 2 skipped, 3.2 s". Empty for a check that did not run."""
-    if result.how in ("skipped", "reused"):
+    if result.how == "skipped":
         return ""
     ran, skipped = result.counts or (0, 0)
     parts = (
         result.counts and f"{ran:,} ran",
         skipped and f"{skipped:,} skipped",
-        f"{result.seconds:.1f} s",
+        result.how != "reused" and f"{result.seconds:.1f} s",
     )
     return ", ".join(part for part in parts if part)
+
+
+def coverage(report: Report) -> str:
+    """Such as "12 of 14 changed lines ran". Empty if there was nothing to measure."""
+    found, parts = report.coverage, []
+    if found and found.changed:
+        parts.append(f"{found.ran:,} of {count(found.changed, 'changed line')} ran")
+    if report.unmeasured:
+        parts.append(f"not measured ({report.unmeasured})")
+    return "; ".join(parts)
 
 
 def review_outcome(review: Review) -> str:
@@ -42,7 +52,9 @@ def review_outcome(review: Review) -> str:
     def parts() -> Iterator[str]:
         if review.trouble:
             yield "incomplete"
-        if review.findings or not review.trouble:
+        elif not review.looked and not review.findings:
+            yield "no model looked"
+        if review.findings or (review.looked and not review.trouble):
             yield count(len(review.findings), "finding")
         if review.discarded:
             yield f"{len(review.discarded)} discarded"
@@ -68,6 +80,7 @@ def conclusion(report: Report) -> str:
         failed and f"{count(failed, 'check')} failed",
         report.findings and count(len(report.findings), "finding"),
         report.flags and count(len(report.flags), flag),
+        report.caveats and count(len(report.caveats), "caveat"),
         report.causes and "not everything could be judged",
         skipped and f"{count(skipped, 'check')} skipped",
         flaky and f"{flaky} flaky",
