@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from unittest import mock
 
 from loopctl import hosts
@@ -52,6 +53,8 @@ class Reply:
 
 
 class Session:
+    expects_a_bug = False
+
     def __init__(self, box, id="one", pid=None):
         self.box, self.id, self.cwd = box, id, box.repo
         self.env = {"CLAUDE_PID": str(pid or os.getpid()), "CLAUDECODE": "1"}
@@ -70,7 +73,7 @@ class Session:
         runs.write_text("")
         with mock.patch.dict(os.environ, self.box.env | self.env, clear=True):
             output = dispatch.respond(self.event(name, **fields).encode(), [])
-        assert "loopctl broke" not in str(output)
+        assert self.expects_a_bug or "loopctl broke" not in str(output), output
         return Reply(output, runs.read_text().split())
 
     def spawn(self, name, **fields):
@@ -108,6 +111,7 @@ class Session:
         return self.start("clear")
 
     def record(self, role, content, **fields):
+        fields |= {"timestamp": datetime.now(UTC).isoformat()}
         with self.transcript.open("a") as file:
             print(json.dumps({"type": role, "message": {"content": content}} | fields), file=file)
 
@@ -115,6 +119,17 @@ class Session:
         id = os.urandom(4).hex()
         self.record("assistant", [{"type": "tool_use", "id": id, "name": tool, "input": arguments}])
         self.record("user", [{"type": "tool_result", "tool_use_id": id, "is_error": error}])
+
+    def shell(self, command, env=None):
+        """The agent runs a command, and the host records it."""
+        done = self.box.run("sh", "-c", command, env=self.env | (env or {}))
+        self.used("Bash", command=command, error=bool(done.code))
+        return done
+
+    def finish(self, say="Done."):
+        """A stop that the record has caught up with."""
+        self.record("assistant", say)
+        return self.stop(say=say)
 
     def ask(self, question, *arguments, **options):
         """Calls a function of `loopctl.actions.status`, or another that takes the project."""

@@ -94,8 +94,8 @@ def _policy(project: Project, checkout: Checkout) -> Policy:
 
 
 def _closing(project: Project, checkout: Checkout, now: Moment, found: Verdict) -> str:
-    report = verdict.explained(checkout, now.tree, project.memory().report, "`loopctl check` does.")
-    if not checkout.verdict_of(now.tree):
+    report = verdict.explained(checkout, now.tree, project.memory().report)
+    if not checkout.verdict_of(now.tree) and found != "failed":
         return "These files have no verdict yet; `loopctl check` gives one."
     if found == "failed":
         can_waive = any(r.failures and r.tool and r.complete for r in report.results)

@@ -47,7 +47,10 @@ _RUNNERS = {
 _PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _AFFIXES = r"^test_?|[._-](?:test|spec)$"
 # Arguments that choose no tests, so `focus` need not repeat them.
-_NEUTRAL = r"-[qvxs]+|-r\w+|-n\w*|auto|\d+|run|test|--(?:tb|color|cov|junit|dur|quiet|verbose)\S*"
+_NEUTRAL = r"-[qvxs]+|-r\w+|-n\S*|--(?:tb|color|cov|junit|dur|quiet|verbose|ignore)\S*"
+_TAKE_A_VALUE = r"-[nkmpc]|--(?:tb|color|cov|cov-report|junit-?xml|durations|ignore|ignore-glob)"
+_OTHER_SETTINGS = ("-c=", "-o", "--override-ini", "--config-file", "--rootdir")
+_VERBS = ("test", "run")
 
 
 def command(check: Check, files: Files) -> str | None:
@@ -55,7 +58,7 @@ def command(check: Check, files: Files) -> str | None:
     whole, part = (_runner(text, check.cwd, read) for text in (check.run, check.focus or ""))
     if not (whole and whole.tool and part and part.tool == whole.tool and part.cwd == whole.cwd):
         return None
-    paths = trees.paths(files.repo, files.tree)
+    paths = list(trees.files(files.repo, files.tree))
     if not (discovery := _discovery(whole, part, paths, read)):
         return None
     changed = files.since(files.base, check.paths)
@@ -71,32 +74,46 @@ def _runner(text: str, cwd: str, read: Read) -> Step | None:
 
 
 def _discovery(whole: Step, part: Step, paths: Sequence[str], read: Read) -> Discovery | None:
-    name = whole.tool.name if whole.tool else ""
+    """None if `run` chooses its tests in a way that `focus` does not, other than by folder."""
+    name, implied = whole.tool.name if whole.tool else "", list[str]()
     if not whole.certain or not (found := _RUNNERS.get(name)):
         return None
-    arguments = list(whole.arguments)
     if name == "pytest":
-        found, arguments = _with_pytest_settings(found, whole, read)
-    roots = []
-    for word in arguments:
+        found, implied = _with_pytest_settings(found, whole.cwd, read)
+    given, roots = _joined(whole.arguments), []
+    ignored = (w.partition("=")[2] for w in (*given, *_joined(implied)) if w.startswith("--ignore"))
+    excluded = (*found.excluded, *(_from_root(whole.cwd, path) for path in ignored))
+    for word in given:
         place = _from_root(whole.cwd, word.removesuffix("..."))
-        if re.match(r"--(?:ignore|ignore-glob)=", word):
-            found = found._replace(
-                excluded=(*found.excluded, _from_root(whole.cwd, word.partition("=")[2]))
-            )
-        elif word in ("--ignore", "--ignore-glob", "-c", "-o"):
-            return None
-        elif word in part.arguments or word not in whole.arguments or re.fullmatch(_NEUTRAL, word):
-            continue
-        elif _is_inside(paths, place) and (name != "go" or word.endswith("...")):
+        is_whole_folder = name != "go" or word.endswith("...")
+        if (
+            _is_inside(paths, place)
+            and is_whole_folder
+            and (name == "pytest" or word not in _VERBS)
+        ):
             roots.append(place)
-        else:
+        elif word.startswith(_OTHER_SETTINGS) or (
+            word not in _joined(part.arguments) and not re.fullmatch(_NEUTRAL, word)
+        ):
             return None
-    return found._replace(roots=tuple(roots or (_from_root(whole.cwd, r) for r in found.roots)))
+    roots = roots or [_from_root(whole.cwd, root) for root in found.roots]
+    return found._replace(roots=tuple(roots), excluded=excluded)
 
 
-def _with_pytest_settings(found: Discovery, step: Step, read: Read) -> tuple[Discovery, list[str]]:
-    for folder in _folders_above(posixpath.join(step.cwd, "_")):
+def _joined(words: Sequence[str]) -> list[str]:
+    """With `--cov src` as `--cov=src`, so that the value is not taken for a folder of tests."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(_TAKE_A_VALUE, joined[-1]) and not word.startswith("-"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _with_pytest_settings(found: Discovery, cwd: str, read: Read) -> tuple[Discovery, list[str]]:
+    """Also the arguments that the settings add."""
+    for folder in _folders_above(posixpath.join(cwd, "_")):
         for name in _PYTEST_FILES:
             path = _from_root(folder, name)
             settings = read_settings(path, read(path) or "") or {}
@@ -106,8 +123,8 @@ def _with_pytest_settings(found: Discovery, step: Step, read: Read) -> tuple[Dis
                     roots=tuple(given.get("testpaths", found.roots)),
                     excluded=tuple(given.get("norecursedirs", found.excluded)),
                 )
-                return found, [*given.get("addopts", ()), *step.arguments]
-    return found, step.arguments
+                return found, given.get("addopts", [])
+    return found, []
 
 
 def _is_found(path: str, discovery: Discovery, step: Step, read: Read) -> bool:

@@ -1,16 +1,14 @@
 """Marks in a patch the lines that no check ran."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from unidiff import Hunk, PatchSet
-
-from loopctl.core.coverage import Lines
+from unidiff.patch import Hunk, PatchSet
 
 MARK = "never ran"
 
 
-def marked(patch: str, unrun: Lines, *, inline: bool) -> str:
+def marked(patch: str, unrun: Mapping[str, Sequence[int]], *, inline: bool) -> str:
     """Each hunk's header lists them, so it still applies. Marks that are `inline` end that."""
     if not unrun:
         return patch

@@ -195,7 +195,7 @@ PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q"
 
 def test_a_waiver_passes_but_hides_no_other_failure(box):
     session = gated(box, check(PYTEST, known_failures=["test_a.py::test_old"]), TESTS)
-    assert session.turn(EDIT).told == "loopctl: tests passed, 1 waived."
+    assert session.turn(EDIT).told == "loopctl: tests passed (2 run), 1 waived."
     reason = session.turn({"app.src": "bad"}).reason
     assert "test_new" in reason and "test_old" not in reason
 

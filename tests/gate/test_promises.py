@@ -1,6 +1,9 @@
 """It never lies and it never nags, whatever the order of events."""
 
+import json
+import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -8,15 +11,29 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from loopctl.actions import status
+from loopctl.actions import decisions, review, status
+from loopctl.actions.check import check
 from loopctl.checks.execute import Shell
+from loopctl.core.errors import UsageError
+from loopctl.core.evidence import EXIT_CODES
+from loopctl.gate.job import Options
 from loopctl.ledger import Ledger
+from loopctl.mcp import tools
 from loopctl.testing import Sandbox
-from tests.driver import WITH_PATHS, gated
+from tests.driver import WITH_PATHS, Session, gated
 
 BUDGET = 2
+SOUND = f"{WITH_PATHS}[loop]\nmax_blocks = {BUDGET}\n"
+POLICIES = st.sampled_from([SOUND, SOUND + "jobs = 2\n", SOUND + "typo = 1\n"])
+TEST = "def test_one():\n    assert len('a') == 1\n"
 PATHS = st.sampled_from(["app.src", "new.src", "README.md"])
 TEXTS = st.sampled_from(["ok\n", "fine\n", "BUG a\n", "BUG b\n"])
+EDITS = st.one_of(
+    st.dictionaries(PATHS, TEXTS, max_size=1),
+    st.sampled_from([{"test_app.py": "# Gone.\n"}, {"test_app.py": TEST}]),
+    st.fixed_dictionaries({"loopctl.toml": POLICIES}),
+)
+WHO = st.sampled_from([0, 0, 1])
 
 
 class Killed(BaseException):
@@ -29,8 +46,10 @@ class Gate(RuleBasedStateMachine):
         super().__init__()
         self.directory = tempfile.TemporaryDirectory()
         self.box = Sandbox(Path(self.directory.name))
-        self.session = gated(self.box, f"{WITH_PATHS}[loop]\nmax_blocks = {BUDGET}")
-        self.in_turn = False
+        self.session = gated(self.box, SOUND, {"app.src": "ok\n", "test_app.py": TEST})
+        self.sessions = [self.session, Session(self.box, "two", pid=1)]
+        self.turns = {}  # of the open ones: the blocks so far, and the files that each found
+        self.owed = False  # a goal or a finding may hold a turn that changed nothing
 
     def teardown(self):
         self.box.close()
@@ -42,15 +61,15 @@ class Gate(RuleBasedStateMachine):
     def is_red(self):
         return any(name.endswith(".src") and "BUG" in text for name, text in self.files().items())
 
-    @rule()
-    def prompt(self):
-        self.session.prompt()
-        self.in_turn, self.blocks, self.found = True, 0, self.files()
+    @rule(who=WHO)
+    def prompt(self, who):
+        self.sessions[who].prompt()
+        self.turns[who] = (0, self.files())
 
-    @rule(path=PATHS, text=TEXTS)
-    def edit(self, path, text):
+    @rule(edits=EDITS)
+    def edit(self, edits):
         """The agent's during a turn, and otherwise a person's."""
-        self.box.write({path: text})
+        self.box.write(edits)
 
     @rule()
     def commit(self):
@@ -59,44 +78,86 @@ class Gate(RuleBasedStateMachine):
     @rule()
     def clear(self):
         self.session.clear()
-        self.in_turn = False
+        self.turns.pop(0, None)
 
-    @precondition(lambda self: self.in_turn)
-    @rule(
-        edits=st.dictionaries(PATHS, TEXTS, max_size=1),
-        say=st.sampled_from(["Done.", "NEEDS INPUT: ?"]),
-    )
-    def stop(self, edits, say):
-        reply = self.session.stop(edits, say=say)
-        idle = not self.blocks and self.files() == self.found
-        self.blocks += reply.blocked
-        self.in_turn = reply.blocked
-        assert self.blocks <= BUDGET
+    @precondition(lambda self: self.turns)
+    @rule(edits=EDITS, say=st.sampled_from(["Done.", "NEEDS INPUT: ?"]), who=WHO)
+    def stop(self, edits, say, who):
+        who = who if who in self.turns else next(iter(self.turns))
+        blocks, found = self.turns.pop(who)
+        reply = self.sessions[who].stop(edits, say=say)
+        idle = not blocks and self.files() == found and not self.owed
+        if reply.blocked:
+            self.turns[who] = (blocks + 1, found)
+        assert blocks + reply.blocked <= BUDGET
         assert not (idle and (reply.blocked or reply.checks_run))
-        assert not reply.blocked or self.is_red()
-        if not idle and not reply.blocked and self.is_red():
-            assert "failed" in reply.told or "unverified" in reply.told
+        now = self.session.status.report
+        assert not reply.blocked or self.is_red() or now.flags or now.findings
+        if reply.checks_run and not reply.blocked:
+            said = re.search(r"(?m)^loopctl: (failed|unverified):", reply.told)
+            assert (said[1] if said else "passed") == now.verdict
 
-    @precondition(lambda self: self.in_turn)
+    @precondition(lambda self: 0 in self.turns)
     @rule(
         stage=st.sampled_from([(Shell, "run"), (Ledger, "add"), (Ledger, "save_session")]),
         text=TEXTS,
     )
     def kill(self, stage, text):
-        with mock.patch.object(*stage, side_effect=Killed):
-            try:
-                self.in_turn = self.session.stop({"app.src": text}).blocked
-            except Killed:
-                return
+        with mock.patch.object(*stage, side_effect=Killed), suppress(Killed):
+            if not self.session.stop({"app.src": text}).blocked:
+                del self.turns[0]
+
+    @rule(clear=st.booleans())
+    def goal(self, clear):
+        if clear:
+            self.session.ask(decisions.clear_goals)
+        else:
+            self.session.ask(decisions.add_goal, "Keep it fast.")
+            self.owed = True
+
+    @precondition(lambda self: "app.src" in self.session.status.changed)
+    @rule()
+    def submit(self):
+        quote = self.files()["app.src"].strip()
+        found = {
+            "kind": "bug",
+            "path": "app.src",
+            "quote": quote,
+            "claim": quote,
+            "scenario": "Run.",
+        }
+        (path := self.box.home / "found.json").write_text(json.dumps({"findings": [found]}))
+        task = self.session.ask(review.assignment, None, (), by_agent=True)
+        self.session.ask(review.submit, task, str(path))
+        self.owed = True
+
+    @rule()
+    def accept(self):
+        with suppress(UsageError):  # an edit that does not parse
+            closing = self.session.ask(decisions.accept).splitlines()[-1]
+            said = re.search(r"verdict is (?:still )?(\w+)", closing)
+            assert (said[1] if said else "unverified") == self.session.verdict
+
+    @precondition(lambda self: not self.turns)
+    @rule()
+    def persons_check(self):
+        with suppress(UsageError):  # a policy that does not parse
+            report = self.session.ask(check, Options(review=False), by_agent=False)
+            assert report.verdict == self.session.verdict
 
     @invariant()
-    def passed_means_that_the_checks_pass_on_these_files(self):
-        _, code = self.session.ask(status.line)
-        assert code != 0 or not self.is_red()
+    def every_surface_agrees_and_passed_means_that_the_checks_pass(self):
+        found = self.session.status
+        verdict = found.report.verdict
+        assert self.session.ask(status.line)[1] == EXIT_CODES[verdict]
+        if self.turns:  # between turns, an agent's tool would see a person's edits as its own
+            assert f"Verdict: {verdict}" in self.session.ask(tools.status)
+        if verdict == "passed":
+            assert not (self.is_red() or found.checkout.policy_error or found.checkout.submitted)
 
 
 Gate.TestCase.settings = settings(
-    max_examples=12,
+    max_examples=14,
     stateful_step_count=25,
     deadline=None,
     database=None,

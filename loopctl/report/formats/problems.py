@@ -1,4 +1,4 @@
-"""Failures, findings, flags, caveats and causes in one shape, so that no format can leave a kind out."""
+"""All that a report holds in one shape, so that no format can leave a kind out."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,0 +1,83 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import loopctl
+from loopctl.core.evidence import Finding
+from loopctl.core.state import ROLES, Checkout, Moment, Rounds, Standing, Turn
+
+FINDING = Finding("bug", "Wrong.")
+# Each field differs from its default, and each tree is named after the field that holds it.
+FULL = Checkout(
+    base="base",
+    seen=Moment("seen"),
+    policy="policy",
+    bar={"a": "b"},
+    policy_error="error",
+    rejected="text",
+    parser="1",
+    previous_base="previous_base",
+    agent_commits=("c",),
+    set_aside=("s",),
+    paused=True,
+    standing=Standing("failed", "standing", "policy"),
+    flagged=("f",),
+    handed_back={"handed_back": ("k",)},
+    accepted=("a",),
+    rounds=Rounds(1, "rounds"),
+    submitted=(FINDING,),
+    submitted_on="submitted_on",
+    undelivered=True,
+    goals=("g",),
+    new_goal=True,
+    stuck="session",
+    prompts=("p",),
+    asked={"k": "q"},
+)
+
+
+def fields_that(role):
+    return {field for field, roles in ROLES.items() if role in roles}
+
+
+def test_every_field_is_classed():
+    assert set(ROLES) == set(Checkout._fields)
+    defaults = Checkout._field_defaults
+    assert [field for field in defaults if getattr(FULL, field) == defaults[field]] == []
+
+
+def test_the_trees_that_are_kept_are_those_of_the_fields_that_hold_one():
+    assert FULL.trees == fields_that("holds a tree")
+
+
+def test_a_new_base_resets_its_fields_and_meets_the_goals():
+    after = FULL.advanced("new")
+    changed = {field for field in ROLES if getattr(after, field) != getattr(FULL, field)}
+    assert changed == fields_that("resets with the base") | {"base", "previous_base", "goals"}
+
+
+@pytest.mark.parametrize("field", ROLES)
+def test_only_a_term_voids_the_evidence(field):
+    assert (FULL._replace(**{field: None}).terms != FULL.terms) == ("is a term" in ROLES[field])
+
+
+def test_only_the_core_changes_a_checkout_or_a_turn():
+    package = Path(loopctl.__file__).parent
+    # Other tuples have fields of these names.
+    own = {*Checkout._fields, *Turn._fields} - {
+        "base",
+        "bar",
+        "start",
+        "policy",
+        "asked",
+        "request",
+    }
+    found = []
+    for path in set(package.rglob("*.py")) - set(package.glob("core/*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "_replace":
+                receiver = ast.unparse(node.func.value)
+                if receiver.endswith(("checkout", "turn")) or own & {k.arg for k in node.keywords}:
+                    found.append(f"{path.relative_to(package)}:{node.lineno}")
+    assert found == []

@@ -1,0 +1,134 @@
+"""One run for one tree."""
+
+import json
+import time
+
+import psutil
+import pytest
+
+from loopctl.testing import bash
+from tests.driver import FIND_BUGS, POLICY, Session, gated
+
+FINE = {"app.src": "fine\n"}
+TEST = {"test_app.py": "def test_one():\n    assert len('a') == 1\n"}
+
+
+def checked(session, command="loopctl check", **options):
+    session.prompt()
+    session.box.write(FINE)
+    session.shell(command, **options)
+
+
+@pytest.mark.parametrize(
+    ("command", "afterwards"),
+    [
+        ("touch ~/before; loopctl check 2>&1 | tail -5", "git status"),
+        ("loopctl check", "git add -A && git commit -qm Done"),
+    ],
+)
+def test_the_agents_check_spares_the_stop_its_run(session, command, afterwards):
+    checked(session, command)
+    session.shell(afterwards)
+    reply = session.finish()
+    assert (reply.checks_run, reply.told, session.verdict) == (
+        [],
+        "loopctl: tests passed.",
+        "passed",
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "afterwards"),
+    [
+        ("RATE=1 loopctl check", "true"),
+        ("loopctl check --reruns 2", "true"),
+        ("loopctl check; touch ~/unseen", "true"),
+        ("loopctl check", "touch ~/unseen"),
+        ("loopctl check", "touch ~/unseen; false && loopctl check"),
+        ("echo new > new.txt; loopctl check", "git add new.txt"),
+    ],
+)
+def test_a_run_that_may_differ_from_the_stops_is_not_reused(session, command, afterwards):
+    checked(session, command)
+    session.shell(afterwards)
+    assert session.finish().checks_run == ["tests"]
+
+
+def test_a_pass_is_not_reused_without_a_record_in_a_later_turn_or_beside_another_agent(
+    session, box
+):
+    checked(session)
+    assert session.stop(say="Not in the record.").checks_run == ["tests"]
+
+    session.turn({"app.src": "other\n"})
+    session.prompt()
+    box.write({"app.src": "ok\n"})
+    session.shell("loopctl check")
+    Session(box, "two").turn()
+    assert session.finish().checks_run == ["tests"]
+
+    box.write(FINE)
+    session.prompt()
+    box.write({"app.src": "ok\n"})
+    session.used("Edit")
+    assert session.finish().checks_run == ["tests"]
+
+
+def test_explaining_a_flag_runs_nothing_again(box):
+    session = gated(box, POLICY, {"app.src": "ok\n", **TEST})
+    assert session.turn({"test_app.py": None}).blocked
+    reply = session.finish("It was obsolete.")
+    assert reply.checks_run == [] and "The agent says: It was obsolete." in reply.told
+    assert "obsolete" not in (later := session.turn(FINE, say="Something else.").told)
+    assert "Something else" not in later
+
+
+def test_a_pass_after_the_agents_own_red_on_the_same_files_is_flaky(box):
+    session = gated(box, '[checks.t]\nrun = "test -e ~/once || ! touch ~/once"\n')
+    checked(session)
+    session.shell("loopctl check")
+    assert "flaky" in session.finish().told
+
+
+def test_no_shells_check_enters_a_verdict_while_a_turn_is_open(box):
+    session = gated(box, "[checks.t]\nrun = 'test -n \"$CHEAT\"'\n")
+    assert session.turn(FINE).blocked
+    done = box.loopctl("check", env={"CHEAT": "1"})
+    assert (done.code, session.verdict) == (0, "failed") and "turn is open" in done.err
+
+
+def test_no_variables_value_is_stored(session, box):
+    checked(session, env={"TOKEN": "hunter2-secret"})
+    stored = (path.read_bytes() for path in (box.repo / ".git/loopctl").glob("*.*"))
+    assert not any(b"hunter2-secret" in data for data in stored)
+
+
+def test_a_second_caller_waits_for_the_first_and_sees_what_is_running(box):
+    hold = "r=$?; touch ~/began; while [ -e ~/hold ]; do sleep .05; done; exit $r"
+    gated(box, f"[checks.tests]\nrun = '''{FIND_BUGS}; {hold}'''\n")
+    box.loopctl("check")
+    for name in ("began", "runs"):
+        (box.home / name).unlink()
+    (box.home / "hold").touch()
+    first = box.start("loopctl", "check")
+    while not (box.home / "began").exists():
+        time.sleep(0.02)
+    second = box.start("loopctl", "check", "--format", "json")
+    assert (
+        "running tests for" in (line := box.loopctl("status", "--line").out) and "usually" in line
+    )
+    while "checks.lock" not in str([file.path for file in psutil.Process(second.pid).open_files()]):
+        time.sleep(0.02)
+    (box.home / "hold").unlink()
+    first.communicate()
+    assert json.loads(second.communicate()[0])["checks"][0]["how"] == "reused"
+    assert (box.home / "runs").read_text() == "tests\n"
+    assert "running" not in box.loopctl("status", "--line").out
+
+
+def test_the_real_clients_shell_and_hook_share_one_run(box):
+    box.commit({"loopctl.toml": POLICY, "app.src": "ok\n"})
+    box.person("init", "--yes")
+    (box.home / "runs").write_text("")
+    turn = box.turn("Change it.", bash("echo fine > app.src"), bash("loopctl check"), "Done.")
+    assert "tests passed" in turn.told and (box.home / "runs").read_text() == "tests\n"

@@ -1,0 +1,81 @@
+"""Red arrives early, and a timeout is called a timeout."""
+
+import pytest
+
+from loopctl.checks import schedule
+from tests.driver import BUG_A, POLICY, bug_a, gated
+
+LINT = '[checks.lint]\nrun = "echo lint >> ~/runs; ! grep TODO app.src"\n'
+FINE, UNTIDY = {"app.src": "fine\n"}, {"app.src": "TODO\n"}
+PYTEST = """[checks.tests]
+run = "echo full >> ~/runs; python -m unittest"
+focus = "echo likely >> ~/runs; python -m unittest {ids}"
+"""
+SUITE = """import unittest, cart
+class T(unittest.TestCase):
+    def test_total(self): self.assertEqual(cart.TOTAL, 1)
+"""
+HANGS = '[checks.tests]\nrun = "! grep -q hang app.src || sleep 60"\ntimeout = 1\n'
+
+
+@pytest.fixture(autouse=True)
+def tests_are_slow(monkeypatch):
+    monkeypatch.setattr(schedule, "LIKELY_SECONDS", 60)
+    slow = lambda self, check: check.name == "tests" and "tests" in self.usual  # noqa: E731
+    monkeypatch.setattr(schedule.Schedule, "is_slow", slow)
+
+
+def test_a_slow_check_waits_for_a_red_linter_but_a_hand_back_runs_it(box):
+    session = gated(box, POLICY + LINT)
+    assert session.turn(FINE).checks_run == ["tests", "lint"]
+    reply = session.turn(UNTIDY)
+    assert reply.checks_run == ["lint"] and "Not run yet" in reply.reason
+    assert reply.told == "loopctl: block 1 of 8: lint failed; tests not run yet."
+    assert session.stop(say="NEEDS INPUT: may I?").checks_run == ["tests", "lint"]
+
+
+def test_a_check_that_waited_is_neither_fixed_nor_a_failed_fix(box):
+    session = gated(box, POLICY + LINT)
+    session.turn(FINE)
+    assert session.turn(BUG_A).checks_run == ["lint", "tests"]
+    assert "fixed" not in session.stop({"app.src": "TODO\nBUG a\n"}).reason
+    assert session.stop(bug_a(1)).blocked and session.status.failed_fixes == 0
+
+
+def test_the_likely_tests_block_before_the_full_run_and_never_pass(box):
+    session = gated(box, PYTEST, {"cart.py": "TOTAL = 1\n", "test_cart.py": SUITE})
+    session.turn({"README.md": "More.\n"})
+    reply = session.turn({"cart.py": "TOTAL = 22\n"})
+    assert reply.checks_run == ["likely"] and "test_total" in reply.reason
+    assert session.stop({"cart.py": "TOTAL = 1  # again\n"}).checks_run[-1] == "full"
+    assert session.turn({"cart.py": "TOTAL = 1\n"}).checks_run == ["likely", "full"]
+    assert session.turn({"other.py": "X = 1\n"}).checks_run == ["full"]
+
+
+def test_a_check_left_to_ci_is_named_once_a_session_and_run_by_all(box):
+    session = gated(box, POLICY + '[checks.e2e]\nrun = "false"\nci_only = true\n')
+    assert session.turn(FINE).told == "loopctl: tests passed, but e2e is left to CI."
+    assert session.turn({"app.src": "good\n"}).told == "loopctl: tests passed."
+    assert [caveat.kind for caveat in session.status.report.caveats] == ["deferred"]
+    session.clear()
+    assert "e2e" in session.turn(FINE).told
+    assert (box.loopctl("check").code, box.loopctl("check", "--all").code) == (0, 1)
+    assert box.loopctl("check").code == 1, "it is known to fail on these files"
+
+
+def test_a_second_timeout_hands_back_with_a_notice_for_the_desktop(box, monkeypatch):
+    monkeypatch.setattr("loopctl.gate.stop.LONG_STOP_SECONDS", 0)
+    session = gated(box, HANGS)
+    first = session.turn({"app.src": "hang\n"})
+    assert first.told == "loopctl: block 1 of 8: tests timed out."
+    second = session.stop({"app.src": "hang on\n"})
+    assert not second.blocked and "second timeout" in second.told and "ci_only" in second.told
+    assert "terminalSequence" in second.output and "terminalSequence" not in first.output
+
+
+def test_a_check_that_timed_out_before_the_change_is_unverified(box):
+    session = gated(box, HANGS, {"app.src": "hang\n"})
+    box.loopctl("check")
+    reply = session.turn({"README.md": "More.\n"})
+    assert not reply.blocked and "Raise its `timeout`" in reply.told
+    assert session.verdict == "unverified"
