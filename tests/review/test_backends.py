@@ -15,7 +15,7 @@ from loopctl.review import backends
 from loopctl.review.backends import claude
 from loopctl.review.backends.protocol import Call
 from loopctl.system import resources
-from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, tool
+from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, rulings, tool
 
 BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
 AT_ONCE = {"retry-after": "0"}
@@ -78,6 +78,7 @@ def test_an_outage_names_its_cause_and_remedy_and_is_not_cached(
 def test_without_credentials_the_remedy_is_to_sign_in(desk, backend):
     desk.discount()
     del os.environ["ANTHROPIC_API_KEY"], os.environ["OPENAI_API_KEY"], os.environ["OPENAI_BASE_URL"]
+    os.environ["HTTPS_PROXY"] = desk.model.url  # so that even a fault here stays on loopback
 
     assert "not logged in" in desk.review(backend=backend).trouble
     lack = backends.lacks(Reviewer(backend), os.environ, desk.repo.root)
@@ -290,3 +291,16 @@ def test_the_running_host_stands_in_only_for_a_missing_default(
     os.environ["PATH"] = str(desk.box.bin if has_claude else desk.box.home)
 
     assert backends.choose(policy, running) == chosen
+
+
+def test_a_review_says_whether_a_model_looked_and_counts_an_answer_that_was_no_use(desk):
+    desk.discount()
+    desk.model.reviewer.script(findings(desk.bug()))
+    desk.model.refuter.script("Prose.", rulings(False))
+
+    failed, paid, kept = desk.review(), desk.review(), desk.review()
+    assert [(r.looked, len(r.usage)) for r in (failed, paid, kept)] == [
+        (False, 2),
+        (True, 1),
+        (True, 0),
+    ]

@@ -19,7 +19,7 @@ def submit(desk, *found):
 
 
 def still_open(desk, found, reviewer=None):
-    return review.still_open(desk.subject, found, reviewer, deadline=time.monotonic() + 60)
+    return review.recheck(desk.subject, found, reviewer, deadline=time.monotonic() + 60).findings
 
 
 def test_the_line_is_worked_out_from_the_quote_however_it_was_copied(desk):
@@ -137,7 +137,8 @@ def test_only_a_ruling_on_the_present_diff_closes_the_rest(desk):
     reviewer = Reviewer(backend="api")
 
     assert still_open(desk, found, reviewer) == found
-    assert still_open(desk, found, reviewer) == found[:1]
+    again = review.recheck(desk.subject, found, reviewer, deadline=time.monotonic() + 60)
+    assert again.findings == found[:1] and len(again.usage) == 1
     assert "+fix()" in desk.model.refuter.heard()
     blind = reviewer._replace(ignore=Globs((Pattern("cart", True),)))
     assert still_open(desk, found, blind) == found[:1]
