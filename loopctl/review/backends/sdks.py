@@ -55,9 +55,9 @@ class Sdk(NamedTuple):
             return _with_retries(sdk, lambda: self.send(call, enforced), call.left)
         except sdk.APIStatusError as error:
             return Completion(_message(error), "http", error.status_code)
-        except sdk.APITimeoutError:
-            return Completion("", "silence", usage=call.unknown_usage)
         except sdk.APIConnectionError as error:
+            if isinstance(error, sdk.APITimeoutError) or call.left() <= 0:
+                return Completion("", "silence", usage=call.unknown_usage)
             return Completion(f"no connection: {error.__cause__ or error}", "failed")
         except Exception as error:  # each provider's credential library has errors of its own
             if self.signed_out in str(error):
