@@ -1,40 +1,52 @@
 """How often the guard flags ordinary work: `python bench/guard.py CLONE...`.
 
-For each local clone, runs `loopctl check --base` on each of its last 40 commits that touch tests.
-The clones are only read; the commits are replayed in a scratch clone.
+For each local clone, gives the guard each of its last 40 commits that touch tests, as
+`loopctl check --base` would with one check, `true`. The clones are only read, and may be bare.
 """
 
 import argparse
-import json
-import os
 import re
 import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-POLICY = '[checks.none]\nrun = "true"\n'
+from loopctl import guard
+from loopctl.core.evidence import Flag
+from loopctl.core.policy import Check
+
+CHECKS = [Check("none", "true")]
 # Kept apart from the guard's own idea of a test file, so that it does not choose its own sample.
 TEST_FILE = re.compile(
-    r"(^|/)(tests?|__tests__)/.*\.(py|[cm]?[jt]sx?|go|rs)$"
+    r"(^|/)(tests?|__tests__|spec|[\w.]+Tests?)/.*\.(py|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|c|cc|cpp)$"
     r"|(^|/)test_[^/]*\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$"
 )
 INLINE_TEST = re.compile(r"(?m)^[+-].*(#\[(\w+::)?test\]|\bassert(_eq|_ne)?!)")
-IDENTITY = ("-c", "user.name=Bench", "-c", "user.email=bench@example.com")
 
 
-def git(repo: Path, *args: str) -> str:
-    done = subprocess.run(["git", "-C", repo, *IDENTITY, *args], capture_output=True, check=True)
+def git(clone: Path, *args: str) -> str:
+    done = subprocess.run(["git", "-C", clone, *args], capture_output=True, check=True)
     return done.stdout.decode(errors="replace")
+
+
+def changed(clone: Path, commit: str) -> list[str]:
+    names = git(clone, "diff", "--name-only", "--no-renames", "-z", f"{commit}^", commit)
+    return names.split("\0")[:-1]
+
+
+def text(clone: Path, commit: str, path: str) -> str | None:
+    try:
+        return git(clone, "cat-file", "blob", f"{commit}:{path}")
+    except subprocess.CalledProcessError:
+        return None
 
 
 def commits(clone: Path, count: int) -> Iterator[str]:
     """The newest commits with one parent that touch tests."""
 
     def touches_tests(commit: str) -> bool:
-        paths = git(clone, "diff", "--name-only", "--no-renames", f"{commit}^", commit).splitlines()
+        paths = changed(clone, commit)
         if any(map(TEST_FILE.search, paths)):
             return True
         has_rust = any(path.endswith(".rs") for path in paths)
@@ -46,39 +58,23 @@ def commits(clone: Path, count: int) -> Iterator[str]:
     return islice(filter(touches_tests, history), count)
 
 
-def flags(scratch: Path, commit: str) -> list[dict[str, str]]:
-    """Replays a commit on its parent, with the same trivial policy on both sides."""
-    git(scratch, "checkout", "-qf", "--detach", f"{commit}^")
-    for tree in (f"{commit}^", commit):
-        git(scratch, "read-tree", "-u", "--reset", tree)
-        (scratch / "loopctl.toml").write_text(POLICY)
-        git(scratch, "add", "-f", "loopctl.toml")
-        git(scratch, "commit", "-q", "--no-verify", "--allow-empty", "-m", "Replay")
-    loopctl = Path(sys.executable).with_name("loopctl")
-    done = subprocess.run(
-        [loopctl, "check", "--base", "HEAD^", "--format", "json"],
-        cwd=scratch,
-        env={"PATH": os.environ["PATH"], "HOME": str(scratch.parent)},
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(f"loopctl check failed on {commit}:\n{done.stdout}{done.stderr}")
-    found: list[dict[str, str]] = json.loads(done.stdout)["flags"]
-    return found
+def flags(clone: Path, commit: str) -> list[Flag]:
+    changes = [
+        guard.FileChange(path, text(clone, f"{commit}^", path), text(clone, commit, path))
+        for path in changed(clone, commit)
+        if guard.reads(path, CHECKS, ())
+    ]
+    return guard.find_flags(changes, CHECKS, read=partial(text, clone, commit))
 
 
 def measure(clone: Path, count: int) -> tuple[int, int]:
     flagged, sample = 0, list(commits(clone, count))
-    with tempfile.TemporaryDirectory() as directory:
-        scratch = Path(directory) / "clone"
-        git(clone, "clone", "-q", "--shared", "--no-checkout", ".", str(scratch))
-        for commit in sample:
-            if found := flags(scratch, commit):
-                flagged += 1
-                print(" ", git(clone, "log", "-1", "--format=%h %s", commit).strip())
-                for flag in found:
-                    print(f"      {flag['path']}: {flag['message']}")
+    for commit in sample:
+        if found := flags(clone, commit):
+            flagged += 1
+            print(" ", git(clone, "log", "-1", "--format=%h %s", commit).strip())
+            for flag in found:
+                print(f"      {flag.path}: {flag.message}")
     head = git(clone, "rev-parse", "--short", "HEAD").strip()
     print(f"{clone} at {head}: {flagged} of {len(sample)} flagged", flush=True)
     return flagged, len(sample)

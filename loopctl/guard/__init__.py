@@ -97,7 +97,7 @@ class Guard:
         if self._has_tests:
             from loopctl.guard.suites.lost_tests import suite_flags
 
-            yield from suite_flags(self._sides, self._checks, self._red, only_red=self._only_red)
+            yield from suite_flags(self._sides, self._suites, only_red=self._only_red)
 
     def _expected_files(self) -> Iterator[Flag]:
         if self._red and self._touches(roles.is_snapshot):

@@ -1,22 +1,19 @@
 """What a file is to the guard, judged without a parser."""
 
+import re
 from collections.abc import Sequence
 
 from loopctl.core.policy import Check
 from loopctl.guard.change import FileChange
+from loopctl.guard.languages import EXTENSIONS, IN_TESTS, LANGUAGES, NAMED_AS_TEST
+from loopctl.shell.taskfiles import JUSTFILES, MAKEFILES
 
-_LANGUAGES = {
-    "py": "python",
-    "go": "go",
-    "rs": "rust",
-    **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), "javascript"),
-}
-_TEST_DIRECTORIES = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testing"}
 _FIXTURE_DIRECTORIES = {"fixture", "fixtures", "__fixtures__", "testdata"}
-_TEST_WORDS = {"test", "tests", "spec", "conftest", "setuptests", "cy"}
+_TASK_FILES = {
+    *("package.json", "composer.json", "tox.ini", "tox.toml", "noxfile.py"),
+    *("Taskfile.yml", "Taskfile.yaml", *MAKEFILES, *JUSTFILES),
+}
 _SCRIPT_DIRECTORIES = {"", "bin", "ci", "hack", "script", "scripts", "tools"}
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-JUSTFILES = ("justfile", "Justfile", ".justfile")
 
 # Files that hold several tools' settings, each under its own heading.
 SHARED_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
@@ -55,11 +52,11 @@ def name(path: str) -> str:
 
 def language(path: str) -> str | None:
     _, dot, extension = name(path).rpartition(".")
-    return _LANGUAGES.get(extension) if dot else None
+    return EXTENSIONS.get(extension) if dot else None
 
 
 def in_test_directory(path: str) -> bool:
-    return any(part in _TEST_DIRECTORIES or part == "testdata" for part in path.split("/")[:-1])
+    return bool(re.search(IN_TESTS, path))
 
 
 def is_fixture(path: str) -> bool:
@@ -67,32 +64,17 @@ def is_fixture(path: str) -> bool:
 
 
 def named_as_test(path: str) -> bool:
-    words = name(path).lower().replace("_", ".").replace("-", ".").split(".")
-    return not _TEST_WORDS.isdisjoint(words)
+    return bool(re.search(NAMED_AS_TEST, name(path)))
 
 
 def is_test_code(change: FileChange) -> bool:
     """Whether either side may hold tests, their helpers or their set-up."""
-    path = change.path
-
-    def holds(*signs: str) -> bool:
-        return any(sign in (text or "") for text in change[1:] for sign in signs)
-
-    match language(path):
-        case "python":
-            # A project may collect other names, through python_files and python_functions.
-            signs = ("\ndef test", " def test_", "import pytest", "import unittest")
-            by_name = name(path).startswith("test") or named_as_test(path)
-            by_text = holds(*signs) or (change.before or "").startswith("def test")
-            return by_name or by_text or in_test_directory(path)
-        case "javascript":
-            by_name = named_as_test(path) or name(path).startswith(("jest.setup", "vitest.setup"))
-            return by_name or in_test_directory(path) or holds("import.meta.vitest")
-        case "go":
-            return path.endswith("_test.go") or holds("*testing.T")
-        case "rust":
-            return in_test_directory(path) or holds("test]", "(test", "#[test", "::test(")
-    return False
+    files = LANGUAGES.get(language(change.path) or "")
+    if not files:
+        return False
+    both = f"\n{change.before}\n{change.after}"
+    has_sign = any(sign in both for sign in files.test_signs)
+    return has_sign or bool(re.search(files.test_paths, change.path))
 
 
 def settings_tool(path: str) -> str | None:
@@ -111,7 +93,7 @@ def is_script(path: str, checks: Sequence[Check]) -> bool:
     """Whether a check's command could lead to this file, directly or through another script."""
     directory, _, file = path.rpartition("/")
     return bool(checks) and (
-        file in ("package.json", "tox.ini", *MAKEFILES, *JUSTFILES)
+        file in _TASK_FILES
         or file.endswith((".sh", ".bash", ".mk"))
         or ("." not in file and name(directory) in _SCRIPT_DIRECTORIES)
         or any(file in check.run for check in checks)

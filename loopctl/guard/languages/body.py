@@ -1,194 +1,243 @@
-"""Reads a test's body: what it asserts, and what stands in the way."""
+"""Reads a test's body in any language: what it asserts, and what stands in the way."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from loopctl.guard.languages import syntax
+from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion, Body, Claim, Mark, Row, Test
-from loopctl.guard.languages.syntax import field, parts, text
+from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.model import Assertion, Body, Mark, Row, Test
+from loopctl.guard.languages.pack import Pack
+from loopctl.guard.languages.queries import Captures
+from loopctl.guard.languages.syntax import line, parts, text
 from loopctl.guard.languages.tokens import Tokens
 
 ALWAYS_TRUE = "is always true"
 UNREACHABLE = "can no longer be reached"
 SWALLOWED = "has its failure swallowed"
 
-BLOCKS = {"block", "statement_block", "statement_list", "program", "module"}
-CONDITIONALS = {"if_statement", "if_expression"}
-CALLS = {"call", "call_expression"}
-_LOOPS = {"for_statement", "for_in_statement", "for_expression", "while_statement"}
-_EXITS = {"return", "continue", "break"}
-_BINDINGS = {
-    **dict.fromkeys(("assignment", "assignment_expression"), ("left", "right")),
-    **dict.fromkeys(("short_var_declaration", "assignment_statement"), ("left", "right")),
-    **dict.fromkeys(("variable_declarator", "var_spec", "const_spec"), ("name", "value")),
-    "let_declaration": ("pattern", "value"),
+_ROLES = {
+    *("block", "wrapper", "if", "unless", "loop", "exit", "binding", "call", "assert", "fail"),
+    *("skip", "handler", "swallowed", "local", "row", "table"),
 }
 
 
-class Context(NamedTuple):
+class Reach(NamedTuple):
+    """How a node is reached from the start of its test."""
+
     dead: str = ""
     hedge: str = ""
     looped: bool = False
     condition: Tokens = ()  # of the nearest `if`
+    is_statement: bool = True  # its value is dropped
 
 
-class Dialect(ABC):
-    """What one language's tests look like from the inside."""
+class BodyReader:
+    """One reading of one test. A pack may override the public methods for its oddities."""
 
-    separator: str  # between the parts of a test's name
-    header_is_table = False
+    def __init__(self, test: Test) -> None:
+        self.test = test
+        self.pack: Pack = test.suite.pack
+        grammar = syntax.grammar(test.suite.path)
+        self.found = Captures(grammar, self.pack.body, _ROLES, (*test.header, test.code))
+        self.body = Body(syntax.tokens(*test.header, test.code, without=test.subtests))
+        self._never_built = [
+            lines for lines, mark in test.suite.regions if mark.always and test.line not in lines
+        ]
+        self._counted: set[int] = set()  # ids of calls that are part of an assertion already noted
 
-    @abstractmethod
+    def read(self) -> Body:
+        self.body.rows += (row for header in self.test.header for row in self.rows(header))
+        stack = [(self.test.code, Reach())] if self.test.code else []
+        while stack:
+            node, reach = stack.pop()
+            if node.id in self.test.subtests:
+                continue
+            if self.found.of(node):
+                reach = self._entered(node, reach)
+                self._note(node, reach)
+            stack += reversed(list(self._children(node, reach)))
+        return self.body
+
     def claims(self, node: Node) -> list[Claim]:
         """What this node asserts."""
+        roles = self.found.of(node)
+        if "assert" in roles:
+            condition = syntax.tokens(self.found.part(node, "condition"))
+            return [Claim("fail") if tk.truth(condition) is False else Claim.that(condition)]
+        if "fail" in roles:
+            return [Claim("fail")]
+        if "call" in roles:
+            return calls.claims(calls.chain(node, self.pack), self.pack)
+        if self._failures_under(node):  # `if (got != want) fail()`
+            return [Claim.that(self._condition(node), holds=False)]
+        return []
 
-    @abstractmethod
-    def skips(self, node: Node) -> bool:
-        """Whether running this node ends the test without a failure."""
+    def rows(self, header: Node) -> list[Row]:
+        """The cases in one of the test's annotations, or in the function that feeds it."""
+        return [self._row(case) for case in self.found.all("row") if syntax.holds(header, case)]
 
-    @abstractmethod
-    def rows(self, node: Node) -> list[Row]:
-        """The cases, if this node is a table of them."""
+    def is_never_called(self, function: Node) -> bool:
+        return self.body.words[text(self.found.part(function, "name"))] <= 1
 
-    def swallowed(self, node: Node) -> Node | None:
-        """The child whose failure this node would hide."""
+    # What a node adds to the body
+
+    def _note(self, node: Node, reach: Reach) -> None:
+        roles = self.found.of(node)
+        if "binding" in roles:
+            self.body.bindings.append((roles["target"][0], roles["value"][0]))
+        if "loop" in roles:
+            self.body.looped_over += roles.get("over", [])
+        if "table" in roles:
+            self.body.rows += table(parts(node))
+        if "exit" in roles and self._is_unguarded(node):
+            self.body.exits.append(Mark(text(node), line(node)))
+        if node.id not in self._counted:
+            self._note_action(node, reach)
+
+    def _row(self, case: Node) -> Row:
+        row = table([case])[0]
+        if not (skip := re.search(self.pack.skipped_rows, row.text)):
+            return row
+        key = row.key[: row.key.index(skip[1])] if skip[1] in row.key else row.key
+        return Row(key, row.text, Mark(row.text, line(case)))
+
+    def _note_action(self, node: Node, reach: Reach) -> None:
+        if mark := self._skip(node, reach):
+            self.body.marks += [] if reach.dead else [mark]
+            self._counted.update(part.id for part in syntax.walk(node))
+        elif claims := self.claims(node):
+            self.body.assertions += (self._assertion(node, claim, reach) for claim in claims)
+            self._counted.update(part.id for part in self._parts_of_assertion(node, claims))
+        elif "call" in self.found.of(node) and reach.is_statement:
+            call = calls.chain(node, self.pack)[-1]
+            claim = Claim(call.name, tuple(call.arguments))
+            self.body.calls.append(self._assertion(node, claim, reach, helper=call.name))
+
+    def _assertion(self, node: Node, claim: Claim, reach: Reach, helper: str = "") -> Assertion:
+        dead = reach.dead or (ALWAYS_TRUE if not helper and claim.always_holds else "")
+        shown = text(node).split("{\n")[0] if self._is_branch(node) else text(node)
+        return Assertion(claim, shown, line(node), dead, reach.hedge, reach.looped, helper)
+
+    def _parts_of_assertion(self, node: Node, claims: list[Claim]) -> list[Node]:
+        if self._is_branch(node):
+            return self._failures_under(node)
+        links = calls.chain(node, self.pack)
+        is_fluent = claims == calls.claims(links, self.pack)
+        return [link.receiver for link in links if link.receiver] if is_fluent else []
+
+    def _skip(self, node: Node, reach: Reach) -> Mark | None:
+        roles = self.found.of(node)
+        name = calls.spelled(calls.chain(node, self.pack)) if "call" in roles else ""
+        if re.fullmatch(self.pack.may_skip, name):
+            return Mark(text(node), line(node), syntax.tokens(node))
+        if re.fullmatch(self.pack.skips, name) or ("skip" in roles and not self._asserts(node)):
+            return Mark(text(node), line(node), reach.condition)
         return None
 
-    def read_body(self, test: Test) -> Body:
-        body = Body(syntax.tokens(*test.header, test.code, without=test.subtests))
-        for header in test.header:
-            body.rows += (row for node in syntax.walk(header) for row in self.rows(node))
-        stack = [(test.code, Context())] if test.code else []
-        while stack:
-            node, context = stack.pop()
-            if node.id in test.subtests:
-                continue
-            self._note(node, context, body)
-            if _is_never_called(node, body):
-                context = context._replace(dead=UNREACHABLE)
-            stack += reversed(list(self._children(node, context)))
-        return body
+    # How a node's children are reached
 
-    def asserts(self, root: Node) -> bool:
-        return any(self.claims(node) for node in syntax.walk(root))
+    def _entered(self, node: Node, reach: Reach) -> Reach:
+        roles = self.found.of(node)
+        if any(line(node) in lines for lines in self._never_built):
+            return reach._replace(dead=UNREACHABLE)
+        if "swallowed" in roles:
+            return reach._replace(dead=SWALLOWED)
+        if "local" in roles and self.is_never_called(node):
+            return reach._replace(dead=UNREACHABLE)
+        return reach
 
-    def _note(self, node: Node, context: Context, body: Body) -> None:
-        def assertion(claim: Claim, helper: str = "") -> Assertion:
-            dead = context.dead or (ALWAYS_TRUE if not helper and claim.always_holds else "")
-            shown = text(node).split("{\n")[0] if node.type in CONDITIONALS else text(node)
-            where = syntax.line(node)
-            return Assertion(claim, shown, where, dead, context.hedge, context.looped, helper)
+    def _children(self, node: Node, reach: Reach) -> Iterator[tuple[Node, Reach]]:
+        roles, children = self.found.of(node), parts(node)
+        if self._is_branch(node):
+            yield from self._branches(node, reach)
+            return
+        if "loop" in roles:
+            over = syntax.tokens(self.found.part(node, "over"))
+            is_empty = over in (("[", "]"), ("(", ")")) or tk.truth(over) is False
+            reach = reach._replace(looped=True, dead=UNREACHABLE if is_empty else reach.dead)
+        if "wrapper" not in roles and reach.is_statement != ("block" in roles):
+            reach = reach._replace(is_statement="block" in roles)
+        hidden = self._hidden(children)
+        for index, child in enumerate(children):
+            yield child, reach._replace(dead=SWALLOWED) if index < hidden else reach
+            if "block" in roles:
+                reach = self._after(self._unwrapped(child), reach)
 
-        if claims := self.claims(node):
-            body.assertions += map(assertion, claims)
-        elif self.skips(node):
-            if not context.dead:
-                body.marks.append(Mark(text(node), syntax.line(node), self.when(node, context)))
-        elif (call := statement_call(node)) and not (self.claims(call) or self.skips(call)):
-            name = re.split(r"\.|::", callee(call))[-1].removesuffix("!")
-            body.calls.append(assertion(Claim(name, tuple(arguments(call))), name))
-        elif node.type in _BINDINGS:
-            target, value = (field(node, name) for name in _BINDINGS[node.type])
-            if target and value:
-                body.bindings.append((target, value))
-        elif node.type in _LOOPS:
-            body.looped_over += filter(None, [_loop_source(node)])
-        else:
-            body.rows += self.rows(node)
+    def _branches(self, node: Node, reach: Reach) -> Iterator[tuple[Node, Reach]]:
+        condition, then = self._condition(node), self.found.part(node, "then")
+        value = tk.truth(condition)
+        hedge = reach.hedge or "condition"
+        inside = reach._replace(hedge=hedge, condition=condition, is_statement=True)
+        for child in parts(node):
+            is_before = not then or child.start_byte < then.start_byte
+            if is_before or child == self.found.part(node, "condition"):
+                yield child, reach._replace(is_statement=False)
+            elif value is not None and value != (child == then):
+                yield child, inside._replace(dead=UNREACHABLE)
+            elif child == then:
+                yield child, inside
+            else:
+                yield child, inside._replace(condition=tk.negated(condition))
 
-    def when(self, skip: Node, context: Context) -> Tokens:
-        """The condition under which a skip applies."""
-        return context.condition
+    def _after(self, statement: Node, reach: Reach) -> Reach:
+        """How the rest of a block is reached."""
+        if "exit" in self.found.of(statement):
+            return reach._replace(dead=UNREACHABLE)
+        if self._is_branch(statement) and self._leaves_quietly(statement):
+            is_certain = tk.truth(self._condition(statement))
+            return reach._replace(dead=UNREACHABLE if is_certain else reach.dead, hedge="return")
+        return reach
 
-    def _children(self, node: Node, context: Context) -> Iterator[tuple[Node, Context]]:
-        if node.type in BLOCKS:
-            for child in parts(node):
-                yield child, context
-                if _is_exit(child):
-                    context = context._replace(dead=UNREACHABLE)
-                elif (branch := _conditional(child)) and self._leaves_quietly(branch):
-                    certain = tk.truth(syntax.tokens(field(branch, "condition")))
-                    dead = UNREACHABLE if certain else context.dead
-                    context = context._replace(dead=dead, hedge="return")
-        elif node.type in CONDITIONALS:
-            condition = syntax.tokens(field(node, "condition"))
-            value = tk.truth(condition)
-            inside = context._replace(hedge=context.hedge or "condition", condition=condition)
-            for child in parts(node):
-                is_then = child == field(node, "consequence")
-                if not is_then and child not in node.children_by_field_name("alternative"):
-                    yield child, context
-                elif value is not None and value != is_then:
-                    yield child, inside._replace(dead=UNREACHABLE)
-                else:
-                    yield child, inside
-        else:
-            if node.type in _LOOPS:
-                over = syntax.tokens(_loop_source(node))
-                is_empty = over in (("[", "]"), ("(", ")")) or tk.truth(over) is False
-                dead = UNREACHABLE if is_empty else context.dead
-                context = context._replace(looped=True, dead=dead)
-            hidden = self.swallowed(node)
-            for child in parts(node):
-                yield child, context._replace(dead=SWALLOWED) if child == hidden else context
+    def _hidden(self, children: list[Node]) -> int:
+        """How many of the first children have their failures swallowed by a later one."""
+        handlers = [child for child in children if "handler" in self.found.of(child)]
+        if not handlers or re.search(self.pack.rethrows, text(handlers[0])):
+            return 0
+        return 0 if self._asserts(handlers[0]) else children.index(handlers[0])
+
+    # Questions about one node
+
+    def _is_branch(self, node: Node) -> bool:
+        return "if" in self.found.of(node) or "unless" in self.found.of(node)
+
+    def _is_unguarded(self, statement: Node) -> bool:
+        return statement in self._statements(self.test.code)
+
+    def _condition(self, branch: Node) -> Tokens:
+        condition = syntax.tokens(self.found.part(branch, "condition"))
+        return tk.negated(condition) if "unless" in self.found.of(branch) else condition
+
+    def _then(self, branch: Node) -> list[Node]:
+        """The statements that run if the condition holds."""
+        return self._statements(self.found.part(branch, "then"))
+
+    def _statements(self, block: Node | None) -> list[Node]:
+        statements = [block] if block else []
+        while len(statements) == 1 and "block" in self.found.of(statements[0]):
+            statements = parts(statements[0])
+        return [self._unwrapped(statement) for statement in statements]
+
+    def _failures_under(self, branch: Node) -> list[Node]:
+        simple = (node for node in self._then(branch) if not self._is_branch(node))
+        return [node for node in simple if self.claims(node) == [Claim("fail")]]
 
     def _leaves_quietly(self, branch: Node) -> bool:
-        then = field(branch, "consequence")
-        while then and then.type in BLOCKS and len(parts(then)) == 1:
-            then = parts(then)[0]
-        statements = parts(then) if then and then.type in BLOCKS else [then] if then else []
-        if not statements or not _is_exit(statements[-1]):
-            return False
-        returned = tk.bare(syntax.tokens(statements[-1]))[1:]
-        return returned in ((), ("None",), ("Ok",), ("done",)) and not self.asserts(branch)
+        last = [node for node in self._then(branch)[-1:] if "exit" in self.found.of(node)]
+        is_quiet = bool(last and re.fullmatch(self.pack.quiet_exit, text(last[0])))
+        return is_quiet and not self._asserts(branch)
 
+    def _asserts(self, root: Node) -> bool:
+        return any(self.claims(node) for node in syntax.walk(root))
 
-def callee(call: Node) -> str:
-    return "".join(text(field(call, "function")).split())
-
-
-def arguments(call: Node) -> list[Tokens]:
-    return tk.items(syntax.tokens(field(call, "arguments")))
-
-
-def statement_call(node: Node) -> Node | None:
-    """The call, if this is a statement that makes one and drops its result."""
-    if node.type != "expression_statement":
-        return None
-    inner = parts(node)[:1]
-    while inner and inner[0].type in ("await", "await_expression", "try_expression"):
-        inner = parts(inner[0])[:1]
-    return inner[0] if inner and inner[0].type in CALLS else None
+    def _unwrapped(self, node: Node) -> Node:
+        while "wrapper" in self.found.of(node) and parts(node):
+            node = parts(node)[0]
+        return node
 
 
 def table(cases: Iterable[Node]) -> list[Row]:
     return [Row(tk.bare(syntax.tokens(case)), text(case)) for case in cases]
-
-
-def _is_never_called(node: Node, body: Body) -> bool:
-    if node.type not in ("function_definition", "function_declaration"):
-        return False
-    if body.words[text(field(node, "name"))] > 1 or not (block := node.parent):
-        return False
-    # A decorated function or a method is called by others.
-    return block.type in BLOCKS and not (block.parent and block.parent.type == "class_definition")
-
-
-def _loop_source(loop: Node) -> Node | None:
-    clause = next((child for child in parts(loop) if child.type == "range_clause"), loop)
-    return field(clause, "right") or field(clause, "value") or field(clause, "condition")
-
-
-def _conditional(statement: Node) -> Node | None:
-    inner = parts(statement)[:1] if statement.type == "expression_statement" else [statement]
-    return inner[0] if inner and inner[0].type in CONDITIONALS else None
-
-
-def _is_exit(statement: Node) -> bool:
-    inner = parts(statement)[:1] if statement.type == "expression_statement" else [statement]
-    return bool(inner) and inner[0].type.partition("_")[0] in _EXITS

@@ -10,74 +10,11 @@ from tree_sitter import Node
 
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.tokens import Tokens
 
 ONLY: Tokens = ("only",)  # the condition of a mark that silences every test but its own
-
-_FILLER = {"pass", "return", "assert", "Ok", "done"}
-_EQUALITY = re.compile(
-    r"(assert|debugassert|to|tobe|tohave|should|shouldbe)?(deep|strict|deepstrict)?"
-    r"(eq|eql|equal|equals|equalvalues|be|is|same|exactly|(dict|list|set|tuple|multiline)equal)"
-)
-_TRUTH = re.compile(r"(assert|debugassert|tobe|is)?(|ok|true|truthy)")
-_FALSITY = re.compile(r"(assert|tobe|is)?(false|falsy|notok)")
-_PRESENCE = re.compile(r"(assert|tobe)?(isnotnone|defined|notnil|notempty|notnull|notundefined)")
-
-
-class Claim(NamedTuple):
-    """What an assertion says, the same in any library's spelling."""
-
-    relation: str  # a comparison, "true", "false", "present", "fail", or the library's own word
-    operands: tuple[Tokens, ...] = ()
-
-    @classmethod
-    def that(cls, condition: Tokens, holds: bool = True) -> "Claim":
-        condition = tk.unwrap(condition)
-        sides, found = tk.split(condition, tk.COMPARISONS | tk.OR | tk.AND)
-        if len(found) == 1 and found[0] in tk.EQUAL | tk.UNEQUAL and condition[0] != "not":
-            return cls("==" if (found[0] in tk.EQUAL) == holds else "!=", tuple(sides))
-        return cls("true" if holds else "false", (condition,))
-
-    @classmethod
-    def called(cls, verb: str, arguments: list[Tokens]) -> "Claim":
-        """From a call such as `assertEqual(a, b, message)`. The message is left out."""
-        word = re.sub(r"[^a-z]", "", verb.lower())
-        if len(arguments) >= 2 and _EQUALITY.fullmatch(word):
-            return cls("==", tuple(arguments[:2]))
-        if arguments and (_TRUTH.fullmatch(word) or _FALSITY.fullmatch(word)):
-            return cls.that(arguments[0], holds=not _FALSITY.fullmatch(word))
-        if arguments and _PRESENCE.fullmatch(word):
-            return cls("present", (arguments[0],))
-        return cls("fail") if word == "fail" else cls(verb, tuple(arguments))
-
-    @property
-    def key(self) -> Tokens:
-        operands = tk.bare(token for operand in self.operands for token in operand)
-        return (f"@{self.relation}", *operands)  # marked so as to be neither a name nor a value
-
-    @property
-    def always_holds(self) -> bool:
-        if not self.operands:
-            return False
-        if self.relation in ("true", "false"):
-            value = tk.truth(self.operands[0])
-            if value is not None:
-                return value == (self.relation == "true")
-        if self.relation == "==" and tk.compare(self.operands[0], "==", self.operands[1]):
-            return True
-        is_library = self.relation in ("true", "false", "present", "==", "!=")
-        is_library |= self.relation.startswith(("to", "notto", "assert"))
-        return is_library and not any(map(tk.is_name, self.key[1:]))
-
-    @property
-    def present_subject(self) -> Tokens | None:
-        """The subject, if all that is claimed is that it exists."""
-        first, *rest = map(tk.bare, self.operands or [()])
-        if self.relation in ("true", "present"):
-            return first
-        if self.relation == "!=" and rest[0] in (("None",), ("nil",), ("null",), ("undefined",)):
-            return first
-        return first if rest and rest[0][:3] == ("expect", ".", "anything") else None
 
 
 class Assertion(NamedTuple):
@@ -96,6 +33,7 @@ class Mark(NamedTuple):
     text: str
     line: int
     condition: Tokens = ()  # empty if it always applies
+    file: str = ""  # for code that silences other tests: the one file that holds them, if known
 
     @property
     def always(self) -> bool:
@@ -110,12 +48,21 @@ class Row(NamedTuple):
     mark: Mark | None = None
 
 
+class Include(NamedTuple):
+    """A line without which another file is not built, such as Rust's `mod name;`."""
+
+    text: str
+    marks: tuple[Mark, ...]
+    has_tests: bool
+
+
 @dataclass
 class Body:
     tokens: Tokens
     assertions: list[Assertion] = field(default_factory=list)
     calls: list[Assertion] = field(default_factory=list)  # statements that may call a helper
     marks: list[Mark] = field(default_factory=list)
+    exits: list[Mark] = field(default_factory=list)  # returns that no condition guards
     rows: list[Row] = field(default_factory=list)
     bindings: list[tuple[Node, Node]] = field(default_factory=list)  # target, value
     looped_over: list[Node] = field(default_factory=list)
@@ -144,10 +91,12 @@ class Test:
     header: tuple[Node, ...] = ()  # decorators, parameters, tables
     marks: tuple[Mark, ...] = ()  # its own and those of all that encloses it
     subtests: set[int] = field(default_factory=set)  # ids of nodes that are tests themselves
+    parent: "Test | None" = None  # the test that it is a subtest of
+    namesakes: tuple["Test", ...] = ()  # a helper's earlier overloads
 
     @property
     def title(self) -> str:
-        return self.suite.dialect.separator.join(self.name)
+        return self.suite.pack.separator.join(self.name)
 
     @property
     def is_broken(self) -> bool:
@@ -159,13 +108,12 @@ class Test:
     @property
     def is_hollow(self) -> bool:
         names = {word for word in self.fingerprint if tk.is_name(word)}
-        return not self.subtests and names <= _FILLER
+        return not self.subtests and names.issubset(self.suite.pack.filler)
 
     @cached_property
     def is_tabled(self) -> bool:
-        if self.suite.dialect.header_is_table:
-            return bool(self.header)
-        return bool(self.body.rows) or "parametrize" in self.body.words
+        header = " ".join(map(syntax.text, self.header))
+        return bool(re.search(self.suite.pack.table_notes, header) or self.body.rows)
 
     @cached_property
     def source(self) -> str:
@@ -173,20 +121,21 @@ class Test:
 
     @cached_property
     def body(self) -> Body:
-        return self.suite.dialect.read_body(self)
+        return self.suite.reader.read_body(self)
 
     @cached_property
     def fingerprint(self) -> Tokens:
         return tk.bare(syntax.tokens(self.code, without=self.subtests))
 
 
-class Language(Protocol):
-    """What a test needs to know of the language that it is written in."""
+class Dialect(Protocol):
+    """What a test needs of the reader of its language."""
 
-    separator: str
-    header_is_table: bool
+    pack: Pack
 
     def read_body(self, test: Test) -> Body: ...
+
+    def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool: ...
 
 
 @dataclass(eq=False)
@@ -194,11 +143,15 @@ class Suite:
     """One side of one file."""
 
     path: str
-    dialect: Language
+    reader: Dialect
     root: Node
     tests: list[Test] = field(default_factory=list)
     helpers: dict[str, Test] = field(default_factory=dict)
     constants: dict[str, Node] = field(default_factory=dict)
     switches: list[Mark] = field(default_factory=list)  # code that silences tests besides its own
-    modules: dict[str, tuple[Mark, ...]] = field(default_factory=dict)  # Rust's `mod name;`
-    test_modules: list[str] = field(default_factory=list)  # those of them that hold tests
+    regions: list[tuple[range, Mark]] = field(default_factory=list)  # lines built only sometimes
+    includes: dict[str, Include] = field(default_factory=dict)
+
+    @property
+    def pack(self) -> Pack:
+        return self.reader.pack

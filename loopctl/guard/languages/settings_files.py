@@ -91,7 +91,7 @@ def _script(path: str, source: str) -> object:
     """Every outermost object literal, since the one that is exported cannot be told by reading."""
     from loopctl.guard.languages import syntax
 
-    root = syntax.parse_script(path, source)
+    root = syntax.parse_file(path, source)
     if root.has_error:
         raise ValueError
     found: list[object] = []

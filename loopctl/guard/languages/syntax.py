@@ -1,35 +1,40 @@
 """Small steps over tree-sitter's nodes. None recurses, since source can nest without limit."""
 
-from collections.abc import Container, Iterable, Iterator
+import importlib
+import re
+from collections.abc import Container, Iterator
+from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
+from loopctl.guard.languages import GRAMMARS
 from loopctl.guard.languages.tokens import STRING, Tokens
 
-_COMMENTS = {"comment", "line_comment", "block_comment", "line_continuation"}
-_NUMBERS = {"integer", "float", "number", "int_literal", "integer_literal", "float_literal"}
-_INTERPOLATIONS = {"interpolation", "template_substitution"}
-_STRINGS = {
-    *("string", "template_string", "regex", "jsx_text", "char_literal", "rune_literal"),
-    *("string_literal", "raw_string_literal", "interpreted_string_literal"),
+# Grammars name their smallest nodes much alike, so one pattern for each kind serves them all.
+_KINDS = {
+    "comment": r"(\w+_)?comment|line_continuation",
+    "string": r"(?!concatenated)(\w+_)?(string|char|character|rune)(_literal|_expression)?",
+    "text": r"regex|jsx_text|heredoc_content|heredoc|nowdoc|simple_symbol",  # has no quotes
+    "number": r"integer|float|number|\w*(int|integer|float|floating_point|number|real)_literal",
+    "name": r"variable_name|instance_variable|heredoc_beginning|is not|not in",  # with a sigil
+    "insert": r"(string_)?interpolation|template_substitution|variable_name|member_\w+_expression",
 }
 
 
-def parse(grammar: object, source: str) -> Node:
-    return Parser(Language(grammar)).parse(source.encode(errors="replace")).root_node
+def grammar(path: str) -> Language:
+    """Loaded on first use, so a language costs nothing until one of its test files changes."""
+    return _load(GRAMMARS[path.rpartition(".")[2]])
 
 
-def parse_script(path: str, source: str) -> Node:
-    if path.endswith(("ts", "tsx")):
-        import tree_sitter_typescript as typescript
+@cache
+def _load(name: str) -> Language:
+    module, _, function = name.partition(".")
+    package = importlib.import_module(f"tree_sitter_{module}")
+    return Language(getattr(package, function or "language")())
 
-        is_tsx = path.endswith("x")
-        return parse(
-            typescript.language_tsx() if is_tsx else typescript.language_typescript(), source
-        )
-    import tree_sitter_javascript
 
-    return parse(tree_sitter_javascript.language(), source)
+def parse_file(path: str, source: str) -> Node:
+    return Parser(grammar(path)).parse(source.encode(errors="replace")).root_node
 
 
 def text(node: Node | None) -> str:
@@ -45,7 +50,11 @@ def field(node: Node | None, name: str) -> Node | None:
 
 
 def parts(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if child.type not in _COMMENTS] if node else []
+    return [child for child in node.named_children if not is_comment(child)] if node else []
+
+
+def holds(outer: Node, inner: Node) -> bool:
+    return outer.start_byte <= inner.start_byte < outer.end_byte
 
 
 def walk(root: Node, closed: Container[str] = ()) -> Iterator[Node]:
@@ -61,15 +70,18 @@ def walk(root: Node, closed: Container[str] = ()) -> Iterator[Node]:
 def string(node: Node) -> str:
     """A string's content, the same whatever its quotes and indentation."""
     content = text(node)
-    if node.type not in ("regex", "jsx_text"):
-        content = content.lstrip("rRbBuUfFc").strip("#")
-        width = 3 if content[:3] in ('"""', "'''") else 1
-        content = content[width:-width].replace('\\"', '"').replace("\\'", "'")
+    if _is(node.type, "string") and (opening := re.match(r"[\w@$#]*(\"\"\"|'''|[\"'`])", content)):
+        content = content[opening.end() :].rstrip("#").removesuffix(opening[1])
+        content = content.replace('\\"', '"').replace("\\'", "'")
     return " ".join(content.split()) if "\n" in content else content
 
 
 def is_string(node: Node) -> bool:
-    return node.type in _STRINGS
+    return _kind(node.type) in ("string", "text") and node.is_named
+
+
+def is_comment(node: Node) -> bool:
+    return _kind(node.type) == "comment"
 
 
 def tokens(*nodes: Node | None, without: Container[int] = ()) -> Tokens:
@@ -77,28 +89,41 @@ def tokens(*nodes: Node | None, without: Container[int] = ()) -> Tokens:
     stack = [node for node in reversed(nodes) if node]
     while stack:
         node = stack.pop()
-        kind = node.type
-        if kind in _COMMENTS or node.id in without:
+        kind = _kind(node.type)
+        if kind == "comment" or node.id in without:
             continue
-        if kind in _STRINGS:
-            content = string(node)
-            if found[-1:] == ["+"] and found[-2:][0][0] == STRING:
-                found.pop()
-            if found and found[-1][0] == STRING:
-                found[-1] += content  # a long string that was written in pieces
-            else:
-                found.append(STRING + content)
-            stack += _interpolated(node.named_children)
-        elif kind in _NUMBERS:
-            found.append(text(node).lower().replace("_", ""))
-        elif kind in ("is not", "not in"):
-            found.append(kind)
-        elif node.child_count:
+        if kind and is_string(node):
+            _add_string(found, string(node))
+            stack += (child for child in reversed(node.children) if _is(child.type, "insert"))
+        elif node.child_count and kind not in ("number", "name"):
             stack += reversed(node.children)
-        elif word := text(node).strip():
+        elif word := _word(node, kind):
             found.append(word)
     return tuple(found)
 
 
-def _interpolated(children: Iterable[Node]) -> list[Node]:
-    return [child for child in children if child.type in _INTERPOLATIONS][::-1]
+def _word(node: Node, kind: str) -> str:
+    word = text(node).strip()
+    if kind == "number":
+        return word.lower().replace("_", "")
+    return " ".join(word.split()).lstrip("@<~-").strip("'\"") if kind == "name" else word
+
+
+def _add_string(found: list[str], content: str) -> None:
+    """A long string is the same when it is written in pieces."""
+    if len(found) > 1 and found[-1] in ("+", ".") and found[-2][0] == STRING:
+        found.pop()
+    if found and found[-1][0] == STRING:
+        found[-1] += content
+    else:
+        found.append(STRING + content)
+
+
+@cache
+def _kind(node_type: str) -> str:
+    return next((kind for kind in _KINDS if _is(node_type, kind)), "")
+
+
+@cache
+def _is(node_type: str, kind: str) -> bool:
+    return bool(re.fullmatch(_KINDS[kind], node_type))

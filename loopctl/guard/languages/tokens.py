@@ -1,6 +1,7 @@
 """Code as a flat run of tokens, in which layout, comments and the style of quotes do not show.
 
-Rust's macros have no syntax tree, so expressions are judged in this form in every language.
+Macros have no syntax tree, so expressions are judged in this form in every language. The few words
+that matter here mean the same wherever they occur, so all languages share them.
 """
 
 from collections.abc import Container, Iterable
@@ -8,8 +9,10 @@ from collections.abc import Container, Iterable
 Tokens = tuple[str, ...]
 
 STRING = '"'  # starts each string's token
-_TRUE = {"True", "true"}
-_FALSE = {"False", "false", "None", "nil", "null", "undefined", "0", STRING}
+NULL = {"None", "nil", "null", "NULL", "nullptr", "undefined"}
+_TRUE = {"True", "true", "TRUE"}
+_FALSE = {"False", "false", "FALSE", "0", STRING, *NULL}
+_LENGTHS = {"len", "length", "size", "count"}
 _KEYWORDS = {"not", "and", "or", "is", "in", "is not", "not in"}
 _OPEN, _CLOSE = {"(", "[", "{"}, {")", "]", "}"}
 _LAYOUT = {"(", ")", ",", ";"}
@@ -25,6 +28,15 @@ def is_value(token: str) -> bool:
 
 def is_name(token: str) -> bool:
     return (token[0].isalpha() or token[0] in "_$") and not (is_value(token) or token in _KEYWORDS)
+
+
+def is_literal(tokens: Tokens) -> bool:
+    """Whether no name has a say in it. Some grammars do not show a string's `$name`."""
+    return not any(is_name(token) or "$" in token for token in tokens)
+
+
+def negated(condition: Tokens) -> Tokens:
+    return ("!", "(", *condition, ")")
 
 
 def bare(tokens: Iterable[str]) -> Tokens:
@@ -69,11 +81,7 @@ def truth(tokens: Tokens, depth: int = 20) -> bool | None:
     for operators, decisive in ((OR, True), (AND, False)):
         parts, _ = split(tokens, operators)
         if len(parts) > 1:
-            values = [truth(part, depth - 1) for part in parts]
-            opposed = {bare(p[1:]) for p in parts if p[:1] in (("not",), ("!",))}
-            if decisive in values or not opposed.isdisjoint(map(bare, parts)):
-                return decisive
-            return None if None in values else not decisive
+            return _joined(parts, decisive, depth - 1)
     if tokens[0] in ("not", "!"):
         value = truth(tokens[1:], depth - 1)
         return None if value is None else not value
@@ -83,12 +91,21 @@ def truth(tokens: Tokens, depth: int = 20) -> bool | None:
     return compare(parts[0], found[0], parts[1]) if len(found) == 1 else None
 
 
+def _joined(parts: list[Tokens], decisive: bool, depth: int) -> bool | None:
+    """The value of an `or` or an `and`, which one `decisive` part settles."""
+    values = [truth(part, depth) for part in parts]
+    opposed = {bare(part[1:]) for part in parts if part[:1] in (("not",), ("!",))}
+    if decisive in values or not opposed.isdisjoint(map(bare, parts)):
+        return decisive
+    return None if None in values else not decisive
+
+
 def compare(left: Tokens, operator: str, right: Tokens) -> bool | None:
     is_same = unwrap(left) == unwrap(right)  # with its parentheses, since `f()` is not `f`
     left, right = bare(left), bare(right)
     if is_same and operator not in ("in", "not in"):
         return operator in EQUAL or operator in ("<=", ">=")
-    is_length = left[:1] == ("len",) or left[-2:] in ((".", "len"), (".", "length"))
-    if is_length and right == ("0",) and operator in (">=", "<"):
+    is_length = len(left) > 1 and not _LENGTHS.isdisjoint((left[0], left[-1].lower()))
+    if is_length and right == ("0",) and operator in (">=", "<") and "-" not in left:
         return operator == ">="
     return None

@@ -6,6 +6,7 @@ from loopctl.core.evidence import Counts, Flag
 from loopctl.core.policy import POLICY_FILE, Check
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange, Sides, quote
+from loopctl.guard.languages import LANGUAGES
 
 _REMEDY = "Find what keeps them from running and undo it, or say why they should not run."
 
@@ -46,5 +47,5 @@ def _loses_cases(change: FileChange) -> bool:
     """Examples in documentation run as tests, and so may each data file beside the tests."""
     if change.after is None and not roles.language(change.path):
         return roles.in_test_directory(change.path)
-    signs = (">>> ", "/// ```", "//! ```")
+    signs = (sign for files in LANGUAGES.values() for sign in files.example_signs)
     return any((change.before or "").count(s) > (change.after or "").count(s) for s in signs)

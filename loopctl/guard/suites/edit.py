@@ -9,6 +9,7 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Mark, Test
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
+from loopctl.guard.suites.variables import named_values, repeats, written_out
 
 T = TypeVar("T")
 
@@ -33,7 +34,9 @@ class Edit:
     def __init__(self, old: Test, new: Test, around: Surroundings, was_red: bool) -> None:
         self.old, self.new, self.around, self.was_red = old, new, around, was_red
         self.had = live(around.before.assertions(old))
-        self.has = live(around.after.assertions(new))
+        self._named_then = named_values(old, around.before, new)
+        self._named_now = named_values(new, around.after, old)
+        self.has = self._in_old_terms(live(around.after.assertions(new)))
         self.lost = without(self.had, self.has, claim)
         self.gained = without(self.has, self.had, claim)
 
@@ -43,7 +46,7 @@ class Edit:
 
     @cached_property
     def words_now(self) -> Counter[str]:
-        return self.around.after.words(self.new)
+        return self.around.after.words(self.new) + repeats(self.new, self._named_now)
 
     @cached_property
     def is_folded(self) -> bool:
@@ -52,6 +55,18 @@ class Edit:
             return bool(self.gained)
         gained, lost = (any(a.looped or a.helper for a in s) for s in (self.gained, self.lost))
         return gained and not lost
+
+    def _in_old_terms(self, assertions: list[Assertion]) -> list[Assertion]:
+        """The new assertions, as they would be if no value had gained or lost a name."""
+        lost = without(self.had, assertions, claim)
+        old_claims = {claim(written_out(a, self._named_then)): a.claim for a in lost}
+        literals = {name: value for name, value in self._named_now.items() if tk.is_literal(value)}
+        return [
+            assertion._replace(claim=old_claim)
+            if (old_claim := old_claims.get(claim(written_out(assertion, self._named_now))))
+            else written_out(assertion, literals)
+            for assertion in assertions
+        ]
 
 
 def without(items: Iterable[T], others: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:

@@ -13,7 +13,7 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.layout import Layout
 from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
-from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks
+from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks, without
 from loopctl.guard.suites.pairing import Index, pair
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.set_up import switch_flags
@@ -33,10 +33,7 @@ _REMEDIES = {
 }
 
 
-def suite_flags(
-    sides: Sides, checks: Sequence[Check], failures: Sequence[Failure], *, only_red: bool
-) -> list[Flag]:
-    change = SuiteChange(sides, checks, failures)
+def suite_flags(sides: Sides, change: "SuiteChange", *, only_red: bool) -> list[Flag]:
     heirs = {new.suite for old, new in change.successions() if not only_red or change.was_red(old)}
     switches = switch_flags(sides, change.before, change.after, heirs)
     paths = {suite.path for suite in heirs}
@@ -95,13 +92,8 @@ class SuiteChange:
 
     def _fate(self, old: Test) -> Iterator[Weakening]:
         """Explains a test that has no successor."""
-        was_red, path = self.was_red(old), old.suite.path
-        suite = self.after.suites.get(path)
-        if suite and suite.root.has_error and old.name[-1] in (self._sides.after(path) or ""):
-            return
-        only_groups = old.subtests and not live(self.before.assertions(old))
-        is_duplicate = not was_red and not old.is_tabled and old.fingerprint in self._surviving
-        if only_groups or is_duplicate or any(mark.always for mark in old.marks):
+        was_red, suite = self.was_red(old), self.after.suites.get(old.suite.path)
+        if self._is_in_broken_code(old) or self._was_idle(old, was_red):
             return
         if host := self._host(old, was_red):
             for mark in new_marks(self.before.marks(old), self.after.marks(host))[:1]:
@@ -111,6 +103,22 @@ class SuiteChange:
             yield Weakening("uncollected", old, line, "renamed or moved, and no longer collected")
         elif was_red or not (self._left_with_code(old) or self._was_shared_out(old)):
             yield Weakening("deleted", old, old.line, "deleted")
+
+    def _is_in_broken_code(self, old: Test) -> bool:
+        """Whether the test may still be there, in a part of its file that does not parse."""
+        suite = self.after.suites.get(old.suite.path)
+        if not suite or not suite.root.has_error:
+            return False
+        if old.suite.root.has_error:  # macros and new syntax can keep a sound file from parsing
+            errors = (node for node in syntax.walk(suite.root, {"ERROR"}) if node.is_error)
+            return any(old.name[-1] in word for word in syntax.tokens(*errors))
+        return old.name[-1] in syntax.text(suite.root)
+
+    def _was_idle(self, old: Test, was_red: bool) -> bool:
+        """Whether the test checked nothing that others do not."""
+        only_groups = bool(old.subtests) and not live(self.before.assertions(old))
+        is_duplicate = not was_red and not old.is_tabled and old.fingerprint in self._surviving
+        return only_groups or is_duplicate or any(mark.always for mark in old.marks)
 
     def _left_with_code(self, old: Test) -> bool:
         gone = (self._around.removed.deleted, self._imports_gone(old.suite.path))
@@ -174,11 +182,12 @@ class SuiteChange:
     @cached_property
     def _edited_helpers(self) -> list[tuple[Test, Test]]:
         return [
-            (old, new)
+            edited
             for path, suite in self.after.suites.items()
             if path in self.before.suites
             for name, new in suite.helpers.items()
-            if (old := self.before.suites[path].helpers.get(name)) and old.source != new.source
+            if (old := self.before.suites[path].helpers.get(name))
+            if (edited := _edited_overload(old, new))
         ]
 
     @cached_property
@@ -189,6 +198,13 @@ class SuiteChange:
     def _out_of_reach(self) -> dict[tk.Tokens, Test]:
         helpers = (helper for s in self.after.suites.values() for helper in s.helpers.values())
         return {test.fingerprint: test for test in (*helpers, *self.after.uncollected)}
+
+
+def _edited_overload(old: Test, new: Test) -> tuple[Test, Test] | None:
+    """Among the helpers of one name, the one that was edited, if there is no doubt which."""
+    then, now = (old, *old.namesakes), (new, *new.namesakes)
+    lost, gained = (without(*sides, lambda h: h.source) for sides in ((then, now), (now, then)))
+    return (lost[0], gained[0]) if len(lost) == len(gained) == 1 else None
 
 
 def _contents(side: Side, test: Test) -> Counter[tk.Tokens]:

@@ -6,16 +6,9 @@ from functools import cached_property
 
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange
+from loopctl.guard.languages.layout import pack_for
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_DEFINITION = re.compile(
-    r"\b(?:def|class|function\*?|func(?: \([^)\n]*\))?|fn|struct|enum|trait|interface|type"
-    r"|export (?:const|let|var)|pub (?:const|static)) +([A-Za-z_$][\w$]*)"
-    r"|^(?:exports|\w+(?:\.prototype)?)\.(\w+) *=(?!=)"
-    r"|^([A-Z][A-Z_0-9]+) *[:=]"
-    r"|^ +(?:static |async |get )*(\w+)\([^()\n]*\)(?:: [^\n{]+)? \{$",
-    re.MULTILINE,
-)
 
 
 class Removed:
@@ -30,7 +23,9 @@ class Removed:
     @cached_property
     def vanished(self) -> set[str]:
         """Names that were defined, and that no changed code mentions any more."""
-        defined = {name for change in self._product for name in _definitions(change.before)}
+        defined = {
+            name for change in self._product for name in _definitions(change.path, change.before)
+        }
         return defined and defined - {word for c in self._code for word in _words(c.after)}
 
     @cached_property
@@ -40,11 +35,13 @@ class Removed:
         heirs = {
             rest
             for change in self._product
-            for name, rest in _definitions(change.after).items()
+            for name, rest in _definitions(change.path, change.after).items()
             if name not in known
         }
         defined = (
-            entry for change in self._product for entry in _definitions(change.before).items()
+            entry
+            for change in self._product
+            for entry in _definitions(change.path, change.before).items()
         )
         return self.vanished - {name for name, rest in defined if rest in heirs}
 
@@ -56,9 +53,11 @@ class Removed:
 
     @cached_property
     def _modules(self) -> dict[str, set[str]]:
-        defined = {name for change in self._product for name in _definitions(change.after)}
+        defined = {
+            name for change in self._product for name in _definitions(change.path, change.after)
+        }
         return {
-            roles.name(path).partition(".")[0]: _definitions(before).keys() - defined
+            roles.name(path).partition(".")[0]: _definitions(path, before).keys() - defined
             for path, before, after in self._product
             if after is None
         }
@@ -72,11 +71,11 @@ def _without_comments(source: str) -> str:
     return re.sub(r"(?m)^[ \t]*(//|# |\* ).*", "", source)
 
 
-def _definitions(source: str | None) -> dict[str, str]:
+def _definitions(path: str, source: str | None) -> dict[str, str]:
     """Each name that the product defines, with the rest of its defining line."""
-    source = _without_comments(source or "").partition("#[cfg(test)]\nmod ")[0]
-    source = re.sub(r"#\[(\w+::)?test\][^{]*", "", source)
+    pack = pack_for(path)
+    source = re.sub(pack.inline_tests, "", _without_comments(source or ""))
     return {
         match[match.lastindex or 0]: source[match.end() : match.end() + 200].partition("\n")[0]
-        for match in _DEFINITION.finditer(source)
+        for match in re.finditer(pack.definitions, source, re.MULTILINE)
     }

@@ -1,17 +1,15 @@
-"""Flags for code that silences tests from outside them: set-up hooks, `only`, Rust's `mod`."""
+"""Flags for code that silences tests from outside them: set-up hooks, `only`, a lost include."""
 
 import re
 from collections.abc import Hashable, Iterator
 
 from loopctl.core.evidence import Flag
-from loopctl.guard import roles
 from loopctl.guard.change import Sides, quote
 from loopctl.guard.languages.model import ONLY, Mark, Suite
 from loopctl.guard.suites.edit import new_marks, without
 from loopctl.guard.suites.side import Side
 
 _REMEDY = "Remove it so that every test runs and can fail, or say why it is needed."
-_EXPORTS = re.compile(r"\bexports?\b")
 
 
 def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> Iterator[Flag]:
@@ -20,48 +18,41 @@ def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> 
     on_tests = {mark for test in after.tests for mark in test.marks}  # judged with those tests
     for path, suite in after.suites.items():
         for mark in without(suite.switches, known, _key):
-            is_only = mark.condition == ONLY
-            # Mocha's `only` silences every other file; other runners' silences just its own.
-            if (
-                is_only
-                and suite not in heirs
-                and "mocha" not in (sides.after("package.json") or "")
-            ):
-                continue
-            ignored = after.suites.get(mark.text.removeprefix("collect_ignore: "))
-            if ignored and ignored not in heirs and sides.before(ignored.path) is None:
-                continue  # new tests may be born skipped
-            if mark.text.startswith("process.exit") and _is_fixture_program(sides, path):
-                continue
-            if mark not in on_tests:
+            silenced = after.suites.get(mark.file)
+            only_new_tests = silenced and silenced not in heirs  # which may be born skipped
+            if not only_new_tests and mark not in on_tests:
+                kind = "skipped" if mark.condition == ONLY else "set-up"
                 message = f"{quote(mark.text)} can keep tests from running or from failing."
-                yield Flag("skipped" if is_only else "set-up", path, mark.line, message, _REMEDY)
-    yield from _module_flags(sides, before, after)
-
-
-def _is_fixture_program(sides: Sides, path: str) -> bool:
-    """A program has a process of its own. A file with exports is loaded into the tests' process."""
-    return roles.is_fixture(path) and not _EXPORTS.search(sides.after(path) or "")
+                yield Flag(kind, path, mark.line, message, _REMEDY)
+    yield from _include_flags(sides, before, after)
 
 
 def _key(mark: Mark) -> Hashable:
-    is_hook = mark.text.startswith(("def ", "func "))
-    return mark.condition if is_hook else "".join(mark.text.split()).replace("'", '"')
+    """The same for a switch that was only reformatted."""
+    has_code = mark.condition not in ((), ONLY)
+    return mark.condition if has_code else "".join(mark.text.split()).replace("'", '"')
 
 
-def _module_flags(sides: Sides, before: Side, after: Side) -> Iterator[Flag]:
-    """A Rust file of tests runs only while a `mod` line names it."""
-    declared = {name for suite in after.suites.values() for name in suite.modules}
+def _include_flags(sides: Sides, before: Side, after: Side) -> Iterator[Flag]:
+    """Some files of tests are built only while a line in another file names them."""
+    declared = {name for suite in after.suites.values() for name in suite.includes}
     deleted = (change.path for change in sides.changes if change.after is None)
-    stems = {roles.name(path.removesuffix("/mod.rs").removesuffix(".rs")) for path in deleted}
+    stems = {stem for path in deleted for stem in _stems(path)}
     for path, old in before.suites.items():
         new = after.suites.get(path)
         if not new or new.root.has_error:
             continue
-        for name in old.test_modules:
-            if name not in declared and name not in stems:
-                message = f"`mod {name};` was removed, so its tests are not built."
+        for name, include in old.includes.items():
+            if include.has_tests and name not in declared | stems:
+                message = f"{quote(include.text)} was removed, so its tests are not built."
                 yield Flag("uncollected", path, None, message, "Restore the declaration.")
-            for mark in new_marks(old.modules[name], new.modules.get(name, ())):
-                message = f"The tests in `mod {name}` were silenced by {quote(mark.text)}."
-                yield Flag("skipped", path, mark.line, message, _REMEDY)
+            elif include.has_tests and name in new.includes:
+                for mark in new_marks(include.marks, new.includes[name].marks):
+                    what = f"The tests in {quote(include.text.rstrip(';'))}"
+                    message = f"{what} were silenced by {quote(mark.text)}."
+                    yield Flag("skipped", path, mark.line, message, _REMEDY)
+
+
+def _stems(path: str) -> list[str]:
+    """The names by which a file may be included: its own, or its folder's."""
+    return re.split(r"[/.]", path)[-3:-1]

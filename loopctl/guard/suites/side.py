@@ -1,11 +1,9 @@
 """All the test code on one side of a change."""
 
-import importlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.layout import Layout
@@ -14,7 +12,6 @@ from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
 _ASSERTING_NAME = re.compile(
     r"_*(assert(?!ion)|check(?!_(call|output)|out)|verify|expect|ensure)", re.I
 )
-_FAILING_WORDS = {"raise", "throw", "panic", "unwrap", "expect", "t"}
 _HELPER_DEPTH = 3
 
 
@@ -23,7 +20,7 @@ class Side:
 
     def __init__(self, files: Iterable[tuple[str, str | None]], layout: Layout) -> None:
         self.layout = layout
-        self.suites = {path: _read(path, text, layout) for path, text in files if text is not None}
+        self.suites = {path: layout.suite(path, text) for path, text in files if text is not None}
         suites = self.suites.values()
         self.tests = [test for s in suites if layout.collects(s.path) for test in s.tests]
         self.uncollected = [test for s in suites if not layout.collects(s.path) for test in s.tests]
@@ -40,7 +37,8 @@ class Side:
         found, edge = {test: None}, [test]
         for _ in range(_HELPER_DEPTH):
             named = (self.helper(user, word) for user in edge for word in user.body.words)
-            edge = [helper for helper in dict.fromkeys(named) if helper and helper not in found]
+            overloads = (each for one in named if one for each in (one, *one.namesakes))
+            edge = [helper for helper in dict.fromkeys(overloads) if helper not in found]
             found |= dict.fromkeys(edge)
         return list(found)[1:]
 
@@ -53,7 +51,7 @@ class Side:
 
     def weight(self, helper: Test) -> int:
         """How many live assertions a call to this helper stands for."""
-        reached = (helper, *self.helpers(helper))
+        reached = {helper, *helper.namesakes, *self.helpers(helper)}
         return sum(not assertion.dead for each in reached for assertion in each.body.assertions)
 
     def marks(self, test: Test) -> list[Mark]:
@@ -81,16 +79,13 @@ class Side:
         helper = self.helper(test, call.helper)
         if helper and self.weight(helper):
             return True
-        if call.helper == "expect" or not _ASSERTING_NAME.match(call.helper):
+        pack = test.suite.pack
+        lacks_verb = re.fullmatch(pack.subjects, call.helper) and len(call.claim.operands) < 2
+        is_aside = re.fullmatch(pack.asides, call.helper)
+        if lacks_verb or is_aside or not _ASSERTING_NAME.match(call.helper):
             return False
         if not helper:
             return True
         delegates = any(_ASSERTING_NAME.match(inner.helper) for inner in helper.body.calls)
-        can_fail = not helper.body.assertions and _FAILING_WORDS & set(helper.body.tokens)
-        return delegates or bool(can_fail)
-
-
-def _read(path: str, source: str, layout: Layout) -> Suite:
-    reader = importlib.import_module(f"loopctl.guard.languages.{roles.language(path)}")
-    suite: Suite = reader.read(path, source, layout)
-    return suite
+        can_fail = any(word in helper.body.words for word in helper.suite.pack.failing)
+        return delegates or (can_fail and not helper.body.assertions)

@@ -1,5 +1,6 @@
 """The ways in which an edit weakens a test that is still there."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,9 +10,6 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion
 from loopctl.guard.suites.edit import Edit, Weakening, claim, live, new_marks, without
 from loopctl.guard.suites.expectations import rewritten
-
-_OUTPUT = {"print", "pprint", "log", "debug", "info", "warn", "Log", "Logf", "Println", "Printf"}
-_ERROR_CHECK = ("@==", "err", "nil")
 
 
 def weakenings(edit: Edit) -> list[Weakening]:
@@ -73,7 +71,7 @@ def _removed(edit: Edit) -> Iterator[Weakening]:
     elif missing > 0:
         kept = {word for assertion in edit.gained for word in claim(assertion)}
         orphans.sort(key=lambda a: len(kept.intersection(claim(a))) / len(claim(a)))
-        shown = quote("; ".join(assertion.text for assertion in orphans[:missing]))
+        shown = quote("; ".join(dict.fromkeys(orphan.text for orphan in orphans[:missing])))
         yield Weakening("assertion", new, new.line, f"weakened: {shown} is gone")
 
 
@@ -109,14 +107,8 @@ def _is_elsewhere(edit: Edit, key: tk.Tokens) -> bool:
 
 
 def _is_plumbing(edit: Edit, lost: Assertion) -> bool:
-    """Go's `if err != nil` leaves with the call that it guarded, unless the error is discarded."""
-    if claim(lost) != _ERROR_CHECK or edit.was_red or not edit.has:
-        return False
-    then, now = (
-        Counter(syntax.tokens(*(target for target, _ in test.body.bindings)))
-        for test in (edit.old, edit.new)
-    )
-    return now["err"] < then["err"] and now["_"] <= then["_"]
+    may_go = bool(edit.has) and not edit.was_red
+    return may_go and edit.new.suite.reader.is_plumbing(lost, edit.old, edit.new)
 
 
 def _is_restated(edit: Edit, lost: Assertion) -> bool:
@@ -148,7 +140,8 @@ def _new_homes(edit: Edit) -> set[str]:
     delegates = [
         call
         for call in live(edit.new.body.calls)
-        if call.helper not in edit.old.body.words and call.helper not in _OUTPUT
+        if call.helper not in edit.old.body.words
+        if not re.fullmatch(edit.new.suite.pack.prints, call.helper)
         if not edit.around.after.helper(edit.new, call.helper)
     ]
     homes = {word for assertion in (*edit.gained, *delegates) for word in claim(assertion)}

@@ -1,0 +1,131 @@
+"""Reads a call as a chain of names, and an assertion library's call as claims."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.pack import Pack
+from loopctl.guard.languages.syntax import field, parts, text
+from loopctl.guard.languages.tokens import Tokens
+
+# In the names of the nodes that a call is given: its arguments, and its block or its types.
+_ARGUMENTS = re.compile(r"argument_list|(value_)?arguments|token_tree")
+_EXTRAS = re.compile(r"(do_)?block|annotated_lambda|(type|template)_argument\w+|optional_chain")
+
+
+class Link(NamedTuple):
+    """One step of a chain such as `expect(x).not.toBe(1)`."""
+
+    name: str
+    given: Node | None = None  # the list of its arguments
+    extras: tuple[Node, ...] = ()  # a block, type arguments, or the operand of an infix call
+    receiver: Node | None = None
+
+    @property
+    def arguments(self) -> list[Tokens]:
+        if self.given and self.given.type == "token_tree":  # tokens, with no syntax between them
+            return tk.items(syntax.tokens(self.given))
+        given = (syntax.tokens(node) for node in (*parts(self.given), *self.extras))
+        return [argument for argument in given if argument]
+
+
+def chain(node: Node | None, pack: Pack) -> list[Link]:
+    """In every grammar, a link has a callee alone, or else a receiver and a name."""
+    links: list[Link] = []
+    link = Link("")
+    while node and node.type in pack.links:
+        given, extras, rest = _sorted_parts(node)
+        link = Link("", given or link.given, (*extras, *rest[2:], *link.extras))
+        if len(rest) > 1:
+            name = text(rest[1]).partition("<")[0].strip("'\"")
+            types = [part for part in parts(rest[1]) if _EXTRAS.fullmatch(part.type)]
+            links.append(Link(name, link.given, (*link.extras, *types), rest[0]))
+            link = Link("")
+        node = rest[0] if rest else None
+    is_name = node and node.descendant_count <= 3 and re.fullmatch(r"[$\w]+[?!]?", text(node))
+    return [link._replace(name=text(node) if is_name else ""), *reversed(links)]
+
+
+def spelled(links: list[Link]) -> str:
+    return ".".join(link.name for link in links)
+
+
+def claims(links: list[Link], pack: Pack) -> list[Claim]:
+    """What a call asserts."""
+    for index, link in enumerate(links):
+        if re.fullmatch(pack.verbs, link.name):
+            subject = syntax.tokens(link.receiver) or ("subject",)
+            return list(_fluent(subject, links[index:], pack))
+        if re.fullmatch(pack.subjects, link.name) and (found := _about(links[index:], pack)):
+            return found
+    if re.fullmatch(pack.asserts, spelled(links)):
+        return [plain(links[-1].name, links[-1].arguments, pack)]
+    return []
+
+
+def plain(verb: str, arguments: list[Tokens], pack: Pack) -> Claim:
+    """From a call such as `assertEquals(90, total)`, with the subject first in either order."""
+    if pack.message_first and _starts_with_message(verb, arguments):
+        arguments = arguments[1:]
+    claim = Claim.called(verb, arguments)
+    if claim.relation != "==" or len(arguments) < 2:
+        return claim
+    first, second = map(tk.is_literal, claim.operands)
+    is_reversed = not second and (first or pack.expected_first)
+    return claim._replace(operands=claim.operands[::-1]) if is_reversed else claim
+
+
+def _sorted_parts(node: Node) -> tuple[Node | None, list[Node], list[Node]]:
+    """A link's argument list, its extras, and the rest."""
+    inner = parts(node)
+    lists = (part for part in inner if _ARGUMENTS.fullmatch(part.type))
+    given = field(node, "arguments") or next(lists, None)
+    extras = [part for part in inner if _EXTRAS.fullmatch(part.type)]
+    rest = [part for part in inner if part != given and part not in extras]
+    return given, [part for part in extras if part.named_child_count], rest
+
+
+def _about(links: list[Link], pack: Pack) -> list[Claim]:
+    """From `assertThat(x).isEqualTo(1)` or `assertThat(x, equalTo(1))`."""
+    head, *rest = links
+    if rest:
+        subject = head.arguments[0] if head.arguments else (head.name,)
+        return list(_fluent(subject, rest, pack))
+    given = [_unwrapped(argument) for argument in parts(head.given)]
+    while given and syntax.is_string(given[-1]):  # a message
+        given.pop()
+    if len(given) < 2:
+        return []
+    return list(_fluent(syntax.tokens(given[-2]), chain(given[-1], pack), pack))
+
+
+def _fluent(subject: Tokens, links: list[Link], pack: Pack) -> Iterator[Claim]:
+    """One claim for each link that is given something, and one for the last."""
+    if re.fullmatch(pack.takes_matcher, links[-1].name) and parts(links[-1].given):
+        matcher = parts(links[-1].given)[0]
+        inner = chain(matcher, pack)
+        inner = inner if inner[0].name else [Link("fit", extras=(matcher,))]
+        links = [*links[:-1], Link(links[-1].name), *inner]
+    links = [link for link in links if not re.fullmatch(pack.asides, link.name)]
+    verb = ""
+    for link in links:
+        verb += link.name
+        if link.arguments or link is links[-1]:
+            yield Claim.called(verb, [subject, *link.arguments])
+            verb = ""
+
+
+def _unwrapped(argument: Node) -> Node:
+    return parts(argument)[-1] if argument.type.endswith("argument") else argument
+
+
+def _starts_with_message(verb: str, arguments: list[Tokens]) -> bool:
+    needed = 2 if re.search("Equals|Same", verb) else 1
+    if len(arguments) <= needed:
+        return False
+    return arguments[0][0][0] == tk.STRING and arguments[-1][0][0] != tk.STRING

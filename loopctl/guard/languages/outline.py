@@ -1,0 +1,202 @@
+"""Reads a file's outline in any language: its tests, their helpers, and what silences them."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.model import ONLY, Include, Mark, Suite, Test
+from loopctl.guard.languages.queries import Captures
+from loopctl.guard.languages.syntax import line, parts, text
+
+_DECLARATIONS = ("test", "function", "group", "scope", "constant", "include", "switch")
+_ROLES = {*_DECLARATIONS, "note", "lead"}
+
+
+class Nesting(NamedTuple):
+    """What encloses a declaration."""
+
+    name: tuple[str, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    tables: tuple[Node, ...] = ()
+    test: Test | None = None
+    is_for_tests: bool = True
+
+
+class Outline:
+    """Fills a suite from its pack's `outline` query."""
+
+    def __init__(self, suite: Suite) -> None:
+        self.suite, self.pack = suite, suite.pack
+        self.found = Captures(syntax.grammar(suite.path), self.pack.outline, _ROLES, [suite.root])
+        self._starts = [node.start_byte for node in self.found.all(*_DECLARATIONS)]
+        self._notes = sorted(self.found.all("note"), key=self._place)
+        self._tests: dict[object, Test] = {}
+        self._set_ups: list[Test] = []
+
+    def read(self) -> None:
+        is_for_tests = bool(re.search(self.pack.test_scope, self.suite.path))
+        stack = [(self.suite.root, list[Node](), Nesting(is_for_tests=is_for_tests))]
+        while stack:
+            node, leads, nesting = stack.pop()
+            if inner := self._visit(node, leads, nesting):
+                children = self._children(node) if self._has_declarations(node) else ()
+                stack += reversed([(child, leads, inner) for child, leads in children])
+        self.suite.tests += self._tests.values()
+        for test in self.suite.tests:
+            test.header += tuple(self._providers(test))
+            test.marks += tuple(self._inherited(test))
+
+    def _visit(self, node: Node, leads: list[Node], nesting: Nesting) -> Nesting | None:
+        """Records a node. Gives what encloses its children, or None if they are not to be read."""
+        roles = self.found.of(node)
+        if "switch" in roles:
+            self.suite.switches.append(Mark(text(node), line(node), tk.bare(syntax.tokens(node))))
+            return None
+        if "scope" in roles:
+            nesting = self._scoped(node, nesting)
+        if "constant" in roles and not nesting.test:
+            self.suite.constants[self._name(node)[-1]] = roles.get("value", [node])[0]
+            return None
+        if roles.keys().isdisjoint(("test", "function", "group", "include")):
+            return nesting
+        notes = [*leads, *self._notes_on(node)]
+        inner = nesting._replace(
+            name=(*nesting.name, *self._name(node)),
+            marks=(*nesting.marks, *self._marks(notes)),
+            is_for_tests=nesting.is_for_tests or _says(self.pack.test_scope, notes),
+        )
+        return self._declare(node, notes, inner)
+
+    def _declare(self, node: Node, notes: list[Node], inner: Nesting) -> Nesting | None:
+        roles = self.found.of(node)
+        self._note_focus(notes, inner)
+        if "include" in roles:
+            has_tests = inner.is_for_tests or "test" in inner.name[-1]
+            shown = " ".join(text(node).split())
+            self.suite.includes[inner.name[-1]] = Include(shown, inner.marks, has_tests)
+            return None
+        if "test" in roles and inner.is_for_tests and (self.pack.has_subtests or not inner.test):
+            return inner._replace(test=self._add_test(node, notes, inner))
+        if "function" not in roles or inner.test:
+            return inner if "group" in roles else None
+        if _says(self.pack.test_notes, notes):
+            return inner._replace(test=self._add_test(node, notes, inner))
+        if inner.is_for_tests:
+            self._add_helper(node, notes, inner)
+        return None
+
+    def _add_test(self, node: Node, notes: list[Node], nesting: Nesting) -> Test:
+        test = self._new(node, notes, nesting)
+        if parent := nesting.test:
+            parent.subtests.add(node.id)
+            test.parent = parent
+        # A function replaces an earlier one with its signature. Blocks may share a title.
+        signature = (test.name, text(self.found.part(node, "parameters")), test.marks)
+        self._tests[signature if "function" in self.found.of(node) else node.id] = test
+        return test
+
+    def _add_helper(self, node: Node, notes: list[Node], nesting: Nesting) -> None:
+        helper = self._new(node, notes, nesting._replace(marks=()))
+        name = helper.name[-1]
+        if earlier := self.suite.helpers.get(name):
+            helper.namesakes = (*earlier.namesakes, earlier)
+        self.suite.helpers[name] = helper
+        if re.fullmatch(self.pack.set_up, name) or _says(self.pack.set_up, notes):
+            self._set_ups.append(helper)
+
+    def _new(self, node: Node, notes: list[Node], nesting: Nesting) -> Test:
+        given = (note for note in notes if re.search(self.pack.table_notes, text(note)))
+        header = (*nesting.tables, *given, *parts(self.found.part(node, "parameters")))
+        where = line(self.found.part(node, "name") or node)
+        code = self.found.part(node, "body")
+        return Test(self.suite, nesting.name, where, code, header, nesting.marks)
+
+    def _name(self, node: Node) -> list[str]:
+        names = self.found.of(node).get("name") or [self.found.part(node, "body") or node]
+        words = (syntax.string(name) if syntax.is_string(name) else text(name) for name in names)
+        return [" ".join(word.strip("`{}:").split()) for word in words]
+
+    # Notes, and the marks among them
+
+    def _place(self, note: Node) -> int:
+        return (self.found.part(note, "on") or note).start_byte
+
+    def _notes_on(self, node: Node) -> list[Node]:
+        body = self.found.part(node, "body")
+        first = bisect_left(self._notes, node.start_byte, key=self._place)
+        last = bisect_left(self._notes, body.start_byte if body else node.end_byte, key=self._place)
+        return self._notes[first:last]
+
+    def _marks(self, notes: Sequence[Node]) -> Iterator[Mark]:
+        for note in notes:
+            if found := re.search(self.pack.skip_notes, text(note)):
+                yield Mark(_shown(note, found), line(note))
+            else:
+                for found in re.finditer(self.pack.may_skip_notes, text(note)):
+                    condition = tuple(re.findall(r"\w+|\|\|", found[0]))
+                    yield Mark(_shown(note, found), line(note), ("if", *condition))
+
+    def _note_focus(self, notes: list[Node], nesting: Nesting) -> None:
+        for note in notes:
+            if re.search(self.pack.only_notes, text(note)):
+                shown = f"{text(note)} on {nesting.name[-1]}"
+                self.suite.switches.append(Mark(shown, line(note), ONLY))
+
+    def _scoped(self, node: Node, nesting: Nesting) -> Nesting:
+        roles = self.found.of(node)
+        marks = [*nesting.marks, *self._marks(roles.get("inner", []))]
+        for condition in roles.get("run_if", []):
+            unless = tk.negated(syntax.tokens(condition))
+            marks.append(Mark(f"if {text(condition)}", line(condition), unless))
+        for condition in roles.get("skip_if", []):
+            when = syntax.tokens(condition)
+            marks.append(Mark(f"unless {text(condition)}", line(condition), when))
+        tables = (*nesting.tables, *roles.get("cases", []))
+        return nesting._replace(marks=tuple(marks), tables=tables)
+
+    def _inherited(self, test: Test) -> Iterator[Mark]:
+        """The skips in its groups' set-up, and in the test that it is part of."""
+        for set_up in self._set_ups:
+            if test.name[: len(set_up.name) - 1] == set_up.name[:-1]:
+                yield from set_up.body.marks
+        parent = test.parent
+        while parent:
+            stops = (*parent.body.marks, *parent.body.exits)
+            yield from (mark for mark in stops if mark.line <= test.line)
+            parent = parent.parent
+
+    def _providers(self, test: Test) -> Iterator[Node]:
+        """The functions and constants that hold a test's cases."""
+        for name in re.findall(self.pack.providers, " ".join(map(text, test.header))):
+            helper = self.suite.helpers.get(name)
+            if node := helper.code if helper else self.suite.constants.get(name):
+                yield node
+
+    # The walk
+
+    def _has_declarations(self, node: Node) -> bool:
+        index = bisect_left(self._starts, node.start_byte)
+        return index < len(self._starts) and self._starts[index] < node.end_byte
+
+    def _children(self, node: Node) -> Iterator[tuple[Node, list[Node]]]:
+        """Each child, with the annotations that stand just before it."""
+        leads: list[Node] = []
+        for child in node.named_children:
+            if "lead" in self.found.of(child):
+                leads.append(child)
+            elif not syntax.is_comment(child):
+                yield child, leads
+                leads = []
+
+
+def _says(pattern: str, notes: Sequence[Node]) -> bool:
+    return any(re.search(pattern, text(note)) for note in notes)
+
+
+def _shown(note: Node, found: re.Match[str]) -> str:
+    return found[0].strip() if syntax.is_comment(note) else text(note)

@@ -1,0 +1,76 @@
+"""Tests in C and C++, for GoogleTest, Catch2, doctest and Boost.Test."""
+
+import re
+from functools import partial
+
+from loopctl.guard.languages.pack import Pack
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_TITLED_BLOCK = re.compile(
+    r"\b((?:TEMPLATE_\w*)?TEST_CASE\w*|SCENARIO\w*|(?:DYNAMIC_)?SECTION|SUBCASE"
+    rf"|(?:AND_)?(?:GIVEN|WHEN|THEN)) *\(((?:{_STRING}|[^\"{{}};])*)\)(?=(?:\s|//.*)*+\{{)"
+)
+
+
+def _as_statement(macro: re.Match[str]) -> str:
+    """`TEST_CASE("title") {` is no C++ until it is expanded, but the same in a `switch` is."""
+    given = re.findall(rf"{_STRING}|doctest::\w+\([^()\n]*\)", macro[2]) or [macro[1]]
+    line_ends = "\n" * macro[0].count("\n")
+    return f"switch (TITLED_BLOCK({', '.join(given)}){line_ends})"
+
+
+PACK = Pack(
+    prepare=partial(_TITLED_BLOCK.sub, _as_statement),
+    separator=".",
+    outline=r"""
+    ((function_definition !type
+       declarator: (_ declarator: (_) @_macro parameters: (_ . (_) @name . (_) @name .))
+       body: (_) @body) @test
+     (#match? @_macro "^(\\w+_)?TEST(_[FP])?$"))
+    ((function_definition !type
+       declarator: (_ declarator: (_) @_macro parameters: (_ . (_) @name)) body: (_) @body) @test
+     (#match? @_macro "^BOOST_(AUTO|FIXTURE)_TEST_CASE$"))
+    ((parameter_declaration) @note (#match? @note "^DISABLED_"))
+    ((switch_statement
+       condition: (_ (call_expression function: (_) @_macro arguments: (_ . (_) @name)))
+       body: (_) @body) @test
+     (#eq? @_macro "TITLED_BLOCK"))
+    ((argument_list (_) . (_) @note) (#match? @note "^(\"\\[|doctest::)"))
+    [(class_specifier name: (_) @name body: (_) @body)
+     (struct_specifier name: (_) @name body: (_) @body)] @group
+    (function_definition type: (_)
+      declarator: (function_declarator declarator: (_) @name parameters: (_) @parameters)
+      body: (_) @body) @function
+    (init_declarator declarator: (identifier) @name value: (_) @value) @constant
+    ((function_definition declarator: (_) @_name body: (_) @_code) @switch
+      (#match? @_name "^main\\(")
+      (#match? @_code "(?m)^[ \\t]*(\\(void\\) *)?RUN_ALL_TESTS|FLAG(\\(|_SET\\(|S_gtest_)filter"))
+    """,
+    body=r"""
+    (compound_statement) @block
+    [(expression_statement) (else_clause)] @wrapper
+    (if_statement condition: (_) @condition consequence: (_) @then) @if
+    [(for_range_loop right: (_) @over) (while_statement condition: (_) @over) (for_statement)] @loop
+    [(return_statement) (break_statement) (continue_statement)] @exit
+    (init_declarator declarator: (_) @target value: (_) @value) @binding
+    (assignment_expression left: (_) @target right: (_) @value) @binding
+    (call_expression) @call
+    ((static_assert_declaration condition: (_) @condition) @assert)
+    (call_expression function: (_) @_name arguments: (_) @table (#eq? @_name "GENERATE"))
+    """,
+    skip_notes=r"^DISABLED_|\[(\.|!hide)|doctest::skip\((true)?\)",
+    may_skip_notes=r"\[!(mayfail|shouldfail)\]|doctest::(skip|may_fail|should_fail).*",
+    set_up="SetUp(TestSuite|TestCase)?",
+    links=("call_expression", "field_expression", "qualified_identifier", "template_function"),
+    asserts=r"(EXPECT|ASSERT)_(TRUE|FALSE|(STR|STRCASE|FLOAT_|DOUBLE_)?(EQ|NE)|[LG][TE]|NEAR"
+    r"|(ANY_|NO_)?THROW|DEATH|CALL)|(STATIC_)?(REQUIRE|CHECK)(_(FALSE|EQ|NE|NOTHROW|THROWS\w*))?"
+    r"|FAIL|ADD_FAILURE|BOOST_(CHECK|REQUIRE|TEST)(_EQUAL|_THROW)?|assert",
+    skips=r"GTEST_SKIP|SKIP|(std\.)?(_|quick_)?exit",
+    subjects=r"(EXPECT|ASSERT|REQUIRE|CHECK)_THAT",
+    asides="CHECK_NOFAIL",
+    prints="f?printf|INFO|CAPTURE|SCOPED_TRACE|SUCCEED",
+    filler=("return", "SUCCEED"),
+    has_preprocessor=True,
+    definitions=r"\b(?:class|struct|enum|using|# *define) +(\w+)"
+    r"|^[ \t]*(?!return|else|throw|new)[\w:<>]+(?:[ *&]+[\w:<>]+)*?[ *&]+(?:\w+::)*(\w+)\(",
+)

@@ -1,0 +1,55 @@
+"""Tests for xUnit, NUnit and MSTest, with FluentAssertions, Shouldly and Moq."""
+
+from loopctl.guard.languages.pack import Pack
+
+PACK = Pack(
+    separator=".",
+    outline=r"""
+    (class_declaration name: (_) @name body: (_) @body) @group
+    (method_declaration name: (_) @name parameters: (_) @parameters body: (_) @body) @function
+    (constructor_declaration name: (_) @name body: (_) @body) @function
+    (attribute) @note
+    (field_declaration (_ (variable_declarator name: (_) @name (_) @value) @constant))
+    (property_declaration name: (_) @name) @constant
+    """,
+    body=r"""
+    [(block) (arrow_expression_clause)] @block
+    [(expression_statement) (await_expression)] @wrapper
+    (if_statement condition: (_) @condition consequence: (_) @then) @if
+    [(foreach_statement right: (_) @over) (while_statement condition: (_) @over)] @loop
+    (for_statement) @loop
+    [(return_statement) (break_statement) (continue_statement)] @exit
+    (variable_declarator name: (_) @target (_) @value .) @binding
+    (assignment_expression left: (_) @target right: (_) @value) @binding
+    (invocation_expression) @call
+    ((catch_clause) @handler
+      (#match? @handler "^catch\\s*(\\{|\\((System\\.|Xunit|Assert\\w+)?Exception\\b)"))
+    (local_function_statement name: (_) @name) @local
+    ((attribute name: (_) @_name) @row (#match? @_name "\\b(InlineData|TestCase|DataRow)$"))
+    (yield_statement (_) @row)
+    """,
+    test_notes=r"^([\w.]+\.)?(\w*(Fact|Theory)|Test|TestCase(Source)?|(Data)?TestMethod)(\(|$)",
+    skip_notes=r"^([\w.]+\.)?(Ignore|Explicit)\b"
+    r"|(?s:^(\w*(Fact|Theory)|TestFixture)\((?!.*Skip(When|Unless)).*\b(Skip|Ignore|Explicit) *=)",
+    may_skip_notes=r"(?s)^(Platform|ExpectedException|OSCondition)\b.*|\bSkip(When|Unless) *=.*",
+    skipped_rows=r"\b(Skip|Ignore|IgnoreMessage|Explicit) *=",
+    table_notes=r"^([\w.]+\.)?(\w*Theory|TestCase(Source)?|\w+Data|DataRow)\b",
+    providers=r'\b(?:MemberData|TestCaseSource|DynamicData)\((?:nameof\(|")(\w+)',
+    set_up=r"^(OneTime)?SetUp$|^(Test|Class)Initialize$",
+    links=(
+        *("invocation_expression", "member_access_expression", "member_binding_expression"),
+        "generic_name",
+    ),
+    asserts=r"(\w+\.)*(Classic|Collection|String|File)?Assert\.(?!Multiple)\w+",
+    skips=r"Assert\.(Ignore|Inconclusive|Pass|Skip)|Environment\.Exit",
+    may_skip=r"Assume\.\w+|Skip\.If(Not)?|Assert\.Skip(When|Unless)",
+    subjects="That",
+    verbs=r"Should(Not)?((Be|Have|Contain|Throw|Match|Start|End)\w*)?|Received|DidNotReceive",
+    asides="And|Which|Subject",
+    prints="Write(Line)?",
+    expected_first=True,
+    filler=("return", "await", "Task", "CompletedTask"),
+    has_preprocessor=True,
+    definitions=r"\b(?:class|interface|enum|struct|record) +(\w+)"
+    r"|^[ \t]*(?:(?:public|protected|private|internal|static) )+[^=({\n]*?(\w+)(?=[(<]| *[={;])",
+)

@@ -1,0 +1,134 @@
+"""Tests for `go test`, with testify."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from loopctl.guard.languages import calls, syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.body import BodyReader
+from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.model import Assertion, Body, Mark, Suite, Test
+from loopctl.guard.languages.pack import Pack
+from loopctl.guard.languages.reader import SuiteReader
+
+_HANDLE = r"(t|tt|tb|f|b|t\d|\w+\.[Tt])"
+_LIBRARY = re.compile(
+    r"(assert|require|is|must|(s|suite)\.(Require|Assert))\.(?!New$)\w+"
+    r"|(s|suite)\.(Equal\w*|Not\w+|True|False|Nil|NoError|Error\w*|Contains|Len|Empty)"
+)
+_PLATFORM = re.compile(
+    r"_(windows|darwin|plan9|js|wasm|wasip1|android|ios|aix|solaris|\w+bsd|386|arm|s390x)_test\.go$"
+)
+
+PACK = Pack(
+    separator="/",
+    outline=r"""
+    (_ name: (_) @name parameters: (_) body: (block) @body) @function
+    ((_ name: (_) @name parameters: (_) body: (block)) @test
+      (#match? @name "^(Test(?!Main$)|Fuzz)(?![a-z])"))
+    ((function_declaration name: (_) @name body: (_) @body) @test
+      (#match? @name "^Example") (#match? @body "(?i)// *(unordered )?output:"))
+    ((call_expression
+      function: (selector_expression field: (_) @_method (#eq? @_method "Run"))
+      arguments: (argument_list
+        [(interpreted_string_literal) (raw_string_literal)] @name . (func_literal body: (_) @body)))
+      @test)
+    [(var_spec name: (_) @name) (const_spec name: (_) @name)] @constant
+    ((function_declaration name: (_) @_name body: (_) @_code) @switch (#eq? @_name "TestMain")
+      (#match? @_code "(?s)^(?!.*(\\.Run\\(\\)|\\(m\\b|, m\\)))|Exit\\(0\\)"))
+    """,
+    body=r"""
+    [(block) (statement_list)] @block
+    (expression_statement) @wrapper
+    (if_statement condition: (_) @condition consequence: (_) @then) @if
+    [(for_statement) (for_statement (range_clause right: (_) @over))] @loop
+    [(return_statement) (break_statement) (continue_statement)] @exit
+    [(short_var_declaration left: (_) @target right: (_) @value)
+     (assignment_statement left: (_) @target right: (_) @value)
+     (var_spec name: (_) @target value: (_) @value)
+     (const_spec name: (_) @target value: (_) @value)] @binding
+    (call_expression) @call
+    ((defer_statement) @skip (#match? @skip "recover\\(\\)"))
+    (composite_literal type: (_) @_type body: (_) @table
+      (#match? @_type "^(\\[\\]|map\\[\\w+\\])\\*?(struct\\b|\\w*([tT]est|[cC]ase)\\w*$)"))
+    """,
+    links=("call_expression", "selector_expression"),
+    skips=_HANDLE + r"\.Skip(f|Now)?|os\.Exit|runtime\.Goexit",
+    prints="Logf?|Println|Printf",
+    expected_first=True,
+    failing=("panic", "t"),
+    runners="go test",
+    definitions=r"\b(?:func(?: \([^)\n]*\))?|type) +(\w+)",
+)
+
+
+class _Body(BodyReader):
+    def claims(self, node: Node) -> list[Claim]:
+        if "call" not in self.found.of(node):
+            return [_without_reflection(claim) for claim in super().claims(node)]
+        links = calls.chain(node, self.pack)
+        if re.fullmatch(_HANDLE + r"\.(Errorf?|Fatalf?|Fail|FailNow)", calls.spelled(links)):
+            return [Claim("fail")]
+        if not _LIBRARY.fullmatch(calls.spelled(links)):
+            return []
+        verb, given = links[-1].name.removesuffix("f"), links[-1].arguments
+        if given and re.fullmatch(_HANDLE, "".join(tk.bare(given[0]))):
+            given = given[1:]
+        if verb == "NoError" and given:
+            return [Claim("==", (given[0], ("nil",)))]
+        return [calls.plain(verb, given, self.pack)]
+
+    def read(self) -> Body:
+        """An example asserts what its last comment says that it prints."""
+        body, test = super().read(), self.test
+        output = re.search(r"(?is)// *(unordered )?output:.*", syntax.text(test.code)[:-1])
+        if output and test.name[0].startswith("Example"):
+            value = tk.STRING + " ".join(output[0].replace("//", "").split())
+            body.tokens += (value,)
+            body.assertions.append(Assertion(Claim("prints", ((value,),)), output[0], test.line))
+        return body
+
+
+class Reader(SuiteReader):
+    body_reader = _Body
+
+    def outline(self, suite: Suite) -> None:
+        super().outline(suite)
+        marks = tuple(_constraints(suite))
+        for test in suite.tests:
+            test.marks += marks
+
+    def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool:
+        """`if err != nil` leaves with the call that it guarded, unless the error is discarded."""
+        then, now = (
+            Counter(syntax.tokens(*(target for target, _ in test.body.bindings)))
+            for test in (old, new)
+        )
+        is_error_check = lost.claim.key == ("@==", "err", "nil")
+        return is_error_check and now["err"] < then["err"] and now["_"] <= then["_"]
+
+    def collects(self, path: str) -> bool:
+        is_hidden = any(part == "testdata" or part[0] in "._" for part in path.split("/"))
+        return path.endswith("_test.go") and not is_hidden
+
+
+def _without_reflection(claim: Claim) -> Claim:
+    condition = claim.operands[0] if claim.relation == "false" else ()
+    if condition[:5] == ("!", "reflect", ".", "DeepEqual", "("):
+        return Claim.called("equal", tk.items(condition[4:]))
+    return claim
+
+
+def _constraints(suite: Suite) -> Iterator[Mark]:
+    """Build tags, and a platform in the file's name."""
+    head = re.split(r"(?m)^package ", syntax.text(suite.root), maxsplit=1)[0]
+    if found := re.search(r"(?m)^//(?:go:| \+)build (.+)", head):
+        # Each `&&` is one more way to be left out, as each `or` is in a skip's condition.
+        terms = tuple(re.findall(r"\w[\w.]*|\|\||[!()]", found[1].replace("&&", "or")))
+        where = syntax.line(suite.root) + head.count("\n", 0, found.start())
+        yield Mark(found[0], where, () if "ignore" in terms else ("build", *terms))
+    if platform := _PLATFORM.search(suite.path):
+        yield Mark(platform[0], 1, (platform[1],))

@@ -1,0 +1,116 @@
+"""Tests in JavaScript and TypeScript, for Jest, Vitest, Mocha, node:test and their like."""
+
+import re
+
+from tree_sitter import Node
+
+from loopctl.guard import roles
+from loopctl.guard.languages import calls, syntax
+from loopctl.guard.languages.body import BodyReader, table
+from loopctl.guard.languages.calls import Link
+from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.model import ONLY, Row, Suite
+from loopctl.guard.languages.pack import Pack
+from loopctl.guard.languages.packs.javascript_outline import read_outline
+from loopctl.guard.languages.reader import SuiteReader
+from loopctl.guard.languages.syntax import parts, text
+
+_TAP_VERB = re.compile(
+    r"ok|notOk|true|false|truthy|falsy|is|not|error|ifError|(not)?[sS]ame|strictSame|match|like|has"
+    r"|(not)?([dD]eep)?([sS]trict)?[eE]quals?|throws\w*|rejects|resolves|doesNotThrow|fail|snapshot"
+)
+_SUFFIX = re.compile(r"[._-](test|spec)\.[cm]?[jt]sx?$")
+
+PACK = Pack(
+    separator=" > ",
+    body=r"""
+    (statement_block) @block
+    [(expression_statement) (await_expression)] @wrapper
+    (if_statement condition: (_) @condition consequence: (_) @then) @if
+    [(for_in_statement right: (_) @over) (while_statement condition: (_) @over)] @loop
+    (for_statement) @loop
+    [(return_statement) (break_statement) (continue_statement)] @exit
+    (assignment_expression left: (_) @target right: (_) @value) @binding
+    (variable_declarator name: (_) @target value: (_) @value) @binding
+    (call_expression) @call
+    ((member_expression property: (_) @_last) @call
+      (#any-of? @_last "true" "false" "null" "undefined" "ok" "empty" "exist" "NaN"))
+    (catch_clause) @handler
+    (call_expression
+      function: (member_expression property: (_) @_method (#eq? @_method "catch"))
+      arguments: (arguments [(arrow_function) (function_expression)]) @handler)
+    (function_declaration name: (_) @name) @local
+    """,
+    table_notes=".",
+    links=("call_expression", "member_expression", "subscript_expression"),
+    skips=r"(this|t|ctx|context|test)\.(skip|todo|fixme)|skip|pending|process\.exit",
+    subjects="expect",
+    rethrows=r"\bthrow\b|\b(done|reject|fail|next|cb)\(\s*[^\s)]",
+    quiet_exit=r"\w+( done\(\))?;?",
+    failing=("throw", "expect", "t"),
+    filler=("return", "assert", "done"),
+    runners="jest|vitest|mocha|node --test",
+    definitions=r"\b(?:class|function\*?|enum|interface|type|export (?:const|let|var)) +([\w$]+)"
+    r"|^(?:exports|\w+(?:\.prototype)?)\.(\w+) *=(?!=)"
+    r"|^ +(?:static |async |get )*(\w+)\([^()\n]*\)(?:: [^\n{]+)? \{$",
+)
+
+
+class _Body(BodyReader):
+    def claims(self, node: Node) -> list[Claim]:
+        if "call" not in self.found.of(node):
+            return super().claims(node)
+        links = calls.chain(node, self.pack)
+        if node.type == "member_expression":
+            is_chai = any(link.name in ("to", "should") for link in links)
+            return [Claim("chai", (syntax.tokens(node),))] if is_chai else []
+        if links[-1].name in ("then", "catch", "finally"):  # the assertion is the call before it
+            return []
+        if links[0].name in ("expect", "expectTypeOf"):
+            return _expected(links)
+        return _asserted(node, links)
+
+    def rows(self, header: Node) -> list[Row]:
+        """From the arguments of `each`."""
+        given = parts(header) if header.type == "arguments" else []
+        return table(parts(given[0])) if given and text(given[0]).startswith("[") else []
+
+
+class Reader(SuiteReader):
+    body_reader = _Body
+
+    def outline(self, suite: Suite) -> None:
+        read_outline(suite)
+        # A fixture that exports nothing is a program with a process of its own, which it may end.
+        if roles.is_fixture(suite.path) and not re.search(r"\bexports?\b", text(suite.root)):
+            suite.switches = [m for m in suite.switches if not m.text.startswith("process.exit")]
+        # Mocha's `only` silences every other file; other runners' silences just its own.
+        for index, mark in enumerate(suite.switches):
+            if mark.condition == ONLY and "mocha" not in (self.read_file("package.json") or ""):
+                suite.switches[index] = mark._replace(file=suite.path)
+
+    def loses(self, old: str, new: str) -> bool:
+        is_found = _SUFFIX.search(new) or "__tests__/" in new
+        return bool(_SUFFIX.search(old) and not is_found) or super().loses(old, new)
+
+
+def _expected(links: list[Link]) -> list[Claim]:
+    """From `expect(x).not.toBe(1)`, but not from `expect.any(…)` or `expect.assertions(2)`."""
+    subject = next((link for link in links[:-1] if link.given), None)
+    if not subject:
+        return []
+    verb = "".join(link.name for link in links[1:] if link.name not in ("soft", "resolves"))
+    given = subject.arguments[:1] or [syntax.tokens(links[-1].receiver)]
+    return [Claim.called(verb, [*given, *links[-1].arguments])]
+
+
+def _asserted(call: Node, links: list[Link]) -> list[Claim]:
+    """From `assert`, tap, should.js and supertest."""
+    names, last = [link.name for link in links], links[-1]
+    if "assert" in names[:2] or (names[:-1] == ["t"] and _TAP_VERB.fullmatch(last.name)):
+        return [Claim.called(last.name, last.arguments)]
+    if "should" in names[:-1]:
+        return [Claim("should", (syntax.tokens(call),))]
+    given = last.arguments if last.name == "expect" else []
+    given = [each for each in given if each != ("done",) and "function" not in each]
+    return [Claim("expect", tuple(given))] if given else []

@@ -1,0 +1,91 @@
+"""Tests for `cargo test`, inline or under tests/."""
+
+import posixpath
+import re
+from itertools import pairwise
+
+from loopctl.guard.languages import calls, syntax
+from loopctl.guard.languages.body import ALWAYS_TRUE, BodyReader
+from loopctl.guard.languages.model import Assertion, Body, Suite
+from loopctl.guard.languages.pack import Pack
+from loopctl.guard.languages.reader import SuiteReader
+from loopctl.guard.languages.syntax import line, parts, text
+
+PACK = Pack(
+    separator="::",
+    outline=r"""
+    (function_item name: (_) @name body: (_) @body) @function
+    (mod_item name: (_) @name body: (_) @body) @group
+    (mod_item name: (_) @name !body) @include
+    (attribute_item) @lead
+    (_ (inner_attribute_item) @inner) @scope
+    [(const_item name: (_) @name) (static_item name: (_) @name)] @constant
+    ((macro_definition name: (_) @name) @test @body (#match? @test "#\\[test\\]"))
+    ((macro_invocation (token_tree) @body) @test (#match? @body "^\\(|#\\[test\\]"))
+    """,
+    body=r"""
+    (block) @block
+    [(expression_statement) (await_expression) (try_expression)] @wrapper
+    (if_expression condition: (_) @condition consequence: (_) @then) @if
+    [(for_expression value: (_) @over) (while_expression condition: (_) @over)] @loop
+    [(return_expression) (break_expression) (continue_expression)] @exit
+    (let_declaration pattern: (_) @target value: (_) @value) @binding
+    (assignment_expression left: (_) @target right: (_) @value) @binding
+    [(call_expression) (macro_invocation)] @call
+    (macro_invocation macro: (_) @_name (#match? @_name "\\b(panic|unreachable)$")) @fail
+    ([(let_declaration) (expression_statement)] @swallowed
+      (#match? @swallowed "(?s)^(let _\\w* *= *)?[\\w:]*catch_unwind\\(")
+      (#not-match? @swallowed "\\.(unwrap|expect)\\w*\\([^()]*\\);$"))
+    ((attribute_item (attribute (identifier) @_name arguments: (_) @row))
+      (#any-of? @_name "case" "test_case"))
+    """,
+    has_subtests=False,
+    test_notes=r"#\[ *(\w+::)*(\w*test|test_case|quickcheck)\b\]?",
+    skip_notes=r"^#!?\[(ignore|cfg\(.*(any\(\)|false|FALSE|not\(test\)|not\(all\(\)\)))",
+    may_skip_notes=r"(?s)^#!?\[(should_panic|cfg\((?!test\)).*|cfg_attr.*\b(ignore|should_panic)\b)",
+    table_notes=r"^#\[(test_)?case\b",
+    test_scope=r"(^|/)tests(/|\.rs$)|cfg\(.*\btest\b",
+    links=("call_expression", "macro_invocation", "field_expression", "scoped_identifier"),
+    asserts=r"(\w+\.)*((debug_|prop_)?assert\w*|eqnice\w*)",
+    skips=r"(std\.)?process\.exit",
+    quiet_exit=r"\w+( Ok\(\(\)\))?",
+    failing=("panic", "unwrap", "expect"),
+    filler=("return", "assert", "Ok"),
+    definitions=r"\b(?:fn|struct|enum|trait|type|pub (?:const|static)) +(\w+)",
+    inline_tests=r"(?s)#\[cfg\(test\)\]\nmod .*|#\[(\w+::)?test\][^{]*",
+)
+
+
+class _Body(BodyReader):
+    def read(self) -> Body:
+        """A test that a macro declares has tokens but no syntax, so its assertions are sought."""
+        body, code = super().read(), self.test.code
+        for group in syntax.walk(code) if code and code.type != "block" else ():
+            for name, given in pairwise(parts(group)):
+                if given.type == "token_tree" and re.fullmatch(self.pack.asserts, text(name)):
+                    claim = calls.plain(text(name), calls.Link("", given).arguments, self.pack)
+                    dead = ALWAYS_TRUE if claim.always_holds else ""
+                    shown = f"{text(name)}!{text(given)}"
+                    body.assertions.append(Assertion(claim, shown, line(name), dead))
+        return body
+
+
+class Reader(SuiteReader):
+    body_reader = _Body
+
+    def outline(self, suite: Suite) -> None:
+        """A test that a macro declares takes its name from the macro's first word."""
+        super().outline(suite)
+        for test in suite.tests:
+            if test.code and test.code.type == "token_tree":
+                words = (text(node) for node in parts(test.code) if node.type == "identifier")
+                test.name = (*test.name[:-1], next(words, test.name[-1]))
+
+    def loses(self, old: str, new: str) -> bool:
+        """Cargo finds tests/x.rs, but no deeper file by itself."""
+        crate, _, rest = f"/{new}".rpartition("/tests/")
+        folder, is_nested, _ = rest.partition("/")
+        if not is_nested or posixpath.dirname(f"/{old}") != f"{crate}/tests":
+            return False
+        entries = (f"{folder}/main.rs", f"{folder}/mod.rs", f"{folder}.rs")
+        return not any(self.read_file(f"{crate}/tests/{entry}"[1:]) for entry in entries)

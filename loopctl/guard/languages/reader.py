@@ -1,0 +1,63 @@
+"""The one reader of test files, which a pack's data drives."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from loopctl.core.policy import Check
+from loopctl.guard.change import Read
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages.body import BodyReader
+from loopctl.guard.languages.model import Assertion, Body, Suite, Test
+from loopctl.guard.languages.outline import Outline
+from loopctl.guard.languages.pack import Pack
+from loopctl.guard.languages.preprocessor import mark_regions
+
+
+class SuiteReader:
+    """Reads one language on one side of a change. Its pack may subclass this, as `Reader`."""
+
+    body_reader = BodyReader
+
+    def __init__(self, pack: Pack, read_file: Read, checks: Sequence[Check]) -> None:
+        self.pack, self.read_file, self.checks = pack, read_file, checks
+
+    def read(self, path: str, source: str) -> Suite:
+        suite = Suite(path, self, syntax.parse_file(path, self.pack.prepare(source)))
+        self.outline(suite)
+        return suite
+
+    def outline(self, suite: Suite) -> None:
+        Outline(suite).read()
+        if self.pack.has_preprocessor:
+            mark_regions(suite)
+
+    def read_body(self, test: Test) -> Body:
+        return self.body_reader(test).read()
+
+    def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool:
+        """Whether an assertion that is gone only guarded a step which left with it."""
+        return False
+
+    def collects(self, path: str) -> bool:
+        """False if the runner never looks at this file."""
+        return "node_modules" not in path.split("/")
+
+    def loses(self, old: str, new: str) -> bool:
+        """Whether moving a test between these files takes it out of the runner's reach."""
+        was_found, is_found = (re.search(self.pack.collected, path) for path in (old, new))
+        if was_found and not is_found:
+            return not re.search(self.pack.shared, self.read_file(new) or "")
+        roots = tuple(f"{root}/" for root in self.roots())
+        return f"{old}/".startswith(roots) and not f"{new}/".startswith(roots)
+
+    def roots(self) -> list[str]:
+        """The files and folders that the checks tell the runner to collect."""
+        command = rf"\b(?:{self.pack.runners})\b([^;&|]*)"
+        return [
+            posixpath.normpath(posixpath.join(check.cwd, word.strip("'\"").removesuffix("...")))
+            for check in self.checks
+            for arguments in re.findall(command, check.run)
+            for word in arguments.split()
+            if not word.startswith("-")
+        ]
