@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from loopctl.core.policy import Check
 from loopctl.guard.change import FileChange
-from loopctl.guard.languages import EXTENSIONS, IN_TESTS, LANGUAGES, NAMED_AS_TEST
+from loopctl.guard.language_table import EXTENSIONS, IN_TESTS, LANGUAGES, NAMED_AS_TEST
 from loopctl.shell.taskfiles import JUSTFILES, MAKEFILES
 
 _FIXTURE_DIRECTORIES = {"fixture", "fixtures", "__fixtures__", "testdata"}

@@ -208,4 +208,6 @@ find_flags(edits, [Check("tests", "pytest")])
 print(*sorted(name for name in sys.modules if "guard." in name or "tree_sitter" in name))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stdout.split() == [f"loopctl.guard.{m}" for m in ("change", "languages", "roles")]
+    assert done.stdout.split() == [
+        f"loopctl.guard.{m}" for m in ("change", "language_table", "roles")
+    ]

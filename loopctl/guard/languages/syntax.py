@@ -7,7 +7,7 @@ from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
-from loopctl.guard.languages import GRAMMARS
+from loopctl.guard.language_table import GRAMMARS
 from loopctl.guard.languages.tokens import STRING, Tokens
 
 # Grammars name their smallest nodes much alike, so one pattern for each kind serves them all.

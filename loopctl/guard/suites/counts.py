@@ -6,7 +6,7 @@ from loopctl.core.evidence import Counts, Flag
 from loopctl.core.policy import POLICY_FILE, Check
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange, Sides, quote
-from loopctl.guard.languages import LANGUAGES
+from loopctl.guard.language_table import LANGUAGES
 
 _REMEDY = "Find what keeps them from running and undo it, or say why they should not run."
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from loopctl.guard.languages import EXTENSIONS, LANGUAGES
+from loopctl.guard.language_table import EXTENSIONS, LANGUAGES
 
 
 class Sample(NamedTuple):
