@@ -1,9 +1,11 @@
-"""Fill in a check's `focus` template, so that only the tests that failed run again."""
+"""Fill in a check's `focus` template, so that only some of its tests run."""
+# ruff: noqa: RUF001
 
 import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from loopctl.core.evidence import Failure
 
@@ -11,14 +13,63 @@ PLACEHOLDERS = ("{ids}", "{files}", "{pattern}", "{packages}")
 MOST_TESTS = 100
 _LONGEST_COMMAND = 30_000  # characters; Linux allows one argument 128 KiB
 
-# Ids of single tests, unlike those of files that did not load or of compile errors.
-_TEST_IDS = {
-    "pytest": r"(?P<id>[^:]+::(?P<name>.+))",
-    "unittest": r"(?P<id>(?P<name>\w+(?:\.\w+)+))(?: [\[(].*)?",
-    "jest": r"(?P<id>.+? › (?P<name>.+))",  # noqa: RUF001
-    "vitest": r"(?P<id>[^:]+? > (?P<name>.+))",
-    "go": r"(?P<id>(?P<package>[^\s:]+)::(?P<name>\w+))(?:/.*)?",
-    "cargo": r"(?P<id>(?P<name>[\w:#]+))(?: #\d+)?",
+
+def _escape(name: str) -> str:
+    """For the regular expressions of JavaScript, Go, Ruby, PHP and CMake alike."""
+    return re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", name)
+
+
+def _titles(names: list[str]) -> str:
+    # Runners print a separator between suite and test, but match on names joined by a space.
+    escaped = (_escape(name.replace(" \\> ", " > ")) for name in names)
+    return "^ ?({})$".format("|".join(re.sub(r" ([>›])(?= )", r"( \1)?", e) for e in escaped))
+
+
+def _any_of(names: list[str]) -> str:
+    return "|".join(map(_escape, names))
+
+
+def _minitest(names: list[str]) -> str:
+    return "/^({})$/".format(_any_of(names).replace("#test_", "#test_([0-9]+_)?"))
+
+
+def _phpunit(names: list[str]) -> str:
+    return f"/^({_any_of(names)})\\b/"
+
+
+def _dotnet(names: list[str]) -> str:
+    return "|".join(f"FullyQualifiedName~{name}" for name in names)
+
+
+class _Runner(NamedTuple):
+    """How to select a runner's tests. The templates take `file`, `line` and the id's groups."""
+
+    test: str  # the id of a single test, unlike that of a build error or a file that did not load
+    id: str = ""  # a word of {ids}
+    pattern: Callable[[list[str]], str] = _titles  # {pattern}, from the ids' `name` groups
+    # For a whole test file. These templates take `file`, `module` and `stem`.
+    file_id: str = ""
+    file_name: str = ""  # for {pattern}, where a file holds the class of its name
+
+
+_NUMBER = r"(?: #\d+)?"  # of a namesake
+_RUNNERS = {
+    "pytest": _Runner(r"(?P<id>[^:]+::(?P<name>.+))", "{id}", file_id="{file}"),
+    "unittest": _Runner(r"(?P<name>\w+(?:\.\w+)+)(?: [\[(].*)?", "{name}", file_id="{module}"),
+    "jest": _Runner(r"(?P<id>.+? › (?P<name>.+))", "{id}"),
+    "vitest": _Runner(r"(?P<id>[^:]+? > (?P<name>.+))", "{id}"),
+    "mocha": _Runner(r'(?!.*" hook\b)(?:[^:]+?\.[cm]?[jt]sx? > )?(?P<name>.+)'),
+    "playwright": _Runner(r".+ › (?P<name>.+)", "{file}:{line}", file_id="{file}"),
+    "rspec": _Runner(r"[^:]+? > (?P<name>.+)", "{file}:{line}", _any_of, file_id="{file}"),
+    "minitest": _Runner(r"(?P<name>.+?#test_.*)", pattern=_minitest),
+    "phpunit": _Runner(r"(?P<name>[\w\\]+::\w+).*", pattern=_phpunit, file_id="{file}"),
+    "surefire": _Runner(r"(?P<name>[\w.$]+)#.+", pattern=",".join, file_name="{stem}"),
+    "gradle": _Runner(r"(?P<name>[\w.]+) > .+", "--tests={name}*", file_id="--tests={stem}*"),
+    "ctest": _Runner(r"(?P<name>.+?)(?: > .+)?", pattern=lambda names: f"^({_any_of(names)})$"),
+    "gtest": _Runner(r"(?P<name>\S+\.\S+)", pattern=":".join),
+    "dotnet": _Runner(rf"(?:.+? > )?(?P<name>[\w.+]+)(?: ?\(.*)?{_NUMBER}", pattern=_dotnet),
+    "go": _Runner(r"(?P<id>(?P<package>[^\s:]+)::(?P<name>\w+))(?:/.*)?", "{id}"),
+    "cargo": _Runner(rf"(?P<name>[\w:#]+)(?: \(-.+\))?{_NUMBER}", "{name}"),
 }
 _PLACEHOLDER = "|".join(map(re.escape, PLACEHOLDERS))
 # A placeholder, bare or in quotes of its own; else an escape or a quoted string, taken whole.
@@ -29,17 +80,18 @@ def command(
     template: str, tool: str | None, failures: Sequence[Failure], *, cwd: str = "."
 ) -> str | None:
     """The command to run in the check's `cwd`, or None if these failures cannot be singled out."""
-    if tool not in _TEST_IDS or not 0 < len(failures) <= MOST_TESTS:
+    runner = _RUNNERS.get(tool or "")
+    if not runner or not 0 < len(failures) <= MOST_TESTS:
         return None
-    tests = [test for f in failures if (test := re.fullmatch(_TEST_IDS[tool], f.id))]
-    if len(tests) < len(failures):
+    tests = [_test(runner, failure, cwd) for failure in failures]
+    if not all(tests):
         return None
-    files = [os.path.relpath(f"/{f.path}", f"/{cwd}") for f in failures if f.path]
+    names = dict.fromkeys(name for test in tests for name in _spellings(test["name"]))
     values = {
-        "{ids}": _words(test["id"] for test in tests),
-        "{files}": _words(files) if len(files) == len(failures) else "",
-        "{pattern}": shlex.quote(_pattern(test["name"] for test in tests)),
-        "{packages}": _words(test["package"] for test in tests) if tool == "go" else "",
+        "{ids}": _each(runner.id, tests),
+        "{files}": _each("{file}", tests),
+        "{pattern}": shlex.quote(runner.pattern(list(names))),
+        "{packages}": _each("{package}", tests),
     }
     return _fill(template, values)
 
@@ -49,19 +101,58 @@ def for_files(template: str, tool: str | None, files: Sequence[str], *, cwd: str
 
     `files` start at the repository root, and `cwd` is the check's.
     """
-    paths = [os.path.relpath(f"/{file}", f"/{cwd}") for file in files]
-    if not 0 < len(paths) <= MOST_TESTS or any(path.startswith("../") for path in paths):
+    runner = _RUNNERS.get(tool or "", _Runner(""))
+    tests = [_file(_from(cwd, file)) for file in files]
+    if not 0 < len(tests) <= MOST_TESTS or any(test["file"].startswith("../") for test in tests):
         return None
-    modules = (path.removesuffix(".py").replace("/", ".") for path in paths)
-    folders = (os.path.join(".", os.path.dirname(path)) for path in paths)
     values = {
-        "{ids}": _words({"pytest": paths, "unittest": modules}.get(tool or "", ())),
-        "{files}": _words(paths) if tool != "go" else "",
+        "{ids}": _each(runner.file_id, tests),
+        "{files}": _each("{file}", tests) if tool != "go" else "",
         "{pattern}": ".",
-        "{packages}": _words(folders) if tool == "go" else "",
+        "{packages}": _each("{folder}", tests) if tool == "go" else "",
     }
+    if runner.file_name:
+        names = [runner.file_name.format_map(test) for test in tests]
+        return _fill(template, values | {"{pattern}": shlex.quote(runner.pattern(names))})
     narrows = any(name in template for name in ("{ids}", "{files}", "{packages}"))
     return _fill(template, values) if narrows else None
+
+
+def _test(runner: _Runner, failure: Failure, cwd: str) -> dict[str, str]:
+    """What is known of a failed test. Empty if the failure is not one test's."""
+    if not (id := re.fullmatch(runner.test, failure.id)):
+        return {}
+    test = id.groupdict("")
+    if failure.path:
+        test["file"] = _from(cwd, failure.path)
+    if failure.line:
+        test["line"] = str(failure.line)
+    return test
+
+
+def _file(path: str) -> dict[str, str]:
+    bare = os.path.splitext(path)[0]
+    folder = os.path.join(".", os.path.dirname(path))
+    module, stem = bare.replace("/", "."), os.path.basename(bare)
+    return {"file": path, "folder": folder, "module": module, "stem": stem}
+
+
+def _from(cwd: str, path: str) -> str:
+    return os.path.relpath(f"/{path}", f"/{cwd}")
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    """A closing ` #2` may be part of the title, or the number of a namesake."""
+    return name, re.sub(rf"{_NUMBER}$", "", name)
+
+
+def _each(template: str, tests: list[dict[str, str]]) -> str:
+    """A word for each test, or nothing if one of them lacks what `template` takes."""
+    needed = set(re.findall(r"{(\w+)}", template))
+    if not template or not all(needed <= test.keys() for test in tests):
+        return ""
+    words = (template.format_map(test) for test in tests)
+    return shlex.join(dict.fromkeys(words if template[0] == "-" else map(_disarm, words)))
 
 
 def _fill(template: str, values: dict[str, str]) -> str | None:
@@ -74,15 +165,6 @@ def _fill(template: str, values: dict[str, str]) -> str | None:
     return filled if len(filled) <= _LONGEST_COMMAND else None
 
 
-def _words(values: Iterable[str]) -> str:
-    """Only a path can start like an option or like pytest's `@file`, so `./` disarms it."""
-    safe = (f"./{value}" if value.startswith(("-", "@")) else value for value in values)
-    return shlex.join(dict.fromkeys(safe))
-
-
-def _pattern(names: Iterable[str]) -> str:
-    """A regular expression for JavaScript and Go alike."""
-    escaped = (re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", name) for name in dict.fromkeys(names))
-    # Runners print a separator between suite and test, but match on names joined by a space.
-    joined = (re.sub(r" ([>›]) ", r" (\1 )?", name) for name in escaped)  # noqa: RUF001
-    return f"^ ?({'|'.join(joined)})$"
+def _disarm(word: str) -> str:
+    """Only a path can start like an option or like pytest's `@file`."""
+    return f"./{word}" if word.startswith(("-", "@")) else word

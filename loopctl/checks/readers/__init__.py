@@ -2,97 +2,161 @@
 
 A reader is a module with `read(lines, tally)`, a generator that records what it understands and
 yields the other lines to the next reader. So one log can hold several tools, and what a failing
-test printed is not mistaken for another tool's report.
+test printed is not mistaken for another tool's report. Most readers are a `layout.Layout`.
 """
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from io import BytesIO
+from typing import NamedTuple
 
-from loopctl.checks.readers.caches import all_replayed
+from loopctl.checks.readers import tasks
 from loopctl.checks.readers.log import Log
-from loopctl.checks.readers.tally import Places, Reading, Tally
+from loopctl.checks.readers.places import Places
+from loopctl.checks.readers.tally import LONGEST_MESSAGE, Reading, Tally
 from loopctl.core.evidence import Counts, Failure
 
 __all__ = ["Reading", "failed_tests", "read_junit", "read_log"]
 
-# Each tool's module, and text of which its output holds at least one piece. Test runners go first.
-_READERS = {
-    "pytest": ("pytest", (" passed", " failed", " skipped", " deselected", "ERROR", "FAIL")),
+# Each tool's module, and text of which its output holds at least one piece. The order is the
+# order of reading, so a tool stands before those whose lines its own could be taken for.
+_TEST_RUNNERS = {
+    "pytest": ("pytest", (" passed", " failed", " skipped", "selected", "ERROR", "FAIL", "s ran")),
     "unittest": ("unittest", ("\nRan ",)),
-    "jest": ("jest", ("Test Suites: ", "  ● ")),
-    "vitest": ("vitest", (" Test Files ", "⎯⎯")),
+    "jest": ("jest", ("Test Suites: ", "  ● ", "No tests found")),
+    "vitest": ("vitest", (" Test Files ", "⎯⎯", "No test files found")),
     "node:test": ("node", ("TAP version ", "ℹ tests ")),  # noqa: RUF001
-    "go": ("go", ("--- FAIL: ", "FAIL\t", "ok  \t", ".go:")),
+    "mocha": ("mocha", (" passing (", "Exception during run: ")),
+    "playwright": ("playwright", (" tests using ", " test using ")),
+    "rspec": ("rspec", (" examples, ", " example, ")),
+    "minitest": ("minitest", (" runs, ",)),
+    "phpunit": ("phpunit", (" by Sebastian Bergmann",)),
+    "surefire": ("surefire", ("Tests run: ", "COMPILATION ERROR", "No tests to run.")),
+    "gradle": ("gradle", ("> Task :", " completed, ")),
+    "ctest": ("ctest", (" Test ", "The following tests FAILED:", "No tests were found")),
+    "gtest": ("gtest", ("[==========] ",)),
+    "dotnet": ("dotnet", ("Test run for ", "! - Failed:", "!  - Failed:", "Test run summary: ")),
+    "go": ("go", ("--- FAIL: ", "FAIL\t", "ok  \t", ".go:", "[no test files]")),
     "cargo": ("cargo", ("test result: ", "\nrunning ", "could not compile", "Diff in ")),
+}
+_LINTERS = {
+    "biome": ("biome", ("━━━", "No fixes applied.")),
     "ruff": ("ruff", ("Found ", "reformat", "All checks passed!", "already formatted")),
     "mypy": ("mypy", (" source file", "errors prevented further checking")),
+    "pyright": ("pyright", (" warnings, ", " warning, ")),
     "tsc": ("tsc", ("error TS",)),
     "eslint": ("eslint", (" problem",)),
+    "rubocop": ("rubocop", (" inspected, ",)),
+    "golangci-lint": ("golangci", (".go:", "\n0 issues.")),
     "compiler": ("compiler", (":",)),
 }
-_TEST_RUNNERS = ("pytest", "unittest", "jest", "vitest", "node:test", "go", "cargo")
+_READERS = _TEST_RUNNERS | _LINTERS
+
+
+class _Part(NamedTuple):
+    """What one tool reported in one task."""
+
+    tool: str
+    tally: Tally
+    failures: tuple[Failure, ...]
 
 
 def read_log(log: str, *, check: str, root: str, cwd: str, failed: bool) -> Reading:
     """Read the file `log`. A check that `failed` has at least one failure, any other has none."""
     with open(log, "rb") as file:
-        return _read(Log(file), check, Places(root, cwd), failed)
+        output, places = Log(file), Places(root, cwd)
+        parts = _parts(output, check, places)
+        return _red(parts, output, check, places) if failed else _green(parts, output)
 
 
 def failed_tests(output: str, *, root: str, cwd: str) -> tuple[Failure, ...]:
     """The failures that test runners name in `output`, whatever the exit code was."""
-    log = Log(BytesIO(output.encode(errors="replace")))
-    tallies = _run_readers(log, Places(root, cwd))
-    return tuple(f for tool in _TEST_RUNNERS if tool in tallies for f in tallies[tool].failures(""))
+    parts = _parts(Log(BytesIO(output.encode(errors="replace"))), "", Places(root, cwd))
+    return _failures([part for part in parts if part.tool in _TEST_RUNNERS])
 
 
 def read_junit(reports: str | Sequence[str], *, check: str, root: str, cwd: str) -> Reading | None:
     """Read JUnit XML files as one report. None if none of them can be read."""
-    from loopctl.checks.readers import junit
+    with suppress(Exception):  # after a bug here, the log still says what failed
+        from loopctl.checks.readers import junit
 
-    return junit.read([reports] if isinstance(reports, str) else reports, check, Places(root, cwd))
-
-
-def _read(output: Log, check: str, places: Places, failed: bool) -> Reading:
-    tallies = _run_readers(output, places)
-    totals = [tally.counts for tally in tallies.values() if tally.counts]
-    counts = None
-    if totals and not output.truncated:
-        counts = Counts(sum(c.ran for c in totals), sum(c.skipped for c in totals))
-
-    if not failed:
-        tools = [tool for tool, tally in tallies.items() if tally.stated is not None]
-        runners = [tallies[tool] for tool in _TEST_RUNNERS if tool in tallies]
-        masked = tuple(f for tally in runners if tally.stated for f in tally.failures(check))
-        no_tests = bool(counts and not counts.ran and not any(t.uncounted for t in runners))
-        cached = all_replayed(output)
-        return Reading((), "+".join(tools) or None, bool(tools), counts, masked, no_tests, cached)
-
-    red = {tool: found for tool, tally in tallies.items() if (found := tally.failures(check))}
-    if len(red) > 1:
-        red.pop("compiler", None)  # beside a real report, such lines are mostly a program's logging
-    if not red:
-        from loopctl.checks.readers import fallback
-
-        return Reading((fallback.read(output, check, places),), None, False, counts)
-    complete = not output.truncated and all(
-        tally.accounts_for(len(red.get(tool, ())))
-        for tool, tally in tallies.items()
-        if tool in red or tally.stated
-    )
-    failures = {failure.id: failure for found in red.values() for failure in found}
-    return Reading(tuple(failures.values()), "+".join(red), complete, counts)
+        files = [reports] if isinstance(reports, str) else reports
+        return junit.read(files, check, Places(root, cwd))
+    return None
 
 
-def _run_readers(log: Log, places: Places) -> dict[str, Tally]:
-    present = log.find({marker for _, markers in _READERS.values() for marker in markers})
+def _parts(output: Log, check: str, places: Places) -> list[_Part]:
+    with suppress(Exception):  # a reader's bug must not lose the verdict, which is the exit code's
+        return [
+            _Part(tool, tally, task.claim(tally.failures(check)))
+            for task in tasks.split(output, places)
+            for tool, tally in _run_readers(task).items()
+        ]
+    return []
+
+
+def _run_readers(task: tasks.Task) -> dict[str, Tally]:
+    present = task.log.find({marker for _, markers in _READERS.values() for marker in markers})
     tallies = {}
-    lines = log.lines()
+    lines = task.log.lines()
     for tool, (module, markers) in _READERS.items():
         if present.intersection(markers):
-            tallies[tool] = Tally(places)
+            tallies[tool] = Tally(task.places)
+            tallies[tool].partial = bool(task.name)  # other tasks may have failed or never run
             lines = import_module(f"{__name__}.{module}").read(lines, tallies[tool])
     deque(lines, maxlen=0)
     return tallies
+
+
+def _green(parts: list[_Part], output: Log) -> Reading:
+    finished = [part for part in parts if part.tally.stated is not None]
+    counts = _counts(parts, output)
+    return Reading(
+        failures=(),
+        tool=_names(finished) or None,
+        complete=bool(finished),
+        counts=counts,
+        masked=_failures([p for p in parts if p.tool in _TEST_RUNNERS and p.tally.stated]),
+        no_tests=counts is not None and counts.ran == 0,
+        cached=tasks.all_replayed(output),
+    )
+
+
+def _red(parts: list[_Part], output: Log, check: str, places: Places) -> Reading:
+    counts = _counts(parts, output)
+    red = [part for part in parts if part.failures]
+    # Beside a real report, lines that look like a compiler's are mostly a program's logging.
+    red = [part for part in red if part.tool != "compiler"] or red
+    if not red:
+        return Reading((_unknown(output, check, places),), None, False, counts)
+    judged = red + [part for part in parts if part.tally.stated]
+    complete = all(part.tally.accounts_for(len(part.failures)) for part in judged)
+    return Reading(_failures(red), _names(red), complete and not output.truncated, counts)
+
+
+def _unknown(output: Log, check: str, places: Places) -> Failure:
+    with suppress(Exception):  # the check is red all the same
+        from loopctl.checks.readers import fallback
+
+        return fallback.read(output, check, places)
+    ending = "\n".join(deque(filter(None, output.lines()), maxlen=8))[-LONGEST_MESSAGE:]
+    return Failure(check, "output", ending or "The command failed and printed nothing.")
+
+
+def _counts(parts: list[_Part], output: Log) -> Counts | None:
+    runners = [part.tally for part in parts if part.tool in _TEST_RUNNERS]
+    totals = [tally.counts for tally in runners if tally.counts]
+    ran, skipped = sum(total.ran for total in totals), sum(total.skipped for total in totals)
+    false_zero = not ran and any(tally.uncounted for tally in runners)
+    return None if not totals or output.truncated or false_zero else Counts(ran, skipped)
+
+
+def _failures(parts: list[_Part]) -> tuple[Failure, ...]:
+    return tuple({failure.id: failure for part in parts for failure in part.failures}.values())
+
+
+def _names(parts: list[_Part]) -> str:
+    tools = {part.tool for part in parts}
+    return "+".join(tool for tool in _READERS if tool in tools)

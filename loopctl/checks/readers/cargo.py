@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Places, Tally, numbers, stable
+from loopctl.checks.readers.places import Places
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers, stable
 
 _FAILED = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED$")
 _QUIETLY_FAILED = re.compile(r"(.+) --- FAILED$")
@@ -15,6 +16,7 @@ _ERROR = re.compile(r"error(?:\[(E\d+)\])?: (.+)")
 _ARROW = re.compile(r" *--> (.+):(\d{1,9}):(\d+)$")
 _LABEL = re.compile(r" *\|[ |_-]*\^+[ ^-]* (\w.*)| *= help: (?!for further|to override)(.*)")
 _UNFORMATTED = re.compile(r"Diff in (.+\.rs)(?::| at line )(\d{1,9}):$")
+_TARGET = re.compile(r"error: test failed, to rerun pass `(?!--lib`)(.+)`$")
 # Without --no-fail-fast, a failing binary is the last to run. Doctests come last anyway.
 _RAN_ALL = re.compile(r"error: (?:\d+ targets? failed:|doctest failed, to rerun pass `--doc`)")
 
@@ -28,63 +30,87 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
 
 
 def _read_tests(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+    failed: list[Draft] = []
     for line in lines:
         if re.match(r"running \d+ tests?$", line):
-            _read_binary(lines, tally)
-        else:
-            yield line
-
-
-def _read_binary(lines: Iterator[str], tally: Tally) -> None:
-    """Read one test binary's output, up to its totals or its crash."""
-    tests: dict[str, Draft] = {}
-    failed: dict[str, None] = {}
-    entry: Draft | None = None
-    last = Draft()  # explains a crash
-    listing = False
-
-    def test(name: str) -> Draft:
-        return tests.setdefault(name, Draft()) if len(tests) < MOST_FAILURES else Draft()
-
-    for line in lines:
-        if line.startswith("test result: "):
-            totals = numbers(line).get
-            ran = totals("passed", 0) + totals("failed", 0)
-            tally.count(ran, totals("ignored", 0) + totals("filtered", 0))
-            tally.state(totals("failed", 0))
-            break
-        if line.startswith("  process didn't exit successfully"):
-            binary = re.sub(r".*deps/([^\s`]+)-[0-9a-f]{16}.*", r"\1", line)
-            crash = tally.trouble(f"crash of {stable(binary)}", line.rpartition("` ")[2])
-            crash.cause[:0] = [text for text in last.cause[-5:] if text != "Caused by:"]
-            break
-        last.say(line)
-        named = _FAILED.match(line) or _QUIETLY_FAILED.match(line)
-        if named or (listing and line.startswith("    ")):
-            entry = None
-            if len(failed) < MOST_FAILURES:
-                failed[named[1] if named else line.strip()] = None
+            failed = _Binary(tally).read(lines)
             continue
-        listing = line == "failures:"
+        if target := _TARGET.match(line):  # each test file may have a test of the same name
+            for entry in failed:
+                entry.former_id, entry.id = entry.id, f"{entry.id} ({target[1]})"
+            failed = []
+        yield line
+
+
+class _Binary:
+    """One test binary's output, up to its totals or its crash."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.outputs: dict[str, Draft] = {}
+        self.failed: dict[str, None] = {}
+        self.entry: Draft | None = None  # the test whose output this is
+        self.last = Draft()  # explains a crash
+        self.listing = False
+
+    def read(self, lines: Iterator[str]) -> list[Draft]:
+        for line in lines:
+            if line.startswith("test result: "):
+                self._sum_up(numbers(line))
+                break
+            if line.startswith("  process didn't exit successfully"):
+                self._crash(line)
+                break
+            self.last.say(line)
+            if not self._read_name(line):
+                self._read_output(line)
+        else:
+            self.tally.partial = True
+        return [self.tally.add(self._failure(name)) for name in self.failed]
+
+    def _read_name(self, line: str) -> bool:
+        named = _FAILED.match(line) or _QUIETLY_FAILED.match(line)
+        if not named and not (self.listing and line.startswith("    ")):
+            self.listing = line == "failures:"
+            return False
+        self.entry = None
+        if len(self.failed) < MOST_FAILURES:
+            self.failed[named[1] if named else line.strip()] = None
+        return True
+
+    def _read_output(self, line: str) -> None:
         if output := _OUTPUT.match(line):
-            entry = test(output[1])
+            self.entry = self._output_of(output[1])
         elif panic := _PANIC.match(line):
-            entry = entry or test(panic[1])
+            entry = self.entry = self.entry or self._output_of(panic[1])
             entry.cause = []  # what the test printed before matters less
             entry.say(panic[2] or "")
-            entry.path, entry.line = _locate(panic[3], tally.places), int(panic[4])
-        elif listing or line.startswith(("stack backtrace:", "note: run with `RUST_BACK")):
-            entry = None
-        elif entry:
-            entry.say(line)
-    else:
-        tally.partial = True
-    for name in failed:
-        entry = tests.get(name) or Draft()
+            entry.path, entry.line = _locate(panic[3], self.tally.places), int(panic[4])
+        elif self.listing or line.startswith(("stack backtrace:", "note: run with `RUST_BACK")):
+            self.entry = None
+        elif self.entry:
+            self.entry.say(line)
+
+    def _output_of(self, name: str) -> Draft:
+        has_room = len(self.outputs) < MOST_FAILURES
+        return self.outputs.setdefault(name, Draft()) if has_room else Draft()
+
+    def _sum_up(self, totals: dict[str, int]) -> None:
+        ran = totals.get("passed", 0) + totals.get("failed", 0)
+        self.tally.count(ran, totals.get("ignored", 0) + totals.get("filtered", 0))
+        self.tally.state(totals.get("failed", 0))
+
+    def _crash(self, line: str) -> None:
+        binary = re.sub(r".*deps/([^\s`]+)-[0-9a-f]{16}.*", r"\1", line)
+        crash = self.tally.trouble(f"crash of {stable(binary)}", line.rpartition("` ")[2])
+        crash.cause[:0] = [text for text in self.last.cause[-5:] if text != "Caused by:"]
+
+    def _failure(self, name: str) -> Draft:
+        entry = self.outputs.get(name) or Draft()
         entry.id = re.sub(r"(?: -)? \(line \d+\).*", "", name)
         if doctest := _DOCTEST.match(name):
-            entry.path, entry.line = _locate(doctest[1], tally.places), int(doctest[2])
-        tally.add(entry)
+            entry.path, entry.line = _locate(doctest[1], self.tally.places), int(doctest[2])
+        return entry
 
 
 def _read_errors(lines: Iterator[str], tally: Tally) -> Iterator[str]:

@@ -3,27 +3,26 @@
 import re
 from collections.abc import Iterator
 
+from loopctl.checks.readers.layout import COLUMN, LINE, Layout
 from loopctl.checks.readers.tally import Draft, Tally
 
-_PROBLEM = re.compile(r" +(\d{1,9}):(\d+) +(error|warning) +(.+)")
-_TOTAL = re.compile(r"✖ \d+ problems? \((\d{1,12}) errors?, \d+ warnings?\)$")
+_LAYOUT = Layout(
+    heading=r"(?P<file>/.*)",
+    starts=(rf" +{LINE}:{COLUMN} +error +(?P<text>.+)",),
+    totals=r"✖ \d+ problems? \(\d+ errors?, \d+ warnings?\)$",
+    partial=r" +\d+:\d+ +error +Parsing error",
+)
+_WARNING = re.compile(r" +(\d+):\d+ +warning +(.+)")
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     file = ""
-    warnings = Draft("too many warnings")
-    for line in lines:
-        if file and (problem := _PROBLEM.match(line)):
-            number, column, level, text = problem.groups()
-            if level == "error":
-                tally.diagnostic(file, number, column, text)
-                tally.partial |= text.startswith("Parsing error")
-            else:
-                warnings.say(f"{file}:{number}: {text}")
-        elif total := _TOTAL.match(line):
-            tally.state(int(total[1]))
+    warnings = Draft()
+    for line in _LAYOUT.read(lines, tally):
+        if warning := _WARNING.match(line):
+            warnings.say(f"{file}:{warning[1]}: {warning[2]}")
         elif line.startswith("ESLint found too many warnings"):
-            tally.trouble(warnings.id, line).cause += warnings.cause
+            tally.trouble("too many warnings", line).cause += warnings.cause
         else:
             file = line if line.startswith("/") else file
             yield line

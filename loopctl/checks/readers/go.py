@@ -4,14 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Places, Tally
+from loopctl.checks.readers.places import Places
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
 
 _RESULT = re.compile(r"(?:.*?)--- (FAIL|PASS|SKIP): (\S+) \([\d.]+s\)$")
 _SWITCH = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)")
 _PACKAGE = re.compile(r"(FAIL|ok  )\t(\S+)(.*)")
 _LOGGED = re.compile(r" +([^\s:]+\.go):(\d{1,9}): ?(.*)")
 _FRAME = re.compile(r"\t(/.+\.go):(\d{1,9})")
-_DIAGNOSTIC = re.compile(r"(?:vet: )?([^\s:]+\.go):(\d{1,9}):(\d+): (.+)")
+# golangci-lint's lines look the same, but end with a linter's name.
+_DIAGNOSTIC = re.compile(r"(?:vet: )?([^\s:]+\.go):(\d{1,9}):(\d+): (?!.* \([a-z]\w+\)$)(.+)")
 
 
 class _Package:
@@ -24,39 +26,55 @@ class _Package:
         self.files: dict[str, tuple[str, str]] = {}  # where each test last logged
         self.current: Draft | None = None
         self.crash: Draft | None = None
+        self.counted = False  # without -v only failures are listed, which is no total
         self.ended = False  # the binary printed its own verdict
 
     def read(self, line: str) -> bool:
         """Whether the line was this package's."""
         if switch := _SWITCH.match(line):
-            if len(self.running) < MOST_FAILURES:
-                self.running.setdefault(switch[1], Draft(switch[1]))
-            self.current = self.running.get(switch[1])
+            self._switch_to(switch[1])
         elif "--- " in line and (result := _RESULT.match(line)):
             self._conclude(*result.groups())
         elif line == "FAIL":
             self.ended = True
-        elif line.startswith(("panic: ", "fatal error: ")) and not self.crash:
-            # A test that panics is reported just before its panic; a timeout names no test.
-            blamed = self.current if self.current and self.current.id in self.failed else None
-            self.crash = blamed if blamed and "[recovered" in line else Draft()
-            self.crash.say(line)
         elif self.crash:
-            if (frame := _FRAME.match(line)) and not self.crash.line:
-                self.crash.frame(self.tally.places.own(frame[1]), frame[2])
-            elif line.startswith(("\t\tTest", "\trunning tests")):
-                self.crash.say(line)
-        elif self.current and (line.startswith("    ") or self.current.id.startswith("Example")):
-            if logged := _LOGGED.match(line):
-                self.files[self.current.id] = (logged[1], logged[2])
-            self.current.say(logged[3] if logged else line)
+            self._read_crash(self.crash, line)
+        elif line.startswith(("panic: ", "fatal error: ")):
+            self._start_crash(line)
         else:
+            return self._read_output(line)
+        return True
+
+    def _switch_to(self, name: str) -> None:
+        if len(self.running) < MOST_FAILURES:
+            self.running.setdefault(name, Draft(name))
+        self.current = self.running.get(name)
+
+    def _start_crash(self, line: str) -> None:
+        # A test that panics is reported just before its panic; a timeout names no test.
+        blamed = self.current if self.current and self.current.id in self.failed else None
+        self.crash = blamed if blamed and "[recovered" in line else Draft()
+        self.crash.say(line)
+
+    def _read_crash(self, crash: Draft, line: str) -> None:
+        if frame := _FRAME.match(line):
+            crash.frame(self.tally.places.own(frame[1]), frame[2])
+        elif line.startswith(("\t\tTest", "\trunning tests")):
+            crash.say(line)
+
+    def _read_output(self, line: str) -> bool:
+        test = self.current
+        if not test or not (line.startswith("    ") or test.id.startswith("Example")):
             return False
+        if logged := _LOGGED.match(line):
+            self.files[test.id] = (logged[1], logged[2])
+        test.say(logged[3] if logged else line)
         return True
 
     def _conclude(self, outcome: str, name: str) -> None:
         entry = self.running.pop(name, None)
-        if entry:  # without -v only failures are listed, which is no total
+        if entry:
+            self.counted = True
             self.tally.count(outcome != "SKIP", outcome == "SKIP")
         self.current = None
         if outcome != "FAIL":
@@ -69,23 +87,38 @@ class _Package:
     def finish(self, package: str, verdict: str) -> None:
         """`verdict` is the package's last line, if it failed."""
         tally = self.tally
+        failed = self._own_failures() if verdict else []
         folder = _folder(package, tally.places) if self.files else None
-        parents = {name.rpartition("/")[0] for name in self.failed}
-        own = [e for name, e in self.failed.items() if verdict and (e.cause or name not in parents)]
-        for entry in own:
-            if entry.id in self.files and folder and not entry.line:
-                name, line = self.files[entry.id]
-                if os.path.isfile(file := os.path.join(folder, name)):  # not another package's
-                    entry.frame(tally.places.inside(file), line)
+        for entry in failed:
+            self._place(entry, folder)
             entry.id = f"{package}::{entry.id}"
             tally.add(entry)
-        tally.state(len(own))
-        if self.crash and not self.crash.id and verdict:
+        tally.state(len(failed))
+        if verdict:
+            self._explain(package, verdict, named=bool(failed))
+
+    def _own_failures(self) -> list[Draft]:
+        """A parent fails with its subtests. A subtest's name may hold slashes of its own."""
+        parents = {
+            name[: slash.start()] for name in self.failed for slash in re.finditer("/", name)
+        }
+        return [entry for name, entry in self.failed.items() if entry.cause or name not in parents]
+
+    def _place(self, entry: Draft, folder: str | None) -> None:
+        if folder and entry.id in self.files and not entry.frames:
+            name, line = self.files[entry.id]
+            if os.path.isfile(file := os.path.join(folder, name)):  # not another package's
+                entry.frame(self.tally.places.inside(file), line)
+
+    def _explain(self, package: str, verdict: str, named: bool) -> None:
+        """Account for a failed package where its tests do not."""
+        build_errors_shown = verdict.endswith(" failed]") and self.tally.entries
+        if self.crash and not self.crash.id:
             self.crash.id = package
-            tally.add(self.crash)
-        elif verdict and not own and not (verdict.endswith(" failed]") and tally.entries):
-            tally.trouble(package, verdict)
-        tally.partial |= bool(verdict) and not (self.ended and own and not self.crash)
+            self.tally.add(self.crash)
+        elif not named and not build_errors_shown:
+            self.tally.trouble(package, verdict)
+        self.tally.partial |= not (self.ended and named and not self.crash)
 
 
 def _folder(package: str, places: Places) -> str | None:
@@ -95,8 +128,7 @@ def _folder(package: str, places: Places) -> str | None:
         if folder in (places.root, "/"):
             return None
         folder = os.path.dirname(folder)
-    with open(f"{folder}/go.mod", encoding="utf-8-sig", errors="replace") as file:
-        module = re.search(r'^module\s+"?([^\s"]+)', file.read(65536), re.MULTILINE)
+    module = re.search(r'(?m)^module\s+"?([^\s"]+)', places.read(f"{folder}/go.mod"))
     if module and f"{package}/".startswith(f"{module[1]}/"):
         return folder + package.removeprefix(module[1])
     return None
@@ -105,8 +137,11 @@ def _folder(package: str, places: Places) -> str | None:
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     package = _Package(tally)
     for line in lines:
+        if line.endswith(("\t[no test files]", " [no tests to run]")):
+            tally.count(0, 0)
         if end := _PACKAGE.match(line):
             package.finish(end[2], line if end[1] == "FAIL" else "")
+            tally.uncounted |= not package.counted and not line.endswith("[no tests to run]")
             package = _Package(tally)
         elif not package.running and (error := _DIAGNOSTIC.match(line)):
             tally.diagnostic(error[1], error[2], error[3], error[4])

@@ -1,64 +1,47 @@
-"""Jest."""
+"""Jest. An id is `file › suite › test`."""
+# ruff: noqa: RUF001, RUF002
 
-import os
-import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.stacks import script_frame
-from loopctl.checks.readers.tally import Draft, Tally, numbers
+from loopctl.checks.readers.layout import Layout
+from loopctl.checks.readers.tally import Draft, Tally
 
-SEPARATOR = " › "  # noqa: RUF001
-
-_FILE = re.compile(r" ?(FAIL|PASS) +(\S.*?)(?: \([\d.]+ m?s(?:, .*)?\))?$")
-_CODE = re.compile(r" +(?:> )?\d* +\|")
-_COVERAGE = re.compile(r"Jest: .*[Cc]overage")
+_LAYOUT = Layout(
+    heading=r" ?FAIL +(?P<file>\S.*?)(?: \([\d.]+ m?s(?:, .*)?\))?$",
+    opens=r" ?FAIL +\S",
+    closes=r" ?PASS +\S|Test Suites: ",
+    starts=(r"  ● (?P<name>.*)",),
+    id="{file} › {name}",
+    body=r"$|    ",
+    noise=r"^ +(?:> )?\d* +\|.*",
+    totals=r"Tests: +(?:\d+ \w+, )*\d+ total$",
+    partial=r"Test Suites: .* of |  ● Test suite failed to run$|Jest: .*[Cc]overage",
+    nothing=r"No tests found, exiting with code 0",
+)
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    file, coverage = "", ""
-    entry: Draft | None = None
-    in_cause = False
-    for line in lines:
-        if heading := _FILE.match(line):
-            file, entry = _file(heading[2], tally) if heading[1] == "FAIL" else "", None
-            yield line  # other runners print such lines too
-        elif line.startswith("  ● ") and file:
-            entry, in_cause = _start(file, line[4:], tally), True
-        elif line.startswith("Test Suites: "):
-            file, entry = "", None
-            tally.partial |= " of " in line  # --bail
-        elif re.match(r"Tests: +(?:\d+ \w+, )*\d+ total$", line):
-            totals = numbers(line)
-            ran = totals.get("passed", 0) + totals.get("failed", 0)
-            tally.count(ran, totals["total"] - ran)
-            tally.state(totals.get("failed", 0))
-        elif _COVERAGE.match(line):
-            coverage, tally.partial = line, True
-        elif not entry or line[:4].strip():
-            entry = None
-            yield line
-        elif line.startswith("      at "):
-            in_cause = False
-            script_frame(line[9:], entry, tally.places)
-        elif _CODE.match(line):
-            in_cause = False
-        elif in_cause:
-            entry.say(line)
+    tally.repeats = True  # once for each error, and again in the summary of a long run
+    coverage = ""
+    for line in _LAYOUT.read(lines, tally):
+        coverage = line if line.startswith("Jest: ") and "overage" in line else coverage
+        yield line
+    tally.entries = [_name(entry, tally) for entry in tally.entries if not _is_console(entry)]
     if coverage and not tally.entries:
         tally.trouble("coverage", coverage)
-    # A test is printed once for each of its errors, and again in the summary of a long run.
-    tally.merge_repeats()
 
 
-def _file(heading: str, tally: Tally) -> str:
-    """Drop the project's display name, which may stand before the path."""
+def _is_console(entry: Draft) -> bool:
+    return entry.id.endswith(" › Console") and entry.message.startswith("console.")
+
+
+def _name(entry: Draft, tally: Tally) -> Draft:
+    """Drop the project's display name and the `./` that may stand before the path."""
+    heading, separator, title = entry.id.partition(" › ")
     words = heading.split(" ")
     tails = (" ".join(words[start:]) for start in range(min(len(words), 5)))
-    return next((t for t in tails if os.path.isfile(f"{tally.places.cwd}/{t}")), heading)
-
-
-def _start(file: str, title: str, tally: Tally) -> Draft:
-    entry = Draft(f"{file}{SEPARATOR}{title}", tally.places.inside(file))
-    if title == "Test suite failed to run":
-        entry.id, tally.partial = file, True
-    return entry if title == "Console" else tally.add(entry)
+    file = next(filter(tally.places.is_file, tails), heading)
+    entry.former_id = file if title == "Test suite failed to run" else file + separator + title
+    entry.id = entry.former_id.removeprefix("./")
+    entry.path = tally.places.inside(file)
+    return entry

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers.stacks import script_frame
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
+from loopctl.checks.readers import stacks
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, nested
 
 _TOTAL = re.compile(r"[#ℹ] (tests|pass|fail|cancelled|skipped|todo|duration_ms) (\d{1,12})")  # noqa: RUF001
 _PLACE = re.compile(r"(.+):(\d{1,9}):\d+$")
@@ -25,11 +25,13 @@ class _NodeRun:
 
     def record(self, entry: Draft, names: list[str]) -> None:
         """Name a failure once its file is known."""
+        entry.locate()
         if entry.path and self.tally.places.inside(names[-1]) == entry.path:
             entry.id, self.tally.partial = entry.path, True
             entry.say(self.thrown)
         else:
-            entry.id = " > ".join(filter(None, [entry.path, *names]))
+            parts = list(filter(None, [entry.path, *names]))
+            entry.id, entry.former_id = nested(parts), " > ".join(parts)
         self.tally.add(entry)
 
     def read_total(self, line: str) -> bool:
@@ -50,7 +52,7 @@ class _NodeRun:
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     run = _NodeRun(tally)
-    yield from _read_spec(_read_tap(lines, run), run)
+    yield from _Spec(run).read(_read_tap(lines, run))
 
 
 def _read_tap(lines: Iterator[str], run: _NodeRun) -> Iterator[str]:
@@ -71,21 +73,15 @@ def _unescape(name: str) -> str:
 
 
 def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _NodeRun) -> None:
-    """Read the YAML block under a failed test."""
-    entry, key, kinds = Draft(), "", set()
-    for line in lines:
-        if line == indent + "..." or (line and not line.startswith(indent)):
-            break
-        value = line.strip()
-        if field := re.match(r"(\w+): ?(.*)", line[len(indent) :]):
-            key, value = field[1], re.sub(r"^\|-$|^(['\"`])(.*)\1$", r"\2", field[2])
+    entry, kinds = Draft(), set()
+    for key, value in _fields(lines, indent):
         if key == "error":
             entry.say(value)
         elif key == "location" and (place := _PLACE.match(value)):
             entry.path = run.tally.places.inside(place[1])
         elif key == "stack":
-            script_frame(value, entry, run.tally.places)
-        elif field and key in ("type", "failureType"):
+            stacks.note(f" at {value}", entry, run.tally.places)
+        elif key in ("type", "failureType"):
             kinds.add(value)
     if "subtestsFailed" not in kinds:
         run.record(entry, names)
@@ -93,42 +89,69 @@ def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _Nod
         run.tally.state(-1)  # the totals count a parent test beside its subtests
 
 
-def _read_spec(lines: Iterator[str], run: _NodeRun) -> Iterator[str]:
-    """The tree gives each test's suites, and the list below the totals its file and cause."""
-    failed: list[list[str]] = []
-    entry: Draft | None = None
-    listing = in_cause = False
-    path = None
+def _fields(lines: Iterator[str], indent: str) -> Iterator[tuple[str, str]]:
+    """Each line of the YAML block under a failed test, with the key that it belongs to."""
+    key = ""
     for line in lines:
-        result = _SPEC_RESULT.match(line)
-        if line == "✖ failing tests:":
-            listing = True
-        elif not listing:
-            if not result:
+        if line == indent + "..." or (line and not line.startswith(indent)):
+            return
+        value = line.strip()
+        if field := re.match(r"(\w+): ?(.*)", line[len(indent) :]):
+            key, value = field[1], re.sub(r"^\|-$|^(['\"`])(.*)\1$", r"\2", field[2])
+        yield key, value
+
+
+class _Spec:
+    """The tree gives each test's suites, and the list below the totals its file and cause."""
+
+    def __init__(self, run: _NodeRun) -> None:
+        self.run, self.tally = run, run.tally
+        self.failed: list[list[str]] = []  # in the tree, and not yet in the list
+        self.path: str | None = None
+        self.entry = Draft()
+        self.in_stack = False
+
+    def read(self, lines: Iterator[str]) -> Iterator[str]:
+        listing = False
+        for line in lines:
+            listing = line == "✖ failing tests:" or (listing and self._read_list(line))
+            if not listing and not self._read_tree(line):
                 yield line
-            elif result[2] == "▶" and not result[4]:
-                run.suites[len(result[1])] = result[3]
-            elif result[2] == "✖" and not result[5] and len(failed) < MOST_FAILURES:
-                failed.append(run.full_name(result[1], result[3]))
-        elif line.startswith("test at ") and (place := _PLACE.match(line[8:])):
-            path = run.tally.places.inside(place[1])
-        elif result and not result[1]:
-            entry, in_cause = Draft(path=path), True
+        # What is left in `failed` are parents. The totals count those that are tests and not
+        # suites, and the tree does not tell them apart.
+        surplus = (self.tally.stated or 0) - len(self.tally.entries)
+        if self.tally.entries and 0 < surplus <= len(self.failed):
+            self.tally.state(-surplus)
+
+    def _read_tree(self, line: str) -> bool:
+        if not (result := _SPEC_RESULT.match(line)):
+            return False
+        indent, mark, name, duration, todo = result.groups()
+        if mark == "▶" and not duration:
+            self.run.suites[len(indent)] = name
+        elif mark == "✖" and not todo and len(self.failed) < MOST_FAILURES:
+            self.failed.append(self.run.full_name(indent, name))
+        return True
+
+    def _read_list(self, line: str) -> bool:
+        if line.startswith("test at ") and (place := _PLACE.match(line[8:])):
+            self.path = self.tally.places.inside(place[1])
+        elif (result := _SPEC_RESULT.match(line)) and not result[1]:
+            self.entry, self.in_stack = Draft(path=self.path), False
             if not result[5]:
-                names = next((n for n in failed if n[-1] == result[3]), None)
-                if names:
-                    failed.remove(names)
-                run.record(entry, names or [result[3]])
+                self.run.record(self.entry, self._full_name(result[3]))
         elif line[:2].strip():
-            listing = False
-            yield line
-        elif entry and line.lstrip().startswith("at "):
-            in_cause = False
-            script_frame(line.lstrip()[3:], entry, run.tally.places)
-        elif entry and in_cause:
-            entry.say(line)
-    # What is left in `failed` are parents. The totals count those that are tests and not suites,
-    # and the tree does not tell them apart.
-    surplus = (run.tally.stated or 0) - len(run.tally.entries)
-    if run.tally.entries and 0 < surplus <= len(failed):
-        run.tally.state(-surplus)
+            return False
+        elif line.lstrip().startswith("at "):
+            self.in_stack = True
+            stacks.note(line, self.entry, self.tally.places)
+        elif not self.in_stack:
+            self.entry.say(line)
+        return True
+
+    def _full_name(self, title: str) -> list[str]:
+        for names in self.failed:
+            if names[-1] == title:
+                self.failed.remove(names)
+                return names
+        return [title]

@@ -11,7 +11,8 @@ _HEADING = re.compile(r"={3,} (.+) ={3,}$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+) _+$")
 _OUTCOME = r"\d+ (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)"
 _TOTALS = re.compile(rf"(?:=+ )?({_OUTCOME}(?:, \d+ [a-z ]+)*|no tests ran) in [\d.]+(?:s| sec)")
-_SUMMARY = re.compile(r"(FAILED|ERROR|SUBFAIL(?:ED)?(?:\[.*?\])? ?(?:\(.*?\))?) (\S.*)")
+_SUBTEST = r"SUBFAIL(?:ED)?(?: ?[\[(].*?[\])](?= [^:()\[\]'\"]+::))?"
+_SUMMARY = re.compile(rf"(FAILED|ERROR|{_SUBTEST}) (\S.*)")
 _VERBOSE = re.compile(
     r"(\S+\.\w+::.+) (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$|\[gw\d+\].*? (?:FAILED|ERROR) (\S+::.+)"
 )
@@ -133,14 +134,7 @@ class _Run:
         return self._describe(id, cause, None)
 
     def _describe(self, id: str, cause: str, section: _Section | None) -> None:
-        if id in self.entries:
-            self.repeats += 1
-        else:
-            file, separator, _ = id.partition("::")
-            self.tally.partial |= not separator  # a file that could not be collected
-            path = self.tally.places.inside(file) if separator or "." in file else None
-            self.entries[id] = self.tally.add(Draft(id, path))
-        entry = self.entries[id]
+        entry = self._entry(id)
         if section:
             for line in section.error.cause or section.text.cause or [cause]:
                 entry.say(line)
@@ -154,28 +148,49 @@ class _Run:
             self.one_liners.remove(place)
             entry.frame(*place[:2])
 
+    def _entry(self, id: str) -> Draft:
+        if id in self.entries:
+            self.repeats += 1
+        else:
+            file, separator, _ = id.partition("::")
+            self.tally.partial |= not separator  # a file that could not be collected
+            path = self.tally.places.inside(file) if separator or "." in file else None
+            self.entries[id] = self.tally.add(Draft(id, path))
+        return self.entries[id]
+
     def finish(self, totals: dict[str, int] | None) -> None:
+        """`totals` is None if the run broke off before them."""
+
+        def total(*outcomes: str) -> int:
+            return sum((totals or {}).get(outcome, 0) for outcome in outcomes)
+
+        failed = total("failed", "error", "errors")
+        self._add_unlisted(failed if totals else MOST_FAILURES)
+        if not self.entries:
+            self._add_nameless()
+        self.tally.partial |= bool(self.coverage) or totals is None
+        if totals is not None:
+            ran = total("passed", "failed", "xpassed")
+            self.tally.count(ran, total("skipped", "deselected", "xfailed"))
+            self.tally.state(failed - self.repeats)
+
+    def _add_unlisted(self, failed: int) -> None:
+        """Add the failures that `-r` left out of the summary."""
         for id in self.verbose:
             if id not in self.entries:
                 self._record(id, "")
-        expected = sum(totals.get(n, 0) for n in ("failed", "error", "errors")) if totals else 0
-        for section in self.sections:  # those that `-r` left out of the summary
-            if len(self.entries) + self.repeats < expected or not totals:
+        for section in self.sections:
+            if len(self.entries) + self.repeats < failed:
                 self._describe(section.guessed_id, "", section)
-        if not self.entries:
-            for path, line, cause in self.one_liners:
-                if path:
-                    self.tally.diagnostic(f"{self.tally.places.root}/{path}", line, None, cause)
-                    self.tally.partial = True
+
+    def _add_nameless(self) -> None:
+        for path, line, cause in self.one_liners:
+            if path:
+                self.tally.diagnostic(f"{self.tally.places.root}/{path}", line, None, cause)
+                self.tally.partial = True
         # A focused run always misses the threshold, so it is a failure only when it stands alone.
-        if self.coverage and not self.entries:
+        if self.coverage:
             self.tally.trouble("coverage", self.coverage)
-        self.tally.partial |= bool(self.coverage) or totals is None
-        if totals is not None:
-            ran = sum(totals.get(n, 0) for n in ("passed", "failed", "xpassed"))
-            skipped = sum(totals.get(n, 0) for n in ("skipped", "deselected", "xfailed"))
-            self.tally.count(ran, skipped)
-            self.tally.state(expected - self.repeats)
 
 
 def _title(id: str) -> str:

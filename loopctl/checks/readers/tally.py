@@ -1,22 +1,21 @@
 """Where a reader records what it found."""
 
-import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from loopctl.checks.readers.places import Places
 from loopctl.core.evidence import Counts, Failure
 
 MOST_FAILURES = 1000
 _HEAD, _TAIL = 5, 3  # lines kept of a long cause
 _WIDTH = 240
 LONGEST_MESSAGE = 800
+_MOST_FRAMES = 30
+_TEST_FILE = re.compile(r"(?i:(?:^|[/_.-])(?:test|spec)s?[/_.-])|[a-z\d](?:Tests?|Spec|IT)\.")
 
-_VOLATILE = (
-    (r"\b0x[0-9a-fA-F]{6,}", "0x…"),
-    (r"(?<![\w.])(?:/private)?(?:/tmp|/var/tmp|/var/folders)/[^\s'\"`:,)]+", "<tmp>"),
-    (r"\b(lines?|column) \d+", r"\1 N"),
-    (r"(\.[A-Za-z]{1,6})(?::\d+(?::\d+)?|\(\d+,\d+\))", r"\1"),
-)
+_ADDRESS = r"\b0x[0-9a-fA-F]{6,}"
+_TEMPORARY = r"(?<![\w.])(?:/private)?(?:/tmp|/var/tmp|/var/folders)/[^\s'\"`:,)]+"
 
 
 class Reading(NamedTuple):
@@ -29,38 +28,30 @@ class Reading(NamedTuple):
     cached: bool = False  # a task runner replayed all of its results
 
 
+def without_addresses(text: str) -> str:
+    """`text` without the memory addresses and temporary paths that vary between runs."""
+    return re.sub(_TEMPORARY, "<tmp>", re.sub(_ADDRESS, "0x…", text))
+
+
 def stable(text: str) -> str:
-    """`text` without the line numbers, addresses and temporary paths that vary between runs."""
-    for pattern, replacement in _VOLATILE:
-        text = re.sub(pattern, replacement, text)
+    """Also without line numbers. Not for a test's title, where they may be all that differs."""
+    text = re.sub(r"\b(lines?|column) \d+", r"\1 N", without_addresses(text))
+    text = re.sub(r"(\.[A-Za-z]{1,6})(?::\d+(?::\d+)?|\(\d+,\d+\))", r"\1", text)
     return " ".join(text.split())
+
+
+def is_test_file(path: str | None) -> bool:
+    return bool(_TEST_FILE.search(path or ""))
+
+
+def nested(names: Iterable[str]) -> str:
+    """Suites and a title as one id. A title that holds the separator does not pass for a suite."""
+    return " > ".join(re.sub(r"(?<!\S)(\\*>)(?!\S)", r"\\\1", name) for name in names)
 
 
 def numbers(totals: str) -> dict[str, int]:
     """Turn "3 failed, 1 passed" into {"failed": 3, "passed": 1}."""
     return {word: int(n) for n, word in re.findall(r"\b(\d{1,12}) ([a-z]+)", totals)}
-
-
-class Places(NamedTuple):
-    root: str
-    cwd: str
-
-    def inside(self, path: str) -> str | None:
-        """A path that a tool printed, from the repository root; None if it lies elsewhere."""
-        full = os.path.join(self.cwd, path.removeprefix("file://"))
-        for resolve in (os.path.normpath, os.path.realpath):
-            relative = os.path.relpath(resolve(full), resolve(self.root))
-            if relative.partition("/")[0] != "..":
-                return relative
-        return None
-
-    def own(self, path: str) -> str | None:
-        """Like `inside`, but None for a runtime's or a dependency's file too."""
-        foreign = re.search(r"node_modules/|-packages/|venv/|^node:|^<|^internal/process", path)
-        return None if foreign else self.inside(path)
-
-    def shorten(self, text: str) -> str:
-        return text if self.root == "/" else text.replace(self.root.rstrip("/") + "/", "")
 
 
 class Draft:
@@ -73,6 +64,8 @@ class Draft:
         self.column = ""
         self.cause: list[str] = []
         self.origin = ""  # where it was raised, if not at `path`
+        self.former_id = ""  # the id that 0.1.0 gave it, if that was another
+        self.frames: list[tuple[str, int]] = []  # the project's own, innermost first
 
     def say(self, text: str) -> None:
         """Add a line to the cause. A long cause keeps its start and its end."""
@@ -82,13 +75,19 @@ class Draft:
             self.cause[_HEAD : _HEAD + 2] = ["…"]
 
     def frame(self, path: str | None, line: str) -> None:
-        """Note a stack frame, innermost first. The place is the first one in the test's file."""
-        if not path or self.line:
+        """Note a stack frame, innermost first. A long stack keeps its start and its last frame."""
+        if path:
+            self.frames[_MOST_FRAMES:] = [(path, int(line))]
+
+    def locate(self) -> None:
+        """Take the place from the stack: the innermost frame in the test's own file."""
+        if not self.frames:
             return
-        if self.path in (None, path):
-            self.path, self.line = path, int(line)
-        elif not self.origin:
-            self.origin = f"{path}:{line}"
+        files = [path for path, _ in self.frames]
+        self.path = self.path or next(filter(is_test_file, reversed(files)), files[0])
+        self.line = self.line or next((n for path, n in self.frames if path == self.path), None)
+        innermost = self.frames[0]
+        self.origin = "" if innermost[0] == self.path else f"{innermost[0]}:{innermost[1]}"
 
     @property
     def message(self) -> str:
@@ -105,6 +104,8 @@ class Tally:
         self.counts: Counts | None = None
         self.uncounted = False  # tests ran that `counts` leaves out
         self.stated: int | None = None  # the failures that the tool itself counted
+        self.red_runs = 0  # how often it stated some
+        self.repeats = False  # it prints one test several times, in different places
         self.partial = False  # it stopped early, or something else went wrong as well
 
     @property
@@ -118,13 +119,13 @@ class Tally:
             self.entries.append(entry)
         return entry
 
-    def diagnostic(self, file: str, line: str, column: str | None, text: str) -> Draft:
+    def diagnostic(self, file: str, line: str | None, column: str | None, text: str) -> Draft:
         """Add a linter's or compiler's error. These have no ids, so file and text make one."""
         if self.full:
             return self.add(Draft())
         path = self.places.inside(file)
         name = f"{path or stable(file)}: {stable(self.places.shorten(text))[:_WIDTH]}"
-        entry = Draft(name, path, int(line))
+        entry = Draft(name, path, int(line) if line else None)
         entry.column = column or ""
         entry.say(text)
         return self.add(entry)
@@ -136,15 +137,13 @@ class Tally:
         entry.say(text)
         return entry
 
-    def merge_repeats(self) -> None:
-        """Keep the first entry of each id, wherever the others were raised."""
-        first: dict[str, Draft] = {}
-        for entry in self.entries:
-            first.setdefault(entry.id, entry)
-        self.entries = list(first.values())
+    def order_by_place(self) -> None:
+        """For a runner that shuffles its tests, so that namesakes keep their numbers."""
+        self.entries.sort(key=lambda entry: (entry.path or "", entry.line or 0))
 
     def state(self, failures: int) -> None:
         self.stated = (self.stated or 0) + failures
+        self.red_runs += failures > 0
 
     def count(self, ran: int, skipped: int) -> None:
         before = self.counts or Counts(0, 0)
@@ -154,14 +153,41 @@ class Tally:
         return not self.partial and self.stated == failures
 
     def failures(self, check: str) -> tuple[Failure, ...]:
-        """One id in one place is one failure. In further places it is numbered."""
-        places: dict[str, set[object]] = {}
-        failures = []
         for entry in self.entries:
-            seen = places.setdefault(entry.id, set())
-            if (place := (entry.path, entry.line, entry.column)) not in seen:
-                seen.add(place)
-                name = entry.id if len(seen) == 1 else f"{entry.id} #{len(seen)}"
-                message = self.places.shorten(entry.message)
-                failures.append(Failure(check, name, message, entry.path, entry.line))
+            entry.locate()
+        entries = self._distinct()
+        ids = _numbered([entry.id for entry in entries])
+        former_ids = _numbered([entry.former_id or entry.id for entry in entries])
+        failures = []
+        for entry, id, former in zip(entries, ids, former_ids, strict=True):
+            message = self.places.shorten(entry.message)
+            failure = Failure(check, id, message, entry.path, entry.line)
+            # A waiver of an id that is now another failure's must not cover both.
+            failures.append(failure if former in ids else failure._replace(former_id=former))
         return tuple(failures)
+
+    def _distinct(self) -> list[Draft]:
+        """One entry for each failure. The tool's own total tells a namesake from a repeat."""
+        if self.stated == len(self.entries) and self.red_runs == 1:
+            return self.entries
+        by_id: dict[str, Draft] = {}
+        by_place: dict[object, Draft] = {}
+        for entry in self.entries:
+            by_id.setdefault(entry.id, entry)
+            by_place.setdefault((entry.id, entry.path, entry.line, entry.column), entry)
+        repeated = self.repeats and self.stated != len(by_place)
+        return list(by_id.values() if repeated else by_place.values())
+
+
+def _numbered(ids: list[str]) -> list[str]:
+    """Number the namesakes from 2, past any number that a title has of its own."""
+    taken = set(ids)
+    last: dict[str, int] = {}
+    numbered = []
+    for id in ids:
+        number = last.get(id, 0) + 1
+        while number > 1 and f"{id} #{number}" in taken:
+            number += 1
+        last[id] = number
+        numbered.append(f"{id} #{number}" if number > 1 else id)
+    return numbered

@@ -1,11 +1,11 @@
-"""Python's unittest."""
+"""Python's unittest. An id is `module.Class.method`, with a subtest's parameters."""
 
 import re
 from collections import deque
 from collections.abc import Iterator
 
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import Draft, Tally, stable
+from loopctl.checks.readers.tally import Draft, Tally, stable, without_addresses
 
 _HEADER = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+)(?: \(([^\s()]+)\))?(.*)")
 _RAN = re.compile(r"Ran (\d{1,12}) tests? in [\d.]+s$")
@@ -13,58 +13,77 @@ _VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$")
 _DOUBLE_RULE, _RULE = "=" * 70, "-" * 70
 
 
+class _Traceback:
+    def __init__(self, entry: Draft, tally: Tally) -> None:
+        self.entry, self.places = entry, tally.places
+        self.frames: deque[tuple[str, str]] = deque(maxlen=50)  # outermost first
+        self.in_stack = False
+
+    def read(self, line: str) -> None:
+        if line.startswith("Doctest: "):
+            # Given the bare name, unittest would call the documented function itself.
+            self.entry.id = f"doctest of {line.removeprefix('Doctest: ')}"
+            self.entry.former_id = ""
+        elif line.startswith("Traceback (most"):
+            self.entry.cause, self.in_stack = [], True
+            self.frames.clear()
+        elif self.in_stack and line.startswith("  "):
+            if (frame := PYTHON_FRAME.match(line)) and (path := self.places.own(frame[1])):
+                self.frames.append((path, frame[2]))
+        elif line not in (_RULE, _DOUBLE_RULE):
+            self.in_stack = False
+            self.entry.say(line)
+
+    def close(self) -> None:
+        self.entry.path = self.frames[0][0] if self.frames else None
+        for frame in reversed(self.frames):
+            self.entry.frame(*frame)
+
+
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    entry: Draft | None = None
-    frames: deque[tuple[str, str]] = deque(maxlen=50)
-    previous, ran, in_stack = "", None, False
-    for line in lines:
-        header = _HEADER.match(line) if previous == _DOUBLE_RULE or entry else None
-        if header and previous != _DOUBLE_RULE and header[1] != "UNEXPECTED SUCCESS":
-            header = None
-        total = _RAN.match(line)
-        previous = line
-        if entry and (header or total):
-            entry.path = frames[0][0] if frames else None
-            for frame in reversed(frames):
-                entry.frame(*frame)
-            entry = None
-        if header:
-            entry, in_stack = tally.add(Draft(_name(header, tally))), False
-            frames.clear()
-            if header[1] == "UNEXPECTED SUCCESS":
-                entry.say("It passed, but is marked as an expected failure.")
-        elif total:
+    ran = None
+    for line in _read_failures(lines, tally):
+        if total := _RAN.match(line):
             ran = int(total[1])
         elif ran is not None and (verdict := _VERDICT.match(line)):
             _sum_up(ran, verdict[1] or "", tally)
             ran = None
-        elif not entry:
+        else:
             yield line
-        elif line.startswith("Doctest: "):
-            # Given the bare name, unittest would call the documented function itself.
-            entry.id = f"doctest of {line.removeprefix('Doctest: ')}"
-        elif line.startswith("Traceback (most"):
-            entry.cause, in_stack = [], True
-            frames.clear()
-        elif in_stack and line.startswith("  "):
-            if (at := PYTHON_FRAME.match(line)) and (path := tally.places.own(at[1])):
-                frames.append((path, at[2]))
-        elif line not in (_RULE, _DOUBLE_RULE):
-            in_stack = False
-            entry.say(line)
 
 
-def _name(header: re.Match[str], tally: Tally) -> str:
-    _, method, owner, subtest = header.groups("")
+def _read_failures(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+    traceback: _Traceback | None = None
+    previous = ""
+    for line in lines:
+        # Unexpected successes share one rule.
+        may_start = previous == _DOUBLE_RULE or (traceback and line.startswith("UNEXPECTED"))
+        header = _HEADER.match(line) if may_start else None
+        previous = line
+        if traceback and (header or _RAN.match(line)):
+            traceback.close()
+            traceback = None
+        if header:
+            traceback = _Traceback(_start(header, tally), tally)
+        elif traceback:
+            traceback.read(line)
+        else:
+            yield line
+
+
+def _start(header: re.Match[str], tally: Tally) -> Draft:
+    kind, method, owner, subtest = header.groups("")
     if "_FailedTest" in owner:
-        tally.partial = True
-        return f"import of {method}"
+        return tally.trouble(f"import of {method}", "")
     if re.fullmatch(r"(?:setUp|tearDown)(?:Class|Module)", method):
-        tally.partial = True
-        return f"{method} of {owner}"
+        return tally.trouble(f"{method} of {owner}", "")
     # Before Python 3.11 the brackets hold only the class.
     name = owner if owner.endswith(f".{method}") else f"{owner}.{method}".lstrip(".")
-    return f"{name} {stable(subtest)}".rstrip()
+    entry = Draft(name + without_addresses(subtest))
+    entry.former_id = f"{name} {stable(subtest)}".rstrip()
+    if kind == "UNEXPECTED SUCCESS":
+        entry.say("It passed, but is marked as an expected failure.")
+    return tally.add(entry)
 
 
 def _sum_up(ran: int, details: str, tally: Tally) -> None:

@@ -1,11 +1,19 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from loopctl.checks import readers
 from loopctl.checks.readers import read_log
+
+
+@pytest.fixture(autouse=True)
+def bugs_show(monkeypatch):
+    """In use, a reader's bug only costs the details. Here it fails the test."""
+    monkeypatch.setattr(readers, "suppress", lambda _: nullcontext())
 
 
 @pytest.fixture
@@ -14,7 +22,8 @@ def read(tmp_path):
 
     def read(output, failed=True, root="/repo", cwd=None):
         log = tmp_path / "check.log"
-        log.write_bytes(output if isinstance(output, bytes) else output.encode())
+        output = output if isinstance(output, bytes) else output.encode()
+        log.write_bytes(output.replace(b"/repo/", f"{root}/".encode()))
         return read_log(str(log), check="c", root=str(root), cwd=str(cwd or root), failed=failed)
 
     return read

@@ -46,6 +46,51 @@ PROJECTS = {
 }
 
 
+# The program that it needs, the command, its template and its files.
+MORE_PROJECTS = [
+    (
+        "mocha",
+        "mocha t",
+        "mocha t --grep {pattern}",
+        {"t/a.test.js": "const test = it, expect = () => { throw Error() };" + SCRIPT},
+    ),
+    (
+        "rspec",
+        "rspec",
+        "rspec {ids}",
+        {"spec/a b_spec.rb": "describe 'a' do\n it('ok') {}\n it('$(x) #2') { raise }\nend\n"},
+    ),
+    (
+        "ruby",
+        "ruby a_test.rb",
+        "ruby a_test.rb --name {pattern}",
+        {
+            "a_test.rb": "require 'minitest/autorun'\ndescribe 'a' do\n it('x (y) z') {}\n"
+            " it('x (y)') { flunk }\n it('a/b') { raise }\nend\n"
+        },
+    ),
+    (
+        "phpunit",
+        "phpunit .",
+        "phpunit . --filter {pattern}",
+        {
+            "ATest.php": "<?php namespace N; class ATest extends \\PHPUnit\\Framework\\TestCase {\n"
+            "function testAb() { $this->assertTrue(true); }\n/** @dataProvider rows */\n"
+            "function testA($n) { $this->fail(); }\nstatic function rows() { return [[1]]; } }"
+        },
+    ),
+    (
+        "cmake",
+        "cmake -B b && ctest --test-dir b --output-on-failure",
+        "ctest --test-dir b --output-on-failure -R {pattern}",
+        {
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(a NONE)\n"
+            "enable_testing()\nadd_test(NAME a.b COMMAND false)\nadd_test(NAME a_b COMMAND true)\n"
+        },
+    ),
+]
+
+
 def failing(*ids):
     return [Failure("c", id, "") for id in ids]
 
@@ -64,6 +109,61 @@ def test_a_focused_run_gives_the_same_ids_from_fewer_tests(project, run, command
     )
     assert {f.id for f in narrow.failures} == {f.id for f in full.failures}
     assert narrow.counts.ran < full.counts.ran
+
+
+@pytest.mark.parametrize("case", MORE_PROJECTS, ids=lambda case: case[0])
+def test_the_documented_templates_select_the_failing_tests(project, run, case):
+    program, command, template, files = case
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    root = project({f"app/{name}": text for name, text in files.items()})
+    full = run(command, root, "app")
+    assert full.complete
+    narrow = run(focus.command(template, full.tool, full.failures, cwd="app"), root, "app")
+    assert {f.id for f in narrow.failures} == {f.id for f in full.failures}
+    assert narrow.counts.ran < full.counts.ran
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "words"),
+    [
+        ("playwright", "{ids}", ["e2e/cart.spec.js:5", "e2e/cart.spec.js:8"]),
+        ("surefire", "-Dtest={pattern}", ["-Dtest=shop.CartTest"]),
+        ("gradle", "{ids}", ["--tests=CartTest*"]),
+        ("gtest", "{pattern}", ["Cart.Discount:Cart.Guest:All/Rows.IsOne/1"]),
+        (
+            "dotnet",
+            "{pattern}",
+            [
+                "FullyQualifiedName~Shop.CartTests.Discount|FullyQualifiedName~Guest"
+                "|FullyQualifiedName~Shop.CartTests.Row"
+            ],
+        ),
+    ],
+)
+def test_each_runner_gets_its_own_kind_of_selector(read, captured, name, template, words):
+    reading = read(captured(f"styles/{name}.txt"))
+    assert shlex.split(focus.command(template, reading.tool, reading.failures)) == words
+
+
+@pytest.mark.parametrize(
+    ("tool", "template", "file", "expected"),
+    [
+        ("pytest", "t {ids}", "app/t/test a.py", "t 't/test a.py'"),
+        ("pytest", "t {ids}", "app/-a.py", "t ./-a.py"),
+        ("pytest", "t {ids}", "other/test_a.py", None),
+        ("unittest", "t {ids}", "app/t/test_a.py", "t t.test_a"),
+        ("jest", "t -t={pattern} {files}", "app/a.test.js", "t -t=. a.test.js"),
+        ("go", "t -run {pattern} {packages}", "app/a/a_test.go", "t -run . ./a"),
+        ("rspec", "t {ids}", "app/spec/a_spec.rb", "t spec/a_spec.rb"),
+        ("surefire", "t -Dtest={pattern}", "app/src/ATest.java", "t -Dtest=ATest"),
+        ("gradle", "t {ids}", "app/src/ATest.kt", "t '--tests=ATest*'"),
+        ("mocha", "t --grep {pattern}", "app/a.test.js", None),
+        ("cargo", "t {ids}", "app/tests/a.rs", None),
+    ],
+)
+def test_whole_files_run_where_the_template_can_name_them(tool, template, file, expected):
+    assert focus.for_files(template, tool, [file], cwd="app") == expected
 
 
 @pytest.mark.parametrize("template", ["pytest {ids}", 'pytest "{ids}"', "pytest '{ids}'"])

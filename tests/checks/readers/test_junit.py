@@ -28,6 +28,50 @@ def test_other_runners_reports_are_read(junit, captured, name, counts):
     assert "110" in reading.failures[0].message
 
 
+def suite(name, body="Error: broke", owner=""):
+    case = f'<testcase classname="{owner}" name="loads"><failure>{body}</failure></testcase>'
+    return f'<testsuite name="{name}" failures="1">{case}</testsuite>'
+
+
+def test_tests_of_one_name_in_two_suites_stay_apart(junit):
+    reading = junit(f"<testsuites>{suite('a')}{suite('b')}</testsuites>".encode())
+    assert [failure.id for failure in reading.failures] == ["a::loads", "b::loads"]
+    assert reading.failures[0].former_id == "loads"
+    assert reading.complete
+
+
+def test_several_reports_are_one_reading(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(suite(name))
+    where = {"check": "c", "root": "/repo", "cwd": "/repo"}
+    whole = read_junit([str(tmp_path / name) for name in "ab"], **where)
+    assert (len(whole.failures), whole.counts, whole.complete) == (2, (2, 0), True)
+    one_missing = read_junit([str(tmp_path / name) for name in "acb"], **where)
+    assert (len(one_missing.failures), one_missing.complete) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("file", "trace"),
+    [
+        ("a.test.js", "    at f (node_modules/x/i.js:1:1)\n    at load (a.test.js:7:3)"),
+        ("test_a.py", 'Traceback (most recent call last):\n  File "test_a.py", line 7, in t'),
+        ("src/shop/ATest.java", "\tat org.A.b(A.java:1)\n\tat shop.ATest.t(ATest.java:7)"),
+        ("src/ATest.kt", "\tat shop.ATest.gives a discount(ATest.kt:7)"),
+        ("ATests.cs", "   at Shop.ATests.T() in ATests.cs:line 7"),
+        ("spec/a_spec.rb", "./lib/a.rb:2:in `f'\n./spec/a_spec.rb:7:in `block'"),
+        ("a_test.cpp", "a_test.cpp:7\nExpected equality"),
+    ],
+)
+def test_a_place_is_found_in_the_stack_trace(junit, project, file, trace):
+    (failure,) = junit(suite("s", f"broke\n{trace}").encode(), project({file: ""})).failures
+    assert (failure.path, failure.line) == (file, 7)
+
+
+def test_a_row_of_gradles_report_names_its_method(junit, captured):
+    failure = junit(captured("styles/gradle-junit.xml")).failures[0]
+    assert failure.id == "shop.CartTest::row::[2] 2"
+
+
 def test_totals_above_the_listed_failures_make_it_incomplete(junit):
     case = b'<testcase name="a"><failure message="no"/></testcase>'
     assert junit(b'<testsuite failures="1">%s</testsuite>' % case).complete

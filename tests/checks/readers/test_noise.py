@@ -1,8 +1,11 @@
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
+from loopctl.checks import readers
+from loopctl.checks.readers import fallback, mypy
 from loopctl.checks.readers.tally import MOST_FAILURES
 
 CHATTER = "".join(f"12:00:{n % 60:02} INFO request {n} took {n}ms\n" for n in range(1000))
@@ -51,6 +54,15 @@ def test_the_same_error_keeps_its_id(read):
 def test_different_errors_have_different_ids(read, one, other):
     make = "\nmake: *** [Makefile:2: test] Error 1\n"
     assert only(read(one + make)).id != only(read(other + make)).id
+
+
+def test_a_bug_in_a_reader_does_not_lose_the_red(read, captured, monkeypatch):
+    output = captured("styles/mypy-plain.txt")
+    monkeypatch.setattr(readers, "suppress", suppress)
+    monkeypatch.setattr(mypy, "read", lambda *_: 1 / 0)
+    assert 'Name "X" is not defined' in only(read(output)).message
+    monkeypatch.setattr(fallback, "read", lambda *_: 1 / 0)
+    assert "Found 3 errors" in only(read(output)).message
 
 
 def test_a_silent_failure_is_still_a_failure(read):

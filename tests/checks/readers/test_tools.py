@@ -42,7 +42,7 @@ CARGO_LIB = {"tests::panics": "did not panic", "tests::result": "", "tests::disc
 CARGO = {
     **CARGO_LIB,
     "tests::result": "no stock",
-    "outside": "api is down",
+    "outside (--test api)": "api is down",
     "src/lib.rs - total": "110",
 }
 RUFF = {
@@ -77,6 +77,96 @@ UNITTEST = {
     "test_u.T.test_sub (i=2)": "2 != 0",
     "test_u.T.test_z": "expected failure",
 }
+MOCHA = {
+    "is slow": "Timeout of 5ms",
+    "test/cart.test.js > cart > costs $5 (it's [a] deal): 1) yes": "110 !== 90",
+    "test/cart.test.js > cart > twice": "first",
+    "test/cart.test.js > cart > twice #2": "second",
+    "test/cart.test.js > cart > guest > has a name": "raised at src/shop.js:2",
+}
+PLAYWRIGHT_FIRST = {"[desk] › e2e/cart.spec.js › cart › costs $5 (it's [a] deal) @fast": "110"}
+PLAYWRIGHT = PLAYWRIGHT_FIRST | {
+    f"[{project}] › e2e/cart.spec.js › cart › has a name": "Cannot read properties"
+    for project in ("desk", "phone")
+}
+RSPEC = {
+    f"spec/cart_spec.rb > Cart {name}": cause
+    for name, cause in {
+        "costs $5 (it's [a] deal) # 1": "got: 110",
+        "twice": "expected: 2",
+        "twice #2": "expected: 3",
+        "has two faults": "expected: 7",
+        "row 2": "got: 2",
+        "is expected to eq 9": "got: 8",
+        "is expected not to raise Exception": "RuntimeError",
+        "guest has a name": "raised at lib/shop.rb:3",
+        "behaves like a list is empty": "to be truthy",
+    }.items()
+}
+MINITEST = {
+    "CartTest#test_discount": "Actual: 110",
+    "CartTest#test_guest": "undefined method",
+    "Tax#test_costs $5 (it's [a] deal)": "Actual: 1",
+}
+PHPUNIT_FIRST = {"Shop\\Tests\\CartTest::testDiscount": "110 is identical to 90"}
+PHPUNIT = PHPUNIT_FIRST | {
+    "Shop\\Tests\\CartTest::testGuest": "no user",
+    "Shop\\Tests\\CartTest::testRow with data set #1": "+ 0 => 2",
+    'Shop\\Tests\\CartTest::testRow with data set "it\'s (a) deal"': "+ 0 => 3",
+}
+TESTDOX = {id.replace("Test::test", " > "): cause for id, cause in PHPUNIT.items()}
+SUREFIRE = {
+    "shop.CartTest#row{int}[2]": "but was: <2>",
+    "shop.CartTest#guest": "NullPointerException",
+    "shop.CartTest#discount": "but was: <110>",
+    "shop.CartTest#rounds": "no\nrounding",
+}
+GRADLE = {
+    "CartTest > row(int) > [2] 2": "AssertionFailedError",
+    "CartTest > a guest has a name": "NullPointerException",
+    "CartTest > discount()": "AssertionFailedError",
+    "CartTest > Tax > rounds()": "AssertionFailedError",
+}
+GTEST = {"Cart.Discount": "110", "Cart.Guest": "no user", "All/Rows.IsOne/1": "Which is: 2"}
+CTEST_OWN = {
+    "Cart.Discount": "110",
+    "Cart.Guest": "no user",
+    "All/Rows.IsOne/2": "Which is: 2",
+    "script": "Expected 1 Was 0",
+    "it crashes": "SegFault",
+    "slow": "Timeout",
+}
+CTEST = CTEST_OWN | {f"whole > {id}": cause for id, cause in GTEST.items()}
+DOTNET = {
+    "Shop.CartTests.Discount": "Actual: 110",
+    "Shop.CartTests.Row(n: [2])": "2 is not 1",
+    "CartTests.cs > Guest": "raised at Cart.cs:3",
+}
+PYRIGHT = {
+    'a.py: Type "Literal[\'a\']" is not assignable to declared type "int"': "reportAssignmentType",
+    'a.py: Type "Literal[\'a\']" is not assignable to declared type "int" #2': "",
+    'a.py: "Z" is not defined (reportUndefinedVariable)': "",
+    'a.py: Type "list[int]" is not assignable to return type "list[str]"': "invariant",
+}
+DEBUGGER = "lint/suspicious/noDebugger: This is an unexpected use of the debugger statement."
+BIOME = {
+    f"lint/a.js: {DEBUGGER}": "",
+    f"lint/a.js: {DEBUGGER} #2": "",
+    "lint/a.js: lint/suspicious/noDoubleEquals: "
+    "Using == may be unsafe if you are relying on type coercion.": "",
+    "lint/a.js: format: The file is not formatted.": "",
+}
+QUOTES = "Prefer single-quoted strings when you don't need string interpolation or special symbols."
+RUBOCOP = {
+    "lint/a.rb: Lint/UselessAssignment: Useless assignment to variable - x.": "",
+    f"lint/a.rb: Style/StringLiterals: {QUOTES}": "",
+    f"lint/a.rb: Style/StringLiterals: {QUOTES} #2": "",
+}
+GOLANGCI = {
+    "a.go: Error return value of `os.Remove` is not checked (errcheck)": "",
+    "a.go: ineffectual assignment to x (ineffassign)": "",
+    "a.go: func unused is unused (unused)": "",
+}
 PYTEST_STYLES = "q v short line no native rN rs rA xdist colour"
 
 # tool, captured outputs, ids with a piece of each cause, whether the report is complete
@@ -98,6 +188,37 @@ READINGS = [
         {**NODE, "n/broken.test.js": "./missing"},
         False,
     ),
+    ("mocha", "mocha mocha-dot", MOCHA, True),
+    ("mocha", "mocha-hook", {'hook/a.test.js > db > "before all" hook for "a"': "no data"}, False),
+    ("mocha", "mocha-bad", {"Error: Cannot find module './missing'": ""}, False),
+    ("playwright", "playwright playwright-line", PLAYWRIGHT, True),
+    ("playwright", "playwright-x", PLAYWRIGHT_FIRST, False),
+    ("rspec", "rspec rspec-doc", RSPEC, True),
+    ("rspec", "rspec-bad", {"loading ./bad/a_spec.rb": "cannot load such file"}, False),
+    ("minitest", "minitest minitest-v", MINITEST, True),
+    ("phpunit", "phpunit", PHPUNIT, False),  # one test is risky
+    ("phpunit", "phpunit-stop", PHPUNIT_FIRST, False),
+    ("phpunit", "phpunit-testdox", TESTDOX, False),
+    ("surefire", "surefire", SUREFIRE, True),
+    (
+        "surefire",
+        "surefire-build",
+        {"src/main/java/shop/Shop.java: cannot find symbol": "x"},
+        False,
+    ),
+    ("gradle", "gradle gradle-full", GRADLE, True),
+    ("ctest", "ctest", CTEST, True),
+    ("ctest", "ctest-quiet", dict.fromkeys([*CTEST_OWN, "whole"], ""), True),
+    ("ctest", "ctest-v", {"Cart.Discount": "110", "script": "Expected 1 Was 0"}, True),
+    ("ctest", "ctest-stop", {"Cart.Discount": "--output-on-failure"}, False),
+    ("gtest", "gtest", GTEST, True),
+    ("gtest", "gtest-brief", GTEST, False),
+    ("dotnet", "dotnet dotnet-normal", DOTNET, True),
+    ("pyright", "pyright", PYRIGHT, True),
+    ("biome", "biome biome-ci", BIOME, True),
+    ("biome", "biome-warn", {"warnings": "lint/a.js:4"}, False),
+    ("rubocop", "rubocop rubocop-simple", RUBOCOP, True),
+    ("golangci-lint", "golangci", GOLANGCI, True),
     ("go", "go-plain go-v", GO, True),
     ("go", "go-vet", GO_VET, False),
     ("go", "go-bad", {**GO_VET, "example.com/shop/bad/slow": "TestSlow"}, False),
@@ -156,7 +277,7 @@ def test_ids_hold_between_runs_and_go_with_their_failure(read, captured, series)
     [
         *("pytest-x", "pytest-exit", "pytest-crash", "pytest-worker-crash", "pytest-bare"),
         *("pytest-coverage-too", "pytest-usage", "vitest-bail", "vitest-bad", "cargo-build"),
-        *("mypy-syntax", "ruff-format-concise"),
+        *("mypy-syntax", "ruff-format-concise", "biome-bad", "rubocop-bad", "golangci-bad"),
         *("../series/pytest-collection/a", "../series/go-test/a"),
     ],
 )
@@ -176,6 +297,7 @@ def test_a_run_that_did_not_judge_everything_is_incomplete(read, captured, name)
         "mypy-plain",
         "unittest-v",
         "node-tap24",
+        *("mocha", "playwright", "rspec", "minitest", "surefire", "ctest", "dotnet", "biome"),
     ],
 )
 def test_a_log_that_breaks_off_is_incomplete(read, captured, name):
@@ -192,6 +314,10 @@ def test_a_log_that_breaks_off_is_incomplete(read, captured, name):
         ("vitest", [("test/shop.test.js", n) for n in (7, 14, 17)]),
         ("node-test", [("test/shop.test.js", n) for n in (8, 15, 18)]),
         ("cargo-test", [("src/lib.rs", n) for n in (21, 11, 7)]),
+        ("mocha", [("test/shop.test.js", n) for n in (7, 10, 13)]),
+        ("playwright-list", [("test/shop.test.js", n) for n in (6, 9, 12)]),
+        ("rspec", [("spec/shop_spec.rb", n) for n in (6, 9, 12)]),
+        ("minitest", [("test/shop_test.rb", n) for n in (8, 11, 14)]),
         ("eslint", [("src/cart.js", 3), ("src/cart.js", 5), ("src/user.js", 2)]),
         ("ruff", [("shop.py", n) for n in (3, 7, 12)]),
         ("mypy", [("shop.py", n) for n in (3, 7, 15)]),
@@ -202,6 +328,45 @@ def test_places_start_at_the_repository_root(read, captured, name, places):
     output = captured(f"series/{name}/a.txt").replace(b"/repo", b"/repo/app")
     found = [(f.path, f.line) for f in read(output, cwd="/repo/app").failures]
     assert found == [(f"app/{path}", line) for path, line in places]
+
+
+@pytest.mark.parametrize("name", ["surefire", "gradle", "gradle-full"])
+def test_a_java_file_is_found_from_its_name(read, captured, project, name):
+    test = "src/test/java/shop/CartTest.java"
+    root = project({test: "", "src/main/java/shop/Shop.java": "", "build/shop/CartTest.java": ""})
+    failures = read(captured(f"styles/{name}.txt"), root=root).failures
+    assert [(f.path, f.line) for f in failures] == [(test, n) for n in (11, 9, 8, 12)]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "careful", "hasty"),
+    [
+        ("mocha", ".mocharc.yml", "bail: false", "bail: true"),
+        ("rspec", ".rspec", "# --fail-fast", "--fail-fast"),
+        ("rspec", "spec/spec_helper.rb", "c.fail_fast = false", "c.fail_fast = 3"),
+        ("gradle", "build.gradle", "test { failFast = false }", "test { failFast = true }"),
+    ],
+)
+def test_settings_that_stop_a_run_early_leave_it_incomplete(
+    read, captured, project, name, file, careful, hasty
+):
+    assert read(captured(f"styles/{name}.txt"), root=project({file: careful})).complete
+    assert not read(captured(f"styles/{name}.txt"), root=project({file: hasty})).complete
+
+
+def test_golangci_lint_may_hide_a_fourth_issue_of_one_kind(read):
+    issues = "".join(f"a.go:{n}:1: it is not checked (errcheck)\n" for n in (1, 2, 3))
+    assert not read(f"{issues}3 issues:\n").complete
+
+
+def test_biome_and_ruff_each_keep_their_total(read, captured):
+    green = b"Checked 1 file in 2ms. No fixes applied.\n"
+    assert read(green + captured("styles/ruff-0.6.txt")).complete
+
+
+def test_what_is_printed_after_a_report_is_not_its_last_cause(read, captured):
+    reading = read(captured("styles/mocha.txt") + captured("styles/tsc-plain.txt"))
+    assert ids(reading) == sorted(MOCHA | TSC)
 
 
 def test_go_finds_a_test_file_from_its_module(read, captured, project):
@@ -216,6 +381,9 @@ def test_go_finds_a_test_file_from_its_module(read, captured, project):
         *(("pytest-q", (8, 2)), ("unittest-v", (4, 1)), ("jest-plain", (5, 1))),
         *(("vitest-plain", (5, 1)), ("node-tap24", (5, 2)), ("cargo-all", (6, 1))),
         *(("go-v", (6, 1)), ("go-plain", None), ("mypy-plain", None)),
+        *(("mocha", (6, 1)), ("playwright", (5, 1)), ("rspec", (11, 2)), ("minitest", (4, 1))),
+        *(("phpunit", (7, 1)), ("surefire", (6, 1)), ("gradle", (6, 1)), ("ctest", (9, 2))),
+        *(("gtest", (5, 1)), ("dotnet", (4, 1)), ("dotnet-normal", (4, 1)), ("rubocop", None)),
     ],
 )
 def test_counts_are_the_runners_own(read, captured, name, counts):

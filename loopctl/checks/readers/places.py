@@ -1,0 +1,77 @@
+"""From a file as a tool names it to its path in the repository."""
+
+import os
+import re
+from collections import deque
+
+_FOREIGN = re.compile(r"node_modules/|-packages/|venv/|(?:^|/)vendor/|^node:|^<|^internal/process")
+_NOT_SOURCE = ("node_modules", "vendor", "venv", "target", "build", "dist", "__pycache__")
+_MOST_FOLDERS = 20_000
+_LONGEST_SETTINGS = 1024 * 1024
+
+
+class Places:
+    def __init__(self, root: str, cwd: str, launched_in: str | None = None) -> None:
+        self.root = root
+        self.cwd = cwd
+        self._launched_in = launched_in  # Nx runs some of a package's tasks from the workspace
+        self._by_name: dict[str, list[str]] | None = None
+
+    def absolute(self, path: str) -> str:
+        path = path.removeprefix("file://")
+        here, outer = os.path.join(self.cwd, path), os.path.join(self._launched_in or "", path)
+        from_outside = self._launched_in and not os.path.exists(here) and os.path.exists(outer)
+        return outer if from_outside else here
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self.absolute(path))
+
+    def read(self, path: str) -> str:
+        """The start of a file of settings, or "" if there is none."""
+        if not self.is_file(path):
+            return ""
+        with open(self.absolute(path), encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_LONGEST_SETTINGS)
+
+    def inside(self, path: str) -> str | None:
+        """A path that a tool printed, from the repository root; None if it lies elsewhere."""
+        full = self.absolute(path)
+        for resolve in (os.path.normpath, os.path.realpath):
+            relative = os.path.relpath(resolve(full), resolve(self.root))
+            if relative.partition("/")[0] != "..":
+                return relative
+        return None
+
+    def own(self, path: str) -> str | None:
+        """Like `inside`, but None for a runtime's or a dependency's file too."""
+        return None if _FOREIGN.search(self.shorten(path)) else self.inside(path)
+
+    def ending_in(self, tail: str) -> list[str]:
+        """The files below `cwd` whose paths end so. The JVM, for one, prints no folders."""
+        if self._by_name is None:
+            self._by_name = _index(self.cwd)
+        name = os.path.basename(tail)
+        files = (f"{folder}/{name}" for folder in self._by_name.get(name, ()))
+        return [file for file in files if file.endswith(f"/{tail}")]
+
+    def from_cwd(self, path: str | None) -> str:
+        """The reverse of `inside`. Ids name files as the tools do, from where they run."""
+        return os.path.relpath(os.path.join(self.root, path or ""), self.cwd)
+
+    def shorten(self, text: str) -> str:
+        return text if self.root == "/" else text.replace(self.root.rstrip("/") + "/", "")
+
+
+def _index(top: str) -> dict[str, list[str]]:
+    """The folders that hold each file name, nearest first."""
+    by_name: dict[str, list[str]] = {}
+    waiting = deque([top])
+    for _ in range(_MOST_FOLDERS):
+        if not waiting:
+            break
+        folder, children, files = next(os.walk(waiting.popleft()), ("", [], []))
+        for name in files:
+            by_name.setdefault(name, []).append(folder)
+        paths = (f"{folder}/{c}" for c in sorted(children) if c[0] != "." and c not in _NOT_SOURCE)
+        waiting.extend(path for path in paths if not os.path.islink(path))
+    return by_name

@@ -1,0 +1,120 @@
+"""Task runners: which task printed each line, and whether any task ran at all."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from typing import NamedTuple
+
+from loopctl.checks.readers.log import Log
+from loopctl.checks.readers.places import Places
+from loopctl.core.evidence import Failure
+
+# The line that announces a task, and the prefix that its output then has.
+# A prefix is never guessed, because `a.py: ` before every line may be a linter's own style.
+_ANNOUNCEMENTS = {
+    r"(?P<task>(?:(?P<name>\S+?):)?\S+): cache (?:miss|hit|bypass)\b": "{task}:",  # Turborepo
+    r"(?P<task>(?P<name>\S+) [\w:.-]+)\$ ": "{task}:",  # pnpm
+    r"(?:::group::)?(?:\S+ +)?> nx run (?P<name>[^\s:]+):": "{name}:",  # Nx
+    r"(?P<name>[a-z\d][\w.-]*[-_]\d+) +\|(?: |$)": "{name} |",  # Compose
+}
+_CUES = {": cache ", "$ ", "> nx run ", "1 |", "1  ", "Attaching to "}
+_CONTAINERS = re.compile(r"Attaching to ([\w.-]+(?:, [\w.-]+)*)$")
+_PREFIX = re.compile(r"\S+:(?= |$)|\S+ \S+:(?= |$)|\S+ +\|(?= |$)")
+# Unless it streams, Nx prints each task's output under its announcement, with no prefix.
+_NX_TASK = re.compile(r".{0,15}> nx run ([^\s:]+):")
+_NX_END = " NX  "
+
+# The line with which each runner sums up, and the form that it takes when nothing ran.
+# Go's test cache is not here: its key is what the tests really read, so it cannot be stale.
+_SUMMARIES = {
+    r" *Cached: +\d+ cached, \d+ total": r" *Cached: +([1-9]\d*) cached, \1 total",  # Turborepo
+    r" *(?:Nx|Lerna.*) read the output from the cache .*": r".* for (\d+) out of \1 tasks\.",
+    r"\d+ actionable tasks?: .*": r"(?!.* executed).*",  # Gradle
+    r"Executed \d+ out of \d+ tests?: .*": r"Executed 0 out of [1-9].*",  # Bazel
+}
+_SUMMARY_CUES = {" cached, ", " from the cache ", " actionable task", "\nExecuted "}
+
+
+class Task(NamedTuple):
+    name: str  # a package's folder, or else what its runner calls it; "" outside any task
+    log: Log
+    places: Places
+
+    def claim(self, failures: tuple[Failure, ...]) -> tuple[Failure, ...]:
+        """Two packages may each have a test of one name, so the ids say which."""
+        if self.name in ("", "."):
+            return failures
+        return tuple(
+            failure._replace(
+                id=f"{self.name}: {failure.id.removeprefix(f'{self.name}/')}",
+                former_id=failure.former_id or failure.id,
+            )
+            for failure in failures
+        )
+
+
+def split(log: Log, places: Places) -> list[Task]:
+    """The output of each task on its own, without prefixes. Tasks print at the same time."""
+    names = dict(_announced(log)) if log.find(_CUES) else {}
+    if not names:
+        return [Task("", log, places)]
+    outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
+    section = ""
+    for line in log.lines():
+        if heading := _NX_TASK.match(line):
+            section = heading[1]
+        elif line.startswith(_NX_END):
+            section = ""
+        prefix = found[0] if (found := _PREFIX.match(line)) else ""
+        if name := names.get(" ".join(prefix.split())):
+            outputs[name, prefix].write(f"{line[len(prefix) + 1 :]}\n".encode())
+        else:
+            outputs[section, ""].write(f"{line}\n".encode())
+    folders = _package_folders(places)
+    return [_task(name, Log(outputs[name, p]), places, folders) for name, p in sorted(outputs)]
+
+
+def all_replayed(log: Log) -> bool:
+    """Whether a task runner took every one of its results from a cache."""
+    if not log.find(_SUMMARY_CUES):
+        return False
+    replayed = [
+        re.fullmatch(nothing_ran, line)
+        for block in log.blocks()
+        for summary, nothing_ran in _SUMMARIES.items()
+        for line in re.findall(f"(?m)^{summary}$", block)
+    ]
+    return bool(replayed) and all(replayed)
+
+
+def _announced(log: Log) -> Iterator[tuple[str, str]]:
+    """Each prefix, with the name of its package or container."""
+    announcements = [(re.compile(pattern), prefix) for pattern, prefix in _ANNOUNCEMENTS.items()]
+    for line in log.lines():
+        if containers := _CONTAINERS.match(line):
+            yield from ((f"{name} |", name) for name in containers[1].split(", "))
+        for pattern, prefix in announcements:
+            if task := pattern.match(line):
+                yield prefix.format_map(task.groupdict()), task["name"] or "."
+
+
+def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> Task:
+    folder = folders.get(name)
+    if not name or not folder:
+        return Task(name, log, places)
+    return Task(os.path.relpath(folder, places.cwd), log, Places(places.root, folder, places.cwd))
+
+
+def _package_folders(places: Places) -> dict[str, str]:
+    """Each package's folder, by its name (Turborepo, Nx) and by its path (pnpm)."""
+    folders: dict[str, str] = {}
+    for manifest in places.ending_in("project.json") + places.ending_in("package.json"):
+        folder = os.path.dirname(manifest)
+        folders[os.path.relpath(folder, places.cwd)] = folder
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            folders.setdefault(json.loads(places.read(manifest))["name"], folder)
+    return folders
