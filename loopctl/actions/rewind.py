@@ -1,20 +1,31 @@
 """Restores the files of a checkpoint, having first made one of the present."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.state import Checkout
 from loopctl.gate import authorship, retention
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint
 from loopctl.report.notices import some
 from loopctl.workspace import restore, store
-from loopctl.workspace.restore import Plan
+from loopctl.workspace.index import lineage
+from loopctl.workspace.restore import Plan, Saved, Staged
+
+
+class Target(NamedTuple):
+    name: str
+    files: Saved
+    base: str  # what had been verified then
+    keeps_new_files: bool = False
 
 
 class Rewind(NamedTuple):
-    name: str
+    target: Target
     now: str
-    base: str  # what had been verified at that checkpoint
     plan: Plan
 
 
@@ -22,37 +33,126 @@ def prepare(project: Project, number: int | None, *, by_agent: bool) -> Rewind:
     """`number` is a checkpoint's, or None for the base."""
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
-    name, tree, base = "the base", checkout.base, checkout.base
-    if number is not None:
-        found = next((c for c in project.ledger.checkpoints() if c.number == number), None)
-        if not found:
-            raise UsageError(f"there is no checkpoint {number}. `loopctl log` lists them.")
-        name, tree, base = f"checkpoint {number}", found.tree, found.base
-    if not store.intact(project.repo, tree):
-        raise LoopctlError(f"{name} needs files of a commit that git has since discarded.")
-    plan = restore.plan(project.repo, now.tree, tree, project.snapshots.cache.leftovers)
-    if plan.unsaved:
-        raise LoopctlError(
-            f"nothing was changed: {some(plan.unsaved)} would be overwritten, and could not be "
-            "saved first (too large, unreadable, ignored or filtered). Move it away and try again."
-        )
-    return Rewind(name, now.tree, base, plan)
+        target = _base(project, checkout) if number is None else _checkpoint(project, number)
+        project.snapshots.held |= {target.files.tree, target.base}
+    with _staged(project, now.tree, target) as ready:
+        return Rewind(target, now.tree, ready.plan)
 
 
-def perform(project: Project, rewind: Rewind, *, by_agent: bool) -> int:
-    """Returns the number of the checkpoint that undoes it."""
+def perform(
+    project: Project, rewind: Rewind, *, by_agent: bool, announce: Callable[[int], None]
+) -> None:
+    """`announce` is given the checkpoint that undoes it, before any file is touched."""
+    target = rewind.target
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
-        if now.tree != rewind.now:
-            raise LoopctlError("nothing was changed, as the files moved meanwhile. Try again.")
         project.save(checkout)
-        undo = retention.checkpoint(
-            project, Checkpoint("rewind", now.tree, f"before rewinding to {rewind.name}")
-        )
-    restore.apply(project.repo, rewind.plan.changes)
-    with project.transaction():
+    with _staged(project, now.tree, target) as ready:
+        if (now.tree, ready.plan) != (rewind.now, rewind.plan):
+            raise LoopctlError("nothing was changed, as the files moved meanwhile. Try again.")
+        undo = _save_undo(project, ready, target)
+        announce(undo)
+        try:
+            _apply(project, ready, undo)
+        except BaseException:
+            with suppress(LoopctlError):  # the first error is the one that names the undo
+                _record(project, ready, checkout.base)
+            raise
         # What was unverified then is so again, and what was verified is nobody's new work.
-        keep = by_agent or not store.intact(project.repo, rewind.base)
-        seen = checkout.seen._replace(tree=project.look().tree)
-        project.save(checkout._replace(base=checkout.base if keep else rewind.base, seen=seen))
-    return undo
+        keeps_base = by_agent or not store.intact(project.repo, target.base)
+        _record(project, ready, checkout.base if keeps_base else target.base)
+
+
+def saved(project: Project) -> Saved:
+    """The files as they are, for `put_back`."""
+    with project.transaction():
+        tree = project.look().tree
+    project.snapshots.held.add(tree)
+    return Saved(tree, project.snapshots.permissions())
+
+
+def put_back(project: Project, before: Saved) -> tuple[list[str], int | None]:
+    """Restores the files that have changed or gone, and leaves the new ones and the base alone.
+
+    Returns their paths, and the checkpoint that undoes it, as a person may have made the change.
+    """
+    with project.transaction():
+        now = project.look().tree
+    target = Target("the files before the checks", before, "", keeps_new_files=True)
+    with _staged(project, now, target) as ready:
+        if not ready.plan.restored:
+            return [], None
+        undo = _save_undo(project, ready, target)
+        _apply(project, ready, undo)
+        return ready.plan.restored, undo
+
+
+def _checkpoint(project: Project, number: int) -> Target:
+    found = next((c for c in project.ledger.checkpoints() if c.number == number), None)
+    if not found:
+        raise UsageError(f"there is no checkpoint {number}. `loopctl log` lists them.")
+    return Target(f"checkpoint {number}", Saved(found.tree, found.permissions), found.base)
+
+
+def _base(project: Project, checkout: Checkout) -> Target:
+    """It has the permissions of the last checkpoint with its files, or else the private ones."""
+    since = [c for c in project.ledger.checkpoints() if checkout.base in (c.tree, c.base)]
+    same = [c.permissions for c in since if c.tree == checkout.base and c.kind != "rewind"]
+    first = since[0].permissions if since else {}
+    permissions = same[-1] if same else {p: mode for p, mode in first.items() if not mode & 0o077}
+    return Target("the base", Saved(checkout.base, permissions), checkout.base)
+
+
+@contextmanager
+def _staged(project: Project, now: str, target: Target) -> Iterator[Staged]:
+    if not store.intact(project.repo, target.files.tree):
+        raise LoopctlError(
+            f"nothing was changed: {target.name} needs files that git has since discarded."
+        )
+    with ExitStack() as stack:
+        try:
+            known = None if target.keeps_new_files else retention.ignored(project)
+            staging = restore.staged(project.snapshots, now, target.files, known)
+            ready = stack.enter_context(staging)
+        except (LoopctlError, OSError) as error:
+            raise LoopctlError(
+                f"nothing was changed, as a file could not be prepared: {error}"
+            ) from None
+        if ready.plan.unsaved:
+            raise LoopctlError(
+                f"nothing was changed: {some(ready.plan.unsaved)} would be overwritten, and could "
+                "not be saved first (too large, unreadable or ignored). Move it away and try again."
+            )
+        yield ready
+
+
+def _save_undo(project: Project, ready: Staged, target: Target) -> int:
+    with project.transaction():
+        retention.spare(project, () if target.keeps_new_files else ready.plan.spared)
+        tree, permissions = ready.undo
+        summary = f"before rewinding to {target.name}"
+        undo = Checkpoint("rewind", tree, summary, permissions=dict(permissions))
+        return retention.checkpoint(project, undo)
+
+
+def _apply(project: Project, ready: Staged, undo: int) -> None:
+    try:
+        restore.apply(project.repo, ready)
+    except OSError as error:
+        path = os.path.relpath(error.filename2 or error.filename or ".", project.repo.root)
+        raise LoopctlError(
+            f"only some files were restored ({some([path])}: {error.strerror}). "
+            f"To undo: loopctl rewind {undo}"
+        ) from None
+
+
+def _record(project: Project, ready: Staged, base: str) -> None:
+    """Marks the files as seen, so that the next event does not take them for a person's edits."""
+    with project.transaction():
+        was_ignored = {path.rstrip("/") for path in project.snapshots.ignored}
+        now = project.look()
+        # The rules that came back may no longer hide these, and the next rewind must not take them.
+        new = project.snapshots.untracked.difference(ready.plan.restored)
+        retention.spare(project, (path for path in new if was_ignored.intersection(lineage(path))))
+        checkout = project.checkout(now, mid_turn=False)
+        project.save(checkout.rewound(base, checkout.seen._replace(tree=now.tree)))

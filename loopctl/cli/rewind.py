@@ -20,20 +20,27 @@ def rewind(
     """Restore the files of a checkpoint."""
     project, by_agent = common.this_project(), common.by_agent()
     prepared = rewinding.prepare(project, checkpoint, by_agent=by_agent)
-    changes = prepared.plan.changes
-    say(
-        f"Rewinding to {prepared.name} will:"
-        if changes
-        else f"There is nothing to restore from {prepared.name}."
-    )
-    for change in changes:
-        say(f"  {'restore' if change.new else 'remove '}  {one_line(change.path, 300)}")
-    for path in prepared.plan.unrestorable:
-        say(f"Not restorable, as snapshots do not hold its content: {one_line(path, 300)}")
-    if not changes:
+    plan, name = prepared.plan, prepared.target.name
+    files = len(plan.restored) + len(plan.removed)
+    say(f"Rewinding to {name} will:" if files else f"There is nothing to restore from {name}.")
+    _list("  restore ", plan.restored)
+    _list("  remove  ", plan.removed)
+    _list("Kept, as git ignores it or once did:", plan.spared)
+    _list("Not restorable, as snapshots do not hold its content:", plan.unrestorable)
+    if not files:
         return
     if not yes and not sys.stdin.isatty():
         raise UsageError("nothing was changed. Add --yes to go ahead.")
     if yes or typer.confirm("Go ahead?"):
-        undo = rewinding.perform(project, prepared, by_agent=by_agent)
-        say(f"Rewound {count(len(changes), 'file')}. To undo: loopctl rewind {undo}")
+        rewinding.perform(project, prepared, by_agent=by_agent, announce=_announce)
+        say(f"Rewound {count(files, 'file')}.")
+
+
+def _list(label: str, paths: list[str]) -> None:
+    for path in paths:
+        say(f"{label} {one_line(path, 300)}")
+
+
+def _announce(undo: int) -> None:
+    say(f"Saved the present files. To undo: loopctl rewind {undo}")
+    sys.stdout.flush()  # it must be there even if this process is killed

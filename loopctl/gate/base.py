@@ -1,89 +1,75 @@
 """Tells the agent's changes from everyone else's, and carries the latter into the base."""
 
+from collections.abc import Callable
+
 from loopctl.core.state import Checkout, Moment
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
-from loopctl.workspace.trees import Entry
-
-KEPT_COMMITS = 500
 
 
 def carry_between_turns(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
     """No agent was at work, so all is a person's but the agent's own work coming back."""
-    changes = trees.changes(repo, checkout.seen.tree, now.tree)
+    seen = checkout.seen
+    changes = trees.all_changes(repo, seen.tree, now.tree)
     if not changes:
-        return checkout._replace(seen=now)
-    agents = {c.path for c in changes if checkout.was_set_aside(c.path, c.new and c.new.oid)}
-    if now.head != checkout.seen.head and checkout.agent_commits:
+        return checkout.having_seen(now)
+    agents = {c.on_disk for c in changes if checkout.was_set_aside(c.path, c.new and c.new.oid)}
+    if now.head != seen.head and checkout.agent_commits:
         checkout = _without_verified_commits(repo, checkout)
-        arrived = history.commits_between(repo, [now.head], [checkout.seen.head])
+        arrived = history.commits_between(repo, [now.head], [seen.head])
         agents |= history.paths_touched(repo, arrived.keys() & set(checkout.agent_commits))
-    unverified = trees.changed_paths(repo, checkout.base, checkout.seen.tree)
-    gone = {c.path: c.old and c.old.oid for c in changes if c.path in unverified}
-    theirs = {change.path: change.new for change in changes if change.path not in agents}
-    return _carry(repo, checkout.setting_aside(gone), now, theirs)
+    unverified = trees.changed_paths(repo, checkout.base, seen.tree)
+    gone = {c.path: c.old and c.old.oid for c in changes if c.on_disk in unverified}
+
+    theirs = [change for change in changes if change.on_disk not in agents]
+    carried = {c.path: c.new for c in theirs if c.on_disk not in unverified}
+    # A person may repair a test that was left red, though its path has unverified changes.
+    repairs = {change.path: change.new for change in theirs}
+    handed_back = _moved(checkout, lambda tree: trees.overlay(repo, tree, repairs))
+    base = trees.overlay(repo, checkout.base, carried)
+    return checkout.setting_aside(gone).carrying(base, handed_back).having_seen(now)
 
 
 def carry_during_turn(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
-    """An agent was at work, so all is its own but older commits that it pulled or switched to."""
+    """An agent was at work, so all is its own but what other people's commits brought."""
     seen = checkout.seen
-    if (now.head, now.tips) == (seen.head, seen.tips):
-        return checkout._replace(seen=now)
+    if (now.head, now.tips, now.incoming) == (seen.head, seen.tips, seen.incoming):
+        return checkout.having_seen(now)
+    from loopctl.workspace import arrivals
+
     checkout = _without_verified_commits(repo, checkout)
-    agents = (*checkout.agent_commits, *_made_since(repo, seen, now))
-    checkout = checkout._replace(agent_commits=agents[-KEPT_COMMITS:])
-    return _carry(repo, checkout, now, _pulled(repo, checkout, now))
+    checkout = checkout.with_agent_commits((*checkout.agent_commits, *_made_since(repo, seen, now)))
+    if patches := arrivals.between(repo, seen, now, checkout.agent_commits):
+        base = arrivals.apply(repo, checkout.base, patches, now.tree)
+        handed_back = _moved(checkout, lambda tree: arrivals.apply(repo, tree, patches, now.tree))
+        checkout = checkout.carrying(_with_hidden(repo, checkout.base, base, now), handed_back)
+    return checkout.having_seen(now)
 
 
-def _carry(
-    repo: Repo, checkout: Checkout, now: Moment, theirs: dict[str, Entry | None]
-) -> Checkout:
-    if not theirs:
-        return checkout._replace(seen=now)
-    unverified = trees.changed_paths(repo, checkout.base, checkout.seen.tree)
-    carried = {path: entry for path, entry in theirs.items() if path not in unverified}
+def _moved(checkout: Checkout, carry: Callable[[str], str]) -> dict[str, tuple[str, ...]]:
+    """The trees that were handed back, each with the same changes as the base."""
     handed_back: dict[str, tuple[str, ...]] = {}
-    for old, keys in checkout.handed_back.items():  # a person may repair a test that was left red
-        new = trees.overlay(repo, old, theirs)
+    for old, keys in checkout.handed_back.items():
+        new = carry(old)
         handed_back[new] = (*handed_back.get(new, ()), *keys)
-    base = trees.overlay(repo, checkout.base, carried)
-    return checkout._replace(base=base, seen=now, handed_back=handed_back)
+    return handed_back
 
 
-def _pulled(repo: Repo, checkout: Checkout, now: Moment) -> dict[str, Entry | None]:
-    """The base's entries as they would be with only other people's commits brought in."""
-    seen, agents = checkout.seen, set(checkout.agent_commits)
-    if not seen.head or not now.head or now.head == seen.head:
-        return {}
-    arrived = history.commits_between(repo, [now.head], [seen.head])
-    tip = next((commit for commit in arrived if commit not in agents), None)
-    if not tip and now.branch in (seen.branch, "(detached)"):
-        return {}  # merely dropping commits from a branch is neither a pull nor a switch
-    own = history.paths_touched(repo, arrived.keys() & agents)
-    on_disk = trees.changed_paths(repo, seen.tree, now.tree)
-    incoming = trees.changes(repo, seen.head, now.head)
-    incoming = [change for change in incoming if change.path in on_disk and change.path not in own]
-    pulled = {change.path: change.new for change in incoming}
-
-    # Where both sides changed a file, the base takes the other side's lines and keeps its own.
-    ours = {change.path: change.new for change in trees.changes(repo, seen.head, checkout.base)}
-    both = [change for change in incoming if change.path in ours]
-    if tip and own and agents.isdisjoint(history.commits_between(repo, [tip], [seen.head])):
-        upstream = trees.changes(repo, history.fork_point(repo, seen.head, tip) or tip, tip)
-        both += [change for change in upstream if change.path in own and change.path in on_disk]
-    for path, old, new in both:
-        if merged := trees.merge(repo, trees.find(repo, checkout.base, path), old, new):
-            pulled[path] = merged
-    return pulled
+def _with_hidden(repo: Repo, old: str, base: str, now: Moment) -> str:
+    """What git hides of a file that has arrived, and is as it came, has arrived with it."""
+    arrived = trees.changed_paths(repo, old, base)
+    arrived -= {change.path for change in trees.changes(repo, base, now.tree)}
+    hidden = {
+        c.path: c.new for c in trees.all_changes(repo, base, now.tree) if c.on_disk in arrived
+    }
+    return trees.overlay(repo, base, hidden) if hidden else base
 
 
 def _made_since(repo: Repo, seen: Moment, now: Moment) -> list[str]:
     """Commits that are new to the clone and were not simply fetched from an earlier time."""
     new = history.commits_between(repo, [now.head, *now.tips], [seen.head, *seen.tips])
     reflog = history.reflog(repo) if new and now.head else []
-    local = {
-        commit for commit, action in reflog if action.startswith(("commit", "cherry", "revert"))
-    }
+    local = {commit for commit, action in reflog if history.makes_a_commit(action)}
     return [commit for commit, time in new.items() if time >= int(seen.time) or commit in local]
 
 
@@ -91,6 +77,4 @@ def _without_verified_commits(repo: Repo, checkout: Checkout) -> Checkout:
     if not checkout.agent_commits or checkout.base != checkout.seen.tree:
         return checkout
     elsewhere = history.commits_between(repo, checkout.agent_commits, [checkout.seen.head])
-    return checkout._replace(
-        agent_commits=tuple(c for c in checkout.agent_commits if c in elsewhere)
-    )
+    return checkout.with_agent_commits(c for c in checkout.agent_commits if c in elsewhere)

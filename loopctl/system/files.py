@@ -1,8 +1,10 @@
 """Writes a file whole or not at all."""
 
+import errno
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 
 def write(path: str | os.PathLike[str], data: bytes, *, mode: int = 0o666) -> None:
@@ -12,14 +14,35 @@ def write(path: str | os.PathLike[str], data: bytes, *, mode: int = 0o666) -> No
             stream.write(data)
         return
     target = os.path.realpath(path)
+    with (
+        _draft_of(target) as draft,
+        open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
+    ):
+        with suppress(FileNotFoundError):
+            os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def move(source: str, target: str) -> None:
+    """Puts a file or a link in the place of another, which is not followed if it is a link."""
+    import shutil
+
+    try:
+        os.replace(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with _draft_of(target) as draft:
+            shutil.copy(source, draft, follow_symlinks=False)
+
+
+@contextmanager
+def _draft_of(target: str) -> Iterator[str]:
     draft = os.path.join(os.path.dirname(target), f".loopctl-{os.urandom(4).hex()}.tmp")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            with suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        yield draft
         os.replace(draft, target)
     finally:
         with suppress(FileNotFoundError):

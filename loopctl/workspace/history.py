@@ -1,12 +1,16 @@
 """Questions about the user's commits and branches."""
 
+import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import takewhile
 
 from loopctl.core.errors import LoopctlError, UsageError
-from loopctl.workspace.repo import Repo, fields
+from loopctl.workspace.repo import SETTINGS, Repo, fields
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_SEARCHED_COMMITS = 5000
+_REBASE_STEPS = ("(pick)", "(continue)", "(reword)", "(edit)", "(squash)", "(fixup)")
 _FETCH = "Fetch the full history: `git fetch --unshallow`, `fetch-depth: 0` or `GIT_DEPTH: 0`."
 
 
@@ -37,6 +41,11 @@ def is_ignored(repo: Repo, path: str) -> bool:
     return bool(_ask(repo, "check-ignore", "--", path))
 
 
+def files(repo: Repo) -> list[str]:
+    """Every file that is tracked, or is not ignored."""
+    return fields(repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+
 def starting_commit(repo: Repo, head: str | None) -> str | None:
     """The commit that a linked worktree was created from; HEAD for any other."""
     visited = reflog(repo) if repo.linked and head else []
@@ -47,12 +56,36 @@ def commits_between(
     repo: Repo, tips: Iterable[str | None], known: Iterable[str | None]
 ) -> dict[str, int]:
     """The commits that `tips` reach and `known` do not, with their times."""
-    lines = [*filter(None, tips), *(f"^{commit}" for commit in known if commit), ""]
-    stdin = "\n".join(lines).encode()
-    words = repo.git("rev-list", "--timestamp", "--ignore-missing", "--stdin", stdin=stdin).split()
-    return {
-        commit.decode(): int(time) for time, commit in zip(words[::2], words[1::2], strict=True)
-    }
+    rows = map(str.split, _rev_list(repo, tips, known, "--timestamp"))
+    return {commit: int(time) for time, commit in rows}
+
+
+def parents_between(repo: Repo, tip: str, known: str) -> dict[str, list[str]]:
+    """The commits that `tip` reaches and `known` does not, with their parents."""
+    rows = map(str.split, _rev_list(repo, [tip], [known], "--parents"))
+    return {commit: parents for commit, *parents in rows}
+
+
+def parent(repo: Repo, commit: str) -> str | None:
+    rows = _rev_list(repo, [commit], [], "--parents", "--no-walk")
+    return next((first for row in rows for first in row.split()[1:]), None)
+
+
+def originals(
+    repo: Repo, copies: Collection[str], tips: Iterable[str], known: Iterable[str]
+) -> dict[str, list[str]]:
+    """What each copy was made from, among the commits that `tips` reach and `known` do not."""
+    candidates: dict[str, list[str]] = {}
+    for commit, authorship in _authorships(repo, tips, known, f"-n{_SEARCHED_COMMITS}").items():
+        candidates.setdefault(authorship, []).insert(0, commit)
+    found = {}
+    for copy, authorship in _authorships(repo, copies, [], "--no-walk").items():
+        same = candidates.get(authorship, [])
+        if len(same) > 1:  # a script can make several in one second
+            paths = paths_touched(repo, [copy])
+            same = [commit for commit in same if paths & paths_touched(repo, [commit])]
+        found[copy] = same
+    return found
 
 
 def fork_point(repo: Repo, one: str, other: str) -> str | None:
@@ -64,25 +97,49 @@ def fork_point(repo: Repo, one: str, other: str) -> str | None:
 def paths_touched(repo: Repo, commits: Collection[str]) -> set[str]:
     if not commits:
         return set()
-    options = (
-        "-r",
-        "-c",
-        "-z",
-        "--root",
-        "--name-only",
-        "--no-commit-id",
-        "--no-renames",
-        "--stdin",
-    )
-    return set(fields(repo.git("diff-tree", *options, stdin="\n".join([*commits, ""]).encode())))
+    options = ("-r", "-c", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames")
+    stdin = "".join(f"{commit}\n" for commit in commits).encode()
+    return set(fields(repo.git("diff-tree", *options, "--stdin", stdin=stdin)))
 
 
 def reflog(repo: Repo) -> list[tuple[str, str]]:
     """HEAD's commits and what led to each, latest first."""
-    log = repo.git(
-        "log", "-g", "-z", "-n5000", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
-    )
-    return [(line.partition(" ")[0], line.partition(" ")[2]) for line in fields(log)]
+    options = ("-g", "-z", f"-n{_SEARCHED_COMMITS}", "--no-show-signature", "--format=%H %gs")
+    lines = fields(repo.git("log", *options, "HEAD", "--"))
+    return [(line.partition(" ")[0], line.partition(" ")[2]) for line in lines]
+
+
+def actions_since(repo: Repo, commit: str) -> list[tuple[str, str]]:
+    """HEAD's commits since it was last at this one, each with a name such as "rebase (pick)"."""
+    since = takewhile(lambda entry: entry[0] != commit, reflog(repo))
+    return [(visited, action.partition(":")[0]) for visited, action in since]
+
+
+def makes_a_commit(action: str) -> bool:
+    """Whether this entry of the reflog is for a new commit, whatever date that was given."""
+    name, _, detail = action.partition(": ")
+    is_made = name.startswith(("commit", "cherry", "revert")) or name.endswith(_REBASE_STEPS)
+    return (is_made and detail != "fast-forward") or detail.startswith("Merge made by")
+
+
+def _rev_list(
+    repo: Repo, tips: Iterable[str | None], known: Iterable[str | None], *options: str
+) -> list[str]:
+    lines = [*filter(None, tips), *(f"^{commit}" for commit in known if commit), ""]
+    # A commit may have been discarded, which a partial clone would otherwise try to fetch.
+    lenient = ("--ignore-missing", "--missing=allow-any")
+    listed = repo.git("rev-list", *options, *lenient, "--stdin", stdin="\n".join(lines).encode())
+    return os.fsdecode(listed).split("\n")[:-1]
+
+
+def _authorships(
+    repo: Repo, tips: Iterable[str], known: Iterable[str], option: str
+) -> dict[str, str]:
+    """What a copy of each commit keeps: its author, its date and its subject."""
+    rows = _rev_list(repo, tips, known, option, "--no-merges", "--format=%ae %at %s")
+    return {
+        row.removeprefix("commit "): kept for row, kept in zip(rows[::2], rows[1::2], strict=True)
+    }
 
 
 def _resolve(repo: Repo, ref: str) -> str | None:
@@ -100,6 +157,6 @@ def _ask(repo: Repo, *args: str) -> str | None:
     # GitPython adds to the inherited environment, so the repository is named outright.
     place = {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": repo.root, "GIT_COMMON_DIR": repo.common_dir}
     try:
-        return str(Git(repo.root).execute(["git", *args], env=place))
+        return str(Git(repo.root).execute(["git", *SETTINGS, *args], env=place))
     except GitCommandError:
         return None

@@ -16,12 +16,16 @@ _REPOSITORY_VARIABLES = frozenset({
 })  # fmt: skip
 
 # Settings that would make git refuse, write, run the user's hooks or distort what it prints.
-_SETTINGS = (
-    "core.safecrlf=false",
-    "core.splitIndex=false",
-    "core.hooksPath=/dev/null",
-    "core.quotepath=false",
-    "diff.suppressBlankEmpty=false",
+SETTINGS = (
+    *("-c", "core.safecrlf=false"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.hooksPath=/dev/null"),
+    *("-c", "core.quotepath=false"),
+    *("-c", "diff.suppressBlankEmpty=false"),
+    # A partial clone fetches what it lacks, and a fetch would start these in the user's repository.
+    *("-c", "gc.auto=0"),
+    *("-c", "maintenance.auto=false"),
+    *("-c", "fetch.writeCommitGraph=false"),
 )
 
 
@@ -68,10 +72,9 @@ class Repo(NamedTuple):
     def start(
         self, *args: str, borrow: bool = True, env: dict[str, str] | None = None
     ) -> "subprocess.Popen[bytes]":
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         try:
             return subprocess.Popen(
-                ["git", *settings, *args],
+                ["git", *SETTINGS, *args],
                 cwd=self.root,
                 env=self.git_environment(borrow=borrow) | (env or {}),
                 stdin=subprocess.PIPE,
@@ -91,8 +94,12 @@ def finish(process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
     """The output of a git process, which must succeed."""
     out, err = process.communicate(stdin)
     if process.returncode:
-        raise LoopctlError(f"git failed: {' '.join(err.decode(errors='replace').split())[:400]}")
+        raise failure(err)
     return out
+
+
+def failure(said: bytes) -> LoopctlError:
+    return LoopctlError(f"git failed: {' '.join(said.decode(errors='replace').split())[:400]}")
 
 
 def fields(output: bytes) -> list[str]:

@@ -2,149 +2,214 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
+from loopctl.core.policy import Globs
 from loopctl.core.state import Moment
-from loopctl.workspace import trees
-from loopctl.workspace.repo import Repo, finish, quote
-from loopctl.workspace.scan import FileState, assumed_unchanged, scan, stamp_of
-from loopctl.workspace.trees import NOT_STORED, SUBMODULE, SYMLINK, Entry
+from loopctl.workspace import contents, litter, refs, store, trees, unlisted
+from loopctl.workspace.cache import UNCOPIED
+from loopctl.workspace.cache import SnapshotCache as SnapshotCache
+from loopctl.workspace.contents import Content
+from loopctl.workspace.leftovers import Leftovers
+from loopctl.workspace.repo import Repo
+from loopctl.workspace.scan import FileState, is_settled, scan, unseen_ignore_rules
 
-MAX_FILE_BYTES = 32 * 2**20
-MAX_SNAPSHOT_BYTES = 512 * 2**20  # of uncommitted files; past it the largest are not stored
+_KEPT_PERMISSIONS = 500
+_WATCHED_FOR_PERMISSIONS = 100
+_TREE_BYTES = 64 * 2**10  # a generous guess at the tree objects of one snapshot
 
 
-class SnapshotCache(NamedTuple):
-    """What the last snapshot learned, so that the next reads only what changed."""
+class Aftermath(NamedTuple):
+    """The files after a run of the checks."""
 
-    head: str | None
-    tree: str
-    files: dict[str, str]  # "stamp mode oid" for each path that differs from HEAD; "" if deleted
-    index_stamp: str  # of the user's index, when `assumed` was listed
-    assumed: tuple[str, ...]
-    leftovers: dict[str, str]  # the stamps of untracked files that a check left behind
+    now: Moment
+    changed: set[str]
+    disturbed: set[str]  # these changed and changed back, so the checks may have read anything
 
 
 class Snapshots:
     def __init__(self, repo: Repo, cache: SnapshotCache | None = None) -> None:
-        os.makedirs(repo.objects, exist_ok=True)
-        self.repo = repo
-        self.cache = cache or SnapshotCache(None, "", {}, "", (), {})
-        self._untracked: dict[str, str] = {}  # stamps, as of the last snapshot
+        self.repo, self.lease = repo, store.Lease(repo)
+        self.cache = cache or SnapshotCache()
+        self.held: set[str] = set()  # trees that this process needs, whatever the ledger says
 
-    def take(self) -> Moment:
-        with self.repo.start("rev-parse", "--branches", "--remotes") as branches:
-            moment = self._take(is_output=None)
-            return moment._replace(tips=tuple(sorted(set(finish(branches).decode().split()))))
+        # As of the last snapshot.
+        self.files: dict[str, FileState] = {}  # those that it had to look at
+        self.ignored: tuple[str, ...] = ()  # by git; a folder ends with a slash
+        self.untracked: set[str] = set()  # with the litter and the leftovers
+        self.litter: set[str] = set()
+        self._time = 0
+
+        self._ignore = Globs()
+        self._leftovers = Leftovers(self.cache.leftovers)
+        self._written: set[str] = set()  # during the last run of the checks
+
+    def take(self, ignore: Globs | None = None, *, copy: bool = True) -> Moment:
+        """Without `copy` the tree is fit to compare, but lacks the files that are new in it."""
+        self._ignore = self._ignore if ignore is None else ignore
+        tips = refs.tips(self.repo, self.cache.tips)
+        moment = self._take(self._leftovers.among, copy=copy)
+        self.cache = self.cache._replace(tips=tips)
+        return moment._replace(tips=tips.commits, incoming=refs.incoming(self.repo))
+
+    def after_checks(
+        self, before: Moment, is_output: Callable[[str], bool], *, alone: bool
+    ) -> Aftermath:
+        """`alone` says that no agent was at work meanwhile, so a new file is a check's output."""
+        last, since = self.cache, self._time
+
+        def leftovers(untracked: Mapping[str, str]) -> set[str]:
+            return self._leftovers.after_checks(untracked, last.files, is_output, alone=alone)
+
+        after = self._take(leftovers, thorough=True)
+        changed = trees.changed_paths(self.repo, before.tree, after.tree)
+        changed -= self.cache.leftovers.keys() - self.files.keys()
+        written = changed | self._written_since(since, last)
+        # One stash and pop is told from a generator by whether the next run does it again.
+        again = written & {*self._written, *last.rewritten}
+        self._written, self.cache = written, self.cache._replace(rewritten=tuple(sorted(again)))
+        now = before._replace(tree=after.tree, ignore_rules=after.ignore_rules)
+        return Aftermath(now, changed, written - changed - again)
 
     def take_after_checks(self, before: Moment, is_output: Callable[[str], bool]) -> Moment:
-        """Leaves out the untracked files that are new, were left before, or are known outputs."""
-        after = self._take(is_output)
-        return before._replace(tree=after.tree, ignore_rules=after.ignore_rules)
+        return self.after_checks(before, is_output, alone=True).now
 
     def keep_leftovers(self, leftovers: Collection[str]) -> None:
-        """Drops all other leftovers, so that the next snapshot holds those files."""
         kept = {path: stamp for path, stamp in self.cache.leftovers.items() if path in leftovers}
-        self.cache = self.cache._replace(leftovers=kept)
+        self._leftovers.certain, self.cache = kept, self.cache._replace(leftovers=dict(kept))
+
+    @property
+    def _untracked(self) -> set[str]:
+        return self.untracked
+
+    def without_leftovers(self, base: str, tree: str) -> str:
+        """A leftover that was once carried into the base must not look deleted."""
+        deleted = {change.path for change in trees.changes(self.repo, base, tree) if not change.new}
+        gone = deleted & {*self.cache.leftovers, *self.litter}
+        return trees.overlay(self.repo, base, dict.fromkeys(gone)) if gone else base
+
+    def permissions(self) -> dict[str, int]:
+        """Of the files that the last snapshot looked at, since a tree has no room for them."""
+        files = [(not f.has_odd_permissions, p, f) for p, f in self.files.items() if f.is_ordinary]
+        return {path: file.permissions for _, path, file in sorted(files)[:_KEPT_PERMISSIONS]}
 
     def learn(self, other: SnapshotCache) -> None:
-        """Takes in the leftovers that another process has found meanwhile."""
-        self.cache = self.cache._replace(leftovers=other.leftovers | self.cache.leftovers)
+        """Takes in what another process has found meanwhile."""
+        self._leftovers.certain = other.leftovers | self._leftovers.certain
+        cache = self.cache if self.cache.listed else other
+        copied = max(cache.copied, other.copied)
+        self.cache = cache._replace(leftovers=dict(self._leftovers.certain), copied=copied)
 
     def forget(self) -> None:
-        self.cache = self.cache._replace(tree="", files={})
+        self.cache = self.cache._replace(tree="", files={}, filter_rules="")
 
-    def _take(self, is_output: Callable[[str], bool] | None) -> Moment:
-        repo, cache, started = self.repo, self.cache, time.time_ns()
-        index = _index_stamp(repo)
-        assumed = cache.assumed if index == cache.index_stamp else assumed_unchanged(repo)
-        found = scan(repo, assumed)
+    def needed(self) -> set[str]:
+        """The objects that no sweep may take."""
+        first = (line.partition(" ")[2] for line in self.cache.first_found.values())
+        return {self.cache.tree, *self.held, *first}
 
-        leftovers = self._leftovers(found.files, is_output)
-        files = {p: f for p, f in found.files.items() if not f or leftovers.get(p) != f.stamp}
-        entries = self._store(files)
-        same = cache.tree and cache.head == found.head and entries == _entries(cache.files)
-        tree = cache.tree if same else trees.overlay(repo, found.head, entries)
+    def swept(self) -> None:
+        self.cache = self.cache._replace(copied=0)
 
-        lines = {path: _line(files[path], entry, started) for path, entry in entries.items()}
-        self.cache = SnapshotCache(found.head, tree, lines, index, assumed, leftovers)
-        rules = _ignore_rules(repo, found.ignore_files)
-        return Moment(tree, found.head, found.branch, ignore_rules=rules, time=started / 1e9)
+    def _take(
+        self,
+        leftovers_among: Callable[[Mapping[str, str]], set[str]],
+        *,
+        copy: bool = True,
+        thorough: bool = False,
+    ) -> Moment:
+        found = scan(self.repo)
+        cache, files = unlisted.complete(self.repo, self.cache, found, thorough=thorough)
+        untracked = {path: file for path, file in files.items() if file and file.untracked}
+        self.litter = {path for path, file in untracked.items() if self._is_litter(path, file)}
+        stamps = {path: untracked[path].stamp for path in untracked.keys() - self.litter}
+        paths = files.keys() - self.litter - leftovers_among(stamps)
+        self.files = {path: file for path in paths if (file := files[path])}
+        self.untracked, self.ignored, self._time = set(untracked), found.ignored, found.time
 
-    def _leftovers(
-        self, files: Mapping[str, FileState | None], is_output: Callable[[str], bool] | None
-    ) -> dict[str, str]:
-        before = self._untracked
-        self._untracked = {
-            path: file.stamp for path, file in files.items() if file and file.untracked
-        }
-        leftovers = {p: stamp for p, stamp in self.cache.leftovers.items() if p in self._untracked}
-        if is_output:
-            for path, stamp in self._untracked.items() - before.items():
-                is_new = path not in before and path not in self.cache.files
-                if is_new or path in leftovers or is_output(path):
-                    leftovers[path] = stamp
-        return leftovers
+        cache = cache._replace(head=found.head, leftovers=dict(self._leftovers.certain))
+        self.cache = self._with_tree(self._with_files(cache, paths, copy))
+        rules = "\n".join(unseen_ignore_rules(self.repo, found))
+        return Moment(
+            self.cache.tree, found.head, found.branch, ignore_rules=rules, time=found.time / 1e9
+        )
 
-    def _store(self, files: Mapping[str, FileState | None]) -> dict[str, Entry | None]:
-        entries: dict[str, Entry | None] = dict.fromkeys(files)
-        unread, total = {}, 0
-        for size, path, file in sorted((f.size, path, f) for path, f in files.items() if f):
-            total += size
-            known, _, oid = self.cache.files.get(path, "").rpartition(" ")
-            if known == f"{file.stamp} {file.mode}":
-                entries[path] = Entry(file.mode, oid)
-            elif special := self._store_special(path, file, total):
-                entries[path] = Entry(file.mode, special)
-            else:
-                unread[path] = file
-        if unread:
-            names = os.fsencode("".join(f"{quote(path)}\n" for path in unread))
-            oids = self._hash(names, "-w", "--stdin-paths").split()
-            for (path, file), oid in zip(unread.items(), oids, strict=True):
-                entries[path] = Entry(file.mode, oid)
-        return entries
+    def _is_litter(self, path: str, file: FileState) -> bool:
+        was_emptied = bool(self.cache.files.get(path))
+        is_placeholder = not was_emptied and litter.is_placeholder(path, file.size)
+        return is_placeholder or litter.is_litter(path) or self._ignore.matches(path)
 
-    def _store_special(self, path: str, file: FileState, total: int) -> str | None:
-        """The id of anything but an ordinary file that is within the limits."""
-        full, stamp = self.repo.path(path), os.fsencode(file.stamp)
-        if file.mode == SUBMODULE:  # its commit, or with edits an id that only stands for them
-            return self._hash(stamp, "--stdin") if "\n" in file.stamp else file.stamp
-        if file.mode == SYMLINK:
-            return self._hash(os.fsencode(os.readlink(full)), "-w", "--stdin")
-        if file.size > MAX_FILE_BYTES or total > MAX_SNAPSHOT_BYTES or not os.access(full, os.R_OK):
-            return self._hash(NOT_STORED + stamp, "-w", "--stdin")
-        return None
+    def _with_files(
+        self, cache: SnapshotCache, paths: Collection[str], copy: bool
+    ) -> SnapshotCache:
+        last = self.cache
+        known = self._known(copy) if cache.filter_rules == last.filter_rules else {}
+        reader = contents.Reader(self.repo, last.first_found, copy=copy)
+        read = known | reader.read(self.files, skip=known)
+        watched = self._to_watch(read)
 
-    def _hash(self, stdin: bytes, *options: str) -> str:
-        # Without borrowing: a blob that is only staged would not survive the user's `git gc`.
-        return self.repo.git("hash-object", *options, stdin=stdin, borrow=False).decode().strip()
+        lines = dict.fromkeys((path for path in paths if path not in read), "")
+        for path in (p for p in read if p in watched or not self.files[p].committed):
+            lines[path] = last.files[path] if path in known else self._line(path, read[path], copy)
+        # Litter that an earlier version or policy stored stays as it was, or it would look deleted.
+        stored = (path for path in self.litter if last.stamp(path)[:1] not in ("", UNCOPIED))
+        lines |= {path: last.files[path] for path in stored}
+
+        cache = cache._replace(files=lines, watched=watched, copied=cache.copied + reader.copied)
+        return self._with_hidden(cache, {path: c for path, c in read.items() if c.hidden})
+
+    def _known(self, copy: bool) -> dict[str, Content]:
+        """The files that have not been written since they were read."""
+        cache, known = self.cache, {}
+        for path, file in self.files.items():
+            stamp = cache.stamp(path) if copy else cache.stamp(path).removeprefix(UNCOPIED)
+            entry = cache.entry(path) if stamp == file.stamp else None
+            if entry and entry.mode == file.mode and file.committed in ("", entry.oid):
+                known[path] = Content(entry, cache.hidden.get(path, ""), path in cache.watched)
+        return known
+
+    def _to_watch(self, read: Mapping[str, Content]) -> dict[str, str]:
+        files, first_found = self.files, self.cache.first_found
+        odd = sorted(p for p in read if files[p].committed and files[p].has_odd_permissions)
+        paths = [p for p, c in read.items() if c.hidden or c.watched or p in first_found]
+        return {path: files[path].committed for path in (*paths, *odd[:_WATCHED_FOR_PERMISSIONS])}
+
+    def _line(self, path: str, content: Content, copy: bool) -> str:
+        file = self.files[path]
+        stamp = file.stamp if is_settled(file.changed, self._time) else "racy"
+        mark = "" if copy or file.committed else UNCOPIED
+        return f"{mark}{stamp} {content.entry.mode} {content.entry.oid}"
+
+    def _with_hidden(self, cache: SnapshotCache, odd: Mapping[str, Content]) -> SnapshotCache:
+        """Records what git does not report: a file's own bytes, and paths that came or went."""
+        missing = cache.outline.missing(self.repo)
+        if not self.cache.listed:
+            found = {path: f"{content.entry.oid} {content.hidden}" for path, content in odd.items()}
+            return cache._replace(first_found=found, first_missing=tuple(sorted(missing)))
+        first = set(cache.first_missing)
+        back = {path for path in first - missing if os.path.lexists(self.repo.path(path))}
+        marks = {p + trees.WHOLE: store.put(self.repo, b"") for p in (missing - first) | back}
+        return cache._replace(hidden={path: odd[path].hidden for path in odd} | marks)
+
+    def _with_tree(self, cache: SnapshotCache) -> SnapshotCache:
+        last, entries = self.cache, cache.entries()
+        if last.tree and (last.head, last.entries()) == (cache.head, entries):
+            return cache
+        tree = trees.overlay(self.repo, cache.head, entries)
+        return cache._replace(tree=tree, copied=cache.copied + _TREE_BYTES)
+
+    def _written_since(self, since: int, last: SnapshotCache) -> set[str]:
+        times = {path: file.changed for path, file in self.files.items()}
+        if last.index_stamp != self.cache.index_stamp:  # git may have put a deleted file back
+            deleted = (path for path, line in last.files.items() if not line)
+            times |= {path: _folder_changed(self.repo.path(path)) for path in deleted}
+        now = time.time_ns()  # a later time is that of a clock which has been put back
+        return {path for path, changed in times.items() if since < changed <= now}
 
 
-def _line(file: FileState | None, entry: Entry | None, started: int) -> str:
-    if not file or not entry:
-        return ""
-    # A second edit within one tick of the file system's clock would leave the same stamp.
-    tick = 2 * 10**9 if file.changed % 10**9 == 0 else 20 * 10**6
-    return f"{file.stamp if file.changed < started - tick else 'racy'} {entry.mode} {entry.oid}"
-
-
-def _entries(lines: Mapping[str, str]) -> dict[str, Entry | None]:
-    return {path: Entry(*line.rsplit(" ", 2)[1:]) if line else None for path, line in lines.items()}
-
-
-def _index_stamp(repo: Repo) -> str:
-    path = os.path.join(repo.git_dir, "index")
-    return stamp_of(os.stat(path)) if os.path.exists(path) else ""
-
-
-def _ignore_rules(repo: Repo, ignore_files: Iterable[str]) -> str:
-    rules = list(ignore_files)
-    exclude = os.path.join(repo.common_dir, "info", "exclude")
-    if os.path.isfile(exclude):
-        with open(exclude, encoding="utf-8", errors="replace") as file:
-            # Agents' own tools add their dot-directories here, which is nobody's work.
-            lines = (line.strip().removeprefix("**").removeprefix("/") for line in file)
-            rules += [line for line in lines if line[:1] not in "#."]
-    return "\n".join(rules)
+def _folder_changed(path: str) -> int:
+    """When the nearest folder above this path last gained or lost a file."""
+    while not os.path.isdir(path := os.path.dirname(path)):
+        pass
+    return os.stat(path).st_ctime_ns

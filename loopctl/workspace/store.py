@@ -1,28 +1,99 @@
-"""Keeps the private object store bounded, and notices when it has lost something."""
+"""Our private object store: writes to it, bounds it, and notices when it has lost something."""
 
+import fcntl
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 from loopctl.core.errors import LoopctlError
 from loopctl.workspace.repo import Repo
 
 # A stop that is still running holds trees which the ledger does not name yet.
 GRACE_SECONDS = 3600
+SCRATCH = "scratch-"  # begins the name of each temporary folder beside the store
+_CLOCK_SECONDS = 2  # the coarsest that a file's time can be
 
 
-def sweep(repo: Repo, kept: Iterable[str]) -> int:
-    """Deletes the objects that no kept tree needs, and returns the size of those that one does."""
+def oid_of(repo: Repo, data: bytes, kind: str = "blob") -> str:
+    import hashlib
+
+    digest = hashlib.new(_algorithm(repo.common_dir), _header(kind, data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def put(repo: Repo, data: bytes, kind: str = "blob") -> str:
+    """Writes a loose object.
+
+    Git would skip one that the user's store has and may drop. Kept from seeing that store, it
+    would fetch every entry of a tree in a partial clone.
+    """
+    import zlib
+
+    oid = oid_of(repo, data, kind)
+    path = os.path.join(repo.objects, oid[:2], oid[2:])
+    with suppress(OSError):
+        os.utime(path)  # so that a sweep sees it as new
+        return oid
+    draft = f"{path}.{os.urandom(4).hex()}"
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(draft, "wb") as file:
+            file.write(zlib.compress(_header(kind, data) + data, 1))
+        os.replace(draft, path)
+    except OSError as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise LoopctlError(
+            f"cannot write a snapshot to {repo.objects}: {error.strerror}."
+        ) from None
+    return oid
+
+
+class Lease:
+    """For as long as it lives, tells other processes that this one may hold unnamed objects."""
+
+    def __init__(self, repo: Repo) -> None:
+        os.makedirs(repo.objects, exist_ok=True)
+        self._since = time.time() - _CLOCK_SECONDS
+        self._folder = os.open(repo.objects, os.O_RDONLY)
+        self._lock(fcntl.LOCK_SH)
+
+    def __del__(self) -> None:
+        with suppress(AttributeError):  # the folder could not be opened
+            os.close(self._folder)
+
+    @contextmanager
+    def unheld_before(self) -> Iterator[float]:
+        """A time before which no object is held by a process."""
+        is_alone = self._lock(fcntl.LOCK_EX | fcntl.LOCK_NB)
+        try:
+            yield max(time.time() - GRACE_SECONDS, self._since if is_alone else 0)
+        finally:
+            self._lock(fcntl.LOCK_SH)
+
+    def _lock(self, kind: int) -> bool:
+        with suppress(OSError):  # it is taken, or the file system has no locks
+            fcntl.flock(self._folder, kind)
+            return True
+        return False
+
+
+def sweep(repo: Repo, kept: Iterable[str], lease: Lease) -> int:
+    """Deletes the objects that nothing kept needs, and returns the size of those that it does."""
     needed = set(_objects(repo, kept, "--ignore-missing", "--missing=allow-any"))
     size = 0
-    for oid, path in _files(repo):
-        with suppress(FileNotFoundError):
-            status = os.stat(path)
-            if oid in needed:
-                size += status.st_size
-            elif status.st_mtime < time.time() - GRACE_SECONDS:
-                os.unlink(path)
+    with lease.unheld_before() as limit:
+        for oid, path in _files(repo):
+            with suppress(FileNotFoundError):
+                status = os.stat(path)
+                if oid in needed:
+                    size += status.st_size
+                elif status.st_mtime < limit:
+                    os.unlink(path)
+        _clear_scratch(repo, limit)
     return size
 
 
@@ -33,6 +104,28 @@ def intact(repo: Repo, *trees: str) -> bool:
     except LoopctlError:
         return False
     return True
+
+
+def _clear_scratch(repo: Repo, limit: float) -> None:
+    """Removes the temporary folders of processes that were killed."""
+    import shutil
+
+    for folder in os.scandir(repo.home):
+        with suppress(FileNotFoundError):
+            if folder.name.startswith(SCRATCH) and folder.stat().st_mtime < limit:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _header(kind: str, data: bytes) -> bytes:
+    return f"{kind} {len(data)}\0".encode()
+
+
+@lru_cache
+def _algorithm(common_dir: str) -> str:
+    with suppress(FileNotFoundError), open(os.path.join(common_dir, "config"), "rb") as config:
+        if b"objectformat=sha256" in b"".join(config.read().lower().split()):
+            return "sha256"
+    return "sha1"
 
 
 def _objects(repo: Repo, trees: Iterable[str], *options: str) -> list[str]:

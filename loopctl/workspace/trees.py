@@ -3,17 +3,25 @@
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
+from loopctl.core.policy import Globs
+from loopctl.workspace import store
 from loopctl.workspace.repo import Repo, fields
 
 DIRECTORY, SYMLINK, SUBMODULE = "40000", "120000", "160000"
 
 # The start of the blob that stands in for a file which is too large or unreadable.
 NOT_STORED = b"loopctl: this file was not stored\0"
+
+# A snapshot keeps what git does not report in this folder, whose name no project can use.
+# It has a file's own bytes under the file's path, where a checkout of its blob would give others.
+HIDDEN = ".git/"
+WHOLE = (
+    "/.git"  # after a path there: all of it left the disk, or came back, with git saying nothing
+)
 
 
 class Entry(NamedTuple):
@@ -30,10 +38,29 @@ class Change(NamedTuple):
     def is_submodule(self) -> bool:
         return any(side and side.mode == SUBMODULE for side in (self.old, self.new))
 
+    @property
+    def on_disk(self) -> str:
+        """The path that a change under HIDDEN is about, or else its own."""
+        return self.path.removeprefix(HIDDEN).removesuffix(WHOLE)
+
+
+def changes(repo: Repo, old: str, new: str) -> list[Change]:
+    """Each path that git would show as changed. A rename is a deletion and an addition."""
+    return [change for change in all_changes(repo, old, new) if not change.path.startswith(HIDDEN)]
+
+
+def changed_paths(repo: Repo, old: str, new: str, within: Globs | None = None) -> set[str]:
+    """The paths that a check would find changed. Any pattern could match inside a folder."""
+    return {
+        c.on_disk
+        for c in all_changes(repo, old, new)
+        if not within or c.is_submodule or c.path.endswith(WHOLE) or within.matches(c.on_disk)
+    }
+
 
 @lru_cache(maxsize=16)  # one stop asks about the same two trees several times
-def changes(repo: Repo, old: str, new: str) -> list[Change]:
-    """Each path that differs between two trees. A rename is a deletion and an addition."""
+def all_changes(repo: Repo, old: str, new: str) -> list[Change]:
+    """With those under HIDDEN."""
     if old == new:
         return []
     options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
@@ -44,10 +71,6 @@ def changes(repo: Repo, old: str, new: str) -> list[Change]:
         old_mode, new_mode, old_oid, new_oid, _ = header[1:].split()
         found.append(Change(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
     return found
-
-
-def changed_paths(repo: Repo, old: str, new: str) -> set[str]:
-    return {change.path for change in changes(repo, old, new)}
 
 
 def read(repo: Repo, entries: Iterable[Entry | None], limit: int) -> dict[str, bytes]:
@@ -71,55 +94,53 @@ def read_path(repo: Repo, tree: str, path: str) -> bytes | None:
     return found and repo.git("cat-file", "blob", found.oid)
 
 
-def merge(
-    repo: Repo, ours: Entry | None, ancestor: Entry | None, theirs: Entry | None
-) -> Entry | None:
-    """The three-way merge of one file, if it is clean."""
-    from tempfile import TemporaryDirectory
+def search(repo: Repo, tree: str, words: Iterable[str], globs: Iterable[str]) -> list[str]:
+    """The text files that fit one of the globs and hold one of the words."""
+    patterns = "".join(f"{word}\n" for word in words).encode(errors="replace")
+    grep = ("grep", "-lzIF", "--no-color", "-f", "-", tree, "--", *globs)
+    with repo.start(*grep, env={"GIT_LITERAL_PATHSPECS": "0"}) as git:
+        listed, _ = git.communicate(patterns)  # finding nothing is exit code 1
+    paths = (path.removeprefix(f"{tree}:") for path in fields(listed))
+    return [path for path in paths if not path.startswith(HIDDEN)]
 
-    if not (ours and ancestor and theirs):
-        return None
-    with TemporaryDirectory() as scratch, suppress(LoopctlError):  # a conflict, or not text
-        names = [os.path.join(scratch, side.oid) for side in (ours, ancestor, theirs)]
-        for name in names:
-            with open(name, "wb") as file:
-                file.write(repo.git("cat-file", "blob", os.path.basename(name)))
-        merged = repo.git("merge-file", "--stdout", *names)
-        oid = repo.git("hash-object", "-w", "--stdin", stdin=merged, borrow=False)
-        return Entry(theirs.mode, oid.decode().strip())
-    return None
+
+def files(repo: Repo, tree: str) -> dict[str, Entry]:
+    """Every entry, with those under HIDDEN."""
+    rows = (record.partition("\t") for record in fields(repo.git("ls-tree", "-r", "-z", tree)))
+    return {path: Entry(*row.split()[::2]) for row, _, path in rows}
 
 
 def overlay(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str:
     """The id of `tree` (of the empty tree for None) with these paths replaced or removed."""
-    with (
-        repo.start("cat-file", "--batch") as reader,
-        # Without borrowing, so that we own every tree that the user's `git gc` could drop.
-        repo.start("mktree", "-z", "--missing", "--batch", borrow=False) as writer,
-    ):
+    with repo.start("cat-file", "--batch") as reader:
+        return _write_tree(repo, _edit(repo, reader, tree, entries))
 
-        def edit(oid: str | None, edits: Mapping[str, Entry | None]) -> dict[str, Entry]:
-            listing = _list_tree(reader, oid) if oid else {}
-            below: dict[str, dict[str, Entry | None]] = {}
-            for path, entry in edits.items():
-                name, slash, rest = path.partition("/")
-                if slash:
-                    below.setdefault(name, {})[rest] = entry
-                elif entry:
-                    listing[name] = entry
-                elif not _is_directory(listing.get(name)):
-                    listing.pop(name, None)
-            for name, inner in below.items():
-                present = listing.get(name)
-                if children := edit(
-                    present.oid if present and _is_directory(present) else None, inner
-                ):
-                    listing[name] = Entry(DIRECTORY, _write_tree(writer, children))
-                elif _is_directory(present):
-                    del listing[name]
-            return listing
 
-        return _write_tree(writer, edit(tree, entries))
+def _edit(
+    repo: Repo,
+    reader: "subprocess.Popen[bytes]",
+    tree: str | None,
+    edits: Mapping[str, Entry | None],
+) -> dict[str, Entry]:
+    listing = _list_tree(reader, tree) if tree else {}
+    if _is_directory(listing.get(HIDDEN[:-1])):  # a file's own bytes go with its blob
+        edits = {**{HIDDEN + path: None for path in edits}, **edits}
+    below: dict[str, dict[str, Entry | None]] = {}
+    for path, entry in edits.items():
+        name, slash, rest = path.partition("/")
+        if slash:
+            below.setdefault(name, {})[rest] = entry
+        elif entry:
+            listing[name] = entry
+        elif not _is_directory(listing.get(name)):
+            listing.pop(name, None)
+    for name, inner in below.items():
+        folder = listing[name].oid if _is_directory(listing.get(name)) else None
+        if children := _edit(repo, reader, folder, inner):
+            listing[name] = Entry(DIRECTORY, _write_tree(repo, children))
+        elif folder:
+            del listing[name]
+    return listing
 
 
 def _is_directory(entry: Entry | None) -> bool:
@@ -136,7 +157,7 @@ def _ask(process: "subprocess.Popen[bytes]", request: bytes) -> list[str]:
     process.stdin.flush()
     answer = process.stdout.readline().decode().split()
     if not answer or answer[-1] == "missing":
-        raise LoopctlError("git could not read or write an object of a snapshot.")
+        raise LoopctlError("git could not read an object of a snapshot.")
     return answer
 
 
@@ -161,9 +182,12 @@ def _list_tree(reader: "subprocess.Popen[bytes]", oid: str) -> dict[str, Entry]:
     return listing
 
 
-def _write_tree(writer: "subprocess.Popen[bytes]", listing: Mapping[str, Entry]) -> str:
-    kinds = {DIRECTORY: "tree", SUBMODULE: "commit"}
-    lines = (
-        f"{e.mode} {kinds.get(e.mode, 'blob')} {e.oid}\t{name}\0" for name, e in listing.items()
+def _write_tree(repo: Repo, listing: Mapping[str, Entry]) -> str:
+    def git_order(name: str) -> bytes:
+        return os.fsencode(f"{name}/" if _is_directory(listing[name]) else name)
+
+    rows = (
+        os.fsencode(f"{listing[name].mode} {name}\0") + bytes.fromhex(listing[name].oid)
+        for name in sorted(listing, key=git_order)
     )
-    return _ask(writer, os.fsencode("".join(lines)) + b"\0")[0]
+    return store.put(repo, b"".join(rows), "tree")

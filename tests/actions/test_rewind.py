@@ -17,6 +17,10 @@ def files(box):
     }
 
 
+def undo_of(done):
+    return re.search(r"loopctl rewind (\d+)", done.out)[1]
+
+
 def test_rewind_restores_everything_after_gc_and_can_be_undone(box):
     session = gated(box, files={"app.src": "ok\n", "dir/a": "a", ".gitignore": "*.log\n"})
     box.write({"untracked": "mine", "staged": "only staged", "x.log": "ignored"})
@@ -42,7 +46,7 @@ def test_rewind_restores_everything_after_gc_and_can_be_undone(box):
     assert not (box.repo / "new").exists()
 
     session.turn()
-    box.loopctl("rewind", re.search(r"loopctl rewind (\d+)", done.out)[1], "--yes")
+    box.loopctl("rewind", undo_of(done), "--yes")
     assert files(box) == after
     assert "app.src" in session.status.changed  # still the agent's, not carried as a person's
 
@@ -107,11 +111,13 @@ def test_rewind_keeps_files_that_the_checkpoint_ignored(box):
     assert (box.repo / ".env").exists()
 
 
-def test_rewind_refuses_to_lose_what_a_clean_filter_strips(box):
+def test_what_a_clean_filter_strips_is_saved_too(box):
     box.git("config", "filter.strip.clean", "sed /^output/d")
     session = gated(box, files=GOOD | {".gitattributes": "*.nb filter=strip\n", "a.nb": "cell\n"})
     session.give_up({"a.nb": "cell\nmore\noutput of six hours\n", **BUG_A})
-    assert box.loopctl("rewind", "--yes").code == 3
+    done = box.loopctl("rewind", "--yes")
+    assert box.read("a.nb") == "cell\n"
+    box.loopctl("rewind", undo_of(done), "--yes")
     assert "six hours" in box.read("a.nb")
 
 

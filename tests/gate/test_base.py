@@ -198,7 +198,7 @@ def test_tests_that_silently_stop_running_are_flagged_by_the_runners_counts(box)
         box, '[checks.t]\nrun = "python -m unittest"\n', {"test_a.py": suite, "app.py": "OFF = 0\n"}
     )
     box.loopctl("check")
-    assert "weakens a check" in session.turn({"app.py": "OFF = True\n"}).reason
+    assert "skipped 1 of its tests" in session.turn({"app.py": "OFF = True\n"}).reason
     session.stop({"app.py": "OFF = False\n"})
     box.write({"test_a.py": suite.replace("def test_b", "def helper")})
     assert not session.turn({"app.py": "OFF = None\n"}).blocked

@@ -8,7 +8,7 @@ import pytest
 
 from loopctl.core.errors import LoopctlError
 from loopctl.workspace import repo as repos
-from loopctl.workspace import scan, snapshots, trees
+from loopctl.workspace import contents, scan, trees
 from loopctl.workspace.snapshots import Snapshots
 
 COMMITTED = {"a": "one\n", "dir/b": "two\n", "dir/deep/c": "three\n", ".gitignore": "*.log\n"}
@@ -96,8 +96,8 @@ def test_an_edit_that_restores_the_files_time_is_seen(box):
 
 
 def test_a_sparse_checkout_shows_no_false_deletions_and_its_new_files(box):
-    script = "git sparse-checkout set --sparse-index none; mkdir out; touch out/new"
-    assert changed_by(box, script) == {"out/new"}
+    sh(box, "git sparse-checkout set none")
+    assert changed_by(box, "mkdir out; touch out/new") == {"out/new"}
 
 
 @pytest.mark.parametrize("kind", ["submodule", "nested"])
@@ -144,7 +144,7 @@ def test_a_huge_file_is_noticed_each_time_and_never_copied(box):
 
 
 def test_past_the_total_limit_the_largest_files_are_not_copied(box, monkeypatch):
-    monkeypatch.setattr(snapshots, "MAX_SNAPSHOT_BYTES", 10)
+    monkeypatch.setattr(contents, "MAX_SNAPSHOT_BYTES", 10)
     box.write({"small": "1234", "large": "12345678"})
     taken = camera(box)
     tree = taken.take().tree

@@ -1,0 +1,136 @@
+"""The changes that other people's commits brought to the files while an agent was at work."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from loopctl.core.state import Moment
+from loopctl.workspace import history, merging, trees
+from loopctl.workspace.refs import MERGE, PICK
+from loopctl.workspace.repo import Repo
+from loopctl.workspace.trees import Entry
+
+_DETACHED = "(detached)"
+
+
+class Patch(NamedTuple):
+    """What changed from one commit to another, on some paths."""
+
+    old: str | None  # None replaces whatever is there
+    new: str
+    paths: Collection[str]
+
+
+class Step(NamedTuple):
+    """A commit that was merged or picked."""
+
+    how: str
+    commit: str
+    onto: str
+
+
+def apply(repo: Repo, tree: str, patches: Iterable[Patch], on_disk: str) -> str:
+    """`tree` with the patches. In a file that both changed, it keeps its own lines as well."""
+    for patch in patches:
+        start = patch.old or tree
+        ours = {change.path: change.new for change in trees.changes(repo, start, tree)}
+        entries: dict[str, Entry | None] = {}
+        for path, old, new in trees.changes(repo, start, patch.new):
+            if path in patch.paths:
+                is_plain = path not in ours or not (new or trees.find(repo, on_disk, path))
+                entries[path] = new if is_plain else merging.merge(repo, ours[path], old, new)
+        tree = trees.overlay(repo, tree, entries) if entries else tree
+    return tree
+
+
+def between(repo: Repo, seen: Moment, now: Moment, agents: Collection[str]) -> list[Patch]:
+    """`agents` are the agent's own commits. What those add to the patches is its work."""
+    if not seen.head or not now.head or (seen.head, seen.incoming) == (now.head, now.incoming):
+        return []
+    return list(_Move(repo, seen, now, set(agents)).patches())
+
+
+class _Move:
+    """HEAD's way from one moment to the next: to someone's commit, and on by the agent's own."""
+
+    def __init__(self, repo: Repo, seen: Moment, now: Moment, agents: set[str]) -> None:
+        assert seen.head and now.head
+        self.repo, self.seen, self.now, self.agents = repo, seen, now, agents
+        self.old, self.new = seen.head, now.head
+        self.arrived = history.parents_between(repo, self.new, self.old)
+        self.actions = history.actions_since(repo, self.old)
+
+        self.own: list[str] = []  # oldest first
+        self.root: str | None = self.new
+        while self.root and self.root in self.arrived and self.root in agents:
+            self.own.insert(0, self.root)
+            self.root = next(iter(self.arrived[self.root]), None)
+
+        is_on_same_branch = now.branch == seen.branch != _DETACHED
+        self.is_rebased = is_on_same_branch and any("rebase" in how for _, how in self.actions)
+
+    def patches(self) -> Iterator[Patch]:
+        yield from self._to_root()
+        begun = self._steps_of(self.seen)
+        for step in (*self._committed_steps(), *self._steps_of(self.now)):
+            if all(step.commit != earlier.commit for earlier in begun):
+                yield self._patch_of(step)
+        if self.seen.incoming != self.now.incoming and self._is_aborted():
+            as_committed = self._same_as_head(self._patch_of(step) for step in begun)
+            yield Patch(None, self.new, as_committed)
+
+    def _to_root(self) -> Iterator[Patch]:
+        if not self.root or self.root == self.old:
+            return
+        if self.is_rebased:  # the branch's own commits are still owed
+            yield self._patch(history.fork_point(self.repo, self.old, self.root), self.root)
+        # Merely dropping commits from a branch is neither a pull nor a switch.
+        elif self.root in self.arrived or self._is_switched():
+            patch = self._patch(self.old, self.root)
+            on_disk = trees.changed_paths(self.repo, self.seen.tree, self.now.tree)
+            yield patch._replace(paths=on_disk.intersection(patch.paths))
+
+    def _is_switched(self) -> bool:
+        is_on_another_branch = self.now.branch not in (self.seen.branch, _DETACHED)
+        return is_on_another_branch or any(how == "checkout" for _, how in self.actions)
+
+    def _is_aborted(self) -> bool:
+        has_stayed = (self.old, self.seen.branch) == (self.new, self.now.branch)
+        return has_stayed or any("abort" in how for _, how in self.actions)
+
+    def _committed_steps(self) -> Iterator[Step]:
+        originals = self._originals()
+        for commit in self.own:
+            parents = self.arrived[commit]
+            yield from (Step(MERGE, merged, parents[0]) for merged in parents[1:])
+            yield from (Step(PICK, original, commit) for original in originals.get(commit, ()))
+
+    def _originals(self) -> dict[str, list[str]]:
+        """For each commit that a rebase or a cherry-pick made, the one that it copies."""
+        replayed = {c for c, how in self.actions if "rebase" in how or "cherry-pick" in how}
+        if not (copies := replayed.intersection(self.own)):
+            return {}
+        tips = (self.old, *self.seen.tips, *self.now.tips)
+        return history.originals(
+            self.repo, copies, tips, [self.new, self.old] if self.is_rebased else [self.new]
+        )
+
+    def _steps_of(self, moment: Moment) -> list[Step]:
+        steps = (step.partition(" ") for step in moment.incoming)
+        return [Step(how, commit, moment.head or "") for how, _, commit in steps]
+
+    def _patch_of(self, step: Step) -> Patch:
+        if step.how == MERGE:
+            return self._patch(history.fork_point(self.repo, step.onto, step.commit), step.commit)
+        return self._patch(history.parent(self.repo, step.commit), step.commit)
+
+    def _patch(self, old: str | None, new: str) -> Patch:
+        """Leaves out the paths that the agent's own commits changed on the way."""
+        commits = history.commits_between(self.repo, [new], [old]) if self.agents else {}
+        own = history.paths_touched(self.repo, self.agents.intersection(commits))
+        old = old or trees.overlay(self.repo, None, {})
+        return Patch(old, new, trees.changed_paths(self.repo, old, new) - own)
+
+    def _same_as_head(self, patches: Iterable[Patch]) -> set[str]:
+        paths = {path for patch in patches for path in patch.paths}
+        modified = {change.path for change in trees.changes(self.repo, self.new, self.now.tree)}
+        return paths - modified - history.paths_touched(self.repo, self.agents)

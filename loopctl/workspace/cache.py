@@ -1,0 +1,50 @@
+"""What the last snapshot learned, so that the next reads only what changed."""
+
+from typing import NamedTuple
+
+from loopctl.workspace.index import Outline
+from loopctl.workspace.refs import Tips
+from loopctl.workspace.trees import HIDDEN, Entry
+
+UNCOPIED = "~"  # before the stamp of a file that was hashed, but not stored
+
+
+class SnapshotCache(NamedTuple):
+    """Field names are the stored format."""
+
+    head: str | None = None
+    tree: str = ""
+    tips: Tips = Tips()
+    copied: int = 0  # bytes put in the store since it was last swept
+
+    # "stamp mode oid" for each path that differs from HEAD or is watched; "" if it is deleted.
+    files: dict[str, str] = {}  # noqa: RUF012
+    # Paths whose changes git may not report, each with its blob's id while it is unmodified.
+    watched: dict[str, str] = {}  # noqa: RUF012
+    hidden: dict[str, str] = {}  # noqa: RUF012  # the ids of the entries under HIDDEN
+
+    # The user's index, as it was last listed.
+    listed: int = 0  # when, in nanoseconds; 0 for never
+    index_stamp: str = ""
+    assumed: tuple[str, ...] = ()  # paths whose edits git has been told not to look for
+    outline: Outline = Outline()
+    filter_rules: str = ""  # changes whenever git's conversions may have
+
+    # What git hid at the first snapshot is the norm, so a tree holds only what changed since.
+    first_found: dict[str, str] = {}  # noqa: RUF012  # the blob's id, and that of the file's bytes
+    first_missing: tuple[str, ...] = ()
+
+    leftovers: dict[str, str] = {}  # noqa: RUF012  # stamps of the files that checks left behind
+    rewritten: tuple[str, ...] = ()  # paths that each run of the checks writes again
+
+    def stamp(self, path: str) -> str:
+        return self.files.get(path, "").partition(" ")[0]
+
+    def entry(self, path: str) -> Entry | None:
+        line = self.files.get(path)
+        return Entry(*line.rsplit(" ", 2)[1:]) if line else None
+
+    def entries(self) -> dict[str, Entry | None]:
+        """All that is laid over HEAD."""
+        hidden = {HIDDEN + path: Entry("100644", oid) for path, oid in self.hidden.items()}
+        return {path: self.entry(path) for path in self.files} | hidden

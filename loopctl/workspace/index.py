@@ -1,0 +1,76 @@
+"""What the user's index knows, and `git status` does not say."""
+
+import os
+import stat
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from loopctl.workspace.filters import ATTRIBUTES_FILE
+from loopctl.workspace.repo import Repo, fields
+from loopctl.workspace.scan import FileState, state_of
+from loopctl.workspace.trees import SUBMODULE
+
+
+class Outline(NamedTuple):
+    """The little of an index that every snapshot needs, so that most need not list it."""
+
+    submodules: tuple[str, ...] = ()
+    sparse: tuple[str, ...] = ()  # the outermost paths that a sparse checkout leaves off the disk
+    attribute_files: tuple[str, ...] = ()
+
+    def missing(self, repo: Repo) -> set[str]:
+        """The tracked paths that git does not miss, though they are not on the disk."""
+        empty = (path for path in self.submodules if not os.path.lexists(repo.path(f"{path}/.git")))
+        return {*self.sparse, *empty}
+
+
+class Index:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        records = fields(repo.git("ls-files", "--stage", "-v", "-z"))
+        # "TAG MODE OID STAGE" by path
+        self._rows = {path: row for row, _, path in (record.partition("\t") for record in records)}
+
+    def outline(self) -> tuple[Outline, tuple[str, ...]]:
+        """Also the paths whose edits git has been told not to look for."""
+        exists = cache(lambda path: os.path.lexists(self._repo.path(path)))
+        assumed, sparse = [], set()
+        for path in (path for path, row in self._rows.items() if row[0] in "hsS"):
+            outermost = next((above for above in lineage(path) if not exists(above)), None)
+            if outermost and self._rows[path][0] != "h":
+                sparse.add(outermost)
+            else:
+                assumed.append(path)
+        submodules = (path for path, row in self._rows.items() if row[2:8] == SUBMODULE)
+        attribute_files = (path for path in self._rows if path.endswith(ATTRIBUTES_FILE))
+        outline = Outline(tuple(submodules), tuple(sorted(sparse)), tuple(attribute_files))
+        return outline, tuple(assumed)
+
+    def touched(self, since: int) -> dict[str, FileState]:
+        """The tracked files that were written after `since` nanoseconds, taken as unmodified."""
+        found, root = {}, f"{self._repo.root}/"
+        for path in self._rows:
+            try:
+                changed = os.lstat(root + path).st_ctime_ns
+            except OSError:
+                continue
+            if changed > since and (file := self.unmodified(path)):
+                found[path] = file
+        return found
+
+    def unmodified(self, path: str) -> FileState | None:
+        """An ordinary tracked file that `git status` does not list."""
+        _, mode, oid, _ = self._rows.get(path, "? 0 0 0").split()
+        try:
+            status = os.lstat(self._repo.path(path))
+        except OSError:
+            return None
+        is_ordinary = mode.startswith("100") and stat.S_ISREG(status.st_mode)
+        return state_of(status, mode)._replace(committed=oid) if is_ordinary else None
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The folders that hold `path`, outermost first, and then the path itself."""
+    parts = path.split("/")
+    return ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
