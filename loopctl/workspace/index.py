@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from loopctl.workspace.filters import ATTRIBUTES_FILE
 from loopctl.workspace.repo import Repo, fields
-from loopctl.workspace.scan import FileState, state_of
+from loopctl.workspace.scan import FileState, is_settled, state_of
 from loopctl.workspace.trees import SUBMODULE
 
 
@@ -48,14 +48,14 @@ class Index:
         return outline, tuple(assumed)
 
     def touched(self, since: int) -> dict[str, FileState]:
-        """The tracked files that were written after `since` nanoseconds, taken as unmodified."""
+        """The tracked files that may have been written since this time, taken as unmodified."""
         found, root = {}, f"{self._repo.root}/"
         for path in self._rows:
             try:
                 changed = os.lstat(root + path).st_ctime_ns
             except OSError:
                 continue
-            if changed > since and (file := self.unmodified(path)):
+            if not is_settled(changed, since) and (file := self.unmodified(path)):
                 found[path] = file
         return found
 

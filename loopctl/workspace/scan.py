@@ -12,7 +12,6 @@ from loopctl.workspace.repo import Repo, at, fields
 from loopctl.workspace.trees import SUBMODULE, SYMLINK
 
 MAX_CHANGED_PATHS = 100_000
-COARSEST_TICK = 2 * 10**9  # of a file system's clock, in nanoseconds
 
 # Runners load these unasked, so an ignore rule must not hide one.
 _SET_UP_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "sitecustomize.py")
@@ -102,7 +101,7 @@ def stamp_at(path: str) -> str:
 
 def is_settled(changed: int, now: int) -> bool:
     """A second write within one tick of the file system's clock would leave the same time."""
-    tick = COARSEST_TICK if changed % 10**9 == 0 else 20 * 10**6
+    tick = 2 * 10**9 if changed % 10**9 == 0 else 20 * 10**6
     return changed < now - tick
 
 

@@ -7,7 +7,7 @@ from loopctl.workspace import filters
 from loopctl.workspace.cache import SnapshotCache
 from loopctl.workspace.index import Index, Outline
 from loopctl.workspace.repo import Repo
-from loopctl.workspace.scan import COARSEST_TICK, FileState, Scan, find, stamp_at
+from loopctl.workspace.scan import FileState, Scan, find, stamp_at
 
 _FILTER_SETTINGS = (b"autocrlf", b"eol", b"clean", b"smudge", b"process")
 
@@ -49,7 +49,7 @@ def _touched(
     repo: Repo, cache: SnapshotCache, index: Index, *, all_of_them: bool
 ) -> dict[str, FileState]:
     if cache.listed:
-        return index.touched(0 if all_of_them else cache.listed - COARSEST_TICK)
+        return index.touched(0 if all_of_them else cache.listed)
     files = index.touched(0)
     converted = filters.conversions(repo, files)
     return {p: file for p, file in files.items() if p in converted or file.has_odd_permissions}

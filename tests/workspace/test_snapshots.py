@@ -7,8 +7,8 @@ from unittest import mock
 import pytest
 
 from loopctl.core.errors import LoopctlError
-from loopctl.workspace import repo as repos
 from loopctl.workspace import contents, scan, trees
+from loopctl.workspace import repo as repos
 from loopctl.workspace.snapshots import Snapshots
 
 COMMITTED = {"a": "one\n", "dir/b": "two\n", "dir/deep/c": "three\n", ".gitignore": "*.log\n"}
