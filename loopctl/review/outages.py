@@ -1,5 +1,7 @@
 """Says why a call brought no answer, and what to do about it."""
 
+import re
+
 from loopctl.core.errors import LoopctlError
 from loopctl.core.policy import Reviewer
 from loopctl.review.backends import BACKENDS
@@ -10,6 +12,7 @@ MAX_DETAIL = 300
 
 _LATER = "Try again later."
 _OTHER_MODEL = "Try again, or set another `model` under [review]."
+_TOO_LONG = r"(?i)context (size|length|window)|prompt (budget|is too long)|token count .*exceeds"
 _PROBLEMS = {
     "silence": (
         "The reviewer gave no answer before the deadline",
@@ -33,6 +36,9 @@ def _explain(outcome: Completion, reviewer: Reviewer) -> str:
     match outcome.problem, outcome.status:
         case "missing", _:
             return outcome.text or f"{remedies.missing.text} {remedies.missing.remedy}"
+        case "failed" | "http", None | 400 | 413 if re.search(_TOO_LONG, outcome.text):
+            cause = "The change is too long for the reviewer's model"
+            remedy = "Make it smaller, or set a `model` with more room under [review]."
         case "signed out", _:
             cause, remedy = "The reviewer is not logged in", remedies.sign_in
         case "http", 401 | 403 as status:

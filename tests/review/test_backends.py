@@ -13,7 +13,8 @@ from loopctl import review
 from loopctl.core.policy import Reviewer
 from loopctl.review import backends
 from loopctl.review.backends import claude
-from loopctl.review.backends.protocol import Call
+from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.outages import Outage
 from loopctl.system import resources
 from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, rulings, tool
 
@@ -304,3 +305,15 @@ def test_a_review_says_whether_a_model_looked_and_counts_an_answer_that_was_no_u
         (True, 1),
         (True, 0),
     ]
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        Completion("request (27655 tokens) exceeds the available context size", "http", 400),
+        Completion("prompt is too long: 210000 tokens > 200000 maximum", "http", 400),
+        Completion("Request exceeds the model's prompt budget after reserving output", "failed"),
+    ],
+)
+def test_a_change_that_the_model_has_no_room_for_is_called_that(outcome):
+    assert "too long for the reviewer's model" in str(Outage(outcome, Reviewer()))
