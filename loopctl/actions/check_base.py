@@ -13,7 +13,7 @@ from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout
 from loopctl.gate.gather import Job, Options, judge
-from loopctl.gate.project import Project, policy_text
+from loopctl.gate.project import Kept, Project, policy_text
 from loopctl.policy_file import parse
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
@@ -51,6 +51,7 @@ def check(
     project = Project(repo._replace(scratch=str(scratch)), lambda root: {})
     try:
         with closing(project.ledger):
+            project.ledger.save("policy", Kept(text, policy))  # for what it ignores
             now = project.look()
             now = now._replace(bar=bar(now.tree))
             checkout = Checkout(trees.overlay(project.repo, fork, {}), now, text, bar(fork))

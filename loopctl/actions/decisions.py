@@ -138,8 +138,8 @@ def _accept_edits(project: Project, checkout: Checkout, now: Moment) -> tuple[Ch
 
 def _as_theirs(project: Project, checkout: Checkout, now: Moment, paths: set[str]) -> Checkout:
     """Carries accepted edits into the base, so that a rewind keeps them."""
-    changes = trees.changes(project.repo, checkout.base, now.tree)
-    carried = {change.path: change.new for change in changes if change.path in paths}
+    changes = trees.all_changes(project.repo, checkout.base, now.tree)
+    carried = {change.path: change.new for change in changes if change.on_disk in paths}
     base = trees.overlay(project.repo, checkout.base, carried)
     return checkout.carrying(base).vouching_for({*checkout.bar, *now.bar}, now)
 

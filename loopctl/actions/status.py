@@ -58,7 +58,7 @@ class Status(NamedTuple):
 
 def status(project: Project, *, by_agent: bool) -> Status:
     with project.transaction():
-        checkout, now, _ = authorship.view(project, agents=by_agent)
+        checkout, now, _ = authorship.view(project, agents=by_agent, copy=False)
         if not checkout.policy_error:
             project.policy(checkout)
         last, latest = project.memory().report, project.ledger.sessions()[:1]
@@ -76,7 +76,7 @@ def status(project: Project, *, by_agent: bool) -> Status:
 def line(project: Project) -> tuple[str, int]:
     """A few words for a status line, and the exit code. It reads no more than an idle stop does."""
     with project.transaction():
-        checkout, now, _ = authorship.view(project)
+        checkout, now, _ = authorship.view(project, copy=False)
         held = [s.turn.blocks for s in project.ledger.open_sessions() if s.turn.held]
     if checkout.policy is None and not checkout.policy_error:
         return "", UsageError.exit_code

@@ -92,12 +92,14 @@ def _discovery(whole: Step, part: Step, paths: Sequence[str], read: Read) -> Dis
             and (name == "pytest" or word not in _VERBS)
         ):
             roots.append(place)
-        elif word.startswith(_OTHER_SETTINGS) or (
-            word not in _joined(part.arguments) and not re.fullmatch(_NEUTRAL, word)
-        ):
+        elif word.startswith(_OTHER_SETTINGS) or _chooses_tests(word, part):
             return None
     roots = roots or [_from_root(whole.cwd, root) for root in found.roots]
     return found._replace(roots=tuple(roots), excluded=excluded)
+
+
+def _chooses_tests(word: str, part: Step) -> bool:
+    return word not in _joined(part.arguments) and not re.fullmatch(_NEUTRAL, word)
 
 
 def _joined(words: Sequence[str]) -> list[str]:

@@ -23,9 +23,7 @@ class Files(NamedTuple):
     tree: str
 
     def since(self, old: str, within: Globs | None = None) -> set[str]:
-        """What has changed since `old`. Any pattern could match inside a submodule."""
-        changes = trees.changes(self.repo, old, self.tree)
-        return {c.path for c in changes if not within or c.is_submodule or within.matches(c.path)}
+        return trees.changed_paths(self.repo, old, self.tree, within)
 
 
 def stand_in(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Checkout, Moment, differing
 from loopctl.core.state import bar_edits as bar_edits
-from loopctl.gate import base
+from loopctl.gate import base, retention
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.workspace import trees
@@ -21,9 +21,10 @@ class Attributed(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-def view(project: Project, *, agents: bool = False) -> Attributed:
+def view(project: Project, *, agents: bool = False, copy: bool = True) -> Attributed:
     """Where things stand for a command, which closes no turn. Nothing is saved."""
-    return attribute(project, agents=agents or bool(project.ledger.open_sessions()))
+    agents = agents or bool(project.ledger.open_sessions())
+    return attribute(project, agents=agents, now=project.look(copy=copy))
 
 
 def attribute(
@@ -33,7 +34,18 @@ def attribute(
 
     Without `trust_bar`, an edit to the policy or the hooks waits for `accept` even if none was.
     """
-    now = now or project.look()
+    retention.keep_bounded(project)
+    ignored = project.ignored()
+    found = _attribute(project, now or project.look(), agents, trust_bar)
+    if agents or project.ignored() == ignored:
+        return found
+    now = project.look()  # a new policy has other ideas of what is work
+    return Attributed(
+        base.carry_between_turns(project.repo, found.checkout, now), now, found.notices
+    )
+
+
+def _attribute(project: Project, now: Moment, agents: bool, trust_bar: bool) -> Attributed:
     before = project.stored_checkout() or _first_sight(project, now, agents)
     if agents:
         checkout = base.carry_during_turn(project.repo, before, now)

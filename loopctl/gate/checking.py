@@ -1,9 +1,11 @@
 """Gets each check's result on files that held still, with no more runs than that takes."""
 
 import math
-import os
+import posixpath
 import time
 from collections.abc import Collection
+from fnmatch import fnmatchcase
+from functools import partial
 from typing import NamedTuple
 
 from loopctl.checks import select
@@ -18,7 +20,6 @@ from loopctl.gate.job import Barrier, Job
 from loopctl.gate.reuse import FullRun, Runs
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
-from loopctl.workspace import trees
 
 KEPT_FAILURES = 20  # of a run that is remembered only for its time and outcome
 
@@ -47,16 +48,12 @@ def run(job: Job, now: Moment, barrier: Barrier) -> Checked:
     with barrier.stage():
         results = older.labelled(job, _files(job, now), results)
     ordered = tuple(results[check.name] for check in job.policy.checks if check.name in results)
-    partial = tuple(check.name for check in selected.due if not results[check.name].in_full)
-    return Checked(ordered, now, partial, tuple(selected.deferred))
+    unfinished = tuple(c.name for c in selected.due if not results[c.name].in_full)
+    return Checked(ordered, now, unfinished, tuple(selected.deferred))
 
 
 def base_of(job: Job, now: Moment) -> str:
-    """A leftover that was once carried into the base must not look deleted."""
-    repo, base = job.project.repo, job.checkout.base
-    deleted = {change.path for change in trees.changes(repo, base, now.tree) if not change.new}
-    gone = deleted & job.project.snapshots.cache.leftovers.keys()
-    return trees.overlay(repo, base, dict.fromkeys(gone)) if gone else base
+    return job.project.snapshots.without_leftovers(job.checkout.base, now.tree)
 
 
 def _files(job: Job, now: Moment) -> Files:
@@ -150,8 +147,7 @@ class _Work:
         still_red = False
         if reds and job.options.early_red and job.session and job.session.counter.attempts:
             ran, still_red = schedule.confirm(reds, files.tree, job.session.turn)
-        reruns = job.options.reruns
-        rest = [c._replace(reruns=max(c.reruns, reruns)) for c in checks if c.name not in ran]
+        rest = [_as_asked(check, job) for check in checks if check.name not in ran]
         if not job.options.early_red:
             ran |= schedule.run_all(rest)
         elif not still_red:
@@ -197,8 +193,10 @@ class _Work:
     def _look_again(self, barrier: Barrier) -> tuple[set[str], set[str]]:
         """The files that now differ, and those that changed and changed back."""
         with barrier.stage():
-            self.now, moved = _look_again(self.job, self.now)
-            return moved, set()
+            snapshots, alone = self.job.project.snapshots, self.job.options.alone
+            after = snapshots.after_checks(self.now, partial(_is_output, self.job), alone=alone)
+            self.now = after.now
+            return after.changed, after.disturbed
         return set(), set()
 
     def _remember(self, checks: list[Check], started: float, steady_on: Moment | None) -> None:
@@ -232,6 +230,11 @@ class _Work:
                 self.results[name] = Result(name, "unverified", note=note, log=result.log)
 
 
+def _as_asked(check: Check, job: Job) -> Check:
+    reruns, timeout = max(check.reruns, job.options.reruns), max(check.timeout, job.options.timeout)
+    return check._replace(reruns=reruns, timeout=timeout)
+
+
 def _hidden(job: Job) -> tuple[str, ...]:
     """Wherever one model's key is kept from the checks, so is the reviewer's."""
     if not job.options.hidden or not job.policy.review:
@@ -241,13 +244,11 @@ def _hidden(job: Job) -> tuple[str, ...]:
     return (*job.options.hidden, *backends.credentials(job.policy.review))
 
 
-def _look_again(job: Job, before: Moment) -> tuple[Moment, set[str]]:
-    reports = {os.path.normpath(os.path.join(c.cwd, c.junit)) for c in job.policy.checks if c.junit}
-    snapshots, options = job.project.snapshots, job.options
-    known = {*snapshots.cache.leftovers, *reports}
-    after = snapshots.take_after_checks(before, lambda path: options.first_run or path in reports)
-    changes = trees.changes(job.project.repo, before.tree, after.tree)
-    moved = {c.path for c in changes if c.new or c.path not in snapshots.cache.leftovers}
-    if not options.alone:
-        snapshots.keep_leftovers(known)
-    return after, moved
+def _is_output(job: Job, path: str) -> bool:
+    written = (
+        posixpath.normpath(posixpath.join(check.cwd, pattern))
+        for check in job.policy.checks
+        for pattern in (check.junit, check.coverage)
+        if pattern
+    )
+    return job.options.first_run or any(fnmatchcase(path, p.replace("**/", "*")) for p in written)

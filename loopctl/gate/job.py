@@ -21,6 +21,7 @@ class Options(NamedTuple):
     review: bool = True
     fix: bool = True
     reruns: int = 0  # at least this many
+    timeout: float = 0  # at least this long for each check
     early_red: bool = False  # a partial red will do, since the agent will try again
     reuse: bool = False  # a pass from earlier in this turn may stand in for a run
     first_run: bool = False  # nobody is editing, so whatever untracked file changes is an output

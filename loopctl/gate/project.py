@@ -8,14 +8,15 @@ from typing import NamedTuple
 from loopctl import ledger
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
-from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy
+from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Globs, Policy
 from loopctl.core.state import Checkout, Moment
 from loopctl.core.version import VERSION
 from loopctl.ledger import Ledger
 from loopctl.system import files
 from loopctl.workspace import history, trees
+from loopctl.workspace.cache import SnapshotCache
 from loopctl.workspace.repo import Repo, around, siblings
-from loopctl.workspace.snapshots import SnapshotCache, Snapshots
+from loopctl.workspace.snapshots import Snapshots
 
 # Given a worktree's root, a digest of each host settings file that holds or switches our hooks.
 Wiring = Callable[[str], dict[str, str]]
@@ -88,11 +89,17 @@ class Project:
             if self._saved != saved:
                 self.ledger.save("snapshots", self._saved)
 
-    def look(self) -> Moment:
+    def look(self, *, copy: bool = True) -> Moment:
+        """Without `copy` the files are only hashed, which is enough to compare them."""
         bar = self.wiring(self.repo.root)
         if (text := read_policy(self.repo.path(POLICY_FILE))) is not None:
             bar[POLICY_FILE] = text
-        return self.snapshots.take()._replace(bar=bar)
+        return self.snapshots.take(self.ignored(), copy=copy)._replace(bar=bar)
+
+    def ignored(self) -> Globs:
+        """The untracked files that are nobody's work, by the policy that was last put in force."""
+        kept = self.ledger.load("policy", Kept)
+        return kept.policy.loop.ignore if kept else Globs()
 
     def checkout(self, now: Moment, *, mid_turn: bool) -> Checkout:
         return self.stored_checkout() or self._first_checkout(now, mid_turn)

@@ -91,5 +91,5 @@ def _is_harmless(call: Call, tracked: Callable[[str], bool]) -> bool:
 
 
 def untracked(job: Job) -> tuple[str, ...] | None:
-    paths = tuple(job.project.snapshots._untracked)
+    paths = tuple(job.project.snapshots.untracked)
     return paths if len(paths) <= MAX_UNTRACKED else None

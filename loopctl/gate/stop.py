@@ -85,7 +85,7 @@ def _snapshot(project: Project, event: Stop, *, forced: bool) -> Start:
     trust_bar = not (by_person and turn.start.bar != now.bar and _used_a_shell(event, turn))
     found = authorship.attribute(project, agents=not by_person, now=now, trust_bar=trust_bar)
     state = State(found.checkout.goal_taken_up(), session)
-    return Start(state, now, facts._replace(only_read=only_read), found.notices)
+    return Start(state, found.now, facts._replace(only_read=only_read), found.notices)
 
 
 def _end_without_work(

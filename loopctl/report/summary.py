@@ -61,7 +61,9 @@ def caveats_to_tell(scene: Scene) -> list[Caveat]:
 
 
 def _outcomes(report: Report) -> str:
-    results = sorted(report.results, key=lambda r: (r.status == "passed", bool(r.counts)))
+    results = sorted(
+        report.results, key=lambda r: (r.status != "failed", r.status == "passed", bool(r.counts))
+    )
     parts = {result.check: _outcome(result) for result in results}
     if report.verdict == "passed":
         parts |= _with_figures(results, report.new_tests)

@@ -78,6 +78,7 @@ def test_only_the_core_changes_a_checkout_or_a_turn():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "_replace":
                 receiver = ast.unparse(node.func.value)
-                if receiver.endswith(("checkout", "turn")) or own & {k.arg for k in node.keywords}:
+                names = {keyword.arg for keyword in node.keywords}
+                if receiver.endswith(("checkout", "turn")) or names & own:
                     found.append(f"{path.relative_to(package)}:{node.lineno}")
     assert found == []
