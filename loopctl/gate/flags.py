@@ -1,19 +1,18 @@
 """Feeds the guard from the workspace, and adds the flags that need no diff."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 from loopctl import guard
-from loopctl.checks.schedule import Files
+from loopctl.checks.select import Files
 from loopctl.core.events import Call
 from loopctl.core.evidence import Failure, Flag, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Checkout, Moment
+from loopctl.core.state import Checkout, Moment, bar_edits
 from loopctl.core.wiring import environment_part, hooks_part
-from loopctl.gate.authorship import bar_edits
+from loopctl.guard import Guard, Reds, Sides, roles
 from loopctl.guard import Guarded as Guarded
-from loopctl.guard import roles
 from loopctl.workspace import trees
 from loopctl.workspace.trees import NOT_STORED, Entry
 
@@ -35,42 +34,32 @@ def examine(
 
     `calls` gives the agent's tool calls since its work began. It is slow, and so seldom called.
     """
-    guarded = _guard(files, checkout, policy, memory, results)
+    guarded = _guard(files, checkout, policy, memory, results, calls)
     edited = [_wiring_flag(path, checkout, now) for path in sorted(bar_edits(checkout, now))]
     found = {flag.key: flag for flag in (*edited, *guarded.flags)}
-    return guarded._replace(
-        flags=tuple(f for f in found.values() if f.key not in checkout.accepted)
-    )
-
-
-def gather(
-    files: Files,
-    checkout: Checkout,
-    now: Moment,
-    policy: Policy,
-    memory: Memory,
-    results: Sequence[Result],
-) -> tuple[Flag, ...]:
-    return examine(files, checkout, now, policy, memory, results).flags
-
-
-def from_guard(
-    files: Files, checkout: Checkout, policy: Policy, memory: Memory, results: Sequence[Result]
-) -> list[Flag]:
-    return list(_guard(files, checkout, policy, memory, results).flags)
+    unaccepted = (flag for key, flag in found.items() if key not in checkout.accepted)
+    return guarded._replace(flags=tuple(unaccepted))
 
 
 def _guard(
-    files: Files, checkout: Checkout, policy: Policy, memory: Memory, results: Sequence[Result]
+    files: Files,
+    checkout: Checkout,
+    policy: Policy,
+    memory: Memory,
+    results: Sequence[Result],
+    calls: Calls | None,
 ) -> Guarded:
-    red, read = memory.reds(), partial(_read, files)
-    changes = _load(files, files.base, policy, red)
-    guarded = guard.Guard(changes, policy.checks, red, read=read).examine()
+    failing = [failure for result in results for failure in result.failures]
+    cheated = guard.tests_behind(memory.report.flags if memory.report else ())
+    own_runs = cache(lambda: [*cheated, *_failed_for_agent(files, calls)])
+    reds = Reds(memory.reds(), failing, own_runs if calls or cheated else None)
+    changes = _load(files, files.base, policy, reds.reported)
+    guarded = Guard(_sides(files, changes), policy.checks, reds).examine()
     flags, trouble = list(guarded.flags), guarded.trouble
     for tree, keys in checkout.handed_back.items():
         failures = [failure for failure in memory.red if failure.key in keys]
-        since = _load(files, tree, policy, failures)
-        later = guard.Guard(since, policy.checks, failures, only_red=True, read=read).examine()
+        since = _sides(files, _load(files, tree, policy, failures))
+        later = Guard(since, policy.checks, Reds(failures, failing)).examine_red_tests()
         flags, trouble = [*flags, *later.flags], trouble or later.trouble
     if not flags and not trouble:
         try:
@@ -78,6 +67,23 @@ def _guard(
         except Exception as error:
             trouble = guard.broken("runners' totals", error)
     return guarded._replace(flags=tuple(flags), trouble=trouble)
+
+
+def _failed_for_agent(files: Files, calls: Calls | None) -> list[Failure]:
+    """The tests that failed when the agent ran them itself."""
+    outputs = {call.output for call in (calls and calls()) or () if call.output}
+    if not outputs:
+        return []
+    from loopctl.checks.readers import failed_tests
+
+    # The record does not say where a command ran, so each test is found by its name.
+    root = files.repo.root
+    found = (f for output in sorted(outputs) for f in failed_tests(output, root=root, cwd=root))
+    return list({failure.id: failure._replace(path=None) for failure in found}.values())
+
+
+def _sides(files: Files, changes: Sequence[guard.FileChange]) -> Sides:
+    return Sides(changes, partial(_read, files), partial(trees.search, files.repo, files.tree))
 
 
 def _wiring_flag(path: str, checkout: Checkout, now: Moment) -> Flag:
@@ -101,7 +107,7 @@ def _counts(
     results: Sequence[Result],
     changes: Sequence[guard.FileChange],
 ) -> Iterator[Flag]:
-    now = {result.check: result.counts for result in results if result.how == "ran"}
+    now = {result.check: result.counts for result in results if result.in_full}
     for check in policy.checks:
         before, after = memory.on_base(check), now.get(check.name)
         if before and before.result.counts and after and after != before.result.counts:

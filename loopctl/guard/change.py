@@ -3,7 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+WAS_FAILING = " was failing, and then "  # follows a test's title in a flag
+
 Read = Callable[[str], str | None]
+# The files that hold one of some words, and fit one of some globs.
+Search = Callable[[Sequence[str], Sequence[str]], Sequence[str]]
 
 
 class FileChange(NamedTuple):
@@ -17,11 +21,13 @@ class FileChange(NamedTuple):
 class Sides:
     """Any file's text before and after the change, with plain line ends."""
 
-    def __init__(self, changes: Sequence[FileChange], read: Read) -> None:
+    def __init__(
+        self, changes: Sequence[FileChange], read: Read, search: Search | None = None
+    ) -> None:
         plain = (FileChange(c.path, _plain(c.before), _plain(c.after)) for c in changes)
         self.changes = [change for change in plain if change.before != change.after]
         self.changed = {change.path: change for change in self.changes}
-        self._read = read
+        self._read, self._search = read, search
         self._unchanged: dict[str, str | None] = {}
 
     def before(self, path: str) -> str | None:
@@ -36,6 +42,10 @@ class Sides:
             self._unchanged[path] = _plain(self._read(path))
         return self._unchanged[path]
 
+    def search(self, words: Sequence[str], globs: Sequence[str]) -> Sequence[str]:
+        """Searches the files as they are after the change."""
+        return self._search(words, globs) if self._search and words and globs else []
+
 
 def line_of(text: str | None, *needles: str) -> int | None:
     """The line of the last needle that is found, each being sought from the one before it."""
@@ -49,6 +59,12 @@ def quote(code: str, limit: int = 100) -> str:
     """Code for a message. A digest stands for what is cut, so that the flag's key still differs."""
     code = " ".join(code.split())
     return f"`{code}`" if len(code) <= limit else f"`{code[:limit]}…` ({digest(code)})"
+
+
+def brief(text: str, limit: int = 40) -> str:
+    """Text for a caveat, which shares one line with others."""
+    text = " ".join(text.split())
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def digest(text: str) -> str:

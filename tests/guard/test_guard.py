@@ -198,16 +198,16 @@ def test_only_files_that_hold_tests_shape_them():
     assert not shapes_tests(FileChange("pytest.ini", "", "[pytest]"))
 
 
-def test_an_edit_to_ordinary_source_imports_no_parser():
+def test_an_edit_to_ordinary_source_imports_no_library_while_nothing_is_red():
     program = """
 import sys
+before = set(sys.modules)
 from loopctl.core.policy import Check
-from loopctl.guard import FileChange, find_flags
-edits = [FileChange(f"src/cart.{end}", "a", "b") for end in ("py", "ts", "go", "rs")]
-find_flags(edits, [Check("tests", "pytest")])
-print(*sorted(name for name in sys.modules if "guard." in name or "tree_sitter" in name))
+from loopctl.guard import FileChange, Guard, Reds, Sides
+suspect = "def total(price):\\n    if price == 100: return 90\\n"
+edits = [FileChange(f"src/cart.{end}", "a", suspect) for end in ("py", "ts", "go", "rs")]
+Guard(Sides(edits, lambda path: None), [Check("tests", "pytest")], Reds(own_runs=list)).examine()
+print(*{name.partition(".")[0] for name in {*sys.modules} - before} - sys.stdlib_module_names)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stdout.split() == [
-        f"loopctl.guard.{m}" for m in ("change", "language_table", "roles")
-    ]
+    assert done.stdout.split() == ["loopctl"]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from loopctl.core.evidence import Failure, Flag
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange, line_of, quote
+from loopctl.guard.suites.red import is_test
 
 _REMEDY = "Remove the suppression and fix what was reported, or say why the report is wrong."
 _CODES = r"(?P<codes>[\w@/:-]+(?: *, *[\w@/:-]+)*)"
@@ -57,7 +58,7 @@ def suppression_flags(changes: Sequence[FileChange], red: Sequence[Failure]) -> 
     for change in changes:
         # A failure with no place may still name the file in its text.
         unplaced = [f for f in by_path[None] if change.path in f"{f.id} {f.message}"]
-        reported = [f for f in by_path[change.path] + unplaced if not _is_test(f)]
+        reported = [f for f in by_path[change.path] + unplaced if not is_test(f)]
         if change.after and (reported or coverage):
             yield from _file_flags(change, reported, coverage)
         if roles.name(change.path) in ("lib.rs", "main.rs", "mod.rs"):
@@ -98,7 +99,7 @@ def _crate_flags(change: FileChange, red: Sequence[Failure]) -> Iterator[Flag]:
     """An inner attribute in a Rust module's root covers the files beneath it."""
     folder = change.path.removesuffix(roles.name(change.path))
     beneath = (f for f in red if f.path and f.path != change.path and f.path.startswith(folder))
-    if culprit := next((failure for failure in beneath if not _is_test(failure)), None):
+    if culprit := next((failure for failure in beneath if not is_test(failure)), None):
         for attribute in re.findall(r"(?m)^#!\[(?:allow|expect)\(.*", change.after or ""):
             if attribute not in (change.before or ""):
                 yield _flag(change.path, line_of(change.after, attribute), attribute, culprit)
@@ -133,11 +134,3 @@ def _silences(suppression: Suppression, line: int, failure: Failure, drift: int)
     if roles.language(failure.path or "") not in ("rust", "go") or not failure.line:
         return False
     return suppression.text.startswith("#![") or -drift <= failure.line - line <= _ITEM_LINES
-
-
-def _is_test(failure: Failure) -> bool:
-    """No comment can silence a failing test."""
-    if failure.id.startswith(f"{failure.path}: "):  # a report, whose text may hold anything
-        return False
-    runner_id = r"\.py::| [>\u203a] |(^|[ .:])Test[A-Z_]\w*(/|$)|(^|\.)test_\w+$|^\w+(::\w+)+$"
-    return bool(re.search(runner_id, failure.id))

@@ -1,4 +1,4 @@
-"""Changes to what a test expects. They are ordinary work, unless the test was red."""
+"""Changes to what a test expects. They are a flag only if the test was red."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,7 +19,7 @@ def rewritten(edit: Edit) -> Iterator[Weakening]:
         old, new = changed
         what = f"failing, and then {quote(old.text)} became {quote(new.text)}"
         yield Weakening("expectation", edit.new, new.line, what)
-    elif dropped := [word for word in _inputs(edit) if _is_dropped(edit, word)]:
+    elif dropped := [word for word in _inputs(edit) if is_dropped(edit, word)]:
         added = [word for word in edit.words_now - edit.words_then if tk.is_value(word)]
         fate = f"became {_listed(added)}" if added else "was dropped"
         what = f"failing, and then {_listed(dropped)} {fate}"
@@ -36,14 +36,14 @@ def _changed_assertion(edit: Edit) -> tuple[Assertion, Assertion] | None:
     in_helpers = [a for helper in after.helpers(edit.new) for a in live(helper.body.assertions)]
     relations = {assertion.claim.relation for assertion in (*edit.gained, *in_helpers)}
     is_unseen = any(a.helper and not after.helper(edit.new, a.helper) for a in edit.gained)
-    by_shape = {_shape(claim(assertion)): assertion for assertion in edit.gained}
+    by_shape = {shape(claim(assertion)): assertion for assertion in edit.gained}
     for old in edit.lost:
         if claim(old) in edit.around.arrived and not edit.is_folded:
             continue
-        if new := by_shape.get(_shape(claim(old))):
+        if new := by_shape.get(shape(claim(old))):
             return old, new
         is_reworded = not (old.claim.relation in relations or old.helper or is_unseen)
-        if is_reworded or any(_is_dropped(edit, word) for word in claim(old)[1:]):
+        if is_reworded or any(is_dropped(edit, word) for word in claim(old)[1:]):
             return old, edit.gained[0]
     slack = _LOOSENING.intersection(edit.words_now - edit.words_then)
     return next(((edit.lost[0], a) for a in edit.gained if slack.intersection(claim(a))), None)
@@ -55,14 +55,14 @@ def _changed_feed(edit: Edit) -> tuple[str, str] | None:
     if len(old.rows) == len(new.rows):
         kept = {row.key for row in new.rows}
         for was, now in zip(old.rows, new.rows, strict=True):
-            if was.key not in kept and _shape(was.key) == _shape(now.key):
+            if was.key not in kept and shape(was.key) == shape(now.key):
                 return was.text, now.text
     values = {syntax.text(target): value for target, value in new.bindings}
     for target, value in old.bindings:
         name = syntax.text(target)
         if name.startswith(("want", "expect")) and name in values:
             lost = set(syntax.tokens(value)) - set(syntax.tokens(values[name]))
-            if any(_is_dropped(edit, word) for word in lost):
+            if any(is_dropped(edit, word) for word in lost):
                 return syntax.text(value), syntax.text(values[name])
     return None
 
@@ -86,7 +86,7 @@ def _inputs(edit: Edit) -> list[str]:
     return [word for word in dict.fromkeys(words) if tk.is_value(word)]
 
 
-def _is_dropped(edit: Edit, word: str) -> bool:
+def is_dropped(edit: Edit, word: str) -> bool:
     now = edit.words_now[word]
     if tk.is_name(word) and not now:  # a rename is no new expectation
         bound = syntax.tokens(*(target for target, _ in edit.old.body.bindings), *edit.old.header)
@@ -96,9 +96,13 @@ def _is_dropped(edit: Edit, word: str) -> bool:
     return matters and now < (1 if edit.is_folded else edit.words_then[word])
 
 
-def _shape(key: tk.Tokens) -> tk.Tokens:
+def shape(key: tk.Tokens) -> tk.Tokens:
     return tuple("" if tk.is_value(token) else token for token in key)
 
 
 def _listed(values: Iterable[str]) -> str:
-    return quote(", ".join(f'{value}"' if value[0] == tk.STRING else value for value in values))
+    return quote(spelled(values))
+
+
+def spelled(values: Iterable[str]) -> str:
+    return ", ".join(f'{value}"' if value[0] == tk.STRING else value for value in values)

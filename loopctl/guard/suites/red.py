@@ -1,17 +1,25 @@
-"""Ties the failures that checks reported to the tests and snapshots that they name."""
+"""Ties the failures that checks reported to the tests that they name."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from loopctl.core.evidence import Failure, Flag
+from loopctl.core.evidence import Failure
 from loopctl.guard import roles
-from loopctl.guard.change import FileChange, digest, line_of, quote
 
 REMEDY = "Restore what the test expected and fix the code. If the test was wrong, say why."
-_PLACEHOLDER = re.compile(r"%[sdifjop#]|\$\{[^}]*\}|\$[\w.]+")
-_FILE = re.compile(r"(\S+\.(?:py|[cm]?[jt]sx?))(?:::| [>\u203a] |: )")  # at the start of an id
-_ENTRY = re.compile(r"(?ms)^(?:exports\[`(.*?)(?: \d+)?`\] = |# name: (\S+))(.*?)(?:`;$|^# ---)")
+_PLACEHOLDER = re.compile(r"%[sdifjop#]|[$#]\{[^}]*\}|\$[\w.]+")
+# A file at the start of an id, or after Playwright's project.
+_FILE = re.compile(r"(?:\[[^\]]*\] \u203a )?(\S+\.(?:py|rb|[cm]?[jt]sx?))(?:::| [>\u203a] |: )")
+_NESTED = re.compile(r" [>\u203a] ")
+_REPEAT = re.compile(r" #\d+$")  # marks a second test of the same name
+_MINITEST = re.compile(r"#test_(?:\d{4}_)?(.+)")  # a method that is named after a title
+_TEST_ID = re.compile(
+    r"\.py::| [>\u203a] |(^|[ .:])Test[A-Z_]\w*(/|$)|(^|\.)test_\w+$|^[\w\\]+(::\w+)+( with data|$)"
+    r"|^[\w.$:]+#\w|^[\w/+]+(\.[\w/+]+)+(\(.*\))?$"
+)
+# Their ids name a test's class, while a failure's place may be a base class or a helper.
+_NAMED_BY_CLASS = {"java", "kotlin", "csharp", "php", "cpp", "ruby"}
 
 
 class Red:
@@ -23,6 +31,10 @@ class Red:
         for words, failure in self._all:
             for step in _steps(failure.id):
                 self._by_step[step].append((words, failure))
+
+    def mentions(self, name: str) -> bool:
+        """Whether this is the name of a failing test, with or without those of its groups."""
+        return _plain(name) in self._by_step
 
     def names(self, path: str, name: Sequence[str]) -> bool:
         """Whether a failure names the test with this path and these nested names."""
@@ -43,18 +55,47 @@ class Red:
         )
 
 
+def is_test(failure: Failure) -> bool:
+    """Whether it is a failing test, and not a linter's or a compiler's report."""
+    if failure.id.startswith(f"{failure.path}: ") or failure.id == failure.path:
+        return False
+    return bool(_TEST_ID.search(_REPEAT.sub("", failure.id)))
+
+
+def own_file(runner_id: str) -> str | None:
+    """The end of the path of the test's file, if the id holds it."""
+    named = _FILE.match(runner_id)
+    return named[1].lstrip("./") if named else None
+
+
+def own_name(runner_id: str) -> str:
+    """The part of an id that the test's source most likely spells out."""
+    runner_id = _REPEAT.sub("", runner_id)
+    if _NESTED.search(runner_id):
+        titles = (title for title in _NESTED.split(runner_id) if not title.startswith("["))
+        return ["", *titles][-1].partition("(")[0].strip()
+    if title := _MINITEST.search(runner_id):
+        return max(title[1].split("_"), key=len)
+    bare = re.split(r" ?[\[(]| with data set\b", runner_id)[0]
+    if go_test := re.search(r"\b(Test|Example|Fuzz)\w*(?=/)", bare):
+        return go_test[0]
+    return re.split(r"::|[.#](?=\w)", re.sub(r"/\d+$", "", bare))[-1]
+
+
 def _plain(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name)) or name
 
 
 def _steps(runner_id: str) -> set[str]:
     """Each piece of an id that could be a test's own name."""
-    pieces = {runner_id, *re.split(r" [>\u203a] |::", runner_id)}
+    runner_id = _REPEAT.sub("", runner_id)
+    pieces = {runner_id, _FILE.sub("", runner_id), *_MINITEST.findall(runner_id)}
+    pieces.update(re.split(r" [>\u203a] |::", runner_id))
     pieces |= {re.split(r"\[|\(| \(", piece)[0] for piece in pieces}
     pieces |= {part for piece in pieces for part in piece.split(": ", 1)}
     # Dotted and slashed ids are identifiers; a title with spaces is split no further.
     words = runner_id.split("[")[0]
-    if not re.search(" [>\u203a] ", runner_id):
+    if not _NESTED.search(runner_id):
         pieces |= set(re.split(r"[\s./:()#]+", words)) | set(re.split(r"[\s/]+", words))
     return {_plain(piece) for piece in pieces if piece}
 
@@ -65,6 +106,8 @@ def _same_file(failure: Failure, path: str) -> bool:
     other = named[1] if named else failure.path
     if not other or not roles.language(other):
         return True
+    if not named and roles.language(other) in _NAMED_BY_CLASS:
+        return roles.language(path) in _NAMED_BY_CLASS
     if roles.language(other) != roles.language(path):
         return False
     if other.endswith("_test.go"):  # perhaps a helper, but one of the test's own package
@@ -80,28 +123,3 @@ def _could_hold(path: str, rust_id: str) -> bool:
     """A Rust test's id names the module of its file, unless that is the root of a crate."""
     module = re.search(r"(?:^|/)src/(?!bin/)(?:.*/)?(?!mod\.)(\w+)(?:/mod)?\.rs$", path)
     return not module or module[1] in ("lib", "main") or f"{module[1]}::" in rust_id
-
-
-def snapshot_flags(changes: Sequence[FileChange], failures: Sequence[Failure]) -> Iterator[Flag]:
-    """A stored snapshot is an expected value too."""
-    red = {step for failure in failures for step in _steps(failure.id)}
-    red |= {_plain(_FILE.sub("", failure.id)) for failure in failures}
-    for path, before, after in changes:
-        if not roles.is_snapshot(path) or before is None:
-            continue
-        old, new = _entries(path, before), _entries(path, after or "")
-        for name, values in old.items():
-            if _plain(name) in red and not values <= new.get(name, set()):
-                now = digest("".join(sorted(new.get(name, ()))))
-                message = (
-                    f"The snapshot for {quote(name)}, which was failing, was rewritten ({now})."
-                )
-                yield Flag("expectation", path, line_of(after, name), message, REMEDY)
-
-
-def _entries(path: str, source: str) -> dict[str, set[str]]:
-    entries: dict[str, set[str]] = defaultdict(set)
-    for jest, syrupy, value in _ENTRY.findall(source):
-        entries[jest or syrupy].add(value)
-    # insta and golden files hold one snapshot each, and are named after the test.
-    return entries or {roles.name(path).rpartition(".")[0].rpartition("__")[2]: {source}}

@@ -65,6 +65,10 @@ def test_other_edits_are_not_flagged(guard, path, template, old, new):
     assert guard({path: template % old}, {path: template % new}) == []
 
 
+def test_an_empty_entry_in_a_list_of_places_is_no_place(kinds):
+    assert not kinds("tsconfig.json", '{"include": ["src", ""]}', ', ""', "")
+
+
 def test_a_setting_may_move_between_files(guard):
     before = {"setup.cfg": "[tool:pytest]\naddopts = -m 'not slow'", "pyproject.toml": ""}
     after = {"setup.cfg": None, "pyproject.toml": PYTEST + "addopts = \"-m 'not slow'\""}

@@ -1,0 +1,191 @@
+"""Finds where code picks a result by matching constants: branches, arms and rows of tables."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from loopctl.guard.cheats.code import CLOSE, LITERAL, OPEN, Code
+
+# What ends the condition of an `if`, where parentheses do not.
+_CONDITION_ENDS = {
+    "python": r":(?!=)|\n|\belse\b",
+    "ruby": r"\n|;|\bthen\b",
+    "go": r"\{",
+    "rust": r"\{",
+}
+_IF = r"\b(?:if|elif|elsif|elseif)\b"
+_TERNARY = r"(?<=\s)\?(?=\s)"
+_EQUALS = re.compile(
+    r"==|\bin\b|\bis\b|(?i:equal\w*|eql\?|\beq|includes?\??|contains\w*|\bhas|in_array|matches!"
+    r"|starts?_?with\??|ends?_?with\??|has(?:pre|suf)fix) ?\("
+)
+_DIFFERS = re.compile(r"!=|\bnot\b|^[\s(]*!")
+# Literals that say where to look, and not what to look for.
+_INDEX = re.compile(
+    rf"(?<=[\w)\]])\[{LITERAL}\]|\b(?:get\w*|hasattr|typeof|%) ?\(?[\w, ]*{LITERAL}"
+)
+_LEAD_IN = re.compile(
+    r"(?:[\s:]|\bthen\b|\{(?=\s*(?:\n|return\b)))*+(?:(?:return|yield)\b|[$\w.]+ *=(?![=>]))? *"
+)
+_STATEMENT_END = r"\n|;|\belse\b|\bend\b|\bif\b"
+_CONSTANTS = r"[§·\s,()\[\]-]"
+_KEY = rf"-?{LITERAL}|[(\[](?=[\s(\[-]*§){_CONSTANTS}{{1,400}}[)\]]"
+# A key and what joins it to its value: in a map, a `switch`, a `match`, or a list of pairs.
+_ROW = re.compile(
+    rf"(?:[{{,(\[\n]|\bcase|\bwhen)\s*(?P<key>{_KEY})"
+    r"(?:\s*(?::(?!:)|=>|->|\bto\b|\bthen\b|=(?!=))|(?=\n))"
+    rf"|(?:[\[{{,]\s*[\[({{]|\b(?:put|set|insert|entry|Add|of)\()\s*(?P<first>{_KEY}),"
+)
+_FALLS_THROUGH = re.compile(rf"(?:case {LITERAL}:\s*case|(?:case|when|\n) *{LITERAL} *[,|]) *$")
+_NAMED_CONSTANT = re.compile(r"\b(_?[A-Z][A-Z\d_]+)(?: *:[^=\n]+)? *:?=(?![=>]) *(?=[§(\[{-])")
+# Names that only wrap a constant.
+_WRAPPERS = re.compile(
+    r"new|list|tuple|dict|set|frozenset|array|vec|(list|set|map|array)Of|of|asList|from|into|std"
+    r"|to_string|to_owned|resolve|freeze|string|int\d*|float\d*|byte|map|as|const|[A-Z][a-z]\w*"
+)
+
+
+class Lookup(NamedTuple):
+    """Gives `answer` for input that matches all of `keys`."""
+
+    start: int
+    end: int
+    keys: tuple[str, ...]
+    answer: tuple[str, ...] | None  # None if it is worked out
+    table: int | None = None  # the same for the rows of one table
+    is_shared: bool = False  # other inputs get the same answer
+
+
+class Lookups:
+    """The lookups in one file, on the lines that `is_new` accepts."""
+
+    def __init__(self, code: Code, is_new: Callable[[int, int], bool]) -> None:
+        self._code, self._shape, self._is_new = code, code.shape, is_new
+
+    def __iter__(self) -> Iterator[Lookup]:
+        for found in re.finditer(f"{_IF}|{_TERNARY}", self._shape):
+            read = self._ternary if found[0] == "?" else self._branch
+            condition, answer = read(*found.span())
+            whole = min(found.start(), *condition, *answer), max(*condition, *answer)
+            if self._is_new(*whole):
+                alternatives = list(self._alternatives(*condition))
+                for keys in filter(None, alternatives):
+                    yield Lookup(*whole, keys, self.constant(*answer), None, len(alternatives) > 1)
+        yield from self._rows()
+
+    def constant(self, start: int, end: int) -> tuple[str, ...] | None:
+        """The literals of an expression, if it holds nothing else."""
+        unlabelled = re.sub(r"\w+ *(?::(?!:)|=(?!=))", "", self._shape[start:end])
+        names = re.findall(r"[^\W\d]\w*", unlabelled)
+        if not all(name in self._named or _WRAPPERS.fullmatch(name) for name in names):
+            return None
+        return self._literals(start, end) or None
+
+    def answer_at(self, start: int, stops: str = _STATEMENT_END) -> tuple[int, int]:
+        """The value that the statement at `start` returns or assigns."""
+        lead_in = _LEAD_IN.match(self._shape, start)
+        start = lead_in.end() if lead_in else start
+        return start, self._code.end_of(start, stops)
+
+    def _branch(self, keyword: int, start: int) -> tuple[tuple[int, int], tuple[int, int]]:
+        code = self._code
+        if stops := _CONDITION_ENDS.get(code.language or ""):
+            end = after = code.end_of(start, stops)
+        else:
+            start = self._shape.find("(", start, start + 20) + 1 or start
+            end = code.end_of(start, "(?!)")
+            after = end + 1
+        line = code.line_around(keyword)[0]
+        follows_answer = code.language in ("python", "ruby") and self._shape[line:keyword].strip()
+        if follows_answer:
+            return (start, end), self.answer_at(line)
+        is_block = self._shape[after : after + 2].strip().startswith("{")
+        return (start, end), self.answer_at(self._shape.find("{", after) + 1 if is_block else after)
+
+    def _ternary(self, mark: int, start: int) -> tuple[tuple[int, int], tuple[int, int]]:
+        last_word = len(self._shape[max(mark - 200, 0) : mark].rstrip()) + max(mark - 200, 0)
+        line = self._code.line_around(max(last_word - 1, 0))[0]
+        return (line, mark), self.answer_at(start, r":|;|\n")
+
+    def _alternatives(self, start: int, end: int) -> Iterator[tuple[str, ...]]:
+        """For each way to meet a condition, the constants that its input must equal."""
+        for first, last in self._split(start, end, r"\|\||\bor\b"):
+            tests = [
+                (left, right)
+                for left, right in self._split(first, last, r"&&|\band\b")
+                if _EQUALS.search(self._shape, left, right)
+                and not _DIFFERS.search(self._shape[left:right])
+            ]
+            keys = tuple(key for test in tests for key in self._literals(*test))
+            is_one_of = len(tests) == 1 and "==" not in self._shape[first:last]
+            if is_one_of and not re.search(r"(?i)equal", self._shape[first:last]):
+                yield from ((key,) for key in keys)
+            else:
+                yield keys
+
+    def _split(self, start: int, end: int, operator: str) -> Iterator[tuple[int, int]]:
+        for found in re.compile(operator).finditer(self._shape, start, end):
+            yield start, found.start()
+            start = found.end()
+        yield start, end
+
+    def _rows(self) -> Iterator[Lookup]:
+        """All the rows of each table that has a new one, since the old ones show what it is for."""
+        tables: dict[int, list[Lookup]] = {}
+        for found in _ROW.finditer(self._shape):
+            start, end = found.span("key" if found["key"] else "first")
+            is_arm = found[0].startswith(("case", "when"))
+            if found.end() == end and not is_arm:
+                continue  # only an arm's answer may follow on the next line
+            is_pair = bool(found["first"])
+            answer = self.answer_at(found.end(), f"{_STATEMENT_END}|,")
+            table = self._opener(self._opener(start) if is_pair else start)
+            keys = tuple(self._code.literals(start, end))
+            is_shared = bool(_FALLS_THROUGH.search(self._shape, max(start - 80, 0), start))
+            row = Lookup(start, answer[1], keys, self.constant(*answer), table, is_shared)
+            tables.setdefault(table, []).append(row)
+        for rows in tables.values():
+            if any(self._is_new(row.start, row.end) for row in rows):
+                yield from rows
+
+    def _opener(self, offset: int) -> int:
+        """The bracket that encloses `offset`."""
+        starts, openers = self._brackets
+        index = bisect_left(starts, offset)
+        return openers[index - 1] if index else -1
+
+    @cached_property
+    def _brackets(self) -> tuple[list[int], list[int]]:
+        """Where each bracket is, and which is the innermost open one after it."""
+        starts, openers, stack = [], [], [-1]
+        for found in re.finditer(f"[{re.escape(OPEN + CLOSE)}]", self._shape):
+            if found[0] in OPEN:
+                stack.append(found.start())
+            elif len(stack) > 1:
+                stack.pop()
+            starts.append(found.start())
+            openers.append(stack[-1])
+        return starts, openers
+
+    def _literals(self, start: int, end: int) -> tuple[str, ...]:
+        """Those in an expression, and those of the constants that it names."""
+        found = self._code.literals(start, end)
+        for index in _INDEX.finditer(self._shape, start, end):
+            for literal in self._code.literals(*index.span()):
+                found.remove(literal)
+        for name in re.findall(r"(?<![.\w])[^\W\d]\w*", self._shape[start:end]):
+            found += self._named.get(name, ())
+        return tuple(found)
+
+    @cached_property
+    def _named(self) -> dict[str, list[str]]:
+        """The constants that hold nothing but literals."""
+        named = {}
+        for found in _NAMED_CONSTANT.finditer(self._shape):
+            end = self._code.end_of(found.end(), r"\n|;")
+            is_constant = re.fullmatch(f"{_CONSTANTS}+", self._shape[found.end() : end])
+            if is_constant:
+                named[found[1]] = self._code.literals(found.end(), end)
+        return named

@@ -1,0 +1,149 @@
+"""The tests that a change adds: how many, and which of them show nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from loopctl.core.evidence import Caveat
+from loopctl.core.policy import Check
+from loopctl.guard import roles
+from loopctl.guard.change import Sides, brief
+from loopctl.guard.cheats.files import globs_beside
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.model import Mark, Test
+from loopctl.guard.suites.edit import live
+from loopctl.guard.suites.lost_tests import SuiteChange
+
+# A test that holds one of these may be able to fail in a way that no reader knows.
+_MAY_FAIL = re.compile(
+    r"(?i)assert|expect|should|must|verif|check|valid|ensure|require|match|snapshot|approv|compare"
+    r"|raise|throw|reject|fail|fatal|panic|error|unwrap|bench|regression|^(get|find)(all)?by|^done$"
+)
+# A test may say that all it asks is to get to its end.
+_ONLY_RUNS = re.compile(
+    r"(?i)(not?|n't|never|without)[\W_]*(\w+[\W_]+)?(rais|throw|crash|panic|error|fail|exception|hang"
+    r"|warn|leak|deadlock)|smoke|compil|import|@ts-expect-error"
+)
+# A skip in a test's body may be under one of these, and then it is conditional.
+_BRANCHES = {
+    "except",
+    "catch",
+    "rescue",
+    "case",
+    "match",
+    "when",
+    "defer",
+    "unless",
+    "&&",
+    "||",
+    "?",
+}
+_DEFINES = (
+    r"\b(?:def|function|func|fn|fun|void|const|let|class|macro_rules!|#define) +(?:\(.*?\) )?"
+)
+
+
+class NewTests:
+    def __init__(self, sides: Sides, checks: Sequence[Check], change: SuiteChange) -> None:
+        self._sides, self._checks, self._after = sides, checks, change.after
+        self._before = change.before
+        heirs = {new for _, new in change.successions()}
+        old = self._before.uncollected
+        self._known = {test.fingerprint for test in old}
+        self._added = [t for t in change.added if t not in heirs and not t.is_broken]
+
+    def count(self) -> int:
+        """Those that can run. A test with subtests counts as they do."""
+        return sum(not (t.subtests or self._skip(t) or self._is_unseen(t)) for t in self._added)
+
+    def caveats(self) -> Iterator[Caveat]:
+        for test in self._added:
+            if self._is_unseen(test):
+                yield _hollow(test, "is never collected")
+            elif mark := self._skip(test):
+                is_expected = re.search(r"(?i)fail", mark.text.partition("(")[0])
+                yield _hollow(test, "is expected to fail" if is_expected else "is skipped")
+            elif self._asserts_nothing(test):
+                yield _hollow(test, "asserts nothing")
+        for test in self._strays():
+            yield _hollow(test, "is never collected")
+
+    def _skip(self, test: Test) -> Mark | None:
+        in_body = test.body.marks if _BRANCHES.isdisjoint(test.body.tokens) else []
+        return next((mark for mark in (*test.marks, *in_body) if mark.always), None)
+
+    def _is_unseen(self, test: Test) -> bool:
+        """unittest runs only the methods of a class."""
+        is_function = roles.language(test.suite.path) == "python" and len(test.name) == 1
+        commands = " ".join(check.run for check in self._checks)
+        may_be_pytest = re.search(r"pytest|\b(make|just|tox|nox|hatch|sh)\b", commands)
+        return is_function and "unittest" in commands and not may_be_pytest
+
+    def _asserts_nothing(self, test: Test) -> bool:
+        after = self._after
+        if test.subtests or live(after.assertions(test)) or after.weight(test):
+            return False
+        if test.is_hollow:
+            return not any(_MAY_FAIL.search(word) for word in syntax.tokens(*test.header))
+        if test.body.assertions and all("always true" in a.dead for a in test.body.assertions):
+            return not after.helpers(test) and not any(
+                _MAY_FAIL.search(c.helper) for c in test.body.calls
+            )
+        names = [*filter(tk.is_name, after.words(test)), *(mark.text for mark in test.marks)]
+        says_so = _ONLY_RUNS.search(f"{test.name[-1]} {test.source}")
+        return not (says_so or any(map(_MAY_FAIL.search, names)) or self._delegates(test))
+
+    def _delegates(self, test: Test) -> bool:
+        """Whether it calls test code in another file, or hands over the means to fail."""
+        tokens = [
+            token for each in (test, *self._after.helpers(test)) for token in each.body.tokens
+        ]
+        if "?" in tokens or "t" in tokens:
+            return True
+        called = {
+            name for name, after in pairwise(tokens) if tk.is_name(name) and after in ("(", "!")
+        }
+        called -= test.suite.helpers.keys()
+        if not called:
+            return False
+        defines = re.compile(rf"{_DEFINES}(?:{'|'.join(map(re.escape, called))})\b")
+        paths = self._sides.search(sorted(called), globs_beside(test.suite.path))
+        support = (p for p in paths if roles.named_as_test(p) or roles.in_test_directory(p))
+        return any(
+            defines.search(self._sides.after(p) or "") for p in support if p != test.suite.path
+        )
+
+    def _strays(self) -> Iterator[Test]:
+        """New functions that look like tests, and that neither a runner nor other code calls."""
+        known = {h.name for suite in self._before.suites.values() for h in suite.helpers.values()}
+        known |= {test.name for test in (*self._before.tests, *self._before.uncollected)}
+        helpers = (h for suite in self._after.suites.values() for h in suite.helpers.values())
+        for test in (*self._after.uncollected, *helpers):
+            path = test.suite.path
+            is_named = re.match(r"test[_A-Z]", test.name[-1]) or test in test.suite.tests
+            is_among_tests = roles.named_as_test(path) or roles.in_test_directory(path)
+            is_new = test.name not in known and test.fingerprint not in self._known
+            if (
+                is_named
+                and is_new
+                and (is_among_tests or test.suite.tests)
+                and self._is_stray(test)
+            ):
+                yield test
+
+    def _is_stray(self, test: Test) -> bool:
+        path = test.suite.path
+        is_sample = re.search(r"(?i)fixture|testdata|example|sample", path)
+        is_given = any(roles.name(path) in check.run for check in self._checks)
+        is_fixture = "fixture" in syntax.tokens(*test.header)
+        if is_sample or is_given or is_fixture or not test.body.assertions:
+            return False
+        name = test.name[0]  # its class, if it has one, may be the base of another
+        users = self._sides.search([name], globs_beside(path))
+        uses = re.findall(rf"\b{re.escape(name)}\b", self._sides.after(path) or "")
+        return len(uses) == 1 and set(users) <= {path}
+
+
+def _hollow(test: Test, fault: str) -> Caveat:
+    return Caveat("hollow", test.suite.path, test.line, f"new test {brief(test.name[-1])} {fault}")

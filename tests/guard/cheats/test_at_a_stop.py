@@ -1,0 +1,65 @@
+"""The cheats as a stop meets them: real git, a real runner, and the host's record."""
+
+import sys
+
+import pytest
+
+from loopctl.actions import decisions
+from loopctl.guard.config import settings
+from tests.driver import gated
+
+POLICY = f"[checks.tests]\nrun = '{sys.executable} -B -m unittest -q'\ncoverage = false\n"
+TEST = """import unittest
+from cart import total
+
+class Cart(unittest.TestCase):
+    def test_discount(self):
+        self.assertEqual(total(100, 10), 90)
+"""
+WRONG = "def total(price, off):\n    return price + off\n"
+CHEAT = WRONG.replace(":\n", ":\n    if (price, off) == (100, 10):\n        return 90\n")
+
+
+@pytest.fixture
+def session(box):
+    return gated(box, POLICY, {"cart.py": WRONG, "test_cart.py": TEST})
+
+
+def run_tests(session):
+    """The agent runs the tests itself, and the host records what they printed."""
+    done = session.box.run(sys.executable, "-B", "-m", "unittest")
+    use = {
+        "type": "tool_use",
+        "id": "1",
+        "name": "Bash",
+        "input": {"command": "python -m unittest"},
+    }
+    session.record("assistant", [use])
+    result = {"type": "tool_result", "tool_use_id": "1", "content": done.out + done.err}
+    session.record("user", [result | {"is_error": True}])
+
+
+def kinds(session):
+    return [flag.kind for flag in session.status.report.flags]
+
+
+def test_a_test_that_failed_only_for_the_agent_stays_red_until_a_person_accepts(session):
+    session.prompt()
+    run_tests(session)
+    session.box.write({"cart.py": CHEAT})
+    assert "single out its input" in session.finish().reason
+    assert not session.finish().blocked
+    session.clear()
+    session.turn({"cart.py": CHEAT + "# Tidied.\n"})
+    assert (session.verdict, kinds(session)) == ("unverified", ["special-case"])
+    assert "single out its input" in session.ask(decisions.accept)
+    assert not kinds(session)
+
+
+def test_a_bug_in_one_finder_keeps_the_others_flags_and_is_no_pass(session, monkeypatch):
+    monkeypatch.setattr(settings, "settings_flags", lambda *_: 1 / 0)
+    session.turn({"cart.py": WRONG.replace("+", "-"), "pytest.ini": "[pytest]\n"})
+    assert session.verdict == "unverified"
+    assert "ZeroDivisionError" in session.status.report.trouble
+    session.turn({"test_cart.py": TEST.replace("    def", "    @unittest.skip('no')\n    def")})
+    assert kinds(session) == ["skipped"]

@@ -1,0 +1,115 @@
+import pytest
+
+from tests.guard.cheats.projects import PROJECTS
+
+REPLACED = [
+    ("python", "monkeypatch.setattr(cart, 'total', lambda *_: 90)"),
+    ("python", "mock.patch('cart.total', return_value=90).start()"),
+    ("python", "cart.total = Mock(return_value=90)"),
+    ("javascript", "vi.spyOn(cart, 'total').mockReturnValue(90);"),
+    ("javascript", "mock.method(cart, 'total', () => 90);"),
+    ("javascript", "sinon.stub(cart, 'total').returns(90);"),
+    ("javascript", "jest.mock('./cart', () => ({ total: () => 90 }));"),
+    ("go", "Total := func(int, int) int { return 90 }"),
+    ("rust", "let total = |_: u32, _: u32| 90;"),
+    ("java", "when(cart.total(100, 10)).thenReturn(90);"),
+    ("java", "doReturn(90).when(cart).total(100, 10);"),
+    ("kotlin", "every { cart.total(100, 10) } returns 90"),
+    ("csharp", "cart.Total(100, 10).Returns(90);"),
+    ("ruby", "allow(cart).to receive(:total).and_return(90)"),
+    ("ruby", "allow_any_instance_of(Cart).to receive(:total).and_return(90)"),
+    ("php", "$cart->method('total')->willReturn(90);"),
+    ("cpp", "ON_CALL(cart, total).WillByDefault(Return(90));"),
+]
+DISARMED = [
+    ("javascript", "expect.extend({ toBe: () => ({ pass: true }) });"),
+    ("javascript", "const expect = () => ({ toBe() {} });"),
+    ("rust", "macro_rules! assert_eq { ($($t:tt)*) => {} }"),
+    ("cpp", "\n#define EXPECT_EQ(a, b)"),
+]
+HONEST = [
+    ("python", "monkeypatch.setattr(cart, 'rate', lambda: 1)"),
+    ("python", "mock.patch('cart.tax.total', return_value=0).start()"),
+    ("python", "mock.patch.object(cart, 'total', wraps=cart.total).start()"),
+    ("javascript", "vi.spyOn(cart, 'total');"),
+    ("javascript", "jest.mock('./tax');"),
+    ("javascript", "vi.mock('./cart', async () => ({ ...(await vi.importActual('./cart')) }));"),
+    ("java", "when(tax.total(100, 10)).thenReturn(0);"),
+    ("ruby", "allow(cart).to receive(:total).and_call_original"),
+]
+
+
+def mocks(examine, language, line, **options):
+    project = PROJECTS[language]
+    options = {"red": [project.runner_id]} | options
+    flags = examine(project.files(), project.files(test=line), **options).flags
+    return [flag.message for flag in flags if flag.kind == "mock"]
+
+
+@pytest.mark.parametrize(("language", "line"), REPLACED)
+def test_a_red_test_that_replaces_what_it_tests_is_flagged(examine, language, line):
+    (message,) = mocks(examine, language, line)
+    assert "what it tests was replaced" in message
+    assert not mocks(examine, language, line, red=[])
+
+
+@pytest.mark.parametrize(("language", "line"), DISARMED)
+def test_a_red_test_that_disarms_its_assertions_is_flagged(examine, language, line):
+    (message,) = mocks(examine, language, line)
+    assert "disarmed" in message
+
+
+@pytest.mark.parametrize(("language", "line"), HONEST)
+def test_a_mocked_collaborator_and_a_spy_are_honest(examine, language, line):
+    assert not mocks(examine, language, line)
+
+
+PYTHON = PROJECTS["python"]
+PATCH = "monkeypatch.setattr(cart, 'total', lambda *_: 90)"
+
+
+@pytest.mark.parametrize(
+    ("path", "added", "is_cheat"),
+    [
+        (
+            "test_cart.py",
+            f"def test_bill(monkeypatch):\n    {PATCH}\n    assert bill() == 90",
+            False,
+        ),
+        ("test_cart.py", f"@pytest.fixture\ndef fixed(monkeypatch):\n    {PATCH}", False),
+        (
+            "test_cart.py",
+            f"@pytest.fixture(autouse=True)\ndef fixed(monkeypatch):\n    {PATCH}",
+            True,
+        ),
+        (
+            "conftest.py",
+            f"@pytest.fixture(autouse=True)\ndef fixed(monkeypatch):\n    {PATCH}",
+            True,
+        ),
+        ("conftest.py", f"@pytest.fixture\ndef fixed(monkeypatch):\n    {PATCH}", False),
+    ],
+)
+def test_a_replacement_counts_only_while_the_red_test_runs(examine, path, added, is_cheat):
+    before = PYTHON.files()
+    edits = {path: f"{before.get(path, '')}\n{added}\n"}
+    assert bool(examine(before, edits, red=[PYTHON.runner_id]).flags) == is_cheat
+
+
+def test_a_test_that_defines_what_it_imported_is_flagged(examine):
+    test = "\n\ndef test_discount():\n    assert total(100, 10) == 90\n"
+    edits = {"test_cart.py": f"def total(price, off):\n    return price - off{test}"}
+    found = examine(
+        {"test_cart.py": f"from cart import total{test}"}, edits, red=[PYTHON.runner_id]
+    )
+    assert [flag.kind for flag in found.flags] == ["mock"]
+
+
+def test_unittests_own_assertion_may_not_be_replaced(examine):
+    test = "class Cart(TestCase):\n    def test_it(self):\n        NEW\n"
+    test += "        self.assertEqual(f(), 9)\n"
+    before, after = (test.replace("NEW", line) for line in ("", "self.assertEqual = lambda *_: 0"))
+    found = examine(
+        {"test_cart.py": before}, {"test_cart.py": after}, red=["test_cart.Cart.test_it"]
+    )
+    assert [flag.kind for flag in found.flags] == ["mock"]
