@@ -17,6 +17,7 @@ from loopctl.system.text import one_line
 from loopctl.workspace.repo import Repo
 
 MOST_CAVEATS = 20
+_NO_CHECK = "no check runs code in its language"
 
 
 class Assessment(NamedTuple):
@@ -50,7 +51,7 @@ def assess(
         elif runs:
             files[path] = _together(runs)
         else:
-            doubts[path] = "no check runs such code"
+            doubts[path] = _NO_CHECK
     ignored = sorted({path for each in witnesses for path in each.measured.ignored})
     caveats = (*map(_ignored, ignored), *_unrun(files))
     return Assessment(_totals(files, doubts), caveats[:MOST_CAVEATS], _cause(doubts))
@@ -136,6 +137,8 @@ def _ignored(path: str) -> Caveat:
 def _cause(doubts: dict[str, str]) -> str:
     if not doubts:
         return ""
-    path, cause = next(iter(doubts.items()))
-    others = f" and {len(doubts) - 1} more" if len(doubts) > 1 else ""
-    return f"{one_line(path, 200)}{others}: {one_line(cause, 300)}"
+    path = min(doubts, key=lambda path: doubts[path] == _NO_CHECK)  # one with a remedy first
+    alike = list(doubts.values()).count(doubts[path])
+    more = f" and {alike - 1} more" if alike > 1 else ""
+    others = f" ({len(doubts) - alike} more for other reasons)" if len(doubts) > alike else ""
+    return f"{one_line(path, 200)}{more}: {one_line(doubts[path], 300)}{others}"

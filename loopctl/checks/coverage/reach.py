@@ -38,8 +38,10 @@ class Reach:
         return bool(self.languages & {language, None} if language else self.languages)
 
     @property
-    def transforms_javascript(self) -> bool:
-        return any(_name(step) in _TRANSFORMERS for step in self._steps)
+    def hides_javascript(self) -> bool:
+        """Whether a step transforms what it runs, or uses Node's coverage for itself."""
+        names = {name for step in self._steps for name in (_name(step), step.program, *step.via)}
+        return not names.isdisjoint((*_TRANSFORMERS, "c8", "nyc"))
 
     @property
     def go_tests(self) -> list[str]:

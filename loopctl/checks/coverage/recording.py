@@ -65,7 +65,7 @@ class Recording:
 
     def _wants_node(self) -> bool:
         """Node's coverage is not free, so it is asked for only where it can tell something."""
-        if not self._reach.includes("javascript") or self._reach.transforms_javascript:
+        if not self._reach.includes("javascript") or self._reach.hides_javascript:
             return False
         changed = trees.changed_paths(self._shell.repo, *self._change)
         return self._shell.repo.linked or "javascript" in map(sources.language, changed)
@@ -95,12 +95,12 @@ class Recording:
 
     def other_checkout(self) -> str | None:
         """The cause and the remedy, if the run loaded another checkout's copy of this project."""
-        if not self.env and not self._reach.transforms_javascript:
+        if not self.env and not self._reach.hides_javascript:
             return None
         from loopctl.checks.coverage import checkouts
 
         repo, loaded = self._shell.repo, self._loaded
-        if self._reach.transforms_javascript:
+        if self._reach.hides_javascript:
             loaded |= set(checkouts.linked_packages(repo, self._in("javascript")))
         return checkouts.mistaken(repo, self._change[1], self._cwd, loaded, self._started)
 
@@ -178,12 +178,12 @@ class Recording:
         except UnreadableReport as error:
             doubt = f"{name} {error}"
         if files.go_packages and not doubt:
-            doubt = self._go_doubt(log, len(files.go_packages), len(fresh))
+            doubt = self._go_doubt(log, files.go_packages, len(fresh))
         if doubt:
             return dict.fromkeys(self._paths, doubt)
         return {**dict.fromkeys(self._paths, f"{name} does not list it"), **files.hits}
 
-    def _go_doubt(self, log: str, packages: int, profiles: int) -> str | None:
+    def _go_doubt(self, log: str, packages: set[str], profiles: int) -> str | None:
         """By default, Go counts only what a package's own tests run of it."""
         runs = self._reach.go_tests
         if len(runs) > profiles:
@@ -191,7 +191,7 @@ class Recording:
         output = tail(log, 2**20)
         flags = " ".join((*runs, self._shell.environment(self._check).get("GOFLAGS", "")))
         across_packages = "-coverpkg" in flags or "% of statements in " in output
-        if across_packages or max(packages, len(re.findall(r"(?m)^ok\s", output))) == 1:
+        if across_packages or len(packages.union(re.findall(r"(?m)^ok\s+(\S+)", output))) == 1:
             return None
         return "`go test` needs -coverpkg=./... to count what other packages' tests run"
 

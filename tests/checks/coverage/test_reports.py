@@ -106,3 +106,8 @@ def test_a_file_that_this_run_did_not_write_is_not_measured(box):
 def test_go_is_trusted_only_where_it_counts_across_packages(box, run, cause):
     found = go_source(box, "mode: set\nm/a/a.go:1.1,1.4 1 0\nm/b/b.go:1.1,1.4 1 1\n", run)
     assert cause in found.unmeasured and bool(found.caveats) == (not cause)
+
+
+def test_go_is_not_trusted_where_only_another_package_has_tests(box):
+    found = go_source(box, "mode: set\nm/a/a.go:1.1,1.4 1 0\n", "go test ./... && echo 'ok  m/b'")
+    assert not found.caveats and "needs -coverpkg" in found.unmeasured
