@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from loopctl.hosts.claude import settings
@@ -90,7 +91,32 @@ def floor(box: Sandbox) -> float:
 
 def event(box: Sandbox, name: str) -> str:
     fields = {"session_id": "bench", "cwd": str(box.repo), "prompt": "Go on."}
+    if (record := box.home / "record.jsonl").exists():
+        fields |= {"transcript_path": str(record), "last_assistant_message": "Done."}
     return json.dumps(fields | {"hook_event_name": name})
+
+
+def record(box: Sandbox, role: str, content: object) -> None:
+    """One line of the host's record of the session."""
+    line = {
+        "type": role,
+        "message": {"content": content},
+        "timestamp": datetime.now(UTC).isoformat(),
+    }
+    with (box.home / "record.jsonl").open("a") as file:
+        print(json.dumps(line), file=file)
+
+
+def agent_runs(box: Sandbox, command: str) -> None:
+    call = {
+        "type": "tool_use",
+        "id": str(time.time_ns()),
+        "name": "Bash",
+        "input": {"command": command},
+    }
+    record(box, "assistant", [call])
+    box.run("sh", "-c", command, env={"CLAUDECODE": "1"})
+    record(box, "user", [{"type": "tool_result", "tool_use_id": call["id"]}])
 
 
 def send(box: Sandbox, gate: str, name: str) -> Reply:

@@ -1,4 +1,4 @@
-"""The gate on a test suite: one failed fix, and a whole session beside the peers."""
+"""The gate on a test suite: a first red, a failed fix, and a whole session beside the peers."""
 
 import statistics
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ POLICY = f'[checks.t]\nrun = "{RUN}"\nfocus = "{RUN} {{ids}}"\npaths = ["**", "!
 
 # Q a question, D a doc edit, C a sound code edit, F a bug, two failed fixes and the fix.
 TURNS = "QCQDFQCQDQFCQDQCFQDC"
+SELF_CHECKING = "loopctl, after the agent's own check"
 
 
 class Project(NamedTuple):
@@ -53,50 +54,74 @@ def focus(project: Project | None) -> None:
     with rig.repository() as box:
         project = prepare(box, project, seconds=20)
         rig.send(box, "loopctl", "UserPromptSubmit")
-        replies = []
+        reds = []
         for _ in range(4):
             edit(box, project, broken=True)
-            replies.append(rig.send(box, "loopctl", "Stop"))
-        assert all(reply.blocked for reply in replies)
-        suite = rig.timed(box, "sh", "-c", RUN)[0]
-    block = statistics.median(reply.seconds for reply in replies[1:])
-    print(
-        f"\nA fix that still fails: suite {suite:.1f} s, block {block:.2f} s, {block / suite:.3f} x"
-    )
+            reds.append(rig.send(box, "loopctl", "Stop"))
+        assert all(reply.blocked for reply in reds)
+        edit(box, project, broken=False)
+        assert not rig.send(box, "loopctl", "Stop").blocked
+
+        rig.send(box, "loopctl", "UserPromptSubmit")
+        edit(box, project, broken=False)
+        green = rig.send(box, "loopctl", "Stop").seconds
+        suite = box.loopctl("status", "--json").json["checks"][0]["seconds"]
+    print(f"\nA suite of {suite:.1f} s")
+    for name, seconds in {
+        "the first red": reds[0].seconds,
+        "a fix that still fails": statistics.median(reply.seconds for reply in reds[1:]),
+        "a green stop, less the suite": green - suite,
+    }.items():
+        print(f"  {name:30} {seconds:6.2f} s  {seconds / suite:.3f} x")
 
 
-def session(project: Project | None) -> None:
-    for commit_every in (5, 1):
-        with ExitStack() as stack:
-            gates = ["loopctl", *rig.installed_peers()]
-            boxes = {gate: stack.enter_context(rig.repository()) for gate in gates}
-            for box in boxes.values():
-                ready = prepare(box, project, seconds=2)
-            replies = {gate: [rig.send(box, gate, "SessionStart")] for gate, box in boxes.items()}
-            for number, kind in enumerate(TURNS, start=1):
-                for gate, box in boxes.items():
-                    replies[gate] += play(box, gate, ready, kind)
-                    if number % commit_every == 0:
-                        box.commit()
-        print(f"\n{len(TURNS)} turns, with a commit after every {commit_every}")
-        totals = {gate: sum(reply.seconds for reply in got) for gate, got in replies.items()}
-        for gate, got in replies.items():
-            blocks, sent = sum(reply.blocked for reply in got), sum(reply.sent for reply in got)
-            ratio = totals["loopctl"] / totals[gate]
-            print(
-                f"  {gate:9} {totals[gate]:6.1f} s  {blocks} blocks  {sent:7,} bytes  "
-                f"loopctl takes {ratio:.2f} x"
-            )
+def session(project: Project | None, peers: list[str]) -> None:
+    """Only the hooks are timed: an agent that runs the checks does so under any gate."""
+    with ExitStack() as stack:
+        boxes = {
+            g: stack.enter_context(rig.repository()) for g in ("loopctl", SELF_CHECKING, *peers)
+        }
+        for box in boxes.values():
+            ready = prepare(box, project, seconds=2)
+        boxes[SELF_CHECKING].env["CLAUDECODE"] = "1"
+        rig.record(boxes[SELF_CHECKING], "system", "")
+        replies = {gate: [send(box, gate, "SessionStart")] for gate, box in boxes.items()}
+        for kind in TURNS:
+            for gate, box in boxes.items():
+                replies[gate] += play(box, gate, ready, kind)
+                box.commit()
+    print(f"\n{len(TURNS)} turns, with a commit after each")
+    totals = {gate: sum(reply.seconds for reply in got) for gate, got in replies.items()}
+    fastest = min(totals[peer] for peer in peers)
+    for gate, got in replies.items():
+        blocks, sent = sum(reply.blocked for reply in got), sum(reply.sent for reply in got)
+        print(
+            f"  {gate:38} {totals[gate]:6.1f} s  {blocks} blocks  {sent:7,} bytes  "
+            f"{totals[gate] / fastest:.2f} x the fastest peer"
+        )
+
+
+def send(box: Sandbox, gate: str, event: str, *, edited: bool = False) -> rig.Reply:
+    if gate != SELF_CHECKING:
+        return rig.send(box, gate, event)
+    if edited:
+        rig.agent_runs(box, "loopctl check")
+    if event == "Stop":
+        rig.record(box, "assistant", "Done.")
+    reply = rig.send(box, "loopctl", event)
+    if event == "UserPromptSubmit":
+        rig.record(box, "user", "Go on.")
+    return reply
 
 
 def play(box: Sandbox, gate: str, project: Project, kind: str) -> Iterator[rig.Reply]:
-    yield rig.send(box, gate, "UserPromptSubmit")
+    yield send(box, gate, "UserPromptSubmit")
     if kind == "D":
         with (box.repo / "README.md").open("a") as readme:
             readme.write("More.\n")
     for _ in range(3 if kind == "F" else 0):
         edit(box, project, broken=True)
-        yield rig.send(box, gate, "Stop")
+        yield send(box, gate, "Stop", edited=True)
     if kind in "CF":
         edit(box, project, broken=False)
-    yield rig.send(box, gate, "Stop")
+    yield send(box, gate, "Stop", edited=kind != "Q")

@@ -114,6 +114,7 @@ def main() -> None:
         "parts", nargs="*", default=["overhead", "limits", "scaling", "focus", "session"]
     )
     parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--peers", nargs="+", default=rig.installed_peers(), help="for session")
     parser.add_argument("--project", type=Path, help="a pytest project, for focus and session")
     parser.add_argument(
         "--bug", nargs=3, metavar=("FILE", "OLD", "NEW"), help="an edit that fails a test"
@@ -123,7 +124,7 @@ def main() -> None:
         parser.error("--project and --bug go together")
     project = Project(given.project, *given.bug) if given.project else None
     parts = {part.__name__: partial(part, given.rounds) for part in (overhead, limits, scaling)}
-    parts |= {part.__name__: partial(part, project) for part in (focus, session)}
+    parts |= {"focus": partial(focus, project), "session": partial(session, project, given.peers)}
     if unknown := set(given.parts) - parts.keys():
         parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(parts)}")
     for name in given.parts:
