@@ -102,9 +102,22 @@ def test_silence_ends_at_the_earlier_deadline(desk, backend, limit):
     desk.discount()
     desk.model.reviewer.script(Silence())
 
-    result = desk.review(backend=backend, **{limit: 0.4})
-    assert "no answer before the deadline" in result.trouble
-    assert [usage.cost_usd for usage in result.usage] == [None]  # it may have been paid for
+    assert "no answer before the deadline" in desk.review(backend=backend, **{limit: 0.4}).trouble
+
+
+@BACKENDS
+def test_a_call_that_timed_out_has_an_unknown_cost(desk, backend):
+    if backend == "openai":
+        pytest.importorskip("openai", reason="needs the `openai` extra")
+    desk.model.other.script(Silence())
+    desk.model.writer.script(Silence())
+
+    def left():
+        return 0 if desk.model.other.requests or desk.model.writer.requests else 60
+
+    call = Call(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
+    outcome = backends.BACKENDS[backend].ask(call)
+    assert (outcome.problem, outcome.usage.cost_usd) == ("silence", None)
 
 
 def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk):

@@ -37,19 +37,24 @@ def of_session(env: Mapping[str, str], project: str) -> tuple[dict[str, str], di
 def is_declined(key: str, env: Mapping[str, str]) -> bool:
     answers = _inner(_memory(env), "customApiKeyResponses")
     suffix = key.strip()[-_KEY_SUFFIX:]
-    return suffix in (answers.get("rejected") or ()) and suffix not in (
-        answers.get("approved") or ()
-    )
+    rejected, approved = answers.get("rejected") or (), answers.get("approved") or ()
+    return suffix in rejected and suffix not in approved
 
 
 def _project_settings(env: Mapping[str, str], project: str) -> list[tuple[str, dict[str, Any]]]:
     """Weakest first. A helper is a command, so a checkout that nobody trusted supplies none."""
-    if not env.get("CLAUDECODE") and not _is_trusted(project, env):
+    if env.get("CLAUDECODE"):
+        start = env.get("CLAUDE_PROJECT_DIR") or project
+    elif _is_trusted(project, env):
+        start = project
+    else:
         return []
-    start = (env.get("CLAUDECODE") and env.get("CLAUDE_PROJECT_DIR")) or project
-    files = [(start, "settings.json"), (project, "settings.local.json")]
-    files.append((start, "settings.local.json"))
-    return [(start, table(text_of(Path(place, ".claude", name)))) for place, name in files]
+    files = (
+        Path(start, ".claude/settings.json"),
+        Path(project, ".claude/settings.local.json"),
+        Path(start, ".claude/settings.local.json"),
+    )
+    return [(start, table(text_of(file))) for file in files]
 
 
 def _is_trusted(project: str, env: Mapping[str, str]) -> bool:
