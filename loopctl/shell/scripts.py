@@ -89,7 +89,9 @@ def _tasks(program: str, arguments: list[str], cwd: str, project: Project) -> It
     elif program in ("turbo", "lerna", "nx"):
         request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
         for folder in _packages(request, project):
-            yield from _run(taskfiles.package_json(read, folder), request.names, folder, False)
+            yield from _run(
+                taskfiles.package_json(read, folder), request.names, folder, False, request.rest
+            )
     elif program in ("make", "gmake", "just", "task"):
         yield from _targets(program, _request(arguments, cwd), read)
     elif program == "composer":
@@ -97,7 +99,7 @@ def _tasks(program: str, arguments: list[str], cwd: str, project: Project) -> It
         names = [name for name in request.names if name not in ("run", "run-script")][:1]
         file = taskfiles.composer_json(read, request.cwd)
         yield from _run(file, names, request.cwd, not request.options, request.rest)
-    elif program in ("tox", "nox"):
+    elif program in ("tox", "nox", "rake"):
         yield from _sessions(program, _request(arguments, cwd, *_SESSION_OPTIONS), read)
 
 
@@ -154,7 +156,8 @@ def _targets(program: str, request: _Request, read: Read) -> Iterator[Script]:
 def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
     from loopctl.shell import sessions
 
-    file = (sessions.tox if program == "tox" else sessions.nox)(read, request.cwd)
+    readers = {"tox": sessions.tox, "nox": sessions.nox, "rake": sessions.rake}
+    file = readers[program](read, request.cwd)
     names = [name for value in request.values.values() for name in value.split(",")]
     if program == "tox":
         names = [name if name in file.tasks else sessions.ANY_OTHER for name in names]

@@ -1,4 +1,4 @@
-"""Reads tox's environments and nox's sessions as tasks. Neither is ever the whole truth."""
+"""Reads tox's environments, nox's sessions and Rake's tasks. None is ever the whole truth."""
 
 import ast
 import configparser
@@ -19,6 +19,17 @@ from loopctl.shell.taskfiles import (
 )
 
 ANY_OTHER = "py"  # stands for each environment that has no commands of its own
+
+_RAKE_TASKS = (
+    ("RSpec::Core::RakeTask", "spec", "rspec"),
+    ("RuboCop::RakeTask", "rubocop", "rubocop"),
+)
+_RAKE_TASK = re.compile(
+    r"""(?m)^task[( ]+:?(['"]?)([\w:]*\w)\1"""  # its name,
+    r"(?:(?::| *=>) *([^\n]*?))?\)?"  # what it needs,
+    r"(?: +do\b(?s:(.*?))^end| *$)"  # and its block
+)
+_RAKE_SHELL = re.compile(r"""\bsh[( ]+(['"])(.*?)\1""")
 
 
 def tox(read: Read, folder: str) -> TaskFile:
@@ -67,7 +78,8 @@ def _tox_words(command: object) -> str:
     groups = (
         listed(table(w).get("default") if isinstance(w, dict) else w) for w in listed(command)
     )
-    return shlex.join(str(word) for group in groups for word in group)
+    words = (str(word) for group in groups for word in group)
+    return " ".join(word if "{" in word else shlex.quote(word) for word in words)
 
 
 def _tox_line(line: str) -> Line:
@@ -110,4 +122,19 @@ def _nox_lines(function: ast.FunctionDef) -> list[Line]:
 def _nox_word(argument: ast.expr) -> str:
     if isinstance(argument, ast.Constant):
         return shlex.quote(str(argument.value))
-    return "" if ast.unparse(argument) == "*session.posargs" else "${unknown}"
+    return "" if ast.unparse(argument).endswith("posargs") else "${unknown}"
+
+
+def rake(read: Read, folder: str) -> TaskFile:
+    """A `TestTask` is not among the tasks, as `rake` itself is its only command."""
+    path, text = first_file(read, folder, ("Rakefile",))
+    tasks = {}
+    for kind, usual_name, program in _RAKE_TASKS:
+        for name in re.findall(rf"{kind}\.new[( ]*:?['\"]?((?!do\b)\w*)", text):
+            tasks[name or usual_name] = Task([], [Line(program)])
+    for _, name, needs, body in _RAKE_TASK.findall(text):
+        lines = [f"rake {need}" for need in re.findall(r"(?<![%\w])\w[\w:]*", needs)]
+        lines += [re.sub(r"#\{.*?\}", "${unknown}", c) for _, c in _RAKE_SHELL.findall(body)]
+        if lines and not (name == "test" and "TestTask" in text):
+            tasks[name] = Task([], list(map(Line, lines)))
+    return TaskFile(path, tasks, ["default"])

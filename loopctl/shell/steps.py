@@ -25,6 +25,7 @@ class Step(NamedTuple):
     trail: tuple[str, ...] = ()  # the files of the scripts that lead to it
     via: tuple[str, ...] = ()  # the launchers and task runners that do
     followed: bool = False  # it starts scripts, whose steps come next
+    depth: int = 0  # how many steps lead to it
 
     @property
     def words(self) -> list[str]:
@@ -71,7 +72,7 @@ def walk(
     command: str, cwd: str = ".", read: Read = lambda _: None, packages: Sequence[str] = ()
 ) -> list[Step]:
     """Those steps, and before them the ones that start them."""
-    return list(_Follower(Project(read, packages)).follow(Script(command, cwd), None, 0))
+    return list(_Follower(Project(read, packages)).follow(Script(command, cwd), None))
 
 
 def split(command: str) -> list[Step] | None:
@@ -92,12 +93,12 @@ class _Follower:
         self._project = project
         self._allowance = _MOST_SCRIPTS
 
-    def follow(self, script: Script, parent: Step | None, depth: int) -> Iterator[Step]:
+    def follow(self, script: Script, parent: Step | None) -> Iterator[Step]:
         within = parent and parent.place._replace(masked=script.masked or parent.place.masked)
         cwd, is_lost = script.cwd, False
         for command in flow.commands(script.text, within, script.options):
             step = _step(command, cwd, parent)
-            inner = self._scripts(step, depth)
+            inner = self._scripts(step)
             is_sure = not inner or (not is_lost and all(each.certain for each in inner))
             step = step._replace(
                 certain=step.certain and is_sure and (bool(inner) or step.job != "tasks"),
@@ -106,14 +107,14 @@ class _Follower:
             )
             yield step
             for each in inner:
-                yield from self.follow(each, step, depth + 1)
+                yield from self.follow(each, step)
             if step.program in ("cd", "pushd", "popd"):
                 is_known = bool(step.arguments) and not re.search(r"[$`~]|^-$", step.arguments[-1])
                 cwd = join(cwd, step.arguments[-1]) if is_known else cwd
                 is_lost = is_lost or not (is_known and step.certain)
 
-    def _scripts(self, step: Step, depth: int) -> list[Script]:
-        if not step.program or depth >= _DEEPEST:
+    def _scripts(self, step: Step) -> list[Script]:
+        if not step.program or step.depth >= _DEEPEST:
             return []
         words, stdin = step.words[step.start :], step.command.node.input
         found = scripts.started_by(words, stdin, step.cwd, self._project)
@@ -133,7 +134,10 @@ def _step(command: Command, cwd: str, parent: Step | None) -> Step:
         return step
     runner = (parent.tool.name,) if parent.tool and parent.job == "tasks" else ()
     return step._replace(
-        certain=certain and parent.certain, trail=parent.trail, via=(*parent.via, *runner, *via)
+        certain=certain and parent.certain,
+        depth=parent.depth + 1,
+        trail=parent.trail,
+        via=(*parent.via, *runner, *via),
     )
 
 

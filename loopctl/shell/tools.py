@@ -57,7 +57,9 @@ TOOLS = (
         fail_fast=r" (?:-[qvsl]*x[qvsl]*|--exitfirst|--maxfail\S*|--sw|--stepwise) ",
     ),
     Tool("unittest", "test", "python", fail_fast=r" (?:-[vqbc]*f[vqbc]*|--failf\w*) "),
-    Tool("unittest", "test", "python", "manage.py django-admin django", "^ test ", " --failf"),
+    Tool(
+        "unittest", "test", "python", "manage.py manage django-admin django", "^ test ", " --failf"
+    ),
     Tool("ruff", "format", "python", when="^ format "),
     Tool("ruff", "lint", "python"),
     Tool("flake8", "lint", "python"),
@@ -116,7 +118,7 @@ TOOLS = (
     # Ruby
     Tool("rspec", "test", "ruby", fail_fast=" (?:--fail-fast|--next-failure|-n )"),
     Tool("minitest", "test", "ruby", "rails", r"^ test[ :]", " (?:-f|--fail-fast) "),
-    Tool("minitest", "test", "ruby", "rake", r"^ test ", "--fail-fast"),
+    Tool("minitest", "test", "ruby", "rake", r"^ test[ :]", "--fail-fast"),
     Tool("minitest", "test", "ruby", "ruby", r"(?:_test|[ /]test_\w+)\.rb |minitest", " --fail-f"),
     Tool("rspec", "test", "ruby", "rake", "^ spec ", "--fail-fast"),
     Tool("rubocop", "lint", "ruby", "rubocop standardrb", fail_fast=" (?:-F|--fail-fast) "),
@@ -141,9 +143,7 @@ TOOLS = (
         " (?:test|verify|package|install|integration-test) ",
         "skipAfterFailureCount| (?:verify|package|install) ",  # later phases never start
     ),
-    Tool(
-        "spotless", "format", "java", f"{_MAVEN} {_GRADLE}", r"^(?: -\S+)* spotless\S+(?: -\S+)* $"
-    ),
+    Tool("spotless", "format", "java", f"{_MAVEN} {_GRADLE}", r"^(?: -\S+| \S*spotless\S+)+ $"),
     Tool(
         "gradle", "test", "java", _GRADLE, r"[ :](?:\w*[tT]ests?|check|build) ", _GRADLE_STOPS, True
     ),

@@ -1,37 +1,51 @@
-"""Find the checks that a project already has."""
+"""Finds the checks that a project already says must pass.
 
-from collections import Counter
-from pathlib import Path
+`ci` and `offers` gather its commands, and `ecosystems` adds the usual ones. `choose` takes one
+for each piece of work, with `harm` ruling some out. `describe` adds what goes with each.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from loopctl.checks.detect import compiled, make, node, python
-from loopctl.checks.detect.found import KINDS
-from loopctl.checks.detect.prose import paths_without_prose
+from loopctl.checks.detect import ci, describe, offers, packages
+from loopctl.checks.detect.choose import Chooser
+from loopctl.checks.detect.describe import Detected
+from loopctl.checks.detect.layout import Files
 from loopctl.checks.detect.templates import focus_for
+from loopctl.shell.taskfiles import Read
 
-__all__ = ["Detected", "detect", "focus_for"]
+__all__ = ["MOST_PACKAGES", "Detected", "Detection", "detect", "focus_for"]
 
-
-class Detected(NamedTuple):
-    name: str
-    run: str
-    paths: tuple[str, ...] = ()  # empty: every change concerns it
-    focus: str | None = None
+MOST_PACKAGES = 40
+_MANIFESTS = "package.json composer.json pyproject.toml Cargo.toml Taskfile.y*ml tox.toml"
 
 
-def detect(root: Path) -> list[Detected]:
-    """The checks of the project at `root`, cheapest first."""
-    found = [*python.find(root), *node.find(root), *compiled.cargo(root), *compiled.go(root)]
-    found += make.find(root, found)
-    found.sort(key=lambda check: KINDS.index(check.kind))
-    paths = paths_without_prose(root) if found else ()
-    kinds = Counter(check.kind for check in found)
-    return [
-        Detected(
-            check.kind if kinds[check.kind] == 1 else f"{check.source}-{check.kind}",
-            check.run,
-            () if check.may_read_prose else paths,
-            check.focus or focus_for(check.run),
-        )
-        for check in found
-    ]
+class Detection(NamedTuple):
+    checks: list[Detected]
+    left_out: tuple[tuple[str, str], ...] = ()  # CI's steps, each with the reason
+    broken: tuple[str, ...] = ()  # files that did not parse
+    unexamined: tuple[str, ...] = ()  # packages past the limit
+
+
+def detect(paths: Sequence[str], read: Read) -> Detection:
+    """`paths` are the repository's files, less those that git ignores."""
+    files = Files(paths, read)
+    units = packages.find(files)
+    examined = units[:MOST_PACKAGES]
+    for folder in {".", *(unit.folder for unit in examined)}:
+        for path in files.find(_MANIFESTS, folder):
+            files.document(path)  # which notes one that does not parse
+
+    chooser = Chooser(files, units)
+    chooser.consider([*ci.from_ci(files), *offers.from_pre_commit(files)])
+    chooser.consider(offers.from_tasks(files, examined))
+    chooser.consider(offers.from_manifests(examined))
+    chooser.finish()
+
+    checks = describe.checks(chooser)
+    taken = {candidate.run for candidate in chooser.selection.chosen}
+    left_out = tuple(
+        (step, why) for step, why in chooser.reasons.items() if why and step not in taken
+    )
+    unexamined = tuple(unit.folder for unit in units[MOST_PACKAGES:])
+    return Detection(checks, left_out, tuple(sorted(files.broken)), unexamined)

@@ -1,19 +1,18 @@
 """Which of a project's prose no check reads. In doubt, a file counts as read."""
 
-import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from itertools import islice
 
-from loopctl.checks.detect.legacy import read_text
+from loopctl.checks.detect.layout import Files
 
 _MOST_SOURCES = 5000
-_SKIPPED = {"node_modules", "target", "venv", "env", "vendor", "dist", "build", "__pycache__"}
-_SOURCE = re.compile(r".*\.(?:py|[cm]?[jt]sx?|vue|svelte|rs|go|sh)")
-_SETTINGS = (
-    *("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml"),
-    *("package.json", ".eslintrc", ".eslintrc.json", ".eslintrc.yml"),
+_SOURCE = re.compile(
+    r".*(?:\.(?:py|[cm]?[jt]sx?|vue|svelte|rs|go|sh|rb|php|java|kts?|gradle|cs|c|cc|cpp|cmake)"
+    r"|CMakeLists\.txt|Rakefile|pom\.xml)"
 )
+# The last two read prose to build a package or a site, which no check does.
+_SKIPPED = re.compile(r"(?:^|/)(?:(?:\.[^/]+|node_modules|vendor|dist)/|(?:setup|conf)\.py$)")
+_SETTINGS = "pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml package.json .eslintrc*"
 _PROSE_TOOLS = re.compile(
     r"doctest[-_]glob|sybil|mktestdocs|pytest[-_](?:examples|markdown|codeblocks|doctestplus)"
     r"|phmdoctest|@eslint/markdown|eslint-plugin-(?:markdown|mdx)|@antfu/eslint-config"
@@ -26,39 +25,29 @@ _ANY_PROSE = re.compile(
 _STRING = re.compile(r"""["'`]([\w./*{}$-]+)["'`]|//go:embed (.+)""")
 
 
-def paths_without_prose(root: Path) -> tuple[str, ...]:
+def paths_without_prose(files: Files) -> tuple[str, ...]:
     """Patterns for everything but that prose; none if there is nothing to leave out."""
-    if any(_PROSE_TOOLS.search(read_text(root / name)) for name in _SETTINGS):
+    sources = list(islice(filter(_SOURCE.fullmatch, files.paths), _MOST_SOURCES + 1))
+    if len(sources) > _MOST_SOURCES or _PROSE_TOOLS.search(files.text(_SETTINGS)):
         return ()
-    unread = _candidates(root)
-    for count, source in enumerate(_sources(root)):
-        text = read_text(source)
-        if count >= _MOST_SOURCES or not unread or _ANY_PROSE.search(text):
+    unread = _candidates(files)
+    for text in (files.read(path) or "" for path in sources if not _SKIPPED.search(path)):
+        if not unread or _ANY_PROSE.search(text):
             return ()
-        strings = " ".join(map("".join, _STRING.findall(text)))
-        for word in set(re.split(r"[\s/:*]+", strings)):
-            unread.pop(word, None)
-            unread.pop(f"{word}.md" if word.isupper() else "", None)
+        if any(name.removesuffix(".md") in text for name in unread):  # for speed
+            strings = " ".join(map("".join, _STRING.findall(text)))
+            for word in set(re.split(r"[\s/:*]+", strings)):
+                unread.pop(word, None)
+                unread.pop(f"{word}.md" if word.isupper() else "", None)
     patterns = [pattern for name in sorted(unread) for pattern in unread[name]]
     return ("**", *patterns) if patterns else ()
 
 
-def _candidates(root: Path) -> dict[str, list[str]]:
+def _candidates(files: Files) -> dict[str, list[str]]:
     """Top-level names, each with the patterns that would leave out its prose."""
-    candidates = {}
-    for path in root.iterdir():
-        if re.fullmatch(r"[A-Z][\w.-]*\.(?:md|rst)", path.name):
-            candidates[path.name] = [f"!/{path.name}"]
-        elif path.name in ("docs", "doc"):
-            kinds = [kind for kind in ("md", "rst") if any(path.glob(f"**/*.{kind}"))]
-            candidates[path.name] = [f"!/{path.name}/**/*.{kind}" for kind in kinds]
+    names = [name for name in files.find("*.md *.rst") if re.fullmatch(r"[A-Z][\w.-]*", name)]
+    candidates = {name: [f"!/{name}"] for name in names}
+    for folder in ("docs", "doc"):
+        if kinds := [kind for kind in ("md", "rst") if files.find(f"**/*.{kind}", folder)]:
+            candidates[folder] = [f"!/{folder}/**/*.{kind}" for kind in kinds]
     return candidates
-
-
-def _sources(root: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if name not in _SKIPPED and name[0] != "."]
-        for name in files:
-            # These two read prose to build a package or a site, which no check does.
-            if _SOURCE.fullmatch(name) and name not in ("setup.py", "conf.py"):
-                yield Path(folder, name)

@@ -1,127 +1,136 @@
-"""pytest or unittest, ruff and mypy."""
+"""What is particular to Python: which environment a tool is in, and how tests are found."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
-from pathlib import Path
+from posixpath import dirname, relpath
 
-from loopctl.checks.detect.found import Found, read_toml, table
-from loopctl.checks.detect.legacy import read_text
+from loopctl.checks.detect.layout import Package, upwards
+from loopctl.shell.taskfiles import join, table
 
-_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", "mypy.ini")
-_OWN_FILES = {
-    "pytest": ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"),
-    "ruff": ("ruff.toml", ".ruff.toml"),
-    "mypy": ("mypy.ini", ".mypy.ini"),
-}
-_TEST_FILES = (
-    "test*.py",
-    "*_test.py",
-    "test*/**/test*.py",
-    "test*/**/*_test.py",
-    "*/test*/test*.py",
-)
+_SETTINGS = "pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml mypy.ini .mypy.ini"
+_REQUIREMENTS = "setup.py Pipfile *requirements*.txt requirements/*.txt"
+_TEST_FILES = "test*.py *_test.py **/tests.py **/test*/**/test*.py **/test*/**/*_test.py"
+_MOST_TEST_FILES = 200
 
 
-class _Project:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.pyproject = read_toml(root / "pyproject.toml")
-        self.settings = "\n".join(read_text(root / name) for name in _SETTINGS)
-        lists = chain(root.glob("*requirements*.txt"), root.glob("requirements/*.txt"))
-        self.requirements = "\n".join(map(read_text, lists))
+def uses(package: Package, tool: str) -> bool:
+    """It has settings for the tool, or depends on it."""
+    section = rf"^\[(?:tool[.:])?{tool}\b"
+    return bool(re.search(section, package.text(_SETTINGS), re.M)) or _depends_on(package, tool)
 
-    def has(self, *names: str) -> bool:
-        return any((self.root / name).exists() for name in names)
 
-    def uses(self, tool: str) -> bool:
-        section = rf"^\[(?:tool[.:])?{tool}\b"
-        requirement = rf"""(?:^|["']){tool}(?:[ <>=~!\[;"']|$)"""
-        text = f"{self.settings}\n{self.requirements}"
-        return self.has(*_OWN_FILES[tool]) or bool(
-            re.search(f"{section}|{requirement}", text, re.M)
+def _depends_on(package: Package, tool: str) -> bool:
+    requirement = rf"""(?:^[ \t]*|["']){tool}(?:[ <>=~!\[;"']|$)"""
+    return bool(re.search(requirement, package.text(f"{_SETTINGS} {_REQUIREMENTS}"), re.M))
+
+
+def launch(package: Package, command: str) -> str:
+    """The command, started in the project's environment."""
+    program, *rest = command.split()
+    tool = rest[1] if program == "python" and rest[:1] == ["-m"] else program
+    settings = package.text("pyproject.toml")
+    if package.nearest("uv.lock") or "[tool.uv" in settings:
+        return f"uv run {_uv_option(package, tool)}{command}"
+    if package.find("poetry.lock") or "[tool.poetry" in settings:
+        return f"poetry run {command}"
+    for lock, manager in (("pdm.lock", "pdm"), ("Pipfile.lock", "pipenv")):
+        if package.find(lock):
+            return f"{manager} run {command}"
+    needed = "python" if tool in ("unittest", "manage") else tool
+    if found := package.nearest(f".venv/bin/{needed} venv/bin/{needed} env/bin/{needed}"):
+        return f"{relpath(dirname(found), package.folder)}/{command}"
+    return re.sub("^python ", "python3 ", command)
+
+
+def _uv_option(package: Package, tool: str) -> str:
+    """uv installs only the default groups unless it is told otherwise."""
+    pyproject = package.document("pyproject.toml")
+    extras = table(pyproject, "project", "optional-dependencies")
+    holders = [
+        (option, name)
+        for option, lists in (
+            ("--group", table(pyproject, "dependency-groups")),
+            ("--extra", extras),
         )
-
-    def command(self, program: str, needing: str = "") -> str:
-        """How to start `program` in the project's environment."""
-        if self.has("uv.lock") or "[tool.uv" in self.settings:
-            return f"uv run {self._uv_option(needing or program)}{program}"
-        if self.has("poetry.lock") or "[tool.poetry" in self.settings:
-            return f"poetry run {program}"
-        for venv in (".venv", "venv", "env"):
-            if self.has(f"{venv}/bin/{needing or program}"):
-                return f"{venv}/bin/{program}"
-        return "python3" if program == "python" else program
-
-    def _uv_option(self, tool: str) -> str:
-        """uv installs only the `dev` group unless it is told otherwise."""
-        extras = table(self.pyproject, "project", "optional-dependencies")
-        groups = table(self.pyproject, "dependency-groups")
-        holders = [
-            (option, name)
-            for option, lists in (("--group", groups), ("--extra", extras))
-            for name, packages in lists.items()
-            if re.search(rf"'{tool}(?![\w-])", str(packages)) and re.fullmatch(r"[\w.-]+", name)
-        ]
-        return "" if not holders or ("--group", "dev") in holders else " ".join([*holders[0], ""])
-
-
-def find(root: Path) -> Iterator[Found]:
-    project = _Project(root)
-    if project.uses("ruff"):
-        yield from _ruff(project)
-    if project.uses("mypy"):
-        yield Found("python", "types", project.command("mypy") + _mypy_target(project))
-    files = chain.from_iterable(root.glob(pattern) for pattern in _TEST_FILES)
-    tests = {file: read_text(file) for file in islice(files, 200)}
-    if project.uses("pytest") or any(
-        re.search(r"^(?:async )?def test|^(?:import|from) pytest", text, re.M)
-        for text in tests.values()
-    ):
-        yield Found("python", "tests", _pytest(project))
-    elif cases := [file for file, text in tests.items() if re.search("unittest|TestCase", text)]:
-        yield Found("python", "tests", _unittest(project, cases[0].relative_to(root)))
-
-
-def _ruff(project: _Project) -> Iterator[Found]:
-    ruff = project.command("ruff")
-    own = "\n".join(read_text(project.root / name) for name in _OWN_FILES["ruff"])
-    hooks = read_text(project.root / ".pre-commit-config.yaml")
-    if "[tool.ruff.format]" in project.settings or "[format]" in own or "ruff-format" in hooks:
-        yield Found("python", "format", f"{ruff} format --check .", may_read_prose=True)
-    fixes = re.search(r"^fix *= *true", f"{project.settings}\n{own}", re.M)
-    yield Found("python", "lint", f"{ruff} check {'--no-fix ' if fixes else ''}.")
-
-
-def _mypy_target(project: _Project) -> str:
-    text = f"{project.settings}\n{read_text(project.root / '.mypy.ini')}"
-    section = re.search(r"^\[(?:tool\.)?mypy\](.*?)(?=^\[|\Z)", text, re.M | re.S)
-    if section and re.search(r"^(?:files|packages|modules) *=", section[1], re.M):
+        for name, packages in lists.items()
+        if re.search(rf"'{re.escape(tool)}(?![\w-])", str(packages))
+        and re.fullmatch(r"[\w.-]+", name)
+    ]
+    defaults = table(pyproject, "tool", "uv").get("default-groups", ["dev"])
+    if any(option == "--group" and f"'{name}'" in str(defaults) for option, name in holders):
         return ""
-    package = re.sub(r"\W", "_", str(table(project.pyproject, "project").get("name"))).lower()
-    return " " + next((name for name in ("src", package) if project.has(name)), ".")
+    if holders:
+        return " ".join([*holders[0], ""])
+    lock = package.files.read(package.nearest("uv.lock") or "uv.lock")
+    is_absent = lock and f'name = "{tool}"' not in lock and tool not in ("python", "unittest")
+    return f"--with {tool} " if is_absent else ""
 
 
-def _pytest(project: _Project) -> str:
+def ruff_check(package: Package) -> str:
+    return f"ruff check {'--no-fix ' if ruff_fixes(package) else ''}."
+
+
+def ruff_fixes(package: Package) -> bool:
+    return bool(re.search(r"(?m)^fix *= *true", package.text("pyproject.toml *ruff.toml")))
+
+
+def mypy(package: Package) -> str:
+    section = re.search(
+        r"^\[(?:tool\.)?mypy\](.*?)(?=^\[|\Z)", package.text(_SETTINGS), re.M | re.S
+    )
+    if section and re.search(r"^(?:files|packages|modules) *=", section[1], re.M):
+        return "mypy"
+    name = table(package.document("pyproject.toml"), "project").get("name")
+    folders = ("src", re.sub(r"\W", "_", str(name)).lower())
+    there = (each for each in folders if package.files.has_folder(join(package.folder, each)))
+    return f"mypy {next(there, '.')}"
+
+
+def pytest(package: Package) -> str:
     # Only `python -m` lets tests import from the root of a project that is never installed.
-    importable = project.has("setup.py", "conftest.py", "tests/__init__.py") or re.search(
-        r"^(?:pythonpath|\[build-system\])", project.settings, re.M
+    settings = package.text(_SETTINGS)
+    is_importable = package.find("setup.py conftest.py tests/__init__.py") or re.search(
+        r"^(?:pythonpath|\[build-system\])", settings, re.M
     )
-    pytest = project.command("pytest")
-    if project.has("tests", "test") and not importable:
-        pytest = f"{project.command('python', needing='pytest')} -m pytest"
+    needs_root = package.find("tests/**/*.py test/**/*.py") and not is_importable
     # A second -q would drop the totals, without which no waiver counts.
-    quiet = re.search(
-        r"""^addopts *=[^\n]*(?:\n[ \t][^\n]*)*?[ "'=](?:-q|--quiet)""", project.settings, re.M
+    is_quiet = re.search(
+        r"""^addopts *=[^\n]*(?:\n[ \t][^\n]*)*?[ "'=](?:-q|--quiet)""", settings, re.M
     )
-    return pytest if quiet else f"{pytest} -q"
+    return f"{'python -m ' if needs_root else ''}pytest{'' if is_quiet else ' -q'}"
 
 
-def _unittest(project: _Project, example: Path) -> str:
-    run = f"{project.command('python')} -m unittest"
-    loose = [f for f in example.parents[:-1] if not project.has(f"{f}/__init__.py")]
-    if loose and re.fullmatch(r"[\w/.]+", str(loose[0])):  # discovery enters only packages
-        run += f" discover -s {loose[0]}"
-    if not example.name.startswith("test"):
-        run += f"{'' if loose else ' discover'} -p '*_test.py'"
-    return run
+def has_pytest(package: Package) -> bool:
+    if package.find("manage.py"):  # its tests need the settings that only this plugin loads
+        return _depends_on(package, "pytest.django") or "DJANGO_SETTINGS" in package.text(_SETTINGS)
+    is_set_up = package.find("pytest.ini .pytest.ini pytest.toml conftest.py tests/conftest.py")
+    if is_set_up or (
+        uses(package, r"pytest[\w-]*") and (_test_files(package) or not package.inner)
+    ):
+        return True
+    return bool(_test_file_with(package, r"^(?:async )?def test|^(?:import|from) pytest"))
+
+
+def has_unittest(package: Package) -> bool:
+    return bool(_test_file_with(package, "unittest|TestCase"))
+
+
+def unittest(package: Package) -> str:
+    command = "python -m unittest"
+    example = relpath(_test_file_with(package, "unittest|TestCase") or "test.py", package.folder)
+    *folders, _ = upwards(dirname(example))
+    loose = [folder for folder in folders if not package.find(f"{folder}/__init__.py")]
+    if loose and re.fullmatch(r"[\w/.]+", loose[0]):  # discovery enters only packages
+        command += f" discover -s {loose[0]}"
+    if not example.rpartition("/")[2].startswith("test"):
+        command += f"{'' if loose else ' discover'} -p '*_test.py'"
+    return command
+
+
+def _test_files(package: Package) -> list[str]:
+    theirs = re.compile(r"(?:^|/)(?:vendor|third[-_]?party|node_modules|examples?|site-packages)/")
+    return [path for path in package.find(_TEST_FILES) if not theirs.search(path)]
+
+
+def _test_file_with(package: Package, pattern: str) -> str | None:
+    paths = _test_files(package)[:_MOST_TEST_FILES]
+    return next((p for p in paths if re.search(pattern, package.files.read(p) or "", re.M)), None)

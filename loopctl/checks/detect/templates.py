@@ -1,53 +1,171 @@
-"""The `focus` template that goes with a test command."""
+"""What goes with a test command: its `focus` template, and the reports that it can write."""
 
 import re
 import shlex
+from collections.abc import Callable
+from typing import NamedTuple
 
-from loopctl.checks.detect.legacy import split
+from loopctl.checks.detect.layout import Package
+from loopctl.checks.detect.work import JOBS
+from loopctl.shell.steps import Step, split
 
-_ARGUMENTS = {
+Walk = Callable[[str], list[Step]]
+
+_FOCUS = {
     "pytest": "{ids}",
     "unittest": "{ids}",
     "jest": "--testNamePattern={pattern} --runTestsByPath {files}",
     "vitest": "--testNamePattern={pattern} {files}",
     "go": "-run {pattern} {packages}",
     "cargo": "--exact {ids}",
+    "mocha": "--grep {pattern}",
+    "playwright": "{ids}",
+    "rspec": "{ids}",
+    "minitest": "--name {pattern}",
+    "phpunit": "--filter {pattern}",
+    "surefire": "-Dtest={pattern} -Dsurefire.failIfNoSpecifiedTests=false",
+    "gradle": "{ids}",
+    "ctest": "-R {pattern}",
+    "dotnet": "--filter {pattern}",
 }
+# The template takes the place of these runners' paths. The others keep all their arguments.
+_NAME_THEIR_FILES = ("pytest", "unittest", "jest", "vitest", "go", "playwright", "rspec")
+# Commands whose ids cannot be given back to them, or that select by name already.
+_NO_FOCUS = re.compile(
+    r"^unittest.* (?:discover|-[spt]) |^rake |^ruby .*-e |^cmake |^gradlew? (?!(?:-\S+ )*test $)"
+    r"| (?:--grep|--filter|-R|-Dtest)[ =]"
+)
 # A word after any other option may be that option's value, so it stays.
 _TAKES_NO_VALUE = re.compile(
     r"-[qvxslb]+|-r\w+|-.+=.*|--(?:strict-\w+|doctest-modules|quiet|verbose|ci|run|coverage|globals)"
-    r"|-(?:race|short|cover)|--(?:runInBand|silent)"
+    r"|-(?:race|short|cover)|--(?:runInBand|silent|noinput)"
 )
 
 
-def runner_arguments(tool: str | None) -> str | None:
-    return _ARGUMENTS.get(tool or "")
+class Output(NamedTuple):
+    """A report that a runner writes with nothing more installed than the project has."""
+
+    key: str
+    path: str
+    arguments: str = ""
+    needs: str = ""  # sought in the package's settings, and in the command
+    unless: str = "(?!)"  # likewise: asking for it would change the result, or where it goes
+
+
+_SETTINGS = "package.json jest.config.* vite*.config.* bunfig.toml pom.xml build.gradle*"
+_CACHE = "node_modules/.cache/loopctl"
+_OUTPUTS = {
+    "go": (Output("coverage", "coverage.out", "-coverprofile=coverage.out -coverpkg=./..."),),
+    "jest": (
+        Output(
+            "coverage",
+            f"{_CACHE}/lcov.info",
+            f"--coverage --coverageReporters=lcovonly --coverageDirectory={_CACHE}",
+            unless="coverageThreshold|--coverage|--no-coverage",
+        ),
+    ),
+    "vitest": (
+        Output(
+            "coverage",
+            f"{_CACHE}/lcov.info",
+            f"--coverage.enabled --coverage.reporter=lcovonly --coverage.reportsDirectory={_CACHE}",
+            needs="@vitest/coverage-",
+            unless="thresholds|--coverage",
+        ),
+    ),
+    "bun:test": (
+        Output(
+            "coverage",
+            f"{_CACHE}/lcov.info",
+            f"--coverage --coverage-reporter=lcov --coverage-dir={_CACHE}",
+            unless="coverageThreshold|--coverage",
+        ),
+    ),
+    "surefire": (
+        Output(
+            "coverage",
+            "target/site/jacoco/jacoco.xml",
+            "jacoco:report",
+            needs="(?s)jacoco-maven-plugin.*prepare-agent",
+            unless="<modules>|(?s:<profile>(?:(?!</profile>).)*jacoco-maven-plugin)",
+        ),
+    ),
+    # Gradle's own output names the failing tests, but not why they failed.
+    "gradle": (Output("junit", "**/build/test-results/**/*.xml"),),
+    "pest": (
+        Output("junit", "vendor/.loopctl-junit.xml", "--log-junit vendor/.loopctl-junit.xml"),
+    ),
+}
+
+
+def with_outputs(run: str, package: Package, walk: Walk) -> tuple[str, dict[str, str]]:
+    """The command with what makes it write its reports, and the policy's keys for them."""
+    runner, keys = _runner(walk(run)), {}
+    if not runner or not runner.tool or runner.cwd != package.folder:
+        return run, {}
+    known = f"{package.text(_SETTINGS)}\n{runner.text}"
+    for output in _OUTPUTS.get(runner.tool.name, ()):
+        is_possible = re.search(output.needs, known) and not re.search(output.unless, known)
+        if is_possible and (longer := _passing_on(run, output.arguments, walk)):
+            run, keys[output.key] = longer, output.path
+    return run, keys
+
+
+def focus_through(run: str, walk: Walk) -> str | None:
+    """For a package script too, where it hands its arguments to the runner."""
+    found = walk(run)
+    runner = _runner(found)
+    if not any(step.followed for step in found):
+        return focus_for(run)
+    if not runner or not runner.tool or not runner.certain or runner.cwd != found[0].cwd:
+        return None
+    arguments = _FOCUS.get(runner.tool.name)
+    if not arguments or _NO_FOCUS.search(f"{runner.text} "):
+        return None
+    return _passing_on(run, arguments, walk) if runner.tool.language != "rust" else None
+
+
+def _runner(found: list[Step]) -> Step | None:
+    """The only test runner, if it comes last."""
+    runners = [step for step in found if step.job == "test"]
+    return runners[0] if len(runners) == 1 and runners[0] is found[-1] else None
+
+
+def _passing_on(run: str, arguments: str, walk: Walk) -> str | None:
+    """The command with more arguments, if those would reach its runner."""
+    before, added = walk(run)[-1], arguments.split()
+    if before.program == "go" and before.depth == 0:  # its options go before the packages
+        return run.replace("go test", f"go test {arguments}", 1)
+    for longer in (f"{run} {arguments}".rstrip(), f"{run} -- {arguments}"):
+        if walk(longer)[-1].words == before.words + added:
+            return longer
+    return None
 
 
 def focus_for(command: str) -> str | None:
     """The command, with the tests that it selects replaced by those that failed."""
-    steps = split(command)
+    # Our own CMake command first makes its folder, which is there by the time of a focus.
+    found = split(command.rpartition("/.gitignore && ")[2])
     # Quoting the words again would end the shell's expansion of them.
-    if not steps or re.search(r"[$~{]", command):
+    if not found or re.search(r"[$~{]", command):
         return None
-    *earlier, step = steps
-    arguments = runner_arguments(step.tool)
+    *earlier, step = found
+    name = step.tool.name if step.tool else ""
+    is_repeated = any(other.tool == step.tool for other in earlier)
+    if name not in _FOCUS or is_repeated or _NO_FOCUS.search(f"{step.text} "):
+        return None
     # Earlier steps that are checks of their own can wait for the full run; any other sets it up.
-    setup = [shlex.join(other.words) for other in earlier if not other.tool]
-    if not arguments or any(other.tool == step.tool for other in earlier) or "*" in "".join(setup):
-        return None
-    if step.tool == "unittest" and re.search(r" (?:discover|-[spt]) ", step.text):
-        return None  # its ids are not importable from here
-    head, rest = list(step.words[: step.start + 1]), list(step.arguments)
-    if step.tool == "cargo":
-        words = [*head, *rest] if "--" in rest else [*head, *rest, "--"]
-    else:
-        if rest[:1] in (["test"], ["run"]) and step.program in ("go", "vitest", "react-scripts"):
-            head.append(rest.pop(0))
-        words = head + _options(rest)
-    # A quoted `NAME=value` is no longer an assignment.
-    text = re.sub(r"(?<!\S)'(\w+=)", r"\1'", shlex.join(words))
-    return " && ".join([*setup, f"{text} {arguments}"])
+    setup = [other.command.node.source for other in earlier if other.job not in JOBS]
+    return " && ".join([*setup, f"{_without_tests(step, name)} {_FOCUS[name]}"])
+
+
+def _without_tests(step: Step, runner: str) -> str:
+    if runner not in _NAME_THEIR_FILES:
+        needs_dashes = runner == "cargo" and "--" not in step.arguments
+        return step.command.node.source + " --" * needs_dashes
+    verbs = int(step.arguments[:1] in (["test"], ["run"]) and step.program != "pytest")
+    words = step.words[: step.start + 1 + verbs] + _options(step.arguments[verbs:])
+    return re.sub(r"(?<!\S)'(\w+=)", r"\1'", shlex.join(words))  # quoted, it would not assign
 
 
 def _options(words: list[str]) -> list[str]:

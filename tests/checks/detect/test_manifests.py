@@ -1,27 +1,17 @@
-import json
 
 import pytest
 
-from loopctl.checks.detect import detect, focus_for
+from loopctl.checks.detect import focus_for
+from tests.checks.detect.projects import commands as runs
+from tests.checks.detect.projects import detection, package
 
 PYTEST = {"pytest.ini": "[pytest]\n"}
 PROSE = {"README.md": "", "CHANGELOG.md": "", "docs/guide/a.md": ""}
 TOOLS = "[tool.ruff]\n[tool.mypy]\nfiles = ['src']\n[tool.pytest.ini_options]\n"
 
 
-@pytest.fixture
-def found(tmp_path):
-    def found(files):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return detect(tmp_path)
-
-    return found
-
-
-def package(**scripts):
-    return {"package.json": json.dumps({"scripts": scripts})}
+def found(files):
+    return detection(files).checks
 
 
 @pytest.mark.parametrize(
@@ -54,8 +44,16 @@ def package(**scripts):
         ({**package(test="jest --watchAll=false"), "yarn.lock": ""}, ["yarn test"]),
         (package(test='echo "Error: no test specified" && exit 1'), []),
         (package(test="jest --watch", **{"test:ci": "jest"}), ["npm run test:ci"]),
-        (package(lint="eslint --fix .", typecheck="tsc -w", test="jest -u"), []),
-        (package(lint="run-s lint:*", **{"lint:style": "prettier --write ."}), []),
+        (package(lint="eslint --fix ."), ["npx --no-install eslint ."]),
+        (package(typecheck="tsc --noEmit -w"), ["npx --no-install tsc --noEmit"]),
+        (package(test="vitest --watch"), ["npx --no-install vitest run"]),
+        (package(test="node test.js", prepublish="npm publish"), ["npm test"]),
+        (package(test="node test.js && npm publish"), []),
+        ({**package(test="bun test"), "bun.lock": ""}, ["bun run test"]),
+        (
+            package(lint="run-s lint:*", **{"lint:style": "prettier --write ."}),
+            ["npx --no-install prettier --check ."],
+        ),
         ({"Cargo.toml": "[package]"}, ["cargo test --no-fail-fast"]),
         (
             {"Cargo.toml": "[workspace]", "clippy.toml": ""},
@@ -63,20 +61,39 @@ def package(**scripts):
         ),
         ({"go.mod": "module a"}, ["go vet ./...", "go test ./..."]),
         ({"Makefile": "check:\n\t./run\nlint:\n\tshellcheck run\n"}, ["make lint", "make check"]),
-        ({"Makefile": "lint: fmt\nfmt:\n\tblack .\n"}, []),
-        ({**PYTEST, "Makefile": "P = pytest\ntest:\n\t$(P) -v\n"}, ["pytest -q"]),
-        ({**PYTEST, "Makefile": "test:\n\t./smoke.sh\n"}, ["pytest -q", "make test"]),
+        ({"Makefile": "lint: fmt\nfmt:\n\tblack .\n"}, ["black --check ."]),
+        ({**PYTEST, "Makefile": "P = pytest\ntest:\n\t$(P) -v\n"}, ["make test"]),
+        ({**PYTEST, "Makefile": "test:\n\t./smoke.sh\n"}, ["pytest -q"]),
+        ({**PYTEST, "Makefile": "test: deploy\n\tpytest a\ndeploy:\n\tscp a b:\n"}, ["pytest a"]),
+        ({"justfile": "test:\n  cargo test\n", "Cargo.toml": ""}, ["just test"]),
+        ({"Taskfile.yml": "tasks:\n  lint: shellcheck a\n"}, ["task lint"]),
+        ({"tox.ini": "[testenv]\ncommands = pytest unit {posargs}\n"}, ["pytest unit"]),
+        ({"manage.py": "", "shop/tests.py": "TestCase"}, ["python3 manage.py test --noinput"]),
+        ({"manage.py": "", "requirements.txt": "pytest-django==4"}, ["pytest -q"]),
+        ({"pom.xml": "<modules>", "mvnw": "", "a/pom.xml": ""}, ["./mvnw -B test"]),
+        ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew check"]),
+        ({"A.sln": "A.Tests", "src/A/A.csproj": ""}, ["dotnet test"]),
+        (
+            {"Gemfile": "", ".rspec": "", ".rubocop.yml": ""},
+            ["bundle exec rubocop", "bundle exec rspec"],
+        ),
+        (
+            {"Gemfile": "", "Rakefile": "Rake::TestTask.new(:test)\ntask default: [:test]\n"},
+            ["bundle exec rake test"],
+        ),
+        (
+            {"composer.json": '{"scripts": {"test": "phpunit"}}', "phpstan.neon": ""},
+            ["vendor/bin/phpstan analyse --no-progress", "composer test"],
+        ),
     ],
 )
-def test_a_projects_own_checks_are_found_cheapest_first(found, files, commands):
-    assert [check.run for check in found(files)] == commands
-    saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
-    assert [check.run for check in found(saved)] == commands
+def test_a_projects_own_checks_are_found_cheapest_first(files, commands):
+    assert runs(files) == commands
 
 
-def test_names_stay_apart_in_a_project_of_several_languages(found):
+def test_names_stay_apart_in_a_project_of_several_languages():
     names = [check.name for check in found({**PYTEST, **package(test="jest"), "go.mod": ""})]
-    assert names == ["lint", "python-tests", "node-tests", "go-tests"]
+    assert names == ["lint", "node-tests", "python-tests", "go-tests"]
 
 
 @pytest.mark.parametrize(
@@ -90,14 +107,14 @@ def test_names_stay_apart_in_a_project_of_several_languages(found):
         b"project = 1\ndependency-groups = 2",
     ],
 )
-def test_broken_project_files_hide_no_other_check(found, content):
+def test_broken_project_files_hide_no_other_check(content):
     files = dict.fromkeys(("pyproject.toml", "package.json", "Makefile", "setup.cfg"), content)
     assert [check.run for check in found({**files, **PYTEST, "uv.lock": ""})] == [
         "uv run pytest -q"
     ]
 
 
-def test_prose_that_nothing_reads_is_left_out(found):
+def test_prose_that_nothing_reads_is_left_out():
     (check,) = found(
         {**PYTEST, **PROSE, "a.py": "# see README.md", "setup.py": "open('README.md')"}
     )
@@ -117,19 +134,19 @@ def test_prose_that_nothing_reads_is_left_out(found):
         ({"tox.ini": "[pytest]\naddopts = --doctest-glob=*.md"}, []),
     ],
 )
-def test_prose_that_a_check_reads_stays_in(found, files, left_out):
+def test_prose_that_a_check_reads_stays_in(files, left_out):
     assert list(found({**PYTEST, **PROSE, **files})[-1].paths[1:]) == left_out
 
 
-def test_a_formatter_or_an_unknown_script_may_read_any_file(found):
+def test_a_formatter_or_an_unknown_script_may_read_any_file():
     lint, tests = found({**PROSE, **package(lint="prettier --check .", test="jest")})
     assert lint.paths == ()
     assert "!/README.md" in tests.paths
 
 
-def test_a_script_that_ends_in_a_runner_can_be_focused(found):
+def test_a_script_that_ends_in_a_runner_can_be_focused():
     (check,) = found(package(test="vitest run"))
-    assert check.focus == "npm run test -- --testNamePattern={pattern} {files}"
+    assert check.focus == "npm test -- --testNamePattern={pattern} {files}"
 
 
 @pytest.mark.parametrize(
@@ -140,6 +157,15 @@ def test_a_script_that_ends_in_a_runner_can_be_focused(found):
         ("npx jest src", "npx jest --testNamePattern={pattern} --runTestsByPath {files}"),
         ("go test -race -tags db ./...", "go test -race -tags db -run {pattern} {packages}"),
         ("cargo test -p a -- --nocapture", "cargo test -p a -- --nocapture --exact {ids}"),
+        ("bundle exec rspec spec", "bundle exec rspec {ids}"),
+        ("vendor/bin/phpunit tests", "vendor/bin/phpunit tests --filter {pattern}"),
+        (
+            "cmake --build b && ctest --test-dir b",
+            "cmake --build b && ctest --test-dir b -R {pattern}",
+        ),
+        ("./gradlew test", "./gradlew test {ids}"),
+        ("./gradlew check", None),
+        ("rake test", None),
         ("python -m unittest discover -s tests", None),
         ("pytest $ARGS", None),
         ("pytest | tee log", None),

@@ -1,0 +1,195 @@
+"""The commands in a project's CI: GitHub's workflows and GitLab's pipeline."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from posixpath import basename
+from typing import Any
+
+from loopctl.checks.detect.layout import Files
+from loopctl.checks.detect.offers import Offer
+from loopctl.shell.taskfiles import join, listed, table
+
+NOT_REQUIRED = "is allowed to fail"
+UNRESOLVED = "holds a value that only CI knows"
+_NOT_EVERY_CHANGE = "does not run for every change"
+_RELEASES = "belongs to a job that publishes or deploys"
+_WINDOWS = "is for Windows"
+_ACTION = "is an action, which only GitHub can run"
+
+# What an action runs. `{name}` is one of its inputs.
+_ACTIONS = {
+    "golangci/golangci-lint-action": "golangci-lint run",
+    "dominikh/staticcheck-action": "staticcheck ./...",
+    "astral-sh/ruff-action": "ruff {args=check}",
+    "chartboost/ruff-action": "ruff {args=check}",
+    "psf/black": "black {options=--check} {src=.}",
+    "actions-rs/cargo": "cargo {command=} {args=}",
+    "actions-rs/clippy-check": "cargo clippy {args=}",
+    "gradle/gradle-build-action": "./gradlew {arguments=help}",
+    "nick-fields/retry": "{command=}",
+    "nick-invision/retry": "{command=}",
+}
+_PREPARES = re.compile(r"checkout|setup|cache|artifact|toolchain|install|pre-commit/action|prek-")
+_RELEASING = re.compile(r"(?i)release|deploy|publish")
+_CHECKING = re.compile(r"(?i)test|lint|check|verify|build|\bci\b")
+# Jobs and steps that vary the plain run, which is the one to take.
+_VARIANT = re.compile(
+    r"(?i)miri|nightly|fuzz|bench|mac|integration|e2e|cover|downstream|minim|lowest|msrv|wasm|cross"
+    r"|sanit|valgrind|property|example|doc|smoke|compat|browser|playwright|no-default|manifest-path"
+)
+# Variables that choose the settings under test. Others tend to describe CI's own machine.
+KEPT_VARIABLE = re.compile(r"DJANGO_\w+|PYTHONPATH|NODE_OPTIONS|TZ|(?!GITHUB|VIRTUAL)[A-Z]+_ENV")
+_GITLAB_KEYWORDS = ("default", "include", "stages", "variables", "workflow")
+_DEEPEST = 5
+
+
+def from_ci(files: Files) -> list[Offer]:
+    """The plain runs first."""
+    found = list(_gitlab(files))
+    for path in sorted(files.find(".github/workflows/*.yml .github/workflows/*.yaml")):
+        found += _workflow(files, path)
+    return [offer for _, offer in sorted(found, key=lambda pair: pair[0])]
+
+
+def _rank(job: str, script: str, is_conditional: bool) -> int:
+    return 2 * bool(_VARIANT.search(job)) + 2 * bool(_VARIANT.search(script)) + is_conditional
+
+
+def _exports(variables: dict[str, Any]) -> str:
+    return "".join(
+        f"export {name}={shlex.quote(value)}\n"
+        for name, value in variables.items()
+        if KEPT_VARIABLE.fullmatch(name) and isinstance(value, str) and "$" not in value
+    )
+
+
+def _text(settings: dict[str, Any], key: str) -> str:
+    value = settings.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def _only_releases(name: str) -> bool:
+    return bool(_RELEASING.search(name)) and not _CHECKING.search(name)
+
+
+# GitHub
+
+
+def _workflow(files: Files, path: str) -> Iterator[tuple[int, Offer]]:
+    workflow = files.document(path)
+    is_regular = _runs_for_changes(workflow.get("on", workflow.get("True")))  # YAML reads `on` so
+    for name, job in table(workflow, "jobs").items():
+        levels = (workflow, table(job))
+        objection = _job_objection(name, table(job)) if is_regular else _NOT_EVERY_CHANGE
+        defaults = {k: v for level in levels for k, v in table(level, "defaults", "run").items()}
+        variables = {k: v for level in levels for k, v in table(level, "env").items()}
+        for step in _steps(files, listed(table(job).get("steps")), 0):
+            if offer := _offer(defaults | step, variables | table(step, "env")):
+                if objection == _NOT_EVERY_CHANGE and offer.objection == _ACTION:
+                    continue  # a labeller or the like, which nobody would miss
+                rank = _rank(f"{basename(path)} {name}", offer.script, "if" in step)
+                yield rank, offer._replace(objection=objection or offer.objection)
+
+
+def _runs_for_changes(triggers: object) -> bool:
+    events = table(triggers) or dict.fromkeys(t for t in listed(triggers) if isinstance(t, str))
+    push = table(events, "push")
+    is_for_tags = "tags" in push and not {"branches", "branches-ignore"} & push.keys()
+    others = {"pull_request", "merge_group", "workflow_call"} & events.keys()
+    return bool(others) or ("push" in events and not is_for_tags)
+
+
+def _job_objection(name: str, job: dict[str, Any]) -> str:
+    if _only_releases(name):
+        return _RELEASES
+    if job.get("continue-on-error") is True:
+        return NOT_REQUIRED
+    return _WINDOWS if _text(job, "runs-on").startswith("windows") else ""
+
+
+def _steps(files: Files, steps: list[Any], depth: int) -> Iterator[dict[str, Any]]:
+    """With the repository's own actions spelled out."""
+    for step in map(table, steps):
+        action = _text(step, "uses")
+        own = files.find("action.yml action.yaml", join(".", action)) if action[:2] == "./" else []
+        if own and depth < 2:
+            inner = table(files.document(own[0]), "runs").get("steps")
+            yield from _steps(files, listed(inner), depth + 1)
+        else:
+            yield step
+
+
+def _offer(step: dict[str, Any], variables: dict[str, Any]) -> Offer | None:
+    action, inputs = _text(step, "uses").partition("@")[0], table(step, "with")
+    script = _text(step, "run") or re.sub(
+        r"\{(\w+)=(.*?)\}", lambda use: _text(inputs, use[1]) or use[2], _ACTIONS.get(action, "")
+    )
+    if not script.strip():
+        return (
+            Offer(action, ".", "ci", _ACTION) if action and not _PREPARES.search(action) else None
+        )
+    folder = _text(inputs if action else step, "working-directory")
+    folder = re.sub(r"^\$\{\{ *github\.workspace *\}\}", ".", folder)
+    if "${{" in script + folder:
+        return Offer(script, ".", "ci", UNRESOLVED)
+    if step.get("continue-on-error") is True:
+        return Offer(script, ".", "ci", NOT_REQUIRED)
+    if re.search(r"(?i)== *'windows", _text(step, "if")) or step.get("shell") == "cmd":
+        return Offer(script, ".", "ci", _WINDOWS)
+    if re.search("-D ?warnings", _text(variables, "RUSTFLAGS")):
+        script = re.sub(r"(?m)^(?!.* -- ).*cargo clippy[\w -]*$", r"\g<0> -- -D warnings", script)
+    return Offer(_exports(variables) + script, join(".", folder), "ci")
+
+
+# GitLab
+
+
+def _gitlab(files: Files) -> Iterator[tuple[int, Offer]]:
+    pipeline = files.document(".gitlab-ci.yml")
+    for entry in listed(pipeline.get("include")):
+        included = entry if isinstance(entry, str) else _text(table(entry), "local")
+        for path in files.find(included.lstrip("/")):
+            pipeline = files.document(path) | pipeline
+    for name in pipeline:
+        if name.startswith(".") or name in _GITLAB_KEYWORDS:
+            continue
+        common = {"before_script": pipeline.get("before_script")} | table(pipeline, "default")
+        job = common | _extended(pipeline, name, 0)
+        if own := _lines(job.get("script"), 0):
+            objection = _gitlab_objection(name, job)
+            before = [] if objection else _lines(job.get("before_script"), 0)
+            exports = _exports(table(pipeline, "variables") | table(job, "variables"))
+            script = ("" if objection else exports) + "\n".join([*before, *own])
+            yield _rank(name, "\n".join(own), False), Offer(script, ".", "ci", objection)
+
+
+def _extended(pipeline: dict[str, Any], name: str, depth: int) -> dict[str, Any]:
+    job, inherited = table(pipeline, name), dict[str, Any]()
+    for parent in listed(job.get("extends"))[:_DEEPEST]:
+        if isinstance(parent, str) and depth < _DEEPEST:
+            inherited |= _extended(pipeline, parent, depth + 1)
+    return inherited | job
+
+
+def _lines(script: object, depth: int) -> list[str]:
+    """An anchor nests one list in another."""
+    if isinstance(script, list) and depth < 3:
+        return [line for each in script[:100] for line in _lines(each, depth + 1)]
+    return [script] if isinstance(script, str) else []
+
+
+def _gitlab_objection(name: str, job: dict[str, Any]) -> str:
+    if "environment" in job or name == "pages" or _only_releases(f"{name} {_text(job, 'stage')}"):
+        return _RELEASES
+    if job.get("allow_failure") is True:
+        return NOT_REQUIRED
+    rules = [table(rule) for rule in listed(job.get("rules"))]
+    are_rare = bool(rules) and all(
+        rule.get("when") in ("manual", "never") or re.search("TAG|schedule", _text(rule, "if"))
+        for rule in rules
+    )
+    is_rare = (
+        are_rare or job.get("when") == "manual" or job.get("only") in (["tags"], ["schedules"])
+    )
+    return _NOT_EVERY_CHANGE if is_rare else ""

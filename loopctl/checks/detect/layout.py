@@ -1,0 +1,85 @@
+"""A repository's files, and the folders among them that are packages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from posixpath import dirname
+from typing import Any
+
+from loopctl.shell.taskfiles import Read, join, load, table
+
+# Folders whose manifests are not the project's own packages.
+_ASIDE = re.compile(
+    r"(?:^|/)(?:[._][^/]+|node_modules|bower_components|vendor[^/]*|third[-_]?party|3rd[-_]?party"
+    r"|extern(?:als?)?|deps|site-packages|v?env|dist|build|target|examples?|samples?|demos?"
+    r"|templates?|fixtures?|test(?:s|data|[-_][^/]*)?|e2e|bench[^/]*|fuzz[^/]*|docs?|playgrounds?)/",
+    re.IGNORECASE,
+)
+
+
+def is_aside(folder: str) -> bool:
+    return folder != "." and bool(_ASIDE.search(f"{folder}/"))
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """The folder, and each above it as far as the root."""
+    while folder not in (".", "", "/"):
+        yield folder
+        folder = dirname(folder)
+    yield "."
+
+
+class Files:
+    """Those that git does not ignore. `read` gives the others too."""
+
+    def __init__(self, paths: Sequence[str], read: Read) -> None:
+        self.paths, self.read = paths, cache(read)
+        self.broken: dict[str, None] = {}  # those that did not parse
+        self._listing = "\n".join(["", *paths, ""])
+
+    def find(self, globs: str, folder: str = ".") -> list[str]:
+        """`globs` are set apart by spaces, and take `*` and `**/`."""
+        found = []
+        for glob in globs.split():
+            start = "" if folder == "." else re.escape(f"{folder}/")
+            rest = re.escape(glob).replace(r"\*\*/", "(?:.+/)?").replace(r"\*", "[^/\n]*")
+            if max(glob.removeprefix("**/").split("*"), key=len) in self._listing:  # for speed
+                found += re.findall(rf"\n({start}{rest})(?=\n)", self._listing)
+        return found
+
+    def has_folder(self, folder: str) -> bool:
+        return folder == "." or f"\n{folder}/" in self._listing
+
+    def text(self, globs: str, folder: str = ".") -> str:
+        return "\n".join(self.read(path) or "" for path in self.find(globs, folder))
+
+    def document(self, path: str) -> dict[str, Any]:
+        text = self.read(path) or ""
+        document = load(path, text)
+        has_content = re.search(r"(?m)^[ \t]*(?!---)[^#\s]", text)
+        if has_content and not isinstance(document, dict):
+            self.broken[path] = None
+        return table(document)
+
+
+class Package:
+    """A folder with one ecosystem's manifest."""
+
+    def __init__(self, files: Files, folder: str) -> None:
+        self.files, self.folder = files, folder
+        self.inner: list[str] = []  # the folders of that ecosystem's packages within this one
+
+    def find(self, globs: str) -> list[str]:
+        inner = tuple(f"{folder}/" for folder in self.inner)
+        return [path for path in self.files.find(globs, self.folder) if not path.startswith(inner)]
+
+    def text(self, globs: str) -> str:
+        return self.files.text(globs, self.folder)
+
+    def document(self, name: str) -> dict[str, Any]:
+        return self.files.document(join(self.folder, name))
+
+    def nearest(self, names: str) -> str | None:
+        """A lock file, say, here or in the workspace above. It may be one that git ignores."""
+        paths = (join(folder, name) for folder in upwards(self.folder) for name in names.split())
+        return next((path for path in paths if self.files.read(path) is not None), None)

@@ -1,0 +1,102 @@
+import pytest
+import yaml
+
+from tests.checks.detect.projects import commands, detection, package
+
+PYTHON = {"pyproject.toml": ""}
+
+
+def workflow(*steps, on="pull_request", **job):
+    steps = [step if isinstance(step, dict) else {"run": step} for step in steps]
+    text = yaml.safe_dump({"jobs": {"ci": {"steps": steps, **job}}})
+    return {".github/workflows/ci.yml": f"on: {on}\n{text}"}
+
+
+@pytest.mark.parametrize(
+    ("step", "files", "expected"),
+    [
+        ("pip install .\nflake8 src\npytest unit | tee log", PYTHON, ["flake8 src", "pytest unit"]),
+        ("coverage run -m pytest -x", {**PYTHON, "uv.lock": ""}, ["uv run python -m pytest -x"]),
+        ("pytest --cov a --cov-report=xml -x", PYTHON, ["pytest -x"]),
+        ("pytest $ARGS", PYTHON, ["pytest -q"]),
+        ("ruff check a", {"pyproject.toml": "[tool.ruff]\nfix = true"}, ["ruff check a --no-fix"]),
+        (
+            {"run": "pytest", "env": {"APP_ENV": "a b", "KEY": "x"}},
+            PYTHON,
+            ["APP_ENV='a b' pytest"],
+        ),
+        ({"uses": "astral-sh/ruff-action@v3"}, PYTHON, ["ruff check"]),
+        ("dotnet build\ndotnet test --no-build -c Release", {}, ["dotnet test -c Release"]),
+        ("mvn -B clean install", {"pom.xml": ""}, ["mvn -B verify"]),
+        ("mvn -B deploy", {"pom.xml": ""}, ["mvn -B test"]),
+        ("./gradlew build --scan", {"build.gradle": ""}, ["./gradlew build"]),
+        ("npm run build\nnpm run unit", package(build="tsc", unit="mocha"), ["npm run unit"]),
+        ("npm test", package(lint="eslint .", test="npm run lint && mocha"), ["npm test"]),
+        ("scripts/test", {"scripts/test": "#!/bin/sh\nbats t\n"}, ["scripts/test"]),
+    ],
+)
+def test_what_ci_runs_becomes_a_command_for_a_working_tree(step, files, expected):
+    assert commands(files | workflow(step)) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "reason"),
+    [
+        (workflow("twine upload dist/*"), "twine upload dist/*", "publishes"),
+        (workflow("./deploy.sh"), "./deploy.sh", "publishes"),
+        (workflow("npm test") | package(test="node t.js && git push"), "npm test", "publishes"),
+        (workflow("cargo watch -x test"), "cargo watch -x test", "watches"),
+        (workflow("git commit -am x"), "git commit -am x", "rewrites"),
+        (workflow("docker run -it a pytest"), "docker run -it a pytest", "terminal"),
+        (workflow("pytest -k ${{ matrix.k }}"), "pytest -k ${{ matrix.k }}", "only CI knows"),
+        (workflow("mypy || true"), "mypy", "allowed to fail"),
+        (workflow({"run": "mypy", "continue-on-error": True}), "mypy", "allowed to fail"),
+        (workflow("pytest", on="{push: {tags: [v1]}}"), "pytest", "every change"),
+        (workflow("pytest", **{"runs-on": "windows-latest"}), "pytest", "Windows"),
+        (workflow("cd vendor/a && pytest") | {"vendor/a/setup.py": ""}, "pytest", "packages"),
+    ],
+)
+def test_a_step_that_is_no_fit_check_is_left_out_with_the_reason(files, step, reason):
+    found = detection(files)
+    assert found.checks == []
+    assert reason in dict(found.left_out)[step]
+
+
+def test_no_work_is_done_twice():
+    hooks = {".pre-commit-config.yaml": "repos: [{hooks: [{id: ruff, args: [--fix]}]}]"}
+    makefile = {"Makefile": "test:\n\tpytest\nlint:\n\truff check .\n"}
+    found = detection(PYTHON | hooks | makefile | workflow("make test", "pytest -x"))
+    assert [check.run for check in found.checks] == ["ruff check .", "make test"]
+    assert found.left_out == (("pytest -x", "does work that a chosen check does"),)
+
+
+def test_gitlabs_jobs_are_read_with_what_they_extend():
+    pipeline = """
+    .api: {before_script: [cd api, !reference [.other, script]]}
+    unit: {extends: .api, script: [[pytest unit]]}
+    audit: {script: mypy, allow_failure: true}
+    ship: {script: flake8, environment: production}
+    """
+    (check,) = detection({".gitlab-ci.yml": pipeline, "api/setup.py": ""}).checks
+    assert (check.name, check.run, check.cwd) == ("api-tests", "pytest unit", "api")
+
+
+def test_cmake_is_built_before_ctest_and_a_makefiles_demo_is_not_the_tests():
+    files = {
+        "CMakeLists.txt": 'option(A_BUILD_TESTS "" OFF)\nenable_testing()\n',
+        "Makefile": "test: demo\n\t./demo\n",
+    }
+    for each in (files, files | workflow("cd build\nctest"), files | workflow("make test")):
+        (run,) = commands(each)
+        assert "-DA_BUILD_TESTS=ON && cmake --build" in run and run.endswith("--output-on-failure")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["jobs: [", "- a", "\0", "on: push\njobs: {a: {steps: [1, {run: [2]}, {uses: 3}], env: 4}}"],
+)
+def test_a_bad_workflow_hides_no_other(text):
+    found = detection(workflow("pytest") | {".github/workflows/bad.yml": text, "package.json": "{"})
+    assert [check.run for check in found.checks] == ["pytest"]
+    assert (".github/workflows/bad.yml" in found.broken) == (not text.startswith("on:"))
+    assert "package.json" in found.broken
