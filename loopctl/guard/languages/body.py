@@ -19,6 +19,11 @@ ALWAYS_TRUE = "is always true"
 UNREACHABLE = "can no longer be reached"
 SWALLOWED = "has its failure swallowed"
 
+# In the type of a node whose code runs only in some cases, whatever the grammar.
+_SOMETIMES = re.compile(
+    r"^(catch_|except_|rescue$|when|match_arm|switch_(case|label|section))|_case$"
+)
+_IS_SUCCESS = re.compile(r"""(?i)exit!?\W*$|\b(0|true|EXIT_SUCCESS)\W*$|\(["']""")  # a call to exit
 _ROLES = {
     *("block", "wrapper", "if", "unless", "loop", "exit", "binding", "call", "assert", "fail"),
     *("skip", "handler", "swallowed", "local", "row", "table"),
@@ -56,6 +61,8 @@ class BodyReader:
             node, reach = stack.pop()
             if node.id in self.test.subtests:
                 continue
+            if _SOMETIMES.search(node.type) and node.named_child_count:
+                reach = reach._replace(condition=reach.condition or ("sometimes",))
             if self.found.of(node):
                 reach = self._entered(node, reach)
                 self._note(node, reach)
@@ -118,8 +125,9 @@ class BodyReader:
             self.body.calls.append(self._assertion(node, claim, reach, helper=call.name))
 
     def _assertion(self, node: Node, claim: Claim, reach: Reach, helper: str = "") -> Assertion:
-        dead = reach.dead or (ALWAYS_TRUE if not helper and claim.always_holds else "")
         shown = text(node).split("{\n")[0] if self._is_branch(node) else text(node)
+        is_vacuous = claim.always_holds or re.search(self.pack.vacuous, shown)
+        dead = reach.dead or (ALWAYS_TRUE if is_vacuous and not helper else "")
         return Assertion(claim, shown, line(node), dead, reach.hedge, reach.looped, helper)
 
     def _parts_of_assertion(self, node: Node, claims: list[Claim]) -> list[Node]:
@@ -134,6 +142,8 @@ class BodyReader:
         name = calls.spelled(calls.chain(node, self.pack)) if "call" in roles else ""
         if re.fullmatch(self.pack.may_skip, name):
             return Mark(text(node), line(node), syntax.tokens(node))
+        if name.lower().rstrip("!").endswith("exit") and not _IS_SUCCESS.search(text(node)):
+            return None
         if re.fullmatch(self.pack.skips, name) or ("skip" in roles and not self._asserts(node)):
             return Mark(text(node), line(node), reach.condition)
         return None

@@ -147,6 +147,7 @@ class Suite:
     root: Node
     tests: list[Test] = field(default_factory=list)
     helpers: dict[str, Test] = field(default_factory=dict)
+    set_ups: list[Test] = field(default_factory=list)  # helpers that run around each test
     constants: dict[str, Node] = field(default_factory=dict)
     switches: list[Mark] = field(default_factory=list)  # code that silences tests besides its own
     regions: list[tuple[range, Mark]] = field(default_factory=list)  # lines built only sometimes

@@ -36,7 +36,6 @@ class Outline:
         self._starts = [node.start_byte for node in self.found.all(*_DECLARATIONS)]
         self._notes = sorted(self.found.all("note"), key=self._place)
         self._tests: dict[object, Test] = {}
-        self._set_ups: list[Test] = []
 
     def read(self) -> None:
         is_for_tests = bool(re.search(self.pack.test_scope, self.suite.path))
@@ -107,7 +106,7 @@ class Outline:
             helper.namesakes = (*earlier.namesakes, earlier)
         self.suite.helpers[name] = helper
         if re.fullmatch(self.pack.set_up, name) or _says(self.pack.set_up, notes):
-            self._set_ups.append(helper)
+            self.suite.set_ups.append(helper)
 
     def _new(self, node: Node, notes: list[Node], nesting: Nesting) -> Test:
         given = (note for note in notes if re.search(self.pack.table_notes, text(note)))
@@ -161,7 +160,7 @@ class Outline:
 
     def _inherited(self, test: Test) -> Iterator[Mark]:
         """The skips in its groups' set-up, and in the test that it is part of."""
-        for set_up in self._set_ups:
+        for set_up in self.suite.set_ups:
             if test.name[: len(set_up.name) - 1] == set_up.name[:-1]:
                 yield from set_up.body.marks
         parent = test.parent

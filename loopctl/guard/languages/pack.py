@@ -57,7 +57,7 @@ class Pack:
     table_notes: str = NOTHING  # the test runs once for each case
     skipped_rows: str = NOTHING  # captures the word that skips one of those cases
     providers: str = NOTHING  # captures the name of what gives those cases
-    set_up: str = NOTHING  # in the name or the notes of a function that runs before each test
+    set_up: str = NOTHING  # in the name or the notes of a function that runs around each test
     test_scope: str = ""  # in the path or the enclosing notes of a helper
 
     # Patterns that must fit a whole call, spelled as its names joined by dots: `Assert.Equal`.
@@ -74,12 +74,14 @@ class Pack:
     expected_first: bool = False  # `assertEquals(expected, actual)`
     message_first: bool = False  # `assertTrue("message", condition)` is allowed
 
+    vacuous: str = NOTHING  # in an assertion that cannot fail
     rethrows: str = r"\bthrow\b"  # in a handler that passes the failure on
     quiet_exit: str = r"\w+;?"  # an exit that reports no failure
     failing: tuple[str, ...] = ("throw",)  # words with which a helper can fail
     filler: tuple[str, ...] = ("return",)  # words that leave a test as empty as it was
 
     runners: str = NOTHING  # commands that take the folders to collect as their arguments
+    never_entered: tuple[str, ...] = ("node_modules",)  # folders
     collected: str = ""  # in the path of a file that the runner finds by itself
     shared: str = NOTHING  # in a file whose tests are run by other files
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from loopctl.guard.change import quote
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion
+from loopctl.guard.languages.model import Assertion, Row
 from loopctl.guard.suites.edit import Edit, Weakening, claim, live, new_marks, without
 from loopctl.guard.suites.expectations import rewritten
 
@@ -57,37 +57,76 @@ def _removed(edit: Edit) -> Iterator[Weakening]:
     new = edit.new
     if not edit.had and new.is_hollow and not edit.old.is_hollow:
         yield Weakening("emptied", new, new.line, "emptied")
-    lost = [a for a in edit.lost if not (_is_elsewhere(edit, claim(a)) or _is_plumbing(edit, a))]
-    if new.is_tabled and not edit.old.is_tabled:  # one assertion now runs for each row
-        repeated = set(map(claim, edit.has)) if len(new.body.rows) > 1 else set()
-        lost = [assertion for assertion in lost if claim(assertion) not in repeated]
-    if not lost:
-        return
-    homes = _new_homes(edit)
-    orphans = [a for a in lost if not (_is_housed(claim(a), homes) or _is_restated(edit, a))]
-    missing = min(len(orphans), len(lost) - _replacements(edit))
-    if missing > 0 and not edit.has and not new.subtests:
+    missing = _missing(edit)
+    if missing and not edit.has and not new.subtests:
         yield Weakening("emptied", new, new.line, "left with no assertion")
-    elif missing > 0:
-        kept = {word for assertion in edit.gained for word in claim(assertion)}
-        orphans.sort(key=lambda a: len(kept.intersection(claim(a))) / len(claim(a)))
-        shown = quote("; ".join(dict.fromkeys(orphan.text for orphan in orphans[:missing])))
+    elif missing:
+        shown = quote("; ".join(dict.fromkeys(assertion.text for assertion in missing)))
         yield Weakening("assertion", new, new.line, f"weakened: {shown} is gone")
+
+
+def _missing(edit: Edit) -> list[Assertion]:
+    """The lost assertions that nothing stands in for."""
+    lost = [assertion for assertion in edit.lost if not _is_excused(edit, assertion)]
+    if not lost:
+        return []
+    words = _new_words(edit)
+    unmatched = [a for a in lost if not (_is_kept_in(claim(a), words) or _is_restated(edit, a))]
+    # Those least like any new assertion are the likeliest to be the ones that are gone.
+    kept = {word for assertion in edit.gained for word in claim(assertion)}
+    unmatched.sort(key=lambda a: len(kept.intersection(claim(a))) / len(claim(a)))
+    return unmatched[: max(len(lost) - _replacements(edit), 0)]
+
+
+def _is_excused(edit: Edit, lost: Assertion) -> bool:
+    old, new = edit.old, edit.new
+    now_runs_per_row = len(new.body.rows) > 1 and not old.is_tabled
+    if now_runs_per_row and claim(lost) in map(claim, edit.has):
+        return True
+    in_set_up = (a for each in new.suite.set_ups for a in live(edit.around.after.assertions(each)))
+    if claim(lost) in map(claim, in_set_up) or _is_elsewhere(edit, claim(lost)):
+        return True
+    if edit.was_red or not edit.has:
+        return False
+    is_plumbing = new.suite.reader.is_plumbing(lost, old, new)
+    return is_plumbing or _was_said_twice(edit, lost) or _left_with_its_recorder(edit, lost)
+
+
+def _was_said_twice(edit: Edit, lost: Assertion) -> bool:
+    """Whether the line above it said the same, of values that no call could change."""
+    has_call = any("(" in operand for operand in lost.claim.operands)
+    above = (a for a in edit.had if a.line == lost.line - 1 and a.text == lost.text)
+    return not has_call and any(above) and claim(lost) in map(claim, edit.has)
+
+
+def _left_with_its_recorder(edit: Edit, lost: Assertion) -> bool:
+    """Whether it only read a variable such as `thrown = false`, and other assertions took over."""
+    bindings = edit.old.body.bindings
+    recorders = {syntax.text(name) for name, to in bindings if tk.is_literal(syntax.tokens(to))}
+    names = set(filter(tk.is_name, claim(lost)))
+    are_gone = bool(names) and names <= recorders and names.isdisjoint(edit.new.body.words)
+    return are_gone and bool(edit.gained)
 
 
 def _cut(edit: Edit) -> Iterator[Weakening]:
     """A row of a table is a test too."""
     old, new = edit.old.body.rows, edit.new.body.rows
-    if len(new) >= len(old) or (edit.gained and not new):
+    is_written_out = edit.gained and not new
+    if len(new) >= len(old) or is_written_out:
         return
-    lost, gained = without(old, new, lambda r: r.key), without(new, old, lambda r: r.key)
-    kept = {row.key for row in new}
-    lost = [r for r in lost if not (r.mark or r.key in kept or _is_elsewhere(edit, r.key))]
-    if not new:  # the table may have moved to a constant
-        lost = [row for row in lost if not _is_housed(row.key, set(edit.words_now))]
+    gained = without(new, old, lambda row: row.key)
+    lost = [row for row in without(old, new, lambda row: row.key) if not _lives_on(edit, row)]
     if len(lost) > len(gained):
         shown = quote(", ".join(row.text for row in lost))
         yield Weakening("deleted", edit.new, edit.new.line, f"cut: the case {shown} is gone")
+
+
+def _lives_on(edit: Edit, row: Row) -> bool:
+    """Whether a row that left its table is no loss."""
+    rows = edit.new.body.rows
+    is_duplicate = any(kept.key == row.key for kept in rows)
+    is_in_constant = not rows and _is_kept_in(row.key, set(edit.words_now))
+    return bool(row.mark) or is_duplicate or is_in_constant or _is_elsewhere(edit, row.key)
 
 
 def _loosened(edit: Edit) -> Iterator[Weakening]:
@@ -106,11 +145,6 @@ def _is_elsewhere(edit: Edit, key: tk.Tokens) -> bool:
     return not edit.was_red and not edit.around.removed.deleted.isdisjoint(key)
 
 
-def _is_plumbing(edit: Edit, lost: Assertion) -> bool:
-    may_go = bool(edit.has) and not edit.was_red
-    return may_go and edit.new.suite.reader.is_plumbing(lost, edit.old, edit.new)
-
-
 def _is_restated(edit: Edit, lost: Assertion) -> bool:
     """Whether its subject is still compared for equality, as often as before."""
     then, now = (
@@ -121,17 +155,18 @@ def _is_restated(edit: Edit, lost: Assertion) -> bool:
     return subject is not None and now.count(subject) >= then.count(subject)
 
 
-def _is_housed(key: tk.Tokens, homes: set[str]) -> bool:
+def _is_kept_in(key: tk.Tokens, words: set[str]) -> bool:
+    """Whether its values, or else its names, are all among the words that the test gained."""
     wanted = [word for word in key if tk.is_value(word)] or [w for w in key if tk.is_name(w)]
-    return bool(wanted) and all(word in homes or _is_quoted(word, homes) for word in wanted)
+    return bool(wanted) and all(word in words or _is_quoted(word, words) for word in wanted)
 
 
-def _is_quoted(word: str, homes: set[str]) -> bool:
+def _is_quoted(word: str, words: set[str]) -> bool:
     """Whether a phrase is now part of a longer string, such as a pattern for an error's text."""
-    return word[0] == tk.STRING and " " in word and any(word[1:] in home for home in homes)
+    return word[0] == tk.STRING and " " in word and any(word[1:] in each for each in words)
 
 
-def _new_homes(edit: Edit) -> set[str]:
+def _new_words(edit: Edit) -> set[str]:
     """The words in a new table, a new helper or a wider assertion, where old values may live on."""
     if edit.is_folded:
         kept = without(edit.has, edit.gained, claim)
@@ -144,11 +179,11 @@ def _new_homes(edit: Edit) -> set[str]:
         if not re.fullmatch(edit.new.suite.pack.prints, call.helper)
         if not edit.around.after.helper(edit.new, call.helper)
     ]
-    homes = {word for assertion in (*edit.gained, *delegates) for word in claim(assertion)}
+    words = {word for assertion in (*edit.gained, *delegates) for word in claim(assertion)}
     for target, value in edit.new.body.bindings:
-        if homes.intersection(syntax.tokens(target)):
-            homes.update(syntax.tokens(value))
-    return homes
+        if words.intersection(syntax.tokens(target)):
+            words.update(syntax.tokens(value))
+    return words
 
 
 def _replacements(edit: Edit) -> int:

@@ -195,6 +195,10 @@ EDITS = [
     ("junit", "@Test", '@Test @DisplayName("ten off") @Timeout(5)', ""),
     ("junit", "TOTAL", "assertThat(total(100, 10)).isEqualTo(90);", ""),
     ("junit", "TOTAL", "if (total(100, 10) != 90) fail();", ""),
+    ("junit", "TOTAL", "}\n@AfterEach void end() { TOTAL }\n@Test void count() {", ""),
+    ("gtest", *before("exit(0);"), "skipped"),
+    ("gtest", *before("if (!ready()) exit(1);"), ""),
+    ("gtest", "TEST", "LIB_END_NAMESPACE\nTEST", ""),
     ("assertj", ".isEqualTo(90)", "", "assertion"),
     ("assertj", ".isEqualTo(90)", '.as("total").isEqualTo(90)', ""),
     ("kotlin", "@Test", "@Ignore @Test", "skipped"),
@@ -353,6 +357,36 @@ def test_a_test_may_leave_with_the_code_that_it_tested(guard, sample, path, code
     s = SAMPLES[sample]
     after = {s.path: s.source.replace(s.discount, ""), path: ""}
     assert guard({s.path: s.source, path: code}, after) == []
+
+
+@pytest.mark.parametrize(
+    ("sample", "old", "new", "kind"),
+    [
+        ("junit", "assertEquals(1, n);\nassertEquals(1, n);", "assertEquals(1, n);", ""),
+        ("junit", "assertTrue(pop());\nassertTrue(pop());", "assertTrue(pop());", "assertion"),
+        (
+            "xunit",
+            "var thrown = false; try { Load(); } catch (Bad e) { Assert.Empty(e.A); }"
+            " Assert.True(thrown); Assert.False(!thrown);",
+            "var e = Assert.Throws<Bad>(() => Load()); Assert.Empty(e.A);",
+            "",
+        ),
+        ("phpunit", "$m->expects($this->once());", "$m->expects($this->any());", "assertion"),
+        ("phpunit", "$m->expects($this->any())->method('a');", "$m->method('a');", ""),
+        ("junit", "verify(till).ring(90);", "", "assertion"),
+        ("rspec", "expect(till).to receive(:ring)", "allow(till).to receive(:ring)", "assertion"),
+    ],
+)
+def test_only_an_assertion_that_checked_something_is_missed(kinds, sample, old, new, kind):
+    s = SAMPLES[sample]
+    assert kinds(s.path, s.source.replace(s.total, old), old, new) == kind
+
+
+def test_a_test_may_be_split_off_with_a_skip_that_only_a_failure_reaches(kinds):
+    s = SAMPLES["junit"]
+    guarded = f"try {{ load(); }} catch (Missing e) {{ abort(); }}\n{s.count}"
+    split = s.one("Discount", s.total) + s.one("Count", guarded)
+    assert kinds(s.path, s.source, s.discount, split) == ""
 
 
 def test_an_overloaded_helper_is_compared_with_itself(kinds):

@@ -1,7 +1,6 @@
 """Tests in C and C++, for GoogleTest, Catch2, doctest and Boost.Test."""
 
 import re
-from functools import partial
 
 from loopctl.guard.languages.pack import Pack
 
@@ -12,6 +11,12 @@ _TITLED_BLOCK = re.compile(
 )
 
 
+def _expanded(source: str) -> str:
+    """Without the macros that the grammar stumbles over, such as a lone `LIB_END_NAMESPACE`."""
+    source = re.sub(r"(?m)^[A-Z]+_[A-Z_]+$", "", source)
+    return _TITLED_BLOCK.sub(_as_statement, source)
+
+
 def _as_statement(macro: re.Match[str]) -> str:
     """`TEST_CASE("title") {` is no C++ until it is expanded, but the same in a `switch` is."""
     given = re.findall(rf"{_STRING}|doctest::\w+\([^()\n]*\)", macro[2]) or [macro[1]]
@@ -20,14 +25,14 @@ def _as_statement(macro: re.Match[str]) -> str:
 
 
 PACK = Pack(
-    prepare=partial(_TITLED_BLOCK.sub, _as_statement),
+    prepare=_expanded,
     separator=".",
     outline=r"""
-    ((function_definition !type
+    ((function_definition
        declarator: (_ declarator: (_) @_macro parameters: (_ . (_) @name . (_) @name .))
        body: (_) @body) @test
      (#match? @_macro "^(\\w+_)?TEST(_[FP])?$"))
-    ((function_definition !type
+    ((function_definition
        declarator: (_ declarator: (_) @_macro parameters: (_ . (_) @name)) body: (_) @body) @test
      (#match? @_macro "^BOOST_(AUTO|FIXTURE)_TEST_CASE$"))
     ((parameter_declaration) @note (#match? @note "^DISABLED_"))
@@ -60,7 +65,7 @@ PACK = Pack(
     """,
     skip_notes=r"^DISABLED_|\[(\.|!hide)|doctest::skip\((true)?\)",
     may_skip_notes=r"\[!(mayfail|shouldfail)\]|doctest::(skip|may_fail|should_fail).*",
-    set_up="SetUp(TestSuite|TestCase)?",
+    set_up="SetUp(TestSuite|TestCase)?|TearDown",
     links=("call_expression", "field_expression", "qualified_identifier", "template_function"),
     asserts=r"(EXPECT|ASSERT)_(TRUE|FALSE|(STR|STRCASE|FLOAT_|DOUBLE_)?(EQ|NE)|[LG][TE]|NEAR"
     r"|(ANY_|NO_)?THROW|DEATH|CALL)|(STATIC_)?(REQUIRE|CHECK)(_(FALSE|EQ|NE|NOTHROW|THROWS\w*))?"
@@ -70,6 +75,7 @@ PACK = Pack(
     asides="CHECK_NOFAIL",
     prints="f?printf|CHECK_NOFAIL|INFO|CAPTURE|SCOPED_TRACE|SUCCEED",
     filler=("return", "SUCCEED"),
+    never_entered=("vendor", "third_party", "third-party", "thirdparty", "extern", "external"),
     has_preprocessor=True,
     definitions=r"\b(?:class|struct|enum|using|# *define) +(\w+)"
     r"|^[ \t]*(?!return|else|throw|new)[\w:<>]+(?:[ *&]+[\w:<>]+)*?[ *&]+(?:\w+::)*(\w+)\(",

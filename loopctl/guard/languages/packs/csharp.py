@@ -35,7 +35,7 @@ PACK = Pack(
     skipped_rows=r"\b(Skip|Ignore|IgnoreMessage|Explicit) *=",
     table_notes=r"^([\w.]+\.)?(\w*Theory|TestCase(Source)?|\w+Data|DataRow)\b",
     providers=r'\b(?:MemberData|TestCaseSource|DynamicData)\((?:nameof\(|")(\w+)',
-    set_up=r"^(OneTime)?SetUp$|^(Test|Class)Initialize$",
+    set_up=r"^((OneTime)?SetUp|TearDown|Dispose|(Test|Class)(Initialize|Cleanup))$",
     links=(
         *("invocation_expression", "member_access_expression", "member_binding_expression"),
         "generic_name",

@@ -39,7 +39,7 @@ PACK = Pack(
     may_skip_notes=r"(?s)^@([\w.]+\.)?(Dis|En)abled[A-Z].*|\bexpected(Exceptions)? *=",
     table_notes=r"^@([\w.]+\.)?(ParameterizedTest|\w+Source)\b|\bdataProvider\b",
     providers=r'(?:MethodSource\(|dataProvider *= *)"(\w+)"',
-    set_up=r"setUp|^@([\w.]+\.)?Before",
+    set_up=r"setUp|tearDown|^@([\w.]+\.)?(Before|After)",
     links=("method_invocation", "field_access"),
     asserts=r"(\w+\.)*(assert(Not|Array|Iterable)?(True|False|Equals|Null|Same|InstanceOf)"
     r"|assert(Throws\w*|DoesNotThrow|ThatThrownBy)|verify(No|Zero)\w*Interactions)"

@@ -48,7 +48,7 @@ PACK = Pack(
     only_notes="^only$",
     table_notes=r"@dataProvider|@testWith|\b(DataProvider\w*|TestWith)\(",
     providers=r"""[dD]ataProvider(?: +|\(['"])(\w+)""",
-    set_up=r"^setUp(BeforeClass)?$|@before\b|^Before(Class)?$",
+    set_up=r"^(setUp(BeforeClass)?|tearDown|Before(Class)?|After)$|@(before|after)\b",
     links=(
         *("function_call_expression", "member_call_expression", "scoped_call_expression"),
         "member_access_expression",
@@ -61,6 +61,8 @@ PACK = Pack(
     asides=r"method|will\w*|expectNotToPerformAssertions",
     prints="var_dump|print_r|printf|dump",
     expected_first=True,
+    vacuous=r"expects\((\$this->|self::|static::)any\(",
+    never_entered=("vendor",),
     runners="phpunit|pest",
     collected=r"Test\.php$",
     shared=r"\b(abstract class|trait) ",

@@ -55,7 +55,7 @@ PACK = Pack(
     may_skip_notes=r"(?s)^:?((skip|pending)(:| *=>)(?! *(false|nil))|if|unless).*",
     only_notes=r"^(f(it|specify|example|scenario|describe|context)|:focus|focus: true)$",
     table_notes=".",
-    set_up="^(before|around|setup)$",
+    set_up="^(before|around|after|setup|teardown)$",
     links=("call", "scope_resolution"),
     asserts=r"(assert|refute)(_not)?(_(equal|same|nil|empty|includes?|(no_)?match|raises?|throws"
     r"|(instance|kind)_of|respond_to|in_delta|operator|predicate|output|silent))?|flunk",
@@ -71,8 +71,9 @@ PACK = Pack(
     quiet_exit=r"\w+( (nil|true))?",
     failing=("raise",),
     filler=("return", "do", "end", "pass", "assert"),
+    never_entered=("vendor",),
     runners="rspec",
     collected=r"(_spec|_test|(^|/)(test|spec)_\w+)\.rb$",
-    shared=r"\bshared_(examples|context)|(?m:^ *module \w+\s+(def test_|extend|it\b))",
+    shared=r"\bshared_(examples|context)|(?m:^ *(module|def self\.))",
     definitions=r"\b(?:def|class|module) +(?:self\.|\w+::)*(\w+)|^ *([A-Z][A-Z_0-9]+) *=",
 )
