@@ -34,31 +34,46 @@ def judge(
     calls: Sequence[Call] | None,
     accepted: Collection[str],
     earlier: Sequence[Failure] = (),
+    *,
+    ignore_case: bool = False,
 ) -> Result:
-    """`earlier` was reported since the base: a forbidden call outlives its session."""
+    """`earlier` was reported since the base: a forbidden call outlives its session.
+
+    `ignore_case` is for a file system on which `A` and `a` name one file.
+    """
     name = f"rules.{rule.name}"
     if calls is None:
         cause = "the session's record could not be read, so what the agent did is unknown."
         return Result(name, "unverified", note=cause)
-    forms = [form for call in calls for form in _forms(call)] if rule.forbid else []
     failures = [failure for failure in earlier if failure.check == name and is_forbidden(failure)]
-    failures += [
-        Failure(
-            name, f"forbid {pattern} in {call.id}", f"{_show(call)} is forbidden, but was called."
-        )
-        for pattern in rule.forbid
-        for call in forms
-        if _matches(pattern, call)
-    ]
+    failures += _forbidden(name, rule.forbid, calls, ignore_case)
+    failures += _missing(name, rule.require, calls, ignore_case)
+    open_ones = {failure.key: failure for failure in failures if failure.key not in accepted}
+    return Result(name, "failed" if open_ones else "passed", tuple(open_ones.values()))
+
+
+def _forbidden(
+    name: str, patterns: Sequence[str], calls: Sequence[Call], ignore_case: bool
+) -> Iterator[Failure]:
+    forms = [form for call in calls for form in _forms(call)] if patterns else []
+    for pattern in patterns:
+        for form in forms:
+            if _matches(pattern, form, ignore_case):
+                message = f"{_show(form)} is forbidden, but was called."
+                yield Failure(name, f"forbid {pattern} in {form.id}", message)
+
+
+def _missing(
+    name: str, patterns: Sequence[str], calls: Sequence[Call], ignore_case: bool
+) -> Iterator[Failure]:
+    """The first that was not made, or not after the one before it."""
     remaining, after = (part for call in calls for part in _parts(call) if part.succeeded), ""
-    for pattern in rule.require:
-        if not any(_matches(pattern, part) for part in remaining):
+    for pattern in patterns:
+        if not any(_matches(pattern, part, ignore_case) for part in remaining):
             message = f"No call matching {pattern} has succeeded{after}. Make that call."
-            failures.append(Failure(name, f"require {pattern}", message))
-            break
+            yield Failure(name, f"require {pattern}", message)
+            return
         after = f" after {pattern}"
-    standing = {failure.key: failure for failure in failures if failure.key not in accepted}
-    return Result(name, "failed" if standing else "passed", tuple(standing.values()))
 
 
 def is_forbidden(failure: Failure) -> bool:
@@ -76,7 +91,7 @@ def unjudged(rule: Rule, last: Report | None) -> Result:
 def bearing(call: Call, rules: Sequence[Rule]) -> Call | None:
     """As much of a call as these rules can ask about. None if no rule names it."""
     patterns = [pattern for rule in rules for pattern in (*rule.require, *rule.forbid)]
-    if not any(_matches(pattern, form) for form in _forms(call) for pattern in patterns):
+    if not any(_matches(p, form, ignore_case=True) for form in _forms(call) for p in patterns):
         return None
     named = {*_MAIN_ARGUMENTS, "run_in_background", *re.findall(r"\w+", " ".join(patterns))}
     return call._replace(arguments={k: v for k, v in call.arguments.items() if k in named})
@@ -128,31 +143,56 @@ def _as_bash(call: Call, command: str, succeeded: bool = False) -> Call:
     return Call(call.id, "Bash", call.arguments | {"command": command}, succeeded)
 
 
-def _matches(pattern: str, call: Call) -> bool:
+def _matches(pattern: str, call: Call, ignore_case: bool) -> bool:
     tool, specifier = parse_call(pattern)
-    whole_server = tool.startswith("mcp__") and call.tool.startswith(f"{tool}__")
-    if not (_fits(tool, call.tool) or whole_server or (tool == "Edit" and call.tool in _EDITORS)):
+    if not _is_tool(tool, call.tool):
         return False
     if specifier in (None, "*"):
         return True
     main = str(next((call.arguments[n] for n in _MAIN_ARGUMENTS if n in call.arguments), ""))
     if specifier.startswith("domain:") and call.tool == "WebFetch":
         return _fits(specifier.removeprefix("domain:"), re.sub(r"^\w+://|[:/?#].*", "", main))
-    named = [
-        re.split(r"\s*[:=]\s*", part, maxsplit=1)
-        for part in re.split(r",\s*(?=\w+\s*[:=])", specifier)
-    ]
-    if all(len(pair) == 2 and pair[0] in call.arguments for pair in named):
-        return all(_fits(value.strip("\"'"), _text(call.arguments[key])) for key, value in named)
-    if call.tool.startswith("mcp__"):
-        return False  # its arguments have only names
-    if call.tool == "Bash" and main.startswith(_SAYING) and not specifier.startswith(_SAYING):
-        return False
+    if (fits := _fits_named_arguments(specifier, call, ignore_case)) is not None:
+        return fits
     if call.tool in ("Read", *_EDITORS):
-        return _fits_path(specifier, main)
-    if specifier.endswith((" *", ":*")) and _fits(specifier[:-2], main):
-        return True
-    return _fits(re.sub(r":\*$", " *", specifier), main)
+        return _fits_path(_spelling(specifier, ignore_case), _spelling(main, ignore_case))
+    # An MCP tool's arguments have only names.
+    return not call.tool.startswith("mcp__") and _fits_command(specifier, main, call.tool)
+
+
+def _is_tool(wanted: str, tool: str) -> bool:
+    is_its_server = wanted.startswith("mcp__") and tool.startswith(f"{wanted}__")
+    return _fits(wanted, tool) or is_its_server or (wanted == "Edit" and tool in _EDITORS)
+
+
+def _fits_named_arguments(specifier: str, call: Call, ignore_case: bool) -> bool | None:
+    """None unless the specifier is `name: value` for some of the call's arguments."""
+    parts = re.split(r",\s*(?=\w+\s*[:=])", specifier)
+    pairs = [re.split(r"\s*[:=]\s*", part, maxsplit=1) for part in parts]
+    if not all(len(pair) == 2 and pair[0] in call.arguments for pair in pairs):
+        return None
+    for key, value in pairs:
+        folds = ignore_case and key.endswith("path")
+        wanted, given = value.strip("\"'"), _text(call.arguments[key])
+        if not _fits(_spelling(wanted, folds), _spelling(given, folds)):
+            return False
+    return True
+
+
+def _fits_command(specifier: str, command: str, tool: str) -> bool:
+    if tool == "Bash" and command.startswith(_SAYING) and not specifier.startswith(_SAYING):
+        return False
+    may_be_bare = specifier.endswith((" *", ":*")) and _fits(specifier[:-2], command)
+    return may_be_bare or _fits(re.sub(r":\*$", " *", specifier), command)
+
+
+def _spelling(path: str, ignore_case: bool) -> str:
+    """A file system that ignores case also takes an accent in either of its encodings."""
+    if not ignore_case:
+        return path
+    import unicodedata
+
+    return unicodedata.normalize("NFC", path.lower())
 
 
 def _fits(pattern: str, text: str) -> bool:

@@ -71,10 +71,27 @@ def test_a_required_call_must_match_and_be_known_to_have_succeeded(pattern, made
         shell("if true; then git push; fi"),
         shell("for i in 1; do git push; done"),
         call("Monitor", command="git push"),
+        shell("sudo -u me bash -ec 'cd a && git push'"),
+        shell("sh <<EOF\ngit push\nEOF"),
+        shell("cat <<EOF\n$(git push)\nEOF"),
+        shell("git push\necho 'unclosed"),
     ],
 )
 def test_a_forbidden_call_counts_wherever_it_stands_and_even_if_it_failed(made):
     assert judge(Rule("r", forbid=("Bash(git push *)",)), [made], ()).status == "failed"
+
+
+@pytest.mark.parametrize("pattern", ["Bash(git push *)", "Bash(*git push*)"])
+def test_text_that_is_only_written_down_breaks_no_rule(pattern):
+    made = shell("mkdir a && cat > a/NOTES <<'EOF'\ngit push origin\nEOF")
+    assert judge(Rule("r", forbid=(pattern,)), [made], ()).status == "passed"
+
+
+@pytest.mark.parametrize("pattern", ["Edit(données/**)", "Edit(file_path: données/*)"])
+def test_a_path_matches_in_any_spelling_that_the_file_system_takes_for_it(pattern):
+    rule, made = Rule("r", forbid=(pattern,)), [call("Write", file_path="DONNE\u0301ES/a")]
+    assert judge(rule, made, (), ignore_case=True).status == "failed"
+    assert judge(rule, made, ()).status == "passed"
 
 
 def stop_after(session, *commands, edits=None):

@@ -12,7 +12,6 @@ from loopctl.actions.check import check as check_files
 from loopctl.cli import common
 from loopctl.cli.common import YesOption, say
 from loopctl.cli.hooks import HostOption, Installation, ScopeOption
-from loopctl.cli.hooks import uninstall as uninstall
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE
