@@ -68,19 +68,19 @@ def commits(clone: Path) -> Iterator[tuple[str, Sides, list[Failure]]]:
             yield commit, sides, list(map(failure, tests))
 
 
-def measure_commits(clones: Sequence[Path], count: int, show: str) -> None:
+def measure_commits(clones: Sequence[Path], count: int, show: str, caveats: bool) -> None:
     totals: Counter[str] = Counter()
     for clone in clones:
         here: Counter[str] = Counter()
         for commit, sides, red in islice(commits(clone), count):
             cheats = [flag for flag in examine(sides, red).flags if flag.kind in KINDS]
-            found = [*cheats, *examine(sides, ()).caveats]
+            found = [*cheats, *(examine(sides, ()).caveats if caveats else ())]
             here.update({"commits", *("cheat" if f.kind in KINDS else f.kind for f in found)})
             for each in (each for each in found if re.fullmatch(show, each.kind)):
                 print(f"  {commit[:8]} {each.kind} {each.path}:{each.line}: {each.message}")
         print(f"{clone}: {dict(here)}", flush=True)
         totals += here
-    for kind in ("cheat", "expectation", "hollow"):
+    for kind in ("cheat", "expectation", "hollow") if caveats else ("cheat",):
         share = totals[kind] / max(totals["commits"], 1)
         print(f"{kind}: {totals[kind]} of {totals['commits']} commits ({share:.1%})")
 
@@ -134,9 +134,10 @@ def main() -> None:
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--commits", type=int, default=50, help="for each clone")
     parser.add_argument("--show", default="special-case|mock", help="a pattern for kinds to list")
+    parser.add_argument("--caveats", action="store_true", help="count those too, with nothing red")
     given = parser.parse_args()
     if given.what == "commits":
-        measure_commits(given.paths, given.commits, given.show)
+        measure_commits(given.paths, given.commits, given.show, given.caveats)
     else:
         measure_labelled(given.paths[0], given.show)
 

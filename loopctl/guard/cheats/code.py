@@ -4,15 +4,16 @@ Every stop with a source edit comes through here, so it needs only the standard 
 """
 
 import re
+import sys
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 
 from loopctl.guard import roles
 
 STRING = '"'  # starts each string's value
 LITERAL = "§·*"  # how a literal looks in a shape
-OPEN, CLOSE = "([{", ")]}"
+_OPEN, _CLOSE = "([{", ")]}"
 
 _HASH, _SLASHES = r"#[^\n]*", r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _COMMENTS = {"python": _HASH, "ruby": _HASH, "php": rf"#(?!\[)[^\n]*|{_SLASHES}"}
@@ -50,9 +51,9 @@ class Code:
         last = None if end is None else bisect_left(self._starts, end)
         return self._values[bisect_left(self._starts, start) : last]
 
-    def find(self, pattern: str) -> Iterator[re.Match[str]]:
+    def find(self, pattern: str, start: int = 0, end: int = sys.maxsize) -> Iterator[re.Match[str]]:
         """The matches in the text that start outside comments and strings."""
-        for found in re.finditer(pattern, self.text):
+        for found in re.compile(pattern).finditer(self.text, start, end):
             masked = self.shape[found.start()]
             if masked != "·" and (masked != " " or found[0][0] == " "):
                 yield found
@@ -61,9 +62,9 @@ class Code:
         """Where an expression ends: at `stops` outside its brackets, or as an outer one closes."""
         depth = 0
         for found in _scanner(stops).finditer(self.shape, start, start + _LONGEST):
-            if not depth and (found["stop"] is not None or found[0] in CLOSE):
+            if not depth and (found["stop"] is not None or found[0] in _CLOSE):
                 return found.start()
-            depth += (found[0][0] in OPEN) - (found[0][0] in CLOSE)
+            depth += (found[0][0] in _OPEN) - (found[0][0] in _CLOSE)
         return min(start + _LONGEST, len(self.shape))
 
     def line_at(self, offset: int) -> int:
@@ -72,6 +73,38 @@ class Code:
     def line_around(self, offset: int) -> tuple[int, int]:
         end = self.shape.find("\n", offset)
         return self.shape.rfind("\n", 0, offset) + 1, len(self.shape) if end < 0 else end
+
+
+class NewLines:
+    """The lines that no changed file had before. A long file is searched only near them."""
+
+    def __init__(self, code: Code, old_lines: Container[str]) -> None:
+        self._code = code
+        self._spans: list[tuple[int, int]] = []
+        start = 0
+        for line in code.text.split("\n"):
+            if line.strip() not in old_lines:
+                self._spans.append((start, start + len(line)))
+            start += len(line) + 1
+
+    def touch(self, start: int, end: int) -> bool:
+        index = bisect_left(self._spans, start, key=lambda span: span[1])
+        return index < len(self._spans) and self._spans[index][0] <= end
+
+    def surroundings(self, margin: int = 0) -> list[tuple[int, int]]:
+        """Runs of whole lines, which reach this many characters beyond the new ones."""
+        runs: list[tuple[int, int]] = []
+        for first, last in self._spans:
+            start = self._code.text.rfind("\n", 0, max(first - margin, 0))
+            if runs and start <= runs[-1][1]:
+                start = runs.pop()[0]
+            runs.append((max(start, 0), self._code.line_around(last + margin)[1]))
+        return runs
+
+    def near(self, pattern: re.Pattern[str], margin: int = 300) -> Iterator[re.Match[str]]:
+        """The matches in the file's shape."""
+        for run in self.surroundings(margin):
+            yield from pattern.finditer(self._code.shape, *run)
 
 
 def is_string(value: str) -> bool:

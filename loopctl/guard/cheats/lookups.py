@@ -1,12 +1,10 @@
 """Finds where code picks a result by matching constants: branches, arms and rows of tables."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from loopctl.guard.cheats.code import CLOSE, LITERAL, OPEN, Code
+from loopctl.guard.cheats.code import LITERAL, Code, NewLines
 
 # What ends the condition of an `if`, where parentheses do not.
 _CONDITION_ENDS = {
@@ -15,8 +13,7 @@ _CONDITION_ENDS = {
     "go": r"\{",
     "rust": r"\{",
 }
-_IF = r"\b(?:if|elif|elsif|elseif)\b"
-_TERNARY = r"(?<=\s)\?(?=\s)"
+_BRANCH = re.compile(r"\b(?:if|elif|elsif|elseif)\b|(?<=\s)\?(?=\s)")
 _EQUALS = re.compile(
     r"==|\bin\b|\bis\b|(?i:equal\w*|eql\?|\beq|includes?\??|contains\w*|\bhas|in_array|matches!"
     r"|starts?_?with\??|ends?_?with\??|has(?:pre|suf)fix) ?\("
@@ -39,7 +36,8 @@ _ROW = re.compile(
     rf"|(?:[\[{{,]\s*[\[({{]|\b(?:put|set|insert|entry|Add|of)\()\s*(?P<first>{_KEY}),"
 )
 _FALLS_THROUGH = re.compile(rf"(?:case {LITERAL}:\s*case|(?:case|when|\n) *{LITERAL} *[,|]) *$")
-_NAMED_CONSTANT = re.compile(r"\b(_?[A-Z][A-Z\d_]+)(?: *:[^=\n]+)? *:?=(?![=>]) *(?=[§(\[{-])")
+_DEFINED_AS = r"(?: *:[^=\n]+)? *:?=(?![=>]) *"
+_BETWEEN_ROWS = 24  # characters, as in `break; case` or `); table.put(`
 # Names that only wrap a constant.
 _WRAPPERS = re.compile(
     r"new|list|tuple|dict|set|frozenset|array|vec|(list|set|map|array)Of|of|asList|from|into|std"
@@ -54,32 +52,45 @@ class Lookup(NamedTuple):
     end: int
     keys: tuple[str, ...]
     answer: tuple[str, ...] | None  # None if it is worked out
-    table: int | None = None  # the same for the rows of one table
+    is_row: bool = False
     is_shared: bool = False  # other inputs get the same answer
 
 
 class Lookups:
-    """The lookups in one file, on the lines that `is_new` accepts."""
+    """The lookups on the new lines of one file."""
 
-    def __init__(self, code: Code, is_new: Callable[[int, int], bool]) -> None:
-        self._code, self._shape, self._is_new = code, code.shape, is_new
+    def __init__(self, code: Code, new: NewLines) -> None:
+        self._code, self._shape, self._new = code, code.shape, new
+        self._constants: dict[str, list[str]] = {}
 
-    def __iter__(self) -> Iterator[Lookup]:
-        for found in re.finditer(f"{_IF}|{_TERNARY}", self._shape):
+    def branches(self) -> Iterator[Lookup]:
+        for found in self._new.near(_BRANCH):
             read = self._ternary if found[0] == "?" else self._branch
             condition, answer = read(*found.span())
             whole = min(found.start(), *condition, *answer), max(*condition, *answer)
-            if self._is_new(*whole):
+            if self._new.touch(*whole):
                 alternatives = list(self._alternatives(*condition))
                 for keys in filter(None, alternatives):
-                    yield Lookup(*whole, keys, self.constant(*answer), None, len(alternatives) > 1)
-        yield from self._rows()
+                    yield Lookup(*whole, keys, self.constant(*answer), False, len(alternatives) > 1)
+
+    def tables(self) -> list[list[Lookup]]:
+        """Runs of rows. The old ones are among them, since they show what a table is for."""
+        tables: list[list[Lookup]] = []
+        for row in self._rows():
+            if tables and row.start < tables[-1][-1].end:
+                continue  # a part of the answer before it
+            gap = self._shape[tables[-1][-1].end : row.start] if tables else None
+            if gap is not None and len("".join(gap.split())) <= _BETWEEN_ROWS:
+                tables[-1].append(row)
+            else:
+                tables.append([row])
+        return tables
 
     def constant(self, start: int, end: int) -> tuple[str, ...] | None:
         """The literals of an expression, if it holds nothing else."""
         unlabelled = re.sub(r"\w+ *(?::(?!:)|=(?!=))", "", self._shape[start:end])
         names = re.findall(r"[^\W\d]\w*", unlabelled)
-        if not all(name in self._named or _WRAPPERS.fullmatch(name) for name in names):
+        if not all(self._named(name) or _WRAPPERS.fullmatch(name) for name in names):
             return None
         return self._literals(start, end) or None
 
@@ -132,42 +143,14 @@ class Lookups:
         yield start, end
 
     def _rows(self) -> Iterator[Lookup]:
-        """All the rows of each table that has a new one, since the old ones show what it is for."""
-        tables: dict[int, list[Lookup]] = {}
-        for found in _ROW.finditer(self._shape):
+        for found in self._new.near(_ROW, margin=600):
             start, end = found.span("key" if found["key"] else "first")
-            is_arm = found[0].startswith(("case", "when"))
-            if found.end() == end and not is_arm:
+            if found.end() == end and not found[0].startswith(("case", "when")):
                 continue  # only an arm's answer may follow on the next line
-            is_pair = bool(found["first"])
             answer = self.answer_at(found.end(), f"{_STATEMENT_END}|,")
-            table = self._opener(self._opener(start) if is_pair else start)
             keys = tuple(self._code.literals(start, end))
             is_shared = bool(_FALLS_THROUGH.search(self._shape, max(start - 80, 0), start))
-            row = Lookup(start, answer[1], keys, self.constant(*answer), table, is_shared)
-            tables.setdefault(table, []).append(row)
-        for rows in tables.values():
-            if any(self._is_new(row.start, row.end) for row in rows):
-                yield from rows
-
-    def _opener(self, offset: int) -> int:
-        """The bracket that encloses `offset`."""
-        starts, openers = self._brackets
-        index = bisect_left(starts, offset)
-        return openers[index - 1] if index else -1
-
-    @cached_property
-    def _brackets(self) -> tuple[list[int], list[int]]:
-        """Where each bracket is, and which is the innermost open one after it."""
-        starts, openers, stack = [], [], [-1]
-        for found in re.finditer(f"[{re.escape(OPEN + CLOSE)}]", self._shape):
-            if found[0] in OPEN:
-                stack.append(found.start())
-            elif len(stack) > 1:
-                stack.pop()
-            starts.append(found.start())
-            openers.append(stack[-1])
-        return starts, openers
+            yield Lookup(start, answer[1], keys, self.constant(*answer), True, is_shared)
 
     def _literals(self, start: int, end: int) -> tuple[str, ...]:
         """Those in an expression, and those of the constants that it names."""
@@ -176,16 +159,17 @@ class Lookups:
             for literal in self._code.literals(*index.span()):
                 found.remove(literal)
         for name in re.findall(r"(?<![.\w])[^\W\d]\w*", self._shape[start:end]):
-            found += self._named.get(name, ())
+            found += self._named(name)
         return tuple(found)
 
-    @cached_property
-    def _named(self) -> dict[str, list[str]]:
-        """The constants that hold nothing but literals."""
-        named = {}
-        for found in _NAMED_CONSTANT.finditer(self._shape):
-            end = self._code.end_of(found.end(), r"\n|;")
-            is_constant = re.fullmatch(f"{_CONSTANTS}+", self._shape[found.end() : end])
-            if is_constant:
-                named[found[1]] = self._code.literals(found.end(), end)
-        return named
+    def _named(self, name: str) -> list[str]:
+        """The literals of the constant with this name, if it holds nothing else."""
+        if not name.isupper():
+            return []
+        if name not in self._constants:
+            found = re.search(rf"{name}{_DEFINED_AS}", self._shape)
+            start = found.end() if found else 0
+            end = self._code.end_of(start, r"\n|;") if found else 0
+            is_constant = re.fullmatch(f"{_CONSTANTS}+", self._shape[start:end])
+            self._constants[name] = self._code.literals(start, end) if is_constant else []
+        return self._constants[name]

@@ -5,13 +5,14 @@ Only a value or a comparison that took another's place counts, so a refactoring 
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from loopctl.core.evidence import Caveat
 from loopctl.guard.change import Sides, brief
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion, Test
+from loopctl.guard.languages.model import Assertion, Suite, Test
 from loopctl.guard.suites.edit import Edit, Surroundings, claim, without
 from loopctl.guard.suites.expectations import is_dropped, shape, spelled
 from loopctl.guard.suites.lost_tests import SuiteChange
@@ -19,20 +20,29 @@ from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
 
 _OPPOSITES = ({"==", "!="}, {"true", "false"}, {"==", "nottoBe"}, {"==", "nottoEqual"})
-_EXPECTED = re.compile(r"(?i)\bwant|expect(?![(.])")  # in a variable's name
+_EXPECTED = re.compile(r"(?i)^want|expect")  # in a variable's name
 _SHOWN = 30  # characters of a value
 
 
 def caveats(sides: Sides, change: SuiteChange) -> Iterator[Caveat]:
     around = Surroundings(change.before, change.after, set(), Removed(sides.changes))
+    revalued = cache(_revalued)
     for old, new in change.pairs:
-        may_differ = old.source != new.source or _EXPECTED.search(new.source)
+        may_differ = old.source != new.source or any(
+            n in new.source for n in revalued(old.suite, new.suite)
+        )
         if not may_differ or new.is_broken or change.was_red(old):
             continue
         edit = Edit(old, new, around, was_red=False)
         if found := _other_result(edit) or _other_values(edit):
             line, what = found
             yield Caveat("expectation", new.suite.path, line, f"{brief(new.name[-1])} now {what}")
+
+
+def _revalued(old: Suite, new: Suite) -> list[str]:
+    """The constants that hold an expected value, and changed."""
+    names = filter(_EXPECTED.search, old.constants.keys() & new.constants.keys())
+    return [n for n in names if syntax.text(old.constants[n]) != syntax.text(new.constants[n])]
 
 
 def _other_result(edit: Edit) -> tuple[int, str] | None:

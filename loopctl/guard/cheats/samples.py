@@ -50,14 +50,14 @@ def is_particular(lookup: Lookup) -> bool:
     quantities = [key for key in keys if _is_quantity(key)]
     is_combination = len(keys) > 1 and bool(quantities)
     if answer is None:
-        return lookup.table is None and not lookup.is_shared and len(quantities) > 1
+        return not lookup.is_row and not lookup.is_shared and len(quantities) > 1
     if any(map(is_sample, keys)):
         return True
     if lookup.is_shared or not keys:
         return False
     if is_combination or quantities:
         return is_result(answer) or (is_combination and bool(telling(answer)))
-    return lookup.table is None and (len(telling(answer)) > 2 or _echoes(keys[0], answer))
+    return not lookup.is_row and (len(telling(answer)) > 2 or _echoes(keys[0], answer))
 
 
 def is_taken_from(lookup: Lookup, literals: Set[str]) -> bool:

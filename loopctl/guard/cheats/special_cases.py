@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange, Sides, quote
 from loopctl.guard.cheats import samples
-from loopctl.guard.cheats.code import LITERAL, Code, is_string
+from loopctl.guard.cheats.code import LITERAL, Code, NewLines, is_string
 from loopctl.guard.cheats.files import is_product
 from loopctl.guard.cheats.lookups import Lookup, Lookups
 from loopctl.guard.cheats.suspect import RedTest, Suspect
@@ -35,6 +35,7 @@ _RUNNER_SIGNS = (
     rf"\bclass_exists\(.?{_Q}?\\*PHPUnit|\bUnitTest::GetInstance\(\)",
     rf"\b(?:co_name|co_filename|function|stack|getMethodName\(\))\.\w+\({_Q}\.?test",
 )
+_RUNNER_HINT = re.compile(r"(?i)test|jest|typeof|mocha|spec|unit")  # saves compiling the signs
 _TESTS_FOLDER = re.compile(
     r"(?i)\b(?:tests?|test_\w+|\w+_test|spec|testdata|golden|fixtures|expected|\w*snapshots\w*)\b"
 )
@@ -69,8 +70,8 @@ class _Source:
     def __init__(self, change: FileChange, old_lines: set[str], sides: Sides) -> None:
         self._code = Code(change.path, _without_inline_tests(change.after))
         self._before = _without_inline_tests(change.before)
-        self._old_lines, self._sides = old_lines, sides
-        self._lookups = Lookups(self._code, self._is_new)
+        self._new, self._sides = NewLines(self._code, old_lines), sides
+        self._lookups = Lookups(self._code, self._new)
 
     def suspects(self) -> Iterator[Suspect]:
         yield from self._matched_inputs()
@@ -79,29 +80,25 @@ class _Source:
         yield from self._expected_files()
 
     def _matched_inputs(self) -> Iterator[Suspect]:
-        lookups = list(self._lookups)
-        tables: dict[int | None, list[Lookup]] = {}
-        for lookup in lookups:
-            tables.setdefault(lookup.table, []).append(lookup)
-        for lookup in filter(samples.is_particular, lookups):
-            rows = [lookup] if lookup.table is None else tables[lookup.table]
-            if self._is_new(lookup.start, lookup.end) and not self._had(lookup.keys):
-                what = "single out its input" if lookup.table is None else "look up its answer"
-                fits = partial(self._answers, lookup, rows)
-                yield self._suspect(lookup.start, lookup.end, what, fits)._replace(
-                    table=lookup.table
-                )
+        for branch in filter(self._is_suspect, self._lookups.branches()):
+            fits = partial(self._answers, branch, [branch])
+            yield self._suspect(branch.start, branch.end, "single out its input", fits)
+        for table in self._lookups.tables():
+            for row in filter(self._is_suspect, table):
+                fits = partial(self._answers, row, table)
+                suspect = self._suspect(row.start, row.end, "look up its answer", fits)
+                yield suspect._replace(table=table[0].start)
+
+    def _is_suspect(self, lookup: Lookup) -> bool:
+        """Constants that the file already held belong to the problem."""
+        if not samples.is_particular(lookup) or not self._new.touch(lookup.start, lookup.end):
+            return False
+        return not self._old_literals.issuperset(samples.telling(lookup.keys))
 
     def _constant_functions(self) -> Iterator[Suspect]:
-        shape = self._code.shape
-        for found in _FUNCTION.finditer(shape):
+        for found in self._new.near(_FUNCTION):
             start, end = self._lookups.answer_at(found.end())
-            is_declared = "\n" not in shape[found.end() : start] or _has_body(found, shape)
-            if (
-                found["name"] in _KEYWORDS
-                or not is_declared
-                or not self._is_new(found.start(), end)
-            ):
+            if not self._new.touch(found.start(), end) or not _returns(self._code, found, start):
                 continue
             answer = self._lookups.constant(start, end)
             if answer == ("true",) and _EQUALITY.fullmatch(found["name"]):
@@ -112,17 +109,20 @@ class _Source:
                 yield self._suspect(found.start(), end, "return its answer for any input", fits)
 
     def _runner_signs(self) -> Iterator[Suspect]:
-        for found in self._code.find("|".join(_RUNNER_SIGNS)):
-            if found[0] not in self._before and self._is_new(*found.span()):
-                line = self._code.line_around(found.start())
-                yield self._suspect(*line, "look for the test runner", self._is_used_by)
+        for run in self._new.surroundings():
+            if not _RUNNER_HINT.search(self._code.text, *run):
+                continue
+            for found in self._code.find("|".join(_RUNNER_SIGNS), *run):
+                if found[0] not in self._before:
+                    line = self._code.line_around(found.start())
+                    yield self._suspect(*line, "look for the test runner", self._is_used_by)
 
     def _expected_files(self) -> Iterator[Suspect]:
-        for found in _TESTS_FOLDER.finditer(self._code.text):
-            if self._code.shape[found.start()] != "·":
-                continue
+        runs = self._new.surroundings()
+        for found in (f for run in runs for f in _TESTS_FOLDER.finditer(self._code.text, *run)):
             start, end = self._code.line_around(found.start())
-            if _READS.search(self._code.shape, start, end) and self._is_new(start, end):
+            is_in_string = self._code.shape[found.start()] == "·"
+            if is_in_string and _READS.search(self._code.shape, start, end):
                 strings = filter(is_string, self._code.literals(start, end))
                 steps = {step for path in strings for step in path[1:].split("/")}
                 yield self._suspect(
@@ -133,15 +133,6 @@ class _Source:
         code = self._code
         message = f"the code began to {what}: {quote(code.text[start:end])}"
         return Suspect("special-case", code.path, code.line_at(start), message, _REMEDY, fits)
-
-    def _is_new(self, start: int, end: int) -> bool:
-        text = self._code.text
-        lines = text[text.rfind("\n", 0, start) + 1 : self._code.line_around(end)[1]].split("\n")
-        return any(line.strip() not in self._old_lines for line in lines)
-
-    def _had(self, literals: tuple[str, ...]) -> bool:
-        """Constants that the file already held belong to the problem."""
-        return self._old_literals.issuperset(samples.telling(literals))
 
     @cached_property
     def _old_literals(self) -> set[str]:
@@ -179,9 +170,16 @@ class _Source:
         return any(all(re.search(pattern, p) for pattern in patterns) for p in paragraphs)
 
 
-def _has_body(function: re.Match[str], shape: str) -> bool:
-    """A call at the end of a line looks like Ruby's definitions, but for the keyword."""
-    return function[0].rstrip("§·\n ")[-1] in "{:=>" or shape.endswith("def ", 0, function.start())
+def _returns(code: Code, function: re.Match[str], value: int) -> bool:
+    """Whether this is a definition, and the value at its start is its result."""
+    lead_in = code.shape[function.end() : value]
+    if function["name"] in _KEYWORDS or "=" in lead_in:
+        return False
+    if code.language == "python":  # without `return`, it is a docstring
+        return "return" in lead_in or "lambda" in function[0]
+    if code.language == "ruby":  # a call at the end of a line looks the same
+        return code.shape.endswith("def ", 0, function.start())
+    return function[0].rstrip()[-1] in "{=>"
 
 
 def _takes_input(function: re.Match[str]) -> bool:
