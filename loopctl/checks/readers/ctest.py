@@ -9,7 +9,7 @@ from loopctl.checks.readers.tally import Draft, Tally
 
 _START = re.compile(r" +Start +\d+: |test \d+$")
 _RESULT = re.compile(
-    r" *(?:(?P<done>\d+)/(?P<all>\d+))? +Test +#(?P<number>\d+): (?P<name>.+?) \.* *"
+    r" *(?:(?P<done>\d+)/(?P<all>\d+) +)?Test +#(?P<number>\d+): (?P<name>.+?) \.* *"
     r"(?:Passed|(?:\*\*\*|(?<=\.))(?P<outcome>[A-Z].*?)) +[\d.]+ sec$"
 )
 _VERBOSE = re.compile(r"(\d+):(?: (.*)|$)")

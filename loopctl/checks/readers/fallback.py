@@ -18,7 +18,8 @@ _SHORT_OUTPUT = 9
 
 _SIGN = re.compile(
     r"error|fail|fatal|panic|exception|not ok|not found|no such|denied|cannot|can't|unable to"
-    r"|segmentation fault|abort|assert|expected|mismatch|invalid|missing|timed out|[✗✘✖❌]"
+    r"|could not|segmentation fault|abort|assert|expected|mismatch|invalid|missing|timed out"
+    r"|[✗✘✖❌]"
 )
 _STRONG = re.compile(
     r"\b(?:ERROR|FATAL|FAIL(?:ED|URE)?)\b|(?i:error|exception|fatal|panic|failed)(?:\[\w+\])?:"

@@ -58,6 +58,11 @@ class _LayoutReader:
     def __init__(self, layout: Layout, tally: Tally) -> None:
         self.layout, self.tally = layout, tally
         self.heading: dict[str, str] = {}
+        # Most lines are none of this tool's business, and one match says so.
+        marks = (layout.totals, layout.heading, layout.opens, layout.closes, *layout.starts)
+        endings = (layout.partial, layout.finished, layout.nothing)
+        either = "|".join(filter(None, (*marks, *endings)))
+        self.matters = re.compile(re.sub(r"\(\?P<\w+>", "(?:", either))
         self.listing = not layout.opens
         self.finished = not layout.finished
         self.entry: Draft | None = None
@@ -65,6 +70,8 @@ class _LayoutReader:
 
     def read(self, line: str) -> bool:
         """Whether the line was this tool's."""
+        if not self.entry and not self.matters.match(line):
+            return False
         layout = self.layout
         self._note_ending(line)
         is_divider = self._read_divider(line)

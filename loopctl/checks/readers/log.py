@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
 BLOCK = 16 * 1024
@@ -55,8 +55,11 @@ class Log:
             self._file.seek(at)
             yield clean(self._file.read(length).decode(errors="replace"))
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, near: Collection[str] = ("",)) -> Iterator[str]:
+        """The lines of every block that holds one of `near`."""
         for block in self.blocks():
+            if not any(cue in block for cue in near):
+                continue
             for line in block.removesuffix("\n").split("\n"):
                 yield line[:LONGEST_LINE].rstrip()
 

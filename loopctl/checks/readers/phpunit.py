@@ -7,7 +7,7 @@ from loopctl.checks.readers.tally import Tally
 
 _DATA_SET = r'(?: with data set (?:#\d+|".*?")|#\d+|@.*?)'
 _PLAIN = Layout(
-    opens=r"There (?:was|were) \d+ (?:error|failure)s?:$",
+    opens=r"There (?:was|were) \d+ (?:PHPUnit error|error|failure)s?:$",
     closes=r"There (?:was|were) \d+ |--$|FAILURES!$|ERRORS!$",
     starts=(
         rf"\d+\) (?P<name>\S+::\w+{_DATA_SET}?)(?:(?: with data)? \(.*)?$",
@@ -17,8 +17,9 @@ _PLAIN = Layout(
     noise=r"^(?:--- Expected|\+\+\+ Actual|@@ @@)$",
     totals=r"Tests: \d+, Assertions: \d+.*\.$|OK \(\d+ tests?, ",
     # Each of these fails the run if the settings say so, and would then hide behind a waiver.
-    partial=r"Tests: \d+, Assertions: .*(?:Risky|Warnings|Deprecations|Notices): ",
-    finished=r".* (\d+) / \1 \(100%\)$",
+    partial=r"Tests: \d+, Assertions: .*(?:Risky|Warnings|Deprecations|Notices): "
+    r"|There (?:was|were) \d+ PHPUnit error",
+    finished=r".* \d+ / \d+ \(100%\)$",
     nothing=r"No tests executed!$",
 )
 _TESTDOX = Layout(

@@ -18,8 +18,12 @@ _LAYOUT = Layout(
     fail_fast=r"^[^#\n]*(?:--fail-fast|\.fail_fast *= *(?!false|\s))",
 )
 _OUTSIDE = Layout(
-    starts=(r"(?:An error occurred (?:while|in an?) |While (?=loading ))(?P<trouble>.+?)\.?$",),
+    starts=(
+        r"(?:An error occurred (?:while|in an?)|While(?= loading)) "
+        r"(?P<trouble>.+?)(?:\. - Did you mean.|\.)?$",
+    ),
     body=r"(?!No examples found|Finished in |Top \d+ slowest)",
+    noise=r"^ *rspec \./.*",
 )
 # The closing list says which file each example is in. Its stack may be a shared example's.
 _RERUN = re.compile(r"rspec '?\./(.+?)(?::(\d{1,9})|\[[\d:]+\])'? # ")

@@ -21,7 +21,7 @@ _ANNOUNCEMENTS = {
     r"(?:::group::)?(?:\S+ +)?> nx run (?P<name>[^\s:]+):": "{name}:",  # Nx
     r"(?P<name>[a-z\d][\w.-]*[-_]\d+) +\|(?: |$)": "{name} |",  # Compose
 }
-_CUES = {": cache ", "$ ", "> nx run ", "1 |", "1  ", "Attaching to "}
+_CUES = {": cache ", "$ ", "> nx run ", " | ", "Attaching to "}
 _CONTAINERS = re.compile(r"Attaching to ([\w.-]+(?:, [\w.-]+)*)$")
 _PREFIX = re.compile(r"\S+:(?= |$)|\S+ \S+:(?= |$)|\S+ +\|(?= |$)")
 # Unless it streams, Nx prints each task's output under its announcement, with no prefix.
@@ -36,7 +36,7 @@ _SUMMARIES = {
     r"\d+ actionable tasks?: .*": r"(?!.* executed).*",  # Gradle
     r"Executed \d+ out of \d+ tests?: .*": r"Executed 0 out of [1-9].*",  # Bazel
 }
-_SUMMARY_CUES = {" cached, ", " from the cache ", " actionable task", "\nExecuted "}
+_SUMMARY_CUES = {" cached, ", " from the cache ", " actionable task", "Executed "}
 
 
 class Task(NamedTuple):
@@ -59,7 +59,7 @@ class Task(NamedTuple):
 
 def split(log: Log, places: Places) -> list[Task]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
-    names = dict(_announced(log)) if log.find(_CUES) else {}
+    names = dict(_announced(log))
     if not names:
         return [Task("", log, places)]
     outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
@@ -80,13 +80,11 @@ def split(log: Log, places: Places) -> list[Task]:
 
 def all_replayed(log: Log) -> bool:
     """Whether a task runner took every one of its results from a cache."""
-    if not log.find(_SUMMARY_CUES):
-        return False
     replayed = [
         re.fullmatch(nothing_ran, line)
-        for block in log.blocks()
+        for line in log.lines(near=_SUMMARY_CUES)
         for summary, nothing_ran in _SUMMARIES.items()
-        for line in re.findall(f"(?m)^{summary}$", block)
+        if re.fullmatch(summary, line)
     ]
     return bool(replayed) and all(replayed)
 
@@ -94,7 +92,7 @@ def all_replayed(log: Log) -> bool:
 def _announced(log: Log) -> Iterator[tuple[str, str]]:
     """Each prefix, with the name of its package or container."""
     announcements = [(re.compile(pattern), prefix) for pattern, prefix in _ANNOUNCEMENTS.items()]
-    for line in log.lines():
+    for line in log.lines(near=_CUES):
         if containers := _CONTAINERS.match(line):
             yield from ((f"{name} |", name) for name in containers[1].split(", "))
         for pattern, prefix in announcements:

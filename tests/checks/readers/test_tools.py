@@ -195,7 +195,7 @@ READINGS = [
     ("playwright", "playwright-x", PLAYWRIGHT_FIRST, False),
     ("rspec", "rspec rspec-doc", RSPEC, True),
     ("rspec", "rspec-bad", {"loading ./bad/a_spec.rb": "cannot load such file"}, False),
-    ("minitest", "minitest minitest-v", MINITEST, True),
+    ("minitest", "minitest minitest-v minitest-spec", MINITEST, True),
     ("phpunit", "phpunit", PHPUNIT, False),  # one test is risky
     ("phpunit", "phpunit-stop", PHPUNIT_FIRST, False),
     ("phpunit", "phpunit-testdox", TESTDOX, False),
