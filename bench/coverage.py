@@ -1,8 +1,8 @@
 """Coverage of the change beside coverage.py: `python bench/coverage.py PYTHON CLONE`.
 
 PYTHON is 3.12 or later, with pytest, coverage and what the clone's tests need. Each of the clone's
-last 20 commits that add Python code is run twice in a scratch clone, once under each tool. The
-project's code must lie in src/.
+last 20 commits that add Python code is run in a scratch clone, with both tools watching the same
+run. The project's code must lie in src/.
 """
 
 import argparse
@@ -60,11 +60,9 @@ def commits(clone: Path, count: int) -> Iterator[str]:
 
 
 def by_coverage_py(clone: Path, python: str) -> tuple[set[Place], set[Place]]:
-    """The first lines of the statements that ran, and of those that did not."""
-    run = "run --source=src -m pytest -q"
-    for command in ("erase", run, "combine", "json -i -o .git/coverage.json"):
-        argv = [python, "-m", "coverage", *command.split()]
-        subprocess.run(argv, cwd=clone, env=os.environ | ENV, capture_output=True)
+    """The first lines of the statements that it saw run in the last run, and of the others."""
+    argv = [python, "-m", "coverage", "json", "-iq", "--fail-under=0", "-o", ".git/coverage.json"]
+    subprocess.run(argv, cwd=clone, check=True)
     files = json.loads((clone / ".git/coverage.json").read_text())["files"]
     (clone / ".git/coverage.json").unlink()
     ran, missed = (
@@ -74,9 +72,11 @@ def by_coverage_py(clone: Path, python: str) -> tuple[set[Place], set[Place]]:
     return ran, missed
 
 
-def by_loopctl(clone: Path, python: str, base: str, on: bool = True) -> coverage.Assessment:
+def by_loopctl(
+    clone: Path, python: str, base: str, on: bool = True, under: str = ""
+) -> coverage.Assessment:
     # An old commit may fail a few tests under today's libraries, and only a pass is measured.
-    run = f"{shlex.quote(python)} -m pytest -q || true"
+    run = f"{shlex.quote(python)} {under} -m pytest -q || true"
     check = Check("tests", run, env=tuple(ENV.items()), coverage=None if on else False)
     repo = repos.at(str(clone))
     assert repo
@@ -92,8 +92,8 @@ def compare(clone: Path, python: str, commit: str, old_tests: bool) -> Counter[s
     if old_tests:
         git(clone, "restore", f"--source={commit}^", "tests")
     added, moved = added_lines(clone, f"{commit}^", commit)
+    found = by_loopctl(clone, python, f"{commit}^", under="-m coverage run --source=src")
     ran, missed = by_coverage_py(clone, python)
-    found = by_loopctl(clone, python, f"{commit}^")
     unrun = found.coverage.unrun if found.coverage else {}
     named = {(path, line) for path, lines in unrun.items() for line in lines}
     wrong, overlooked = named & ran, (added & missed) - named

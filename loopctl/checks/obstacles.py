@@ -22,11 +22,21 @@ _MISSING_NOTE = "a program is missing ({}). Install it, or correct `run` in the 
 
 _NAME = r"([^\s:'\"`]+)"
 _SHELL = r"(?:^|[\s/])(?:ba|da|a|z)?sh: (?:line )?(?:\d+: )?"
-# How shells and launchers say that a program is missing. Many of them then hide exit code 127.
-_MISSING = (
+# What launchers add when the program that they started has failed.
+_AFTERWORD = (
+    r"(?i)^\W*$|^\W*(?:npm|nx|yarn|warn|info|hint|error +(?:run|command|\S+#))\b"
+    r"|ELIFECYCLE|ERR_PNPM"
+    r"|\b127\b|\bexit(?:ed| status| code)|^g?make\S*: |^ *(?:Tasks|Cached|Time|Failed.*):"
+    r"|^\S+:$|^- \S+:\S+$|^\S+ \S+: Failed$|^(?:See|Run) 'docker|podman"
+)
+# A shell's complaint. A program may survive it, and then fail for a reason of its own.
+_NOT_FOUND = (
     rf"{_SHELL}(?:exec: )?{_NAME}: (?:command )?not found$",
     rf"{_SHELL}{_NAME}: No such file or directory$",
     rf"^\S+: (?:line )?\d+: (?:exec: )?{_NAME}: (?:command )?not found$(?=[\s\S]*\b127\b)",
+)
+# How launchers say it. Many of them hide exit code 127.
+_NOT_LAUNCHED = (
     rf"^g?make\S*: {_NAME}: (?:No such file or directory|Command not found)(?=\n.*Error 127)",
     rf"^\S*env: ['\u2018]?{_NAME}['\u2019]: No such file or directory$",
     rf"^\S*python[\d.]*: No module named {_NAME}$",
@@ -40,8 +50,7 @@ _MISSING = (
     rf"^Error: the command {_NAME} .*could not be found within PATH",  # Pipenv
     rf"^Executable `{_NAME}` not found$",  # pre-commit
     rf"^nox > Program {_NAME} not found",
-    rf"^\S+: exit (?:2|127) \(.*> {_NAME}(?=.*\n[\s\S]*FAIL code 127)",  # tox
-    rf"^\S+: failed with {_NAME} is not allowed, use allowlist_externals",
+    rf"^\S+: failed with {_NAME} is not allowed, use allowlist_externals",  # tox
     rf'"{_NAME}": executable file not found in \$PATH',  # Task, and container engines
 )
 # What an engine's client prints, and what libraries raise, when no engine answers.
@@ -68,7 +77,8 @@ def find(shell: Shell, done: Exit, failures: Sequence[Failure]) -> str | None:
 
 def is_announced(log: str) -> bool:
     """Whether the output ends with an obstacle, whatever the exit code was."""
-    return bool(_search((_ENGINE_CLIENT, *_MISSING), tail(log, _LAST_BYTES)))
+    output = tail(log, _LAST_BYTES)
+    return bool(_last_word((_ENGINE_CLIENT, *_NOT_FOUND), output) or _search(_NOT_LAUNCHED, output))
 
 
 def absent_program(shell: Shell, check: Check) -> str | None:
@@ -117,7 +127,7 @@ def _absent(shell: Shell, check: Check, step: Step, path: str) -> str | None:
 def missing_program(shell: Shell, done: Exit) -> str | None:
     """The line that names a missing program, unless the change could be the cause."""
     output = tail(done.log, _LAST_BYTES)
-    found = _search(_MISSING, output)
+    found = _last_word(_NOT_FOUND, output) or _search(_NOT_LAUNCHED, output)
     if not found and done.code in (126, 127):
         found = re.search(rf"{_NAME}: [^:\n]+\Z", output)
         if not found:
@@ -132,11 +142,20 @@ def _search(patterns: Sequence[str], output: str) -> "re.Match[str] | None":
     return next(filter(None, (re.search(each, output, re.MULTILINE) for each in patterns)), None)
 
 
+def _last_word(patterns: Sequence[str], output: str) -> "re.Match[str] | None":
+    """A match after which only launchers spoke."""
+    matches = (match for each in patterns for match in re.finditer(each, output, re.MULTILINE))
+    for match in matches:
+        if all(re.search(_AFTERWORD, line) for line in output[match.end() :].split("\n")):
+            return match
+    return None
+
+
 def _stopped_engine(done: Exit, failures: Sequence[Failure]) -> str | None:
     if failures:
         found = [re.search(_ENGINE_LIBRARY, failure.message) for failure in failures]
         return found[0][0] if found[0] and all(found) else None
-    said = re.search(_ENGINE_CLIENT, tail(done.log, _LAST_BYTES), re.MULTILINE)
+    said = _last_word([_ENGINE_CLIENT], tail(done.log, _LAST_BYTES))
     return said[0].rstrip(".") if said else None
 
 

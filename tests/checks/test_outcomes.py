@@ -158,8 +158,10 @@ def test_the_machines_trouble_is_unverified(trial, box, output):
         f"Cannot connect to the Docker daemon at unix:///a.sock.\n{RED}",
         f"sh: 1: convert: not found\n{RED}",
         "ModuleNotFoundError: No module named 'requests'",
+        "sh: 1: convert: not found\nexpected 3, got 4\n ELIFECYCLE  Test failed.",
+        "Cannot connect to the Docker daemon at unix:///a.sock.\nUsing SQLite.\nexpected 3, got 4",
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_an_error_that_a_change_could_cause_stays_red(trial, box, output):
     says(box, "launcher", output)

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from glob import escape, glob
 
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo, around, upwards
 
-_DEPENDENCY = r"-packages/|/node_modules/"
+_DEPENDENCY = r"/(site-packages|dist-packages|node_modules)/"
 _MOST_TRIED = 20  # each costs a git process
 
 
@@ -55,8 +56,18 @@ def _copies(repo: Repo, loaded: Iterable[str], started: float) -> Iterator[tuple
             path = os.path.relpath(file, root)
             # A checkout that the tests made for themselves is no mistake.
             is_older = os.path.isfile(file) and os.stat(file).st_ctime < started
-            if is_older and os.path.isfile(repo.path(path)):
+            if (
+                is_older
+                and os.path.isfile(repo.path(path))
+                and not _is_cached_by_pytest(repo, path)
+            ):
                 yield file, path
+
+
+def _is_cached_by_pytest(repo: Repo, path: str) -> bool:
+    """In a checkout that was copied whole, such bytecode still names the place it came from."""
+    folder, name = os.path.split(repo.path(path))
+    return bool(glob(f"__pycache__/{escape(name.removesuffix('.py'))}.*pytest*", root_dir=folder))
 
 
 def _is_twin(repo: Repo, other: Repo) -> bool:

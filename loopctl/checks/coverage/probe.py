@@ -19,6 +19,7 @@ _getcwd, _getframe, _environ = os.getcwd, sys._getframe, os.environ
 _APPEND = os.O_WRONLY | os.O_APPEND
 _HERE = os.path.dirname(__file__)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
+_INSTALLED = ("/site-packages/", "/dist-packages/")
 _TOOL_IDS = (4, 3)  # those that Python has not set aside for debuggers, coverage and profilers
 
 _changed: "dict[tuple[int, int], str]" = {}  # the number of each changed file, by its inode
@@ -35,7 +36,7 @@ def _note(*fields: str) -> None:
 
 
 def _is_library(file: str) -> bool:
-    return file.startswith((_STANDARD_LIBRARY, "<")) or "-packages/" in file
+    return file.startswith((_STANDARD_LIBRARY, "<")) or any(each in file for each in _INSTALLED)
 
 
 def _load(file: str) -> "str | None":
@@ -45,7 +46,7 @@ def _load(file: str) -> "str | None":
         if not _is_library(file) or file.rpartition("/")[2] in _names:
             _note("load", file if file.startswith("/") else _getcwd() + "/" + file)
             number = _changed.get(_inode(file))
-        elif file.endswith(("/_pytest/main.py", "/unittest/runner.py")):
+        if file.endswith(("/_pytest/main.py", "/unittest/runner.py")):
             _note("runner", "pytest" if "_pytest" in file else "unittest")
         _seen[file] = number
     return _seen[file]
@@ -135,7 +136,8 @@ def _start() -> None:
     else:
         sys.addaudithook(_on_audit)
     signal = __import__("_signal")  # without the `enum` that `signal` imports
-    signal.signal(signal.SIGURG, _on_question)  # a signal that every other program ignores
+    if signal.getsignal(signal.SIGURG) == signal.SIG_DFL:  # by default, every program ignores it
+        signal.signal(signal.SIGURG, _on_question)
 
 
 def _make_way() -> None:
@@ -151,8 +153,8 @@ def _make_way() -> None:
 
 
 if __name__ == "sitecustomize":
-    try:
+    try:  # noqa: SIM105  # the project would find `contextlib` imported
         _start()
     except Exception:
-        _changed.clear()
+        pass
     _make_way()

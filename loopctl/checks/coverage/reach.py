@@ -1,12 +1,17 @@
 """What code a check could run, and what could hide that from a probe, by its command's steps."""
 
+from __future__ import annotations
+
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from loopctl.core.policy import Check
-from loopctl.shell import disk
-from loopctl.shell.steps import Step, walk
+from loopctl.shell.tools import identify
+
+if TYPE_CHECKING:
+    from loopctl.shell.steps import Step
 
 # Programs that are in no table, as they are neither a test runner nor a linter.
 _INTERPRETERS = {"python": r"(python|pypy)[\d.]*|.*\.py", "javascript": "node|tsx|ts-node"}
@@ -24,12 +29,23 @@ _PLAIN_NODE = ("node:test", "mocha", "ava", "tap")
 
 def steps_of(root: str, check: Check) -> list[Step]:
     """What its command runs, with each script or target after the step that starts it."""
-    return walk(check.run, check.cwd, disk.reader(root))
+    from loopctl.shell import disk, steps
+
+    return steps.walk(check.run, check.cwd, disk.reader(root))
+
+
+def _is_one_static_program(command: str) -> bool:
+    """This spares a stop with only such checks the time to load the parser."""
+    if not re.fullmatch(r"(?!command|source|trap)\w[^;&|()`\n]*", command):
+        return False
+    program, *arguments = command.split()
+    tool = identify(program, arguments)
+    return bool(tool and tool.is_static)
 
 
 class Reach:
     def __init__(self, root: str, check: Check) -> None:
-        self._all = steps_of(root, check)
+        self._all = [] if _is_one_static_program(check.run) else steps_of(root, check)
         self._steps = [step for step in self._all if not step.followed and not _is_static(step)]
         self.languages = {_language(step) for step in self._steps}  # None stands for any
 
@@ -53,6 +69,8 @@ class Reach:
 
     def python_doubt(self, children: Iterable[tuple[Sequence[str], bool]]) -> str | None:
         """`children` are the commands that Python started, each with whether it got the probe."""
+        from loopctl.shell.steps import walk
+
         if any(map(_drops_the_probe, self._all)):
             return "the command replaces or ignores PYTHONPATH, where the probe is. Use `env`"
         for words, has_probe in children:

@@ -105,7 +105,9 @@ class Recording:
         return checkouts.mistaken(repo, self._change[1], self._cwd, loaded, self._started)
 
     def test_in_progress(self) -> str | None:
-        return self._trace.in_progress(self._root) if self._trace else None
+        with suppress(OSError, ValueError):  # the check may have removed or spoilt the trace
+            return self._trace.in_progress(self._root) if self._trace else None
+        return None
 
     def may_have_interfered(self, log: str) -> bool:
         """Whether a failure could come from the probe's mere presence.
@@ -115,9 +117,7 @@ class Recording:
         output = tail(log, 2**20) if self._trace else ""
         missing = set(re.findall(r"No module named '?(\w+)'?(?![\w.])", output))
         if missing and "PYTHONPATH" not in self._shell.environment(self._check):
-            listing = trees.changed_paths(
-                self._shell.repo, _empty_tree(self._change[1]), self._change[1]
-            )
+            listing = trees.files(self._shell.repo, self._change[1])
             names = {part for path in listing for part in path.removesuffix(".py").split("/")}
             if not missing.isdisjoint(names):
                 return True
@@ -194,10 +194,3 @@ class Recording:
         if across_packages or len(packages.union(re.findall(r"(?m)^ok\s+(\S+)", output))) == 1:
             return None
         return "`go test` needs -coverpkg=./... to count what other packages' tests run"
-
-
-def _empty_tree(like: str) -> str:
-    """The id that git gives the tree with no files, under the same hash function as `like`."""
-    import hashlib
-
-    return hashlib.new("sha1" if len(like) == 40 else "sha256", b"tree 0\0").hexdigest()

@@ -6,18 +6,8 @@ from loopctl.guard import roles
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 
-_EXTENSIONS = {
-    "python": "py",
-    "javascript": "js mjs cjs jsx ts mts cts tsx vue svelte",
-    "go": "go",
-    "rust": "rs",
-    "java": "java kt scala groovy",
-    "ruby": "rb",
-    "php": "php",
-    "csharp": "cs fs vb",
-    "c": "c h cc cpp cxx hpp",
-}
-_LANGUAGES = {each: name for name, row in _EXTENSIONS.items() for each in row.split()}
+# The table of tools has one name for the languages that share their runners.
+_FAMILIES = {"kotlin": "java", "cpp": "c"}
 # Programs for a tool to read, and other people's code.
 _NOT_THE_PRODUCT = (
     r"(^|/)(setup\.py|noxfile\.py|docs?/(.*/)?conf\.py|build\.rs"
@@ -27,8 +17,8 @@ _NOT_THE_PRODUCT = (
 
 
 def language(path: str) -> str | None:
-    _, dot, extension = path.rpartition(".")
-    return _LANGUAGES.get(extension) if dot else None
+    name = "javascript" if path.endswith((".vue", ".svelte")) else roles.language(path)
+    return _FAMILIES.get(name or "", name)
 
 
 def is_code(path: str) -> bool:

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from loopctl.checks.execute import Shell
-from tests.checks.trial import Trial, needs_node, said, stand_in
+from tests.checks.trial import PYTEST, Trial, needs_node, said, stand_in
 
 SHOP = {"src/shop/__init__.py": "ok = True\n", "go.py": "import shop; assert shop.ok\n"}
 
@@ -39,6 +39,13 @@ def test_another_project_and_a_copy_that_the_tests_make_are_no_mistake(box):
     box.write({"../library/go.py": ""})
     command = "python ../library/go.py && git clone -q . ../copy && cd ../copy/src && python -c 'import shop'"  # noqa: E501
     assert Trial(box, {}, {"a.py": ""}).run(command).status == "passed"
+
+
+def test_a_checkout_that_was_copied_with_its_bytecode_runs_its_own_code(box):
+    box.commit({"test_a.py": "def test_a():\n    assert 1\n", ".gitignore": "__pycache__\n"})
+    box.git("remote", "add", "origin", "../origin")
+    box.run("sh", "-c", f"{PYTEST} && cp -a . ../copy")
+    assert Trial(box, {}, {"a.txt": ""}, box.repo.parent / "copy").run(PYTEST).status == "passed"
 
 
 @needs_node

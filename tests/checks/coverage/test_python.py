@@ -147,6 +147,11 @@ def test_a_runner_that_escaped_the_probe_is_noticed(box):
     assert not found.caveats and "pytest ran without the probe" in found.unmeasured
 
 
+def test_a_changed_file_may_share_its_name_with_one_of_the_runners(box):
+    trial = Trial(box, {"test_a.py": "def test_a():\n    assert 1\n"}, {"main.py": PLAIN})
+    assert said(trial.assess(PYTEST)) == ["never loaded main.py"]
+
+
 def test_switched_off_there_is_no_probe(box):
     found = Trial(box, {}, {"cart.py": PLAIN}).assess(
         'python -V && test -z "$PYTHONPATH"', coverage=False
