@@ -150,6 +150,7 @@ def _record(project: Project, ready: Staged, base: str) -> None:
     """Marks the files as seen, so that the next event does not take them for a person's edits."""
     with project.transaction():
         was_ignored = {path.rstrip("/") for path in project.snapshots.ignored}
+        project.snapshots.look_closely()
         now = project.look()
         # The rules that came back may no longer hide these, and the next rewind must not take them.
         new = project.snapshots.untracked.difference(ready.plan.restored)

@@ -101,6 +101,10 @@ class Snapshots:
         copied = max(cache.copied, other.copied)
         self.cache = cache._replace(leftovers=dict(self._leftovers.certain), copied=copied)
 
+    def look_closely(self) -> None:
+        """Makes the next snapshot look at every file that was written, whatever git says of it."""
+        self.cache = self.cache._replace(index_stamp="")
+
     def forget(self) -> None:
         self.cache = self.cache._replace(tree="", files={}, filter_rules="")
 

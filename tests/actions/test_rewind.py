@@ -1,6 +1,10 @@
+import gc
 import os
 import re
 
+import pytest
+
+from loopctl.actions import rewind, status
 from loopctl.gate import retention
 from loopctl.workspace import store
 from tests.driver import BUG_A, GOOD, POLICY, Session, gated
@@ -140,3 +144,113 @@ def test_rewind_works_in_a_sparse_partial_clone(box):
     (clone / "app.src").write_text("BUG a\n")
     assert box.loopctl("rewind", "--yes", cwd=clone).code == 0
     assert (clone / "app.src").read_text() == "ok\n"
+
+
+def test_rewind_touches_nothing_if_it_cannot_read_all_that_it_needs(session, box):
+    box.write({"draft": "first\n"})
+    session.prompt()
+    oid = box.git("hash-object", "draft")
+    box.write({"draft": "second\n", "new": "only copy"})
+    (box.repo / ".git/loopctl/objects" / oid[:2] / oid[2:]).write_bytes(b"torn")
+    before, refused = files(box), box.loopctl("rewind", "--yes")
+    assert refused.code == 3 and "nothing was changed" in refused.err
+    assert files(box) == before
+
+
+def test_rewind_gives_back_permissions_even_where_nothing_else_changed(session, box):
+    box.write({"key": "secret", "gone": "secret"})
+    box.run("chmod", "600", "key", "gone")
+    session.prompt()
+    box.run("sh", "-c", "chmod 644 key; rm gone")
+    box.loopctl("rewind", "--yes")
+    assert {(box.repo / name).stat().st_mode & 0o777 for name in ("key", "gone")} == {0o600}
+
+
+def test_a_file_that_one_rewind_kept_is_kept_by_the_next(session, box):
+    session.prompt()
+    box.write({".gitignore": ".env\n", ".env": "KEY=1\n"})
+    assert "Kept" not in box.loopctl("rewind", "--yes").out  # it was still ignored
+    box.write(BUG_A)
+    assert "Kept, as git ignores it or once did: .env" in box.loopctl("rewind", "--yes").out
+    assert box.read(".env") == "KEY=1\n"
+
+
+def test_a_file_that_is_checked_out_through_filters_comes_back_through_them(box):
+    box.commit({".gitattributes": "*.bat eol=crlf\n", "run.bat": "echo\r\n"})
+    session = gated(box)
+    session.prompt()
+    box.write({"run.bat": None, ".gitattributes": None})
+    box.loopctl("rewind", "--yes")
+    assert (box.repo / "run.bat").read_bytes() == b"echo\r\n"
+
+
+def test_what_a_trial_run_changed_is_put_back_and_what_it_made_is_left(session, box):
+    def trial(project):
+        before = rewind.saved(project)
+        box.write({"app.src": "formatted\n", "README.md": None, "made": ""})
+        return rewind.put_back(project, before)
+
+    paths, undo = session.ask(trial)
+    assert paths == ["README.md", "app.src"]
+    assert (box.read("app.src"), box.read("made")) == ("ok\n", "")
+    box.loopctl("rewind", str(undo), "--yes")
+    assert box.read("app.src") == "formatted\n"
+
+
+@pytest.mark.parametrize("ignorecase", ["true", "false"])
+@pytest.mark.parametrize("move", ["git mv -f", "mv"])
+def test_a_rename_by_case_alone_loses_no_file(box, ignorecase, move):
+    """Run with `--basetemp` on a case-insensitive file system to test that too."""
+    session = gated(box, files=GOOD | {"Cart.py": "cart\n", "Lib/a.py": "a\n"})
+    box.git("config", "core.ignorecase", ignorecase)
+    session.prompt()
+    for old in ("Cart.py", "Lib"):
+        box.run("sh", "-c", f"{move} {old} between && {move} between {old.lower()}")
+    box.write(BUG_A)
+    assert box.loopctl("rewind", "--yes").code == 0
+    if ignorecase == "false" or move != "mv":  # otherwise git itself sees no change
+        assert {"Cart.py", "Lib/a.py"} <= files(box).keys()
+    assert (box.read("Cart.py"), box.read("Lib/a.py")) == ("cart\n", "a\n")
+
+
+def test_snapshots_that_no_checkpoint_follows_do_not_pile_up(session, box, monkeypatch):
+    monkeypatch.setattr(retention, "TIDY_AFTER_BYTES", 2**18)
+    monkeypatch.setattr(store, "_CLOCK_SECONDS", 0)
+    for _ in range(8):
+        gc.collect()  # as if each command's process had ended
+        box.write({"dev.db": os.urandom(2**18)})
+        session.ask(status.diff, by_agent=False, inline=False)
+    stored = (box.repo / ".git/loopctl/objects").glob("*/*")
+    assert sum(path.stat().st_size for path in stored) < 4 * 2**18
+
+
+def test_a_sweep_spares_what_another_process_may_still_need(session, box, monkeypatch):
+    monkeypatch.setattr(store, "_CLOCK_SECONDS", -1)
+    box.write({"draft": "first\n"})
+    running, tree = session.ask(lambda project: (project, project.look().tree))
+    box.write({"draft": "second\n"})
+    session.ask(retention.tidy)
+    assert store.intact(running.repo, tree)
+    repo = running.repo
+    del running
+    gc.collect()
+    session.ask(retention.tidy)
+    assert not store.intact(repo, tree)
+
+
+def test_a_turn_in_a_blobless_clone_starts_no_maintenance_and_fetches_only_for_a_diff(box):
+    gated(box, files=GOOD | {f"dir/{n}": str(n) for n in range(20)} | {"test_a.py": "# Old.\n"})
+    box.commit({"test_a.py": "# New.\n"})
+    box.git("config", "uploadpack.allowFilter", "true")
+    clone, trace = box.home / "clone", box.home / "trace"
+    box.git("clone", "-q", "--filter=blob:none", f"file://{box.repo}", str(clone))
+    session = Session(box)
+    session.cwd, session.env["GIT_TRACE"] = clone, str(trace)
+    session.prompt()
+    (clone / "dir/1").write_text("edited")
+    assert "passed" in session.stop().told
+    assert " fetch " not in trace.read_text()
+
+    assert box.loopctl("check", "--base", "HEAD~", cwd=clone, env=session.env).code == 0
+    started = re.findall(r"built-in: git (fetch|gc|maintenance)", trace.read_text())
+    assert started == ["fetch"]

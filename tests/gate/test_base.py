@@ -16,6 +16,10 @@ def session(box):
     return gated(box, files=TEST | {"app.src": "ok\n"})
 
 
+def diff_of(session):
+    return session.ask(status.diff, by_agent=False, inline=False)
+
+
 def commit_elsewhere(box, branch, files):
     box.git("switch", "-qc", branch)
     box.commit(files)
@@ -26,7 +30,7 @@ def test_committing_hides_nothing(session, box):
     session.prompt()
     box.commit(BUG_A)
     assert session.stop().blocked
-    assert "+BUG a" in session.ask(status.diff, by_agent=False)
+    assert "+BUG a" in diff_of(session)
 
 
 def test_committing_verified_work_is_idle(session, box):
@@ -202,3 +206,85 @@ def test_tests_that_silently_stop_running_are_flagged_by_the_runners_counts(box)
     session.stop({"app.py": "OFF = False\n"})
     box.write({"test_a.py": suite.replace("def test_b", "def helper")})
     assert not session.turn({"app.py": "OFF = None\n"}).blocked
+
+
+def suite(*names):
+    return "".join(f"def test_{name}():\n    assert app.{name}() == 1\n\n\n" for name in names)
+
+
+def sh(box, script):
+    """As an agent would, whether or not git stops at a conflict."""
+    box.run("sh", "-c", script, env={"GIT_EDITOR": "true"})
+
+
+@pytest.fixture
+def forked(box):
+    """Others changed README.md, as we did, and then dropped a test. We have added a test."""
+    box.env["GIT_COMMITTER_DATE"] = "2020-01-01T00:00:00"
+    files = {"test_app.py": suite("one", "two", "three", "four"), "test_ours.py": suite("a", "b")}
+    session = gated(box, files=files | {"app.src": "ok\n"})
+    box.git("switch", "-qc", "other")
+    box.commit({"README.md": "Theirs.\n"}, "Reword")
+    box.commit({"test_app.py": suite("two", "three", "four")}, "Drop a test")
+    box.git("switch", "-q", "main")
+    box.commit({"README.md": "Ours.\n", "test_app.py": suite("one", "two", "three", "four", "new")})
+    del box.env["GIT_COMMITTER_DATE"]
+    return session
+
+
+RESOLVE = "echo Both. > README.md; git add -A"
+
+# What the person began, and what the agent goes on to do.
+ARRIVALS = {
+    "an open merge": ("", f"git merge other; {RESOLVE}"),
+    "a merge with a conflict": ("", f"git merge other; {RESOLVE}; git commit"),
+    "an open squash": ("", f"git merge --squash other; {RESOLVE}"),
+    "a merge, finished": ("git merge other", f"{RESOLVE}; git commit"),
+    "a merge, aborted": ("git merge other", "git merge --abort"),
+    "a detached checkout": ("", "git checkout HEAD~"),
+    "a commit on a detached checkout": (
+        "",
+        "git checkout HEAD~; echo >> test_app.py; git commit -am x",
+    ),
+    "a rebase": ("", f"git rebase other; {RESOLVE}; git rebase --continue"),
+    "an open rebase": ("", f"git rebase other; {RESOLVE}"),
+    "a rebase, continued": ("git rebase main other", f"{RESOLVE}; git rebase --continue"),
+    "a rebase, aborted": ("git rebase other", "git rebase --abort"),
+    "picks, continued": ("git cherry-pick ..other", f"{RESOLVE}; git cherry-pick --continue"),
+}
+
+
+@pytest.mark.parametrize("how", ARRIVALS)
+def test_only_what_the_agent_changes_on_the_way_is_its_own(forked, box, how):
+    began, goes_on = ARRIVALS[how]
+    sh(box, began)
+    forked.prompt()
+    sh(box, goes_on)
+    box.write({"test_app.py": box.read("test_app.py").replace(suite("three"), "")})
+    diff = diff_of(forked).splitlines()
+    assert [line for line in diff if line[1:].startswith("def ")] == ["-def test_three():"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"git merge other; git checkout other -- test_app.py; {RESOLVE}",
+        f"git merge other; git checkout other -- test_app.py; {RESOLVE}; git commit",
+        "git rebase other; git rebase --skip",
+        "git checkout --detach; git reset --hard HEAD~",
+        "git switch -c side; git checkout other -- test_app.py; git commit -m x; git switch main; "
+        "git merge --no-ff --no-commit side",
+    ],
+)
+def test_a_test_that_the_agent_loses_on_the_way_is_flagged(forked, box, script):
+    forked.prompt()
+    sh(box, script)
+    assert "test_new" in forked.stop().reason
+
+
+def test_an_open_merge_is_carried_once_and_goes_again_if_it_is_aborted(forked, box):
+    forked.prompt()
+    sh(box, "git merge other")
+    forked.send("UserPromptSubmit", prompt="Never mind.")
+    sh(box, "git merge --abort")
+    assert forked.status.changed == []
