@@ -75,8 +75,8 @@ class _Move:
             if all(step.commit != earlier.commit for earlier in begun):
                 yield self._patch_of(step)
         if self.seen.incoming != self.now.incoming and self._is_aborted():
-            as_committed = self._same_as_head(self._patch_of(step) for step in begun)
-            yield Patch(None, self.new, as_committed)
+            undone = {path for step in begun for path in self._undone(self._patch_of(step))}
+            yield Patch(None, self.new, undone - history.paths_touched(self.repo, self.agents))
 
     def _to_root(self) -> Iterator[Patch]:
         if not self.root or self.root == self.old:
@@ -130,7 +130,10 @@ class _Move:
         old = old or trees.overlay(self.repo, None, {})
         return Patch(old, new, trees.changed_paths(self.repo, old, new) - own)
 
-    def _same_as_head(self, patches: Iterable[Patch]) -> set[str]:
-        paths = {path for patch in patches for path in patch.paths}
-        modified = {change.path for change in trees.changes(self.repo, self.new, self.now.tree)}
-        return paths - modified - history.paths_touched(self.repo, self.agents)
+    def _undone(self, patch: Patch) -> Iterator[str]:
+        """The paths whose files no longer have the patch in them."""
+        modified = {c.path: c.new for c in trees.changes(self.repo, self.new, self.now.tree)}
+        for path, old, new in trees.changes(self.repo, patch.old or self.new, patch.new):
+            on_disk = modified.get(path)
+            if path not in modified or merging.merge(self.repo, on_disk, old, new) != on_disk:
+                yield path

@@ -43,20 +43,43 @@ class Ignored(NamedTuple):
         return {path for path in paths if any(map(was_ignored, lineage(path)))}
 
 
-def by_rules(repo: Repo, paths: Collection[str], files: Mapping[str, Entry]) -> set[str]:
-    """Those of these paths that git ignores now, or would among these files of a tree."""
+def by_rules(
+    repo: Repo, paths: Collection[str], present: Mapping[str, Entry], earlier: Mapping[str, Entry]
+) -> set[str]:
+    """Those of these paths that git ignores now, or would have among a tree's earlier files."""
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
     if not paths:
         return set()
-    rules = {path: e for path, e in files.items() if os.path.basename(path) == ".gitignore"}
+    renamed = _renamed_folders({path: present[path] for path in paths}, present, earlier)
+    by_earlier_name = {path: path for path in paths}
+    for path in paths:
+        for folder in renamed.keys() & lineage(path):
+            by_earlier_name[renamed[folder] + path.removeprefix(folder)] = path
+
+    rules = {path: e for path, e in earlier.items() if os.path.basename(path) == ".gitignore"}
     texts = trees.read(repo, rules.values(), limit=2**24)
     with TemporaryDirectory() as scratch:
         for path, entry in rules.items():
             Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, path).write_bytes(texts.get(entry.oid, b""))
-        return _check_ignore(repo, paths, repo.root) | _check_ignore(repo, paths, scratch)
+        found = _check_ignore(repo, by_earlier_name.keys() - earlier.keys(), scratch)
+    return {by_earlier_name[name] for name in found} | _check_ignore(repo, paths, repo.root)
+
+
+def _renamed_folders(
+    new: Mapping[str, Entry], present: Mapping[str, Entry], earlier: Mapping[str, Entry]
+) -> dict[str, str]:
+    """The earlier name of each folder in which a file that has gone turns up again."""
+    gone = {(os.path.basename(p), e): p for p, e in earlier.items() if p not in present}
+    renamed = {}
+    for path, entry in new.items():
+        old = gone.get((os.path.basename(path), entry), "")
+        while os.path.basename(path) == os.path.basename(old) and "/" in path and "/" in old:
+            path, old = os.path.dirname(path), os.path.dirname(old)
+            renamed[path] = old
+    return renamed
 
 
 def _check_ignore(repo: Repo, paths: Iterable[str], worktree: str) -> set[str]:

@@ -27,7 +27,8 @@ def tips(repo: Repo, known: Tips) -> Tips:
 
 def incoming(repo: Repo) -> tuple[str, ...]:
     """The commits that a merge, a rebase or a cherry-pick has applied, but not yet committed."""
-    merged = _words(repo, "MERGE_HEAD") or _words(repo, "SQUASH_MSG")[5:6]  # the first it lists
+    squashed = _words(repo, "SQUASH_MSG")[6:7]  # "Squashed commit of the following: commit ID"
+    merged = _words(repo, "MERGE_HEAD") or squashed
     picked = _words(repo, "CHERRY_PICK_HEAD")
     if any(os.path.isdir(f"{repo.git_dir}/rebase-{kind}") for kind in ("merge", "apply")):
         picked = picked or _words(repo, "REBASE_HEAD")  # which can outlive its rebase

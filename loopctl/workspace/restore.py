@@ -54,13 +54,14 @@ def staged(
     paths = {c.on_disk for c in changes if not c.path.endswith(WHOLE)}
     paths -= {path for path in snapshots.litter if os.lstat(repo.path(path)).st_size}
 
-    new = paths - wanted.files.keys()
-    spared = ignored.by_rules(repo, new, wanted.files) | known.among(repo, new) if known else new
+    new = (paths & present.files.keys()) - wanted.files.keys()
+    spared = _to_spare(repo, new, present, wanted, known)
     # A new file that could not be saved is left alone; only overwriting one is refused.
     left = wanted.not_stored(paths) | present.not_stored(new - spared)
     removed = {path for path in new - spared - left if _is_file(repo, path)}
     others = _same_blob_but_suspect(repo, present, wanted, target, removed) - snapshots.litter
-    candidates = (paths - new - left) | (others - wanted.not_stored(others))
+    candidates = (paths & wanted.files.keys()) - left
+    candidates |= others - wanted.not_stored(others)
     left |= {change.on_disk for change in changes if change.path.endswith(WHOLE)}
 
     with wanted.written_out(candidates, present) as folder:
@@ -92,6 +93,14 @@ def apply(repo: Repo, ready: Staged) -> None:
     for path in ready.plan.restored:
         _make_way(repo, path, ready.undo.permissions.keys())
         files.move(f"{ready.folder}/{path}", repo.path(path))
+
+
+def _to_spare(
+    repo: Repo, new: set[str], present: Listing, wanted: Listing, known: Ignored | None
+) -> set[str]:
+    if known is None:
+        return new
+    return known.among(repo, new) | ignored.by_rules(repo, new, present.files, wanted.files)
 
 
 def _same_blob_but_suspect(

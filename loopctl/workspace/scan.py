@@ -144,7 +144,12 @@ def _find_repository(repo: Repo, path: str) -> FileState | None:
     inner = at(repo.path(path))
     if not inner or inner.common_dir == repo.common_dir:  # a worktree has a gate of its own
         return None
-    found = scan(inner)
+    try:
+        found = scan(inner)
+    except LoopctlError:
+        if at(inner.root):
+            raise
+        return None  # it was some tool's temporary clone
     edits = [
         f"{name}={file and file.stamp}"
         for name, file in sorted(found.files.items())

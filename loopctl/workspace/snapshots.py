@@ -8,8 +8,7 @@ from typing import NamedTuple
 from loopctl.core.policy import Globs
 from loopctl.core.state import Moment
 from loopctl.workspace import contents, litter, refs, store, trees, unlisted
-from loopctl.workspace.cache import UNCOPIED
-from loopctl.workspace.cache import SnapshotCache as SnapshotCache
+from loopctl.workspace.cache import UNCOPIED, SnapshotCache
 from loopctl.workspace.contents import Content
 from loopctl.workspace.leftovers import Leftovers
 from loopctl.workspace.repo import Repo
@@ -71,17 +70,6 @@ class Snapshots:
         self._written, self.cache = written, self.cache._replace(rewritten=tuple(sorted(again)))
         now = before._replace(tree=after.tree, ignore_rules=after.ignore_rules)
         return Aftermath(now, changed, written - changed - again)
-
-    def take_after_checks(self, before: Moment, is_output: Callable[[str], bool]) -> Moment:
-        return self.after_checks(before, is_output, alone=True).now
-
-    def keep_leftovers(self, leftovers: Collection[str]) -> None:
-        kept = {path: stamp for path, stamp in self.cache.leftovers.items() if path in leftovers}
-        self._leftovers.certain, self.cache = kept, self.cache._replace(leftovers=dict(kept))
-
-    @property
-    def _untracked(self) -> set[str]:
-        return self.untracked
 
     def without_leftovers(self, base: str, tree: str) -> str:
         """A leftover that was once carried into the base must not look deleted."""

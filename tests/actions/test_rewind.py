@@ -254,3 +254,16 @@ def test_a_turn_in_a_blobless_clone_starts_no_maintenance_and_fetches_only_for_a
     assert box.loopctl("check", "--base", "HEAD~", cwd=clone, env=session.env).code == 0
     started = re.findall(r"built-in: git (fetch|gc|maintenance)", trace.read_text())
     assert started == ["fetch"]
+
+
+@pytest.mark.parametrize("seen_by_loopctl", [True, False])
+def test_an_ignored_file_is_kept_when_a_rename_takes_it_from_under_its_rule(box, seen_by_loopctl):
+    session = gated(box, files=GOOD | {".gitignore": "/app/.env\n", "app/src/m.py": "a = 1\n"})
+    session.prompt()
+    box.write({"app/.env": "KEY=mine\n"})
+    if seen_by_loopctl:
+        session.prompt()
+        box.write({"app/src/m.py": "a = 2\n", "app/.env": "KEY=edited\n"})
+    box.git("mv", "app", "web")
+    box.loopctl("rewind", "--yes")
+    assert {name for name in files(box) if "/" in name} == {"app/src/m.py", "web/.env"}

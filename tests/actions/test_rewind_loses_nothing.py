@@ -29,7 +29,7 @@ class History:
         box.git("config", "filter.strip.clean", "sed /^output/d")
         self.box, self.random, self.serial = box, random.Random(seed), 0
         self.session = gated(box, files={".gitignore": IGNORE_RULES[0], "app/c.txt": "c\n"})
-        self.checkpoints = {}  # by number, the files that git did not ignore, and the committed ones
+        self.checkpoints = {}  # by number: the files that git did not ignore, and which were clean
         self.once_ignored = set()  # contents
 
     def on_disk(self):

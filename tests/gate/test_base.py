@@ -2,8 +2,8 @@
 
 import pytest
 
-from loopctl.actions import status
 from loopctl.gate import turns
+from loopctl.workspace import diffs
 from tests.driver import BUG_A, POLICY, Session, dead_pid, gated
 
 TEST = {"test_app.py": "def test_one():\n    assert app.one() == 1\n"}
@@ -17,7 +17,8 @@ def session(box):
 
 
 def diff_of(session):
-    return session.ask(status.diff, by_agent=False, inline=False)
+    found = session.status
+    return session.ask(lambda p: diffs.patch(p.repo, found.checkout.base, p.look().tree))
 
 
 def commit_elsewhere(box, branch, files):
@@ -262,7 +263,7 @@ def test_only_what_the_agent_changes_on_the_way_is_its_own(forked, box, how):
     sh(box, goes_on)
     box.write({"test_app.py": box.read("test_app.py").replace(suite("three"), "")})
     diff = diff_of(forked).splitlines()
-    assert [line for line in diff if line[1:].startswith("def ")] == ["-def test_three():"]
+    assert [line for line in diff if line[:5] in ("+def ", "-def ")] == ["-def test_three():"]
 
 
 @pytest.mark.parametrize(
