@@ -19,14 +19,16 @@ _DISTINCTIVE = 20  # characters; a shorter statement has moved only if a neighbo
 _DEFINITION = "definition|declaration"  # in the type of a node
 
 # `code` shows something by running. `inert` does not, and wins where both match.
+# A `header` runs on import, and so is code only inside a function.
+_KINDS = ("code", "header", "inert", "comment")
 _PYTHON = """
 [(expression_statement) (return_statement) (raise_statement) (assert_statement) (pass_statement)
  (delete_statement) (break_statement) (continue_statement) (if_statement) (elif_clause)
  (for_statement) (while_statement) (with_statement) (except_clause) (match_statement)
- (case_clause)] @code
-[(function_definition) (class_definition) (decorated_definition) (import_statement)
- (import_from_statement) (future_import_statement) (global_statement) (nonlocal_statement)
- (type_alias_statement) (try_statement) (else_clause) (finally_clause)] @inert
+ (case_clause) (try_statement)] @code
+[(function_definition) (class_definition) (import_statement) (import_from_statement)] @header
+[(decorated_definition) (future_import_statement) (global_statement) (nonlocal_statement)
+ (type_alias_statement) (else_clause) (finally_clause)] @inert
 (expression_statement . [(string) (concatenated_string) (ellipsis)] .) @inert
 (expression_statement (assignment !right)) @inert
 (function_definition body: (block . (pass_statement) @inert .))
@@ -93,7 +95,7 @@ def parse(path: str, source: bytes) -> list[Statement] | None:
     if root.has_error:
         return None
     found = QueryCursor(query).captures(root)
-    kinds = {node: kind for kind in ("code", "inert", "comment") for node in found.get(kind, ())}
+    kinds = {node: kind for kind in _KINDS for node in found.get(kind, ())}
     return list(_by_node(source, kinds))
 
 
@@ -115,27 +117,27 @@ def _by_line(text: str) -> Iterator[Statement]:
 def _by_node(source: bytes, kinds: "Mapping[Node, str]") -> Iterator[Statement]:
     nodes = sorted(kinds, key=lambda node: (node.start_byte, -node.end_byte))
     inside: dict[Node, list[Node]] = {node: [] for node in nodes}
-    holders: dict[Node, Node] = {}
-    open_nodes: list[Node] = []
+    around: dict[Node, list[Node]] = {}  # outermost first
+    holders: list[Node] = []
     for node in nodes:
-        while open_nodes and open_nodes[-1].end_byte <= node.start_byte:
-            open_nodes.pop()
-        if open_nodes:
-            holders[node] = open_nodes[-1]
-            inside[open_nodes[-1]].append(node)
-        open_nodes.append(node)
+        around[node] = holders = [each for each in holders if each.end_byte > node.start_byte]
+        if holders:
+            inside[holders[-1]].append(node)
+        holders = [*holders, node]
     for node in nodes:
-        if kinds[node] == "comment":
-            continue
-        text, lines = _own_text(source, node, inside[node])
-        holder = holders.get(node)
-        opens = holder.start_point[0] + 1 if holder else 0
-        # In `def f(): return 1` the line runs on import, and so shows nothing.
-        on_a_header = (
-            holder and re.search(_DEFINITION, holder.type) and opens == node.start_point[0] + 1
-        )
-        executable = kinds[node] == "code" and bool(lines) and not on_a_header
-        yield Statement(text, lines, executable, node.end_point[0] + 1, opens)
+        if kinds[node] != "comment":
+            text, lines = _own_text(source, node, inside[node])
+            executable = bool(lines) and _shows_something(node, kinds[node], around[node])
+            opens = around[node][-1].start_point[0] + 1 if around[node] else 0
+            yield Statement(text, lines, executable, node.end_point[0] + 1, opens)
+
+
+def _shows_something(node: "Node", kind: str, around: "Sequence[Node]") -> bool:
+    if kind == "header":
+        return any(each.type == "function_definition" for each in around)
+    # In `def f(): return 1` the line runs on import.
+    on_its_line = (each for each in around if each.start_point[0] == node.start_point[0])
+    return kind == "code" and not any(re.search(_DEFINITION, each.type) for each in on_its_line)
 
 
 def _own_text(source: bytes, node: "Node", inside: "Sequence[Node]") -> tuple[str, tuple[int, ...]]:

@@ -39,7 +39,8 @@ async def f(
     # A comment.
     global x
     y: int
-    try:
+    import json !
+    try: !
         z = h( !
             1,
         )

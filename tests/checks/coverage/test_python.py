@@ -52,6 +52,40 @@ def test_a_line_ran_if_any_check_ran_it(capped):
     assert capped.assess(f"python3 -c '{USUAL}'", f"python3 -c '{CAP}'").coverage == (2, 2, {})
 
 
+EVERY_KIND = """\
+def run(items):
+    import contextlib
+    try:
+        while True:
+            break
+    finally:
+        pass
+    @contextlib.contextmanager
+    def inner(
+        a=1,
+    ):
+        yield
+    class Local:
+        def method(self): ...
+    with (
+        inner()
+    ):
+        for item in items:
+            continue
+    match items:
+        case _:
+            assert (
+                True
+            )
+"""
+
+
+@needs_new_python
+def test_python_reports_a_line_for_every_kind_of_statement(box):
+    trial = Trial(box, {}, {"a.py": EVERY_KIND})
+    assert trial.assess(f"{NEW_PYTHON} -c 'import a; a.run([1])'").coverage == (15, 15, {})
+
+
 def child(arguments):
     return f'''python3 -c "{USUAL}; import subprocess as s, sys; s.run({arguments})"'''
 
