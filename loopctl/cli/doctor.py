@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from loopctl.cli import common
+from loopctl.core.version import VERSION
 from loopctl.report.notices import count
 from loopctl.system.text import one_line
 
@@ -22,7 +23,9 @@ def doctor(json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = F
     ]
     faults = sum(note.level == "fault" for note in notes)
     if json:
-        typer.echo(dumps({"on": not faults, "notes": [n._asdict() for n in notes]}))
+        typer.echo(
+            dumps({"on": not faults, "version": VERSION, "notes": [n._asdict() for n in notes]})
+        )
     else:
         for level, text, remedy in notes:
             typer.echo(f"{typer.style(f'{level:8}', _COLOURS[level])} {text}")

@@ -3,24 +3,36 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from loopctl import hosts
 from loopctl.cli import common
 from loopctl.cli.common import say
+from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import settings
-from loopctl.hosts.claude.settings import Scope
+from loopctl.hosts import install
+from loopctl.hosts.entries import PROGRAM, Scope
+from loopctl.hosts.host import Host
+from loopctl.hosts.install import SettingsEdit
 from loopctl.workspace.repo import Repo
+
+_INSTALLABLE = {host.name: host for host in (hosts.DEFAULT, *hosts.HOSTS) if host.files}
+_NAMES = ", ".join(_INSTALLABLE)
 
 HostOption = Annotated[
     list[str] | None,
-    typer.Option("--host", metavar="NAME", help="Gate this agent. Repeatable. Default: claude."),
+    typer.Option(
+        "--host",
+        metavar="NAME",
+        help=f"Gate this agent: {_NAMES}. Repeatable. Default: {hosts.DEFAULT.name}.",
+    ),
 ]
 ScopeOption = Annotated[Scope, typer.Option(help="Whose settings get the hooks.")]
 
@@ -28,73 +40,128 @@ ScopeOption = Annotated[Scope, typer.Option(help="Whose settings get the hooks."
 class Installation:
     """Making one reads the settings and writes nothing, so a bad file stops `init` early."""
 
-    def __init__(self, repo: Repo, hosts: list[str] | None, scope: Scope) -> None:
-        from loopctl.hosts.claude import install
-
-        self._repo, self._scope, self._edit = repo, scope, install.installing(repo, scope)
+    def __init__(self, repo: Repo, names: list[str] | None, scope: Scope) -> None:
+        chosen = _named(names, scope) or [hosts.DEFAULT]
+        self._repo, self._scope, self._plain = repo, scope, not names
+        self._edits = [install.installing(repo, host, scope) for host in chosen]
 
     def announce(self) -> None:
         """Before the person is asked whether to go ahead."""
-        from loopctl.hosts.claude import install
-
-        name, events = settings.name(self._scope), ", ".join(install.shipped_hooks(self._scope))
-        same = self._edit.new == self._edit.old
-        say(f"{name} already has the hooks." if same else f"Adding hooks to {name}: {events}.")
+        for edit in self._edits:
+            events = ", ".join(install.shipped(edit.host, edit.scope)["hooks"])
+            adding = f"Adding hooks to {edit.name}: {events}."
+            say(f"{edit.name} already has the hooks." if edit.new == edit.old else adding)
+            _say_kept(edit)
 
     def install(self, project: Project, *, asking: bool) -> None:
         """After the policy is written. `asking` says that a person can answer a question."""
-        from loopctl.hosts.claude import install
-
-        install.install(self._repo, self._edit)
-        if not common.by_agent():
+        for edit in self._edits:
+            install.install(self._repo, edit)
+            self._offer_status_line(edit.host, asking=asking)
+        if not hosts.by_agent():
             projects.set_trust(project.repo, True)
-            authorship.vouch_for(project, settings.name(self._scope))
+            for edit in self._edits:
+                authorship.vouch_for(project, edit.name)
 
     def remarks(self) -> list[str]:
         """The last words of `init`, for `notices.join`."""
-        scope, remarks = self._scope, []
-        if scope == "project" and not shutil.which(settings.PROGRAM):
-            remarks.append(
-                f"{settings.PROGRAM} is not on PATH, so the hooks cannot run. "
-                f"Add {Path(sys.executable).parent}."
-            )
-        remarks += [
-            f'"{key}" is mistyped, so Claude Code will drop the hooks.'
-            for key in settings.mistyped(settings.load(self._repo.root, scope))
-        ]
-        if common.by_agent() and scope == "user":
-            remarks.append(
-                "an agent's init grants no trust. A person must run `loopctl accept` here."
-            )
-        shared = f" Commit {POLICY_FILE} and {settings.name(scope)} to share the gate."
-        last = "installed. Start Claude Code at the repository's root."
-        return [*remarks, last + (shared if scope == "project" else "")]
+        steps = [edit.host.first_step for edit in self._edits]
+        if self._scope == "project":
+            shared = _listed([POLICY_FILE, *(edit.name for edit in self._edits)])
+            steps.append(f"Commit {shared} to share the gate.")
+        return [*self._warnings(), *self._ungated(), " ".join(["installed.", *steps])]
+
+    def _offer_status_line(self, host: Host, *, asking: bool) -> None:
+        if not (offer := host.status_line(self._repo.root, self._scope)):
+            return
+        scope, setting = offer
+        benefit = "A status line shows the verdict, and which check is running."
+        if not asking:
+            say(f"{benefit} `loopctl init` in a terminal offers to add one.")
+        elif typer.confirm(f"{benefit} Add it to {host.files[scope]}?", default=True):
+            install.write(install.editing(self._repo, host, scope, lambda old: old | setting))
+
+    def _warnings(self) -> Iterator[str]:
+        if self._scope == "project" and not shutil.which(PROGRAM):
+            folder = Path(sys.executable).parent
+            yield f"{PROGRAM} is not on PATH, so the hooks cannot run. Add {folder}."
+        for edit in self._edits:
+            for key in edit.host.turned_off(edit.name, edit.new or b""):
+                yield f'"{key}" in {edit.name} keeps {edit.host.title} from running the hooks.'
+        if hosts.by_agent() and self._scope == "user":
+            yield "an agent's init grants no trust. A person must run `loopctl accept` here."
+
+    def _ungated(self) -> Iterator[str]:
+        root = self._repo.root
+        for host in hosts.HOSTS if self._plain else ():
+            signs = [sign for sign in host.signs if os.path.exists(os.path.join(root, sign))]
+            if signs and not host.stop_hooks(*(host.load(root, n) for n in host.files.values())):
+                own = f"For hooks of its own, run `loopctl init --host {host.name}`."
+                yield f"{signs[0]} suggests {host.title}. {own if host.files else host.first_step}"
 
 
 def uninstall(
     scope: Annotated[
         Scope | None, typer.Option(help="Default: wherever `init` put them for this clone.")
     ] = None,
+    host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this agent's. Repeatable. Default: all."),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> None:
-    """Take the hooks out of Claude Code's settings."""
-    from loopctl.hosts.claude import install
-
+    """Take the hooks out of the agents' settings."""
     repo = common.this_repo()
-    own = [s for s in settings.SCOPES if s != "user" or install.was_installed_from(repo, s)]
-    edits = [install.uninstalling(repo, each) for each in ([scope] if scope else own)]
+    chosen = _named(host, scope) or list(_INSTALLABLE.values())
+    edits = [
+        install.uninstalling(repo, each, s) for each in chosen for s in _scopes(repo, each, scope)
+    ]
     for edit in edits:
         install.uninstall(repo, edit)
-    removed = [settings.name(edit.scope) for edit in edits if edit.new != edit.old]
-    say(
-        f"Removed the hooks from {' and '.join(removed)}."
-        if removed
-        else "There were no hooks to remove."
-    )
-    if not scope and not common.by_agent():
+        _say_kept(edit)
+    removed = [edit for edit in edits if edit.new != edit.old]
+    names = _listed([edit.name for edit in removed])
+    say(f"Removed loopctl from {names}." if removed else "There were no hooks to remove.")
+    for edit in (edit for edit in removed if edit.scope == "user"):
+        say(f"Every other clone that relied on {edit.name} is now ungated too.")
+    if not (scope or host or hosts.by_agent()) and projects.is_trusted(repo):
         projects.set_trust(repo, False)
+        say("This clone is no longer trusted, so a plugin or your user settings run nothing in it.")
     if os.path.isdir(repo.objects):
         say(
             f"{POLICY_FILE} stays, and so do the checkpoints, in {repo.home}. "
             "Delete that to free the space."
         )
+
+
+def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:
+    known = {host.name: host for host in hosts.HOSTS}
+    for name in names or ():
+        if name not in known:
+            raise UsageError(f'there is no host "{name}". Choose from {_NAMES}.')
+        if not known[name].files:
+            raise UsageError(
+                f"{known[name].title} has no hooks of its own. {known[name].first_step}"
+            )
+        if scope and scope not in known[name].files:
+            scopes = " or ".join(known[name].files)
+            raise UsageError(f"{known[name].title} has no {scope} settings. Use --scope {scopes}.")
+    return [known[name] for name in dict.fromkeys(names or ())]
+
+
+def _scopes(repo: Repo, host: Host, asked: Scope | None) -> list[Scope]:
+    """The user's file serves other clones too, so it is left unless it was written from here."""
+
+    def is_this_clones(scope: Scope) -> bool:
+        return scope != "user" or install.was_installed_from(repo, host, scope)
+
+    return [scope for scope in host.files if (scope == asked if asked else is_this_clones(scope))]
+
+
+def _say_kept(edit: SettingsEdit) -> None:
+    for event in edit.kept:
+        say(f"The {event} hook in {edit.name} runs loopctl among other commands, so it stays.")
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

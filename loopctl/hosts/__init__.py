@@ -3,37 +3,54 @@
 import os
 from collections.abc import Callable
 
-from loopctl.hosts.claude import settings
+from loopctl.hosts.claude import Claude, settings
+from loopctl.hosts.codex import Codex
+from loopctl.hosts.copilot import Copilot
+from loopctl.hosts.cursor import Cursor
+from loopctl.hosts.gemini import Gemini
+from loopctl.hosts.host import Host
 
+DEFAULT = Claude()
+# The default is last, since the others can run its entries and set its variables.
+HOSTS: tuple[Host, ...] = (Codex(), Gemini(), Copilot(), Cursor(), DEFAULT)
+
+# Not the other makers' keys, which a project's own tests may need.
 CREDENTIALS = settings.CREDENTIALS
 
 
 def wiring(root: str) -> dict[str, str]:
     """A digest of each file that decides whether our hooks run, or what the checks see."""
-    from loopctl.hosts.claude import startup
-
-    return startup.wiring(root)
+    return {name: digest for host in HOSTS for name, digest in host.wiring(root).items()}
 
 
 def committed_wiring(read: Callable[[str], bytes | None]) -> dict[str, str]:
     """The digests of our hook entries in the files of a tree."""
-    return settings.committed_wiring(read)
+
+    def read_tree(name: str) -> bytes | None:
+        return None if name.startswith("~") else read(name)
+
+    return {name: digest for host in HOSTS for name, digest in host.digests(read_tree).items()}
 
 
 def by_agent() -> bool:
     """Whether this process was started from an agent's shell."""
-    return bool(os.environ.get("CLAUDECODE"))
+    return _shells_host() is not None
 
 
 def shell_environment(root: str) -> dict[str, str]:
     """The checks' variables for a command. From an agent's untouched shell, they are a stop's."""
-    from loopctl.hosts.claude import environment
-
-    return environment.alike(os.environ, root) if by_agent() else dict(os.environ)
+    host = _shells_host()
+    return host.evened(os.environ, root) if host else dict(os.environ)
 
 
 def server_environment(root: str, session: str | None) -> dict[str, str]:
     """The checks' variables for a server that a host started. `session` has the open turn."""
-    from loopctl.hosts.claude import environment
+    if _shells_host() is not DEFAULT:  # the others give a server fewer variables than a hook
+        return dict(os.environ)
+    from loopctl.hosts.claude.environment import with_exports
 
-    return environment.with_exports(root, session or "") if by_agent() else dict(os.environ)
+    return DEFAULT.evened(with_exports(root, session or ""), root)
+
+
+def _shells_host() -> Host | None:
+    return next((host for host in HOSTS if os.environ.get(host.shell_variable)), None)

@@ -1,194 +1,222 @@
-"""From the host's event to the gate, and from the gate's answer back to the wire."""
+"""From a host's event to the gate, and from the gate's answer back to the host."""
 
 import json
 import os
 import signal
 import time
-import zlib
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 from loopctl import hosts
+from loopctl.core import wiring
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout
-from loopctl.gate import authorship, retention, turns
+from loopctl.core.state import bar_edits
 from loopctl.gate import project as projects
-from loopctl.gate import stop as gate
+from loopctl.gate import retention, turns
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import prompts, settings
-from loopctl.hosts.claude.transcript import Transcript
+from loopctl.hosts import entries, prompts
+from loopctl.hosts.claude import settings
+from loopctl.hosts.entries import Json
+from loopctl.hosts.host import Event, Host
 from loopctl.ledger import Ledger
 from loopctl.report import notices
 from loopctl.system.text import one_line
 from loopctl.workspace.repo import Repo, upwards
 
-Event = dict[str, Any]
+KEPT_SESSIONS = 20
 
 
 class Deliveries(NamedTuple):
-    """The last event of each recent session, and the scopes that have delivered it."""
+    """The last event of each recent session, and the sets of entries that have delivered it."""
 
     scopes: dict[str, tuple[str, ...]]
 
 
-def respond(raw: bytes, arguments: list[str]) -> dict[str, Any]:
+class Introduction(NamedTuple):
+    """What a session's start could not tell the agent."""
+
+    session: str
+    context: str
+
+
+def respond(
+    raw: bytes, arguments: list[str], aside: Callable[[Json], object] = lambda line: None
+) -> Json:
     """Nothing that goes wrong here may become a block, a pass or a traceback."""
-    event = _parse(raw)
+    sent = _parse(raw)
+    named = (host for host in hosts.HOSTS if host.name == _option(arguments, "--host"))
+    host = next(named, None) or next(host for host in hosts.HOSTS if host.recognises(sent))
+    event = Event("other", "", "", sent)
     try:
-        return _wire(event, _answer(event, zlib.crc32(raw), _scope(arguments)))
+        event = host.event(sent)
+        answer = _answer(host, event, arguments)
     except (LoopctlError, OSError) as error:
-        cause = str(error)
+        answer = _unverified(str(error))
     except Exception as error:
-        cause = f"loopctl broke ({error!r}). Run `loopctl doctor`, and report this."
-    return _wire(event, Answer(notices.join(f"unverified: {one_line(cause, 600)}")))
+        answer = _unverified(f"loopctl broke ({error!r}). Run `loopctl doctor`, and report this.")
+    for line in host.asides(answer):
+        aside(line)
+    return host.answer(event, answer)
 
 
-def _answer(event: Event, checksum: int, scope: str) -> Answer:
-    directory = str(event.get("cwd") or os.getcwd())
-    if not (repo := _locate(directory, str(event.get("session_id")))):
-        if any(os.path.isfile(os.path.join(d, POLICY_FILE)) for d in upwards(directory)):
+def _answer(host: Host, event: Event, arguments: list[str]) -> Answer:
+    if not (repo := _locate(host, event)):
+        if any(os.path.isfile(os.path.join(d, POLICY_FILE)) for d in upwards(event.directory)):
             raise LoopctlError(f"{POLICY_FILE} must be at the root of a git repository.")
         return Answer()
-    if not event:
+    if not event.sent:
         raise LoopctlError("the hook was not sent a JSON event.")
-    if scope != "project" and not projects.is_trusted(repo) and not prompts.is_a_command(event):
-        return _untrusted(repo, event)
+    if event.occasion == "other":
+        return Answer()
+    for_any_clone = "--user" in arguments or settings.is_plugin()
+    if for_any_clone and not projects.is_trusted(repo) and not prompts.is_a_command(event):
+        return _untrusted(host, repo, event)
     project = Project(repo, hosts.wiring)
     with retention.recovering(project):
-        return Answer() if _is_twin(project, event, checksum, scope) else _dispatch(project, event)
+        if event.occasion == "tool":
+            from loopctl.hosts import ask
+
+            return ask.ask_first(project, host.call(event, repo.root))
+        if _is_twin(project, event, "plugin" if settings.is_plugin() else " ".join(arguments)):
+            return Answer()
+        return _dispatch(project, host, event, _caller(project, host, event, arguments))
 
 
-def _locate(directory: str, session: str) -> Repo | None:
+def _locate(host: Host, event: Event) -> Repo | None:
     """The event's worktree, unless the agent has stepped out of its session's clone."""
-    here, start = projects.find(directory), os.environ.get("CLAUDE_PROJECT_DIR")
-    home = projects.find(start) if start else None
+    here, start = projects.find(event.directory), host.starting_directory()
+    home = projects.find(start) if start and start != event.directory else None
     if not home or (here and here.common_dir == home.common_dir):
         return here
-    began_there = os.path.isdir(home.objects) and Ledger(home.home).session(session)
+    began_there = os.path.isdir(home.objects) and Ledger(home.home).session(event.session)
     return home if began_there else here
 
 
-def _scope(arguments: list[str]) -> str:
-    """Who installed the entry that fired. A local entry counts as the project's."""
-    if "CLAUDE_PLUGIN_ROOT" in os.environ:
-        return "plugin"
-    return "user" if "--user" in arguments else "project"
+def _caller(project: Project, host: Host, event: Event, arguments: list[str]) -> Caller:
+    given = _option(arguments, "--pid")
+    process = int(given) if given.isdecimal() else host.process()
+    session, known = event.session, project.ledger.session(event.session)
+    is_elsewhere = known and process and known.process not in (None, process)
+    if known and is_elsewhere and known.turn.open and not turns.is_abandoned(known):
+        # An agent can resume its own session from its shell. That must not end the outer turn.
+        session = f"{session}@{process}"
+    return Caller(session, process, host.record(event, project.repo.root))
 
 
-def _dispatch(project: Project, event: Event) -> Answer:
-    pid = os.environ.get("CLAUDE_PID", "")
-    said = str(event.get("last_assistant_message") or "")
-    record = Transcript(str(event.get("transcript_path") or ""), project.repo.root, said)
-    caller = Caller(str(event.get("session_id")), int(pid) if pid.isdecimal() else None, record)
+def _dispatch(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
     reviewing = os.environ.get("LOOPCTL_ROLE") == "reviewer"
-    match event["hook_event_name"]:
-        case "Stop" if not reviewing:
-            return _on_stop(project, caller, event, said)
-        case "UserPromptSubmit":
-            return _on_prompt(project, caller, event, reviewing)
-        case "SessionStart" if reviewing:
+    match event.occasion:
+        case "stop" if not reviewing:
+            return _on_stop(project, host, event, caller)
+        case "prompt":
+            return _on_prompt(project, host, event, caller, reviewing)
+        case "start" if reviewing:
             from loopctl.actions import review
 
             return review.introduction()
-        case "SessionStart":
-            return _on_session_start(project, caller, event.get("source"))
-        case "ConfigChange":
-            return _on_config_change(project, caller)
-        case "PreToolUse":
-            from loopctl.hosts.claude import ask
-
-            return ask.ask_first(project, event.get("tool_input") or {})
+        case "start":
+            return _on_start(project, host, event, caller)
+        case "end":
+            return _on_end(project, caller)
+        case "settings":
+            return _on_settings(project, host, caller)
     return Answer()
 
 
-def _on_session_start(project: Project, caller: Caller, source: object) -> Answer:
-    if source == "compact":
+def _on_start(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
+    if event.origin == "compact":
         return turns.remind(project)
-    replaces = source == "clear" or (source in ("resume", "fork") and caller.process is not None)
-    fresh = source not in ("resume", "fork")
-    return turns.start_session(project, caller, fresh=fresh, replaces=replaces)
+    fresh = event.origin not in ("resume", "fork")
+    replaces = event.origin == "clear" or (not fresh and caller.process is not None)
+    answer = turns.start_session(project, caller, fresh=fresh, replaces=replaces)
+    if not host.drops_context(event):
+        return answer
+    project.ledger.save("introduction", Introduction(caller.session, answer.context))
+    return answer._replace(context="")
 
 
-def _on_prompt(project: Project, caller: Caller, event: Event, reviewing: bool) -> Answer:
+def _on_prompt(
+    project: Project, host: Host, event: Event, caller: Caller, reviewing: bool
+) -> Answer:
     by_person = prompts.is_a_persons(event, project.ledger.session(caller.session))
     if by_person and prompts.is_a_command(event):
-        from loopctl.hosts.claude import typed
+        from loopctl.hosts import typed
 
-        return typed.answer(project, caller, str(event["prompt"]))
-    if reviewing:
+        answer = typed.answer(project, host, caller, event.prompt)
+    elif reviewing:
         return Answer()
-    if by_person:
-        return turns.start_turn(project, caller, str(event.get("prompt") or ""))
-    return turns.continue_turn(project, caller)
+    elif by_person:
+        trusted = prompts.may_decide(project, host, caller)
+        answer = turns.start_turn(project, caller, event.prompt, trusted=trusted)
+    else:
+        return turns.continue_turn(project, caller)
+    owed = None if answer.reason else project.ledger.load("introduction", Introduction)
+    if not owed or owed.session != caller.session:
+        return answer
+    project.ledger.save("introduction", Introduction("", ""))
+    return answer._replace(context=f"{owed.context}\n\n{answer.context}".strip())
 
 
-def _on_stop(project: Project, caller: Caller, event: Event, said: str) -> Answer:
+def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
+    from loopctl.gate.stop import stop
+
     # The host ends a late hook silently, so the checks give up first and a stuck loopctl second.
-    timeout = settings.stop_timeout(os.environ.get("CLAUDE_PROJECT_DIR") or project.repo.root)
+    timeout = host.stop_timeout(project.repo.root)
     margin = min(20, 0.4 * timeout)
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.setitimer(signal.ITIMER_REAL, min(timeout - margin / 3, 2**30))
-
-    def environment() -> dict[str, str]:
-        from loopctl.hosts.claude.environment import with_exports
-
-        record = Transcript(str(event.get("transcript_path") or ""), project.repo.root)
-        return with_exports(project.repo.root, caller.session, record)
-
-    stop = Stop(
+    usual = Stop(
         caller,
         deadline=time.monotonic() + timeout - margin,
-        last_message=said,
-        plan_mode=event.get("permission_mode") == "plan",
-        background=any(map(_is_a_running_agent, event.get("background_tasks") or ())),
-        scheduled=prompts.scheduled(event),
-        block_cap=settings.block_cap(os.environ.get(settings.BLOCK_CAP)),
-        environment=environment,
-        client="claude",
+        block_cap=host.block_cap,
+        environment=partial(host.checks_environment, event, project.repo.root),
+        client=host.name,
     )
     try:
-        return gate.stop(project, stop).answer
+        return stop(project, prompts.with_short_schedule(host.stop(event, usual))).answer
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _is_a_running_agent(task: dict[str, Any]) -> bool:
-    """Not a shell or a teammate, which can be listed as running for the whole session."""
-    kind = str(task.get("type"))
-    return (kind.endswith("agent") or kind == "workflow") and task.get("status") in (
-        "running",
-        "pending",
-    )
+def _on_end(project: Project, caller: Caller) -> Answer:
+    """No stop will come, and edits from now on are the person's."""
+    session = project.ledger.session(caller.session)
+    if not session or not session.turn.open:
+        return Answer()
+    return Answer(notices.join(*turns.end_turn(project, caller).notices))
 
 
-def _out_of_time(*_: object) -> None:
-    raise LoopctlError("loopctl ran out of time. Raise the Stop hook's timeout.")
-
-
-def _on_config_change(project: Project, caller: Caller) -> Answer:
+def _on_settings(project: Project, host: Host, caller: Caller) -> Answer:
     """Settings reload live, so an agent could otherwise switch the gate off in its own turn.
 
     Any one file's change reloads them all, so it does not matter which file the event names.
     """
-    checkout = project.ledger.load("checkout", Checkout)
-    if not checkout or checkout.policy is None:
+    checkout = project.stored_checkout()
+    if not checkout or not checkout.adopted:
         return Answer()
     session = project.ledger.session(caller.session)
     now = checkout.seen._replace(bar=hosts.wiring(project.repo.root))
-    edits = authorship.bar_edits(checkout, now) - {POLICY_FILE}
+    edits = bar_edits(checkout, now) & set(host.files.values())
     if not (session and session.turn.open):  # the host can notice an edit after the last stop
-        edits &= authorship.bar_edits(checkout, checkout.seen)
-    line = f"an agent's edit to loopctl's hooks in {notices.some(edits)} was not applied."
-    # The host shows neither message today, so the flag at the stop says it again.
-    return Answer(notices.join(line), reason=notices.join(line)) if edits else Answer()
+        edits &= bar_edits(checkout, checkout.seen)
+    if not edits:
+        return Answer()
+    changed = (
+        wiring.hooks_part(checkout.bar.get(p)) != wiring.hooks_part(now.bar.get(p)) for p in edits
+    )
+    what = "loopctl's hooks" if any(changed) else "the checks' variables"
+    line = notices.join(f"an agent's edit to {what} in {notices.some(edits)} was not applied.")
+    return Answer(line, reason=line)  # the host shows neither, so the stop's flag says it again
 
 
-def _untrusted(repo: Repo, event: Event) -> Answer:
-    gated_anyway = any(settings.entries(settings.load(repo.root, "project")))
-    has_policy = os.path.exists(repo.path(POLICY_FILE))
-    if event["hook_event_name"] != "SessionStart" or gated_anyway or not has_policy:
+def _untrusted(host: Host, repo: Repo, event: Event) -> Answer:
+    gated_anyway = host.stop_hooks(host.load(repo.root, host.files.get("project", "")))
+    if event.occasion != "start" or gated_anyway or not os.path.exists(repo.path(POLICY_FILE)):
         return Answer()
     line = (
         f"this clone's {POLICY_FILE} is not trusted, so nothing is checked. "
@@ -197,40 +225,33 @@ def _untrusted(repo: Repo, event: Event) -> Answer:
     return Answer(notices.join(line))
 
 
-def _is_twin(project: Project, event: Event, checksum: int, scope: str) -> bool:
-    """Installed in two scopes, the hook gets each event twice. The first to arrive answers it."""
-    session, mark = str(event.get("session_id")), str(checksum)
+def _is_twin(project: Project, event: Event, scope: str) -> bool:
+    """With two sets of entries, the hook gets each event twice. The first to arrive answers it."""
+    mark = event.identity or entries.checksum(event.sent)
     with project.ledger.transaction():
         recent = (project.ledger.load("deliveries", Deliveries) or Deliveries({})).scopes
-        last = recent.pop(session, ())
+        last = recent.pop(event.session, ())
         twin = last[:1] == (mark,) and scope not in last
-        recent[session] = (*last, scope) if twin else (mark, scope)
-        project.ledger.save("deliveries", Deliveries(dict(list(recent.items())[-20:])))
+        recent[event.session] = (*last, scope) if twin else (mark, scope)
+        project.ledger.save("deliveries", Deliveries(dict(list(recent.items())[-KEPT_SESSIONS:])))
     return twin
 
 
-def _parse(raw: bytes) -> Event:
+def _parse(raw: bytes) -> Json:
     with suppress(ValueError, RecursionError):
-        event = json.loads(raw.decode("utf-8-sig", errors="replace"))
-        if isinstance(event, dict) and isinstance(event.get("hook_event_name"), str):
-            return event
+        sent = json.loads(raw.decode("utf-8-sig", errors="replace"))
+        if isinstance(sent, dict) and (sent.get("hook_event_name") or sent.get("sessionId")):
+            return sent
     return {}
 
 
-def _wire(event: Event, answer: Answer) -> dict[str, Any]:
-    """Leaves out what is empty, since one null makes the host drop the whole answer."""
-    output: dict[str, Any] = {"systemMessage": answer.notice} if answer.notice else {}
-    if answer.reason:
-        output |= {"decision": "block", "reason": answer.reason}
-        if (
-            event["hook_event_name"] == "UserPromptSubmit"
-            and os.environ.get(settings.ATTENDED) == "1"
-        ):
-            # A prompt that is only blocked stays in the input box, and spoils the next one.
-            output = {"continue": False, "stopReason": answer.reason}
-    specific = {"additionalContext": answer.context} if answer.context else {}
-    if answer.ask:
-        specific = {"permissionDecision": "ask", "permissionDecisionReason": answer.ask}
-    if specific:
-        output["hookSpecificOutput"] = {"hookEventName": event["hook_event_name"]} | specific
-    return output
+def _option(arguments: list[str], name: str) -> str:
+    return dict(pairwise(arguments)).get(name, "")
+
+
+def _unverified(cause: str) -> Answer:
+    return Answer(notices.join(f"unverified: {one_line(cause, 600)}"))
+
+
+def _out_of_time(*_: object) -> None:
+    raise LoopctlError("loopctl ran out of time. Raise the Stop hook's timeout.")

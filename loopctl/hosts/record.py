@@ -1,54 +1,50 @@
-"""A host's record of a session, kept as a file of JSON lines that can lag behind its events."""
+"""A host's record of a session, kept as files of JSON lines that can lag behind its events."""
 
 import json
 import os
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from loopctl.core.events import Call
+from loopctl.core.events import READ_ONLY_TOOLS, Call
+from loopctl.hosts.entries import Json
 
 # A rule cannot do without the record; idleness merely saves a run.
 WAIT_FOR_RULES, WAIT_FOR_IDLE = 2.0, 0.3
 OUTPUT_HEAD, OUTPUT_TAIL = 4000, 12000  # characters kept of a shell command's output
+TAIL_BYTES = 2**20  # in which a last message is looked for
 
-READ_ONLY = frozenset({
-    "Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion",
-    "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode",
-})  # fmt: skip
 DENIED = ""  # the tool of a call that turned out never to have happened
 
-Line = dict[str, Any]
 
-
-class Journal(ABC):
+class Journal:
     """The `Record` of any host. Each says how its lines read, in the names that rules use."""
 
-    def __init__(self, path: str, root: str, last_message: str = "") -> None:
-        self.path, self.root, self.last_message = path, root, last_message.strip()
+    words: tuple[bytes, ...] = ()  # a line with none of them is not worth parsing
 
-    @property
-    def waits(self) -> tuple[float, float]:
-        return WAIT_FOR_RULES, WAIT_FOR_IDLE
+    def __init__(self, path: str, root: str) -> None:
+        self.path, self.root = path, root
 
-    @abstractmethod
     def updates(self, since: int) -> Iterator[Call]:
         """Each call when it is made, and again when it ends."""
+        raise FileNotFoundError(self.path)
 
-    @abstractmethod
     def caught_up(self, since: int) -> bool:
         """Whether it reaches as far as this stop."""
+        return True
+
+    def subagents(self) -> list[str]:
+        """The files in which their calls are."""
+        return []
 
     def mark(self) -> int:
         return os.path.getsize(self.path) if os.path.isfile(self.path) else 0
 
     def may_have_written(self, since: int) -> bool:
-        def is_settled() -> bool:
-            return self.caught_up(since) or any_writes(self.updates(since))
-
         try:
-            return not wait_until(is_settled, self.waits[1]) or any_writes(self.updates(since))
+            if any(call.tool in ("Edit", "Write") for call in self.updates(since)):
+                return True
+            is_whole = wait_until(lambda: self.caught_up(since), WAIT_FOR_IDLE)
+            return not is_whole or not _only_read(latest(self.updates(since)))
         except (OSError, ValueError):
             return True
 
@@ -57,26 +53,35 @@ class Journal(ABC):
             return os.path.exists(self.path) and self.caught_up(since)
 
         try:
-            return latest(self.updates(since)) if wait_until(is_whole, self.waits[0]) else None
+            readable = self.path and wait_until(is_whole, WAIT_FOR_RULES)
+            return latest(self.updates(since)) if readable else None
         except (OSError, ValueError):
             return None
 
+    def lines(self, since: int) -> Iterator[Json]:
+        """The session's and its subagents', in order of time."""
+        own = read_lines(self.path, since, self.words)
+        if not (files := self.subagents()):
+            return own
+        from heapq import merge
 
-def any_writes(calls: Iterable[Call]) -> bool:
-    commands = set()
-    for call in calls:
-        if call.tool == "Bash":
-            commands.add(str(call.arguments.get("command")))
-        elif call.tool not in READ_ONLY and call.tool != DENIED:
-            return True
-    if not commands:
-        return False
-    try:
-        from loopctl.shell.reading import only_reads
-    except ImportError:
-        return True
+        began = next(filter(None, map(_time, read_lines(self.path, since, (b"",)))), "")
+        inner = ([x for x in read_lines(f, 0, self.words) if _time(x) >= began] for f in files)
+        return merge(own, *inner, key=_time)
 
-    return not all(map(only_reads, commands))
+
+def call(id: object, tool: object, arguments: Json, root: str) -> Call:
+    """A call that has begun."""
+    named = (key for key in ("file_path", "notebook_path") if isinstance(arguments.get(key), str))
+    paths = {key: _relative(arguments[key], root) for key in named}
+    return Call(str(id), str(tool), arguments | paths, succeeded=False)
+
+
+def edits(id: str, paths: Sequence[str], root: str, *, succeeded: bool) -> list[Call]:
+    """A patch, as one call for each of its files."""
+    ids = [id, *(f"{id}.{n}" for n in range(1, len(paths)))]
+    begun = (call(i, "Edit", {"file_path": p}, root) for i, p in zip(ids, paths, strict=False))
+    return [edit._replace(succeeded=succeeded) for edit in begun]
 
 
 def latest(updates: Iterable[Call]) -> list[Call]:
@@ -84,8 +89,8 @@ def latest(updates: Iterable[Call]) -> list[Call]:
     return [call for call in {call.id: call for call in updates}.values() if call.tool != DENIED]
 
 
-def lines(path: str, since: int, *words: bytes) -> Iterator[Line]:
-    """The whole lines after a mark. Only those with one of the words are parsed."""
+def read_lines(path: str, since: int, words: tuple[bytes, ...]) -> Iterator[Json]:
+    """The whole lines after a mark that hold one of the words."""
     with open(path, "rb") as file:
         file.seek(max(since - 1, 0))
         if since:
@@ -94,6 +99,17 @@ def lines(path: str, since: int, *words: bytes) -> Iterator[Line]:
             wanted = line.endswith(b"\n") and any(word in line for word in words)
             if wanted and isinstance(entry := json.loads(line), dict):
                 yield entry
+
+
+def last_lines(path: str, word: bytes) -> Iterator[Json]:
+    """The lines near the end that hold the word, latest first. None if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            start = file.seek(max(os.path.getsize(path) - TAIL_BYTES, 0))
+            whole = file.read().split(b"\n")[1 if start else 0 : -1]
+        yield from (dict(json.loads(line)) for line in reversed(whole) if word in line)
+    except (OSError, TypeError, ValueError):
+        return
 
 
 def shortened(output: str) -> str:
@@ -111,17 +127,32 @@ def seconds(timestamp: object) -> float | None:
         return None
 
 
-def relative(path: object, root: str) -> object:
-    """A file in the repository, as a rule names it."""
-    if not isinstance(path, str) or "\0" in path:
-        return path
-    return os.path.realpath(os.path.join(root, path)).removeprefix(root + os.sep)
-
-
 def wait_until(condition: Callable[[], bool], limit: float) -> bool:
     give_up = time.monotonic() + limit
     while not condition():
         if time.monotonic() > give_up:
             return False
-        time.sleep(0.02)
+        time.sleep(0.01)
     return True
+
+
+def _only_read(calls: list[Call]) -> bool:
+    if any(call.tool not in READ_ONLY_TOOLS and call.tool != "Bash" for call in calls):
+        return False
+    from loopctl.shell.reading import only_reads
+
+    return all(only_reads(str(c.arguments.get("command"))) for c in calls if c.tool == "Bash")
+
+
+def _relative(path: str, root: str) -> str:
+    """A file in the repository as a rule names it, even if the root is spelled in another case."""
+    if "\0" in path:
+        return path
+    real = os.path.realpath(os.path.join(root, path))
+    head, inside = real[: len(root)], real[len(root) :]
+    is_root = head == root or (os.path.isdir(head) and os.path.samefile(head, root))
+    return inside[1:] if is_root and inside.startswith(os.sep) else real
+
+
+def _time(line: Json) -> str:
+    return str(line.get("timestamp", ""))

@@ -34,3 +34,21 @@ def is_alive(pid: int) -> bool:
     except PermissionError:
         pass  # another user's
     return True
+
+
+def ancestors(pid: int | None) -> set[int]:
+    import psutil
+
+    try:
+        return {parent.pid for parent in psutil.Process(pid).parents()}
+    except psutil.Error:
+        return set()
+
+
+def has_terminal(pid: int) -> bool:
+    import psutil
+
+    try:
+        return psutil.Process(pid).terminal() is not None
+    except psutil.Error:
+        return False

@@ -59,5 +59,5 @@ def _keep_on_loopback(sandbox: Sandbox) -> None:
     elif not pinned:
         return
     local["env"] = (local.get("env") or {}) | pinned
-    sandbox.write({settings.name("local"): json.dumps(local)})
+    sandbox.write({settings.FILES["local"]: json.dumps(local)})
     sandbox.commit()

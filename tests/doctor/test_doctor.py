@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from loopctl.doctor import client, examine
+from loopctl import hosts
+from loopctl.doctor import examine
 from loopctl.gate import project as projects
-from loopctl.hosts.claude import install, settings
+from loopctl.hosts import install
+from loopctl.hosts.claude import client, settings
 from loopctl.testing import bash
 from loopctl.workspace.repo import at
 
@@ -20,7 +22,7 @@ SETTINGS = ".claude/settings.json"
 
 def wired(scope="project", **stop):
     """Our entries, with these changes to the Stop hook."""
-    hooks = install.shipped_hooks(scope)
+    hooks = install.shipped(hosts.DEFAULT, scope)["hooks"]
     hooks["Stop"][0]["hooks"][0] |= stop
     return {"hooks": hooks}
 
@@ -56,6 +58,10 @@ def configure(box, scope, content):
     path = managed if scope == "managed" else Path(settings.path(str(box.repo), scope))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def digest(content):
+    return hosts.DEFAULT.digest(SETTINGS, json.dumps(content).encode())
 
 
 def trust(box):
@@ -133,8 +139,8 @@ def test_doctor_and_the_client_agree_on_project_settings(team, extra, said):
 
 def test_a_mistyped_setting_beside_the_plugins_switch_counts_as_an_edit_to_the_hooks():
     enabled = {"enabledPlugins": {"loopctl@loopctl": True}}
-    assert settings.digest(enabled | {"model": "opus"}) == settings.digest(enabled)
-    assert settings.digest(enabled | {"model": 3}) != settings.digest(enabled)
+    assert digest(enabled | {"model": "opus"}) == digest(enabled)
+    assert digest(enabled | {"model": 3}) != digest(enabled)
 
 
 def test_a_file_with_a_comment_is_named(team):
@@ -221,7 +227,7 @@ def test_managed_settings_can_shut_the_gate_out_or_supply_it(team):
     trust(team)
     configure(team, "project", {"disableAllHooks": True})
     assert "loopctl.json blocked a scratch failure" in doctor(team, "ok")
-    assert settings.stop_timeout(str(team.repo)) == settings.PLUGIN_TIMEOUT
+    assert hosts.DEFAULT.stop_timeout(str(team.repo)) == settings.PLUGIN_TIMEOUT
 
 
 def test_old_entries_and_a_short_timeout_are_warned_of(team):

@@ -1,4 +1,4 @@
-"""The checks' variables, made the same for the Stop hook, the agent's shell and the MCP server."""
+"""What other hooks exported through CLAUDE_ENV_FILE, which the host gives only to its shell."""
 
 import os
 import re
@@ -15,51 +15,24 @@ from loopctl.system.processes import end_group
 
 TIMEOUT = 120
 
-# Prefixes of the variables that the host gives to only some of its children.
-_UNEVEN = (
-    "CLAUDE_CODE_CHILD_",
-    "CLAUDE_CODE_EXECPATH",
-    "CLAUDE_CODE_LAUNCHED_",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CLAUDE_CODE_SESSION_",
-    "CLAUDE_CODE_STARTER_",
-    "CLAUDE_EFFORT",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PID",
-    "CLAUDE_PLUGIN_",
-)
-_SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD")
 _ONCE = ("setup", "sessionstart")  # hooks that end before the agent's first call
 
 
-def alike(variables: Mapping[str, str], root: str) -> dict[str, str]:
-    """Evens out the few variables in which the host's shell, hooks and servers differ."""
-    kept = {
-        name: value
-        for name, value in variables.items()
-        if name not in _SHELLS_OWN and not name.startswith(_UNEVEN)
-    }
-    folders = kept.get("PATH", os.defpath).split(os.pathsep)
-    return kept | {
-        "PATH": os.pathsep.join(folder for folder in folders if not _is_a_plugins(folder)),
-        "CLAUDE_PROJECT_DIR": root,
-        "AI_AGENT": "claude-code",
-        "GIT_EDITOR": "true",
-    }
-
-
-def with_exports(root: str, session: str, record: Transcript | None = None) -> dict[str, str]:
+def with_exports(root: str, session: str) -> Mapping[str, str]:
     """This process's variables, and what the session's other hooks gave the agent's shell."""
-    files = _session_files(session)
-    for path in files if record else ():
-        if record and _is_the_agents(path, record, root):
+    given = [os.environ.get(startup.ENV_FILE, ""), *_session_files(session)]
+    scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
+    return _sourced(scripts, root) if scripts else os.environ
+
+
+def refuse_the_agents(root: str, session: str, record: Transcript) -> None:
+    """An agent's shell can write to those files too, and so choose what the checks see."""
+    for path in _session_files(session):
+        if _is_the_agents(path, record, root):
             raise LoopctlError(
                 f"the agent wrote to {path}, which sets the checks' variables. "
                 "Start a fresh session with /clear."
             )
-    given = [os.environ.get(startup.ENV_FILE, ""), *files]
-    scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
-    return alike(_sourced(scripts, root) if scripts else os.environ, root)
 
 
 def _session_files(session: str) -> list[str]:
@@ -107,9 +80,3 @@ def _sourced(scripts: list[str], root: str) -> dict[str, str]:
             f"See {', '.join(scripts)}."
         )
     return dict(line.partition("=")[::2] for line in lines)
-
-
-def _is_a_plugins(folder: str) -> bool:
-    """The agent's shell has each plugin's bin/ on its PATH, and hooks do not."""
-    installed = folder.startswith(os.path.join(settings.home(), "plugins", ""))
-    return installed or os.path.isdir(os.path.join(os.path.dirname(folder), ".claude-plugin"))

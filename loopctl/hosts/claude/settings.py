@@ -1,24 +1,29 @@
 """Reads Claude Code's settings files for our hook entries and the switches that turn them off."""
 
-import json
 import os
 import re
 import sys
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from types import UnionType
-from typing import Any, Literal
+from typing import Any
 
-from loopctl.core.errors import UsageError
+from loopctl.hosts.entries import Scope, lenient, ours, read, table
+from loopctl.hosts.entries import parse as parse
 
-Scope = Literal["project", "local", "user"]
-SCOPES: tuple[Scope, ...] = ("project", "local", "user")
-PROGRAM = "loopctl-hook"
+entries = ours
+
+FILES: Mapping[Scope, str] = {
+    "project": ".claude/settings.json",
+    "local": ".claude/settings.local.json",
+    "user": "~/.claude/settings.json",
+}
+SCOPES = tuple(FILES)
+IN_CLONE = (FILES["project"], FILES["local"])
+HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 
 BLOCK_CAP = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
 HOOKS_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
-ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in a terminal, 0 under -p
+ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in a terminal, 0 under -p; from 2.1.283
 CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 HOST_BLOCK_CAP = 8
 HOST_TIMEOUT = 600  # for an entry that gives none
@@ -37,41 +42,18 @@ _TYPES: dict[type | UnionType, str] = {
 
 
 def home() -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    return os.environ.get(HOME_VARIABLE) or os.path.expanduser("~/.claude")
 
 
 def path(root: str, scope: Scope) -> str:
     if scope == "user":
         return os.path.join(home(), "settings.json")
-    return os.path.join(root, name(scope))
-
-
-def name(scope: Scope) -> str:
-    return {
-        "project": ".claude/settings.json",
-        "local": ".claude/settings.local.json",
-        "user": "~/.claude/settings.json",
-    }[scope]
-
-
-def parse(data: bytes, label: str) -> dict[str, Any]:
-    try:
-        settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
-    except UnicodeDecodeError:
-        raise UsageError(f"{label} is not UTF-8. It was left as it is.") from None
-    except ValueError as error:
-        rule = "JSON allows no comments or trailing commas"
-        raise UsageError(
-            f"{label} does not parse ({error}); {rule}. It was left as it is."
-        ) from None
-    if not isinstance(settings, dict):
-        raise UsageError(f"{label} should hold a JSON object. It was left as it is.")
-    return settings
+    return os.path.join(root, FILES[scope])
 
 
 def load(root: str, scope: Scope) -> dict[str, Any]:
     """Like the host, takes a file that is missing or does not parse as empty."""
-    return _load(path(root, scope))
+    return lenient(read(path(root, scope)))
 
 
 def managed_paths() -> list[str]:
@@ -82,21 +64,9 @@ def managed_paths() -> list[str]:
     return [os.path.join(MANAGED, "managed-settings.json"), *extra]
 
 
-def is_ours(hook: object) -> bool:
-    return isinstance(hook, dict) and PROGRAM in str(hook.get("command"))
-
-
-def entries(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    return ((event, hook) for event, hook in all_entries(settings) if is_ours(hook))
-
-
-def all_entries(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The hooks, each with its event, and with its group's matcher if there is one."""
-    for event, groups in _table(settings, "hooks").items():
-        for group in groups if isinstance(groups, list) else ():
-            if isinstance(group, dict) and isinstance(group.get("hooks"), list):
-                matcher = {"matcher": group["matcher"]} if "matcher" in group else {}
-                yield from ((event, h | matcher) for h in group["hooks"] if isinstance(h, dict))
+def is_plugin() -> bool:
+    """Whether this hook is the plugin's."""
+    return "CLAUDE_PLUGIN_ROOT" in os.environ
 
 
 def mistyped(settings: dict[str, Any]) -> Iterator[str]:
@@ -107,11 +77,11 @@ def mistyped(settings: dict[str, Any]) -> Iterator[str]:
     for kind, keys in _TYPES.items():
         for key in keys.split():
             outer, _, inner = key.rpartition(".")
-            table = _table(settings, outer) if outer else settings
-            if inner in table and not isinstance(table[inner], kind):
+            holder = table(settings, outer) if outer else settings
+            if inner in holder and not isinstance(holder[inner], kind):
                 yield key
     for event in ("PreToolUse", "PermissionRequest"):  # a fault elsewhere costs only its own hook
-        groups = _table(settings, "hooks").get(event)
+        groups = table(settings, "hooks").get(event)
         if groups is not None and not (isinstance(groups, list) and all(map(_well_formed, groups))):
             yield f"hooks.{event}"
         if settings.get(event):  # outside "hooks"
@@ -123,65 +93,21 @@ def has_sound_timeout(hook: dict[str, Any]) -> bool:
     return type(timeout) in (int, float) and timeout > 0
 
 
-def digest(settings: dict[str, Any]) -> str | None:
-    """A checksum and a few words. They change only with what bears on whether our hooks run."""
-    ours = sorted(json.dumps(entry, sort_keys=True) for entry in entries(settings))
+def switches(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that bear on whether our hooks run."""
     watched = (BLOCK_CAP, *HOOKS_OFF, "PATH", "LOOPCTL_ROLE")
-    plugins = {
-        key: on
-        for key, on in _table(settings, "enabledPlugins").items()
-        if key.startswith("loopctl@")
-    }
-    switches = {key: value for key, value in _table(settings, "env").items() if key in watched}
-    switches |= plugins | dict.fromkeys(mistyped(settings) if ours or plugins else (), "mistyped")
-    if settings.get("disableAllHooks"):
-        switches["disableAllHooks"] = True
-    checksum = zlib.crc32(json.dumps([ours, switches], sort_keys=True).encode())
-    state = f"see {', '.join(sorted(switches))}" if switches else f"{len(ours)} are left"
-    return f"{checksum:08x} {state}" if ours or switches else None
-
-
-def wiring(root: str) -> dict[str, str]:
-    return {name(scope): found for scope in SCOPES if (found := digest(load(root, scope)))}
-
-
-def committed_wiring(read: Callable[[str], bytes | None]) -> dict[str, str]:
-    """As `wiring`, for the files of a tree."""
-    digests = {}
-    for file in (name("project"), name("local")):
-        with suppress(UsageError):
-            digests[file] = digest(parse(read(file) or b"", file))
-    return {file: found for file, found in digests.items() if found}
-
-
-def stop_timeout(root: str) -> float:
-    """The seconds after which the host will end our Stop hook."""
-    files = (*(path(root, scope) for scope in SCOPES), *managed_paths())
-    stops = (hook for file in files for event, hook in entries(_load(file)) if event == "Stop")
-    timeouts = (hook.get("timeout") for hook in stops)
-    seconds = [t if isinstance(t, int | float) and t > 0 else HOST_TIMEOUT for t in timeouts]
-    return min(
-        seconds, default=PLUGIN_TIMEOUT if "CLAUDE_PLUGIN_ROOT" in os.environ else HOST_TIMEOUT
-    )
+    found = {key: value for key, value in table(settings, "env").items() if key in watched}
+    plugins = table(settings, "enabledPlugins").items()
+    found |= (enabled := {key: on for key, on in plugins if key.startswith("loopctl@")})
+    if enabled or any(ours(settings)):
+        found |= dict.fromkeys(mistyped(settings), "mistyped")
+    return found | ({"disableAllHooks": True} if settings.get("disableAllHooks") else {})
 
 
 def block_cap(value: str | None) -> int | None:
     """The host's cap, if the variable sets one. Like the host, it reads the leading number."""
     number = re.match(r"\s*\+?(\d{1,9}(\.\d*)?(e\d)?)", value or "")
     return int(float(number[1])) or None if number else None
-
-
-def _load(path: str) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            return parse(file.read(), path)
-    except (OSError, UsageError):
-        return {}
-
-
-def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:
-    value = settings.get(key)
-    return value if isinstance(value, dict) else {}
 
 
 def _well_formed(group: object) -> bool:

@@ -1,13 +1,12 @@
 """What in a project decides the checks' environment: `env`, and the hooks that export variables."""
 
-import json
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 from loopctl.core import wiring as digests
+from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 
 ENV_FILE = "CLAUDE_ENV_FILE"
@@ -26,11 +25,14 @@ def wiring(root: str) -> dict[str, str]:
             files = dict(_exporting_files(command, root, MAX_DEPTH))
             exporting += [command] if files or ENV_FILE in command else []
             for path, text in files.items():
-                found[path] = digests.digest(None, f"{_checksum(text)} a start-up hook's file")
+                found[path] = digests.digest(
+                    None, f"{entries.checksum(text)} a start-up hook's file"
+                )
         parts = {'"env"': content.get("env"), "start-up hooks": exporting}
         words = " or ".join(name for name, part in parts.items() if part)
-        environment = f"{_checksum(parts)} {words}" if words else None
-        found[settings.name(scope)] = digests.digest(settings.digest(content), environment)
+        environment = f"{entries.checksum(parts)} {words}" if words else None
+        hooks = entries.digest(content, settings.switches(content))
+        found[settings.FILES[scope]] = digests.digest(hooks, environment)
     return {path: digest for path, digest in found.items() if digest}
 
 
@@ -41,8 +43,8 @@ def has_async_hook(root: str) -> bool:
 
 
 def _hooks(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    found = settings.all_entries(content)
-    return (hook for event, hook in found if event in EVENTS and not settings.is_ours(hook))
+    found = entries.every(content)
+    return (hook for event, hook in found if event in EVENTS and not entries.is_ours(hook))
 
 
 def _commands(content: dict[str, Any]) -> Iterator[str]:
@@ -82,7 +84,3 @@ def _read(path: str) -> str | None:
     except OSError:
         return None
     return None if b"\0" in data else data.decode(errors="replace")
-
-
-def _checksum(value: object) -> str:
-    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"

@@ -1,61 +1,63 @@
 """Claude Code's record of a session: one file, and one more for each subagent."""
 
-import heapq
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from loopctl.core.events import Call
 from loopctl.hosts import record
 from loopctl.hosts.record import Journal
 
-WAIT_FOR_RULES, WAIT_FOR_IDLE = record.WAIT_FOR_RULES, record.WAIT_FOR_IDLE
 _UNPROVEN = ("backgroundTaskId", "returnCodeInterpretation")
-_FILES = ("file_path", "notebook_path")
 
 Envelope = dict[str, Any]
 
 
 class Transcript(Journal):
-    @property
-    def waits(self) -> tuple[float, float]:
-        return min(WAIT_FOR_RULES, super().waits[0]), min(WAIT_FOR_IDLE, super().waits[1])
+    words = (b'"tool_use"', b'"tool_result"')
+
+    def __init__(self, path: str, root: str, last_message: str = "") -> None:
+        super().__init__(path, root)
+        self._last_message = "".join(last_message.split())
 
     def updates(self, since: int) -> Iterator[Call]:
-        return _updates(self._with_subagents(since), self.root)
+        return _updates(filter(_is_a_message, self.lines(since)), self.root)
 
     def caught_up(self, since: int) -> bool:
         """Whether it holds a prompt and, after it, this stop's last message."""
         prompted, said = False, ""
-        for entry in _read(self.path, since):
+        lines = record.read_lines(self.path, since, (b'"assistant"', b'"user"'))
+        for entry in filter(_is_a_message, lines):
             texts = [str(block.get("text")) for block in _blocks(entry, "text")]
             if entry["type"] == "user":
                 prompted, said = prompted or bool(texts), ""
             else:
                 said = "".join([said, *texts])
-        wanted = "".join(self.last_message.split())
+        wanted = self._last_message
         return prompted and bool(wanted) and "".join(said.split()).endswith(wanted)
+
+    def subagents(self) -> list[str]:
+        folders = os.walk(os.path.join(self.path.removesuffix(".jsonl"), "subagents"))
+        return [
+            os.path.join(d, n) for d, _, names in folders for n in names if n.endswith(".jsonl")
+        ]
 
     def writing_at(self, moment: float) -> list[Call]:
         """The shell commands and edits that were under way at a time on the wall clock."""
-        earlier = []
-        with suppress(OSError, ValueError):
-            for entry in self._with_subagents(0):
-                if (record.seconds(entry.get("timestamp")) or 0) > moment:
-                    break
-                earlier.append(entry)
-        running = (call for call in calls_in(earlier, self.root) if call.ended is None)
-        return [call for call in running if call.tool in ("Bash", "Edit", "Write")]
 
-    def _with_subagents(self, since: int) -> Iterator[Envelope]:
-        folders = os.walk(os.path.join(self.path.removesuffix(".jsonl"), "subagents"))
-        files = [
-            os.path.join(d, n) for d, _, names in folders for n in names if n.endswith(".jsonl")
-        ]
-        began = _time(next(_read(self.path, since), {})) if files else ""
-        inner = ([entry for entry in _read(file, 0) if _time(entry) >= began] for file in files)
-        return heapq.merge(_read(self.path, since), *inner, key=_time)
+        def is_earlier(entry: Envelope) -> bool:
+            return (record.seconds(entry.get("timestamp")) or 0) <= moment
+
+        with suppress(OSError, ValueError):
+            calls = calls_in(takewhile(is_earlier, self.lines(0)), self.root)
+            return [c for c in calls if c.ended is None and c.tool in ("Bash", "Edit", "Write")]
+        return []
+
+
+def as_call(id: object, tool: object, given: object, root: str) -> Call:
+    return record.call(id, tool, given if isinstance(given, dict) else {}, root)
 
 
 def calls_in(entries: Iterable[Envelope], root: str) -> list[Call]:
@@ -74,9 +76,7 @@ def _updates(entries: Iterable[Envelope], root: str) -> Iterator[Call]:
     running: dict[str, Call] = {}
     for entry in entries:
         for use in _blocks(entry, "tool_use"):
-            given = use["input"] if isinstance(use.get("input"), dict) else {}
-            paths = {key: record.relative(given[key], root) for key in _FILES if key in given}
-            call = Call(str(use.get("id")), str(use.get("name")), given | paths, succeeded=False)
+            call = as_call(use.get("id"), use.get("name"), use.get("input"), root)
             running[call.id] = call
             yield call
         for result in _blocks(entry, "tool_result"):
@@ -98,13 +98,8 @@ def _ended(call: Call, entry: Envelope, result: dict[str, Any]) -> Call:
     )
 
 
-def _read(path: str, since: int) -> Iterator[Envelope]:
-    entries = record.lines(path, since, b'"assistant"', b'"user"')
-    return (entry for entry in entries if entry.get("type") in ("user", "assistant"))
-
-
-def _time(entry: Envelope) -> str:
-    return str(entry.get("timestamp", ""))
+def _is_a_message(entry: Envelope) -> bool:
+    return entry.get("type") in ("user", "assistant")
 
 
 def _blocks(entry: Envelope, kind: str) -> list[dict[str, Any]]:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from loopctl.hosts.claude import install
+from loopctl import hosts
+from loopctl.hosts import install
 from loopctl.testing import bash, tool
 
 ROOT = Path(__file__).parents[3]
@@ -112,7 +113,7 @@ def test_the_guides_entries_for_managed_settings_wait_for_trust(box):
     [recipe] = re.findall(r"(?m)^(sed .*) > \S+$", (ROOT / "docs/teams.md").read_text())
     written = box.run("sh", "-c", recipe, cwd=ROOT).out
     for event, groups in json.loads(written)["hooks"].items():
-        assert len(groups) == len(install.shipped_hooks("user")[event])
+        assert len(groups) == len(install.shipped(hosts.DEFAULT, "user")["hooks"][event])
         assert all("--user" in hook["command"] for group in groups for hook in group["hooks"])
     (box.home / ".claude/settings.json").write_text(written)
     box.commit(PROJECT)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from loopctl.core.errors import UsageError
-from loopctl.doctor import client
-from loopctl.doctor.notes import Note, fault
-from loopctl.hosts.claude import settings
+from loopctl.hosts import entries
+from loopctl.hosts.claude import client, settings
+from loopctl.hosts.notes import Note, fault
 from loopctl.workspace.repo import Repo, environment
 
 Kind = Literal["user", "project", "local", "managed", "plugin"]
@@ -31,7 +31,7 @@ class Source(NamedTuple):
     @property
     def is_ours(self) -> bool:
         """Whether it is meant to bring our hooks, even if it fails to."""
-        return self.kind == "plugin" or any(settings.entries(self.content))
+        return self.kind == "plugin" or any(entries.ours(self.content))
 
     @property
     def env(self) -> dict[str, str]:
@@ -50,19 +50,18 @@ class Source(NamedTuple):
         }.get(self.kind, f"Run `loopctl init --scope {self.kind}`.")
 
     def table(self, key: str) -> dict[str, Any]:
-        value = self.content.get(key)
-        return value if isinstance(value, dict) else {}
+        return entries.table(self.content, key)
 
     def hook(self, event: str) -> dict[str, Any] | None:
-        return next((hook for name, hook in settings.entries(self.content) if name == event), None)
+        return next((hook for name, hook in entries.ours(self.content) if name == event), None)
 
 
 def find(repo: Repo, start: str) -> list[Source]:
     """For a session started in `start`. A later file's values beat an earlier one's."""
     files = [
-        *_file("user", settings.path(repo.root, "user"), settings.name("user")),
+        *_file("user", settings.path(repo.root, "user"), settings.FILES["user"]),
         *_project(repo, start),
-        *_file("local", settings.path(repo.root, "local"), settings.name("local")),
+        *_file("local", settings.path(repo.root, "local"), settings.FILES["local"]),
         *(source for path in settings.managed_paths() for source in _file("managed", path, path)),
     ]
     return [*files, *_plugins(files, start)]
@@ -84,7 +83,7 @@ def variable(name: str, sources: list[Source]) -> tuple[str, str]:
 
 
 def _project(repo: Repo, start: str) -> Iterator[Source]:
-    name = settings.name("project")
+    name = settings.FILES["project"]
     if start != repo.root:
         unread = fault(
             f"Started in this subdirectory, Claude Code does not read the root's {name}.",
@@ -101,7 +100,7 @@ def _file(kind: Kind, path: str, name: str) -> Iterator[Source]:
         return
     source = Source(kind, name, {}, managed=kind == "managed")
     try:
-        content = settings.parse(Path(path).read_bytes(), name)
+        content = entries.parse(Path(path).read_bytes(), name)
     except (OSError, UsageError) as error:
         cause = str(error).removesuffix(" It was left as it is.").rstrip(".")
         remedy = "Correct the file."
@@ -153,6 +152,6 @@ def _plugins(files: list[Source], start: str) -> Iterator[Source]:
 
 def _plugin_hooks(folder: str) -> dict[str, Any]:
     try:
-        return settings.parse(Path(folder, "hooks", "hooks.json").read_bytes(), folder)
+        return entries.parse(Path(folder, "hooks", "hooks.json").read_bytes(), folder)
     except (OSError, UsageError):
         return {}

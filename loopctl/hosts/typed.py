@@ -1,18 +1,17 @@
 """A command typed as the whole prompt, which the hook answers without the model."""
 
-import os
-
 from loopctl.actions import decisions, status
 from loopctl.core.errors import UsageError
 from loopctl.core.events import Answer, Caller
 from loopctl.gate import turns
 from loopctl.gate.project import Project
-from loopctl.hosts.claude import settings
+from loopctl.hosts import prompts
+from loopctl.hosts.host import Host
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 
 
-def answer(project: Project, caller: Caller, prompt: str) -> Answer:
+def answer(project: Project, host: Host, caller: Caller, prompt: str) -> Answer:
     _, verb, *rest = prompt.split(maxsplit=2)
     argument = rest[0].strip() if rest else ""
     try:
@@ -20,9 +19,10 @@ def answer(project: Project, caller: Caller, prompt: str) -> Answer:
             found = status.status(project, by_agent=False)
             lines = (notices.join(*found.remarks), render(found.report, Format.text))
             return Answer(reason="\n".join(lines).strip())
-        if _is_nested(project, caller):
+        if not prompts.may_decide(project, host, caller):
             raise UsageError(
-                f"`loopctl {verb}` is a person's decision, and an agent is at work here."
+                f"`loopctl {verb}` is a person's decision, and an agent is at work here. "
+                "Type it in that agent's session, or wait for it to stop."
             )
         if verb != "goal" or argument == "--clear":
             return Answer(reason=notices.join(_decide(project, verb, argument)))
@@ -43,10 +43,3 @@ def _decide(project: Project, verb: str, argument: str) -> str:
         if verb == "goal"
         else decisions.pause(project, verb == "pause")
     )
-
-
-def _is_nested(project: Project, caller: Caller) -> bool:
-    """Whether this could be an agent's own `claude -p "loopctl accept"`."""
-    others = (s for s in project.ledger.open_sessions() if s.id != caller.session)
-    unattended = os.environ.get(settings.ATTENDED) == "0"
-    return unattended and any(not turns.is_abandoned(session) for session in others)

@@ -6,53 +6,62 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from string import Template
+from typing import NamedTuple
 
-from loopctl.core.events import BLOCKED
+from loopctl.core.events import BLOCKED, Answer
 from loopctl.core.policy import POLICY_FILE
-from loopctl.doctor.notes import Note, fault, ok
-from loopctl.doctor.sources import Source
 from loopctl.gate import project as projects
-from loopctl.hosts.claude import settings
+from loopctl.hosts import entries
+from loopctl.hosts.entries import Json
+from loopctl.hosts.host import Host, Occasion
+from loopctl.hosts.notes import Note, fault, ok
 from loopctl.system.processes import end_group
 from loopctl.workspace import repo as repos
 
-EVENTS = ("UserPromptSubmit", "Stop")
 TIMEOUT = 60
 
 _BREAKAGE = "loopctl-doctor-broke-this"
 
 
-def fire(source: Source, start: str, env: dict[str, str]) -> Note:
+class Subject(NamedTuple):
+    """A file of entries."""
+
+    name: str
+    content: Json
+    reinstall: str  # how to get sound ones back
+
+
+def fire(host: Host, subject: Subject, start: str, env: dict[str, str]) -> Note:
     """The commands run in `start`, where their paths hold. Only the events name the scratch."""
-    env = env | {"CLAUDE_PROJECT_DIR": start, "CLAUDECODE": "1"}
-    env |= {"CLAUDE_PLUGIN_ROOT": source.folder} if source.folder else {}
+    hooks = {host.events.get(name): (name, hook) for name, hook in entries.ours(subject.content)}
     with tempfile.TemporaryDirectory(prefix="loopctl-doctor-", ignore_cleanup_errors=True) as path:
         scratch = repos.create(os.path.realpath(path))
         Path(path, POLICY_FILE).write_text(f'[checks.drill]\nrun = "test ! -e {_BREAKAGE}"\n')
         projects.set_trust(scratch, True)
 
-        def send(name: str, **fields: object) -> subprocess.CompletedProcess[str]:
+        def send(occasion: Occasion, **fields: object) -> subprocess.CompletedProcess[str]:
+            name, hook = hooks[occasion]
             event = {"hook_event_name": name, "session_id": "doctor", "cwd": scratch.root}
-            return _run(source.hook(name) or {}, event | fields, start, env)
+            return _run(hook, event | fields, start, env, min(host.timeout(hook), TIMEOUT))
 
         try:
-            send("UserPromptSubmit", prompt="Break the check.")
+            send("prompt", prompt="Break the check.")
             Path(path, _BREAKAGE).touch()
-            return _judge(source, send("Stop", last_assistant_message="Done."), env)
+            return _judge(host, subject, send("stop", last_assistant_message="Done."), env)
         except subprocess.TimeoutExpired as late:
             cause = f"gave no answer in {late.timeout:g} s, or left a child holding its output"
-            return _failed(source, cause)
+            return _failed(subject, cause)
         except (OSError, ValueError) as error:
-            return _failed(source, f"could not be started ({error})")
+            return _failed(subject, f"could not be started ({error})")
 
 
 def _run(
-    hook: dict[str, Any], event: dict[str, object], start: str, env: dict[str, str]
+    hook: Json, event: Json, start: str, env: dict[str, str], timeout: float
 ) -> subprocess.CompletedProcess[str]:
-    argv = ["/bin/sh", "-c", hook["command"]]
+    argv = ["/bin/sh", "-c", entries.command(hook)]
     if "args" in hook:  # the form without a shell
-        argv = [str(w).replace("${CLAUDE_PROJECT_DIR}", start) for w in (argv[2], *hook["args"])]
+        argv = [Template(str(word)).safe_substitute(env) for word in (argv[2], *hook["args"])]
     with subprocess.Popen(
         argv,
         cwd=start,
@@ -65,29 +74,30 @@ def _run(
         start_new_session=True,
     ) as process:
         try:
-            timeout = min(hook.get("timeout", TIMEOUT), TIMEOUT)
             out, err = process.communicate(json.dumps(event), timeout)
         finally:
             end_group(process)
     return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
 
-def _judge(source: Source, done: subprocess.CompletedProcess[str], env: dict[str, str]) -> Note:
-    answer = {}
+def _judge(
+    host: Host, subject: Subject, done: subprocess.CompletedProcess[str], env: dict[str, str]
+) -> Note:
+    answer, asides = {}, host.asides(Answer(notice="any"))
     with suppress(ValueError, TypeError):
-        answer = dict(json.loads(done.stdout))
+        answer = dict(json.loads(done.stdout.rstrip().split("\n")[-1] if asides else done.stdout))
     if answer.get("decision") == "block" and BLOCKED in str(answer.get("reason")):
-        return ok(f"The hook in {source.name} blocked a scratch failure.")
+        return ok(f"The hook in {subject.name} blocked a scratch failure.")
     if BLOCKED in done.stdout and not answer:
-        return _failed(source, "prints other text beside its answer, so Claude Code drops it")
+        return _failed(subject, f"prints other text beside its answer, so {host.title} drops it")
     if done.returncode == 127 or not (done.returncode or done.stdout or _is_found(done.args, env)):
         return fault(
-            f"The hook in {source.name} cannot find {settings.PROGRAM}, so it does nothing.",
+            f"The hook in {subject.name} cannot find {entries.PROGRAM}, so it does nothing.",
             "Install loopctl on PATH (`pipx install` a clone or git URL, not PyPI), "
-            "or run `loopctl init --scope local`, which records the program's full path.",
+            f"or run `loopctl init{_personal(host)}`, which records the program's full path.",
         )
     said = answer.get("systemMessage") or done.stderr.strip()[-300:] or done.stdout or "no output"
-    return _failed(source, f"let a scratch failure through (exit {done.returncode}: {said})")
+    return _failed(subject, f"let a scratch failure through (exit {done.returncode}: {said})")
 
 
 def _is_found(argv: list[str], env: dict[str, str]) -> bool:
@@ -97,5 +107,9 @@ def _is_found(argv: list[str], env: dict[str, str]) -> bool:
     return not looks or not subprocess.run(lookup, env=env, capture_output=True).returncode
 
 
-def _failed(source: Source, cause: str) -> Note:
-    return fault(f"The hook in {source.name} {cause}.", source.reinstall)
+def _personal(host: Host) -> str:
+    return " --scope local" if "local" in host.files else f" --host {host.name} --scope user"
+
+
+def _failed(subject: Subject, cause: str) -> Note:
+    return fault(f"The hook in {subject.name} {cause}.", subject.reinstall)

@@ -1,0 +1,79 @@
+"""Codex CLI."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from loopctl.core.events import Record
+from loopctl.hosts import entries
+from loopctl.hosts.entries import Json, Scope
+from loopctl.hosts.host import Event, Host, Occasion
+
+if TYPE_CHECKING:
+    from loopctl.hosts.notes import Note
+    from loopctl.workspace.repo import Repo
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+    shipped = "codex.json"
+    events: Mapping[str, Occasion] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "Stop": "stop",
+        "SessionEnd": "end",
+    }
+    files: Mapping[Scope, str] = {"project": ".codex/hooks.json", "user": "~/.codex/hooks.json"}
+    switch_files = (".codex/config.toml", "~/.codex/config.toml")
+    home_variable = "CODEX_HOME"
+    signs = (".codex",)
+    first_step = "Start `codex` here, and trust both the folder and its hooks when it asks."
+    shell_variable = "CODEX_THREAD_ID"
+    uneven = (
+        *("CODEX_APPLY_PATCH_", "CODEX_CI", "CODEX_SESSION_ID", "CODEX_THREAD_ID"),
+        *("CODEX_TOOL_CALL_ID", "CODEX_VERSION", "COLORTERM", "GH_PAGER", "GIT_PAGER", "PAGER"),
+    )
+    fixed: Mapping[str, str] = {"NO_COLOR": "1", "TERM": "dumb"} | dict.fromkeys(
+        ("LANG", "LC_ALL", "LC_CTYPE"), "C.UTF-8"
+    )
+
+    def recognises(self, sent: Json) -> bool:
+        return "/rollout-" in str(sent.get("transcript_path"))
+
+    def event(self, sent: Json) -> Event:
+        event = super().event(sent)
+        return event._replace(occasion="other") if sent.get("agent_id") else event  # a subagent's
+
+    def record(self, event: Event, root: str) -> Record:
+        from loopctl.hosts.codex.rollout import Rollout
+
+        return Rollout(str(event.sent.get("transcript_path") or ""), root)
+
+    def switches(self, content: Json) -> Json:
+        """Trust is recorded by an entry's position, so a hook put before ours turns ours off."""
+        seen = dict[str, int]()
+        moved = {}
+        for event, hook in entries.every(content):
+            if entries.is_ours(hook) and seen.get(event):
+                moved[f"the order of {event}"] = seen[event]
+            seen[event] = seen.get(event, 0) + 1
+        return moved
+
+    def turned_off(self, name: str, data: bytes) -> list[str]:
+        is_config = name in self.switch_files and b"hooks" in data
+        is_off = is_config and re.search(rb"(?m)^[^#\n]*hooks\W?\s*=\s*false", data)
+        return ["features.hooks"] if is_off else []
+
+    def digest(self, name: str, data: bytes) -> str | None:
+        if name in self.switch_files:
+            return entries.digest({}, dict.fromkeys(self.turned_off(name, data)))
+        return super().digest(name, data)
+
+    def adds_to_path(self, folder: str) -> bool:
+        return folder.endswith("/codex-path") or "/codex-arg0" in folder
+
+    def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
+        from loopctl.hosts.codex import trust
+
+        return trust.obstacles(start, self.first_step)

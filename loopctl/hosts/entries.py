@@ -1,0 +1,150 @@
+"""Reads hook entries from the JSON files in which every host keeps them."""
+
+import json
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from loopctl.core.errors import UsageError
+
+PROGRAM = "loopctl-hook"
+Scope = Literal["project", "local", "user"]
+Json = dict[str, Any]
+
+_KEYWORDS = ("if", "then", "else", "elif", "do", "!", "{")
+_LAUNCHERS = ("exec", "env", "timeout", "nice", "uv", "uvx", "poetry", "pdm", "pipx", "pipenv",
+              "hatch", "pixi", "conda", "direnv", "mise", "nix", "python", "python3")  # fmt: skip
+# What an entry can run beside our program, and still be nothing but ours.
+_GLUE = ("command", "[", "test", "cd", "echo", "printf", "grep", "exit", "true", "fi", "}")
+
+
+def parse(data: bytes, label: str, *, comments: bool = False) -> Json:
+    try:
+        text = data.decode("utf-8-sig").strip() or "{}"
+        content = json.loads(without_comments(text) if comments else text)
+    except UnicodeDecodeError:
+        raise UsageError(f"{label} is not UTF-8. It was left as it is.") from None
+    except (ValueError, RecursionError) as error:
+        rule = f"JSON allows no {'' if comments else 'comments or '}trailing commas"
+        raise UsageError(
+            f"{label} does not parse ({error}); {rule}. It was left as it is."
+        ) from None
+    if not isinstance(content, dict):
+        raise UsageError(f"{label} should hold a JSON object. It was left as it is.")
+    return content
+
+
+def without_comments(text: str) -> str:
+    if "//" not in text and "/*" not in text:
+        return text
+    return re.sub(r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/', lambda found: found[1] or "", text)
+
+
+def read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def lenient(data: bytes | None, *, comments: bool = False) -> Json:
+    """Like the hosts, takes a file that is missing or does not parse as empty."""
+    try:
+        return parse(data, "", comments=comments) if data else {}
+    except UsageError:
+        return {}
+
+
+def table(content: Json, key: str) -> Json:
+    value = content.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def every(content: Json) -> Iterator[tuple[str, Json]]:
+    """The hooks, each with its event, and with its group's matcher if there is one."""
+    for event, groups in table(content, "hooks").items():
+        for group in groups if isinstance(groups, list) else ():
+            yield from ((event, hook) for hook in members(group))
+
+
+def members(group: object) -> list[Json]:
+    """A host that has no groups lists its hooks directly."""
+    if not isinstance(group, dict) or not isinstance(hooks := group.get("hooks", [group]), list):
+        return []
+    matcher = {"matcher": group["matcher"]} if "matcher" in group else {}
+    return [hook | matcher for hook in hooks if isinstance(hook, dict)]
+
+
+def ours(content: Json) -> Iterator[tuple[str, Json]]:
+    return ((event, hook) for event, hook in every(content) if is_ours(hook))
+
+
+def command(hook: Json) -> str:
+    return str(hook.get("command") or hook.get("bash") or "")
+
+
+def is_ours(hook: Json) -> bool:
+    """Whether it runs our program. To mention the name is not to run it."""
+    line = command(hook)
+    as_shipped = f"; then {PROGRAM} " in line or f'"$call" | {PROGRAM} ' in line
+    return as_shipped or (PROGRAM in line and PROGRAM in _programs(line))
+
+
+def is_only_ours(hook: object) -> bool:
+    """Whether to remove it would lose nothing of the person's."""
+    if not isinstance(hook, dict) or not is_ours(hook):
+        return False
+    return all(program in (PROGRAM, *_GLUE) for program in _programs(command(hook)))
+
+
+def digest(content: Json, switches: Json) -> str | None:
+    """A checksum and a few words. They change only with what bears on whether our hooks run."""
+    found = sorted(json.dumps(entry, sort_keys=True) for entry in ours(content))
+    state = f"see {', '.join(sorted(switches))}" if switches else f"{len(found)} are left"
+    return f"{checksum([found, switches])} {state}" if found or switches else None
+
+
+def checksum(value: object) -> str:
+    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+
+
+def findable(program: str) -> str:
+    """For a file that is never committed, which may name a program that is not on PATH."""
+    import shlex
+    import shutil
+
+    beside = os.path.join(os.path.dirname(sys.executable), program)
+    return shlex.quote(beside) if not shutil.which(program) and os.path.exists(beside) else program
+
+
+def _programs(line: str) -> list[str]:
+    """What a shell line starts, and ">" for each file that it writes."""
+    import shlex
+
+    lexer = shlex.shlex(line.replace("\n", ";"), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:  # an open quote, in what may be a bare path
+        words = [line]
+    programs, current = [], list[str]()
+    for word, following in zip([*words, ";"], [*words[1:], ";", ";"], strict=False):
+        if word in (">", ">>", "&>") and following != "/dev/null":
+            programs.append(">")
+        if not word.strip(";&|()"):
+            programs += _started(current)
+            current = []
+        elif current or not (word in _KEYWORDS or re.match(r"\w+=", word)):
+            current.append(word)
+    return programs
+
+
+def _started(words: list[str]) -> list[str]:
+    names = [os.path.basename(word) for word in words]
+    if names[:1] in (["sh"], ["bash"], ["zsh"]) and len(words) > 2 and words[1].endswith("c"):
+        return _programs(words[2])
+    return [PROGRAM] if PROGRAM in names and names[0] in _LAUNCHERS else names[:1]

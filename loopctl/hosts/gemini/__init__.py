@@ -1,0 +1,117 @@
+"""Gemini CLI."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from loopctl.core.events import Record, Stop
+from loopctl.hosts import entries
+from loopctl.hosts.entries import Json, Scope
+from loopctl.hosts.host import Event, Host, Occasion, positive, without_git_settings
+
+if TYPE_CHECKING:
+    from loopctl.hosts.notes import Note
+    from loopctl.workspace.repo import Repo
+
+_GIT_SETTINGS = ("credential.helper", "core.fsmonitor", "core.hooksPath", "core.sshCommand",
+                 "core.pager", "core.editor", "sequence.editor")  # fmt: skip
+_EMPTIED = ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")  # in its shell; a hook's value is kept
+
+
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    shipped = "gemini.json"
+    events: Mapping[str, Occasion] = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "AfterAgent": "stop",
+        "SessionEnd": "end",
+    }
+    files: Mapping[Scope, str] = {
+        "project": ".gemini/settings.json",
+        "user": "~/.gemini/settings.json",
+    }
+    allows_comments = True
+    signs = (".gemini", "GEMINI.md")
+    first_step = "Start `gemini` at the repository's root, and trust the folder when it asks."
+    default_timeout = 60.0
+    shell_variable = "GEMINI_CLI"
+    uneven = (
+        *(
+            "GEMINI_CLI",
+            "GEMINI_CWD",
+            "GEMINI_PLANS_DIR",
+            "GEMINI_PROJECT_DIR",
+            "GEMINI_SESSION_ID",
+        ),
+        *("GCM_INTERACTIVE", "GH_PROMPT_DISABLED", "GIT_ASKPASS", "GIT_CONFIG_NOSYSTEM"),
+        *("GIT_CONFIG_SYSTEM", "GIT_PAGER", "GIT_TERMINAL_PROMPT", "PAGER", "SSH_ASKPASS"),
+    )
+    fixed: Mapping[str, str] = {"TERM": "xterm-256color"}
+
+    def recognises(self, sent: Json) -> bool:
+        is_its_session = os.environ.get("GEMINI_SESSION_ID", "") == sent.get("session_id")
+        return is_its_session or sent.get("hook_event_name") in ("BeforeAgent", "AfterAgent")
+
+    def event(self, sent: Json) -> Event:
+        event = super().event(sent)
+        if event.prompt.startswith("<hook_context>"):  # headless, a start's context comes first
+            return event._replace(prompt=event.prompt.partition("</hook_context>")[2].lstrip())
+        return event
+
+    def record(self, event: Event, root: str) -> Record:
+        from loopctl.hosts.gemini.chat import Chat
+
+        return Chat(str(event.sent.get("transcript_path") or ""), root, event.session)
+
+    def stop(self, event: Event, stop: Stop) -> Stop:
+        from loopctl.hosts.gemini.chat import last_message
+
+        # The event joins all the replies since the person's prompt.
+        replies = str(event.sent.get("prompt_response") or "")
+        last = last_message(str(event.sent.get("transcript_path") or "")).strip()
+        return stop._replace(last_message=last if last and last in replies else replies)
+
+    def drops_context(self, event: Event) -> bool:
+        return event.origin == "clear"
+
+    def home(self, folder: str) -> str:
+        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), folder)
+
+    def switches(self, content: Json) -> Json:
+        config = entries.table(content, "hooksConfig")
+        is_off = config.get("enabled") is False or "loopctl" in str(config.get("disabled"))
+        return {"hooksConfig": [config.get("enabled"), config.get("disabled")]} if is_off else {}
+
+    def timeout(self, hook: Json) -> float:
+        return (positive(hook.get("timeout")) or 0) / 1000 or self.default_timeout
+
+    def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
+        kept = {name: value for name, value in variables.items() if value or name not in _EMPTIED}
+        return super().evened(without_git_settings(kept, _GIT_SETTINGS), root)
+
+    def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
+        from loopctl.hosts.notes import fault
+
+        if start != repo.root and not self.stop_hooks(self.load(start, self.files["user"])):
+            text = f"Started in this subdirectory, {self.title} does not read the root's hooks."
+            yield fault(text, f"Start it in {repo.root}.")
+        if not self._trusts(start):
+            yield fault(
+                f"{self.title} does not trust this folder, so no hook runs.", self.first_step
+            )
+
+    def _trusts(self, folder: str) -> bool:
+        """As in Gemini, the longest rule that covers the folder decides."""
+        if given := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE"):
+            return given == "true"
+        security = entries.table(self.load(folder, self.files["user"]), "security")
+        if entries.table(security, "folderTrust").get("enabled") is False:
+            return True
+        rules = self.load(folder, "~/.gemini/trustedFolders.json")
+        for path in sorted(rules, key=len, reverse=True):
+            covered = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
+            if os.path.join(folder, "").startswith(os.path.join(os.path.realpath(covered), "")):
+                return bool(rules[path] != "DO_NOT_TRUST")
+        return False
