@@ -182,7 +182,7 @@ def test_from_a_subdirectory_only_local_hooks_work(team):
         ({"timeout": "600"}, '"timeout"'),
         ({"command": "true"}, "no Stop hook"),
         ({"command": "echo hello; loopctl-hook"}, "prints other text"),
-        ({"command": "true loopctl-hook"}, "let a scratch failure through"),
+        ({"command": "true || loopctl-hook"}, "let a scratch failure through"),
         ({"command": "/gone/loopctl-hook"}, "cannot find loopctl-hook"),
         ({"command": "/gone/loopctl-hook", "args": []}, "could not be started"),
     ],

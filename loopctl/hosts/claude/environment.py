@@ -2,10 +2,7 @@
 
 import os
 import re
-import shlex
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping
 
 from loopctl.core.errors import LoopctlError
@@ -53,6 +50,10 @@ def _is_the_agents(path: str, record: Transcript, root: str) -> bool:
 
 
 def _sourced(scripts: list[str], root: str) -> dict[str, str]:
+    import shlex
+    import shutil
+    import tempfile
+
     own = os.environ.get("CLAUDE_CODE_SHELL") or os.environ.get("SHELL", "")
     shell = (own.endswith(("bash", "zsh")) and shutil.which(own)) or shutil.which("bash") or "sh"
     sources = "".join(f". {shlex.quote(script)}\n" for script in scripts)
