@@ -37,6 +37,10 @@ def _phpunit(names: list[str]) -> str:
     return f"/^({_any_of(names)})\\b/"
 
 
+def _surefire(names: list[str]) -> str:
+    return ",".join(f"{name}*" for name in names)  # with their nested classes
+
+
 def _dotnet(names: list[str]) -> str:
     return "|".join(f"FullyQualifiedName~{name}" for name in names)
 
@@ -63,7 +67,7 @@ _RUNNERS = {
     "rspec": _Runner(r"[^:]+? > (?P<name>.+)", "{file}:{line}", _any_of, file_id="{file}"),
     "minitest": _Runner(r"(?P<name>.+?#test_.*)", pattern=_minitest),
     "phpunit": _Runner(r"(?P<name>[\w\\]+::\w+).*", pattern=_phpunit, file_id="{file}"),
-    "surefire": _Runner(r"(?P<name>[\w.$]+)#.+", pattern=",".join, file_name="{stem}"),
+    "surefire": _Runner(r"(?P<name>[\w.]+)[\w$]*#.+", pattern=_surefire, file_name="{stem}"),
     "gradle": _Runner(r"(?P<name>[\w.]+) > .+", "--tests={name}*", file_id="--tests={stem}*"),
     "ctest": _Runner(r"(?P<name>.+?)(?: > .+)?", pattern=lambda names: f"^({_any_of(names)})$"),
     "gtest": _Runner(r"(?P<name>\S+\.\S+)", pattern=":".join),

@@ -58,6 +58,7 @@ _READERS = _TEST_RUNNERS | _LINTERS
 class _Part(NamedTuple):
     """What one tool reported in one task."""
 
+    task: str
     tool: str
     tally: Tally
     failures: tuple[Failure, ...]
@@ -90,7 +91,7 @@ def read_junit(reports: str | Sequence[str], *, check: str, root: str, cwd: str)
 def _parts(output: Log, check: str, places: Places) -> list[_Part]:
     with suppress(Exception):  # a reader's bug must not lose the verdict, which is the exit code's
         return [
-            _Part(tool, tally, task.claim(tally.failures(check)))
+            _Part(task.name, tool, tally, task.claim(tally.failures(check)))
             for task in tasks.split(output, places)
             for tool, tally in _run_readers(task).items()
         ]
@@ -113,6 +114,7 @@ def _run_readers(task: tasks.Task) -> dict[str, Tally]:
 def _green(parts: list[_Part], output: Log) -> Reading:
     finished = [part for part in parts if part.tally.stated is not None]
     counts = _counts(parts, output)
+    outside_tasks = _counts([part for part in parts if not part.task], output)
     return Reading(
         failures=(),
         tool=_names(finished) or None,
@@ -120,7 +122,7 @@ def _green(parts: list[_Part], output: Log) -> Reading:
         counts=counts,
         masked=_failures([p for p in parts if p.tool in _TEST_RUNNERS and p.tally.stated]),
         no_tests=counts is not None and counts.ran == 0,
-        cached=tasks.all_replayed(output),
+        cached=not (outside_tasks and outside_tasks.ran) and tasks.all_replayed(output),
     )
 
 

@@ -8,6 +8,7 @@ from loopctl.checks.readers.tally import Draft, Tally
 
 _LAYOUT = Layout(
     heading=r"(?P<file>/.*)",
+    opens=r"/",
     starts=(rf" +{LINE}:{COLUMN} +error +(?P<text>.+)",),
     totals=r"✖ \d+ problems? \(\d+ errors?, \d+ warnings?\)$",
     partial=r" +\d+:\d+ +error +Parsing error",

@@ -24,9 +24,11 @@ _ANNOUNCEMENTS = {
 _CUES = {": cache ", "$ ", "> nx run ", " | ", "Attaching to "}
 _CONTAINERS = re.compile(r"Attaching to ([\w.-]+(?:, [\w.-]+)*)$")
 _PREFIX = re.compile(r"\S+:(?= |$)|\S+ \S+:(?= |$)|\S+ +\|(?= |$)")
-# Unless it streams, Nx prints each task's output under its announcement, with no prefix.
-_NX_TASK = re.compile(r".{0,15}> nx run ([^\s:]+):")
-_NX_END = " NX  "
+# Nx unless it streams, and Turborepo on GitHub, print a task's output under a heading instead.
+_NX_HEADING = re.compile(r".{0,15}> nx run ([^\s:]+):")
+_TURBO_HEADING = re.compile(r"(?:::group::)?([^\s:]+):\S+$")
+_TURBO_START = ("cache miss, ", "cache hit, ", "cache bypass, ")
+_AFTER_TASKS = (" NX  ", " Tasks: ")
 
 # The line with which each runner sums up, and the form that it takes when nothing ran.
 # Go's test cache is not here: its key is what the tests really read, so it cannot be stale.
@@ -60,15 +62,11 @@ class Task(NamedTuple):
 def split(log: Log, places: Places) -> list[Task]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
     names = dict(_announced(log))
-    if not names:
+    grouped = any(line.startswith(_TURBO_START) for line in log.lines(near=_TURBO_START))
+    if not names and not grouped:
         return [Task("", log, places)]
     outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
-    section = ""
-    for line in log.lines():
-        if heading := _NX_TASK.match(line):
-            section = heading[1]
-        elif line.startswith(_NX_END):
-            section = ""
+    for section, line in _under_headings(log):
         prefix = found[0] if (found := _PREFIX.match(line)) else ""
         if name := names.get(" ".join(prefix.split())):
             outputs[name, prefix].write(f"{line[len(prefix) + 1 :]}\n".encode())
@@ -98,6 +96,19 @@ def _announced(log: Log) -> Iterator[tuple[str, str]]:
         for pattern, prefix in announcements:
             if task := pattern.match(line):
                 yield prefix.format_map(task.groupdict()), task["name"] or "."
+
+
+def _under_headings(log: Log) -> Iterator[tuple[str, str]]:
+    """Each line, with the package whose heading it stands under, if any."""
+    package = previous = ""
+    for line in log.lines():
+        turbo = _TURBO_HEADING.match(previous) if line.startswith(_TURBO_START) else None
+        if heading := turbo or _NX_HEADING.match(line):
+            package = heading[1]
+        elif line.startswith(_AFTER_TASKS):
+            package = ""
+        previous = line
+        yield package, line
 
 
 def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> Task:

@@ -128,7 +128,7 @@ def test_the_documented_templates_select_the_failing_tests(project, run, case):
     ("name", "template", "words"),
     [
         ("playwright", "{ids}", ["e2e/cart.spec.js:5", "e2e/cart.spec.js:8"]),
-        ("surefire", "-Dtest={pattern}", ["-Dtest=shop.CartTest"]),
+        ("surefire", "-Dtest={pattern}", ["-Dtest=shop.CartTest*"]),
         ("gradle", "{ids}", ["--tests=CartTest*"]),
         ("gtest", "{pattern}", ["Cart.Discount:Cart.Guest:All/Rows.IsOne/1"]),
         (
@@ -156,7 +156,7 @@ def test_each_runner_gets_its_own_kind_of_selector(read, captured, name, templat
         ("jest", "t -t={pattern} {files}", "app/a.test.js", "t -t=. a.test.js"),
         ("go", "t -run {pattern} {packages}", "app/a/a_test.go", "t -run . ./a"),
         ("rspec", "t {ids}", "app/spec/a_spec.rb", "t spec/a_spec.rb"),
-        ("surefire", "t -Dtest={pattern}", "app/src/ATest.java", "t -Dtest=ATest"),
+        ("surefire", "t -Dtest={pattern}", "app/src/ATest.java", "t -Dtest='ATest*'"),
         ("gradle", "t {ids}", "app/src/ATest.kt", "t '--tests=ATest*'"),
         ("mocha", "t --grep {pattern}", "app/a.test.js", None),
         ("cargo", "t {ids}", "app/tests/a.rs", None),

@@ -63,6 +63,11 @@ def test_a_replay_is_told_from_a_run(read, captured, runner):
     ("output", "cached"),
     [
         ("Cached:    2 cached, 3 total\n", False),
+        ("Cached:    3 cached, 3 total\n2 passed in 0.1s\n", False),
+        (
+            "a:t: cache hit, replaying logs\na:t: 2 passed in 0.1s\nCached: 1 cached, 1 total\n",
+            True,
+        ),
         ("Cached:    0 cached, 0 total\n", False),
         ("Cached:    3 cached, 3 total\nCached:    0 cached, 1 total\n", False),
         ("3 actionable tasks: 1 from cache, 2 up-to-date\n", True),

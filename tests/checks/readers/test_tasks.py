@@ -11,7 +11,7 @@ def prefixed(prefix, output):
     return [prefix + line for line in output.decode().splitlines(keepends=True)]
 
 
-@pytest.mark.parametrize("name", ["turbo", "pnpm", "nx-static", "nx-stream"])
+@pytest.mark.parametrize("name", ["turbo", "turbo-grouped", "pnpm", "nx-static", "nx-stream"])
 def test_each_packages_output_is_read_on_its_own(read, captured, project, name):
     reading = read(captured(f"styles/{name}.txt"), root=project(PACKAGES))
     assert [(f.id, f.path, f.line) for f in reading.failures] == [
