@@ -84,7 +84,7 @@ class _Work:
         self.job, self.now, self._waited_since = job, now, waited_since
         options = job.options
         given = options.environment() if options.environment else None
-        self._variables = checks_environment(given, _hidden(job))
+        self._variables = checks_environment(given, options.hidden_from(job.policy))
         self._runs = job.project.ledger.load("runs", Runs) or Runs()
         shell = Shell(job.project.repo, options.deadline, given=self._variables)
         self._schedule = Schedule(shell, job.policy.loop.jobs, options.progress, self._runs.seconds)
@@ -233,15 +233,6 @@ class _Work:
 def _as_asked(check: Check, job: Job) -> Check:
     reruns, timeout = max(check.reruns, job.options.reruns), max(check.timeout, job.options.timeout)
     return check._replace(reruns=reruns, timeout=timeout)
-
-
-def _hidden(job: Job) -> tuple[str, ...]:
-    """Wherever one model's key is kept from the checks, so is the reviewer's."""
-    if not job.options.hidden or not job.policy.review:
-        return job.options.hidden
-    from loopctl.review import backends
-
-    return (*job.options.hidden, *backends.credentials(job.policy.review))
 
 
 def _is_output(job: Job, path: str) -> bool:

@@ -34,6 +34,14 @@ class Options(NamedTuple):
     deadline: float = float("inf")
     progress: Progress = lambda name, result: None
 
+    def hidden_from(self, policy: Policy) -> tuple[str, ...]:
+        """Wherever one model's key is kept from the checks, so is the reviewer's."""
+        if not self.hidden or not policy.review:
+            return self.hidden
+        from loopctl.review import backends
+
+        return (*self.hidden, *backends.credentials(policy.review))
+
 
 class Job(NamedTuple):
     project: Project

@@ -1,8 +1,8 @@
 """Remembers each check's last full run, and says when its pass can spare a stop another."""
 
-import hashlib
 import json
 import re
+from _blake2 import blake2b  # hashlib would load OpenSSL, at a tenth of a stop's cost
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class Runs(NamedTuple):
 def conditions(job: Job, now: Moment, variables: Mapping[str, str]) -> str:
     """A digest, so that no variable's value is ever stored."""
     described = [now.tree, now.ignore_rules, job.checkout.policy, sorted(variables.items())]
-    return hashlib.sha256(json.dumps(described).encode()).hexdigest()
+    return blake2b(json.dumps(described).encode(), digest_size=32).hexdigest()
 
 
 def reusable(job: Job, run: FullRun | None, wanted: str, waited_since: float | None) -> bool:

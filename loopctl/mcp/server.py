@@ -1,88 +1,87 @@
-"""`loopctl mcp`: tools that read or measure. A person's verbs are absent, not refused."""
+"""MCP on stdio, for tools alone.
 
-import asyncio
+A client gives a server about two seconds before its first turn goes ahead without the tools, and
+the MCP SDK can take longer than that to import.
+"""
+
 import json
+import subprocess
 import sys
-from contextlib import suppress
-from importlib.metadata import version
-from subprocess import DEVNULL, PIPE
-from typing import Annotated
+import threading
+from typing import Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
-from pydantic import Field
+from loopctl.core.version import VERSION
+from loopctl.mcp.catalog import INSTRUCTIONS, TOOLS
 
-_INSTRUCTIONS = """\
-loopctl judges this project's work. Call check before you say that a change is done, and fix the
-cause of each failure. Never weaken a test, a check or the policy to pass: if one seems wrong,
-gather the evidence and recommend a change to the person. "unverified" is not a pass."""
+PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+NOT_JSON, NO_SUCH_METHOD = -32700, -32601
 
-Base = Annotated[
-    str | None,
-    Field(
-        description="A branch, such as origin/main, to take the policy and the diff from.",
-        pattern=r"^[^\s-]\S*$",
-        max_length=300,
-    ),
-]
+Packet = dict[str, Any]
 
 
-async def status() -> str:
-    """The recorded verdict of the files as they are now, with what failed. Runs nothing."""
-    return await _call("status")
+class Server:
+    def __init__(self) -> None:
+        self._calls: dict[str, subprocess.Popen[bytes]] = {}  # by the request's id
+        self._writing = threading.Lock()
 
+    def serve(self) -> None:
+        try:
+            for line in filter(bytes.strip, sys.stdin.buffer):
+                try:
+                    packet = json.loads(line)
+                    self._handle(packet.get("id"), packet.get("method"), packet.get("params") or {})
+                except (ValueError, AttributeError):
+                    self._send(None, error={"code": NOT_JSON, "message": "Not a JSON-RPC message."})
+        finally:
+            for id in list(self._calls):
+                self._cancel(id)
 
-async def check(base: Base = None) -> str:
-    """Run the project's formatters and checks, and flag weakened tests. Enters no verdict.
+    def _handle(self, id: object, method: object, given: Packet) -> None:
+        match method:
+            case "notifications/cancelled":
+                self._cancel(repr(given.get("requestId")))
+            case _ if id is None or method is None:
+                pass  # another notification, or a response
+            case "initialize":
+                self._send(id, result=_introduction(given.get("protocolVersion")))
+            case "ping":
+                self._send(id, result={})
+            case "tools/list":
+                self._send(id, result={"tools": TOOLS})
+            case "tools/call":
+                self._call(id, given)
+            case _:
+                self._send(id, error={"code": NO_SUCH_METHOD, "message": "Method not found."})
 
-    Where loopctl's hooks do not run, pass the default branch as `base` to see the flags.
-    """
-    return await _call("check", base=base)
+    def _call(self, id: object, given: Packet) -> None:
+        """In a process of its own: a thread could not be made to end its checks on a cancel."""
+        request = json.dumps([given.get("name"), given.get("arguments") or {}]).encode()
+        # -P keeps the project's own files from standing in for our modules.
+        argv = (sys.executable, "-P", "-m", "loopctl.mcp.tools")
+        process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._calls[repr(id)] = process
 
+        def finish() -> None:
+            text = process.communicate(request)[0].decode()
+            content = [{"type": "text", "text": text or "unverified: loopctl broke. See its log."}]
+            if self._calls.pop(repr(id), None):
+                self._send(id, result={"content": content, "isError": bool(process.returncode)})
 
-async def diff(
-    offset: Annotated[int, Field(ge=0, description="Where to go on in a long diff.")] = 0,
-) -> str:
-    """The change that has not been verified yet, as a patch."""
-    return await _call("diff", offset=offset)
+        threading.Thread(target=finish).start()
 
-
-async def log(last: Annotated[int, Field(ge=1, le=200)] = 30) -> str:
-    """The latest prompts and attempts, each with its verdict, oldest first."""
-    return await _call("log", last=last)
-
-
-async def review(base: Base = None) -> str:
-    """Have a fresh model call look for bugs and unmet criteria in the diff. It costs money."""
-    return await _call("review", base=base)
-
-
-async def handoff() -> str:
-    """A brief of failed work: the request, what still fails and what each attempt did."""
-    return await _call("handoff")
-
-
-def server() -> MCPServer[None]:
-    served = MCPServer[None](
-        "loopctl", instructions=_INSTRUCTIONS, version=version("loopctl"), log_level="WARNING"
-    )
-    for tool in (status, check, diff, log, review, handoff):
-        hints = ToolAnnotations(read_only_hint=tool not in (check, review))
-        served.add_tool(tool, annotations=hints, structured_output=False)
-    return served
-
-
-async def _call(tool: str, **arguments: object) -> str:
-    """In a process of its own: a thread could not be made to end its checks on a cancel."""
-    # -P keeps the project's own files from standing in for our modules.
-    argv = (sys.executable, "-P", "-m", "loopctl.mcp.tools", tool, json.dumps(arguments))
-    process = await asyncio.create_subprocess_exec(*argv, stdin=DEVNULL, stdout=PIPE)
-    try:
-        output, _ = await process.communicate()
-    finally:
-        with suppress(ProcessLookupError):
+    def _cancel(self, id: str) -> None:
+        if process := self._calls.pop(id, None):
             process.terminate()
-    if process.returncode:
-        raise ToolError(output.decode() or "unverified: loopctl broke. See the server's log.")
-    return output.decode()
+
+    def _send(self, id: object, **body: object) -> None:
+        with self._writing:
+            print(json.dumps({"jsonrpc": "2.0", "id": id, **body}), flush=True)
+
+
+def _introduction(wanted: object) -> Packet:
+    return {
+        "protocolVersion": wanted if wanted in PROTOCOLS else PROTOCOLS[-1],
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "loopctl", "version": VERSION},
+        "instructions": INSTRUCTIONS,
+    }

@@ -1,4 +1,4 @@
-"""What the MCP server's tools do. Each call is one process: `python -m` this, TOOL, ARGUMENTS.
+"""What the MCP server's tools do. Each call is one process, with the request on its stdin.
 
 Every caller counts as an agent, so nothing here enters a verdict.
 """
@@ -9,6 +9,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt, ValidationError, validate_call
 
 from loopctl import hosts
 from loopctl.actions import status as looking
@@ -27,13 +30,15 @@ from loopctl.system.text import plain
 MAX_CHARACTERS = 20_000
 _PAGE = MAX_CHARACTERS - 200  # leaves room to say where the next one starts
 
+Base = Annotated[str | None, Field(pattern=r"^[^\s-]\S*$", max_length=300)]
+
 
 def status(project: Project) -> str:
     found = looking.status(project, by_agent=True)
     return _document(project, found.report, *found.remarks)
 
 
-def check(project: Project, base: str | None) -> str:
+def check(project: Project, base: Base = None) -> str:
     from loopctl.actions import check_base
     from loopctl.gate.gather import Options
 
@@ -51,7 +56,7 @@ def check(project: Project, base: str | None) -> str:
     return _document(project, report)
 
 
-def diff(project: Project, offset: int) -> str:
+def diff(project: Project, offset: NonNegativeInt = 0) -> str:
     patch, remark = looking.diff(project, by_agent=True, inline=True)
     if not patch:
         return remark
@@ -62,11 +67,11 @@ def diff(project: Project, offset: int) -> str:
     return patch[offset:end] + (more if end < len(patch) else "")
 
 
-def log(project: Project, last: int) -> str:
+def log(project: Project, last: Annotated[int, Field(ge=1, le=200)] = 30) -> str:
     return "\n".join(looking.log(project).split("\n")[-last:])
 
 
-def review(project: Project, base: str | None) -> str:
+def review(project: Project, base: Base = None) -> str:
     from loopctl.actions import review as reviews
 
     task = reviews.assignment(project, base, (), by_agent=True)
@@ -88,18 +93,25 @@ def _bounded(text: str) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
 
 
-def _call(name: str, arguments: str) -> str:
+def _call(name: object, arguments: Any) -> str:
     tools: tuple[Callable[..., str], ...] = (status, check, diff, log, review, looking.handoff)
+    tool = next((tool for tool in tools if tool.__name__ == name), None)
+    if not tool or not isinstance(arguments, dict):
+        raise UsageError(f"there is no tool {json.dumps(name)} with such arguments.")
     if not (repo := projects.find(os.getcwd())):
         raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
-    [tool] = (tool for tool in tools if tool.__name__ == name)
-    return tool(Project(repo, hosts.wiring), **json.loads(arguments))
+    validated = validate_call(tool, config={"arbitrary_types_allowed": True})
+    try:
+        return validated(Project(repo, hosts.wiring), **arguments)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"`{problem['loc'][0]}`: {problem['msg']}.") from None
 
 
 def main() -> None:
     interrupt_on_termination()
     try:
-        text, code = _call(*sys.argv[1:]), 0
+        text, code = _call(*json.load(sys.stdin)), 0
     except (LoopctlError, OSError) as error:
         text, code = str(error), 1
     sys.stdout.buffer.write(_bounded(plain(text)).encode())

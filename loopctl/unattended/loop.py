@@ -7,16 +7,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from loopctl.checks.execute import Shell
+from loopctl.checks.runner import obstacle
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
 from loopctl.gate import authorship, turns
-from loopctl.gate import stop as gate
 from loopctl.gate.gather import Options
 from loopctl.gate.handoff import brief
 from loopctl.gate.project import Project
-from loopctl.gate.stop import Outcome
+from loopctl.gate.stop import Outcome, stop
 from loopctl.report import summary
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.agent import Agent, Ask, Cut
@@ -45,8 +46,8 @@ class RunLimits(NamedTuple):
 class Abandoned(Exception):
     """The work will not be judged."""
 
-    def __init__(self, cut: Cut, cause: str) -> None:
-        self.cut, self.cause = cut, cause
+    def __init__(self, ending: str, cause: str) -> None:
+        self.ending, self.cause = ending, cause
 
 
 def policy_for_run(project: Project) -> Policy:
@@ -82,21 +83,30 @@ class Runner:
     def perform(self, task: str) -> Report:
         """Whatever happens there is a report, and no turn is left open."""
         try:
+            self._rehearse()
             while not (report := self._session(task)):
                 self._end_turn()
             self._end_turn()
             return self._conclude(report)
         except KeyboardInterrupt:
-            cut, cause = "interrupted", INTERRUPTED
+            ending, cause = "interrupted", INTERRUPTED
         except Abandoned as abandoned:
-            cut, cause = abandoned.cut, abandoned.cause
+            ending, cause = abandoned.ending, abandoned.cause
         except (LoopctlError, OSError) as error:
-            cut, cause = "error", str(error)
-        self.account.ended = cut
+            ending, cause = "error", str(error)
+        self.account.ended = ending
         with suppress(LoopctlError, OSError, KeyboardInterrupt):  # the cause in hand matters more
             self._end_turn()
             self._keep_brief()
         return Report(self._tree, trouble=cause)
+
+    def _rehearse(self) -> None:
+        """No model is paid for work that could not be judged."""
+        hidden = self._options.hidden_from(self._policy)
+        shell = Shell(self._project.repo, self._deadline, hidden)
+        for check in self._policy.checks:
+            if cause := obstacle(shell, check):
+                raise Abandoned("trouble", f"{check.name}: {cause} No model was asked.")
 
     def _session(self, task: str) -> Report | None:
         """The final report, or None if a fresh session should take over."""
@@ -147,8 +157,8 @@ class Runner:
     def _judge(self, task: str, *, cap: int | None) -> Outcome:
         """A stop at its `cap` of blocks is the last, and so takes no shortcut."""
         started = time.monotonic()
-        stop = Stop(self._caller, self._deadline, self.account.last_message, block_cap=cap)
-        outcome = gate.stop(self._project, stop, self._options._replace(task=task))
+        event = Stop(self._caller, self._deadline, self.account.last_message, block_cap=cap)
+        outcome = stop(self._project, event, self._options._replace(task=task))
         report = outcome.report
         self._tree = report.tree
         self._slowest_gate = max(self._slowest_gate, time.monotonic() - started)
@@ -156,7 +166,7 @@ class Runner:
             self.account.review_cost += usage.cost_usd or 0
             self.account.cost_complete &= usage.cost_usd is not None
         if outcome.decision.release == "question":
-            self.account.question = stop.question
+            self.account.question = event.question
         # The gate's own notice speaks to a person who is in the session.
         self._tell(f"Attempt {self.account.sessions[-1].attempts}: {summary.tally(report)}")
         return outcome

@@ -5,12 +5,11 @@ import json
 import sys
 import time
 from contextlib import asynccontextmanager
+from pathlib import Path
 
-import pytest
 from mcp import Client, StdioServerParameters
 
-from loopctl.cli.mcp import mcp
-from loopctl.core.errors import UsageError
+import loopctl
 from loopctl.mcp.tools import MAX_CHARACTERS
 from loopctl.system.processes import is_alive
 from loopctl.testing import findings, tool
@@ -45,7 +44,8 @@ async def call(client, name, *, fails=False, **arguments):
 def test_the_real_client_is_offered_six_tools_and_its_check_enters_no_verdict(box):
     box.commit(PROJECT)
     assert box.run("claude", "mcp", "add", "loopctl", "--", "loopctl", "mcp").code == 0
-    turn = box.turn("Check", tool("mcp__loopctl__check"), "Done.", args=("mcp__loopctl",))
+    wait = {"CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000"}  # however busy this machine is
+    turn = box.turn("Check", tool("mcp__loopctl__check"), "Done.", args=("mcp__loopctl",), env=wait)
     start = next(event for event in turn.events if event.get("subtype") == "init")
     offered = {name for name in start["tools"] if name.startswith("mcp__")}
     assert offered == {f"mcp__loopctl__{name}" for name in TOOLS}
@@ -128,7 +128,10 @@ def test_the_tools_cannot_reach_a_persons_decisions(box):
     } & set(loaded)
 
 
-def test_without_the_extra_it_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(UsageError, match=r"loopctl\[mcp\]"):
-        mcp()
+def test_the_server_answers_with_the_standard_library_alone_and_survives_junk(box):
+    ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
+    start = "from loopctl.mcp.server import Server; Server().serve()"
+    env = {"PYTHONPATH": str(Path(loopctl.__file__).parents[1])}
+    done = box.run(sys.executable, "-S", "-c", start, stdin=f"junk\n[]\n\n{ping}\n", env=env)
+    answers = [json.loads(line) for line in done.out.splitlines()]
+    assert ["error" in answer for answer in answers] == [True, True, False]

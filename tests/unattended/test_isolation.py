@@ -191,3 +191,11 @@ def test_runs_in_separate_worktrees_do_not_disturb_each_other(job):
     for run in runs:
         run.communicate(timeout=60)
     assert [run.returncode for run in runs] == [1, 0]
+
+
+def test_the_agent_gets_the_instructions_that_the_client_would_give_it(either):
+    box = either.box
+    box.commit({"AGENTS.md": "Mark one.", ".claude/rules/deep/style.md": "Mark two."})
+    (box.home / ".claude/CLAUDE.md").write_text("Mark three.")
+    either.run(either.says("good"))
+    assert [either.writer.heard().count(f"Mark {n}.") for n in ("one", "two", "three")] == [1, 1, 1]

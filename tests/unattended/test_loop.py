@@ -49,7 +49,7 @@ def test_the_last_report_is_of_full_checks_after_a_shortcut(job):
 def test_giving_up_after_a_narrowed_run_runs_every_check(job):
     job.add_policy('focus = "true {ids}"\n[checks.other]\nrun = "true"\n[loop]\nfresh_after = 1\n')
     done = job.run(job.says("a"), job.says("b"), args=("--max-sessions", "1"))
-    assert "Attempt 2: value failed\n" in done.err
+    assert "Attempt 2: value failed; other not run yet\n" in done.err
     assert (done.code, done.json["ended"]) == (1, "sessions")
     assert [check["how"] for check in done.json["checks"]] == ["ran", "ran"]
 
@@ -141,3 +141,16 @@ def test_a_client_that_gives_no_result_is_unverified_with_its_complaint(job):
     done = job.run(args=("--", "--no-such-option"))
     assert done.code == 3
     assert "--no-such-option" in done.json["causes"][0]
+
+
+@pytest.mark.parametrize("lacking", ['run = ".venv/bin/pytest"', 'run = "true"\nneeds = "false"'])
+def test_no_model_is_paid_for_work_that_could_not_be_judged(job, lacking):
+    job.add_policy(f"[checks.more]\n{lacking}\n")
+    done = job.run()
+    assert (done.code, done.json["ended"], job.writer.requests) == (3, "trouble", [])
+
+
+def test_markdown_gives_the_cost_of_the_whole_run(job):
+    body = job.box.home / "body.md"
+    done = job.run(job.says("good"), args=("--output", f"markdown={body}"))
+    assert f"cost ${done.json['cost_usd']:.2f}" in body.read_text()

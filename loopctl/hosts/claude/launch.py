@@ -11,12 +11,10 @@ from typing import Any
 
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import Policy
-from loopctl.hosts.claude import settings
+from loopctl.hosts.claude import instructions, settings
+from loopctl.review import backends
 from loopctl.shell import steps
 from loopctl.workspace.repo import Repo, environment
-
-INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md")
-MAX_INSTRUCTION_BYTES = 2**20
 
 _OWN_COMMANDS = ("loopctl check", "loopctl status", "loopctl diff")
 # These would take the work out of the worktree, or past the end of the run.
@@ -55,10 +53,16 @@ class Launch:
         theirs = _take(extra, "--append-system-prompt")
         theirs += [_read(path) for path in _take(extra, "--append-system-prompt-file")]
         notes = _UNATTENDED.format(commands="\n".join(f"- {command}" for command in commands))
+        is_bare = bool(os.environ.get("ANTHROPIC_API_KEY"))
+        given = [
+            *(instructions.of_user() if is_bare else ()),
+            *instructions.of_project(Path(repo.root)),
+        ]
+        reviewers_keys = backends.credentials(policy.review) if policy.review else ()
         files = {
-            "prompt": "\n\n".join([notes, *instructions(Path(repo.root)), *theirs]),
+            "prompt": "\n\n".join([notes, *given, *theirs]),
             "settings": json.dumps(_settings(repo, commands, _take(extra, "--settings"))),
-            "shell": f"unset {' '.join(settings.CREDENTIALS)}\n",
+            "shell": f"unset {' '.join((*settings.CREDENTIALS, *reviewers_keys))}\n",
         }
         if inherited := os.environ.get("CLAUDE_ENV_FILE"):
             files["shell"] = f". {shlex.quote(os.path.abspath(inherited))}\n{files['shell']}"
@@ -69,7 +73,7 @@ class Launch:
         self.arguments = [
             # `--bare` cannot use a login. `--safe-mode` can, but runs the repository's
             # `apiKeyHelper` and drops the person's `--mcp-config`.
-            *(["--bare"] if os.environ.get("ANTHROPIC_API_KEY") else []),
+            *(["--bare"] if is_bare else []),
             *("--setting-sources", "user", "--strict-mcp-config"),
             *("--settings", str(scratch / "settings")),
             *("--append-system-prompt-file", str(scratch / "prompt")),
@@ -81,29 +85,12 @@ class Launch:
         own = os.path.dirname(os.path.abspath(sys.argv[0]))  # so that `loopctl check` is found
         self.environment = {
             "CLAUDE_CODE_MAX_RETRIES": "3",  # the default of ten takes three minutes
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "600000",  # until each server is up or has failed
             **environment(),
             **_ENVIRONMENT,
             "CLAUDE_ENV_FILE": str(scratch / "shell"),
             "PATH": os.pathsep.join([*os.get_exec_path(), own]),
         }
-
-
-def instructions(root: Path) -> Iterator[str]:
-    """The project's CLAUDE.md and what it imports. No link or import leads out of the project."""
-    root = root.resolve()
-    waiting, seen = [root / name for name in INSTRUCTIONS], set[Path]()
-    while waiting:
-        path = Path(os.path.realpath(waiting.pop(0)))
-        if path in seen or not path.is_relative_to(root) or not os.path.isfile(path):
-            continue
-        seen.add(path)
-        name = path.relative_to(root)
-        if path.stat().st_size > MAX_INSTRUCTION_BYTES:
-            raise UsageError(f"{name} is over 1 MiB, too long to give to the agent. Shorten it.")
-        text = _read(str(path))
-        yield f"The project's instructions, from {name}:\n\n{text}"
-        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text)
-        waiting += [path.parent / name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", prose)]
 
 
 def _commands(policy: Policy) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Reads the events of `claude -p --output-format stream-json`, one at a time, keeping little."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from loopctl.core.events import Call
 from loopctl.core.policy import Check, Policy, Rule
 from loopctl.hosts.claude.transcript import Envelope, calls_in, succeeded
 from loopctl.rules import bearing
+from loopctl.shell.reading import only_reads
 from loopctl.system.text import one_line
 from loopctl.unattended.agent import Cut, Denial, Reply
 
@@ -19,9 +19,6 @@ MAX_RETRY_SECONDS = 60
 _LIMITS: dict[str, Cut] = {"error_max_turns": "turns", "error_max_budget_usd": "cost"}
 _SHOWN = ("command", "file_path", "pattern", "url", "query", "description")
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "mcp__")
-_LOOKING = re.compile(
-    r"\s*(cat|cd|echo|find|git (diff|log|show|status)|grep|head|loopctl|ls|pwd|rg|tail|true|wc)\b"
-)
 
 
 class Calls:
@@ -63,8 +60,8 @@ class Stream:
         self.reply, self.has_result = Reply(), False
         self._root, self._checks, self._record, self._tell = root, policy.checks, record, tell
         self._message: object = None
-        self._running: dict[str, Denial] = {}  # what to report of each call, should it be denied
-        self._writing = set[str]()
+        self._shown: dict[str, Denial] = {}  # what to report of each call, should it be denied
+        self._writing = set[str]()  # ids of the calls that may have written
 
     def read(self, line: bytes) -> None:
         if not line.startswith(b"{"):
@@ -83,6 +80,8 @@ class Stream:
                 self._on_result(event)
             case "system", "init" if faults := list(_faults(event)):
                 self.cut("error", f"Claude Code did not start properly: {'; '.join(faults)}")
+            case "system", "permission_denied":
+                self._deny(str(event.get("tool_use_id")))
             case "system", "api_retry":
                 self._on_retry(event)
 
@@ -100,7 +99,7 @@ class Stream:
         for call in calls_in([event], self._root):
             argument = next((call.arguments[n] for n in _SHOWN if n in call.arguments), "")
             shown = Denial(one_line(call.tool, 100), one_line(str(argument), 200))
-            self._running[call.id] = shown
+            self._shown[call.id] = shown
             self._writing |= {call.id} if _may_write(call, self._checks) else set()
             self._record.begin(call)
             self._tell(f"  {shown.tool} {shown.argument}")
@@ -108,19 +107,28 @@ class Stream:
     def _on_tool_results(self, event: Envelope) -> None:
         notes = {note.get("id"): note for note in _tables(event.get("tool_result_meta"))}
         for block in _tables((event.get("message") or {}).get("content")):
-            if not (shown := self._running.pop(id := str(block.get("tool_use_id")), None)):
-                continue
-            note, writes = notes.get(id, {}), id in self._writing
-            self._writing.discard(id)
+            id = str(block.get("tool_use_id"))
+            note = notes.get(id, {})
             self._record.finish(id, succeeded=succeeded(event, block))
             if note.get("call_ended") == "target_unavailable":
-                self._record.forget(id)
+                self._forget(id)
             elif (note.get("permission_decision") or {}).get("decision") == "reject":
-                self._record.forget(id)
-                self.reply = self.reply._replace(denials=(*self.reply.denials, shown))
-                self._tell(f"  denied: {shown.tool} {shown.argument}")
-            elif writes:
-                self.reply = self.reply._replace(wrote=True)
+                self._deny(id)
+            elif not block.get("is_error"):
+                self._shown.pop(id, None)
+        self.reply = self.reply._replace(wrote=bool(self._writing))
+
+    def _deny(self, id: str) -> None:
+        """Clients differ in which events say so, but the result lists all its own agent's."""
+        if shown := self._forget(id):
+            self.reply = self.reply._replace(denials=(*self.reply.denials, shown))
+            self._tell(f"  denied: {shown.tool} {shown.argument}")
+
+    def _forget(self, id: str) -> Denial | None:
+        self._record.forget(id)
+        self._writing.discard(id)
+        self.reply = self.reply._replace(wrote=bool(self._writing))
+        return self._shown.pop(id, None)
 
     def _on_retry(self, event: Envelope) -> None:
         status, wait = event.get("error_status"), (event.get("retry_delay_ms") or 0) / 1000
@@ -136,6 +144,8 @@ class Stream:
 
     def _on_result(self, event: Envelope) -> None:
         self.has_result, said = True, str(event.get("result") or "")
+        for denial in _tables(event.get("permission_denials")):
+            self._deny(str(denial.get("tool_use_id")))
         self.reply = self.reply._replace(session_cost=event.get("total_cost_usd"))
         if limit := _LIMITS.get(str(event.get("subtype"))):
             self.cut(limit)
@@ -151,10 +161,10 @@ def _may_write(call: Call, checks: Sequence[Check]) -> bool:
     """False of a call that only looks at the files or runs the checks."""
     if call.tool != "Bash":
         return call.tool.startswith(_EDITORS)
-    line = re.sub(r"2>(&1|/dev/null)", "", str(call.arguments.get("command")))
-    for check in checks:
-        line = line.replace(check.run.strip(), "true")
-    return ">" in line or not all(map(_LOOKING.match, re.split(r"[;&|\n]+", line.strip())))
+    line = str(call.arguments.get("command"))
+    for command in ("loopctl check", *(check.run.strip() for check in checks)):
+        line = line.replace(command, "true")
+    return not only_reads(line)
 
 
 def _faults(init: Envelope) -> Iterator[str]:
@@ -164,7 +174,7 @@ def _faults(init: Envelope) -> Iterator[str]:
     for error in _tables(init.get("plugin_errors")):
         yield f"plugin {error.get('plugin')}: {error.get('message')}"
     for server in _tables(init.get("mcp_servers")):
-        if server.get("status") in ("failed", "needs-auth"):
+        if server.get("status") in ("failed", "needs-auth", "pending"):
             yield f"MCP server {server.get('name')}: {server.get('status')}"
 
 

@@ -20,14 +20,14 @@ class Format(StrEnum):
 
 
 def render(report: Report, format: Format, extra: Mapping[str, object] | None = None) -> str:
-    """The whole document, ending in a newline. `extra` joins the top level of the JSON only."""
+    """The whole document, ending in a newline. `extra` joins the top level of the JSON."""
     match format:
         case Format.text:
             return text.render(report)
         case Format.json:
             return data.dump({**as_json(report), **(extra or {})})
         case Format.markdown:
-            return markdown.render(report)
+            return markdown.render(report) + markdown.cost_of_run(extra or {})
         case Format.junit:
             return junit.render(report)
         case Format.github:

@@ -5,7 +5,7 @@ HTML, whichever extensions the platform adds to Markdown.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from loopctl.core.evidence import Report, Result
 from loopctl.report.formats import words
@@ -35,6 +35,13 @@ def render(report: Report) -> str:
         blocks.append(f"Review: {words.review_outcome(review)}.")
         blocks.append("\n".join(_within(OMITTED_BYTES, omitted, len(review.omitted))))
     return words.inert("\n\n".join(filter(None, blocks))) + "\n"
+
+
+def cost_of_run(extra: Mapping[str, object]) -> str:
+    if "cost_usd" not in extra:
+        return ""
+    floor = "" if extra.get("cost_complete") else "at least "
+    return f"\nThe whole run, with its reviews, cost {floor}${extra['cost_usd']:.2f}.\n"
 
 
 def span(text: str) -> str:

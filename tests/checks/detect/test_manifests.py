@@ -1,4 +1,3 @@
-
 import pytest
 
 from loopctl.checks.detect import focus_for
