@@ -108,6 +108,7 @@ TOOLS = (
     Tool("gofmt", "format", "go", "gofmt gofumpt goimports"),
     Tool("golangci-lint", "format", "go", when="^ fmt "),
     Tool("golangci-lint", "lint", "go"),
+    Tool("golint", "lint", "go", "golint revive"),
     Tool("staticcheck", "lint", "go"),
     # Rust
     Tool("cargo", "test", "rust", when=_CARGO + "test "),
@@ -183,7 +184,10 @@ TOOLS = (
 
 
 def identify(program: str, arguments: Sequence[str]) -> Tool | None:
-    given = " ".join(["", *arguments, ""])
+    program, given = (
+        re.sub(r"-\d+$", "", program),
+        " ".join(["", *arguments, ""]),
+    )  # clang-format-18
     for tool in TOOLS:
         if program in (tool.programs or tool.name).split() and re.search(tool.when, given):
             return tool

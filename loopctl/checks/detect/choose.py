@@ -27,6 +27,12 @@ _HOOKS = "runs pre-commit, whose linters and formatters are taken one by one"
 _FOR_CHECKING = re.compile(
     r"test|spec|lint|check|type|fmt|format|style|verify|analy|stan|\b(ci|cs|qa)\b"
 )
+_NARROWS = re.compile(
+    r" (?:--projects?|--group|--filter|--grep|--shard|-pl|-run|-bench|-Dtest|RUSTFLAGS)[ =]"
+    r"| pytest .*(?<= )-[km] (?!not )|gradlew? .*--tests "
+    r"| cargo .*(?<= )(?:-p|--package|--lib|--doc|--test|--target|--manifest-path|-Z\S*|\+nightly"
+    r"|--no-default-features)[ =]"
+)
 _TAKEN_APART = ("tox", "nox", "rake")  # they set up afresh each time, or hide the test runner
 _USUAL_ONLY = ("ctest", "gofmt", "gotestsum")  # their own step is not enough to be a check
 
@@ -101,8 +107,9 @@ class Chooser:
         step, reasons = branch.step, []
         is_fit = _is_fit_whole(branch) and not any(map(self._fixes_by_its_settings, branch.below))
         if is_fit and (works := work.of([step, *branch.below], self.units)):
-            whole = Candidate(wording.as_written(step, branch.variables), step.cwd, works)
-            reasons.append(self._add(whole, offer))
+            unit = packages.around(self.units, step.cwd, "python")
+            run = wording.as_written(step, branch.below, branch.variables, unit)
+            reasons.append(self._add(Candidate(run, step.cwd, works), offer))
         if "" not in reasons:
             inner = _branches(branch.below, branch.variables)
             offer = offer._replace(names_tool=False)
@@ -158,11 +165,20 @@ class Chooser:
             return _UNKNOWN
         # `make test` may only build a demo, and tests in a browser are slow beside the others.
         is_make = new.run.startswith("make ") or offer.source == "tasks"
-        if any((each.is_vague and is_make) or each.tool == "playwright" for each in new.works):
+        is_doubtful = any((w.is_vague and is_make) or w.tool == "playwright" for w in new.works)
+        if is_doubtful or (new.job == "test" and self._is_variant(new, offer)):
             self._last_resorts.append(new)
             return "is taken only where nothing else does its job"
         is_added = self.selection.add(new, is_required=offer.source in ("ci", "hooks"))
         return "" if is_added else _REPEATS
+
+    def _is_variant(self, new: Candidate, offer: Offer) -> bool:
+        """CI often runs a part of the tests again, or runs them in some special way."""
+        found = self.walk(new.run, new.folder) if offer.source == "ci" else []
+        words = " ".join(
+            " ".join(s.words) for s in found if s.job == "test" or s.program == "export"
+        )
+        return offer.is_variant or bool(_NARROWS.search(f" {words} "))
 
 
 def _branches(found: list[Step], inherited: list[str]) -> list[Branch]:

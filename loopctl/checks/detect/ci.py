@@ -35,8 +35,8 @@ _RELEASING = re.compile(r"(?i)release|deploy|publish")
 _CHECKING = re.compile(r"(?i)test|lint|check|verify|build|\bci\b")
 # Jobs and steps that vary the plain run, which is the one to take.
 _VARIANT = re.compile(
-    r"(?i)miri|nightly|fuzz|bench|mac|integration|e2e|cover|downstream|minim|lowest|msrv|wasm|cross"
-    r"|sanit|valgrind|property|example|doc|smoke|compat|browser|playwright|no-default|manifest-path"
+    r"(?i)miri|nightly|fuzz|bench|macos|integration|e2e|downstream|minim|lowest|msrv|wasm|cross"
+    r"|sanit|valgrind|property|example|docs|smoke|compat|browser|playwright|[atm]san\b"
 )
 # Variables that choose the settings under test. Others tend to describe CI's own machine.
 KEPT_VARIABLE = re.compile(r"DJANGO_\w+|PYTHONPATH|NODE_OPTIONS|TZ|(?!GITHUB|VIRTUAL)[A-Z]+_ENV")
@@ -49,11 +49,7 @@ def from_ci(files: Files) -> list[Offer]:
     found = list(_gitlab(files))
     for path in sorted(files.find(".github/workflows/*.yml .github/workflows/*.yaml")):
         found += _workflow(files, path)
-    return [offer for _, offer in sorted(found, key=lambda pair: pair[0])]
-
-
-def _rank(job: str, script: str, is_conditional: bool) -> int:
-    return 2 * bool(_VARIANT.search(job)) + 2 * bool(_VARIANT.search(script)) + is_conditional
+    return sorted(found, key=lambda offer: (offer.is_variant, bool(_VARIANT.search(offer.script))))
 
 
 def _exports(variables: dict[str, Any]) -> str:
@@ -76,7 +72,7 @@ def _only_releases(name: str) -> bool:
 # GitHub
 
 
-def _workflow(files: Files, path: str) -> Iterator[tuple[int, Offer]]:
+def _workflow(files: Files, path: str) -> Iterator[Offer]:
     workflow = files.document(path)
     is_regular = _runs_for_changes(workflow.get("on", workflow.get("True")))  # YAML reads `on` so
     for name, job in table(workflow, "jobs").items():
@@ -84,12 +80,13 @@ def _workflow(files: Files, path: str) -> Iterator[tuple[int, Offer]]:
         objection = _job_objection(name, table(job)) if is_regular else _NOT_EVERY_CHANGE
         defaults = {k: v for level in levels for k, v in table(level, "defaults", "run").items()}
         variables = {k: v for level in levels for k, v in table(level, "env").items()}
+        is_variant = bool(_VARIANT.search(f"{basename(path)} {name}"))
         for step in _steps(files, listed(table(job).get("steps")), 0):
             if offer := _offer(defaults | step, variables | table(step, "env")):
                 if objection == _NOT_EVERY_CHANGE and offer.objection == _ACTION:
                     continue  # a labeller or the like, which nobody would miss
-                rank = _rank(f"{basename(path)} {name}", offer.script, "if" in step)
-                yield rank, offer._replace(objection=objection or offer.objection)
+                objection_here = objection or offer.objection
+                yield offer._replace(objection=objection_here, is_variant=is_variant)
 
 
 def _runs_for_changes(triggers: object) -> bool:
@@ -145,7 +142,7 @@ def _offer(step: dict[str, Any], variables: dict[str, Any]) -> Offer | None:
 # GitLab
 
 
-def _gitlab(files: Files) -> Iterator[tuple[int, Offer]]:
+def _gitlab(files: Files) -> Iterator[Offer]:
     pipeline = files.document(".gitlab-ci.yml")
     for entry in listed(pipeline.get("include")):
         included = entry if isinstance(entry, str) else _text(table(entry), "local")
@@ -161,7 +158,7 @@ def _gitlab(files: Files) -> Iterator[tuple[int, Offer]]:
             before = [] if objection else _lines(job.get("before_script"), 0)
             exports = _exports(table(pipeline, "variables") | table(job, "variables"))
             script = ("" if objection else exports) + "\n".join([*before, *own])
-            yield _rank(name, "\n".join(own), False), Offer(script, ".", "ci", objection)
+            yield Offer(script, ".", "ci", objection, is_variant=bool(_VARIANT.search(name)))
 
 
 def _extended(pipeline: dict[str, Any], name: str, depth: int) -> dict[str, Any]:

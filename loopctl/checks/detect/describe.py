@@ -96,11 +96,12 @@ def _fix(check: Candidate, ends: list[Step], chooser: Chooser) -> str | None:
     formatters = [step for step in ends if harm.formatting(step) is not None]
     if not formatters:
         return None
-    for task in offers.tasks_named(_FORMATTING_TASKS, chooser.files, check.folder, chooser.units):
+    # A Python project's task may count on an environment that is not active here.
+    names = "" if check.works[0].language == "python" else _FORMATTING_TASKS
+    for task in offers.tasks_named(names, chooser.files, check.folder, chooser.units):
         own = [step for step in chooser.walk(task, check.folder) if not step.followed]
         is_same = [(s.tool, s.cwd) for s in own] == [(s.tool, s.cwd) for s in formatters]
-        sets_up_afresh = task.startswith(("tox ", "nox "))
-        if is_same and not sets_up_afresh and all(harm.harm(step) == harm.REWRITES for step in own):
+        if is_same and all(harm.harm(step) == harm.REWRITES for step in own):
             return task
     commands = (_formatting(step, check.folder, chooser.units) for step in formatters)
     return " && ".join(dict.fromkeys(filter(None, commands))) or None

@@ -73,8 +73,26 @@ def _launch_php(_: Package, command: str) -> str:
     return command if command.startswith("php ") else f"vendor/bin/{command}"
 
 
-def _wrapped(program: str, wrapper: str, arguments: str) -> Callable[[Package], str]:
-    return lambda package: f"{f'./{wrapper}' if package.find(wrapper) else program} {arguments}"
+def _maven(package: Package) -> str:
+    """Its linters run in the `verify` phase, or among the default goals."""
+    pom = package.text("pom.xml")
+    default = " ".join(re.findall("<defaultGoal>([^<]*)", pom)[:1]).split()
+    goals = [goal for goal in default if re.fullmatch(r"test|verify|[\w-]+:check", goal)]
+    if not {"test", "verify"}.intersection(goals):
+        goals = ["verify" if re.search("checkstyle|spotless|maven-pmd|spotbugs", pom) else "test"]
+    return " ".join(["./mvnw" if package.find("mvnw") else "mvn", "-B", *goals])
+
+
+def _gradle(package: Package) -> str:
+    return f"{'./gradlew' if package.find('gradlew') else 'gradle'} check"
+
+
+def _clang_format(package: Package) -> str:
+    """Other folders tend to hold code that the project has copied in."""
+    folders = " ".join(name for name in ("include", "src") if package.find(f"{name}/**/*")) or "."
+    sources = "-name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cc'"
+    depth = "-maxdepth 1 " if folders == "." else ""
+    return f"find {folders} {depth}{sources} | xargs clang-format --dry-run -Werror"
 
 
 def _cargo(verb: str, options: str = "") -> Callable[[Package], str]:
@@ -87,7 +105,8 @@ def _ctest(package: Package) -> str:
     switches = re.findall(
         r"(?i)option *\(\s*((?:\w+_)?(?:UNIT_?)?TEST(?:S|ING)?)\s", package.text("CMakeLists.txt")
     )
-    wanted = "".join(f" -D{name}=ON" for name in switches if not _OTHER_TESTS.search(name))
+    main = sorted(switches, key=lambda name: ("BUILD" not in name, len(name)))[:1]
+    wanted = "".join(f" -D{name}=ON" for name in main if not _OTHER_TESTS.search(name))
     return (
         "mkdir -p build/loopctl && echo '*' > build/loopctl/.gitignore"
         f" && cmake -S . -B build/loopctl{wanted} && cmake --build build/loopctl -j 4"
@@ -188,7 +207,7 @@ ECOSYSTEMS = (
         "maven",
         "java",
         "pom.xml",
-        (Usual(_wrapped("mvn", "mvnw", "-B test"), always),),
+        (Usual(_maven, always),),
         workspace="<modules>",
         compiles=True,
     ),
@@ -196,7 +215,7 @@ ECOSYSTEMS = (
         "gradle",
         "java",
         f"{_GRADLE} settings.gradle settings.gradle.kts",
-        (Usual(_wrapped("gradle", "gradlew", "check"), always),),
+        (Usual(_gradle, either(has("gradlew settings.gradle*"), has("**/src/*est/*/**/*"))),),
         workspace="",
         compiles=True,
     ),
@@ -204,7 +223,10 @@ ECOSYSTEMS = (
         "cmake",
         "c",
         "CMakeLists.txt",
-        (Usual(_ctest, says("CMakeLists.txt */CMakeLists.txt", r"(?i)enable_testing|\( *CTest")),),
+        (
+            Usual(_clang_format),
+            Usual(_ctest, says("CMakeLists.txt */CMakeLists.txt", r"(?i)enable_testing|\( *CTest")),
+        ),
         workspace="",
         compiles=True,
     ),

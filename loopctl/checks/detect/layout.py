@@ -23,7 +23,7 @@ def is_aside(folder: str) -> bool:
 
 def upwards(folder: str) -> Iterator[str]:
     """The folder, and each above it as far as the root."""
-    while folder not in (".", "", "/"):
+    while folder not in (".", "", "/", "//"):
         yield folder
         folder = dirname(folder)
     yield "."

@@ -43,6 +43,7 @@ class Offer(NamedTuple):
     source: Literal["ci", "hooks", "tasks", "usual"]
     objection: str = ""  # to where it stands
     names_tool: bool = False  # it says which tool, and the ecosystem says how that is run
+    is_variant: bool = False  # by the name of its job
 
 
 def from_pre_commit(files: Files) -> Iterator[Offer]:

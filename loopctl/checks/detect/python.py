@@ -128,7 +128,11 @@ def unittest(package: Package) -> str:
 
 def _test_files(package: Package) -> list[str]:
     theirs = re.compile(r"(?:^|/)(?:vendor|third[-_]?party|node_modules|examples?|site-packages)/")
-    return [path for path in package.find(_TEST_FILES) if not theirs.search(path)]
+    has_manifest = package.find(f"{_SETTINGS} {_REQUIREMENTS} manage.py")
+    paths = package.find(
+        _TEST_FILES if has_manifest else "test*.py *_test.py test*/*.py */test*/*.py"
+    )
+    return [path for path in paths if not theirs.search(path)]
 
 
 def _test_file_with(package: Package, pattern: str) -> str | None:

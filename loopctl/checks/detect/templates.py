@@ -55,7 +55,14 @@ class Output(NamedTuple):
 _SETTINGS = "package.json jest.config.* vite*.config.* bunfig.toml pom.xml build.gradle*"
 _CACHE = "node_modules/.cache/loopctl"
 _OUTPUTS = {
-    "go": (Output("coverage", "coverage.out", "-coverprofile=coverage.out -coverpkg=./..."),),
+    "go": (
+        Output(
+            "coverage",
+            "coverage.out",
+            "-coverprofile=coverage.out -coverpkg=./...",
+            unless="-cover",
+        ),
+    ),
     "jest": (
         Output(
             "coverage",

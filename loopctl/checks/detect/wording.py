@@ -17,7 +17,7 @@ _ENVIRONMENTS = {
 }
 
 _JVM = (
-    (r" (?:clean|--scan|--no-daemon|-U|--refresh-dependencies|--rerun-tasks)(?= )", ""),
+    (r" (?:clean|-X|--scan|--no-daemon|-U|--refresh-dependencies|--rerun-tasks)(?= )", ""),
     (r" (?:install|package)(?= )", " verify"),  # `install` would write outside the project
 )
 # What suits CI and not a working tree: each tool's patterns, and what takes their place.
@@ -29,9 +29,10 @@ _EDITS = {
     "ruff": ((r" --output-format[= ]\S+", ""),),
     "phpunit": ((r" --coverage-(?:text|(?:clover|html|xml|cobertura)[= ]\S+)", ""),),
     "phpstan": ((r" --error-format[= ]\S+", ""),),
+    "psalm": ((r" --output-format[= ]\S+", ""),),
     "phpcs": ((r" --report[= ]\S+", ""),),
     "rubocop": ((r" (?:-f|--format)[= ]\S+", ""),),
-    "go": ((r" -(?:json|(?:coverprofile|covermode|coverpkg)[= ]\S+)(?= )", ""),),
+    "go": ((r" --?(?:json|(?:coverprofile|covermode|coverpkg)[= ]\S+)(?= )", ""),),
     "jest": ((r" --coverage(?= )", ""),),
     "vitest": ((r" --coverage(?= )", ""),),
     "cargo": ((r"^ test(?!.* --no-fail-fast )", " test --no-fail-fast"),),
@@ -49,9 +50,20 @@ _EDITS = {
 }
 
 
-def as_written(step: Step, variables: Sequence[str]) -> str:
-    """For a step that starts a script or a task."""
-    return " ".join([*_variables(step, variables), *_quoted(step, step.words[_first(step) :])])
+def as_written(step: Step, below: list[Step], variables: Sequence[str], python: Unit | None) -> str:
+    """For a step that starts a script or a task. CI may have had Python's environment active."""
+    words = _quoted(step, step.words[_first(step) :])
+    in_need = [each for each in below if _needs_python_environment(each)]
+    if python and in_need:
+        launched = python.ecosystem.launch(python.package, in_need[0].program).split()
+        words = launched[:-1] + words
+    return " ".join([*_variables(step, variables), *words])
+
+
+def _needs_python_environment(step: Step) -> bool:
+    is_python = step.tool is not None and step.tool.language == "python"
+    has_path = any("/" in word for word in step.words[_first(step) : _first(step) + 1])
+    return is_python and not has_path and not _ENVIRONMENTS.intersection(step.via)
 
 
 def alone(step: Step, arguments: list[str], variables: Sequence[str], unit: Unit | None) -> str:

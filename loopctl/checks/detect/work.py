@@ -6,6 +6,7 @@ from typing import NamedTuple
 from loopctl.checks.detect import packages
 from loopctl.checks.detect.packages import Unit
 from loopctl.shell.steps import Step
+from loopctl.shell.taskfiles import join
 
 JOBS = ("format", "lint", "types", "test")  # cheapest first
 
@@ -72,7 +73,9 @@ def _task_name(step: Step) -> str:
 
 def _work(step: Step, job: str, tool: str, language: str, units: list[Unit]) -> Work:
     language = "javascript" if tool == "playwright" else language
-    unit = packages.around(units, step.cwd, language)
+    named = (join(step.cwd, word) for word in step.arguments)  # as in `pytest api/tests`
+    holders = (packages.around(units, folder, language) for folder in (step.cwd, *named))
+    unit = next(filter(None, holders), None) if language else packages.around(units, step.cwd)
     return Work(job, tool, language, unit.folder if unit else ".")
 
 
