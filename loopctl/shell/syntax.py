@@ -14,6 +14,7 @@ _BLANK = re.compile(r"(?:[ \t\r]+|\\\r?\n|#.*)*")
 _TOKEN = re.compile(r"&&|\|\||;;&?|;&|\|&|&(?!>)|[;|()\n]|[^ \t\r\n;&|()]*")
 _REDIRECT = re.compile(r"\d*(<<<|<<-?|[<>]&|&>>?|>[>|]|<>|[<>](?!\())")
 _UNQUOTED = re.compile(r"""[^ \t\r\n;&|()<>'"\\$`]+|\\.|'[^']*'""", re.DOTALL)
+_ORDINARY = re.compile(r"""[^"'()}\]\\$`]+""")
 _EXPANSION = re.compile(r"""\$\(\(?|\$\{|\$[\w@*#?$!-]|`(?:\\.|[^`\\])*`""", re.DOTALL)
 _ENDS_CASE = (";;", ";&", ";;&")
 _CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}", ")", *_ENDS_CASE)
@@ -234,6 +235,8 @@ class _Parser:
                 return "".join(pieces)
             if closer == ")" and self.eat("("):
                 self.until(")", node)
+            elif ordinary := _ORDINARY.match(self.text, start):
+                self.at = ordinary.end()
             elif not self.expansion(node):
                 self.at += 2 if self.text[start] == "\\" else 1
             piece = self.text[start : self.at]

@@ -127,15 +127,16 @@ class Chooser:
             "tsconfig.json", step.cwd
         ):
             return _BUILDS
-        (own,) = work.of([step], self.units)
+        own = work.of([step], self.units)[-1]
         unit = packages.around(self.units, step.cwd, own.language) if own.language else None
         arguments = harm.only_looking(step) + ["--no-fix"] * self._fixes_by_its_settings(step)
         run = wording.alone(step, arguments, branch.variables, unit)
-        if any(map(harm.harm, self.walk(run, step.cwd))):
-            return why or harm.REWRITES
-        if why:
+        if still := next(filter(None, map(harm.harm, self.walk(run, step.cwd))), ""):
+            return still
+        if why in (harm.REWRITES, harm.WATCHES):
             self._mended.append((self._candidate(run, step.cwd), offer))
-        return why or self._add(self._candidate(run, step.cwd), offer)
+            return f"{why} as it stands"
+        return self._add(self._candidate(run, step.cwd), offer)
 
     def _fixes_by_its_settings(self, step: Step) -> bool:
         is_ruff_check = step.program == "ruff" and step.job == "lint"
@@ -145,7 +146,7 @@ class Chooser:
 
     def _usual(self, step: Step, offer: Offer) -> Iterator[Candidate]:
         """The ecosystem's command for a step's tool, in its package or else in each."""
-        (wanted,) = work.of([step], self.units)
+        wanted = work.of([step], self.units)[-1]
         tool = "go" if wanted.tool == "gotestsum" else wanted.tool
         nearest = packages.around(self.units, step.cwd, wanted.language)
         kin = [unit for unit in self.units if unit.ecosystem.language == wanted.language]

@@ -35,8 +35,9 @@ _RELEASING = re.compile(r"(?i)release|deploy|publish")
 _CHECKING = re.compile(r"(?i)test|lint|check|verify|build|\bci\b")
 # Jobs and steps that vary the plain run, which is the one to take.
 _VARIANT = re.compile(
-    r"(?i)miri|nightly|fuzz|bench|macos|integration|e2e|downstream|minim|lowest|msrv|wasm|cross"
-    r"|sanit|valgrind|property|example|docs|smoke|compat|browser|playwright|[atm]san\b"
+    r"(?i)miri|nightly|fuzz|bench|macos|e2e|downstream|minim|lowest|msrv|wasm|cross"
+    r"|sanit|valgrind|property|example|docs|smoke|compat|browser|playwright|"
+    r"(?<!continuous.)integration|[atm]san\b"
 )
 # Variables that choose the settings under test. Others tend to describe CI's own machine.
 KEPT_VARIABLE = re.compile(r"DJANGO_\w+|PYTHONPATH|NODE_OPTIONS|TZ|(?!GITHUB|VIRTUAL)[A-Z]+_ENV")

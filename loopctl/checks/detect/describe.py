@@ -81,7 +81,7 @@ def _names(chosen: list[Candidate], units: list[Unit]) -> list[str]:
     for check in chosen:
         unit, job = _unit(check, units), check.job.replace("test", "tests")
         folder, ecosystem = (unit.folder, unit.ecosystem.name) if unit else ("", "")
-        tool = next(work.tool for work in check.works if work.job == check.job)
+        tool = next(work.tool for work in check.works if work.job == check.job) or "own"
         starts = [f"{basename(folder)} {kind}" for kind in ("", ecosystem, tool)] + [folder]
         choices.append([re.sub(r"\W+", "-", f"{start} {job}").strip("-") for start in starts])
     counts = Counter(name for names in choices for name in set(names))

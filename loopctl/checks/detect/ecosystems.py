@@ -73,6 +73,11 @@ def _launch_php(_: Package, command: str) -> str:
     return command if command.startswith("php ") else f"vendor/bin/{command}"
 
 
+def _is_tested_module(package: Package) -> bool:
+    """A module in a subfolder may only pin tools, or hold pictures."""
+    return package.folder == "." or bool(package.find("**/*_test.go"))
+
+
 def _maven(package: Package) -> str:
     """Its linters run in the `verify` phase, or among the default goals."""
     pom = package.text("pom.xml")
@@ -181,9 +186,9 @@ ECOSYSTEMS = (
         (
             Usual("! gofmt -l . | grep -v ^vendor/"),
             Usual("golangci-lint run", has(".golangci.*")),
-            Usual("go vet ./...", always),
+            Usual("go vet ./...", _is_tested_module),
             Usual("staticcheck ./..."),
-            Usual("go test ./...", always),
+            Usual("go test ./...", _is_tested_module),
         ),
         shared="go.work go.sum .golangci.*",
         compiles=True,

@@ -80,7 +80,7 @@ _HARMS = {
         r".*\b(?:makemigrations(?!.*--check)|migrate\b)",
     ),
 }
-_JVM_PUBLISHES = r"(?:.*:)?(?:deploy|publish.*|release.*|upload.*|sonar.*|jib.*|coveralls.*)"
+_PUBLISHING_GOALS = r"(?:.*:)?(?:deploy|publish.*|release.*|upload.*|sonar.*|jib.*|coveralls.*)"
 
 
 def harm(step: Step) -> str:
@@ -88,7 +88,8 @@ def harm(step: Step) -> str:
     if "sudo" in step.via:
         return REACHES_OUT
     is_known = step.job in ("test", "lint", "types", "format", "build")
-    if step.tool and step.tool.language == "java" and _has(step, _JVM_PUBLISHES):
+    is_jvm = step.tool is not None and step.tool.language == "java"
+    if (is_jvm and _has(step, _PUBLISHING_GOALS)) or _has(step, "--scan|--shepherd"):
         return PUBLISHES
     if step.program in ("echo", "printf"):
         return ""
@@ -121,6 +122,8 @@ def only_looking(step: Step) -> list[str]:
 def formatting(step: Step) -> list[str] | None:
     """The arguments with which a formatter rewrites the files that it now only checks."""
     modes = _modes(step)
+    if checks_format_too(step):
+        return ["format", "--write", *(w for w in step.arguments[1:] if not w.startswith("-"))]
     if step.job != "format" or modes == Modes():
         return None
     if step.tool and step.tool.name == "spotless":
@@ -130,6 +133,10 @@ def formatting(step: Step) -> list[str] | None:
     if step.program == "php-cs-fixer" and "fix" not in kept:
         kept.insert(0, "fix")
     return _with(kept[:-1] if kept[-1:] == ["--"] else kept, modes.to_write)
+
+
+def checks_format_too(step: Step) -> bool:
+    return step.program == "biome" and step.arguments[:1] in (["check"], ["ci"])
 
 
 def _with(arguments: list[str], options: str) -> list[str]:

@@ -29,7 +29,7 @@ _EDITS = {
     "ruff": ((r" --output-format[= ]\S+", ""),),
     "phpunit": ((r" --coverage-(?:text|(?:clover|html|xml|cobertura)[= ]\S+)", ""),),
     "phpstan": ((r" --error-format[= ]\S+", ""),),
-    "psalm": ((r" --output-format[= ]\S+", ""),),
+    "psalm": ((r" --(?:shepherd|output-format[= ]\S+)", ""),),
     "phpcs": ((r" --report[= ]\S+", ""),),
     "rubocop": ((r" (?:-f|--format)[= ]\S+", ""),),
     "go": ((r" --?(?:json|(?:coverprofile|covermode|coverpkg)[= ]\S+)(?= )", ""),),
@@ -40,8 +40,7 @@ _EDITS = {
     # With --no-build it would test the last build, and not these files.
     "dotnet": (
         (r" --no-(?:build|restore)(?= )", ""),
-        (r""" (?:--logger|-l|--results-directory|--collect)[ :=](?:'[^']*'|\S+)""", ""),
-        (r" '--(?:logger|collect)[^']*'", ""),
+        (r" '?(?:--logger|-l|--results-directory|--collect)[ :=]\S+", ""),
     ),
     "surefire": _JVM,
     "gradle": _JVM,
@@ -68,10 +67,13 @@ def _needs_python_environment(step: Step) -> bool:
 
 def alone(step: Step, arguments: list[str], variables: Sequence[str], unit: Unit | None) -> str:
     """For a tool's own step, which until now had its task runner's or CI's PATH."""
-    given = " ".join(["", *_quoted(step, arguments), ""])
+    # A space within a word is hidden meanwhile, so that no edit takes half of the word.
+    given = " ".join(["", *(word.replace(" ", "\0") for word in _quoted(step, arguments)), ""])
     for pattern, replacement in _EDITS.get(step.tool.name if step.tool else "", ()):
         given = re.sub(pattern, replacement, given)
-    return " ".join([*_variables(step, variables), _head(step, unit, given.rstrip())])
+    return " ".join(
+        [*_variables(step, variables), _head(step, unit, given.rstrip().replace("\0", " "))]
+    )
 
 
 def _head(step: Step, unit: Unit | None, arguments: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from loopctl.checks.detect import packages
+from loopctl.checks.detect import harm, packages
 from loopctl.checks.detect.packages import Unit
 from loopctl.shell.steps import Step
 from loopctl.shell.taskfiles import join
@@ -48,6 +48,8 @@ def of(found: list[Step], units: list[Unit]) -> tuple[Work, ...]:
         for step in ends
         if step.tool and step.job in JOBS
     ]
+    both = filter(harm.checks_format_too, ends)
+    works = [_work(step, "format", "biome", "javascript", units) for step in both] + works
     unknown = [step for step in ends if step.job in (None, "tasks", "container", "text")]
     if not works and not unknown and found and found[0].followed:
         unknown = [step for step in ends if step.job == "shell" and not _is_placeholder(step)]

@@ -32,6 +32,13 @@ def workflow(*steps, on="pull_request", **job):
         ("./gradlew build --scan", {"build.gradle": ""}, ["./gradlew build"]),
         ("npm run build\nnpm run unit", package(build="tsc", unit="mocha"), ["npm run unit"]),
         ("npm test", package(lint="eslint .", test="npm run lint && mocha"), ["npm test"]),
+        ("cargo test -p one", {"Cargo.toml": ""}, ["cargo test --no-fail-fast"]),
+        ("pytest -k one\npytest -m 'not slow'", PYTHON, ["pytest -m 'not slow'"]),
+        (
+            "make test",
+            {"Makefile": "test:\n\tpytest", "setup.py": "", "poetry.lock": ""},
+            ["poetry run make test"],
+        ),
         ("scripts/test", {"scripts/test": "#!/bin/sh\nbats t\n"}, ["scripts/test"]),
     ],
 )

@@ -1,0 +1,71 @@
+"""`init` alone leads to a block with the cause, and then to a pass, with each real toolchain."""
+
+import json
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+from tests.driver import Session
+
+
+class Shop(NamedTuple):
+    programs: str
+    files: dict
+    source: str
+    cause: str
+
+
+RUBY = Shop(
+    "ruby rake",
+    {
+        "Rakefile": 'require "rake/testtask"\n'
+        'Rake::TestTask.new { |t| t.pattern = "test/*_test.rb" }\n'
+        "task default: :test\n",
+        ".gitlab-ci.yml": "test:\n  script: rake\n",
+        "lib/cart.rb": "def total(price, off) = price - off\n",
+        "test/cart_test.rb": 'require "minitest/autorun"\nrequire "cart"\n'
+        "class CartTest < Minitest::Test\n  def test_off = assert_equal(90, total(100, 10))\nend\n",
+    },
+    "lib/cart.rb",
+    "Actual: 110",
+)
+CMAKE = Shop(
+    "cmake ctest cc",
+    {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(cart C)\n"
+        "enable_testing()\n"
+        "add_executable(check check.c cart.c)\nadd_test(NAME discount COMMAND check)\n",
+        "Makefile": "test:\n\t./demo\n",
+        "cart.c": "int total(int price, int off) { return price - off; }\n",
+        "check.c": "#include <assert.h>\nint total(int, int);\n"
+        "int main(void) { assert(total(100, 10) == 90); }\n",
+    },
+    "cart.c",
+    "total(100, 10) == 90",
+)
+TWO_FOLDERS = Shop(
+    "node npm",
+    {
+        "backend/pytest.ini": "[pytest]\n",
+        "backend/test_api.py": "def test_api():\n    assert 1\n",
+        "frontend/package.json": json.dumps({"scripts": {"test": "node --test"}}),
+        "frontend/cart.js": "module.exports = (price, off) => price - off\n",
+        "frontend/cart.test.js": "require('node:test')('discount', () =>\n"
+        "  require('node:assert').strictEqual(require('./cart')(100, 10), 90))\n",
+    },
+    "frontend/cart.js",
+    "110 !== 90",
+)
+
+
+@pytest.mark.parametrize("shop", [RUBY, CMAKE, TWO_FOLDERS], ids=lambda shop: shop.source)
+def test_a_planted_bug_is_blocked_with_its_cause_and_its_fix_passes(box, shop):
+    if missing := [name for name in shop.programs.split() if not shutil.which(name)]:
+        pytest.skip(f"needs {' and '.join(missing)}")
+    box.commit(shop.files)
+    assert "Verdict: passed" in box.loopctl("init", "--no-review").out
+    session, sound = Session(box), shop.files[shop.source]
+    assert shop.cause in session.turn({shop.source: sound.replace(" - ", " + ")}).reason
+    assert not session.stop({shop.source: f"{sound}\n"}).blocked
+    assert session.verdict == "passed"
