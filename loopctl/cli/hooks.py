@@ -57,11 +57,12 @@ class Installation:
         """After the policy is written. `asking` says that a person can answer a question."""
         for edit in self._edits:
             install.install(self._repo, edit)
-            self._offer_status_line(edit.host, asking=asking)
         if not hosts.by_agent():
             projects.set_trust(project.repo, True)
             for edit in self._edits:
                 authorship.vouch_for(project, edit.name)
+        for edit in self._edits:
+            self._offer_status_line(edit.host, asking=asking)
 
     def remarks(self) -> list[str]:
         """The last words of `init`, for `notices.join`."""
@@ -78,7 +79,7 @@ class Installation:
         benefit = "A status line shows the verdict, and which check is running."
         if not asking:
             say(f"{benefit} `loopctl init` in a terminal offers to add one.")
-        elif typer.confirm(f"{benefit} Add it to {host.files[scope]}?", default=True):
+        elif typer.confirm(f"{benefit} Add it to your own {host.files[scope]}?", default=True):
             install.write(install.editing(self._repo, host, scope, lambda old: old | setting))
 
     def _warnings(self) -> Iterator[str]:

@@ -11,6 +11,7 @@ from loopctl.doctor import policy, workflows
 from loopctl.hosts import diagnosis
 from loopctl.hosts.claude import diagnosis as default
 from loopctl.hosts.notes import Note, ok, warning
+from loopctl.review import backends
 from loopctl.workspace.repo import Repo
 
 __all__ = ["Note", "examine"]
@@ -36,6 +37,8 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
         if timeouts := [each.stop_timeout for each in gated if each.stop_timeout]:
             yield from policy.timing(in_use, memory, min(timeouts))
         if in_use.review:
-            yield policy.sign_in(in_use.review, gated[0].reviewers_env)
+            reviewers = {backends.choose(in_use.review, each.host): each for each in gated[::-1]}
+            for reviewer, each in reviewers.items():
+                yield policy.sign_in(reviewer, each.reviewers_env, repo.root)
     for trap in workflows.warnings(Path(repo.root)):
         yield warning(f"{trap.path}: {trap.problem}", trap.remedy)

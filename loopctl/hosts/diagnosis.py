@@ -18,7 +18,7 @@ def examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     ours = {scope: data for scope, data in files.items() if data and b"loopctl-hook" in data}
     notes = [note for s, data in ours.items() for note in _file(host, s, data, repo, start)]
     if not notes:
-        return Diagnosis(False, [], environment(), environment())
+        return Diagnosis(host.name, False, [], environment(), environment())
     notes += _switches(host, repo)
     for note in host.obstacles(repo, start):
         in_use = shutil.which(host.name)  # a teammate may be the one who uses it
@@ -26,7 +26,8 @@ def examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     if host.block_cap and host.block_cap < max_blocks:
         text = f"{host.title} cuts a turn's blocks from {max_blocks} to {host.block_cap}."
         notes.append(warning(text, f"Set `max_blocks = {host.block_cap}` under [loop]."))
-    return Diagnosis(True, notes, environment(), environment(), host.stop_timeout(repo.root))
+    env = environment()
+    return Diagnosis(host.name, True, notes, env, env, host.stop_timeout(repo.root))
 
 
 def _file(host: Host, scope: Scope, data: bytes, repo: Repo, start: str) -> Iterator[Note]:

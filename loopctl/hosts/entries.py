@@ -90,7 +90,8 @@ def command(hook: Json) -> str:
 def is_ours(hook: Json) -> bool:
     """Whether it runs our program. To mention the name is not to run it."""
     line = command(hook)
-    as_shipped = f"; then {PROGRAM} " in line or f'"$call" | {PROGRAM} ' in line
+    # Every event reads the shipped entries, so they are spared the parser.
+    as_shipped = f">/dev/null; then {PROGRAM} " in line or f'"$call" | {PROGRAM} ' in line
     return as_shipped or (PROGRAM in line and PROGRAM in _programs(line))
 
 

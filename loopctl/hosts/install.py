@@ -65,11 +65,19 @@ def uninstalling(repo: Repo, host: Host, scope: Scope) -> SettingsEdit:
     edit = editing(repo, host, scope, lambda old: host.without_extras(_without_ours(old)))
     if edit.new == edit.old:
         return edit
-    after, original = entries.lenient(edit.new), entries.read(str(_backup(repo, edit)))
-    if original is not None and _essence(entries.lenient(original)) == _essence(after):
+    header = shipped(host, scope).items()  # such as a version, which came with the entries
+
+    def essence(data: bytes | None) -> Json:
+        content = entries.lenient(data)
+        hooks = {
+            event: groups for event, groups in entries.table(content, "hooks").items() if groups
+        }
+        return dict(item for item in content.items() if item not in header) | {"hooks": hooks}
+
+    original = entries.read(str(_backup(repo, edit)))
+    if essence(edit.new) == essence(original):
         return edit._replace(new=original)
-    holds_nothing = after.items() <= shipped(host, scope).items()
-    return edit._replace(new=None) if holds_nothing else edit
+    return edit._replace(new=None) if essence(edit.new) == essence(None) else edit
 
 
 def editing(repo: Repo, host: Host, scope: Scope, change: Callable[[Json], Json]) -> SettingsEdit:
@@ -149,11 +157,6 @@ def _others(group: object) -> list[object]:
         return [group]
     others = [hook for hook in group.get("hooks", ()) if not entries.is_only_ours(hook)]
     return [group | {"hooks": others}] if others else []
-
-
-def _essence(content: Json) -> Json:
-    hooks = entries.table(content, "hooks")
-    return content | {"hooks": {event: groups for event, groups in hooks.items() if groups}}
 
 
 def _styled(content: Json, old: bytes | None) -> bytes:

@@ -13,6 +13,7 @@ class Note(NamedTuple):
 class Diagnosis(NamedTuple):
     """What doctor found of one host."""
 
+    host: str
     has_entries: bool
     notes: list[Note]
     env: dict[str, str]  # of its hooks

@@ -39,12 +39,6 @@ def plugins(start: str) -> list[dict[str, Any]] | None:
     return [p for p in listed if isinstance(p, dict)] if isinstance(listed, list) else None
 
 
-def is_signed_in(env: dict[str, str]) -> bool | None:
-    with tempfile.TemporaryDirectory(prefix="loopctl-doctor-") as elsewhere:
-        status = _ask(("auth", "status"), elsewhere, env)
-    return bool(status.get("loggedIn")) if isinstance(status, dict) else None
-
-
 def drops(content: dict[str, Any]) -> bool:
     """Whether the client throws these settings away.
 

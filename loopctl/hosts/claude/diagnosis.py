@@ -30,7 +30,7 @@ def examine(repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     stops = Claude().stop_hooks(*(source.content for source in found if not source.ignored))
     timeout = min(map(Claude().timeout, stops), default=None)
     has_entries = any(source.is_ours or source.ignored for source in found)
-    return Diagnosis(has_entries, notes, env, safe | keys, timeout)
+    return Diagnosis(Claude.name, has_entries, notes, env, safe | keys, timeout)
 
 
 def _client() -> Iterator[Note]:

@@ -106,7 +106,7 @@ def switches(settings: dict[str, Any]) -> dict[str, Any]:
 
 def block_cap(value: str | None) -> int | None:
     """The host's cap, if the variable sets one. Like the host, it reads the leading number."""
-    number = re.match(r"\s*\+?(\d{1,9}(\.\d*)?(e\d)?)", value or "")
+    number = re.match(r"\s*\+?(\d{1,9}(\.\d*)?(e\d)?)", value) if value else None
     return int(float(number[1])) or None if number else None
 
 

@@ -20,7 +20,9 @@ _SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
 def wiring(root: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for scope in settings.SCOPES:
-        content, exporting = settings.load(root, scope), []
+        if not (content := settings.load(root, scope)):
+            continue
+        exporting = []
         for command in _commands(content):
             files = dict(_exporting_files(command, root, MAX_DEPTH))
             exporting += [command] if files or ENV_FILE in command else []

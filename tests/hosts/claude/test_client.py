@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from loopctl.testing import bash, findings, tool
+from loopctl.testing import HttpError, bash, findings, tool
 from tests.driver import FIND_BUGS, GOOD
 
 BREAK, FIX = bash("echo 'BUG a' > app.src"), bash("echo fixed > app.src")
@@ -88,6 +88,12 @@ def test_a_typed_decision_never_reaches_the_model_and_the_agents_shell_is_refuse
     box.turn("loopctl pause")
     assert len(box.model.writer.requests) == asked
     assert box.loopctl("status", "--json").json["paused"]
+
+
+def test_a_turn_that_the_api_cut_short_is_closed(box):
+    install(box)
+    box.turn("Change it.", BREAK, HttpError(400))
+    assert "interrupted" in box.loopctl("log").out
 
 
 def test_a_worktree_entered_mid_turn_is_gated(box):

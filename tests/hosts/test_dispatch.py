@@ -1,0 +1,154 @@
+"""Each host's events, as it really sends them, answered in this process."""
+
+import json
+import os
+import subprocess
+import sys
+from unittest import mock
+
+import pytest
+
+from loopctl import hosts
+from loopctl.core.events import Answer
+from loopctl.hosts import dispatch
+from tests.driver import BUG_A, POLICY, Session, bug_a, dead_pid, gated
+
+EDIT = {"app.src": "better\n"}
+
+
+def send(box, sent, *arguments, env=None):
+    """The answer, and the lines printed before it."""
+    asides = []
+    with mock.patch.dict(os.environ, box.env | (env or {}), clear=True):
+        answer = dispatch.respond(json.dumps(sent).encode(), list(arguments), asides.append)
+    assert "loopctl broke" not in str([answer, asides])
+    return answer, asides
+
+
+def cursor(box, name, **fields):
+    common = {"conversation_id": "c", "workspace_roots": [str(box.repo)], "transcript_path": None}
+    return send(box, common | {"hook_event_name": name} | fields)[0]
+
+
+def gemini(box, name, session="g", **fields):
+    sent = {"session_id": session, "cwd": str(box.repo), "hook_event_name": name} | fields
+    return send(box, sent, "--host", "gemini", "--pid", str(os.getpid()))[0]
+
+
+def test_cursor_is_held_within_our_budget_though_it_echoes_each_block(box):
+    gated(box, POLICY + "[loop]\nmax_blocks = 2")
+    cursor(box, "beforeSubmitPrompt", prompt="Change it.")
+    answers = []
+    for attempt in range(3):
+        box.write(bug_a(attempt))
+        answers.append(cursor(box, "stop", status="completed", loop_count=attempt))
+        cursor(box, "beforeSubmitPrompt", prompt=answers[-1].get("followup_message", "Why?"))
+    assert [list(answer) for answer in answers] == [["followup_message"]] * 2 + [[]]
+
+
+def test_a_cursor_turn_that_the_person_aborted_is_not_continued(session, box):
+    cursor(box, "beforeSubmitPrompt", prompt="Change it.")
+    box.write(BUG_A)
+    assert cursor(box, "stop", status="aborted") == {} and session.verdict == "unverified"
+
+
+def test_gemini_gets_its_brief_at_the_prompt_after_a_clear_and_only_once(session, box):
+    assert "hookSpecificOutput" not in gemini(box, "SessionStart", source="clear")
+    first = gemini(box, "BeforeAgent", prompt="Go on.")
+    assert "loopctl" in first["hookSpecificOutput"]["additionalContext"]
+    assert gemini(box, "BeforeAgent", prompt="And on.") == {}
+
+
+def test_copilot_with_two_sets_of_entries_answers_once_and_shows_its_notice(session, box):
+    native = {"sessionId": "p", "cwd": str(box.repo)}
+    send(box, native | {"timestamp": 1000, "prompt": "Change it."}, "--host", "copilot")
+    box.write(BUG_A)
+    stop = native | {"timestamp": 2500, "stopReason": "end_turn"}
+    answer, asides = send(box, stop, "--host", "copilot")
+    assert list(answer) == ["decision", "reason"] and "block 1 of 8" in asides[0]["message"]
+    again = {"hook_event_name": "Stop", "session_id": "p", "cwd": str(box.repo)}
+    again["timestamp"] = "1970-01-01T00:00:02.500Z"
+    assert send(box, again, env={"COPILOT_CLI": "1"}) == ({}, [])
+
+
+@pytest.mark.parametrize("name", ["SessionEnd", "StopFailure"])
+def test_after_a_turn_is_cut_short_later_edits_are_the_persons(session, box, name):
+    session.prompt()
+    session.send(name)
+    box.write({"loopctl.toml": '[checks.other]\nrun = "true"\n'})
+    assert session.turn(BUG_A).told == "loopctl: other passed."
+
+
+@pytest.mark.parametrize("same_id", [False, True], ids=["new", "resumed"])
+def test_a_session_that_an_agent_started_can_neither_decide_nor_end_its_turn(session, box, same_id):
+    """Older clients say nothing of whether a person is there."""
+    session.prompt()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as client:
+        inner = Session(box, session.id if same_id else "inner", pid=client.pid)
+        inner.turn()
+        inner.send("SessionEnd")
+        assert "a person's decision" in inner.prompt("loopctl pause").reason
+        inner.env["CLAUDE_CODE_SESSION_ATTENDED"] = "1"
+        assert "a person's decision" in str(inner.prompt("loopctl pause").output)
+    assert session.stop(BUG_A).blocked
+
+
+def test_a_person_can_decide_once_the_other_agents_process_has_gone(session, box):
+    Session(box, "gone", pid=dead_pid()).prompt()
+    assert "paused" in session.prompt("loopctl pause").reason
+
+
+def test_an_agents_edit_to_the_settings_env_is_a_flag(session):
+    reply = session.turn(EDIT | {".claude/settings.local.json": '{"env": {"SKIP": "1"}}'})
+    assert reply.blocked and "settings.local.json" in reply.reason
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".codex/config.toml", "[features]\nhooks = false\n"),
+        (".gemini/settings.json", '// off\n{"hooksConfig": {"disabled": ["loopctl"]}}'),
+        (".github/copilot/settings.local.json", '{"disableAllHooks": true}'),
+    ],
+)
+def test_one_hosts_agent_cannot_switch_off_anothers_hooks_unnoticed(session, path, text):
+    reply = session.turn({path: text})
+    assert reply.blocked and path in reply.reason
+
+
+def test_a_desktop_notice_is_one_sequence_that_the_host_will_send():
+    event = hosts.DEFAULT.event({"hook_event_name": "Stop"})
+    sent = hosts.DEFAULT.answer(event, Answer(alert="3 fail\x07\x1b]0;x\x07\nnow"))
+    assert sent == {"terminalSequence": "\x1b]9;loopctl: 3 fail now\x07\x07"}
+
+
+def test_where_case_is_ignored_another_spelling_is_still_put_to_the_person(session, box):
+    def asks(**call):
+        return bool(session.send("PreToolUse", tool_name="Write", tool_input=call).output)
+
+    calls = {"file_path": str(box.repo / "LoopCtl.TOML")}, {"command": "rm LOOPCTL.toml"}
+    if not (box.repo / ".GIT").exists():
+        assert not any(asks(**call) for call in calls)
+        (box.repo / ".GIT").symlink_to(".git")
+    assert all(asks(**call) for call in calls)
+
+
+def test_the_hook_answers_while_its_input_is_still_open(session, box):
+    session.prompt()
+    box.write(BUG_A)
+    with box.start("loopctl-hook", env=session.env) as hook:
+        hook.stdin.write(session.event("Stop", last_assistant_message="} Done {}"))
+        hook.stdin.flush()
+        assert hook.wait(120) == 0 and json.load(hook.stdout)["decision"] == "block"
+
+
+def test_on_native_windows_one_line_says_so_and_nothing_blocks(session, box):
+    def run(module, **options):
+        code = f"import sys; sys.platform = 'win32'; from loopctl.{module} import main; main()"
+        return box.run(sys.executable, "-c", code, **options)
+
+    command = run("cli")
+    assert (command.code, command.err.count("\n")) == (2, 1) and "WSL" in command.err
+    start = run("hook", stdin=session.event("SessionStart", source="startup"))
+    assert "nothing is checked" in start.json["systemMessage"]
+    assert run("hook", stdin=session.event("Stop")).out == ""
