@@ -1,8 +1,10 @@
 """The changes that other people's commits brought to the files while an agent was at work."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from loopctl.core.errors import LoopctlError
 from loopctl.core.state import Moment
 from loopctl.workspace import history, merging, trees
 from loopctl.workspace.refs import MERGE, PICK
@@ -134,6 +136,10 @@ class _Move:
         """The paths whose files no longer have the patch in them."""
         modified = {c.path: c.new for c in trees.changes(self.repo, self.new, self.now.tree)}
         for path, old, new in trees.changes(self.repo, patch.old or self.new, patch.new):
-            on_disk = modified.get(path)
-            if path not in modified or merging.merge(self.repo, on_disk, old, new) != on_disk:
+            if path not in modified or not self._has_change(modified[path], old, new):
                 yield path
+
+    def _has_change(self, file: Entry | None, old: Entry | None, new: Entry | None) -> bool:
+        with suppress(LoopctlError):  # `status` hashes the files, but does not store them
+            return merging.merge(self.repo, file, old, new) == file
+        return False
