@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from loopctl.hosts.claude import settings
+from loopctl.hosts import entries
 from loopctl.testing import Run, Sandbox
 
 FLOOR = "import json, sqlite3, subprocess; subprocess.run(['git', 'status'], capture_output=True)"
@@ -126,7 +126,7 @@ def send(box: Sandbox, gate: str, name: str) -> Reply:
             return Reply(0)
         seconds, done = timed(box, "sh", "-c", PEERS[gate], stdin=event(box, name))
         return Reply(seconds, done.code == 2, len(done.err.encode()) if done.code == 2 else 0)
-    command = dict(settings.entries(json.loads(box.read(".claude/settings.json"))))[name]["command"]
+    command = dict(entries.ours(json.loads(box.read(".claude/settings.json"))))[name]["command"]
     seconds, done = timed(box, "sh", "-c", command, stdin=event(box, name))
     answer = json.loads(done.out or "{}")
     assert "unverified" not in answer.get("systemMessage", ""), answer

@@ -6,6 +6,7 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 from tests.driver import BUG_A, FIND_BUGS, GOOD, Session
 
@@ -42,6 +43,6 @@ def test_the_wheel_runs_the_loop_outside_the_checkout(box):
 
 def test_the_plugins_deadline_is_the_shipped_timeout():
     hooks = json.loads((ROOT / "hooks/hooks.json").read_text())
-    assert [hook["timeout"] for event, hook in settings.entries(hooks) if event == "Stop"] == [
+    assert [hook["timeout"] for event, hook in entries.ours(hooks) if event == "Stop"] == [
         settings.PLUGIN_TIMEOUT
     ]

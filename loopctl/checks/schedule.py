@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from loopctl.checks.execute import Shell
 from loopctl.checks.runner import run_check, run_fix, run_focused, run_likely
-from loopctl.checks.select import Files as Files
 from loopctl.core.errors import cause_of
 from loopctl.core.evidence import Result
 from loopctl.core.memory import Known

@@ -11,7 +11,7 @@ from loopctl.cli import common
 from loopctl.cli.common import BaseOption, FormatOption, OutputOption
 from loopctl.core.errors import UsageError
 from loopctl.gate import turns
-from loopctl.gate.gather import Options
+from loopctl.gate.job import Options
 from loopctl.report import notices
 from loopctl.report.formats import Format
 

@@ -10,13 +10,13 @@ from typing import Annotated
 
 import typer
 
+from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
 from loopctl.cli.common import FormatOption, OutputOption
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Result
-from loopctl.gate.gather import Options
-from loopctl.hosts.claude import settings
+from loopctl.gate.job import Options
 from loopctl.report.formats import Format
 from loopctl.report.formats.words import inert
 from loopctl.system.text import plain
@@ -69,7 +69,7 @@ def run(
     files, project, task = common.outputs(output), common.this_project(), _task(own, file)
     policy = policy_for_run(project)
     limits = RunLimits(max_sessions, max_turns, max_cost, timeout)
-    options = Options(hidden=settings.CREDENTIALS, progress=_progress)
+    options = Options(hidden=hosts.CREDENTIALS, progress=_progress)
     with tempfile.TemporaryDirectory(prefix="loopctl-run-") as scratch:
         agent = Headless(project.repo, policy, extra, Path(scratch), _tell)
         work = Runner(project, policy, agent, limits, options, _tell)

@@ -11,8 +11,8 @@ from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Check, Policy, Reviewer
 from loopctl.core.state import Checkout, bar_edits
-from loopctl.doctor.notes import Note, fault, ok, warning
 from loopctl.gate import project as projects
+from loopctl.hosts.notes import Note, fault, ok, warning
 from loopctl.policy_file import parse
 from loopctl.report.notices import count
 from loopctl.review import backends
@@ -73,7 +73,7 @@ def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[No
         ).returncode
     ]
     for program in missing:
-        remedy = "Install it, or start Claude Code with the project's environment active."
+        remedy = "Install it, or start the agent with the project's environment active."
         yield fault(f"{name} needs `{program}`, which was not found.", remedy)
     if piped := steps.piped_test(steps.steps(check.run, check.cwd, disk.reader(repo.root))):
         yield warning(

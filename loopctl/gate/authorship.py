@@ -4,8 +4,7 @@ import os
 from typing import NamedTuple
 
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout, Moment, differing
-from loopctl.core.state import bar_edits as bar_edits
+from loopctl.core.state import Checkout, Moment, bar_edits, differing
 from loopctl.gate import base, retention
 from loopctl.gate.project import Project
 from loopctl.report import notices

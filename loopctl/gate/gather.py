@@ -10,6 +10,7 @@ from loopctl.gate import checking, flags, reviewing
 from loopctl.gate.job import Barrier, Judged
 from loopctl.gate.job import Job as Job
 from loopctl.gate.job import Options as Options
+from loopctl.workspace.case import ignores_case
 
 
 def judge(job: Job, now: Moment) -> Judged:
@@ -76,8 +77,8 @@ def _judge_rules(job: Job, files: Files) -> tuple[Result, ...]:
         last = job.memory.report
         last = last if last and last.tree == files.tree else None
         return tuple(rules.unjudged(rule, last) for rule in due)
-    calls = job.calls()
-    return tuple(rules.judge(rule, calls, job.checkout.accepted, job.memory.red) for rule in due)
+    calls, accepted, folds = job.calls(), job.checkout.accepted, ignores_case(files.repo)
+    return tuple(rules.judge(r, calls, accepted, job.memory.red, ignore_case=folds) for r in due)
 
 
 def _with_guard(job: Job, files: Files, judged: Judged, noted: list[Caveat]) -> Judged:

@@ -40,7 +40,7 @@ def status(project: Project) -> str:
 
 def check(project: Project, base: Base = None) -> str:
     from loopctl.actions import check_base
-    from loopctl.gate.gather import Options
+    from loopctl.gate.job import Options
 
     if INSIDE_CHECK in os.environ:
         raise UsageError("a check calls the check tool, which would never end. Remove that step.")

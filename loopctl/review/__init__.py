@@ -3,7 +3,7 @@
 from loopctl.review.cache import Cache
 from loopctl.review.excuses import Excuses, asked
 from loopctl.review.inputs import read_criteria, read_submission
-from loopctl.review.pipeline import Earlier, dry_run, recheck, review, still_open
+from loopctl.review.pipeline import Earlier, dry_run, recheck, review
 from loopctl.review.prompts import mandate
 from loopctl.review.request import Subject
 
@@ -19,5 +19,4 @@ __all__ = [
     "read_submission",
     "recheck",
     "review",
-    "still_open",
 ]

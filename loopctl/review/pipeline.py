@@ -112,17 +112,6 @@ def recheck(
     return Review(tuple(f for f in unfixed if f not in cleared), usage=tuple(asker.usage))
 
 
-def still_open(
-    subject: Subject,
-    findings: Sequence[Finding],
-    reviewer: Reviewer | None,
-    *,
-    deadline: float,
-    cache: Cache | None = None,
-) -> tuple[Finding, ...]:
-    return recheck(subject, findings, reviewer, deadline=deadline, cache=cache).findings
-
-
 def _raise_findings(asker: "Asker", request: Request) -> tuple[list[Raised], list[Discarded]]:
     raised, discarded = [], []
     answers = asker.review([prompts.for_review(request, n) for n in range(len(request.parts))])

@@ -14,8 +14,8 @@ from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
 from loopctl.gate import authorship, turns
-from loopctl.gate.gather import Options
 from loopctl.gate.handoff import brief
+from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.gate.stop import Outcome, stop
 from loopctl.report import summary

@@ -57,7 +57,7 @@ def test_under_a_policy_that_the_person_broke_red_blocks_and_green_is_unverified
     assert [box.loopctl(*w.split()).code for w in ("status", "status --line", "check")] == [3, 3, 2]
     box.write({"loopctl.toml": POLICY})
     assert "timout" not in str(session.status.report.causes)
-    assert session.turn({"app.src": "better\n"}).told == "loopctl: tests passed."
+    assert session.turn({"app.src": "best\n"}).told == "loopctl: tests passed."
 
 
 def test_after_a_person_removes_the_policy_the_hook_is_silent(session, box):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from loopctl.testing import HttpError, Silence, bash, findings
+from loopctl.testing import HttpError, Silence, bash, clients, findings
 
 UNMET = {"kind": "requirement", "criterion": 1, "claim": "Nothing was done."}
 
@@ -154,3 +154,24 @@ def test_markdown_gives_the_cost_of_the_whole_run(job):
     body = job.box.home / "body.md"
     done = job.run(job.says("good"), args=("--output", f"markdown={body}"))
     assert f"cost ${done.json['cost_usd']:.2f}" in body.read_text()
+
+
+def test_a_client_that_is_too_old_is_named_before_it_is_asked(job):
+    (job.box.bin / "claude").unlink()
+    (job.box.bin / "claude").write_text("#!/bin/sh\necho '2.1.193 (Claude Code)'\n")
+    (job.box.bin / "claude").chmod(0o755)
+    done = job.run()
+    assert done.code == 3 and "2.1.193 is older than" in done.json["causes"][0]
+
+
+@pytest.mark.parametrize("signed_in", [False, True])
+def test_on_the_oldest_client_a_denied_call_was_not_made(job, signed_in):
+    if not (oldest := clients.find("claude")):
+        pytest.skip(f"the oldest Claude Code is in no folder named by {clients.FOLDERS}")
+    (job.box.bin / "claude").unlink()
+    (job.box.bin / "claude").symlink_to(oldest)
+    if signed_in:
+        job.sign_in()
+    job.add_policy('[rules.r]\nforbid = ["Bash(rm *)"]\n')
+    done = job.run(bash("rm check.sh"), job.says("bad!"), job.says("good"))
+    assert (done.code, done.json["denied"], done.json["sessions"][0]["attempts"]) == (0, 1, 2)

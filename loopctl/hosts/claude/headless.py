@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from loopctl.core.policy import Policy
+from loopctl.hosts.claude import client
 from loopctl.hosts.claude.launch import Launch
 from loopctl.hosts.claude.stream import Calls, Stream
 from loopctl.system.children import contained
@@ -44,6 +45,8 @@ class Headless:
         stream = Stream(self._root, self._policy, self.record, self._tell)
         if not (program := shutil.which("claude")):
             return Reply(cut="error", cause=MISSING)
+        if not ask.resume and (too_old := client.too_old()):
+            return Reply(cut="error", cause=f"{too_old} Run `claude update`.")
         argv = [
             *(os.path.abspath(program), *_STREAM, *self._launch.arguments),
             *("--resume" if ask.resume else "--session-id", ask.session),
@@ -54,7 +57,7 @@ class Headless:
             prompt.write(ask.prompt.encode(errors="replace"))
             prompt.seek(0)
             with contained() as note_children:
-                client = subprocess.Popen(
+                process = subprocess.Popen(
                     argv,
                     cwd=self._root,
                     env=self._launch.environment,
@@ -63,10 +66,10 @@ class Headless:
                     stderr=errors,
                     start_new_session=True,  # Ctrl-C is ours to pass on
                 )
-                self._follow(_Output(client, stream), ask.deadline, note_children)
+                self._follow(_Output(process, stream), ask.deadline, note_children)
             if not stream.has_result:
                 cause = (
-                    f"Claude Code ended with code {client.wait()} and no result. {_tail(errors)}"
+                    f"Claude Code ended with code {process.wait()} and no result. {_tail(errors)}"
                 )
                 stream.cut("error", cause)
         return stream.reply

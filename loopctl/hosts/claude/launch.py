@@ -11,6 +11,7 @@ from typing import Any
 
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import Policy
+from loopctl.hosts import entries
 from loopctl.hosts.claude import instructions, settings
 from loopctl.review import backends
 from loopctl.shell import steps
@@ -110,7 +111,7 @@ def _settings(repo: Repo, commands: Sequence[str], theirs: Sequence[str]) -> dic
     merged: dict[str, Any] = {}
     for given in theirs:
         text = given if given.lstrip().startswith("{") else _read(given)
-        merged |= settings.parse(text.encode(errors="replace"), "--settings")
+        merged |= entries.parse(text.encode(errors="replace"), "--settings")
     if mistyped := next(settings.mistyped(merged), None):
         raise UsageError(f'--settings has the wrong type for "{mistyped}".')
     exact = dict.fromkeys(c for command in commands for c in (command.removesuffix(" *"), command))
