@@ -44,7 +44,8 @@ PACK = Pack(
     skips=r"Assert\.(Ignore|Inconclusive|Pass|Skip)|Environment\.Exit",
     may_skip=r"Assume\.\w+|Skip\.If(Not)?|Assert\.Skip(When|Unless)",
     subjects="That",
-    verbs=r"Should(Not)?((Be|Have|Contain|Throw|Match|Start|End)\w*)?|Received|DidNotReceive",
+    verbs=r"Should(Not)?((Be|Equal|Have|Contain|Throw|Match|Start|End)\w*)?"
+    r"|Received|DidNotReceive",
     asides="And|Which|Subject",
     prints="Write(Line)?",
     expected_first=True,
