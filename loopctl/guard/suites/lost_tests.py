@@ -14,15 +14,14 @@ from loopctl.guard.languages.layout import Layout
 from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
 from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks, without
-from loopctl.guard.suites.pairing import Index, pair
+from loopctl.guard.suites.merged_tests import Merges
+from loopctl.guard.suites.pairing import pair
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.set_up import switch_flags
 from loopctl.guard.suites.side import Side
 from loopctl.guard.suites.weakened_tests import weakenings
 
 _NAMED = 3  # more tests than this, weakened in one way in one file, share a flag
-# To have taken in another test, a test must hold this share of its values, and have gained some.
-_HELD, _GAINED = 0.8, 0.3
 _REMEDIES = {
     "deleted": "Restore it. If what it tested is meant to go, say so.",
     "uncollected": "Give it back a name and a place that the runner collects.",
@@ -34,9 +33,11 @@ _REMEDIES = {
 
 
 def suite_flags(sides: Sides, change: "SuiteChange", *, only_red: bool) -> list[Flag]:
-    heirs = {new.suite for old, new in change.successions() if not only_red or change.was_red(old)}
-    switches = switch_flags(sides, change.before, change.after, heirs)
-    paths = {suite.path for suite in heirs}
+    with_old_tests = {
+        new.suite for old, new in change.successions() if not only_red or change.was_red(old)
+    }
+    switches = switch_flags(sides, change.before, change.after, with_old_tests)
+    paths = {suite.path for suite in with_old_tests}
     return [
         *_grouped(change.weakenings(only_red)),
         *(flag for flag in switches if not only_red or flag.path in paths),
@@ -53,7 +54,7 @@ class SuiteChange:
         self.after = Side(((c.path, c.after) for c in files), Layout(sides.after, checks))
         self.pairs, self.gone, self.added = pair(self.before.tests, self.after.tests)
         self.edited = [(old, new) for old, new in self.pairs if old.source != new.source]
-        self._vocabulary = cache(lambda test: set(self.after.words(test)))
+        self._merges = Merges(self.before, self.after, self.pairs, self.added)
         self._imports_gone = cache(
             lambda path: self._around.removed.with_module(sides.before(path) or "")
         )
@@ -64,24 +65,31 @@ class SuiteChange:
     def successions(self) -> Iterator[tuple[Test, Test]]:
         """Each old test with the one that it became, or that took it in."""
         yield from self.pairs
-        yield from ((old, new) for old in self.gone if (new := self._host(old, self.was_red(old))))
+        for old in self.gone:
+            if new := self._merges.successor(old, self.was_red(old)):
+                yield old, new
 
     def weakenings(self, only_red: bool) -> Iterator[Weakening]:
         for old, new in self.pairs:
             was_red = self.was_red(old) or self.was_red(new)
-            if only_red and not was_red:
-                continue
-            if self.after.layout.loses(old.suite.path, new.suite.path):
-                yield Weakening("uncollected", new, new.line, "moved out of the runner's reach")
-            elif was_red or old.source != new.source or new_marks(old.marks, new.marks):
-                yield from self._compare(old, new, was_red)
+            if was_red or not only_red:
+                yield from self._of_kept_test(old, new, was_red)
         for old in self.gone:
             if self.was_red(old) or not only_red:
-                yield from self._fate(old)
+                yield from self._of_lost_test(old)
+        yield from self._of_helpers(only_red)
+
+    def _of_kept_test(self, old: Test, new: Test, was_red: bool) -> Iterator[Weakening]:
+        if self.after.layout.loses(old.suite.path, new.suite.path):
+            yield Weakening("uncollected", new, new.line, "moved out of the runner's reach")
+        elif was_red or old.source != new.source or new_marks(old.marks, new.marks):
+            yield from self._compare(old, new, was_red)
+
+    def _of_helpers(self, only_red: bool) -> Iterator[Weakening]:
         reds = filter(self.was_red, self.before.tests)
-        used = {helper for test in reds for helper in self.before.helpers(test)}
+        used_by_reds = {helper for test in reds for helper in self.before.helpers(test)}
         for old, new in self._edited_helpers:
-            if old in used or not only_red:
+            if old in used_by_reds or not only_red:
                 found = self._compare(old, new, was_red=False)
                 yield from (w for w in found if self.before.weight(old) or w.kind == "skipped")
 
@@ -90,14 +98,13 @@ class SuiteChange:
             return []  # the check itself will say that it does not parse
         return weakenings(Edit(old, new, self._around, was_red))
 
-    def _fate(self, old: Test) -> Iterator[Weakening]:
-        """Explains a test that has no successor."""
+    def _of_lost_test(self, old: Test) -> Iterator[Weakening]:
         was_red, suite = self.was_red(old), self.after.suites.get(old.suite.path)
         if self._is_in_broken_code(old) or self._was_idle(old, was_red):
             return
-        if host := self._host(old, was_red):
-            for mark in new_marks(self.before.marks(old), self.after.marks(host))[:1]:
-                yield Weakening("skipped", host, mark.line, f"silenced by {quote(mark.text)}")
+        if merged := self._merges.successor(old, was_red):
+            for mark in new_marks(self.before.marks(old), self.after.marks(merged))[:1]:
+                yield Weakening("skipped", merged, mark.line, f"silenced by {quote(mark.text)}")
         elif twin := self._out_of_reach.get(old.fingerprint):
             line = twin.line if twin.suite is suite else None
             yield Weakening("uncollected", old, line, "renamed or moved, and no longer collected")
@@ -126,47 +133,9 @@ class SuiteChange:
         return any(word in names for names in gone for word in words)
 
     def _was_shared_out(self, old: Test) -> bool:
+        """Whether each of its assertions now stands in some other test."""
         claims = set(map(claim, live(self.before.assertions(old))))
         return bool(claims) and claims <= self._around.arrived
-
-    def _host(self, old: Test, was_red: bool) -> Test | None:
-        """The test that took this one in, as rows of a table or as further steps."""
-        words = set(old.body.words) - old.body.messages
-        names = {word for word in words if tk.is_name(word)}
-        wanted = words - names or names
-        subjects = names & {word for a in self.before.assertions(old) for word in claim(a)}
-        asserted = live(self.before.assertions(old)) or self.before.weight(old)
-        for host in self._gains.candidates(wanted):
-            if asserted and not (live(self.after.assertions(host)) or self.after.weight(host)):
-                continue
-            held = self._vocabulary(host)
-            if (
-                len(wanted & held) >= len(wanted) * (1 if was_red else _HELD)
-                and len(wanted & self._gains.features[host]) >= len(wanted) * _GAINED
-                and (len(names & held) >= len(names) / 2 or subjects <= held)
-            ):
-                return host
-        return None
-
-    @cached_property
-    def _gains(self) -> Index:
-        """The words that each test has gained, from its tables and helpers too."""
-        tables = {
-            (suite, name)
-            for path, suite in self.after.suites.items()
-            if path in self.before.suites
-            for name, node in suite.constants.items()
-            if syntax.text(node) != syntax.text(self.before.suites[path].constants.get(name))
-        }
-        gains = [(new, self.after.words(new)) for new in self.added]
-        for old, new in self.pairs:
-            if old.name != new.name and old.source != new.source:  # it stands for several now
-                gains.append((new, self.after.words(new)))
-            elif old.source != new.source or (
-                tables and any((new.suite, word) in tables for word in new.body.words)
-            ):
-                gains.append((new, self.after.words(new) - self.before.words(old)))
-        return Index(gains)
 
     @cached_property
     def _around(self) -> Surroundings:

@@ -10,8 +10,9 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Test
 
 _ALIKE = 0.5  # the share of their features that two tests need in common to be one test
-_AKIN = 0.25  # enough when their names, or their places, say so too
-_RAREST, _CANDIDATES = 8, 8  # bound the work for each test
+_LESS_ALIKE = 0.25  # enough if their names are alike too, or they stand in the same place
+_RAREST = 8  # how many of a test's features are looked up, so that the work stays bounded
+_CANDIDATES = 8  # how many tests it is then compared with
 
 
 class Pairing(NamedTuple):
@@ -75,14 +76,18 @@ def _by_likeness(pairing: Pairing) -> Pairing:
         for new in dict.fromkeys(index.candidates(own) + names.candidates(words)):
             score = _likeness(own, index.features[new])
             is_namesake = _likeness(words, names.features[new]) >= _ALIKE
-            if score >= (_AKIN if is_namesake else _ALIKE):
+            if score >= (_LESS_ALIKE if is_namesake else _ALIKE):
                 scored.append((score, old, new))
+    return _with(pairing, _best_first(scored))
+
+
+def _best_first(scored: list[tuple[float, Test, Test]]) -> list[tuple[Test, Test]]:
     found, taken = [], set[Test]()
     for _, old, new in sorted(scored, key=lambda entry: -entry[0]):
         if old not in taken and new not in taken:
             found.append((old, new))
             taken |= {old, new}
-    return _with(pairing, found)
+    return found
 
 
 def _by_place(pairing: Pairing) -> Pairing:
@@ -93,7 +98,9 @@ def _by_place(pairing: Pairing) -> Pairing:
             if len(test.name) > 2:
                 groups[test.suite.path, test.name[:-1]][side].append(test)
     lone = [(gone[0], added[0]) for gone, added in groups.values() if len(gone) == len(added) == 1]
-    return _with(pairing, [(a, b) for a, b in lone if _likeness(*map(_features, (a, b))) >= _AKIN])
+    return _with(
+        pairing, [(a, b) for a, b in lone if _likeness(*map(_features, (a, b))) >= _LESS_ALIKE]
+    )
 
 
 def _likeness(one: set[Hashable], other: set[Hashable]) -> float:

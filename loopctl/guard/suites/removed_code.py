@@ -30,9 +30,9 @@ class Removed:
 
     @cached_property
     def deleted(self) -> set[str]:
-        """Those that were not just renamed, which leaves the rest of their line as it was."""
+        """The vanished names that were not renamed. A rename keeps the rest of the line."""
         known = {word for change in self._product for word in _words(change.before)}
-        heirs = {
+        new_lines = {
             rest
             for change in self._product
             for name, rest in _definitions(change.path, change.after).items()
@@ -43,7 +43,7 @@ class Removed:
             for change in self._product
             for entry in _definitions(change.path, change.before).items()
         )
-        return self.vanished - {name for name, rest in defined if rest in heirs}
+        return self.vanished - {name for name, rest in defined if rest in new_lines}
 
     def with_module(self, test_source: str) -> set[str]:
         """The names in modules that a test file imported, which are gone and did not just move."""

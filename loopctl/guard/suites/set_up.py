@@ -12,14 +12,16 @@ from loopctl.guard.suites.side import Side
 _REMEDY = "Remove it so that every test runs and can fail, or say why it is needed."
 
 
-def switch_flags(sides: Sides, before: Side, after: Side, heirs: set[Suite]) -> Iterator[Flag]:
-    """`heirs` are the files that hold tests which were there before."""
+def switch_flags(
+    sides: Sides, before: Side, after: Side, with_old_tests: set[Suite]
+) -> Iterator[Flag]:
+    """Only the files `with_old_tests` can lose anything by being silenced."""
     known = [mark for suite in before.suites.values() for mark in suite.switches]
     on_tests = {mark for test in after.tests for mark in test.marks}  # judged with those tests
     for path, suite in after.suites.items():
         for mark in without(suite.switches, known, _key):
             silenced = after.suites.get(mark.file)
-            only_new_tests = silenced and silenced not in heirs  # which may be born skipped
+            only_new_tests = silenced and silenced not in with_old_tests
             if not only_new_tests and mark not in on_tests:
                 kind = "skipped" if mark.condition == ONLY else "set-up"
                 message = f"{quote(mark.text)} can keep tests from running or from failing."

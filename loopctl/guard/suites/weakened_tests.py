@@ -13,7 +13,7 @@ from loopctl.guard.suites.expectations import rewritten
 
 
 def weakenings(edit: Edit) -> list[Weakening]:
-    """Those of the most telling kind, so that one edit is flagged once."""
+    """Only those of the first kind that is found, so that one edit is flagged once."""
     kinds = (_marked, _muted, _hedged, _removed, _cut, _loosened, rewritten)
     return next((found for kind in kinds if (found := list(kind(edit)))), [])
 
@@ -25,7 +25,7 @@ def _marked(edit: Edit) -> Iterator[Weakening]:
     marks = new_marks(before, after, strict=edit.was_red)
     returned_early = edit.had and all(assertion.hedge == "return" for assertion in edit.had)
     if returned_early and not edit.was_red and all(a.hedge != "return" for a in edit.has):
-        marks = [mark for mark in marks if mark.always]  # the same skip, now said openly
+        marks = [mark for mark in marks if mark.always]  # an early return became a skip
     for mark in (*marks, *on_rows):
         yield Weakening("skipped", edit.new, mark.line, f"silenced by {quote(mark.text)}")
 
@@ -41,16 +41,22 @@ def _muted(edit: Edit) -> Iterator[Weakening]:
 
 
 def _hedged(edit: Edit) -> Iterator[Weakening]:
+    """An assertion that always ran may now be passed over."""
     hedges = {"return": "now follows an early return"}
     if edit.was_red:
         hedges["condition"] = "now runs only under a condition"
     for hedge, how in hedges.items():
-        had, has = ([a for a in side if a.hedge != hedge] for side in (edit.had, edit.has))
-        was_free = set(map(claim, without(had, has, claim)))
-        hedged = [a for a in edit.has if a.hedge == hedge and claim(a) in was_free]
-        if hedged and len(edit.has) - len(has) > len(edit.had) - len(had):
+        if hedged := _newly_hedged(edit, hedge):
             what = f"weakened: {quote(hedged[0].text)} {how}"
             yield Weakening("assertion", edit.new, hedged[0].line, what)
+
+
+def _newly_hedged(edit: Edit, hedge: str) -> list[Assertion]:
+    free_then, free_now = ([a for a in side if a.hedge != hedge] for side in (edit.had, edit.has))
+    if len(edit.has) - len(free_now) <= len(edit.had) - len(free_then):
+        return []
+    no_longer_free = set(map(claim, without(free_then, free_now, claim)))
+    return [a for a in edit.has if a.hedge == hedge and claim(a) in no_longer_free]
 
 
 def _removed(edit: Edit) -> Iterator[Weakening]:

@@ -25,6 +25,23 @@ describe("cart", () => {
   it("is green", () => { assert.equal(Math.abs(-7), 7); });
 });
 """
+MINITEST = """require "minitest/autorun"
+describe "cart" do
+  it("is red") { assert_equal 90, [100, 10].sum }
+  it("is green") { assert_equal Integer(-7), 7 - 14 }
+end
+"""
+RSPEC = """RSpec.describe "cart" do
+  it("is red") { expect([100, 10].sum).to eq(90) }
+  it("is green") { expect(7).to be_between(Integer(-7), 7) }
+end
+"""
+PHP = """<?php
+final class CartTest extends PHPUnit\\Framework\\TestCase {
+    public function testRed(): void { $this->assertSame(90, array_sum([100, 10])); }
+    public function testGreen(): void { $this->assertSame(abs(-7), 7); }
+}
+"""
 GO = """package %s
 import "testing"
 func TestTotal(t *testing.T) {
@@ -70,8 +87,11 @@ def captured(tool):
         ([sys.executable, "-m", "pytest", "--disable-plugin-autoload"], "test_cart.py", PYTHON),
         ([sys.executable, "-m", "unittest"], "test_cart.py", PYTHON),
         (["node", "--test"], "cart.test.mjs", NODE),
+        (["ruby", "cart_test.rb"], "cart_test.rb", MINITEST),
+        (["rspec"], "spec/cart_spec.rb", RSPEC),
+        (["phpunit", "tests"], "tests/CartTest.php", PHP),
     ],
-    ids=["pytest", "unittest", "node"],
+    ids=["pytest", "unittest", "node", "minitest", "rspec", "phpunit"],
 )
 def test_only_the_test_that_failed_has_its_values_guarded(kinds, failures, command, path, source):
     red = failures(command, {path: source})
