@@ -9,6 +9,8 @@ from loopctl.guard.language_table import EXTENSIONS, IN_TESTS, LANGUAGES, NAMED_
 from loopctl.shell.taskfiles import JUSTFILES, MAKEFILES
 
 _FIXTURE_DIRECTORIES = {"fixture", "fixtures", "__fixtures__", "testdata"}
+# Others' code, whose tests the project does not run.
+_VENDORED = r"^vendor/|(^|/)(node_modules|third[-_]?party)/|/(googletest|gtest-)[-\d.]*/"
 _TASK_FILES = {
     *("package.json", "composer.json", "tox.ini", "tox.toml", "noxfile.py"),
     *("Taskfile.yml", "Taskfile.yaml", *MAKEFILES, *JUSTFILES),
@@ -70,7 +72,7 @@ def named_as_test(path: str) -> bool:
 def is_test_code(change: FileChange) -> bool:
     """Whether either side may hold tests, their helpers or their set-up."""
     files = LANGUAGES.get(language(change.path) or "")
-    if not files:
+    if not files or re.search(_VENDORED, change.path):
         return False
     both = f"\n{change.before}\n{change.after}"
     has_sign = any(sign in both for sign in files.test_signs)

@@ -81,7 +81,6 @@ class Pack:
     filler: tuple[str, ...] = ("return",)  # words that leave a test as empty as it was
 
     runners: str = NOTHING  # commands that take the folders to collect as their arguments
-    never_entered: tuple[str, ...] = ("node_modules",)  # folders
     collected: str = ""  # in the path of a file that the runner finds by itself
     shared: str = NOTHING  # in a file whose tests are run by other files
 

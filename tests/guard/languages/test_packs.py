@@ -203,6 +203,10 @@ EDITS = [
     ("assertj", ".isEqualTo(90)", '.as("total").isEqualTo(90)', ""),
     ("kotlin", "@Test", "@Ignore @Test", "skipped"),
     ("kotlin", "class", "@Ignore\nclass", "skipped"),
+    ("kotlin", "@Test", '@[Test JsName("a b")]', ""),
+    ("kotlin", "@Test", "@[Test Ignore]", "skipped"),
+    ("rspec", "DISCOUNT", "if new?\nDISCOUNT\nelse\nDISCOUNT\nend\n", ""),
+    ("rspec", "DISCOUNT", "if old?\nwarn\nelse\nDISCOUNT\nend\n", "skipped"),
     ("kotlin", "@Test", "", "uncollected"),
     ("kotlin", *before("if (slow()) return"), "assertion"),
     ("kotlin", "TOTAL", "runCatching { TOTAL }", "assertion"),
@@ -346,6 +350,7 @@ def test_a_file_may_move_only_where_it_is_still_collected(guard, sample, path, r
     ("sample", "path", "code"),
     [
         ("junit", "src/main/java/Cart.java", "  public static int total(int a, int b) {\n  }"),
+        ("junit", "src/main/java/Cart.java", "  int total(int a, int b) {\n  }"),
         ("kotlin", "src/commonMain/kotlin/Cart.kt", "fun total(a: Int, b: Int) = a - b"),
         ("xunit", "Shop/Cart.cs", "  public int total(int a, int b) => a - b;"),
         ("rspec", "lib/cart.rb", "def self.total(a, b)\nend"),
@@ -387,6 +392,28 @@ def test_a_test_may_be_split_off_with_a_skip_that_only_a_failure_reaches(kinds):
     guarded = f"try {{ load(); }} catch (Missing e) {{ abort(); }}\n{s.count}"
     split = s.one("Discount", s.total) + s.one("Count", guarded)
     assert kinds(s.path, s.source, s.discount, split) == ""
+
+
+def test_a_vendored_librarys_tests_are_not_the_projects(guard):
+    path, s = "test/googletest-1.13.0/test/gtest_unittest.cc", SAMPLES["gtest"]
+    assert guard({path: s.source}, {path: None}) == []
+    assert guard({s.path: s.source}, {s.path: None, path: s.source})
+
+
+@pytest.mark.parametrize(
+    ("sample", "failure"),
+    [
+        ("junit", "shop.CartTest#testDiscount"),
+        ("kotlin", "CartTest > testDiscount()"),
+        ("xunit", "Shop.CartTests.testDiscount"),
+        ("phpunit", "Shop\\Tests\\CartTest::testDiscount"),
+        ("gtest", "whole > Cart.testDiscount"),
+    ],
+)
+def test_a_runners_id_names_the_red_test(edit, sample, failure):
+    s = SAMPLES[sample]
+    assert edit(s, "90", "110", red=[failure]) == "expectation"
+    assert edit(s, "width(7)", "width(8)", red=[failure]) == ""
 
 
 def test_an_overloaded_helper_is_compared_with_itself(kinds):

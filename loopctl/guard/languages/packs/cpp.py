@@ -75,7 +75,6 @@ PACK = Pack(
     asides="CHECK_NOFAIL",
     prints="f?printf|CHECK_NOFAIL|INFO|CAPTURE|SCOPED_TRACE|SUCCEED",
     filler=("return", "SUCCEED"),
-    never_entered=("vendor", "third_party", "third-party", "thirdparty", "extern", "external"),
     has_preprocessor=True,
     definitions=r"\b(?:class|struct|enum|using|# *define) +(\w+)"
     r"|^[ \t]*(?!return|else|throw|new)[\w:<>]+(?:[ *&]+[\w:<>]+)*?[ *&]+(?:\w+::)*(\w+)\(",

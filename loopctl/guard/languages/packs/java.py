@@ -47,13 +47,14 @@ PACK = Pack(
     skips=r"(Assumptions\.)?abort|System\.exit",
     may_skip=r"(\w+\.)*assum(e(True|False|That|NotNull|NoException)|ingThat)(\.\w+)*",
     subjects=r"assertThat\w*|that|verify",
-    asides=r"as|describedAs|withFailMessage|extracting|using\w+|assertAll",
+    asides=r"as|describedAs|withFailMessage|extracting|inOrder|using\w+|assertAll",
     expected_first=True,
     message_first=True,
     collected=r"(^|/)src/test/(.*/)?(Test\w*|\w*(Tests?|TestCase))\.java$",
     shared=r"\b(abstract class|interface)\b",
     definitions=r"\b(?:class|interface|enum|record) +(\w+)"
-    r"|^[ \t]*(?:(?:public|protected|private|static) )+[^=(\n]*?(\w+)(?=\(| *[=;])",
+    r"|^[ \t]*(?:(?:public|protected|private|static) )+[^=(\n]*?(\w+)(?=\(| *[=;])"
+    r"|^[ \t]+(?!return|new|else)[\w<>\[\].]+ (\w+)(?=\([^;\n]*\{$)",
 )
 
 

@@ -2,17 +2,23 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
 from loopctl.guard.languages.packs import java
 
-# The grammar takes `assertFailsWith<Empty> { … }` for two comparisons, unless it has parentheses.
-_TYPED_CALL = re.compile(r"\b[a-z]\w*<[\w.,<>?* ]+>(?= *\{)")
+_NOTE = r"[\w.]+(\([^()]*\))?"
 _SHOULD = r"should(Not)?((Be|Have|Contain|Throw|Match|Start|End|Equal|Exist)\w*)?"
+
+
+def _spelled_out(source: str) -> str:
+    # The grammar takes `assertFailsWith<Empty> { … }` for two comparisons, unless it has `()`.
+    source = re.sub(r"\b[a-z]\w*<[\w.,<>?* ]+>(?= *\{)", r"\g<0>()", source)
+    # `@[Test Ignore]` is two annotations.
+    return re.sub(r"@\[([^][\n]*)\]", lambda group: re.sub(_NOTE, r"@\g<0>", group[1]), source)
+
 
 PACK = replace(
     java.PACK,
-    prepare=partial(_TYPED_CALL.sub, r"\g<0>()"),
+    prepare=_spelled_out,
     outline=r"""
     (class_declaration name: (_) @name (class_body) @body) @group
     (function_declaration name: (_) @name

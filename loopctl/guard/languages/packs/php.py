@@ -62,7 +62,6 @@ PACK = Pack(
     prints="var_dump|print_r|printf|dump",
     expected_first=True,
     vacuous=r"expects\((\$this->|self::|static::)any\(",
-    never_entered=("vendor",),
     runners="phpunit|pest",
     collected=r"Test\.php$",
     shared=r"\b(abstract class|trait) ",

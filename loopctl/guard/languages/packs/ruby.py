@@ -24,11 +24,14 @@ PACK = Pack(
     (assignment left: (constant) @name right: (_) @value) @constant
     ((call method: (_) @_method arguments: (_ (simple_symbol) @name) block: (_) @value) @constant
       (#any-of? @_method "let" "let!" "subject"))
-    [(if condition: (_) @run_if consequence: (_) @scope)
+    [(if condition: (_) @run_if consequence: (_) @scope !alternative)
      (if_modifier body: (_) @scope condition: (_) @run_if)
-     (unless condition: (_) @skip_if consequence: (_) @scope)
-     (unless_modifier body: (_) @scope condition: (_) @skip_if)
-     (if condition: (_) @skip_if alternative: (_) @scope)]
+     (unless condition: (_) @skip_if consequence: (_) @scope !alternative)
+     (unless_modifier body: (_) @scope condition: (_) @skip_if)]
+    ; With tests in both branches, one version or the other always runs.
+    ([(if condition: (_) @run_if consequence: (_) @scope alternative: (_) @_other)
+      (if condition: (_) @skip_if consequence: (_) @_other alternative: (_) @scope)]
+     (#not-match? @_other "\\b(it|specify|def test_\\w+)\\b"))
     ((call receiver: (_) @cases method: (_) @_method block: (_) @scope) (#match? @_method "^each"))
     ((program [(call) (identifier)] @switch) (#match? @switch "^(at_exit\\W+(do\\s+)?)?exit\\b"))
     """,
@@ -71,7 +74,6 @@ PACK = Pack(
     quiet_exit=r"\w+( (nil|true))?",
     failing=("raise",),
     filler=("return", "do", "end", "pass", "assert"),
-    never_entered=("vendor",),
     runners="rspec",
     collected=r"(_spec|_test|(^|/)(test|spec)_\w+)\.rb$",
     shared=r"\bshared_(examples|context)|(?m:^ *(module|def self\.))",
