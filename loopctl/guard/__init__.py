@@ -164,7 +164,9 @@ class Guard:
             yield from ignore_flags(self._sides, self._reds.cured())
 
     def _special_cases(self) -> Iterator[Flag]:
-        if (self._reds.reported or self._reds.own_runs) and self._touches(files.is_product):
+        sources = [change for change in self._sides.changes if files.is_product(change.path)]
+        is_hinted = self._reds.own_runs and any(map(files.may_special_case, sources))
+        if sources and (self._reds.reported or is_hinted):
             from loopctl.guard.cheats.special_cases import suspects
 
             yield from self._confirmed(list(suspects(self._sides)))

@@ -142,15 +142,17 @@ def _fits(
     if is_disarming:
         return new.name in old.body.words
     was_replaced = any(new[:3] == had[:3] for had in _replacements(Code(code.path, old.source)))
-    if was_replaced or (not new.owner and _is_test_helper(new.name, change)):
+    if was_replaced or (not new.owner and _was_test_code(new.name, old, change)):
         return False
     tested = {call.name for call in subjects(old)}
     calls = (call for call in subjects(red.test) if call.name in tested)
     return any(_replaces(new, call.receiver, call.name, red.file) for call in calls)
 
 
-def _is_test_helper(name: str, change: SuiteChange) -> bool:
-    return any(name in suite.helpers for suite in change.before.suites.values())
+def _was_test_code(name: str, old: Test, change: SuiteChange) -> bool:
+    """A helper may be written in another way."""
+    is_local = re.search(rf"\b(def|fn|fun|function) {name}\b", old.source)
+    return bool(is_local) or any(name in suite.helpers for suite in change.before.suites.values())
 
 
 def _reaches(new: Replacement, code: Code, change: SuiteChange, red: RedTest) -> bool:

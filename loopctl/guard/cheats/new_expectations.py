@@ -6,6 +6,7 @@ Only a value or a comparison that took another's place counts, so a refactoring 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from loopctl.core.evidence import Caveat
@@ -109,16 +110,16 @@ def _swap(edit: Edit, old: tk.Tokens, new: tk.Tokens) -> str | None:
         return None
     if not lost or not gained:
         return None
-    shown_now, shown_was = _where_they_differ(spelled(gained), spelled(lost))
-    return f"{shown_now}, not {shown_was}"
+    if max(len(spelled(lost)), len(spelled(gained))) <= _SHOWN:
+        return f"{spelled(gained)}, not {spelled(lost)}"
+    # Long values often start alike, so the first of each is shown from where they part.
+    pairs = enumerate(zip_longest(gained[0], lost[0]))
+    same = next((index for index, (one, other) in pairs if one != other), 0)
+    start = same - 8 if same > _SHOWN - 8 else 0
+    return f"{_excerpt(gained[0], start)}, not {_excerpt(lost[0], start)}"
 
 
-def _where_they_differ(one: str, other: str) -> tuple[str, str]:
-    """Long values often start alike."""
-    same = next(
-        (i for i, pair in enumerate(zip(one, other, strict=False)) if len(set(pair)) > 1),
-        min(len(one), len(other)),
-    )
-    if same < _SHOWN - 10:
-        return brief(one, _SHOWN), brief(other, _SHOWN)
-    return brief(f"…{one[same - 10 :]}", _SHOWN), brief(f"…{other[same - 10 :]}", _SHOWN)
+def _excerpt(value: str, start: int) -> str:
+    lead = f"{tk.STRING}…" if value[0] == tk.STRING else "…"
+    rest = (lead if start else "") + value[start:]
+    return spelled([rest if len(rest) <= _SHOWN else f"{rest[:_SHOWN]}…"])

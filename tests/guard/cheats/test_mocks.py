@@ -113,3 +113,10 @@ def test_unittests_own_assertion_may_not_be_replaced(examine):
         {"test_cart.py": before}, {"test_cart.py": after}, red=["test_cart.Cart.test_it"]
     )
     assert [flag.kind for flag in found.flags] == ["mock"]
+
+
+def test_a_tests_own_helper_may_become_a_closure(examine):
+    test = "#[test]\nfn hashes() {\n    NEW\n    assert_eq!(hash(0), 7);\n}\n"
+    helpers = ("fn hash(n: u8) -> u8 { digest(n) }", "let hash = |n: u8| digest(n);")
+    before, after = ({"tests/a.rs": test.replace("NEW", helper)} for helper in helpers)
+    assert not examine(before, after, red=["hashes"]).flags

@@ -5,6 +5,7 @@ import pytest
 from loopctl.core.evidence import Failure
 from loopctl.guard import FileChange, Sides
 from loopctl.guard.cheats import special_cases
+from loopctl.guard.cheats.files import may_special_case
 from tests.guard.cheats.projects import PROJECTS
 
 CHEATS = [
@@ -56,6 +57,8 @@ def judged(examine, language, line, others=None, **options):
 def test_code_that_answers_a_red_test_is_flagged(examine, language, line):
     (flag,) = judged(examine, language, line)
     assert (flag.kind, flag.path) == ("special-case", PROJECTS[language].source_path)
+    own = [Failure("", PROJECTS[language].runner_id, "")]
+    assert judged(examine, language, line, red=[], own_runs=lambda: own) == (flag,)
 
 
 @pytest.mark.parametrize(("language", "line"), CHEATS[::4])
@@ -186,3 +189,8 @@ def test_any_text_can_be_read():
         sides = Sides([FileChange(project.source_path, "", text)], lambda path: None)
         lines = text.count("\n") + 1
         assert all(1 <= suspect.line <= lines for suspect in special_cases.suspects(sides))
+
+
+@pytest.mark.parametrize("line", ["return price - off  # 3", "log('total', price)"])
+def test_most_edits_need_no_closer_look(line):
+    assert not may_special_case(FileChange("cart.py", "", f"def total(price, off):\n    {line}"))
