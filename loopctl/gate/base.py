@@ -38,8 +38,10 @@ def carry_during_turn(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
     from loopctl.workspace import arrivals
 
     checkout = _without_verified_commits(repo, checkout)
-    checkout = checkout.with_agent_commits((*checkout.agent_commits, *_made_since(repo, seen, now)))
-    if patches := arrivals.between(repo, seen, now, checkout.agent_commits):
+    reflog = history.reflog(repo) if now.head else []
+    made = _made_since(repo, seen, now, reflog)
+    checkout = checkout.with_agent_commits((*checkout.agent_commits, *made))
+    if patches := arrivals.between(repo, seen, now, checkout.agent_commits, reflog):
         base = arrivals.apply(repo, checkout.base, patches, now.tree)
         handed_back = _moved(checkout, lambda tree: arrivals.apply(repo, tree, patches, now.tree))
         checkout = checkout.carrying(_with_hidden(repo, checkout.base, base, now), handed_back)
@@ -65,10 +67,9 @@ def _with_hidden(repo: Repo, old: str, base: str, now: Moment) -> str:
     return trees.overlay(repo, base, hidden) if hidden else base
 
 
-def _made_since(repo: Repo, seen: Moment, now: Moment) -> list[str]:
+def _made_since(repo: Repo, seen: Moment, now: Moment, reflog: history.Reflog) -> list[str]:
     """Commits that are new to the clone and were not simply fetched from an earlier time."""
     new = history.commits_between(repo, [now.head, *now.tips], [seen.head, *seen.tips])
-    reflog = history.reflog(repo) if new and now.head else []
     local = {commit for commit, action in reflog if history.makes_a_commit(action)}
     return [commit for commit, time in new.items() if time >= int(seen.time) or commit in local]
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from loopctl.core.errors import LoopctlError
 from loopctl.core.state import Moment
 from loopctl.workspace import history, merging, trees
+from loopctl.workspace.history import Reflog
 from loopctl.workspace.refs import MERGE, PICK
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.trees import Entry
@@ -44,22 +45,26 @@ def apply(repo: Repo, tree: str, patches: Iterable[Patch], on_disk: str) -> str:
     return tree
 
 
-def between(repo: Repo, seen: Moment, now: Moment, agents: Collection[str]) -> list[Patch]:
+def between(
+    repo: Repo, seen: Moment, now: Moment, agents: Collection[str], reflog: Reflog
+) -> list[Patch]:
     """`agents` are the agent's own commits. What those add to the patches is its work."""
     if not seen.head or not now.head or (seen.head, seen.incoming) == (now.head, now.incoming):
         return []
-    return list(_Move(repo, seen, now, set(agents)).patches())
+    return list(_Move(repo, seen, now, set(agents), reflog).patches())
 
 
 class _Move:
     """HEAD's way from one moment to the next: to someone's commit, and on by the agent's own."""
 
-    def __init__(self, repo: Repo, seen: Moment, now: Moment, agents: set[str]) -> None:
+    def __init__(
+        self, repo: Repo, seen: Moment, now: Moment, agents: set[str], reflog: Reflog
+    ) -> None:
         assert seen.head and now.head
         self.repo, self.seen, self.now, self.agents = repo, seen, now, agents
         self.old, self.new = seen.head, now.head
         self.arrived = history.parents_between(repo, self.new, self.old)
-        self.actions = history.actions_since(repo, self.old)
+        self.actions = history.actions_since(reflog, self.old)
 
         self.own: list[str] = []  # oldest first
         self.root: str | None = self.new

@@ -9,6 +9,12 @@ from loopctl.workspace.trees import HIDDEN, Entry
 UNCOPIED = "~"  # before the stamp of a file that was hashed, but not stored
 
 
+class Content(NamedTuple):
+    entry: Entry  # as git sees it
+    hidden: str = ""  # the id of the bytes on the disk, if the entry implies others
+    watched: bool = False  # a filter could hide an edit that keeps the size from `git status`
+
+
 class SnapshotCache(NamedTuple):
     """Field names are the stored format."""
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
 from loopctl.workspace import filters, store, trees
+from loopctl.workspace.cache import Content
 from loopctl.workspace.filters import Conversion
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import FileState
@@ -15,12 +15,6 @@ from loopctl.workspace.trees import NOT_STORED, SUBMODULE, SYMLINK, Entry
 MAX_FILE_BYTES = 32 * 2**20
 MAX_SNAPSHOT_BYTES = 512 * 2**20  # of uncommitted files; past it the largest are not stored
 _MAX_LFS_POINTER_BYTES = 1024
-
-
-class Content(NamedTuple):
-    entry: Entry  # as git sees it
-    hidden: str = ""  # the id of the bytes on the disk, if the entry implies others
-    watched: bool = False  # a filter could hide an edit that keeps the size from `git status`
 
 
 class Reader:

@@ -9,8 +9,6 @@ from loopctl.workspace.repo import Repo, failure, fields, finish, quote
 from loopctl.workspace.store import SCRATCH
 from loopctl.workspace.trees import Entry
 
-ATTRIBUTES_FILE = ".gitattributes"
-
 _TRUE = ("true", "yes", "on", "1", "")  # a key with no value is true
 _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 

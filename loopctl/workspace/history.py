@@ -1,12 +1,14 @@
 """Questions about the user's commits and branches."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.workspace.repo import SETTINGS, Repo, fields
+
+Reflog = list[tuple[str, str]]  # commits, each with what led to it
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _SEARCHED_COMMITS = 5000
@@ -31,6 +33,13 @@ def merge_base(repo: Repo, ref: str) -> str:
     if _is_shallow(repo):
         raise UsageError(f'this clone is too shallow to show where HEAD left "{ref}". {_FETCH}')
     raise UsageError(f'HEAD shares no history with "{ref}". Name the branch that it started from.')
+
+
+def commits_touching(repo: Repo, tip: str, path: str) -> Iterator[str]:
+    """The commits that changed a file on this branch itself, latest first."""
+    yield from repo.git("rev-list", "--first-parent", tip, "--", path).decode().split()
+    if _is_shallow(repo):
+        raise UsageError(f"this clone is too shallow to show the earlier {path}. {_FETCH}")
 
 
 def default_branch(repo: Repo) -> str | None:
@@ -102,16 +111,16 @@ def paths_touched(repo: Repo, commits: Collection[str]) -> set[str]:
     return set(fields(repo.git("diff-tree", *options, "--stdin", stdin=stdin)))
 
 
-def reflog(repo: Repo) -> list[tuple[str, str]]:
+def reflog(repo: Repo) -> Reflog:
     """HEAD's commits and what led to each, latest first."""
     options = ("-g", "-z", f"-n{_SEARCHED_COMMITS}", "--no-show-signature", "--format=%H %gs")
     lines = fields(repo.git("log", *options, "HEAD", "--"))
     return [(line.partition(" ")[0], line.partition(" ")[2]) for line in lines]
 
 
-def actions_since(repo: Repo, commit: str) -> list[tuple[str, str]]:
+def actions_since(log: Reflog, commit: str) -> Reflog:
     """HEAD's commits since it was last at this one, each with a name such as "rebase (pick)"."""
-    since = takewhile(lambda entry: entry[0] != commit, reflog(repo))
+    since = takewhile(lambda entry: entry[0] != commit, log)
     return [(visited, action.partition(":")[0]) for visited, action in since]
 
 

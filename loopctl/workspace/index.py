@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from loopctl.workspace.filters import ATTRIBUTES_FILE
 from loopctl.workspace.repo import Repo, fields
 from loopctl.workspace.scan import FileState, is_settled, state_of
 from loopctl.workspace.trees import SUBMODULE
+
+ATTRIBUTES_FILE = ".gitattributes"
 
 
 class Outline(NamedTuple):
@@ -26,11 +27,21 @@ class Outline(NamedTuple):
 
 
 class Index:
-    def __init__(self, repo: Repo) -> None:
-        self._repo = repo
+    def __init__(self, repo: Repo, rows: dict[str, str]) -> None:
+        self._repo, self._rows = repo, rows  # "TAG MODE OID STAGE" by path
+
+    @classmethod
+    def whole(cls, repo: Repo) -> "Index":
         records = fields(repo.git("ls-files", "--stage", "-v", "-z"))
-        # "TAG MODE OID STAGE" by path
-        self._rows = {path: row for row, _, path in (record.partition("\t") for record in records)}
+        return cls(repo, {path: row for row, _, path in (r.partition("\t") for r in records)})
+
+    @classmethod
+    def out_of_date(cls, repo: Repo) -> "Index":
+        """Only the files whose size or times, to the second, are not as git noted them."""
+        options = ("-z", "--raw", "--no-abbrev", "--ignore-submodules")
+        raw = fields(repo.git("-c", "core.trustctime=true", "diff-files", *options))
+        rows = (header[1:].split() for header in raw[::2])
+        return cls(repo, {p: f"H {r[0]} {r[2]} 0" for r, p in zip(rows, raw[1::2], strict=True)})
 
     def outline(self) -> tuple[Outline, tuple[str, ...]]:
         """Also the paths whose edits git has been told not to look for."""

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from loopctl.core.policy import Globs
 from loopctl.core.state import Moment
-from loopctl.workspace import contents, litter, refs, store, trees, unlisted
-from loopctl.workspace.cache import UNCOPIED, SnapshotCache
-from loopctl.workspace.contents import Content
+from loopctl.workspace import litter, refs, store, trees, unlisted
+from loopctl.workspace.cache import UNCOPIED, Content, SnapshotCache
 from loopctl.workspace.leftovers import Leftovers
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import FileState, is_settled, scan, unseen_ignore_rules
@@ -137,8 +136,7 @@ class Snapshots:
     ) -> SnapshotCache:
         last = self.cache
         known = self._known(copy) if cache.filter_rules == last.filter_rules else {}
-        reader = contents.Reader(self.repo, last.first_found, copy=copy)
-        read = known | reader.read(self.files, skip=known)
+        read, copied = self._read_all_but(known, copy)
         watched = self._to_watch(read)
 
         lines = dict.fromkeys((path for path in paths if path not in read), "")
@@ -148,7 +146,7 @@ class Snapshots:
         stored = (path for path in self.litter if last.stamp(path)[:1] not in ("", UNCOPIED))
         lines |= {path: last.files[path] for path in stored}
 
-        cache = cache._replace(files=lines, watched=watched, copied=cache.copied + reader.copied)
+        cache = cache._replace(files=lines, watched=watched, copied=cache.copied + copied)
         return self._with_hidden(cache, {path: c for path, c in read.items() if c.hidden})
 
     def _known(self, copy: bool) -> dict[str, Content]:
@@ -160,6 +158,17 @@ class Snapshots:
             if entry and entry.mode == file.mode and file.committed in ("", entry.oid):
                 known[path] = Content(entry, cache.hidden.get(path, ""), path in cache.watched)
         return known
+
+    def _read_all_but(
+        self, known: dict[str, Content], copy: bool
+    ) -> tuple[dict[str, Content], int]:
+        """Also the number of bytes that this put in the store."""
+        if len(known) == len(self.files):
+            return known, 0
+        from loopctl.workspace.contents import Reader
+
+        reader = Reader(self.repo, self.cache.first_found, copy=copy)
+        return known | reader.read(self.files, skip=known), reader.copied
 
     def _to_watch(self, read: Mapping[str, Content]) -> dict[str, str]:
         files, first_found = self.files, self.cache.first_found

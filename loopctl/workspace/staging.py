@@ -7,6 +7,7 @@ from pathlib import Path
 
 from loopctl.workspace import filters, trees
 from loopctl.workspace.contents import first_bytes
+from loopctl.workspace.index import ATTRIBUTES_FILE
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.trees import HIDDEN, NOT_STORED, SUBMODULE, Entry
 
@@ -21,7 +22,7 @@ class Listing:
         self.attribute_files = {
             path: entry
             for path, entry in self.files.items()
-            if os.path.basename(path) == filters.ATTRIBUTES_FILE
+            if os.path.basename(path) == ATTRIBUTES_FILE
         }
 
     def not_stored(self, paths: Collection[str]) -> set[str]:

@@ -3,37 +3,35 @@
 import os
 from contextlib import suppress
 
-from loopctl.workspace import filters
 from loopctl.workspace.cache import SnapshotCache
-from loopctl.workspace.index import Index, Outline
+from loopctl.workspace.index import ATTRIBUTES_FILE, Index, Outline
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import FileState, Scan, find, stamp_at
 
+LARGE_INDEX_BYTES = 200_000  # some 2,000 files, past which git finds the written ones faster
 _FILTER_SETTINGS = (b"autocrlf", b"eol", b"clean", b"smudge", b"process")
 
 
 def complete(
     repo: Repo, cache: SnapshotCache, found: Scan, *, thorough: bool
 ) -> tuple[SnapshotCache, dict[str, FileState | None]]:
-    """All the files to look at. Unless `thorough`, an index that has not changed is not listed."""
-    stamp = stamp_at(os.path.join(repo.git_dir, "index"))
-    rules = _filter_rules(repo, cache.outline, found)
+    """All the files to look at. If `thorough`, that includes any that were merely written."""
+    index_path = os.path.join(repo.git_dir, "index")
+    stamp, rules = stamp_at(index_path), _filter_rules(repo, cache.outline, found)
     watched = {p: _untouched(repo, cache, p) for p in cache.watched if p not in found.files}
     is_back = any(os.path.lexists(repo.path(path)) for path in cache.outline.sparse)
     is_as_listed = (stamp, rules) == (cache.index_stamp, cache.filter_rules) and not is_back
-    if thorough or not is_as_listed or not all(watched.values()):
-        index = Index(repo)
+    is_current = is_as_listed and all(watched.values())
+    if is_current and thorough and stamp and os.path.getsize(index_path) > LARGE_INDEX_BYTES:
+        watched |= Index.out_of_date(repo).touched(cache.listed)
+    elif thorough or not is_current:
+        index = Index.whole(repo)
         outline, assumed = index.outline()
         rules = _filter_rules(repo, outline, found)
         watched = {path: index.unmodified(path) for path in watched}
         watched |= _touched(repo, cache, index, all_of_them=rules != cache.filter_rules)
-        cache = cache._replace(
-            listed=found.time,
-            index_stamp=stamp,
-            assumed=assumed,
-            outline=outline,
-            filter_rules=rules,
-        )
+        cache = cache._replace(listed=found.time, index_stamp=stamp, filter_rules=rules)
+        cache = cache._replace(assumed=assumed, outline=outline)
     files: dict[str, FileState | None] = {path: file for path, file in watched.items() if file}
     return cache, files | {path: find(repo, path) for path in cache.assumed} | found.files
 
@@ -50,13 +48,15 @@ def _touched(
 ) -> dict[str, FileState]:
     if cache.listed:
         return index.touched(0 if all_of_them else cache.listed)
+    from loopctl.workspace import filters
+
     files = index.touched(0)
     converted = filters.conversions(repo, files)
     return {p: file for p, file in files.items() if p in converted or file.has_odd_permissions}
 
 
 def _filter_rules(repo: Repo, outline: Outline, found: Scan) -> str:
-    modified = (path for path in found.files if path.endswith(filters.ATTRIBUTES_FILE))
+    modified = (path for path in found.files if path.endswith(ATTRIBUTES_FILE))
     paths = [repo.path(path) for path in sorted({*outline.attribute_files, *modified})]
     rules = [stamp_at(path) for path in (*paths, f"{repo.common_dir}/info/attributes")]
     with suppress(FileNotFoundError), open(f"{repo.common_dir}/config", "rb") as config:

@@ -8,7 +8,7 @@ import pytest
 
 from loopctl.core.policy import Globs, Pattern
 from loopctl.workspace import repo as repos
-from loopctl.workspace import trees
+from loopctl.workspace import trees, unlisted
 from loopctl.workspace.snapshots import Snapshots
 
 TO_CRLF, TO_LF = r"sed -i 's/$/\r/' dir/a", r"sed -i 's/\r//' dir/a"
@@ -115,6 +115,13 @@ def test_a_file_that_changes_and_changes_back_is_named(box, snapshots, prepare, 
     before = snapshots.take()
     assert run(box, snapshots, before, during) == (before, set(), {path})
     assert run(box, snapshots, before, "git add -A") == (before, set(), set())
+
+
+def test_in_a_large_repository_git_finds_the_file_that_changed_back(box, snapshots, monkeypatch):
+    monkeypatch.setattr(unlisted, "LARGE_INDEX_BYTES", 0)
+    sh(box, "touch -t 202001010000 b; git status")
+    before = snapshots.take()
+    assert run(box, snapshots, before, "echo new > b; echo three > b") == (before, set(), {"b"})
 
 
 def test_a_file_that_each_run_rewrites_holds_still_from_the_second_run_on(box, snapshots):
