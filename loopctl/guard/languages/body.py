@@ -85,7 +85,7 @@ class BodyReader:
 
     def rows(self, header: Node) -> list[Row]:
         """The cases in one of the test's annotations, or in the function that feeds it."""
-        return [self._row(case) for case in self.found.all("row") if syntax.holds(header, case)]
+        return [self._row(node) for node in syntax.walk(header) if "row" in self.found.of(node)]
 
     def is_never_called(self, function: Node) -> bool:
         return self.body.words[text(self.found.part(function, "name"))] <= 1

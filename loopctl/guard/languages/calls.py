@@ -16,6 +16,7 @@ from loopctl.guard.languages.tokens import Tokens
 # In the names of the nodes that a call is given: its arguments, and its block or its types.
 _ARGUMENTS = re.compile(r"argument_list|(value_)?arguments|token_tree")
 _EXTRAS = re.compile(r"(do_)?block|annotated_lambda|(type|template)_argument\w+|optional_chain")
+_LONGEST = 24  # links; each call in a chain is read back towards its start, so this bounds the work
 
 
 class Link(NamedTuple):
@@ -38,7 +39,7 @@ def chain(node: Node | None, pack: Pack) -> list[Link]:
     """In every grammar, a link has a callee alone, or else a receiver and a name."""
     links: list[Link] = []
     link = Link("")
-    while node and node.type in pack.links:
+    while node and node.type in pack.links and len(links) < _LONGEST:
         given, extras, rest = _sorted_parts(node)
         link = Link("", given or link.given, (*extras, *rest[2:], *link.extras))
         if len(rest) > 1:

@@ -53,10 +53,6 @@ def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)] if node else []
 
 
-def holds(outer: Node, inner: Node) -> bool:
-    return outer.start_byte <= inner.start_byte < outer.end_byte
-
-
 def walk(root: Node, closed: Container[str] = ()) -> Iterator[Node]:
     """Named nodes in source order, without entering those of a `closed` type."""
     stack = [root]
