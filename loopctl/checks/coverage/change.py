@@ -63,9 +63,8 @@ def read(
         else:
             new[path], texts[path] = parsed, blobs[after.oid]
     for path, written in statements.written(old, new).items():
-        found[path] = ChangedFile(
-            new[path], written - _left_out(repo, path, texts[path], new[path])
-        )
+        left_out = _left_out(repo, path, texts[path], new[path]) if written else set()
+        found[path] = ChangedFile(new[path], written - left_out)
     return found
 
 

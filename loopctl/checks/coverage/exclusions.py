@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from loopctl.checks.coverage.statements import Statement
@@ -47,8 +48,13 @@ def settings_for(root: str, path: str) -> tuple[str, Settings]:
 def _read(file: str, prefix: str) -> Settings:
     with open(file, encoding="utf-8-sig") as opened:
         text = opened.read()
+    return _parse(text, file.endswith(".toml"), prefix) if not prefix or "coverage" in text else {}
+
+
+@lru_cache(maxsize=16)  # most changed files share their settings
+def _parse(text: str, is_toml: bool, prefix: str) -> Settings:
     sections: list[Mapping[str, Any]]
-    if file.endswith(".toml"):
+    if is_toml:
         data = tomllib.loads(text)
         tables = data.get("tool", {}).get("coverage", {} if prefix else data)
         sections = [tables.get(name, {}) for name in ("run", "report")]

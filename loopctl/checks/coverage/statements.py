@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -136,11 +137,15 @@ def _shows_something(node: "Node", kind: str, around: "Sequence[Node]") -> bool:
     if kind == "header":
         return any(each.type == "function_definition" for each in around)
     # In `def f(): return 1` the line runs on import.
-    on_its_line = (each for each in around if each.start_point[0] == node.start_point[0])
+    row = node.start_point[0]
+    on_its_line = takewhile(lambda each: each.start_point[0] == row, reversed(around))
     return kind == "code" and not any(re.search(_DEFINITION, each.type) for each in on_its_line)
 
 
 def _own_text(source: bytes, node: "Node", inside: "Sequence[Node]") -> tuple[str, tuple[int, ...]]:
+    if not inside and node.start_point[0] == node.end_point[0]:  # most are this simple
+        text = b"".join(source[node.start_byte : node.end_byte].split())
+        return text.decode(errors="replace"), (node.start_point[0] + 1,)
     starts = [(node.start_byte, node.start_point[0])]
     starts += [(inner.end_byte, inner.end_point[0]) for inner in inside]
     ends = [*(inner.start_byte for inner in inside), node.end_byte]
