@@ -24,6 +24,7 @@ class Place(NamedTuple):
     writes: bool = False  # its output is redirected into a file
     tested: bool = False  # it is the condition of an `if` or a loop
     statement: int = 0  # commands of one outermost statement may overlap, or run again
+    subshells: tuple[int, ...] = ()  # those around it, which a `cd` does not outlast
 
     def doubted(self) -> "Place":
         return self._replace(decisive=False, plain=False)
@@ -137,7 +138,7 @@ class _Shell:
 
     def subshell(self, block: Block, place: Place) -> Iterator[Command]:
         settings = dict(vars(self))
-        yield from self.block(block, place)
+        yield from self.block(block, place._replace(subshells=(*place.subshells, id(block))))
         vars(self).update(settings)
 
     def branches(self, node: Node, place: Place) -> Iterator[Command]:

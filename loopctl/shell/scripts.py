@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from loopctl.shell import taskfiles
 from loopctl.shell.taskfiles import Read, TaskFile, join, load, table
+from loopctl.shell.tools import identify
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _NOT_THE_PROJECTS = re.compile(
@@ -169,13 +170,11 @@ def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
 def _package_script(
     manager: str, arguments: list[str], cwd: str, project: Project
 ) -> Iterator[Script]:
-    if manager == "yarn" and arguments[:1] == ["workspace"]:
-        arguments = ["--workspace", *arguments[1:]]
-    if manager == "pnpm":  # its -w takes no value
-        arguments = [word for word in arguments if word != "-w"]
+    arguments = _as_for_npm(manager, arguments)
     request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
     names = [n for n in request.names if n not in ("run", "run-script", "workspaces", "foreach")]
-    if not names or (manager == "bun" and request.names[0] == "test"):
+    own_commands = ("ci", "install", "add", "publish", *(["test"] if manager == "bun" else []))
+    if not names or request.names[0] in own_commands:
         return
     name = "test" if names[0] == "t" else names[0]
     if request.values or _EVERY_PACKAGE.intersection(arguments):
@@ -184,23 +183,22 @@ def _package_script(
             yield from _run(file, [name], folder, False, request.rest)
         return
     # npm keeps the options for itself, and the others hand on all that follows the name.
-    at = arguments.index(names[0])
-    extra = request.rest if manager == "npm" else [w for w in arguments[at + 1 :] if w != "--"]
-    certain = not [option for option in request.options if option not in extra]
+    following = [word for word in arguments[arguments.index(names[0]) + 1 :] if word != "--"]
+    extra = [*names[1:], *request.rest] if manager == "npm" else following
+    certain = all(option in extra for option in request.options)
     file = taskfiles.package_json(project.read, request.cwd)
     if name in file.tasks:
-        yield from _run(
-            file, [name], request.cwd, certain, [*names[1:] * (manager == "npm"), *extra]
-        )
-    elif manager in ("pnpm", "yarn", "bun") and _is_program(name, extra):
+        yield from _run(file, [name], request.cwd, certain, extra)
+    elif manager != "npm" and (tool := identify(name, extra)) and tool.job != "shell":
         yield Script(shlex.join([name, *extra]), request.cwd, certain=certain)
 
 
-def _is_program(name: str, arguments: list[str]) -> bool:
-    from loopctl.shell.tools import identify
-
-    tool = identify(name, arguments)
-    return tool is not None and tool.job != "shell"
+def _as_for_npm(manager: str, arguments: list[str]) -> list[str]:
+    if manager == "yarn" and arguments[:1] == ["workspace"]:
+        return ["--workspace", *arguments[1:]]
+    if manager == "pnpm" and "-w" in arguments[:2]:  # it means the root, and takes no value
+        return ["--workspace-root" if word == "-w" else word for word in arguments]
+    return arguments
 
 
 def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Script]:

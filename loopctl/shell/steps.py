@@ -95,23 +95,23 @@ class _Follower:
 
     def follow(self, script: Script, parent: Step | None) -> Iterator[Step]:
         within = parent and parent.place._replace(masked=script.masked or parent.place.masked)
-        cwd, is_lost = script.cwd, False
+        folders = _Folders(script.cwd)
         for command in flow.commands(script.text, within, script.options):
-            step = _step(command, cwd, parent)
+            step = _step(command, folders.current(command.place), parent)
             inner = self._scripts(step)
-            is_sure = not inner or (not is_lost and all(each.certain for each in inner))
+            if inner:
+                is_sure = folders.are_known and all(each.certain for each in inner)
+            else:
+                is_sure = step.job != "tasks"
             step = step._replace(
-                certain=step.certain and is_sure and (bool(inner) or step.job != "tasks"),
+                certain=step.certain and is_sure,
                 trail=(*step.trail, script.path) if script.path else step.trail,
                 followed=bool(inner),
             )
             yield step
             for each in inner:
                 yield from self.follow(each, step)
-            if step.program in ("cd", "pushd", "popd"):
-                is_known = bool(step.arguments) and not re.search(r"[$`~]|^-$", step.arguments[-1])
-                cwd = join(cwd, step.arguments[-1]) if is_known else cwd
-                is_lost = is_lost or not (is_known and step.certain)
+            folders.note(step)
 
     def _scripts(self, step: Step) -> list[Script]:
         if not step.program or step.depth >= _DEEPEST:
@@ -120,6 +120,33 @@ class _Follower:
         found = scripts.started_by(words, stdin, step.cwd, self._project)
         self._allowance -= len(found)
         return found if self._allowance >= 0 else []
+
+
+class _Folders:
+    """Where a script is, as it goes from one command to the next."""
+
+    def __init__(self, start: str) -> None:
+        self.are_known = True
+        self._stacks: dict[tuple[int, ...], list[str]] = {(): [start]}  # by subshell
+
+    def current(self, place: Place) -> str:
+        return self._stack(place.subshells)[-1]
+
+    def note(self, step: Step) -> None:
+        if step.program not in ("cd", "pushd", "popd"):
+            return
+        stack = self._stack(step.place.subshells)
+        to = "".join(step.arguments[-1:])
+        is_named = bool(to) and not re.search(r"[$`~]|^-$", to)
+        self.are_known &= is_named and step.certain
+        if step.program == "popd" or to == "-":
+            stack = stack[:-1] or stack
+        elif is_named:
+            stack = [*stack, join(stack[-1], to)]
+        self._stacks[step.place.subshells] = stack
+
+    def _stack(self, subshells: tuple[int, ...]) -> list[str]:
+        return self._stacks.get(subshells) or self._stack(subshells[:-1])
 
 
 def _step(command: Command, cwd: str, parent: Step | None) -> Step:

@@ -26,7 +26,7 @@ class Tool(NamedTuple):
     language: str = ""  # of the code that it works on; "" for any
     programs: str = ""  # if not its name
     when: str = ""
-    fail_fast: str = ""  # options that end a run early, which not every report says
+    fail_fast: str = ""  # options with which its report may leave out a failure
     caches: bool = False  # it may replay an earlier result
 
     @property
@@ -67,7 +67,7 @@ TOOLS = (
     Tool("black", "format", "python"),
     Tool("isort", "format", "python"),
     Tool("mypy", "types", "python"),
-    Tool("pyright", "types", "python", "pyright basedpyright"),
+    Tool("pyright", "types", "python", "pyright basedpyright", fail_fast=" --warnings"),
     Tool("ty", "types", "python"),
     Tool("pyrefly", "types", "python"),
     Tool("pip", "install", "python", "pip pip3 venv virtualenv"),

@@ -76,3 +76,8 @@ def test_a_step_knows_how_it_was_reached():
     assert (step.cwd, step.trail, step.via) == ("web", ("scripts/test",), ("uv run",))
     assert step.hides_exit_127 and not run("mocha")[0].hides_exit_127
     assert (step.tool.language, step.job, step.place.masked) == ("javascript", "test", "")
+
+
+def test_a_change_of_folder_ends_with_its_subshell():
+    found = run("(cd a; x); y $(cd b); pushd c; x; popd; y")
+    assert [step.cwd for step in found if step.program in "xy"] == ["a", ".", "c", "."]

@@ -184,7 +184,8 @@ ECOSYSTEMS = (
         "go",
         "go.mod",
         (
-            Usual("! gofmt -l . | grep -v ^vendor/"),
+            # The first run fails if gofmt cannot; the second, if it lists a file.
+            Usual("gofmt -l . >/dev/null && ! gofmt -l . | grep -v ^vendor/"),
             Usual("golangci-lint run", has(".golangci.*")),
             Usual("go vet ./...", _is_tested_module),
             Usual("staticcheck ./..."),
