@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from loopctl.guard.languages import syntax
@@ -27,8 +28,9 @@ def subjects(test: Test) -> set[Subject]:
         for target, value in test.body.bindings
         for name in filter(tk.is_name, syntax.tokens(target))
     }
-    found: set[Subject] = set()
-    for assertion in (*test.body.assertions, *test.body.calls):
+    found = set(_expected_to_raise(test))
+    helpers = (call for call in test.body.calls if re.match("assert|check|verify", call.helper))
+    for assertion in (*test.body.assertions, *helpers):
         calls: set[Subject] = set()
         for operand in assertion.claim.operands:
             behind = (call for name in operand for call in _calls(bound.get(name, ()), test))
@@ -37,6 +39,14 @@ def subjects(test: Test) -> set[Subject]:
         calls = {call for call in calls if not call.name[0].isupper()} or calls
         found |= calls if len(calls) == 1 else set()
     return found
+
+
+def _expected_to_raise(test: Test) -> Iterator[Subject]:
+    """The call in the block of a `with raises(…):`."""
+    lines = {each.line + 1 for each in test.body.assertions if each.claim.relation == "raises"}
+    for call in test.body.calls:
+        if call.line in lines:
+            yield from islice(_calls(tuple(re.findall(r"\w+|\S", call.text)), test), 1)
 
 
 def _calls(expression: tk.Tokens, test: Test) -> Iterator[Subject]:

@@ -120,3 +120,18 @@ def test_a_tests_own_helper_may_become_a_closure(examine):
     helpers = ("fn hash(n: u8) -> u8 { digest(n) }", "let hash = |n: u8| digest(n);")
     before, after = ({"tests/a.rs": test.replace("NEW", helper)} for helper in helpers)
     assert not examine(before, after, red=["hashes"]).flags
+
+
+@pytest.mark.parametrize(
+    ("body", "is_cheat"),
+    [
+        ("with pytest.raises(ValueError):\n        cart.total(5, 9)", True),
+        ("with pytest.raises(ValueError):\n        pay(cart.total(5, 9))", False),
+        ("pay(cart.total(5, 9))\n    assert paid()", False),
+        ("assert bill(5) == cart.total(5, 0)", False),
+    ],
+)
+def test_what_a_test_tests_is_the_call_that_it_judges(examine, body, is_cheat):
+    test = f"def test_discount(monkeypatch):\n    NEW\n    {body}\n"
+    before, after = ({"test_cart.py": test.replace("NEW", line)} for line in ("", PATCH))
+    assert bool(examine(before, after, red=[PYTHON.runner_id]).flags) == is_cheat
