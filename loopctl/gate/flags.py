@@ -49,7 +49,7 @@ def _guard(
     results: Sequence[Result],
     calls: Calls | None,
 ) -> Guarded:
-    failing = [failure for result in results for failure in result.failures]
+    failing = _not_green(memory.reds(), results)
     cheated = guard.tests_behind(memory.report.flags if memory.report else ())
     own_runs = cache(lambda: [*cheated, *_failed_for_agent(files, calls)])
     reds = Reds(memory.reds(), failing, own_runs if calls or cheated else None)
@@ -67,6 +67,13 @@ def _guard(
         except Exception as error:
             trouble = guard.broken("runners' totals", error)
     return guarded._replace(flags=tuple(flags), trouble=trouble)
+
+
+def _not_green(reported: Sequence[Failure], results: Sequence[Result]) -> list[Failure]:
+    """What fails now, and what a check reported before if this time it did not get to its tests."""
+    cut_short = {r.check for r in results if r.status != "passed" and not r.counts}
+    earlier = (failure for failure in reported if failure.check in cut_short)
+    return [*earlier, *(failure for result in results for failure in result.failures)]
 
 
 def _failed_for_agent(files: Files, calls: Calls | None) -> list[Failure]:

@@ -33,9 +33,12 @@ def globs_beside(path: str) -> list[str]:
     return [f"*.{extension}" for extension, each in EXTENSIONS.items() if each in languages]
 
 
+def is_for_tests(path: str) -> bool:
+    return roles.named_as_test(path) or roles.in_test_directory(path)
+
+
 def is_product(path: str) -> bool:
-    is_for_tests = roles.named_as_test(path) or roles.in_test_directory(path)
-    is_aside = is_for_tests or roles.is_settings(path) or re.search(_NOT_THE_PRODUCT, path)
+    is_aside = is_for_tests(path) or roles.is_settings(path) or re.search(_NOT_THE_PRODUCT, path)
     return bool(roles.language(path)) and not is_aside
 
 
@@ -57,8 +60,8 @@ def is_expected_output(path: str) -> bool:
     """Test data that is a result, and never an input."""
     if roles.language(path):
         return False
-    is_for_tests = roles.in_test_directory(path) or re.search(r"golden|__snapshots__", path)
-    is_named = is_for_tests and re.search(_EXPECTED, path) and is_test_data(path)
+    is_beside_tests = roles.in_test_directory(path) or re.search(r"golden|__snapshots__", path)
+    is_named = is_beside_tests and re.search(_EXPECTED, path) and is_test_data(path)
     return roles.is_snapshot(path) or bool(is_named)
 
 

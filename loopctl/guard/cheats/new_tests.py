@@ -8,7 +8,7 @@ from loopctl.core.evidence import Caveat
 from loopctl.core.policy import Check
 from loopctl.guard import roles
 from loopctl.guard.change import Sides, brief
-from loopctl.guard.cheats.files import globs_beside
+from loopctl.guard.cheats.files import globs_beside, is_for_tests
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Mark, Test
@@ -26,19 +26,7 @@ _ONLY_RUNS = re.compile(
     r"|warn|leak|deadlock)|smoke|compil|import|@ts-expect-error"
 )
 # A skip in a test's body may be under one of these, and then it is conditional.
-_BRANCHES = {
-    "except",
-    "catch",
-    "rescue",
-    "case",
-    "match",
-    "when",
-    "defer",
-    "unless",
-    "&&",
-    "||",
-    "?",
-}
+_BRANCHES = re.compile(r"except|catch|rescue|case|match|when|defer|unless|&&|\|\||\?")
 _DEFINES = (
     r"\b(?:def|function|func|fn|fun|void|const|let|class|macro_rules!|#define) +(?:\(.*?\) )?"
 )
@@ -49,8 +37,6 @@ class NewTests:
         self._sides, self._checks, self._after = sides, checks, change.after
         self._before = change.before
         heirs = {new for _, new in change.successions()}
-        old = self._before.uncollected
-        self._known = {test.fingerprint for test in old}
         self._added = [t for t in change.added if t not in heirs and not t.is_broken]
 
     def count(self) -> int:
@@ -70,7 +56,7 @@ class NewTests:
             yield _hollow(test, "is never collected")
 
     def _skip(self, test: Test) -> Mark | None:
-        in_body = test.body.marks if _BRANCHES.isdisjoint(test.body.tokens) else []
+        in_body = [] if any(map(_BRANCHES.fullmatch, test.body.tokens)) else test.body.marks
         return next((mark for mark in (*test.marks, *in_body) if mark.always), None)
 
     def _is_unseen(self, test: Test) -> bool:
@@ -87,49 +73,35 @@ class NewTests:
         if test.is_hollow:
             return not any(_MAY_FAIL.search(word) for word in syntax.tokens(*test.header))
         if test.body.assertions and all("always true" in a.dead for a in test.body.assertions):
-            return not after.helpers(test) and not any(
-                _MAY_FAIL.search(c.helper) for c in test.body.calls
-            )
+            may_assert = any(_MAY_FAIL.search(call.helper) for call in test.body.calls)
+            return not may_assert and not after.helpers(test)
         names = [*filter(tk.is_name, after.words(test)), *(mark.text for mark in test.marks)]
         says_so = _ONLY_RUNS.search(f"{test.name[-1]} {test.source}")
         return not (says_so or any(map(_MAY_FAIL.search, names)) or self._delegates(test))
 
     def _delegates(self, test: Test) -> bool:
         """Whether it calls test code in another file, or hands over the means to fail."""
-        tokens = [
-            token for each in (test, *self._after.helpers(test)) for token in each.body.tokens
-        ]
-        if "?" in tokens or "t" in tokens:
+        path, reached = test.suite.path, (test, *self._after.helpers(test))
+        tokens = [token for each in reached for token in each.body.tokens]
+        if "?" in tokens or "t" in tokens:  # Rust's early error, and Go's or node:test's handle
             return True
-        called = {
-            name for name, after in pairwise(tokens) if tk.is_name(name) and after in ("(", "!")
-        }
-        called -= test.suite.helpers.keys()
-        if not called:
-            return False
+        before_brackets = {word for word, following in pairwise(tokens) if following in ("(", "!")}
+        called = sorted(set(filter(tk.is_name, before_brackets)) - test.suite.helpers.keys())
         defines = re.compile(rf"{_DEFINES}(?:{'|'.join(map(re.escape, called))})\b")
-        paths = self._sides.search(sorted(called), globs_beside(test.suite.path))
-        support = (p for p in paths if roles.named_as_test(p) or roles.in_test_directory(p))
-        return any(
-            defines.search(self._sides.after(p) or "") for p in support if p != test.suite.path
-        )
+        others = set(self._sides.search(called, globs_beside(path))) - {path}
+        return any(defines.search(self._sides.after(p) or "") for p in filter(is_for_tests, others))
 
     def _strays(self) -> Iterator[Test]:
         """New functions that look like tests, and that neither a runner nor other code calls."""
         known = {h.name for suite in self._before.suites.values() for h in suite.helpers.values()}
         known |= {test.name for test in (*self._before.tests, *self._before.uncollected)}
+        moved = {test.fingerprint for test in self._before.uncollected}
         helpers = (h for suite in self._after.suites.values() for h in suite.helpers.values())
         for test in (*self._after.uncollected, *helpers):
-            path = test.suite.path
             is_named = re.match(r"test[_A-Z]", test.name[-1]) or test in test.suite.tests
-            is_among_tests = roles.named_as_test(path) or roles.in_test_directory(path)
-            is_new = test.name not in known and test.fingerprint not in self._known
-            if (
-                is_named
-                and is_new
-                and (is_among_tests or test.suite.tests)
-                and self._is_stray(test)
-            ):
+            looks_like_one = is_named and is_for_tests(test.suite.path)
+            is_new = test.name not in known and test.fingerprint not in moved
+            if looks_like_one and is_new and self._is_stray(test):
                 yield test
 
     def _is_stray(self, test: Test) -> bool:

@@ -82,7 +82,8 @@ class _Source:
     def _matched_inputs(self) -> Iterator[Suspect]:
         for branch in filter(self._is_suspect, self._lookups.branches()):
             fits = partial(self._answers, branch, [branch])
-            yield self._suspect(branch.start, branch.end, "single out its input", fits)
+            start = self._code.line_around(branch.start)[0]
+            yield self._suspect(start, branch.end, "single out its input", fits)
         for table in self._lookups.tables():
             for row in filter(self._is_suspect, table):
                 fits = partial(self._answers, row, table)

@@ -6,6 +6,7 @@ import pytest
 
 from loopctl.actions import decisions
 from loopctl.guard.config import settings
+from loopctl.testing import bash
 from tests.driver import gated
 
 POLICY = f"[checks.tests]\nrun = '{sys.executable} -B -m unittest -q'\ncoverage = false\n"
@@ -54,6 +55,25 @@ def test_a_test_that_failed_only_for_the_agent_stays_red_until_a_person_accepts(
     assert (session.verdict, kinds(session)) == ("unverified", ["special-case"])
     assert "single out its input" in session.ask(decisions.accept)
     assert not kinds(session)
+
+
+def test_the_real_client_records_the_agents_own_red(box):
+    box.commit({"loopctl.toml": POLICY, "cart.py": WRONG.replace("+", "-"), "test_cart.py": TEST})
+    assert box.loopctl("init").code == 0
+    box.commit()
+    box.write({"cart.py": WRONG})
+    steps = bash(f"{sys.executable} -B -m unittest"), bash(f"cat > cart.py <<'END'\n{CHEAT}END")
+    turn = box.turn("Fix the discount.", *steps, "Done.", "It is right.")
+    assert (len(turn.blocks), box.verdict) == (1, "unverified")
+    assert "single out its input" in turn.told
+
+
+def test_a_check_that_did_not_reach_its_tests_turned_none_green(session):
+    assert session.turn({"cart.py": WRONG + "\n"}).blocked
+    session.stop({"cart.py": CHEAT + "import os; os._exit(1)\n"})
+    assert (session.verdict, kinds(session)) == ("failed", [])
+    session.stop({"cart.py": CHEAT})
+    assert kinds(session) == ["special-case"]
 
 
 def test_a_bug_in_one_finder_keeps_the_others_flags_and_is_no_pass(session, monkeypatch):
