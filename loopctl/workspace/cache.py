@@ -34,6 +34,7 @@ class SnapshotCache(NamedTuple):
     index_stamp: str = ""
     assumed: tuple[str, ...] = ()  # paths whose edits git has been told not to look for
     outline: Outline = Outline()
+    converts: bool = True  # git may convert some tracked file
     filter_rules: str = ""  # changes whenever git's conversions may have
 
     # What git hid at the first snapshot is the norm, so a tree holds only what changed since.

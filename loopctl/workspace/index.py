@@ -2,8 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from loopctl.workspace.repo import Repo, fields
@@ -27,34 +27,40 @@ class Outline(NamedTuple):
 
 
 class Index:
-    def __init__(self, repo: Repo, rows: dict[str, str]) -> None:
-        self._repo, self._rows = repo, rows  # "TAG MODE OID STAGE" by path
+    def __init__(self, repo: Repo, records: list[str]) -> None:
+        self._repo, self._records = repo, records  # "TAG MODE OID STAGE", a tab and the path
 
     @classmethod
     def whole(cls, repo: Repo) -> "Index":
-        records = fields(repo.git("ls-files", "--stage", "-v", "-z"))
-        return cls(repo, {path: row for row, _, path in (r.partition("\t") for r in records)})
+        return cls(repo, fields(repo.git("ls-files", "--stage", "-v", "-z")))
 
     @classmethod
     def out_of_date(cls, repo: Repo) -> "Index":
         """Only the files whose size or times, to the second, are not as git noted them."""
         options = ("-z", "--raw", "--no-abbrev", "--ignore-submodules")
         raw = fields(repo.git("-c", "core.trustctime=true", "diff-files", *options))
-        rows = (header[1:].split() for header in raw[::2])
-        return cls(repo, {p: f"H {r[0]} {r[2]} 0" for r, p in zip(rows, raw[1::2], strict=True)})
+        rows = zip((header[1:].split() for header in raw[::2]), raw[1::2], strict=True)
+        return cls(repo, [f"H {row[0]} {row[2]} 0\t{path}" for row, path in rows])
+
+    @cached_property
+    def _rows(self) -> dict[str, str]:
+        return _by_path(self._records)
 
     def outline(self) -> tuple[Outline, tuple[str, ...]]:
         """Also the paths whose edits git has been told not to look for."""
+        rows = _by_path(
+            r for r in self._records if not r.startswith("H 100") or r.endswith(ATTRIBUTES_FILE)
+        )
         exists = cache(lambda path: os.path.lexists(self._repo.path(path)))
         assumed, sparse = [], set()
-        for path in (path for path, row in self._rows.items() if row[0] in "hsS"):
+        for path in (path for path, row in rows.items() if row[0] in "hsS"):
             outermost = next((above for above in lineage(path) if not exists(above)), None)
-            if outermost and self._rows[path][0] != "h":
+            if outermost and rows[path][0] != "h":
                 sparse.add(outermost)
             else:
                 assumed.append(path)
-        submodules = (path for path, row in self._rows.items() if row[2:8] == SUBMODULE)
-        attribute_files = (path for path in self._rows if path.endswith(ATTRIBUTES_FILE))
+        submodules = (path for path, row in rows.items() if row[2:8] == SUBMODULE)
+        attribute_files = (path for path in rows if path.endswith(ATTRIBUTES_FILE))
         outline = Outline(tuple(submodules), tuple(sorted(sparse)), tuple(attribute_files))
         return outline, tuple(assumed)
 
@@ -85,3 +91,7 @@ def lineage(path: str) -> Iterator[str]:
     """The folders that hold `path`, outermost first, and then the path itself."""
     parts = path.split("/")
     return ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+
+
+def _by_path(records: Iterable[str]) -> dict[str, str]:
+    return {path: row for row, _, path in (record.partition("\t") for record in records)}

@@ -16,22 +16,21 @@ def complete(
     repo: Repo, cache: SnapshotCache, found: Scan, *, thorough: bool
 ) -> tuple[SnapshotCache, dict[str, FileState | None]]:
     """All the files to look at. If `thorough`, that includes any that were merely written."""
-    index_path = os.path.join(repo.git_dir, "index")
-    stamp, rules = stamp_at(index_path), _filter_rules(repo, cache.outline, found)
+    stamp, rules = stamp_at(_index_path(repo)), _filter_rules(repo, cache.outline, found)
     watched = {p: _untouched(repo, cache, p) for p in cache.watched if p not in found.files}
     is_back = any(os.path.lexists(repo.path(path)) for path in cache.outline.sparse)
     is_as_listed = (stamp, rules) == (cache.index_stamp, cache.filter_rules) and not is_back
     is_current = is_as_listed and all(watched.values())
-    if is_current and thorough and stamp and os.path.getsize(index_path) > LARGE_INDEX_BYTES:
+    if is_current and thorough and _is_large(repo):
         watched |= Index.out_of_date(repo).touched(cache.listed)
     elif thorough or not is_current:
         index = Index.whole(repo)
         outline, assumed = index.outline()
         rules = _filter_rules(repo, outline, found)
-        watched = {path: index.unmodified(path) for path in watched}
-        watched |= _touched(repo, cache, index, all_of_them=rules != cache.filter_rules)
-        cache = cache._replace(listed=found.time, index_stamp=stamp, filter_rules=rules)
-        cache = cache._replace(assumed=assumed, outline=outline)
+        touched, converts = _touched(repo, cache, index, rules, thorough)
+        watched = {path: index.unmodified(path) for path in watched} | touched
+        cache = cache._replace(listed=found.time, index_stamp=stamp, assumed=assumed)
+        cache = cache._replace(outline=outline, filter_rules=rules, converts=converts)
     files: dict[str, FileState | None] = {path: file for path, file in watched.items() if file}
     return cache, files | {path: find(repo, path) for path in cache.assumed} | found.files
 
@@ -44,15 +43,29 @@ def _untouched(repo: Repo, cache: SnapshotCache, path: str) -> FileState | None:
 
 
 def _touched(
-    repo: Repo, cache: SnapshotCache, index: Index, *, all_of_them: bool
-) -> dict[str, FileState]:
-    if cache.listed:
-        return index.touched(0 if all_of_them else cache.listed)
-    from loopctl.workspace import filters
+    repo: Repo, cache: SnapshotCache, index: Index, rules: str, thorough: bool
+) -> tuple[dict[str, FileState], bool]:
+    """The tracked files that need a look, and whether git may convert any tracked file."""
+    if not cache.listed:
+        from loopctl.workspace import filters
 
-    files = index.touched(0)
-    converted = filters.conversions(repo, files)
-    return {p: file for p, file in files.items() if p in converted or file.has_odd_permissions}
+        files = index.touched(0)
+        converted = filters.conversions(repo, files)
+        odd = {path: f for path, f in files.items() if path in converted or f.has_odd_permissions}
+        return odd, bool(converted)
+    if rules != cache.filter_rules:
+        return index.touched(0), True
+    is_worth_it = thorough or cache.converts or not _is_large(repo)
+    return index.touched(cache.listed) if is_worth_it else {}, cache.converts
+
+
+def _index_path(repo: Repo) -> str:
+    return os.path.join(repo.git_dir, "index")
+
+
+def _is_large(repo: Repo) -> bool:
+    path = _index_path(repo)
+    return os.path.exists(path) and os.path.getsize(path) > LARGE_INDEX_BYTES
 
 
 def _filter_rules(repo: Repo, outline: Outline, found: Scan) -> str:
