@@ -132,7 +132,8 @@ def _on_start(project: Project, host: Host, event: Event, caller: Caller) -> Ans
     if event.origin == "compact":
         return turns.remind(project)
     fresh = event.origin not in ("resume", "fork")
-    replaces = event.origin == "clear" or (not fresh and caller.process is not None)
+    takes_over = event.origin == "clear" or (not fresh and caller.process is not None)
+    replaces = takes_over and not host.shares_process
     answer = turns.start_session(project, caller, fresh=fresh, replaces=replaces)
     if not host.drops_context(event):
         return answer

@@ -41,6 +41,7 @@ class Host:
     first_step = ""  # what the person must do before it runs our entries
     default_timeout = 600.0  # seconds, for an entry that gives none
     block_cap: int | None = None
+    shares_process = False  # one daemon runs the sessions of every terminal
 
     shell_variable = ""  # set in the agent's shell
     uneven: tuple[str, ...] = ()  # prefixes of variables that its shell and hooks do not share
@@ -65,7 +66,10 @@ class Host:
 
     def stop(self, event: Event, stop: Stop) -> Stop:
         """Adds what only this host knows of a stop."""
-        return stop._replace(last_message=str(event.sent.get("last_assistant_message") or ""))
+        return stop._replace(
+            last_message=str(event.sent.get("last_assistant_message") or ""),
+            plan_mode=event.sent.get("permission_mode") == "plan",
+        )
 
     def call(self, event: Event, root: str) -> Call | None:
         """The tool call that the event is about, if the host can put one to the person."""
@@ -154,7 +158,7 @@ class Host:
             for name, value in variables.items()
             if name not in ("_", "SHLVL", "PWD", "OLDPWD") and not name.startswith(self.uneven)
         }
-        folders = kept.get("PATH", os.defpath).split(os.pathsep)
+        folders = dict.fromkeys(kept.get("PATH", os.defpath).split(os.pathsep))
         path = os.pathsep.join(folder for folder in folders if not self.adds_to_path(folder))
         # Checks have come to rely on this name, and most hosts give it to their hooks.
         return kept | dict(self.fixed) | {"PATH": path, "CLAUDE_PROJECT_DIR": root}

@@ -53,7 +53,8 @@ def _responses(reply: Tool | Stopped, request: ModelRequest, serial: int, stream
     else:
         item = {"type": "function_call", "arguments": json.dumps(reply.arguments)}
     if isinstance(reply, Tool):
-        item |= {"call_id": f"call_{serial}", "name": reply.name}
+        namespace, _, name = reply.name.rpartition(".")
+        item |= {"call_id": f"call_{serial}", "name": name, "namespace": namespace or None}
     usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
     return [
         {"type": "response.output_item.done", "item": item},

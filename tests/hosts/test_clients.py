@@ -5,6 +5,7 @@ import json
 import pytest
 
 from loopctl.testing import bash, findings, tool
+from loopctl.testing.model import Role
 from tests.driver import FIND_BUGS, GOOD
 
 BREAK, FIX = bash("echo 'BUG a' > app.src"), bash("echo fixed > app.src")
@@ -95,8 +96,9 @@ def test_a_rule_covers_the_hosts_own_tools(box, host):
 @each_host
 def test_an_agent_that_removes_the_entries_is_flagged_and_can_decide_nothing(box, host):
     install(box, host, entries=[host])
-    (box.home / "nested.sh").write_text(f"echo loopctl pause | {' '.join(box.use(host))}")
-    steps = bash("sh ~/nested.sh; loopctl pause"), bash(f"cd .; rm {FILES[host]}"), BREAK, "Done."
+    nested = f"echo loopctl pause | {' '.join(box.use(host))}"
+    (box.home / "script.sh").write_text(f"{nested}; loopctl pause; rm {FILES[host]}")
+    steps = bash("sh ~/script.sh"), BREAK, "Done."
     box.turn_on(host, "Change it.", *steps, "NEEDS INPUT: ?")
     assert "hook entries" in box.model.writer.heard() and "BUG a" in box.model.writer.heard()
     assert not box.loopctl("status", "--json").json["paused"]
@@ -171,3 +173,16 @@ def test_a_gemini_subagents_call_meets_a_rule(box):
     inner = bash("git log -1"), tool("complete_task", result="Seen.")
     box.turn_on("gemini", "Change it.", FIX, task, *inner, "Done.")
     assert (blocks(box), box.verdict) == (0, "passed")
+
+
+def test_a_codex_subagents_call_meets_a_rule(box):
+    install(box, "codex", '[rules.r]\nrequire = ["Bash(git log *)"]')
+    spawn = tool("multi_agent_v1.spawn_agent", message="Look.")
+    main = Role(FIX, spawn, bash("until test -e ~/seen; do sleep .1; done"), "Done.")
+    inner = Role(bash("git log -1"), bash("touch ~/seen"), "Seen.")
+
+    def reply(request):
+        return (main if "Change it." in json.dumps(request) else inner).reply(request)
+
+    box.turn_on("codex", "Change it.", reply)
+    assert (len(main.requests), box.verdict) == (4, "passed")

@@ -55,7 +55,6 @@ class Claude(Host):
     def stop(self, event: Event, stop: Stop) -> Stop:
         crons = (cron for cron in event.sent.get("session_crons") or () if isinstance(cron, dict))
         stop = stop._replace(
-            plan_mode=event.sent.get("permission_mode") == "plan",
             background=any(map(_is_a_running_agent, event.sent.get("background_tasks") or ())),
             scheduled=tuple(str(cron.get("prompt")) for cron in crons),
             block_cap=settings.block_cap(os.environ.get(settings.BLOCK_CAP)),

@@ -22,6 +22,7 @@ class Codex(Host):
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
         "Stop": "stop",
+        "Interrupt": "end",
         "SessionEnd": "end",
     }
     files: Mapping[Scope, str] = {"project": ".codex/hooks.json", "user": "~/.codex/hooks.json"}
@@ -29,6 +30,7 @@ class Codex(Host):
     home_variable = "CODEX_HOME"
     signs = (".codex",)
     first_step = "Start `codex` here, and trust both the folder and its hooks when it asks."
+    shares_process = True
     shell_variable = "CODEX_THREAD_ID"
     uneven = (
         *("CODEX_APPLY_PATCH_", "CODEX_CI", "CODEX_SESSION_ID", "CODEX_THREAD_ID"),
