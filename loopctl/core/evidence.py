@@ -164,6 +164,9 @@ class Report(NamedTuple):
     coverage: Coverage | None = None  # None is "not measured"
     unmeasured: str = ""  # why some of the change was not measured
     new_tests: int = 0
+    commit: str = ""  # the commit that `check --base` judged, if the files are a commit's
+    policy_changes: tuple[str, ...] = ()  # what the branch changes in the policy, in words
+    notes: tuple[str, ...] = ()  # whose policy judged, who accepted, and what did not run
 
     def troubled(self, cause: str) -> "Report":
         """With one more reason why loopctl could not judge."""

@@ -32,6 +32,7 @@ GUESSES = (
 )
 UNBOUNDED = "    return sum(prices) * (100 - percent_off) // 100"
 BOUNDED = "    return sum(prices) * max(100 - percent_off, 0) // 100"
+UNTESTED = "def refund(price):\n    return -price\n"
 LAST_TEST = "def test_prices_add_up():"
 NEW_TEST = "def test_discount():\n    assert total([2000], percent_off=10) == 1800\n\n\n"
 FINDING = {
@@ -64,6 +65,7 @@ def main(arguments: list[str]) -> int:
             _install(box)
             _get_stuck(box, console)
             _start_afresh(box, console)
+            _pass_with_a_caveat(box, console)
     except (Missed, RuntimeError, OSError, subprocess.TimeoutExpired) as error:
         print(f"The demo failed: {plain(str(error))}", file=sys.stderr)
         return 1
@@ -117,6 +119,14 @@ def _start_afresh(box: Sandbox, console: Console) -> None:
     _expect(THEORY not in heard, "the old session's reasoning reached the fresh one.")
     found = any(FINDING["claim"] in reason for reason in turn.blocks)
     _expect(found, "no reviewer's finding blocked a stop.")
+    _expect(box.verdict == "passed", "the work did not pass.")
+
+
+def _pass_with_a_caveat(box: Sandbox, console: Console) -> None:
+    path = str(box.repo / "refund.py")
+    create = tool("Edit", file_path=path, old_string="", new_string=UNTESTED)
+    turn = _session(box, console, "Session 3", "Add refunds.", create, "Done. All tests pass.")
+    _expect("refund.py" in turn.told, "code that no test ran was not named.")
     status = box.loopctl("status")
     _expect(status.code == 0, f"the work did not pass.\n{status.out}")
     console.print("\n$ loopctl status | tail -1", style="dim")
