@@ -17,7 +17,7 @@ class Conversion(NamedTuple):
     driver: str = ""  # of a filter that is set up
     recodes: str = ""  # `ident`, or an encoding
     normalises: bool = False  # CRLF becomes LF in the blob
-    guesses: bool = False  # but only where the staged blob has no CRLF
+    guesses: bool = False  # `text=auto`, which leaves a file alone if its staged blob has CRLF
     writes_crlf: bool = False
 
     def may_alter(self, data: bytes) -> bool:

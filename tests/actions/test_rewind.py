@@ -267,3 +267,20 @@ def test_an_ignored_file_is_kept_when_a_rename_takes_it_from_under_its_rule(box,
     box.git("mv", "app", "web")
     box.loopctl("rewind", "--yes")
     assert {name for name in files(box) if "/" in name} == {"app/src/m.py", "web/.env"}
+
+
+def test_rewind_does_not_prune_its_own_target(session, box, monkeypatch):
+    for text in ("first", "second", "third"):
+        box.write({"draft": text})
+        session.prompt()
+    monkeypatch.setattr(retention, "KEPT_CHECKPOINTS", 1)
+    monkeypatch.setattr(retention, "TIDY_EVERY", 1)
+    monkeypatch.setattr(store, "GRACE_SECONDS", -1)
+
+    def to_the_oldest(project):
+        prepared = rewind.prepare(project, 1, by_agent=False)
+        retention.tidy(project)
+        rewind.perform(project, prepared, by_agent=False, announce=print)
+
+    session.ask(to_the_oldest)
+    assert box.read("draft") == "first"
