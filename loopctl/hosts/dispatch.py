@@ -135,6 +135,8 @@ def _on_start(project: Project, host: Host, event: Event, caller: Caller) -> Ans
     takes_over = event.origin == "clear" or (not fresh and caller.process is not None)
     replaces = takes_over and not host.shares_process
     answer = turns.start_session(project, caller, fresh=fresh, replaces=replaces)
+    if answer.context and host.advice:
+        answer = answer._replace(context=f"{answer.context}\n{host.advice}")
     if not host.drops_context(event):
         return answer
     project.ledger.save("introduction", Introduction(caller.session, answer.context))

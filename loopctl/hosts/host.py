@@ -39,6 +39,7 @@ class Host:
     allows_comments = False
     signs: tuple[str, ...] = ()  # paths that show that a project uses it
     first_step = ""  # what the person must do before it runs our entries
+    advice = ""  # for the agent, at the start of a session
     default_timeout = 600.0  # seconds, for an entry that gives none
     block_cap: int | None = None
     shares_process = False  # one daemon runs the sessions of every terminal

@@ -185,4 +185,4 @@ def test_a_codex_subagents_call_meets_a_rule(box):
         return (main if "Change it." in json.dumps(request) else inner).reply(request)
 
     box.turn_on("codex", "Change it.", reply)
-    assert (len(main.requests), box.verdict) == (4, "passed")
+    assert "loopctl blocked" not in main.heard() and box.verdict == "passed"

@@ -30,6 +30,10 @@ class Codex(Host):
     home_variable = "CODEX_HOME"
     signs = (".codex",)
     first_step = "Start `codex` here, and trust both the folder and its hooks when it asks."
+    advice = (
+        "`loopctl check` writes under .git. If your sandbox forbids that, run the checks' own "
+        "commands instead: the stop is judged outside the sandbox."
+    )
     shares_process = True
     shell_variable = "CODEX_THREAD_ID"
     uneven = (
