@@ -70,7 +70,7 @@ class Installation:
         if self._scope == "project":
             shared = _listed([POLICY_FILE, *(edit.name for edit in self._edits)])
             steps.append(f"Commit {shared} to share the gate.")
-        return [*self._warnings(), *self._ungated(), " ".join(["installed.", *steps])]
+        return [*self._warnings(), *self._suggestions(), " ".join(["installed.", *steps])]
 
     def _offer_status_line(self, host: Host, *, asking: bool) -> None:
         if not (offer := host.status_line(self._repo.root, self._scope)):
@@ -92,13 +92,10 @@ class Installation:
         if hosts.by_agent() and self._scope == "user":
             yield "an agent's init grants no trust. A person must run `loopctl accept` here."
 
-    def _ungated(self) -> Iterator[str]:
-        root = self._repo.root
-        for host in hosts.HOSTS if self._plain else ():
-            signs = [sign for sign in host.signs if os.path.exists(os.path.join(root, sign))]
-            if signs and not host.stop_hooks(*(host.load(root, n) for n in host.files.values())):
-                own = f"For hooks of its own, run `loopctl init --host {host.name}`."
-                yield f"{signs[0]} suggests {host.title}. {own if host.files else host.first_step}"
+    def _suggestions(self) -> Iterator[str]:
+        for host, sign in _without_entries(self._repo) if self._plain else ():
+            own = f"For hooks of its own, run `loopctl init --host {host.name}`."
+            yield f"{sign} suggests {host.title}. {own if host.files else host.first_step}"
 
 
 def uninstall(
@@ -123,9 +120,11 @@ def uninstall(
     removed = [edit for edit in edits if edit.new != edit.old]
     names = _listed([edit.name for edit in removed])
     say(f"Removed loopctl from {names}." if removed else "There were no hooks to remove.")
-    for edit in (edit for edit in removed if edit.scope == "user"):
-        say(f"Every other clone that relied on {edit.name} is now ungated too.")
-    if not (scope or host or hosts.by_agent()) and projects.is_trusted(repo):
+    for line in _also_switched_off(repo, removed):
+        say(line)
+    if scope or host:
+        return
+    if not hosts.by_agent() and projects.is_trusted(repo):
         projects.set_trust(repo, False)
         say("This clone is no longer trusted, so a plugin or your user settings run nothing in it.")
     if os.path.isdir(repo.objects):
@@ -135,6 +134,25 @@ def uninstall(
         )
 
 
+def _also_switched_off(repo: Repo, removed: list[SettingsEdit]) -> Iterator[str]:
+    for edit in removed:
+        if edit.scope == "user":
+            yield f"Every other clone that relied on {edit.name} is now ungated too."
+    for host, _ in _without_entries(repo):
+        if any(edit.name in host.borrows for edit in removed):
+            yield f"{host.title} could run those hooks too, and now does not."
+    if any(edit.scope == "project" for edit in removed):
+        yield "If you commit this, your teammates lose the hooks too."
+
+
+def _without_entries(repo: Repo) -> Iterator[tuple[Host, str]]:
+    """The hosts that the project shows a sign of, and that have no entries of their own."""
+    for host in hosts.HOSTS:
+        signs = [sign for sign in host.signs if os.path.exists(repo.path(sign))]
+        if signs and not host.stop_hooks(*(host.load(repo.root, n) for n in host.files.values())):
+            yield host, signs[0]
+
+
 def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:
     known = {host.name: host for host in hosts.HOSTS}
     for name in names or ():
@@ -142,7 +160,7 @@ def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:
             raise UsageError(f'there is no host "{name}". Choose from {_NAMES}.')
         if not known[name].files:
             raise UsageError(
-                f"{known[name].title} has no hooks of its own. {known[name].first_step}"
+                f"there are no hooks for {known[name].title} alone. {known[name].first_step}"
             )
         if scope and scope not in known[name].files:
             scopes = " or ".join(known[name].files)

@@ -1,6 +1,7 @@
 """`loopctl doctor`: proves that the gate is on, or says what keeps it off. It changes nothing."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from loopctl.core.version import VERSION
 from loopctl.doctor import policy, workflows
 from loopctl.hosts import diagnosis
 from loopctl.hosts.claude import diagnosis as default
-from loopctl.hosts.notes import Note, ok, warning
+from loopctl.hosts.notes import Diagnosis, Note, ok, warning
 from loopctl.review import backends
 from loopctl.workspace.repo import Repo
 
@@ -28,7 +29,7 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
     others = (host for host in hosts.HOSTS if host is not hosts.DEFAULT)
     found += (diagnosis.examine(host, repo, start, max_blocks) for host in others)
     gated = [each for each in found if each.has_entries] or found[:1]
-    yield from (note for each in gated for note in each.notes)
+    yield from _notes(gated)
 
     if in_force:
         in_use, memory = in_force
@@ -42,3 +43,12 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
                 yield policy.sign_in(reviewer, each.reviewers_env, repo.root)
     for trap in workflows.warnings(Path(repo.root)):
         yield warning(f"{trap.path}: {trap.problem}", trap.remedy)
+
+
+def _notes(gated: list[Diagnosis]) -> Iterator[Note]:
+    """If one host works, the faults of a client that is not installed here are a teammate's."""
+    one_works = any(all(note.level != "fault" for note in each.notes) for each in gated)
+    for each in gated:
+        excused = one_works and not shutil.which(each.host)
+        for note in each.notes:
+            yield note._replace(level="warning") if excused and note.remedy else note

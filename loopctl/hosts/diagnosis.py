@@ -1,6 +1,5 @@
 """Whether a host would run our entries in its files, and whether they would then block."""
 
-import shutil
 from collections.abc import Iterator
 
 from loopctl.core.errors import UsageError
@@ -19,10 +18,7 @@ def examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     notes = [note for s, data in ours.items() for note in _file(host, s, data, repo, start)]
     if not notes:
         return Diagnosis(host.name, False, [], environment(), environment())
-    notes += _switches(host, repo)
-    for note in host.obstacles(repo, start):
-        in_use = shutil.which(host.name)  # a teammate may be the one who uses it
-        notes.append(note if in_use else note._replace(level="warning"))
+    notes += [*_switches(host, repo), *host.obstacles(repo, start)]
     if host.block_cap and host.block_cap < max_blocks:
         text = f"{host.title} cuts a turn's blocks from {max_blocks} to {host.block_cap}."
         notes.append(warning(text, f"Set `max_blocks = {host.block_cap}` under [loop]."))

@@ -35,6 +35,7 @@ class Host:
     events: Mapping[str, Occasion]
     files: Mapping[Scope, str] = {}  # where its entries go; "~/FOLDER" stands for `home`
     switch_files: tuple[str, ...] = ()  # others that can turn hooks off
+    borrows: tuple[str, ...] = ()  # another host's files, whose entries it runs too
     home_variable = ""
     allows_comments = False
     signs: tuple[str, ...] = ()  # paths that show that a project uses it

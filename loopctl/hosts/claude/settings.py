@@ -8,7 +8,6 @@ from types import UnionType
 from typing import Any
 
 from loopctl.hosts.entries import Scope, lenient, ours, read, table
-from loopctl.hosts.entries import parse as parse
 
 entries = ours
 

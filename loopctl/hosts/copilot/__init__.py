@@ -36,6 +36,7 @@ class Copilot(Host):
         "~/.copilot/settings.json",
     )
     home_variable = "COPILOT_HOME"
+    borrows = claude.IN_CLONE
     allows_comments = True
     signs = (".github/copilot", ".github/copilot-instructions.md", ".github/hooks")
     first_step = "Start `copilot` here, and have it remember that you trust the folder."
@@ -107,9 +108,12 @@ class Copilot(Host):
         return positive(hook.get("timeoutSec")) or super().timeout(hook)
 
     def stop_timeout(self, root: str) -> float:
-        names = (*self.files.values(), *claude.IN_CLONE)
-        hooks = self.stop_hooks(*(self.load(root, name) for name in names))
-        return min(map(self.timeout, hooks), default=self.default_timeout)
+        """Its own entries run first, and so do the work."""
+        own, borrowed = (
+            self.stop_hooks(*(self.load(root, name) for name in names))
+            for names in (self.files.values(), self.borrows)
+        )
+        return min(map(self.timeout, own or borrowed), default=self.default_timeout)
 
     def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
         added = ("credential.interactive", "core.fsmonitor")
@@ -121,7 +125,7 @@ class Copilot(Host):
     def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
         from loopctl.hosts.notes import fault
 
-        for name in claude.IN_CLONE:
+        for name in self.borrows:
             if self.switches(self.load(repo.root, name)):
                 yield fault(f'"disableAllHooks" in {name} turns hooks off.', "Remove that setting.")
         trusted = self.load(start, "~/.copilot/config.json").get("trustedFolders") or ()

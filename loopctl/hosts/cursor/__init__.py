@@ -19,6 +19,7 @@ class Cursor(Host):
         **dict.fromkeys(("stop", "Stop"), "stop"),
         **dict.fromkeys(("sessionEnd", "SessionEnd"), "end"),
     }
+    borrows = tuple(Claude.files.values())
     signs = (".cursor", ".cursorrules")
     first_step = "It can run those that `loopctl init` writes for Claude Code, which is untested."
     shell_variable = "CURSOR_AGENT"
