@@ -72,7 +72,7 @@ class Reach:
         from loopctl.shell.steps import walk
 
         if any(map(_drops_the_probe, self._all)):
-            return "the command replaces or ignores PYTHONPATH, where the probe is. Use `env`"
+            return "the command replaces or ignores PYTHONPATH; set that only in the check's `env`"
         for words, has_probe in children:
             steps = walk(shlex.join(words))
             could_be_python = [
