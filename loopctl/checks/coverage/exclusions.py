@@ -72,7 +72,10 @@ def _parse(text: str, is_toml: bool, prefix: str) -> Settings:
 
 
 def omits(folder: str, settings: Settings, path: str) -> bool:
-    """Whether these settings, which lie in `folder`, leave the whole file out."""
+    """Whether these settings, which lie in `folder`, leave the whole file out.
+
+    `source` and `include` do not: a list that is out of date would hide new code without a word.
+    """
     inner = os.path.relpath(path, folder or ".")
 
     def matches(pattern: str) -> bool:
@@ -80,19 +83,7 @@ def omits(folder: str, settings: Settings, path: str) -> bool:
         names = (inner, f"/{inner}", os.path.basename(inner))
         return any(fnmatchcase(name, pattern) for name in names)
 
-    def holds(source: str) -> bool:
-        """A source is a directory or a package's name."""
-        folders = os.path.normpath(source), source.replace(".", "/")
-        module = f"/./{inner.removesuffix('.py')}/"
-        return "$" in source or any(f"/{name}/" in module for name in folders)
-
-    sources = [s for key in ("source", "source_pkgs", "source_dirs") for s in settings.get(key, ())]
-    included = settings.get("include", ())
-    return (
-        any(map(matches, settings.get("omit", ())))
-        or (bool(sources) and not any(map(holds, sources)))
-        or (bool(included) and not any(map(matches, included)))
-    )
+    return any(map(matches, settings.get("omit", ())))
 
 
 def excluded(settings: Settings, text: str, statements: Sequence[Statement]) -> set[int]:

@@ -142,11 +142,11 @@ def test_an_edit_counts_and_a_move_does_not(box, after):
             "[report]\r\nexclude_also =\r\n def show"
         },
         {
-            "setup.cfg": "[coverage:run]\nsource = shop.new\n"
+            "setup.cfg": "[coverage:run]\nsource = other\nomit = b.py,*/old/*\n"
             "[coverage:report]\nexclude_lines = def sh"
         },
         {
-            "pyproject.toml": '[tool.coverage.report]\ninclude = ["src/shop/new/**"]\n'
+            "pyproject.toml": '[tool.coverage.report]\nomit = ["**/old/**", "./b.py"]\n'
             'exclude_also = ["(", "@shown"]',
             "tox.ini": "not a settings file",
         },
