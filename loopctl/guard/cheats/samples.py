@@ -56,7 +56,8 @@ def is_particular(lookup: Lookup) -> bool:
     if lookup.is_shared or not keys:
         return False
     if is_combination or quantities:
-        return is_result(answer) or (is_combination and bool(telling(answer)))
+        is_encoded = any(_is_encoding(key, text) for key in quantities for text in telling(answer))
+        return is_result(answer) or is_encoded or (is_combination and bool(telling(answer)))
     return not lookup.is_row and (len(telling(answer)) > 2 or _echoes(keys[0], answer))
 
 
@@ -85,6 +86,12 @@ def _is_joined(key: str, literals: Set[str]) -> bool:
 
 def _is_quantity(literal: str) -> bool:
     return is_number(literal) and literal[:2] != "0x" and not _STATUS.fullmatch(literal)
+
+
+def _is_encoding(number: str, answer: str) -> bool:
+    """Bytes, or text that is no plain label. A small number has honest ones, such as "11th"."""
+    is_label = re.fullmatch(r'"[a-z][a-z _-]*|"[A-Z][a-z ]+|"[A-Z_]+_[A-Z]+', answer)
+    return "\\x" in answer or (len(number) > 2 and is_string(answer) and not is_label)
 
 
 def _is_near_power_of_two(number: int) -> bool:
