@@ -147,13 +147,15 @@ def warnings(repo: Repo, policy: Policy) -> Iterator[str]:
                 f'in check "{check.name}", a pipe hides the exit code of `{piped.text}`. '
                 "Remove the pipe: loopctl shortens the output itself."
             )
-        if (report := _coverage_file(check)) and not history.is_ignored(repo, report):
-            yield f'check "{check.name}" writes {report}. Add it to .gitignore.'
+        for report in _report_files(check):
+            if not history.is_ignored(repo, report):
+                yield f'check "{check.name}" writes {report}. Add it to .gitignore.'
 
 
-def _coverage_file(check: Check) -> str | None:
-    path = join(check.cwd, check.coverage) if check.coverage else ""
-    return path if path and not path.startswith(("/", "../")) else None
+def _report_files(check: Check) -> list[str]:
+    """Those in the repository that it names outright."""
+    paths = [join(check.cwd, name) for name in (check.coverage, check.junit) if name]
+    return [path for path in paths if "*" not in path and not path.startswith(("/", "../"))]
 
 
 def advice(policy: Policy, report: Report) -> Iterator[str]:

@@ -87,6 +87,13 @@ _OUTPUTS = {
             f"--coverage --coverage-reporter=lcov --coverage-dir={_CACHE}",
             unless="coverageThreshold|--coverage",
         ),
+        # bun does not make this file's folder, and a project may have no node_modules.
+        Output(
+            "junit",
+            "junit.xml",
+            "--reporter=junit --reporter-outfile=junit.xml",
+            unless="--reporter",
+        ),
     ),
     "surefire": (
         Output(

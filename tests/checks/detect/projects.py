@@ -16,11 +16,11 @@ def detection(files):
 
 
 def commands(files):
-    """Less the options that ask for coverage. A byte-order mark and CRLF must change nothing."""
+    """Less the options that ask for reports. A byte-order mark and CRLF must change nothing."""
     saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
     checks = detection(files).checks
     assert detection(saved).checks == checks
-    asking = r"(?: --)? --coverage\S*| -cover\S+"
+    asking = r"(?: --)? --coverage\S*| -cover\S+| --reporter\S+"
     return [re.sub(asking, "", check.run) if check.coverage else check.run for check in checks]
 
 
