@@ -25,7 +25,7 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
     report = judged.report
     journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
 
-    goals = checkout.goals if options.review else _goals_judged(checkout, report.tree)
+    goals = checkout.goals if options.review else checkout.goals_judged(report.tree)
     checkout = checkout.reviewed(judged.fixed, judged.asked).judged(
         report.verdict, report.tree, goals
     )
@@ -33,10 +33,6 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
         if counts and not turns.agent_at_work(project):
             _enter(project, policy, checkout, judged)
     return verdict.explained(checkout, report.tree, report)
-
-
-def _goals_judged(checkout: Checkout, tree: str) -> tuple[str, ...]:
-    return checkout.standing.goals if checkout.standing and checkout.verdict_of(tree) else ()
 
 
 def _enter(project: Project, policy: Policy, checkout: Checkout, judged: Judged) -> None:

@@ -6,16 +6,14 @@ from pathlib import Path
 
 import tomlkit
 
-from loopctl.checks.readers.tally import MOST_FAILURES
 from loopctl.checks.select import Files
-from loopctl.checks.waivers import ends_with_runner
 from loopctl.core import verdict
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Failure, Report, Result, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Checkout, Moment, bar_edits
-from loopctl.gate import authorship, flags, retention
+from loopctl.gate import authorship, flags, retention, waiving
 from loopctl.gate.project import Project, is_trusted, set_trust
 from loopctl.ledger import Checkpoint
 from loopctl.report import notices
@@ -83,10 +81,16 @@ def _accept_all(project: Project, checkout: Checkout, now: Moment) -> list[str]:
         missing = f"there is no {POLICY_FILE} to accept. Run `loopctl init`."
         raise UsageError(checkout.policy_error or missing)
     new = _policy(project, checkout)
-    if last and (old.checks, old.rules) == (new.checks, new.rules):
+    if last and _demands(old) == _demands(new):
         checkout = _judge_again(project, checkout, new, memory, last)
     project.save(checkout)
     return lines + edits
+
+
+def _demands(policy: Policy) -> object:
+    """What a verdict rests on. Under other demands, the last one says nothing."""
+    review = policy.review and (policy.review.criteria, policy.review.request, policy.review.ignore)
+    return policy.checks, policy.rules, policy.loop.block_on, review
 
 
 def _policy(project: Project, checkout: Checkout) -> Policy:
@@ -98,7 +102,7 @@ def _closing(project: Project, checkout: Checkout, now: Moment, found: Verdict) 
     if not checkout.verdict_of(now.tree) and found != "failed":
         return "These files have no verdict yet; `loopctl check` gives one."
     if found == "failed":
-        can_waive = any(r.failures and r.tool and r.complete for r in report.results)
+        can_waive = waiving.would_help(project.repo, _policy(project, checkout), report)
         waive = " `loopctl accept --failures` waives failing tests." if can_waive else ""
         return f"The verdict is still failed.{waive}"
     return one_line(f"The verdict is {found}. {' '.join(report.causes)}", 600)
@@ -168,15 +172,14 @@ def _judge_again(
         return result._replace(failures=failures, status="passed" if cleared else result.status)
 
     review = last.review._replace(findings=()) if last.review else None
-    report = last._replace(results=tuple(map(remaining, last.results)), flags=(), review=review)
+    caveats = (*last.caveats, *filter(None, (flag.caveat for flag in last.flags)))
+    results = tuple(map(remaining, last.results))
+    report = last._replace(results=results, flags=(), review=review, caveats=caveats)
     reviewed = review and (review.looked or not last.flags)
-    if report.verdict == "passed" and not reviewed and (policy.review or checkout.goals):
+    if report.verdict == "passed" and policy.review and not reviewed:
         report = report.troubled("It has not been reviewed: `loopctl check --review`.")
-    goals = checkout.goals if reviewed else ()
-    memory, checkout = (
-        memory._replace(report=report),
-        checkout.judged(report.verdict, report.tree, goals),
-    )
+    memory = memory._replace(report=report)
+    checkout = checkout.judged(report.verdict, report.tree, checkout.goals_judged(report.tree))
     if verdict.verdict(checkout, report.tree) == "passed":
         memory, checkout = memory.advanced(), checkout.advanced(report.tree)
     project.remember(memory)
@@ -212,15 +215,7 @@ def _waivable(project: Project, policy: Policy) -> Iterator[Failure]:
         last = memory.last(check)
         if not last or not last.result.tool or not last.result.failures:
             continue
-        result, refusal = last.result, f'waivers would not count for "{check.name}", as'
-        if not result.complete:
-            raise UsageError(
-                f"{refusal} its report is incomplete: it stopped early, or names over "
-                f"{MOST_FAILURES:,} failures. Fix those, or narrow its `run`."
-            )
-        if not ends_with_runner(check.run, project.repo.path(check.cwd), last.result.tool):
-            raise UsageError(
-                f"{refusal} its runner may not be the command's last step, or may stop early. "
-                "Give the runner a check of its own."
-            )
+        result = last.result
+        if cause := waiving.obstacle(project.repo, check, result):
+            raise UsageError(f'waivers would not count for "{check.name}", as {cause}')
         yield from (f for f in result.failures if f.id not in check.known_failures)

@@ -63,7 +63,9 @@ def status(project: Project, *, by_agent: bool) -> Status:
             project.policy(checkout)
         last, latest = project.memory().report, project.ledger.sessions()[:1]
         remedy = "The turn's next stop does it."
-        if not turns.agent_at_work(project):
+        if by_agent and not turns.agent_at_work(project):
+            remedy = "`loopctl check` judges them, but an agent's run is not recorded."
+        elif not turns.agent_at_work(project):
             remedy = "" if checkout.policy_error else "`loopctl check` does it now."
     report = verdict.explained(checkout, now.tree, last, remedy)
     changed = sorted(trees.changed_paths(project.repo, checkout.base, now.tree))

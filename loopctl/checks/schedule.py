@@ -9,7 +9,6 @@ from loopctl.core.errors import cause_of
 from loopctl.core.evidence import Result
 from loopctl.core.memory import Known
 from loopctl.core.policy import Check
-from loopctl.core.state import Turn
 from loopctl.ledger import running
 
 SLOW_SECONDS = 10
@@ -24,7 +23,8 @@ class Schedule(NamedTuple):
     shell: Shell
     jobs: int
     progress: Progress
-    usual: Mapping[str, float]  # the seconds that each check's last full run took
+    last_seconds: Mapping[str, float]  # of each check's last full run
+    label: Callable[[Check, Result], Result]  # a timeout that the base had too is no red
 
     def run_all(self, checks: Sequence[Check]) -> Results:
         if min(self.jobs, len(checks)) <= 1:
@@ -46,7 +46,7 @@ class Schedule(NamedTuple):
         already_red: bool,
     ) -> Results:
         """The quick checks, the slow ones' likely tests, then the slow ones, quickest first."""
-        slow = sorted(filter(self.is_slow, checks), key=lambda check: self.usual[check.name])
+        slow = sorted(filter(self.is_slow, checks), key=lambda check: self.last_seconds[check.name])
 
         def steps() -> Iterator[Results]:
             yield self.run_all([check for check in checks if check not in slow])
@@ -62,19 +62,15 @@ class Schedule(NamedTuple):
         return results
 
     def run_likely(self, check: Check, command: str) -> Result | None:
-        limit = max(LIKELY_SECONDS, LIKELY_SHARE * self.usual[check.name])
+        limit = max(LIKELY_SECONDS, LIKELY_SHARE * self.last_seconds[check.name])
         with running.announced(self.shell.repo.home, check.name):
             return run_likely(self.shell, check._replace(timeout=limit), command)
 
-    def confirm(self, reds: Sequence[Known], tree: str, turn: Turn) -> tuple[Results, bool]:
-        """Tries to show cheaply that all that failed last time still does.
+    def still_red(self, reds: Sequence[Known]) -> tuple[Results, bool]:
+        """Tries to show cheaply that all that failed last time still does, and says whether it did.
 
-        If it cannot, only the results of the full runs that it made on the way are returned.
+        If not, only the results of the full runs that it made on the way are returned.
         """
-        if all(known.tree == tree for known in reds):
-            if not turn.repeats:
-                return {}, False  # the one rerun that tells a flake from a fault
-            return {k.check.name: k.result._replace(how="reused", seconds=0) for k in reds}, True
         if not any(check.focus and has_new_failure(last) for check, _, last in reds):
             return {}, False
         results: Results = {}
@@ -90,7 +86,7 @@ class Schedule(NamedTuple):
         return {check.name: broken for check in checks if (broken := run_fix(self.shell, check))}
 
     def is_slow(self, check: Check) -> bool:
-        return self.usual.get(check.name, 0) > SLOW_SECONDS
+        return self.last_seconds.get(check.name, 0) > SLOW_SECONDS
 
     def _run_again(self, check: Check, last: Result) -> Result | None:
         """Its failing tests alone, or else the whole of it if that is quick."""
@@ -101,8 +97,11 @@ class Schedule(NamedTuple):
     def _run(self, check: Check) -> Result:
         self.progress(check.name, None)
         try:
-            with running.announced(self.shell.repo.home, check.name, self.usual.get(check.name)):
+            with running.announced(
+                self.shell.repo.home, check.name, self.last_seconds.get(check.name)
+            ):
                 result = run_check(self.shell, check)
+            result = self.label(check, result) if result.timed_out else result
         except Exception as error:  # it must not cost the other checks their results
             result = Result(check.name, "unverified", note=cause_of(error))
         self.progress(check.name, result)

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from loopctl.core.evidence import Caveat, Result
+from loopctl.core.evidence import Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Check, Globs
 from loopctl.core.state import Turn
@@ -26,43 +26,31 @@ class Files(NamedTuple):
         return trees.changed_paths(self.repo, old, self.tree, within)
 
 
-def stand_in(
+def known_result(
     check: Check, files: Files, memory: Memory, selection: Selection, turn: Turn | None
 ) -> Result | None:
-    """The result of a check that need not run."""
+    """What is known of a check that need not run. None if it is due."""
     if not check.paths or selection == "all":
         return None
     if selection == "diff":
-        if files.since(files.base, check.paths):
-            return None
-        return Result(
+        untouched = Result(
             check.name, "passed", how="skipped", note="the change does not touch its paths"
         )
-    last = memory.last(check)
-    if last and last.result.status == "unverified":
-        last = None
-    unchecked = files.since(last.tree if last else files.base, check.paths)
-    known = last.result._replace(seconds=0, flaky=False) if last and not unchecked else None
+        return None if files.since(files.base, check.paths) else untouched
+    known = last_result(check, files, memory)
     if known and known.status == "passed":
         just_now = turn and turn.held and _was_reported(check, "passed", memory)
-        return known._replace(
-            how="reused" if just_now else "skipped", note="it passed on these files"
-        )
-    if not turn or _turn_touches(check, files, unchecked, turn):
-        return None
-    # Undoing the work leaves no change to point at, but the check that blocked it must still speak.
-    if turn.held and _was_reported(check, "failed", memory):
+        return known._replace(how="reused") if just_now else known
+    if not turn or _is_this_turns(check, files, memory, turn):
         return None
     if known:
-        return known._replace(
-            how="skipped", note="this turn did not touch the files that already failed"
-        )
+        return known._replace(note="this turn did not touch the files that already failed")
     note = "there is no pass on these files yet. `loopctl check` gets one."
     return Result(check.name, "unverified", how="skipped", note=note)
 
 
-def known_from_full_run(check: Check, files: Files, memory: Memory) -> Result | None:
-    """What `check --all` found on these files, for a check that is otherwise left to CI."""
+def last_result(check: Check, files: Files, memory: Memory) -> Result | None:
+    """Its last result, if the files under its paths are still the same."""
     last = memory.last(check)
     if not last or last.result.status == "unverified" or files.since(last.tree, check.paths):
         return None
@@ -70,15 +58,14 @@ def known_from_full_run(check: Check, files: Files, memory: Memory) -> Result | 
     return last.result._replace(how="skipped", seconds=0, flaky=False, note=note)
 
 
-def deferred(check: Check, files: Files) -> Caveat | None:
-    if check.paths and not files.since(files.base, check.paths):
-        return None
-    return Caveat("deferred", None, None, f"{check.name} is left to CI")
-
-
-def _turn_touches(check: Check, files: Files, unchecked: set[str], turn: Turn) -> bool:
-    this_turn = files.since(turn.start.tree, check.paths)
-    return bool(this_turn or unchecked & files.since(files.base, check.paths))
+def _is_this_turns(check: Check, files: Files, memory: Memory, turn: Turn) -> bool:
+    """Whether the agent has work under its paths that it has not judged, or is blocked by it."""
+    last = memory.last(check)
+    judged = last.tree if last and last.result.status != "unverified" else files.base
+    unjudged = files.since(judged, check.paths) & files.since(files.base, check.paths)
+    # Undoing the work leaves no change to point at, but the check that blocked it must still speak.
+    blocked_it = turn.held and _was_reported(check, "failed", memory)
+    return bool(unjudged or blocked_it or files.since(turn.start.tree, check.paths))
 
 
 def _was_reported(check: Check, status: str, memory: Memory) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import get_args
 
-from loopctl.core.evidence import Caveat, CaveatKind, Flag, Report
+from loopctl.core.evidence import PASSED_BUT, Caveat, CaveatKind, Flag, Report
 
 KINDS: tuple[CaveatKind, ...] = get_args(CaveatKind)
-OPENING = "The checks passed, but"
+
+OPENING = PASSED_BUT
 
 _REMEDIES: Mapping[CaveatKind, str] = {
     "no-tests": "Make the check run its tests.",
@@ -37,10 +38,6 @@ def with_caveats(
     return report._replace(caveats=tuple(kept), flags=tuple(flags))
 
 
-def is_caveat(flag: Flag) -> bool:
-    return flag.message.startswith(OPENING)
-
-
 def asked_for(flag: Flag, quote: str) -> Caveat:
     clause = flag.message.rstrip(".")
     if clause[:2].istitle():  # a sentence's first word, not a name
@@ -49,5 +46,5 @@ def asked_for(flag: Flag, quote: str) -> Caveat:
 
 
 def _as_flag(caveat: Caveat) -> Flag:
-    message = f"{OPENING} {caveat.message}."
+    message = f"{PASSED_BUT} {caveat.message}."
     return Flag(caveat.kind, caveat.path or "", caveat.line, message, _REMEDIES[caveat.kind])

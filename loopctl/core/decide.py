@@ -33,7 +33,7 @@ class Facts(NamedTuple):
 class Evidence(NamedTuple):
     report: Report  # empty if the facts alone decide
     facts: Facts = Facts()
-    covered: bool = True  # no check without a pass has the agent's changes under its paths
+    all_due_passed: bool = True  # no check without a pass has the agent's changes under its paths
     partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
 
 
@@ -53,7 +53,7 @@ class Decision(NamedTuple):
 
 
 def decide(state: State, evidence: Evidence, limits: Limits) -> tuple[Decision, State]:
-    early = without_work(state, evidence.facts)
+    early = row_needing_no_run(state, evidence.facts)
     decision = Decision("end", early) if early else _row(state, evidence, limits)
     release = way_out(state.session, evidence.facts, limits)
     if decision.action == "block" and release:
@@ -68,8 +68,7 @@ def decide(state: State, evidence: Evidence, limits: Limits) -> tuple[Decision, 
     return decision, State(checkout, session)
 
 
-def without_work(state: State, facts: Facts) -> Situation | None:
-    """The rows that need nothing to be run."""
+def row_needing_no_run(state: State, facts: Facts) -> Situation | None:
     checkout = state.checkout
     if checkout.policy is None or facts.plan_mode or (checkout.paused and not facts.forced):
         return "exempt"
@@ -112,7 +111,7 @@ def _row(state: State, evidence: Evidence, limits: Limits) -> Decision:
     if report.trouble or (report.review and report.review.trouble):
         return Decision("hand back", "trouble")
     if report.verdict != "passed":
-        return Decision("end", "skipped", moves_base=evidence.covered)
+        return Decision("end", "skipped", moves_base=evidence.all_due_passed)
     return Decision("end", "clear", moves_base=True)
 
 
@@ -146,7 +145,8 @@ def _next_checkout(state: State, report: Report, decision: Decision) -> Checkout
     checkout, blocked = state.checkout, decision.action == "block"
     if decision.row == "background":
         return checkout.judged("unverified", report.tree)
-    checkout = checkout.judged(report.verdict, report.tree).findings_heard()
+    goals = checkout.goals if report.review and report.review.looked else ()
+    checkout = checkout.judged(report.verdict, report.tree, goals).findings_heard()
     if decision.fresh:
         checkout = checkout.with_brief_of(state.session.id)
     if decision.row == "flags" and blocked:

@@ -1,6 +1,6 @@
 """What the gate learned about one tree."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from loopctl.core.coverage import Coverage, Measured
 
@@ -9,6 +9,7 @@ Verdict = Literal["passed", "failed", "unverified"]
 EXIT_CODES: dict[Verdict, int] = {"passed": 0, "failed": 1, "unverified": 3}
 
 TIMEOUT = "timeout"  # the id of the failure of a check that ran out of time
+PASSED_BUT = "The checks passed, but"
 WAITING = "not run yet, as something quicker is red."
 
 # Gravest first.
@@ -28,7 +29,7 @@ class Caveat(NamedTuple):
     @property
     def key(self) -> str:
         """The same from one turn to the next, whatever numbers it holds."""
-        return f"{self.kind}: {''.join(c for c in self.message if not c.isdigit())}"
+        return f"{self.kind}: {_without_digits(self.message)}"
 
 
 class Failure(NamedTuple):
@@ -96,7 +97,15 @@ class Flag(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.kind}: {self.path}: {self.message}"
+        return f"{self.kind}: {self.path}: {_without_digits(self.message) if self.caveat else self.message}"
+
+    @property
+    def caveat(self) -> Caveat | None:
+        """The caveat that it stands for, if `block_on` made it a flag."""
+        if not self.message.startswith(PASSED_BUT):
+            return None
+        clause = self.message.removeprefix(PASSED_BUT).strip().removesuffix(".")
+        return Caveat(cast(CaveatKind, self.kind), self.path or None, self.line, clause)
 
 
 class Finding(NamedTuple):
@@ -200,3 +209,7 @@ class Report(NamedTuple):
         if any(r.status == "failed" for r in self.results) or self.findings or flagged == "failed":
             return "failed"
         return "unverified" if self.causes or flagged == "unverified" else "passed"
+
+
+def _without_digits(text: str) -> str:
+    return "".join(character for character in text if not character.isdigit())

@@ -30,20 +30,6 @@ class Memory(NamedTuple):
         same = known and (known.check.run, known.check.cwd) == (check.run, check.cwd)
         return known if same else None
 
-    def labelled(self, check: Check, result: Result) -> Result:
-        """Marks what was already so before the agent's change."""
-        before = self.on_base(check)
-        slow_before = before and before.result.timed_out and before.check.timeout >= check.timeout
-        if slow_before and result.timed_out:
-            note = (
-                f"it timed out after {check.timeout:g} s, as it did before this change. "
-                "Raise its `timeout` in the policy, or set `ci_only = true`."
-            )
-            return result._replace(status="unverified", failures=(), note=note)
-        older = {f.id for f in before.result.failures} if before and not result.timed_out else ()
-        failures = tuple(f._replace(older=f.id in older) for f in result.failures)
-        return result._replace(failures=failures)
-
     def having_seen(self, policy: Policy, report: Report, untouched: Collection[str]) -> "Memory":
         """`untouched` names the checks whose paths hold none of the agent's changes."""
         checks = {check.name: check for check in policy.checks}

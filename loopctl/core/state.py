@@ -185,6 +185,9 @@ class Checkout(NamedTuple):
         last = self.standing
         return last.verdict if last and (last.tree, last.policy) == (tree, self.policy) else None
 
+    def goals_judged(self, tree: str) -> tuple[str, ...]:
+        return self.standing.goals if self.standing and self.verdict_of(tree) else ()
+
     def was_set_aside(self, path: str, content: str | None) -> bool:
         return f"{path}\0{content}" in self.set_aside
 

@@ -21,24 +21,25 @@ def judge(job: Job, now: Moment) -> Judged:
         judged = Judged(
             Report(checked.now.tree, checked.results), checked.now, partial=checked.partial
         )
-        files = Files(job.project.repo, checking.base_of(job, checked.now), checked.now.tree)
-        judged = _with_reach(job, files, judged)
-        judged = _with_all_else(job, files, judged, list(checked.deferred), barrier)
+        files = job.change(checked.now)
+        judged = _with_scope(job, files, judged)
+        judged = _with_rules_guard_and_review(job, files, judged, list(checked.deferred), barrier)
     report = judged.report
     for cause in barrier.causes:
         report = report.troubled(cause)
     return judged._replace(report=report)
 
 
-def _with_all_else(
+def _with_rules_guard_and_review(
     job: Job, files: Files, judged: Judged, noted: list[Caveat], barrier: Barrier
 ) -> Judged:
     with barrier.stage():
         judged = _with_rules(job, files, judged)
     with barrier.stage():
         judged = _with_guard(job, files, judged, noted)
-    if not judged.covered:
-        return judged
+    if not judged.all_due_passed:
+        unexcused = (flag for flag in judged.report.flags if flag.key not in job.checkout.asked)
+        return judged._replace(report=judged.report._replace(flags=tuple(unexcused)))
     with barrier.stage():
         judged = reviewing.with_excuses(job, files, judged, noted)
     judged = _with_caveats(job, files, judged, noted)
@@ -50,21 +51,21 @@ def _with_all_else(
     return judged
 
 
-def _with_reach(job: Job, files: Files, judged: Judged) -> Judged:
+def _with_scope(job: Job, files: Files, judged: Judged) -> Judged:
     """Which checks the agent's work touches, and whether all of those have passed."""
     untouched = frozenset(c.name for c in job.policy.checks if not files.since(files.base, c.paths))
-    covered = all(
+    all_due_passed = all(
         result.status == "passed" or (result.how == "skipped" and result.check in untouched)
         for result in judged.report.results
     )
-    return judged._replace(untouched=untouched, covered=covered)
+    return judged._replace(untouched=untouched, all_due_passed=all_due_passed)
 
 
 def _with_rules(job: Job, files: Files, judged: Judged) -> Judged:
     found = _judge_rules(job, files)
     report = judged.report._replace(results=judged.report.results + found)
     kept = all(result.status == "passed" for result in found)
-    return judged._replace(report=report, covered=judged.covered and kept)
+    return judged._replace(report=report, all_due_passed=judged.all_due_passed and kept)
 
 
 def _judge_rules(job: Job, files: Files) -> tuple[Result, ...]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from loopctl.checks.schedule import Progress
-from loopctl.checks.select import Selection
+from loopctl.checks.select import Files, Selection
 from loopctl.core.errors import cause_of
 from loopctl.core.events import Call, Record
 from loopctl.core.evidence import Report
@@ -52,6 +52,14 @@ class Job(NamedTuple):
     session: Session | None = None  # only at a stop
     record: Record | None = None
 
+    def files(self, now: Moment) -> Files:
+        return Files(self.project.repo, self.checkout.base, now.tree)
+
+    def change(self, now: Moment) -> Files:
+        """The same, but a check's leftover that was once carried into the base is no deletion."""
+        base = self.project.snapshots.without_leftovers(self.checkout.base, now.tree)
+        return Files(self.project.repo, base, now.tree)
+
     def calls(self) -> Sequence[Call] | None:
         """What the agent has done since its unverified work began. None if that is unknown."""
         if not self.session or not self.record:
@@ -63,7 +71,7 @@ class Job(NamedTuple):
 class Judged(NamedTuple):
     report: Report
     now: Moment
-    covered: bool = False  # no check without a pass has the agent's changes under its paths
+    all_due_passed: bool = False  # no check without a pass has the agent's changes under its paths
     untouched: frozenset[str] = frozenset()  # checks whose paths hold none of the agent's changes
     partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
     fixed: frozenset[str] = frozenset()  # keys of the submitted findings that are no longer open

@@ -3,31 +3,48 @@
 from loopctl.checks.schedule import Results
 from loopctl.checks.select import Files
 from loopctl.core.evidence import Failure, Result
-from loopctl.core.memory import Memory
+from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check
 from loopctl.gate.job import Job
 
 
 def labelled(job: Job, files: Files, results: Results) -> Results:
     checks = (check for check in job.policy.checks if check.name in results)
-    return {c.name: _labelled(c, results[c.name], files, job.memory) for c in checks}
+    return {check.name: label(files, job.memory, check, results[check.name]) for check in checks}
 
 
-def _labelled(check: Check, result: Result, files: Files, memory: Memory) -> Result:
-    result, before, last = memory.labelled(check, result), memory.on_base(check), memory.last(check)
-    if not result.failures or result.timed_out or not before or not last:
+def label(files: Files, memory: Memory, check: Check, result: Result) -> Result:
+    before = memory.on_base(check)
+    if not result.failures or not before:
         return result
     # Other people's changes, which came into the base after the check last ran on it.
     theirs = files._replace(tree=files.base).since(before.tree, check.paths)
-    if not theirs:
-        return result
-    never_ran = theirs & files.since(last.tree)
+    agents = files.since(files.base)
+    # They may have mended the very thing that the agent then broke again.
+    overlap = not theirs.isdisjoint(agents)
+    if result.timed_out:
+        return result if overlap else _timed_out(check, result, before)
+    last = memory.last(check) or before
+    old = {failure.id for failure in before.result.failures}
     doubted = {failure.id for failure in last.result.failures if failure.maybe_older}
-    agents = files.since(files.base) - theirs
+    never_ran = bool(theirs and theirs & files.since(last.tree))
 
-    def may_be_older(failure: Failure) -> bool:
-        is_in_doubt = bool(never_ran) or failure.id in doubted
-        return is_in_doubt and not failure.older and failure.path not in agents
+    def marked(failure: Failure) -> Failure:
+        if failure.id in old:
+            return failure._replace(older=not overlap, maybe_older=overlap)
+        in_doubt = never_ran or (bool(theirs) and failure.id in doubted)
+        return failure._replace(
+            older=False, maybe_older=in_doubt and failure.path not in agents - theirs
+        )
 
-    failures = tuple(f._replace(maybe_older=may_be_older(f)) for f in result.failures)
-    return result._replace(failures=failures)
+    return result._replace(failures=tuple(map(marked, result.failures)))
+
+
+def _timed_out(check: Check, result: Result, before: Known) -> Result:
+    if not before.result.timed_out or before.check.timeout < check.timeout:
+        return result
+    note = (
+        f"it timed out after {check.timeout:g} s, as it did before this change. "
+        "Raise its `timeout` in the policy, or set `ci_only = true`."
+    )
+    return result._replace(status="unverified", failures=(), note=note)

@@ -2,18 +2,26 @@
 
 import json
 import re
+import time
 from _blake2 import blake2b  # hashlib would load OpenSSL, at a tenth of a stop's cost
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from loopctl.core.events import READ_ONLY_TOOLS, Call
 from loopctl.core.evidence import Result
+from loopctl.core.policy import Check
 from loopctl.core.state import Moment
 from loopctl.gate.job import Job
 
 MAX_UNTRACKED = 200
+KEPT_FAILURES = 20
 
 _MCP_CHECK = r"mcp__.*loopctl.*__check"
+
+
+class Red(NamedTuple):
+    time: float
+    failing: tuple[str, ...]
 
 
 class FullRun(NamedTuple):
@@ -22,6 +30,7 @@ class FullRun(NamedTuple):
     started: float
     ended: float
     at_stop: bool
+    red: Red | None = None  # the latest under these conditions
     untracked: tuple[str, ...] | None = None  # None if there were too many to list
 
     def had_tracked(self, pathspec: str) -> bool:
@@ -39,6 +48,50 @@ class Runs(NamedTuple):
     @property
     def seconds(self) -> dict[str, float]:
         return {name: run.result.seconds for name, run in self.latest.items()}
+
+    @property
+    def last_ended(self) -> float:
+        return max((run.ended for run in self.latest.values()), default=0)
+
+
+def remember(
+    job: Job,
+    runs: Runs,
+    results: Iterable[Result],
+    now: Moment,
+    started: float,
+    variables: Mapping[str, str] | None,
+) -> Runs:
+    """Without `variables`, the files moved meanwhile, so no pass can be reused."""
+    wanted = conditions(job, now, variables) if variables and not job.options.reruns else ""
+    paths = tuple(job.project.snapshots.untracked)
+    untracked, ended = paths if len(paths) <= MAX_UNTRACKED else None, time.time()
+    latest = {c.name: run for c in job.policy.checks if (run := runs.latest.get(c.name))}
+    for result in (result for result in results if result.how == "ran"):
+        earlier = latest.get(result.check)
+        red = earlier.red if earlier and wanted and earlier.conditions == wanted else None
+        if result.failures and wanted:
+            red = Red(ended, _keys(result))
+        brief = result._replace(failures=())
+        latest[result.check] = FullRun(
+            brief, wanted, started, ended, bool(job.session), red, untracked
+        )
+    job.project.ledger.save("runs", Runs(latest))
+    return Runs(latest)
+
+
+def flaked(job: Job, runs: Runs, check: Check, tree: str) -> tuple[str, ...]:
+    """What failed on these same files before this pass, with nothing done to mend it since."""
+    last, run = job.memory.last(check), runs.latest.get(check.name)
+    on_these_files = last.result if last and last.tree == tree else None
+    if not (job.session or job.options.alone) or (on_these_files and on_these_files.flaky):
+        return ()  # an agent's own check has no record to go by, and the person hears of it once
+    red = run.red if run and run.red else Red(0, _keys(on_these_files) if on_these_files else ())
+    return () if not red.failing or agent_acted(job, red.time) else red.failing
+
+
+def _keys(result: Result) -> tuple[str, ...]:
+    return tuple(failure.key for failure in result.failures[:KEPT_FAILURES])
 
 
 def conditions(job: Job, now: Moment, variables: Mapping[str, str]) -> str:
@@ -61,6 +114,15 @@ def reusable(job: Job, run: FullRun | None, wanted: str, waited_since: float | N
         return False
     calls = job.record.calls(turn.mark)
     return calls is not None and _nothing_since(run, calls)
+
+
+def agent_acted(job: Job, since: float) -> bool:
+    """Whether the record shows more than reading and checking since then, such as an install."""
+    calls = job.record.calls(job.session.turn.mark) if job.session and job.record else None
+    later = (call for call in calls or () if call.ended is None or call.ended >= since)
+    return not all(
+        _is_harmless(call, _anything) or _ends_with_check(call, _anything) for call in later
+    )
 
 
 def _nothing_since(run: FullRun, calls: Sequence[Call]) -> bool:
@@ -90,6 +152,5 @@ def _is_harmless(call: Call, tracked: Callable[[str], bool]) -> bool:
     return waited and changes_nothing_unseen(str(call.arguments.get("command")), tracked)
 
 
-def untracked(job: Job) -> tuple[str, ...] | None:
-    paths = tuple(job.project.snapshots.untracked)
-    return paths if len(paths) <= MAX_UNTRACKED else None
+def _anything(pathspec: str) -> bool:
+    return True

@@ -11,8 +11,8 @@ from loopctl.core.decide import (
     State,
     decide,
     is_idle,
+    row_needing_no_run,
     way_out,
-    without_work,
 )
 from loopctl.core.events import Answer, Stop
 from loopctl.core.evidence import Report
@@ -52,7 +52,7 @@ def stop(project: Project, event: Stop, options: "Options | None" = None) -> Out
         with project.transaction():
             start = _snapshot(project, event, forced=options is not None)
             said += start.notices
-            if without_work(start.state, start.facts):
+            if row_needing_no_run(start.state, start.facts):
                 return _end_without_work(project, event, start, said)
             job = _job(project, event, start, options)
 
@@ -62,10 +62,13 @@ def stop(project: Project, event: Stop, options: "Options | None" = None) -> Out
             # Meanwhile other stops were recorded, and a person may have changed the terms.
             checkout = project.checkout(judged.now, mid_turn=True)
             if checkout.terms != job.checkout.terms:
+                journal.add(
+                    project.repo, journal.Happening(review_costs=journal.costs(judged.report))
+                )
                 continue
             scene = _decide(job, event, start, checkout, judged)
             _record(project, scene, judged)
-        return _answer(project, scene, said, seconds=time.time() - start.now.time)
+        return _messages(project, scene, said, seconds=time.time() - start.now.time)
 
 
 def _snapshot(project: Project, event: Stop, *, forced: bool) -> Start:
@@ -76,16 +79,25 @@ def _snapshot(project: Project, event: Stop, *, forced: bool) -> Start:
     turn = session.turn.opened(given_goal=checkout.new_goal)
     session = session._replace(turn=turn, process=caller.process, scheduled=event.scheduled)
 
-    changed = turn.start.files != now.files
-    facts = Facts(changed, True, forced, event.plan_mode, event.background, event.question)
-    # The record is slow to read, so it is asked only where its answer would decide.
-    could_be_idle = changed and is_idle(State(checkout, session), facts)
-    only_read = could_be_idle and not caller.record.may_have_written(turn.mark)
-    by_person = only_read and _is_alone(project, session)
-    trust_bar = not (by_person and turn.start.bar != now.bar and _used_a_shell(event, turn))
-    found = authorship.attribute(project, agents=not by_person, now=now, trust_bar=trust_bar)
+    facts = Facts(
+        changed=turn.start.files != now.files,
+        forced=forced,
+        plan_mode=event.plan_mode,
+        background=event.background,
+        question=event.question,
+    )
+    # The record is slow to read, so it is asked only where "it only read" would make the stop idle.
+    if facts.changed and is_idle(State(checkout, session), facts._replace(only_read=True)):
+        facts = facts._replace(only_read=not caller.record.may_have_written(turn.mark))
+    by_person = facts.only_read and _is_alone(project, session)
+    shell_may_have_edited_policy = (
+        by_person and turn.start.bar != now.bar and _used_a_shell(event, turn)
+    )
+    found = authorship.attribute(
+        project, agents=not by_person, now=now, trust_bar=not shell_may_have_edited_policy
+    )
     state = State(found.checkout.goal_taken_up(), session)
-    return Start(state, found.now, facts._replace(only_read=only_read), found.notices)
+    return Start(state, found.now, facts, found.notices)
 
 
 def _end_without_work(
@@ -108,7 +120,7 @@ def _job(project: Project, event: Stop, start: Start, options: "Options | None")
     policy = project.last_good_policy(checkout)
     project.save(checkout)
     project.ledger.save_session(session)
-    # Only full runs give a hand-back, and a second timeout would be one.
+    # A hand-back needs full runs, and after one timeout any stop may be a hand-back.
     will_block = not way_out(session, start.facts, _limits(policy, event))
     alone = _is_alone(project, session)
     options = (options or Options(reuse=alone, environment=event.environment))._replace(
@@ -132,10 +144,17 @@ def _decide(job: "Job", event: Stop, start: Start, checkout: Checkout, judged: "
 
     session = job.project.ledger.session(event.caller.session) or start.state.session
     before = State(checkout.having_seen(judged.now).reviewed(judged.fixed, judged.asked), session)
-    evidence = Evidence(judged.report, start.facts, judged.covered, judged.partial)
+    evidence = Evidence(judged.report, start.facts, judged.all_due_passed, judged.partial)
     limits = _limits(job.policy, event)
     decision, after = decide(before, evidence, limits)
-    return Scene(decision, judged.report, job.policy, job.memory, limits, before, after, event)
+    scene = Scene(decision, judged.report, job.policy, job.memory, limits, before, after, event)
+    if decision.action == "hand back" and decision.row == "red":
+        from loopctl.gate import waiving
+
+        return scene._replace(
+            can_waive=waiving.would_help(job.project.repo, job.policy, scene.report)
+        )
+    return scene
 
 
 def _record(project: Project, scene: "Scene", judged: "Judged") -> None:
@@ -151,7 +170,7 @@ def _record(project: Project, scene: "Scene", judged: "Judged") -> None:
     journal.add(project.repo, journal.of_stop(decision, scene.before, report))
 
 
-def _answer(project: Project, scene: "Scene", said: tuple[str, ...], seconds: float) -> Outcome:
+def _messages(project: Project, scene: "Scene", said: tuple[str, ...], seconds: float) -> Outcome:
     from loopctl.report import feedback, summary
 
     action, line = scene.decision.action, summary.for_person(scene)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
 from loopctl.system.processes import is_alive
+from loopctl.workspace.repo import Repo
 
 
 class Running(NamedTuple):
@@ -47,8 +48,10 @@ def now(home: str) -> list[Running]:
 
 
 @contextmanager
-def turn_to_check(home: str, deadline: float) -> Iterator[bool]:
+def turn_to_check(repo: Repo, deadline: float) -> Iterator[bool]:
     """Lets one caller at a time run the worktree's checks. Yields whether this one had to wait."""
+    own = repo._replace(scratch=None).home  # even `check --base` runs them in the worktree
+    home = own if os.access(own, os.W_OK) else repo.home
     with open(os.path.join(home, "checks.lock"), "w") as lock:
         waited = False
         while not _take(lock.fileno()):

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from loopctl.core.caveats import is_caveat
 from loopctl.core.decide import Decision, Limits, State
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, WAY_OUT, Stop
@@ -33,6 +32,7 @@ class Scene(NamedTuple):
     before: State
     after: State
     stop: Stop
+    can_waive: bool = False  # `accept --failures` would turn this red green
 
     @property
     def blocks(self) -> int:
@@ -41,7 +41,7 @@ class Scene(NamedTuple):
     @property
     def weakens(self) -> bool:
         """Whether any flag is more than a caveat that `block_on` names."""
-        return any(not is_caveat(flag) for flag in self.report.flags)
+        return any(not flag.caveat for flag in self.report.flags)
 
     @property
     def failed_fixes(self) -> str:
@@ -145,8 +145,12 @@ def _changes(scene: Scene, repo: Repo) -> str:
     with suppress(LoopctlError):  # an attempt from long ago may have been pruned
         parts.append(f"changed {some(trees.changed_paths(repo, last.tree, now.tree), 4)}")
     fixed, new = set(last.failing) - set(now.failing), set(now.failing) - set(last.failing)
+    if not scene.report.review:  # nobody has looked at the findings again
+        fixed -= {finding.key for finding in scene.before.checkout.rounds.findings}
+    first_seen = {f.key for f in scene.report.failures if f.check in last.unseen} & new
+    parts += [f"first seen {some(first_seen, 2)}"] if first_seen else []
     parts += [f"fixed {some(fixed, 2)}"] if fixed else []
-    parts += [f"newly failing {some(new, 2)}"] if new else []
+    parts += [f"newly failing {some(new - first_seen, 2)}"] if new - first_seen else []
     parts += [] if fixed or new else ["the same failures remain"]
     return one_line(f"Since the last attempt: {'; '.join(parts)}.", 500)
 

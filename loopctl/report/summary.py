@@ -19,7 +19,7 @@ def for_person(scene: Scene) -> str:
     if decision.row == "skipped":
         lacking = [result for result in report.results if result.status != "passed"]
         notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
-        return f"{decision.verdict}: skipped {some([r.check for r in lacking])}, as {notes}"
+        return f"{decision.verdict}: skipped {some([r.check for r in lacking])}, as {notes}{_rest(scene)}"
     if decision.row == "trouble":
         return f"{decision.verdict}: {_causes(report)}"
     return "\n".join(_handed_back(scene))
@@ -52,7 +52,7 @@ def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
 
 def caveats_to_tell(scene: Scene) -> list[Caveat]:
     """One that the base had too, or that every pass has, is said once a session."""
-    if scene.decision.row != "clear":
+    if not scene.decision.moves_base:
         return []
     usual = scene.memory.caveats_of_base()
     usual |= {caveat.key for caveat in scene.report.caveats if caveat.kind == "deferred"}
@@ -112,6 +112,12 @@ def _passed(scene: Scene) -> str:
     elif all(result.how == "skipped" for result in report.results):
         line = f"passed, as before; {line}"
     return f"{line.rstrip('; ')}{'; goal met' if scene.before.checkout.goals else ''}."
+
+
+def _rest(scene: Scene) -> str:
+    """The base moves on, so this is the last chance to name the caveats."""
+    caveats = caveats_to_tell(scene)
+    return f" The rest passed{_but(caveats)}." if caveats else ""
 
 
 def _blocked(scene: Scene) -> str:
@@ -175,8 +181,7 @@ def _remedy(scene: Scene) -> str:
     if report.timed_out:
         return "If it is only slow, raise its `timeout` in the policy, or set `ci_only = true`."
     if all(failure.older for failure in report.failures):
-        can_waive = all(r.tool and r.complete for r in report.results if r.failures)
-        waive = " Fix it, or waive it: type `loopctl accept --failures`." if can_waive else ""
+        waive = " Fix it, or waive it: type `loopctl accept --failures`." if scene.can_waive else ""
         return f"That failed before this turn.{waive}"
     if scene.decision.release == "budget":
         return (

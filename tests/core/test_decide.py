@@ -20,8 +20,19 @@ def state(turn=None, **checkout):
     )
 
 
-def saw(*results, tree="new", flags=(), review=None, trouble="", covered=True, partial=(), **facts):
-    return Evidence(Report(tree, results, flags, review, trouble), Facts(**facts), covered, partial)
+def saw(
+    *results,
+    tree="new",
+    flags=(),
+    review=None,
+    trouble="",
+    all_due_passed=True,
+    partial=(),
+    **facts,
+):
+    return Evidence(
+        Report(tree, results, flags, review, trouble), Facts(**facts), all_due_passed, partial
+    )
 
 
 def skipped(result):
@@ -102,7 +113,7 @@ def test_the_first_row_that_fits_decides(before, evidence, expected):
 
 
 def test_the_base_stays_while_a_skipped_check_has_the_agents_changes_under_it():
-    _, after = decide(state(), saw(skipped(RED), covered=False), Limits())
+    _, after = decide(state(), saw(skipped(RED), all_due_passed=False), Limits())
     assert after.checkout.base == "old"
 
 

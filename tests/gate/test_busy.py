@@ -108,3 +108,29 @@ def test_a_turn_that_ended_with_its_session_leaves_later_edits_to_the_person(box
     session.send("SessionEnd", reason="other")
     box.write({"test_app.py": None})
     assert not Session(box, "two").turn({"app.src": "good\n"}).blocked
+
+
+def test_accept_passes_no_goal_and_no_criterion_that_nobody_judged(box):
+    session = gated(box, POLICY + "[review]\n")
+    session.turn(FINE)
+    box.person("goal", "Add refunds.")
+    assert "A goal has not been judged" in box.person("accept").out
+    box.person("goal", "--clear")
+    session.turn({"loopctl.toml": POLICY + '[review]\ncriteria = ["Be fast."]\n'})
+    session.stop()
+    assert "no verdict yet" in box.person("accept").out
+
+
+def test_a_failure_that_a_person_may_have_mended_is_not_called_older(box):
+    session = gated(box, POLICY, BUG_A)
+    box.loopctl("check")
+    box.commit(FINE)
+    assert "(may be older" in session.turn(BUG_A).reason
+
+
+def test_no_waiver_is_offered_that_would_be_refused(box):
+    files = {"test_a.py": "def test_a():\n    assert 0\n"}
+    session = gated(box, '[checks.t]\nrun = "pytest -q && true"\n', files)
+    box.loopctl("check")
+    told = session.give_up(FINE).told
+    assert "failed before this turn" in told and "--failures" not in told

@@ -41,7 +41,15 @@ def test_block_on_makes_a_caveat_a_flag_until_it_is_accepted(box):
         "@@ never ran: 3\n" in patch
         and box.run("git", "apply", "-R", "--check", stdin=patch).code == 0
     )
+    assert not session.turn({"cart.rb": CAPPED["cart.rb"] + "# More.\n"}).blocked
     assert "The verdict is passed." in session.prompt("loopctl accept").reason
+    assert [caveat.message for caveat in session.status.report.caveats] == ["never ran cart.rb:3"]
+
+
+def test_caveats_are_named_when_the_base_moves_past_a_skipped_check(box):
+    session = gated(box, MEASURED + '[checks.web]\nrun = "true"\npaths = ["web/"]\n', PLAIN)
+    told = session.turn({"test_new.py": "def test_new():\n    pass\n"}).told
+    assert "skipped web" in told and "The rest passed, but new test test_new" in told
 
 
 def test_a_passing_line_counts_the_tests_and_names_two_caveats_at_most(box):

@@ -21,7 +21,7 @@ HANGS = '[checks.tests]\nrun = "! grep -q hang app.src || sleep 60"\ntimeout = 1
 @pytest.fixture(autouse=True)
 def tests_are_slow(monkeypatch):
     monkeypatch.setattr(schedule, "LIKELY_SECONDS", 60)
-    slow = lambda self, check: check.name == "tests" and "tests" in self.usual  # noqa: E731
+    slow = lambda self, check: check.name == "tests" and "tests" in self.last_seconds  # noqa: E731
     monkeypatch.setattr(schedule.Schedule, "is_slow", slow)
 
 
@@ -79,3 +79,32 @@ def test_a_check_that_timed_out_before_the_change_is_unverified(box):
     reply = session.turn({"README.md": "More.\n"})
     assert not reply.blocked and "Raise its `timeout`" in reply.told
     assert session.verdict == "unverified"
+
+
+def test_a_timeout_that_the_base_had_too_keeps_no_slower_check_from_running(box):
+    session = gated(box, '[checks.types]\nrun = "sleep 60"\ntimeout = 0.2\n' + POLICY)
+    box.loopctl("check")
+    assert session.turn(BUG_A).blocked
+
+
+def test_nothing_is_called_fixed_or_new_by_a_check_that_did_not_judge_it(box):
+    (box.home / "db").touch()
+    session = gated(box, POLICY + "needs = 'test -e ~/db'\n" + LINT)
+    session.turn(FINE)
+    assert "fixed" not in session.turn(UNTIDY).reason
+    assert "first seen [tests]" in session.stop(BUG_A).reason
+    (box.home / "db").unlink()
+    session.stop({"app.src": "TODO\nBUG a\n"})
+    reply = session.stop({"app.src": "TODO \nBUG a\n"}, say="NEEDS INPUT: the database is down.")
+    assert "it needs `test -e ~/db`" in reply.told
+    assert any(
+        "[tests]" in key
+        for key in session.ask(lambda p: p.ledger.session("one")).counter.attempts[-1].failing
+    )
+
+
+def test_an_install_ends_a_red_on_unchanged_files_and_is_no_flake(box):
+    session = gated(box, '[checks.t]\nrun = "test -e ~/dependency"\n')
+    assert session.turn(FINE).blocked and session.finish().blocked
+    session.shell("touch ~/dependency")
+    assert session.finish().told == "loopctl: t passed."
