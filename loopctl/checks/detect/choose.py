@@ -22,11 +22,13 @@ _REPEATS = "does work that a chosen check does"
 _UNKNOWN = "is not known as a test, a linter or a formatter"
 _CONTAINER = "needs a container"
 _ELSEWHERE = "runs in a folder that is not one of the project's packages"
+_SECOND_BEST = "is passed over for a plainer way to do its job"
 _HOOKS = "runs pre-commit, whose linters and formatters are taken one by one"
 
 _FOR_CHECKING = re.compile(
     r"test|spec|lint|check|type|fmt|format|style|verify|analy|stan|\b(ci|cs|qa)\b"
 )
+# Arguments that choose some of the tests, or another way to build them.
 _NARROWS = re.compile(
     r" (?:--projects?|--group|--filter|--grep|--shard|-pl|-run|-bench|-Dtest|RUSTFLAGS)[ =]"
     r"| pytest .*(?<= )-[km] (?!not )|gradlew? .*--tests "
@@ -53,6 +55,7 @@ class Chooser:
         self._workspace = [unit.folder for unit in units if unit.ecosystem.name == "node"]
         self._mended: list[tuple[Candidate, Offer]] = []  # behind the rest of their source
         self._last_resorts: list[Candidate] = []  # behind everything
+        self._waiting: dict[str, Candidate] = {}  # those, by their step in CI
 
     def walk(self, script: str, folder: str) -> list[Step]:
         return walk(script, folder, self.files.read, self._workspace)
@@ -73,11 +76,16 @@ class Chooser:
     def finish(self) -> None:
         for candidate in self._last_resorts:
             self.selection.add(candidate, is_required=False)
+        for text, candidate in self._waiting.items():
+            if candidate in self.selection.chosen:
+                self.reasons[text] = ""
 
     def _note(self, step: Step, reason: str, offer: Offer) -> None:
         text = step.command.node.source
         if offer.source == "ci" and not _is_trivial(step) and not (reason and text in self.reasons):
             self.reasons[text] = reason
+            if reason == _SECOND_BEST:
+                self._waiting[text] = self._last_resorts[-1]
 
     def _note_objection(self, offer: Offer) -> None:
         """`${{ }}` is not the shell's, so a step with one is named by its own lines."""
@@ -123,9 +131,7 @@ class Chooser:
         if offer.names_tool or _has_variables(step) or step.tool.name in _USUAL_ONLY:
             reasons = [self._add(each, offer) for each in self._usual(step, offer)]
             return "" if "" in reasons else next(iter(reasons), ci.UNRESOLVED)
-        if step.tool.name == "tsc" and "noEmit" not in step.text + self.files.text(
-            "tsconfig.json", step.cwd
-        ):
+        if step.tool.name == "tsc" and self._emits(step):
             return _BUILDS
         own = work.of([step], self.units)[-1]
         unit = packages.around(self.units, step.cwd, own.language) if own.language else None
@@ -137,6 +143,9 @@ class Chooser:
             self._mended.append((self._candidate(run, step.cwd), offer))
             return f"{why} as it stands"
         return self._add(self._candidate(run, step.cwd), offer)
+
+    def _emits(self, tsc: Step) -> bool:
+        return "noEmit" not in tsc.text + self.files.text("tsconfig.json", tsc.cwd)
 
     def _fixes_by_its_settings(self, step: Step) -> bool:
         is_ruff_check = step.program == "ruff" and step.job == "lint"
@@ -151,12 +160,14 @@ class Chooser:
         nearest = packages.around(self.units, step.cwd, wanted.language)
         kin = [unit for unit in self.units if unit.ecosystem.language == wanted.language]
         given = harm.only_looking(step) if offer.names_tool else []
+        # Such as `--line-length 100` among a hook's arguments.
         settings = re.findall(r" -[\w-]+[= ][\w,]+(?= |$)", " ".join(["", *given]))
         for unit in [nearest] if nearest else kin:
-            usual = (
-                self._candidate(run + "".join(settings), unit.folder) for run, _ in unit.usual()
-            )
-            yield from [c for c in usual if (wanted.job, tool) in [w[:2] for w in c.works]][:1]
+            for run, _ in unit.usual():
+                usual = self._candidate(run + "".join(settings), unit.folder)
+                if any((each.job, each.tool) == (wanted.job, tool) for each in usual.works):
+                    yield usual
+                    break
 
     def _candidate(self, run: str, folder: str) -> Candidate:
         return Candidate(run, folder, work.of(self.walk(run, folder), self.units))
@@ -169,17 +180,15 @@ class Chooser:
         is_doubtful = any((w.is_vague and is_make) or w.tool == "playwright" for w in new.works)
         if is_doubtful or (new.job == "test" and self._is_variant(new, offer)):
             self._last_resorts.append(new)
-            return "is taken only where nothing else does its job"
+            return _SECOND_BEST
         is_added = self.selection.add(new, is_required=offer.source in ("ci", "hooks"))
         return "" if is_added else _REPEATS
 
     def _is_variant(self, new: Candidate, offer: Offer) -> bool:
         """CI often runs a part of the tests again, or runs them in some special way."""
         found = self.walk(new.run, new.folder) if offer.source == "ci" else []
-        words = " ".join(
-            " ".join(s.words) for s in found if s.job == "test" or s.program == "export"
-        )
-        return offer.is_variant or bool(_NARROWS.search(f" {words} "))
+        telling = [step.text for step in found if step.job == "test" or step.program == "export"]
+        return offer.is_variant or any(_NARROWS.search(f" {text} ") for text in telling)
 
 
 def _branches(found: list[Step], inherited: list[str]) -> list[Branch]:

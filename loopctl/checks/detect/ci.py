@@ -124,9 +124,8 @@ def _offer(step: dict[str, Any], variables: dict[str, Any]) -> Offer | None:
         r"\{(\w+)=(.*?)\}", lambda use: _text(inputs, use[1]) or use[2], _ACTIONS.get(action, "")
     )
     if not script.strip():
-        return (
-            Offer(action, ".", "ci", _ACTION) if action and not _PREPARES.search(action) else None
-        )
+        is_telling = action and not _PREPARES.search(action)
+        return Offer(action, ".", "ci", _ACTION) if is_telling else None
     folder = _text(inputs if action else step, "working-directory")
     folder = re.sub(r"^\$\{\{ *github\.workspace *\}\}", ".", folder)
     if "${{" in script + folder:

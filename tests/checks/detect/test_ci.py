@@ -32,6 +32,11 @@ def workflow(*steps, on="pull_request", **job):
         ("./gradlew build --scan", {"build.gradle": ""}, ["./gradlew build"]),
         ("npm run build\nnpm run unit", package(build="tsc", unit="mocha"), ["npm run unit"]),
         ("npm test", package(lint="eslint .", test="npm run lint && mocha"), ["npm test"]),
+        (
+            "uv run --group a pytest unit",
+            {**PYTHON, "pytest.ini": ""},
+            ["uv run --group a pytest unit"],
+        ),
         ("cargo test -p one", {"Cargo.toml": ""}, ["cargo test --no-fail-fast"]),
         ("pytest -k one\npytest -m 'not slow'", PYTHON, ["pytest -m 'not slow'"]),
         (
@@ -107,3 +112,8 @@ def test_a_bad_workflow_hides_no_other(text):
     assert [check.run for check in found.checks] == ["pytest"]
     assert (".github/workflows/bad.yml" in found.broken) == (not text.startswith("on:"))
     assert "package.json" in found.broken
+
+
+def test_a_partial_run_that_is_taken_after_all_is_not_said_to_be_left_out():
+    found = detection(workflow("time pytest -k one"))
+    assert ([check.run for check in found.checks], found.left_out) == (["pytest -k one"], ())
