@@ -16,7 +16,9 @@ inputs:
       merge queue's base, else the default branch.
     default: ""
   strict:
-    description: Fail on a flag, such as a deleted or skipped test, instead of warning.
+    description: >-
+      Fail on a flag, such as a deleted or skipped test, until a reviewer accepts it. Otherwise a
+      flag is a warning.
     default: "false"
   review:
     description: Run the reviewer once the checks pass. Give its key in this step's `env`.
@@ -34,7 +36,7 @@ inputs:
     description: Where the repository is checked out.
     default: .
   token:
-    description: Posts the comment or the issue. The step that runs the checks is not given it.
+    description: Reads the reviews, and posts the comment or the issue. The checks are not given it.
     default: ${{ github.token }}
   author:
     description: The login that `token` posts as. Nothing written by anyone else is updated.
@@ -53,12 +55,14 @@ runs:
   steps:
     - name: Find a Python for loopctl
       id: python
-      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.12"
         update-environment: false # the checks keep the job's own Python and PATH
 
     # -I throughout, so that no file in the checkout can stand in for a module.
+    # That Python finds libpython by the path where it was built, and a container job or a
+    # self-hosted runner keeps it elsewhere (actions/setup-python#871). The launcher names the path.
     - name: Install loopctl
       id: install
       shell: bash
@@ -66,9 +70,20 @@ runs:
         LOOPCTL_PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         venv=$(mktemp -d "$RUNNER_TEMP/loopctl-venv.XXXXXX")
-        "$LOOPCTL_PYTHON" -I -m venv "$venv"
-        "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
-        echo "python=$venv/bin/python" >> "$GITHUB_OUTPUT"
+        libraries="${LOOPCTL_PYTHON%/bin/*}/lib"
+        LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$LOOPCTL_PYTHON" -I -m venv "$venv"
+        ln -s "$libraries" "$venv/libraries"
+        install -m 755 "$GITHUB_ACTION_PATH/loopctl/github/launch.sh" "$venv/launch"
+        "$venv/launch" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        echo "python=$venv/launch" >> "$GITHUB_OUTPUT"
+
+    - name: Read the reviews
+      id: reviews
+      shell: bash
+      env:
+        LOOPCTL_PYTHON: ${{ steps.install.outputs.python }}
+        LOOPCTL_INPUT_TOKEN: ${{ inputs.token }}
+      run: exec "$LOOPCTL_PYTHON" -I -m loopctl.github reviews
 
     - name: Run the checks
       id: check
@@ -82,6 +97,7 @@ runs:
         LOOPCTL_INPUT_REVIEW: ${{ inputs.review }}
         LOOPCTL_INPUT_RERUNS: ${{ inputs.reruns }}
         LOOPCTL_INPUT_COMMENT: ${{ inputs.comment }}
+        LOOPCTL_INPUT_ACCEPTANCE: ${{ steps.reviews.outputs.acceptance }}
         GITHUB_TOKEN: "" # in case the job sets either for all of its steps
         GH_TOKEN: ""
       run: exec "$LOOPCTL_PYTHON" -I -m loopctl.github check

@@ -1,25 +1,26 @@
-# Judges each pull request by the base branch's policy. Make this job a required status check.
+# Judges each pull request by the base branch's policy. Make the job `gate` a required status check.
 name: Gate
 
 on:
   pull_request:
+  pull_request_review: # a review can accept flags, and a later one can take that back
   merge_group:
 
 permissions: {}
 
 concurrency: # so that an older run cannot overwrite a newer one's comment
-  group: gate-${{ github.ref }}
+  group: gate-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
-  gate:
+  gate: # give it no `if`: GitHub counts a skipped job as a pass
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: read
-      pull-requests: write # the comment
+      pull-requests: write # to read the reviews, and to comment
     steps:
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0 # the diff starts at the merge base
           persist-credentials: false
@@ -27,3 +28,35 @@ jobs:
       # Install here whatever your checks need.
 
       - uses: OWNER/loopctl@0000000000000000000000000000000000000000
+        with:
+          strict: true
+
+  # GitHub keeps a result for each event, so the push's run would still show the earlier verdict.
+  refresh:
+    needs: gate
+    if: >-
+      !cancelled() && github.event_name == 'pull_request_review' &&
+      github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-latest
+    timeout-minutes: 35
+    permissions:
+      actions: write # to run it again; this job runs none of the branch's code
+      pull-requests: read
+    steps:
+      - name: Run the push's gate again if the review changed the verdict
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          NUMBER: ${{ github.event.pull_request.number }}
+          RESULT: ${{ needs.gate.result }}
+        run: |
+          run=$(gh run list --workflow "$GITHUB_WORKFLOW" --event pull_request --commit "$COMMIT" \
+            --limit 1 --json databaseId --jq '.[].databaseId')
+          if [ -z "$run" ]; then exit 0; fi
+          while earlier=$(gh run view "$run" --json conclusion --jq .conclusion) && [ -z "$earlier" ]; do
+            sleep 20
+          done
+          # Running an older commit's again would cancel the newer one's.
+          head=$(gh pr view "$NUMBER" --json headRefOid --jq .headRefOid)
+          if [ "$earlier" != "$RESULT" ] && [ "$head" = "$COMMIT" ]; then gh run rerun "$run"; fi

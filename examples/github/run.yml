@@ -8,6 +8,23 @@ on:
       task:
         description: What should be done
         required: true
+  workflow_call: # from tasks.yml
+    inputs:
+      task:
+        type: string
+        required: true
+      id:
+        description: Tells apart the tasks of one run
+        type: string
+        required: true
+    secrets:
+      ANTHROPIC_API_KEY:
+        required: true
+      APP_PRIVATE_KEY:
+        required: true
+
+env:
+  TASK_ID: ${{ inputs.id || 'task' }}
 
 permissions: {}
 
@@ -18,7 +35,7 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
 
@@ -41,11 +58,12 @@ jobs:
           git add --all
           git diff --cached --binary "$GITHUB_SHA" > "$RUNNER_TEMP/result/change.patch"
 
-      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() }}
         with:
-          name: result
+          name: result-${{ env.TASK_ID }}
           path: ${{ runner.temp }}/result
+          overwrite: true # when the job is run again
 
   propose:
     needs: work
@@ -54,20 +72,20 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
 
-      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: result
+          name: result-${{ env.TASK_ID }}
           path: ${{ runner.temp }}/result
 
       # With the default token, the pull request's gate would not start by itself.
       - id: app
-        uses: actions/create-github-app-token@29824e69f54612133e76f7eaac726eef6c875baf # v2.2.1
+        uses: actions/create-github-app-token@1b10c78c7865c340bc4f6099eb2f838309f1e8c3 # v3.1.1
         with:
-          app-id: ${{ vars.APP_ID }}
+          client-id: ${{ vars.APP_CLIENT_ID }}
           private-key: ${{ secrets.APP_PRIVATE_KEY }}
           permission-contents: write
           permission-pull-requests: write
@@ -82,7 +100,7 @@ jobs:
             echo "The task needed no change."
             exit 0
           fi
-          branch="loopctl/$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT"
+          branch="loopctl/$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$TASK_ID"
           git switch --create "$branch"
           git apply --index "$RUNNER_TEMP/result/change.patch"
           git -c user.name="$BOT" -c user.email="$BOT@users.noreply.github.com" commit --message "$TASK"

@@ -1,20 +1,23 @@
-"""`check` runs the checks and has no token. `post` has the token and runs nothing."""
+"""`check` runs the checks and has no token. `reviews` and `post` have it, and run nothing."""
 
 import sys
 
 from loopctl.core.errors import LoopctlError
 from loopctl.github.check import check
 from loopctl.github.post import post
+from loopctl.github.reviews import reviews
 from loopctl.report.formats.github import annotation
+from loopctl.system.processes import interrupt_on_termination
 
 
 def main(step: str) -> int:
     try:
-        return {"check": check, "post": post}[step]()
+        return {"reviews": reviews, "check": check, "post": post}[step]()
     except LoopctlError as error:
         print(annotation("error", str(error), title="loopctl"))
         return error.exit_code
 
 
 if __name__ == "__main__":
+    interrupt_on_termination()
     sys.exit(main(sys.argv[1]))

@@ -1,11 +1,12 @@
-"""The little of GitHub's REST API that keeps a comment or an issue up to date."""
+"""The little of GitHub's REST API that the Action needs."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.client import HTTPException
-from typing import TypeVar
+from typing import Self, TypeVar
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -26,6 +27,7 @@ class ApiError(LoopctlError):
 
 class User(BaseModel):
     login: str
+    type: str = "User"  # or "Bot"
 
 
 class Post(BaseModel):
@@ -47,12 +49,19 @@ class Api:
     repository: str
     token: str = field(repr=False)
 
-    def posts(self, path: str) -> Iterator[Post]:
-        """Every page. A listing cut short is an error, or the caller would post a second time."""
+    @classmethod
+    def of_this_job(cls, token: str) -> Self:
+        return cls(os.environ["GITHUB_API_URL"], os.environ["GITHUB_REPOSITORY"], token)
+
+    def get(self, kind: type[T], path: str) -> T:
+        return _parse(kind, self._request("GET", self._url(path))[0])
+
+    def each(self, kind: type[T], path: str) -> Iterator[T]:
+        """Every page. A listing cut short is an error: it could hide a comment or a review."""
         url = f"{self._url(path)}?per_page=100"
         for _ in range(MAX_PAGES):
             body, links = self._request("GET", url)
-            yield from _parse(list[Post], body)
+            yield from _parse(list[kind], body)  # type: ignore[valid-type]
             if not (following := re.search(r'<([^>]+)>;\s*rel="next"', links)):
                 return
             url = following[1]

@@ -1,20 +1,25 @@
-"""The step that runs `loopctl check`, annotates and writes the summary."""
+"""The step that runs the checks, annotates and writes the summary."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from loopctl.core.errors import LoopctlError, UsageError
-from loopctl.core.evidence import EXIT_CODES, Report
-from loopctl.github.job import INPUT_PREFIX, CheckInputs, Trigger, append
-from loopctl.report.formats import Format, markdown, render, words
-from loopctl.report.formats.github import annotation
-from loopctl.system.text import plain
+from loopctl import hosts
+from loopctl.actions import check_base
+from loopctl.core.errors import LoopctlError, UsageError, cause_of
+from loopctl.core.evidence import EXIT_CODES, Report, Result
+from loopctl.gate.job import Options
+from loopctl.github.job import INPUT_PREFIX, Acceptance, CheckInputs, Trigger, append
+from loopctl.policy_file import parse
+from loopctl.report.formats import Format, render, words
+from loopctl.system.text import one_line
+from loopctl.workspace import history
+from loopctl.workspace.repo import Repo, around
 
 FILES = {Format.json: "report.json", Format.markdown: "report.md", Format.junit: "junit.xml"}
 WATCHER_RERUNS = 2
@@ -26,76 +31,124 @@ _HIDDEN = (
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL",
     "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE",
 )  # fmt: skip
+_HOW_TO_ACCEPT = (
+    "Someone with write access who wrote none of the commits can accept {}, "
+    "by approving this commit with a review that says `loopctl accept`."
+)
 
 
 def check() -> int:
-    reports = Path(tempfile.mkdtemp(prefix="loopctl-reports.", dir=os.environ["RUNNER_TEMP"]))
+    trigger, our_environment = Trigger.read(), dict(os.environ)
+    _restore_the_jobs_libraries()
     try:
         inputs = CheckInputs.read()
-        code = _judge(_arguments(inputs), reports)
-        if inputs.mode == "watch" and (trouble := _accept_trouble()):
-            code = _add_trouble(trouble, reports, code)
-    except LoopctlError as error:
+        report = _judge(inputs, trigger)
+        if inputs.mode == "watch" and (trouble := _accept_trouble(our_environment)):
+            report = report.troubled(trouble)
+        code = EXIT_CODES[report.verdict]
+    except Exception as error:
+        if not isinstance(error, LoopctlError):
+            print(words.inert(traceback.format_exc()))
         # Still a report, so that an earlier "passed" on the pull request is replaced.
-        report, code = Report("", trouble=str(error)), error.exit_code
-        _write(report, reports)
-        print(render(report, Format.github), end="")
-    data = json.loads((reports / FILES[Format.json]).read_bytes())
-    for log in filter(None, (result["log"] for result in data["checks"])):
-        with suppress(OSError):  # a later check may have cleared the temporary directory
-            shutil.copy(log, reports)
-    append("GITHUB_STEP_SUMMARY", (reports / FILES[Format.markdown]).read_text(encoding="utf-8"))
-    append("GITHUB_OUTPUT", f"verdict={data['verdict']}\nreports={reports}\n")
+        report = Report("", trouble=cause_of(error))
+        code = (error if isinstance(error, LoopctlError) else LoopctlError).exit_code
+    if trigger.pull_request:  # its readers know its head, and not the merge that was checked out
+        report = report._replace(commit=trigger.pull_request.head.sha)
+    _publish(report)
     return code
 
 
-def _arguments(inputs: CheckInputs) -> list[str]:
+def _restore_the_jobs_libraries() -> None:
+    """With ours, a Python of the job's would load the wrong libpython."""
+    if libraries := os.environ.get("LOOPCTL_JOB_LIBRARIES"):
+        os.environ["LD_LIBRARY_PATH"] = libraries
+    elif libraries is not None:
+        os.environ.pop("LD_LIBRARY_PATH", None)
+
+
+def _judge(inputs: CheckInputs, trigger: Trigger) -> Report:
     if os.environ["GITHUB_EVENT_NAME"] == "pull_request_target":
         raise UsageError(
             "Under `pull_request_target` the checks would either judge the base branch or run a "
             "stranger's code with this repository's secrets. Use `pull_request`."
         )
-    watching = inputs.mode == "watch"
-    if watching and inputs.base:
+    if not (repo := next(around(os.getcwd()), None)):
+        raise UsageError("There is no git repository here. Put actions/checkout before this step.")
+    if inputs.mode == "watch":
+        return _watch(repo, inputs)
+    acceptance = _in_force(inputs.acceptance, repo, trigger)
+    report = check_base.check(
+        repo,
+        inputs.base or trigger.base,
+        _options(inputs, everything=trigger.replaces_default_branch),
+        hosts.committed_wiring,
+        strict=inputs.strict,
+        accepted=bool(acceptance.by),
+    )
+    is_reviewable = trigger.pull_request or trigger.merge_group
+    notes = _acceptance_notes(report, acceptance) if is_reviewable else ()
+    return report._replace(notes=(*notes, *report.notes))
+
+
+def _watch(repo: Repo, inputs: CheckInputs) -> Report:
+    if inputs.base:
         raise UsageError(
             "The watcher runs every check, so it has no base. Remove the input `base`."
         )
-    reruns = WATCHER_RERUNS if watching and inputs.reruns is None else inputs.reruns
-    options = (
-        # With a base, no formatter runs and nothing is kept from a runner's earlier jobs.
-        f"--base={'HEAD' if watching else inputs.base or Trigger.read().base}",
-        watching and "--all",
-        inputs.strict and "--strict",
-        inputs.review and "--review",
-        reruns and f"--reruns={reruns}",
+    # A policy that is broken needs a person too, so no earlier one stands in for it.
+    if (text := check_base.policy_at(repo, "HEAD")) is None:
+        raise UsageError("This branch has no loopctl.toml to watch it by. Run `loopctl init`.")
+    parse(text)
+    options = _options(inputs, everything=True, reruns=WATCHER_RERUNS)
+    # With a base, no formatter runs and nothing is kept from a runner's earlier jobs.
+    return check_base.check(repo, "HEAD", options, hosts.committed_wiring, strict=inputs.strict)
+
+
+def _options(inputs: CheckInputs, *, everything: bool, reruns: int = 0) -> Options:
+    ours = (name for name in os.environ if name.startswith(INPUT_PREFIX))
+    return Options(
+        "all" if everything else "diff",
+        inputs.review,
+        reruns=reruns if inputs.reruns is None else inputs.reruns,
+        hidden=(*hosts.CREDENTIALS, *_HIDDEN, *ours),
+        progress=_show_progress,
     )
-    return [option for option in options if option]
 
 
-def _judge(arguments: list[str], reports: Path) -> int:
-    outputs = [f"--output={format}={reports / name}" for format, name in FILES.items()]
-    command = _loopctl("check", "--format=github", *arguments, *outputs)
-    said = ""
-    with subprocess.Popen(
-        command, env=_environment(), stderr=subprocess.PIPE, encoding="utf-8", errors="replace"
-    ) as done:
-        for line in done.stderr or ():
-            print(words.inert(plain(line)), end="", flush=True)
-            said += line
-    if done.returncode == UsageError.exit_code:
-        raise UsageError(said)
-    written = all((reports / name).exists() for name in FILES.values())
-    if done.returncode not in EXIT_CODES.values() or not written:
-        raise LoopctlError(f"{said}loopctl ended with code {done.returncode} and no report.")
-    return done.returncode
+def _show_progress(name: str, result: Result | None) -> None:
+    if not result:
+        print(words.inert(f"Running {one_line(name, 70)}..."), flush=True)
 
 
-def _accept_trouble() -> str:
+def _in_force(acceptance: Acceptance, repo: Repo, trigger: Trigger) -> Acceptance:
+    """One pull request's review does not speak for those that are queued ahead of it."""
+    group = trigger.merge_group
+    if not (acceptance.by and group and group.entry):
+        return acceptance
+    if group.entry[1] not in history.commits_between(repo, ["HEAD"], [group.base_sha]):
+        return acceptance
+    return Acceptance(refusals=("No review accepts, as this group holds other pull requests too.",))
+
+
+def _acceptance_notes(report: Report, acceptance: Acceptance) -> tuple[str, ...]:
+    flags = report.flags and f"the {words.count(len(report.flags), 'flag')} below"
+    policy = report.policy_changes and "the change to the policy"
+    what = " and ".join(part for part in (flags, policy) if part)
+    if acceptance.by:
+        who = " and ".join(map(words.quoted, acceptance.by))
+        return (f"{who} accepted {what}, in a review.",) if what else ()
+    is_held_by_flags = report.flags and report.flags_mean == "failed"
+    is_held_by_policy = report.policy_changes and report.verdict != "passed"
+    if is_held_by_flags or is_held_by_policy:
+        return (*acceptance.refusals, _HOW_TO_ACCEPT.format(what))
+    return ()
+
+
+def _accept_trouble(environment: dict[str, str]) -> str:
     """Empty if `loopctl accept` is refused. It gets this step's own stdin, as any step's would."""
+    command = [sys.executable, "-I", str(Path(sys.executable).with_name("loopctl")), "accept"]
     try:
-        done = subprocess.run(
-            _loopctl("accept"), env=_environment(), capture_output=True, timeout=ACCEPT_SECONDS
-        )
+        done = subprocess.run(command, env=environment, capture_output=True, timeout=ACCEPT_SECONDS)
         # An unknown command exits 2 as well, and would prove nothing.
         if done.returncode == UsageError.exit_code and b"person" in done.stdout + done.stderr:
             print("`loopctl accept` is refused on this runner, as it should be.")
@@ -105,30 +158,17 @@ def _accept_trouble() -> str:
         outcome = "it waited for an answer"
     return (
         f"`loopctl accept` was not refused on this runner: {outcome}. "
-        "Only a person may move the bar. Make sure that the runner gives its steps no terminal."
+        "Only a person may accept. Make sure that the runner gives its steps no terminal."
     )
 
 
-def _add_trouble(trouble: str, reports: Path, code: int) -> int:
-    print(annotation("error", trouble, title="loopctl"))
-    if code == EXIT_CODES["passed"]:
-        _write(Report("", trouble=trouble), reports)
-        return EXIT_CODES["unverified"]
-    with open(reports / FILES[Format.markdown], "a", encoding="utf-8") as file:
-        file.write(f"\n{markdown.fence(trouble)}\n")
-    return code
-
-
-def _write(report: Report, reports: Path) -> None:
+def _publish(report: Report) -> None:
+    reports = Path(tempfile.mkdtemp(prefix="loopctl-reports.", dir=os.environ["RUNNER_TEMP"]))
     for format, name in FILES.items():
         (reports / name).write_text(render(report, format), encoding="utf-8")
-
-
-def _loopctl(*arguments: str) -> list[str]:
-    return [sys.executable, "-I", str(Path(sys.executable).with_name("loopctl")), *arguments]
-
-
-def _environment() -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith(INPUT_PREFIX)}
-    hidden = (*env.get("LOOPCTL_HIDE_ENV", "").split(), *_HIDDEN)
-    return env | {"LOOPCTL_HIDE_ENV": " ".join(hidden)}
+    for log in filter(None, (result.log for result in report.results)):
+        with suppress(OSError):  # a later check may have cleared the temporary directory
+            shutil.copy(log, reports)
+    print(render(report, Format.github), end="")
+    append("GITHUB_STEP_SUMMARY", render(report, Format.markdown))
+    append("GITHUB_OUTPUT", f"verdict={report.verdict}\nreports={reports}\n")

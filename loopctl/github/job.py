@@ -1,12 +1,14 @@
 """What the runner tells a step, and what the step tells it back."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, Json, ValidationError
 
 from loopctl.core.errors import UsageError
+from loopctl.github.api import User
 
 INPUT_PREFIX = "LOOPCTL_INPUT_"
 
@@ -25,11 +27,19 @@ class Inputs(BaseModel, frozen=True):
             raise UsageError(" ".join(faults)) from None
 
 
+class Acceptance(BaseModel, frozen=True):
+    """What the step that read the reviews tells the one that runs the checks."""
+
+    by: tuple[str, ...] = ()
+    refusals: tuple[str, ...] = ()  # why a review that would accept does not
+
+
 class CheckInputs(Inputs, frozen=True):
     base: str | None = None
     strict: bool = False
     review: bool = False
-    reruns: NonNegativeInt | None = None
+    reruns: int | None = Field(default=None, ge=0, le=10)
+    acceptance: Json[Acceptance] = Acceptance()  # an earlier step's output, and no input
 
 
 class PostInputs(Inputs, frozen=True):
@@ -49,10 +59,18 @@ class PullRequest(BaseModel):
     number: int
     base: Commit
     head: Commit
+    user: User | None = None
 
 
 class MergeGroup(BaseModel):
     base_sha: str
+    head_ref: str = ""
+
+    @property
+    def entry(self) -> tuple[int, str] | None:
+        """The pull request, and the commit that it was queued on. Only the ref names them."""
+        found = re.search(r"/pr-(\d+)-(\w+)$", self.head_ref)
+        return (int(found[1]), found[2]) if found else None
 
 
 class Repository(BaseModel):
@@ -67,6 +85,7 @@ class Trigger(BaseModel):
     repository: Repository | None = None
     ref: str | None = None
     before: str = ""
+    forced: bool = False
 
     @classmethod
     def read(cls) -> Self:
@@ -81,10 +100,19 @@ class Trigger(BaseModel):
             return self.merge_group.base_sha
         if not self.repository:
             raise UsageError("This event names no base. Set the input `base`.")
-        default = self.repository.default_branch
-        if self.ref == f"refs/heads/{default}" and self.before.strip("0"):
+        if self._pushes_default_branch and not self.replaces_default_branch:
             return self.before
-        return f"refs/remotes/origin/{default}"
+        return f"refs/remotes/origin/{self.repository.default_branch}"
+
+    @property
+    def replaces_default_branch(self) -> bool:
+        """A force push or a first push, which leaves no earlier commit to compare with."""
+        return self._pushes_default_branch and (self.forced or not self.before.strip("0"))
+
+    @property
+    def _pushes_default_branch(self) -> bool:
+        default = self.repository and f"refs/heads/{self.repository.default_branch}"
+        return bool(self.before) and self.ref == default
 
 
 def append(variable: Literal["GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"], text: str) -> None:

@@ -26,7 +26,7 @@ class Message(NamedTuple):
 
 def post() -> int:
     inputs, pull_request = PostInputs.read(), Trigger.read().pull_request
-    api = Api(os.environ["GITHUB_API_URL"], os.environ["GITHUB_REPOSITORY"], inputs.token)
+    api = Api.of_this_job(inputs.token)
     name = one_line(inputs.name or os.environ["GITHUB_JOB"], 100)
     if inputs.mode == "watch":
         branch = os.environ["GITHUB_REF_NAME"]
@@ -53,19 +53,20 @@ def _message(inputs: PostInputs, name: str, commit: str) -> Message:
     run = "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format(
         **os.environ
     )
-    return Message(inputs.author, marker, f"{marker}\n{report}\nCommit {commit}, [run]({run}).\n")
+    body = f"{marker}\n{report}\n[The run on {commit[:7]}]({run}) has the log.\n"
+    return Message(inputs.author, marker, body)
 
 
 def _keep_comment(api: Api, message: Message, number: int) -> None:
     comments = f"issues/{number}/comments"
-    if earlier := next(message.earlier(api.posts(comments)), None):
+    if earlier := next(message.earlier(api.each(Post, comments)), None):
         api.update(f"issues/comments/{earlier.id}", body=message.body)
     else:
         _create(api, comments, message)
 
 
 def _keep_issue(api: Api, message: Message, title: str, *, green: bool) -> None:
-    earlier = list(message.earlier(api.posts("issues")))  # the open ones
+    earlier = list(message.earlier(api.each(Post, "issues")))  # the open ones
     for issue in earlier:
         path = f"issues/{issue.number}"
         if green:

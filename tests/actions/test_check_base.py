@@ -1,8 +1,22 @@
 """`check --base REF`."""
 
+import os
+from unittest import mock
+
 import pytest
 
+from loopctl import hosts
+from loopctl.actions import check_base
+from loopctl.core.errors import UsageError, VersionError
+from loopctl.gate.job import Options
+from loopctl.report.formats import Format, as_json, render
+from loopctl.workspace.repo import around
 from tests.driver import BUG_A, GOOD, POLICY, WITH_PATHS
+
+TYPO = POLICY + "timout = 60\n"
+GUTTED = '[checks.tests]\nrun = "true"\n'
+LINT = '[checks.lint]\nrun = "false"\n'
+FUTURE = 'requires = ">=99"\n' + TYPO
 
 TEST = {"test_app.py": "def test_one():\n    assert app.one() == 1\n"}
 
@@ -62,7 +76,7 @@ def test_the_checks_see_no_model_key(box):
     [
         ("nope", "git fetch origin"),
         ("--all", "git fetch origin"),
-        ("main", "Merge the policy there first"),
+        ("main", "Run `loopctl init`"),
     ],
 )
 def test_a_base_that_cannot_serve_gets_a_remedy(box, ref, remedy):
@@ -83,3 +97,111 @@ def test_a_shallow_clone_gets_a_remedy(box):
     )
     run = box.loopctl("check", "--base", "origin/main", cwd=box.home / "shallow")
     assert run.code == 2 and "fetch-depth: 0" in run.err
+
+
+def judged(box, *policies, files=GOOD, accepted=False, review=False):
+    """The base commits each policy in turn, and the branch the last of them."""
+    for number, policy in enumerate(policies[:-1]):
+        box.write({"loopctl.toml": ""})  # so that None has something to delete
+        box.commit({"loopctl.toml": policy, "app.src": str(number)})
+    box.git("switch", "-qc", "feature")
+    box.commit({"loopctl.toml": policies[-1]} | files)
+    return judge(box, accepted=accepted, review=review)
+
+
+def judge(box, *, accepted=False, review=False, place=None):
+    with mock.patch.dict(os.environ, box.env, clear=True):
+        repo, options = next(around(str(place or box.repo))), Options(review=review)
+        return check_base.check(
+            repo, "main", options, hosts.committed_wiring, strict=True, accepted=accepted
+        )
+
+
+def outcomes(report):
+    return {result.check: result.status for result in report.results}
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_a_policy_that_does_not_parse_fails_and_the_checks_still_run(box, accepted):
+    report = judged(box, POLICY, TYPO, accepted=accepted)
+    assert outcomes(report) == {"loopctl.toml": "failed", "tests": "passed"}
+    assert 'Did you mean "timeout"?' in report.failures[0].message
+
+
+@pytest.mark.parametrize(("base", "own"), [(TYPO, TYPO), (TYPO, GUTTED), (None, GUTTED)])
+def test_the_last_policy_that_parses_stands_in_for_the_bases(box, base, own):
+    report = judged(box, GUTTED, POLICY, TYPO + "#", base, own, files=BUG_A)
+    assert outcomes(report) == {"tests": "failed"}
+    assert len(report.flags) == (own == GUTTED)
+    assert box.git("rev-parse", "main~2")[:12] in report.notes[0]
+
+
+def test_a_repair_passes(box):
+    report = judged(box, POLICY, TYPO, POLICY + "timeout = 60\n")
+    assert report.verdict == "passed"
+    assert report.policy_changes == ("In `[checks.tests]`, `timeout` was `300` and is now `60`.",)
+
+
+@pytest.mark.parametrize("base", [None, TYPO])
+def test_the_first_policy_judges_its_own_branch(box, base):
+    report = judged(box, base, POLICY)
+    assert (report.verdict, outcomes(report)) == ("passed", {"tests": "passed"})
+    assert "never had a policy" in report.notes[0]
+
+
+def test_a_shallow_clone_cannot_show_that_there_never_was_a_policy(box):
+    judged(box, POLICY, TYPO, GUTTED)
+    box.write({".git/shallow": box.git("rev-parse", "main") + "\n"})
+    with pytest.raises(UsageError, match="fetch-depth: 0"):
+        judge(box)
+
+
+@pytest.mark.parametrize("policies", [(POLICY, FUTURE, POLICY), (POLICY, FUTURE)])
+def test_an_unmet_requires_is_no_typo(box, policies):
+    with pytest.raises(VersionError):
+        judged(box, *policies)
+
+
+def test_an_added_check_runs_and_is_no_flag(box):
+    report = judged(box, POLICY, POLICY + LINT)
+    assert (outcomes(report), report.flags) == ({"tests": "passed", "lint": "failed"}, ())
+    assert report.policy_changes == ("`[checks.lint]` is new, and runs `false`.",)
+
+
+@pytest.mark.parametrize("own", ["# A comment.\n" + POLICY, POLICY.replace(".tests]", ".unit]")])
+def test_a_comment_or_a_new_name_is_no_flag_and_no_second_run(box, own):
+    report = judged(box, POLICY, own)
+    assert (report.verdict, outcomes(report)) == ("passed", {"tests": "passed"})
+
+
+def test_deleting_the_policy_is_a_flag(box):
+    [flag] = judged(box, POLICY, None).flags
+    assert "`loopctl.toml` is deleted" in flag.message
+
+
+def test_a_new_review_table_can_loosen_a_review_that_ran_without_one(box):
+    report = judged(box, POLICY, POLICY + '[review]\nignore = ["*"]', files=BUG_A, review=True)
+    assert [flag.kind for flag in report.flags] == ["policy"]
+    assert report.notes[-1] == "The review did not run: it waits for the checks to pass."
+
+
+def test_an_accepted_policy_judges_with_the_checks_that_the_base_has_added_since(box):
+    assert judged(box, POLICY, GUTTED, files=BUG_A, accepted=True).verdict == "passed"
+    box.git("switch", "-q", "main")
+    box.commit({"loopctl.toml": POLICY + LINT})
+    box.git("switch", "-q", "feature")
+    assert outcomes(judge(box, accepted=True)) == {"tests": "passed", "lint": "failed"}
+
+
+def test_the_report_names_the_commit_and_all_that_did_not_run(box):
+    policy = WITH_PATHS + '[review]\n[rules.safe]\nforbid = ["Bash(rm *)"]\n'
+    report = judged(box, policy, policy, files={"notes.md": ""})
+    assert report.commit == box.git("rev-parse", "HEAD")
+    for format in (Format.text, Format.markdown):
+        shown = render(report, format)
+        assert "passed (1 check skipped, 1 rule skipped)" in shown
+        assert shown.count("passed") == 1
+        assert "The review did not run" in shown
+    assert [check["how"] for check in as_json(report)["checks"]] == ["skipped", "skipped"]
+    box.write({"notes.md": "Not committed."})
+    assert judge(box).commit == ""

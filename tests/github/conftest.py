@@ -18,7 +18,9 @@ def job_env(hub, tmp_path):
     temp = tmp_path / "runner temp"
     temp.mkdir()
     base, head = {"ref": "main", "sha": "b" * 40}, {"ref": "topic", "sha": "c" * 40}
-    event = {"pull_request": {"number": 7, "base": base, "head": head}}
+    hub.pull_request = {"number": 7, "base": base, "head": head, "user": {"login": "opener"}}
+    hub.commits = [{"sha": head["sha"], "author": {"login": "writer"}, "committer": None}]
+    event = {"pull_request": hub.pull_request}
     (temp / "event.json").write_text(json.dumps(event))
     return {
         "CI": "true",

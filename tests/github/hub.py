@@ -1,4 +1,4 @@
-"""A mock of GitHub's issue and comment API, on loopback."""
+"""A mock of GitHub's API for issues, comments and reviews, on loopback."""
 
 import json
 import threading
@@ -16,6 +16,8 @@ class Hub(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = self.links = f"http://127.0.0.1:{self.server_port}"
         self.issues, self.comments, self.requests = [], [], []
+        self.reviews, self.commits, self.events = [], [], []
+        self.pull_request, self.access = {}, {}
         self.login = BOT
         self.faults = {}  # by method and page: a status and a body
         self.ids = count(1000)
@@ -35,8 +37,22 @@ class Hub(HTTPServer):
         self.issues.append({**identity, "body": body, "state": "open", **fields})
         return self.issues[-1]
 
+    def review(self, login="maintainer", **fields):
+        self.access.setdefault(login, "write")
+        review = {"user": {"login": login, "type": "User"}, "state": "APPROVED"}
+        review |= {"body": "loopctl accept", "submitted_at": "2026-01-02T00:00:00Z"}
+        self.reviews.append(review | {"commit_id": self.pull_request["head"]["sha"]} | fields)
+
     def answer(self, method, path, fields):
         match method, path.removeprefix("/repos/team/shop/").split("/"):
+            case "GET", ["pulls", "7"]:
+                return self.pull_request
+            case "GET", ["pulls", "7", "reviews" | "commits" as kind]:
+                return getattr(self, kind)[:250]
+            case "GET", ["issues", "7", "events"]:
+                return self.events
+            case "GET", ["collaborators", login, "permission"]:
+                return {"permission": self.access[login]}
             case "GET", ["issues"]:
                 return [issue for issue in reversed(self.issues) if issue["state"] == "open"]
             case "GET", ["issues", number, "comments"]:

@@ -1,14 +1,19 @@
 """The Action's own steps, on a real repository."""
 
+import json
 import os
 import pty
+import re
+import shlex
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from loopctl.github.job import Trigger
 from tests.github.hub import TOKEN
-from tests.github.steps import ACTION, run_action
+from tests.github.steps import ACTION, ROOT, run_action
 
 POLICY = '[checks.tests]\nrun = "sh check.sh"\npaths = ["*.sh"]\n'
 RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @team'; exit 1"
@@ -65,11 +70,78 @@ def test_the_checks_get_the_jobs_path_and_no_secret(box, hub, action, tmp_path):
     assert [word for word in (TOKEN, "secret-", "GITHUB_OUTPUT=") if word in env] == []
 
 
-def test_strict_fails_a_deleted_test(box, action):
+def event(job_env, name, payload):
+    Path(job_env["GITHUB_EVENT_PATH"]).write_text(json.dumps(payload))
+    return {"GITHUB_EVENT_NAME": name}
+
+
+def test_a_review_accepts_a_deleted_test_and_a_looser_policy_and_no_variable_does(box, hub, action):
+    looser = '[checks.unit]\nrun = "true"\n'
+    box.commit({"test_a.py": None, "check.sh": None, "loopctl.toml": looser})
+    hub.review("writer")
+    held = action({"LOOPCTL_INPUT_ACCEPTANCE": '{"by": ["me"]}'}, strict="true")
+    assert held.code == 1
+    assert "::error file=test_a.py" in held.log
+    [comment] = hub.comments
+    assert "The review by `writer` does not accept: they wrote commit" in comment["body"]
+    assert "a review that says `loopctl accept`" in comment["body"]
+    assert "Restore" not in comment["body"] + held.log
+
+    hub.review()
+    done = action({"GITHUB_EVENT_NAME": "pull_request_review"}, strict="true")
+    assert done.code == 0
+    assert "::warning file=test_a.py" in done.log
+    _, verdict, _, commit, _, accepted, *_ = comment["body"].splitlines()
+    assert verdict.startswith("### ✅ loopctl: passed")
+    assert commit == f"Commit `{'c' * 40}`"
+    assert re.match(r"`maintainer` accepted the \d flags below and the change to the p", accepted)
+
+
+def test_a_review_holds_in_the_queue_for_its_own_pull_request_alone(box, hub, action, job_env):
+    def queued(on, base):
+        group = {"base_sha": base, "head_ref": f"refs/heads/gh-readonly-queue/main/pr-7-{on}"}
+        return action(event(job_env, "merge_group", {"merge_group": group}), strict="true")
+
+    main = box.git("rev-parse", "HEAD")
+    box.commit({"other.txt": "Another pull request's."})
+    ahead = box.git("rev-parse", "HEAD")
     box.commit({"test_a.py": None})
-    done = action(strict="true", comment="false")
+    hub.review()
+    assert queued(ahead, base=ahead).code == 0
+    both = queued(ahead, base=main)
+    assert both.code == 1
+    assert "holds other pull requests" in both.log
+
+
+def test_a_force_push_to_the_default_branch_runs_every_check(box, action, job_env):
+    box.commit({"check.sh": RED})
+    box.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    push = {"ref": "refs/heads/main", "before": "1" * 40, "forced": True}
+    done = action(event(job_env, "push", push | {"repository": {"default_branch": "main"}}))
     assert done.code == 1
-    assert "::error file=test_a.py" in done.log
+
+
+@pytest.mark.parametrize("libraries", [{}, {"LD_LIBRARY_PATH": "/the job's"}])
+def test_our_python_gets_its_libraries_and_the_checks_do_not(box, action, job_env, libraries):
+    venv, seen = box.home / "a venv", box.home / "seen"
+    (venv / "bin").mkdir(parents=True)
+    shutil.copy(ROOT / "loopctl/github/launch.sh", venv / "launch")
+    note = 'echo "${LD_LIBRARY_PATH-unset}" >> ~/seen'
+    (venv / "bin/python").write_text(f'#!/bin/sh\n{note}\nexec {shlex.quote(sys.executable)} "$@"')
+    (venv / "bin/python").chmod(0o755)
+    box.commit({"check.sh": note})
+    env = job_env | libraries | {"GITHUB_OUTPUT": str(box.home / "output")}
+    assert box.run("sh", venv / "launch", "-I", "-m", "loopctl.github", "check", env=env).code == 0
+    assert seen.read_text().splitlines() == [
+        ":".join([f"{venv}/libraries", *libraries.values()]),
+        libraries.get("LD_LIBRARY_PATH", "unset"),
+    ]
+
+
+def test_the_watcher_reports_a_broken_policy(box, hub, action):
+    box.commit({"loopctl.toml": f"{POLICY}timout = 1"})
+    assert action(mode="watch").code == 2
+    assert "timout" in hub.issues[0]["body"]
 
 
 def test_a_base_that_is_shell_is_only_an_unknown_ref_and_the_comment_says_so(box, hub, action):
@@ -126,6 +198,7 @@ def test_the_watcher_calls_a_person_if_the_runner_can_accept(hub, action):
         ({"merge_group": {"base_sha": "abc"}}, "abc"),
         ({"ref": "refs/heads/trunk", "before": "abc"}, "abc"),
         ({"ref": "refs/heads/trunk", "before": "0" * 40}, "refs/remotes/origin/trunk"),
+        ({"ref": "refs/heads/trunk", "before": "a", "forced": True}, "refs/remotes/origin/trunk"),
         ({"ref": "refs/heads/topic", "before": "abc"}, "refs/remotes/origin/trunk"),
     ],
 )
@@ -133,11 +206,12 @@ def test_the_default_base_is_never_a_commit_of_the_branch_being_judged(payload, 
     assert Trigger(repository={"default_branch": "trunk"}, **payload).base == base
 
 
-def test_no_input_moves_the_bar_or_reaches_a_shell_and_only_posting_has_the_token():
+def test_no_input_moves_the_bar_or_reaches_a_shell_and_the_checks_step_has_no_token():
     assert set(ACTION["inputs"]) == {
         *("mode", "base", "strict", "review", "reruns"),
         *("comment", "name", "working-directory", "token", "author"),
     }
     steps = ACTION["runs"]["steps"]
     assert [step["name"] for step in steps if "${{" in step.get("run", "")] == []
-    assert [step["name"] for step in steps if "inputs.token" in str(step)] == ["Post the result"]
+    trusted = [step["name"] for step in steps if "inputs.token" in str(step)]
+    assert trusted == ["Read the reviews", "Post the result"]

@@ -53,9 +53,17 @@ def test_each_job_has_its_own_permissions_a_timeout_and_a_turn_limit_for_a_model
     workflow = yaml.safe_load(path.read_text())
     assert workflow["permissions"] == {}
     for job in workflow["jobs"].values():
-        assert job["permissions"]["contents"] == "read"
+        assert job["permissions"].get("contents", "read") == "read"
+        if "uses" in job:  # its limits are those of the workflow that it calls
+            continue
         assert job["timeout-minutes"]
         assert ("ANTHROPIC_API_KEY" in str(job)) == ("--max-turns" in str(job))
+
+
+def test_the_required_job_runs_on_every_review():
+    workflow = yaml.load((ROOT / "examples/github/gate.yml").read_text(), yaml.BaseLoader)
+    assert {"pull_request", "pull_request_review", "merge_group"} == workflow["on"].keys()
+    assert "if" not in workflow["jobs"]["gate"]
 
 
 def test_the_docs_list_every_input_and_output():

@@ -20,6 +20,7 @@ from loopctl.core.evidence import (
     Usage,
 )
 from loopctl.report.formats import Format, as_json, render
+from loopctl.report.formats.words import quoted
 from loopctl.system.text import one_line, plain
 
 FAILURE = Failure("tests", "test_cart.py::test_discount", "assert 110 == 90", "test_cart.py", 12)
@@ -62,6 +63,9 @@ def saying(text):
         ),
         (Flag(text, text, 1, text, text),),
         Review((finding,), (Discarded(finding, text),), (Omission(text, text),), trouble=text),
+        commit=f"c{text}",
+        policy_changes=(f"It runs {quoted(text)} or {quoted(text)}.",),
+        notes=(f"By {quoted(text)}.",),
     )
 
 
@@ -124,8 +128,9 @@ def test_a_result_says_how_it_was_reached(format):
     )
     usage = (Usage("m", 1000, 200, 1.0, 0.03),)
     review = Review((), (Discarded(BUG, "refuted"),), (Omission("big.bin", "binary"),), usage)
+    review = review._replace(looked=True)
     shown = render(Report("t", results, review=review), format)
-    for phrase in ("passed, 2 waived", "passed, flaky", "failed, reused", "failed, only the tests"):
+    for phrase in ("passed, 2 waived", "passed, flaky", "failed, reused", "failed, only some"):
         assert phrase in shown
     assert "0 findings, 1 discarded, 1 file not reviewed, 1 call, 1,200 tokens, $0.03" in shown
     assert "big.bin: binary" in shown
@@ -168,6 +173,11 @@ def test_failures_flags_and_findings_have_their_file_and_line(format, place):
         assert place.format(item.path, item.line) in shown
 
 
+def test_orders_are_for_whoever_made_the_change_and_not_for_a_platforms_readers():
+    shown = {format: render(Report("t", flags=(FLAG,)), format) for format in Format}
+    assert {format for format in Format if FLAG.remedy in shown[format]} == {"text", "json"}
+
+
 def test_a_finding_on_a_deleted_line_does_not_annotate_the_line_that_took_its_number():
     report = Report("t", review=Review((BUG._replace(side="old"),)))
     [command] = commands(render(report, Format.github))
@@ -179,7 +189,7 @@ def test_json_has_the_whole_report_and_only_json_has_the_extra():
     report = Report("t", (RED,), (FLAG,), Review((BUG,), trouble="Timed out."))
     data = json.loads(render(report, Format.json, {"sessions": [Counts(1, 0)]}))
     assert data == as_json(report) | {"sessions": [{"ran": 1, "skipped": 0}]}
-    assert data["failures"] == [FAILURE._asdict()]
+    assert data["failures"] == [{k: v for k, v in FAILURE._asdict().items() if k != "former_id"}]
     assert (data["flags"], data["findings"]) == ([FLAG._asdict()], [BUG._asdict()])
     assert (data["tree"], data["causes"]) == ("t", ["Timed out."])
     assert data["checks"][0]["counts"] == {"ran": 41, "skipped": 2}
@@ -238,11 +248,12 @@ def test_annotations_keep_to_ten_a_level_and_a_noisy_check_hides_no_other(flood)
 def test_markdown_fits_in_a_comment_and_says_what_it_cut(flood):
     many = tuple(GREEN._replace(check="😀" * 400, note="##[" * 400) for _ in range(200))
     review = Review(omitted=(Omission("😀" * 400, "binary"),) * 200)
+    flood = flood._replace(notes=("A note." * 50,) * 50, policy_changes=("A change." * 50,) * 50)
     markdown = render(flood._replace(results=flood.results + many, review=review), Format.markdown)
     assert len(markdown.encode()) < 60_000
     assert "The lone lint failure." in markdown
     assert "characters cut]" in markdown
-    assert len(re.findall(r"… and [\d,]+ more", prose(markdown)[0])) == 3
+    assert len(re.findall(r"… and [\d,]+ more", prose(markdown)[0])) == 5
 
 
 def test_text_junit_and_code_quality_say_what_they_cut(flood):

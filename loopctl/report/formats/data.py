@@ -24,6 +24,9 @@ def as_json(report: Report) -> dict[str, object]:
         "coverage": report.coverage and _without(report.coverage._asdict(), "unrun"),
         "unmeasured": report.unmeasured,
         "new_tests": report.new_tests,
+        "commit": report.commit or None,
+        "policy_changes": report.policy_changes,
+        "notes": report.notes,
         "causes": report.causes,
         "review": review and _without(review, "findings"),
     }

@@ -16,7 +16,8 @@ def render(report: Report) -> str:
     errors = [problem for problem in found if problem.effect != "warning"]
     warnings = [problem for problem in found if problem.effect == "warning"]
     shown = [*at_most(MAX_PER_LEVEL, errors), *at_most(MAX_PER_LEVEL, warnings)]
-    return "".join(f"{_annotate(problem)}\n" for problem in shown) + text.render(report)
+    without_orders = report._replace(flags=tuple(f._replace(remedy="") for f in report.flags))
+    return "".join(f"{_annotate(problem)}\n" for problem in shown) + text.render(without_orders)
 
 
 def annotation(level: Literal["error", "warning"], message: str, **properties: object) -> str:

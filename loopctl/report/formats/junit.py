@@ -29,7 +29,10 @@ def render(report: Report) -> str:
         "time": f"{sum(result.seconds for result in report.results):.3f}",
     }
     root = Element("testsuites", totals)
-    SubElement(root, "testsuite", totals).extend(cases)
+    suite = SubElement(root, "testsuite", totals)
+    suite.extend(cases)
+    if said := "\n".join((*report.notes, *report.policy_changes)):
+        SubElement(suite, "system-out").text = words.excerpt(said, MAX_DETAIL)
     indent(root)
     # An Actions runner obeys these two in a log. The references read back as the same text.
     xml = tostring(root, encoding="unicode").replace("##[", "##&#91;")

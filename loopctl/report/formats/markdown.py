@@ -5,7 +5,7 @@ HTML, whichever extensions the platform adds to Markdown.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from loopctl.core.evidence import Report, Result
 from loopctl.report.formats import words
@@ -13,8 +13,10 @@ from loopctl.report.formats.problems import Problem, problems, ranked
 from loopctl.system.text import one_line
 
 # GitHub refuses a comment over 65,536 characters. These sum to less, with room for a footer.
-CHECKS_BYTES = 12_000
-PROBLEMS_BYTES = 42_000
+NOTES_BYTES = 3_000
+CHECKS_BYTES = 10_000
+POLICY_BYTES = 5_000
+PROBLEMS_BYTES = 36_000
 OMITTED_BYTES = 4_000
 MAX_DETAIL = 2_000
 
@@ -26,8 +28,11 @@ def render(report: Report) -> str:
     checks = _within(CHECKS_BYTES, map(_check, report.results), len(report.results))
     blocks = [
         f"### {_MARKS[report.verdict]} loopctl: {words.conclusion(report)}",
+        report.commit and f"Commit {span(report.commit)}",
+        *_within(NOTES_BYTES, map(_sentence, report.notes), len(report.notes)),
         "\n".join(checks),
         words.coverage(report) and f"Coverage: {span(words.coverage(report))}",
+        _policy_changes(report.policy_changes),
         *_within(PROBLEMS_BYTES, map(_problem, found), len(found)),
     ]
     if review := report.review:
@@ -60,6 +65,19 @@ def _quotable(text: str) -> tuple[str, str]:
     return text, "`" + max(re.findall("`+", text), key=len, default="")
 
 
+def _sentence(text: str) -> str:
+    """A sentence of ours, in which `words.quoted` has marked what is not."""
+    parts = text.split("`")
+    is_prose = len(parts) % 2 and re.fullmatch(r"[A-Za-z0-9 ,.;:'-]*", "".join(parts[::2]))
+    is_whole = one_line(text, MAX_DETAIL) == text and "``" not in text
+    return text if is_prose and is_whole else span(text)
+
+
+def _policy_changes(changes: Sequence[str]) -> str:
+    listed = _within(POLICY_BYTES, (f"- {_sentence(change)}" for change in changes), len(changes))
+    return "Policy changes:\n\n" + "\n".join(listed) if listed else ""
+
+
 def _check(result: Result) -> str:
     idle = result.how == "skipped" and result.status == "passed"
     mark = _MARKS["skipped" if idle else result.status]
@@ -80,6 +98,6 @@ def _within(room: int, blocks: Iterable[str], total: int) -> list[str]:
     for block in blocks:
         room -= len(words.inert(block).encode()) + 2
         if room < 0:
-            return [*kept, f"- … and {total - len(kept):,} more; `--format json` lists them all."]
+            return [*kept, f"- … and {total - len(kept):,} more; the JSON report lists them all."]
         kept.append(block)
     return kept

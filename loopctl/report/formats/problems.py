@@ -20,6 +20,7 @@ class Problem(NamedTuple):
     effect: Effect  # on the verdict
     path: str | None = None
     line: int | None = None
+    remedy: str = ""  # an order for whoever made the change, so not for a pull request's readers
 
     @property
     def place(self) -> str:
@@ -66,10 +67,8 @@ def _finding(finding: Finding) -> Problem:
 
 
 def _flag(flag: Flag, effect: Effect) -> Problem:
-    detail = f"{flag.message}\n{flag.remedy}"
-    return Problem(
-        "flag", "guard", flag.key, flag.kind, detail, effect, flag.path or None, flag.line
-    )
+    place = flag.path or None, flag.line
+    return Problem("flag", "guard", flag.key, flag.kind, flag.message, effect, *place, flag.remedy)
 
 
 def _caveat(caveat: Caveat) -> Problem:

@@ -20,11 +20,16 @@ def render(report: Report) -> str:
     sections = (
         _table(report),
         *map(_failures, report.results),
+        _section(
+            "Policy changes",
+            [words.excerpt(change, MAX_DETAIL) for change in report.policy_changes],
+        ),
         _section(flags, [_entry(p) for p in found if p.kind == "flag"]),
         _section("Findings", [_entry(p) for p in found if p.kind == "finding"]),
         _section("Caveats", [_caveat(caveat) for caveat in report.caveats]),
         *_left_out(report.review or Review()),
         _section("Could not judge", [words.excerpt(cause, MAX_DETAIL) for cause in report.causes]),
+        _section("Notes", [words.excerpt(note, MAX_DETAIL) for note in report.notes]),
         f"Verdict: {words.conclusion(report)}",
     )
     return words.inert("\n\n".join(filter(None, sections))) + "\n"
@@ -58,7 +63,7 @@ def _failures(result: Result) -> str:
 
 def _entry(problem: Problem) -> str:
     heading = f"{problem.place}  {one_line(problem.title, MAX_LINE)}".strip()
-    detail = indent(words.excerpt(problem.detail, MAX_DETAIL), "    ")
+    detail = indent(words.excerpt(f"{problem.detail}\n{problem.remedy}", MAX_DETAIL), "    ")
     return f"{heading}\n{detail}" if detail else heading
 
 

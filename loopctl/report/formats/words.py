@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from loopctl.core.evidence import Report, Result, Review
 from loopctl.report.notices import count as count
-from loopctl.system.text import plain
+from loopctl.system.text import one_line, plain
 
 
 def outcome(result: Result) -> str:
@@ -64,7 +64,8 @@ def review_outcome(review: Review) -> str:
             yield count(len(review.usage), "call")
             yield count(sum(u.input_tokens + u.output_tokens for u in review.usage), "token")
             if all(usage.cost_usd is not None for usage in review.usage):
-                yield f"${sum(usage.cost_usd or 0 for usage in review.usage):.2f}"
+                cost = sum(usage.cost_usd or 0 for usage in review.usage)
+                yield "under $0.01" if 0 < cost < 0.005 else f"${cost:.2f}"
 
     return ", ".join(parts())
 
@@ -72,7 +73,8 @@ def review_outcome(review: Review) -> str:
 def conclusion(report: Report) -> str:
     """Such as "failed (1 check failed, 2 flags)". It holds none of the report's own text."""
     failed = sum(result.status == "failed" for result in report.results)
-    skipped = sum(result.how == "skipped" for result in report.results)
+    skipped = [result.check for result in report.results if result.how == "skipped"]
+    rules = sum(name.startswith("rules.") for name in skipped)
     waived = sum(len(result.waived) for result in report.results)
     flaky = sum(result.flaky for result in report.results)
     flag = "warning" if report.flags_mean == "warning" else "flag"
@@ -82,12 +84,19 @@ def conclusion(report: Report) -> str:
         report.flags and count(len(report.flags), flag),
         report.caveats and count(len(report.caveats), "caveat"),
         report.causes and "not everything could be judged",
-        skipped and f"{count(skipped, 'check')} skipped",
+        len(skipped) > rules and f"{count(len(skipped) - rules, 'check')} skipped",
+        rules and f"{count(rules, 'rule')} skipped",
         flaky and f"{flaky} flaky",
         waived and f"{waived} waived",
     )
     reasons = ", ".join(part for part in parts if part)
     return f"{report.verdict} ({reasons})" if reasons else report.verdict
+
+
+def quoted(text: str) -> str:
+    """Text that is not ours, for a sentence that is. Markdown shows it as code."""
+    line = one_line(text, 200).replace("`", "'") or '""'
+    return f"`{line}`"
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -1,0 +1,91 @@
+"""`check --base REF`: the gate with the policy of a ref, which the branch cannot weaken."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from loopctl.actions.check_base import policies
+from loopctl.core.evidence import Report
+from loopctl.core.memory import Memory
+from loopctl.core.policy import Policy
+from loopctl.core.state import Checkout, Moment
+from loopctl.gate.gather import judge
+from loopctl.gate.job import Job, Options
+from loopctl.gate.project import Kept, Project
+from loopctl.workspace import history, trees
+from loopctl.workspace.repo import Repo
+
+# Given a way to read a tree's files, a digest of each one that holds or switches our hooks.
+CommittedWiring = Callable[[Callable[[str], bytes | None]], dict[str, str]]
+
+
+def policy_at(repo: Repo, ref: str) -> str | None:
+    return policies.text_in(repo, history.commit(repo, ref))
+
+
+def check(
+    repo: Repo,
+    ref: str,
+    options: Options,
+    wiring: CommittedWiring,
+    *,
+    strict: bool,
+    accepted: bool = False,
+) -> Report:
+    """`accepted`: a person said yes on the platform. No command or tool may offer it."""
+    # A formatter would pass files that are not the ones being merged.
+    options = options._replace(
+        merging=True, scope="all" if options.scope == "all" else "diff", fix=False
+    )
+    # Nothing local is read or written: an agent could have edited it.
+    scratch, keep_logs = Path(tempfile.mkdtemp(prefix="loopctl-")), False
+    project = Project(repo._replace(scratch=str(scratch)), lambda root: {})
+    try:
+        with closing(project.ledger):
+            report = _judge(project, ref, options, wiring, accepted)
+        keep_logs = any(result.status != "passed" and result.log for result in report.results)
+    finally:
+        shutil.rmtree(project.repo.objects if keep_logs else scratch)
+    if not keep_logs:
+        report = report._replace(results=tuple(r._replace(log=None) for r in report.results))
+    return report._replace(flags_mean="failed" if strict and not accepted else "warning")
+
+
+def _judge(
+    project: Project, ref: str, options: Options, wiring: CommittedWiring, accepted: bool
+) -> Report:
+    repo = project.repo
+    fork, base = history.merge_base(repo, ref), policies.last_good(repo, history.commit(repo, ref))
+    expected = base.policy if base else Policy()
+    now = _look(project, expected)
+    choice = policies.choose(repo, base, fork, now.tree, reviewed=options.review, accepted=accepted)
+    if choice.policy.loop.ignore != expected.loop.ignore:
+        now = _look(project, choice.policy)
+
+    # The policy is left out of what the gate watches, since `choice` has compared it.
+    now = now._replace(bar=wiring(partial(trees.read_path, repo, now.tree)))
+    hooks_before = wiring(partial(trees.read_path, repo, fork))
+    checkout = Checkout(trees.overlay(repo, fork, {}), now, None, hooks_before)
+    report = judge(Job(project, checkout, choice.policy, Memory(), options), now).report
+    notes = _review_notes(report, choice.policy, asked=options.review)
+    return choice.added_to(report._replace(commit=_commit(repo, now), notes=notes))
+
+
+def _look(project: Project, policy: Policy) -> Moment:
+    project.ledger.save("policy", Kept("", policy))  # for what it ignores
+    return project.look()
+
+
+def _commit(repo: Repo, now: Moment) -> str:
+    edited = trees.changed_paths(repo, trees.overlay(repo, now.head, {}), now.tree)
+    return "" if edited else now.head or ""
+
+
+def _review_notes(report: Report, policy: Policy, *, asked: bool) -> tuple[str, ...]:
+    if report.review or not (asked or policy.review):
+        return ()
+    why = "it waits for the checks to pass" if asked else "this run did not ask for it"
+    return (f"The review did not run: {why}.",)

@@ -1,0 +1,156 @@
+"""The step that finds out whether a person has accepted the pull request, in a review."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from loopctl.github.api import Api, ApiError, User
+from loopctl.github.job import INPUT_PREFIX, Acceptance, PullRequest, Trigger, append
+from loopctl.report.formats.words import quoted
+
+MAX_COMMITS = 250  # GitHub lists no more of a pull request's
+
+_QUOTATION = r"(?ms)<!--.*?-->|^[ \t]*>[^\n]*"
+_NEGATION = r"\b(?:not|never|cannot|without)\b|n['\N{RIGHT SINGLE QUOTATION MARK}]t\b"
+
+
+class PullReview(BaseModel):
+    user: User | None = None
+    state: str
+    body: str | None = None
+    commit_id: str | None = None
+    submitted_at: datetime | None = None
+
+
+class Signature(BaseModel):
+    name: str = ""
+    email: str = ""
+
+
+class GitCommit(BaseModel):
+    message: str = ""
+    author: Signature | None = None
+    committer: Signature | None = None
+
+
+class Account(BaseModel):
+    login: str = ""  # GitHub gives null or {} for an address that belongs to no account
+
+
+class PullCommit(BaseModel):
+    sha: str
+    author: Account | None = None
+    committer: Account | None = None
+    commit: GitCommit = GitCommit()
+
+
+class IssueEvent(BaseModel):
+    event: str
+    created_at: datetime
+
+
+class Access(BaseModel):
+    permission: str  # "maintain" and custom roles are given as the role that they build on
+
+
+def reviews() -> int:
+    api = Api.of_this_job(os.environ.get(f"{INPUT_PREFIX}TOKEN", ""))
+    try:
+        pull_request = _pull_request(api, Trigger.read())
+        acceptance = _acceptance(api, pull_request) if pull_request else Acceptance()
+    except ApiError as error:
+        refusal = f"The reviews could not be read, so none accepts: {quoted(str(error))}."
+        acceptance = Acceptance(refusals=(f"{refusal} The job needs `pull-requests: read`.",))
+    append("GITHUB_OUTPUT", f"acceptance={acceptance.model_dump_json()}\n")
+    return 0
+
+
+def _pull_request(api: Api, trigger: Trigger) -> PullRequest | None:
+    # A push takes a pull request out of the queue, so its head is the one that was queued.
+    entry = trigger.merge_group and trigger.merge_group.entry
+    return api.get(PullRequest, f"pulls/{entry[0]}") if entry else trigger.pull_request
+
+
+def _acceptance(api: Api, pull_request: PullRequest) -> Acceptance:
+    latest = _latest(api.each(PullReview, f"pulls/{pull_request.number}/reviews"))
+    willing = {user: review for user, review in latest.items() if says_accept(review.body or "")}
+    if not willing:
+        return Acceptance()
+    commits = list(api.each(PullCommit, f"pulls/{pull_request.number}/commits"))
+    events = api.each(IssueEvent, f"issues/{pull_request.number}/events")
+    pushes = [event.created_at for event in events if event.event == "head_ref_force_pushed"]
+    faults = {
+        login: _fault_in_review(review, pull_request.head.sha, pushes)
+        or _fault_in_commits(login, pull_request, commits)
+        or _fault_in_access(api, login)
+        for login, review in willing.items()
+    }
+    return Acceptance(
+        by=tuple(login for login, fault in faults.items() if not fault),
+        refusals=tuple(
+            f"The review by {quoted(login)} does not accept: {fault}."
+            for login, fault in faults.items()
+            if fault
+        ),
+    )
+
+
+def _latest(listed: Iterable[PullReview]) -> dict[str, PullReview]:
+    """By login. GitHub lists the oldest first, and lists a reply in a thread as an empty review."""
+    return {
+        review.user.login: review
+        for review in listed
+        if review.user and review.state != "PENDING"
+        if review.body or review.state != "COMMENTED"
+    }
+
+
+def says_accept(text: str) -> bool:
+    """In the reviewer's own words: not in a quotation of our comment, and not after a "not"."""
+    clauses = re.split(r"[.,;:!\n]", re.sub(_QUOTATION, "", text).lower())
+    found = (re.search(r"(?<![\w-])loopctl\s+accept(?![\w-])", clause) for clause in clauses)
+    return any(not re.search(_NEGATION, said.string[: said.start()]) for said in found if said)
+
+
+def _fault_in_review(review: PullReview, head: str, force_pushes: Sequence[datetime]) -> str:
+    if not review.user or review.user.type != "User":
+        return "it is not a person's"
+    if review.state != "APPROVED":
+        return "it was dismissed" if review.state == "DISMISSED" else "it is not an approval"
+    # After a force push, GitHub can give an old review the new head as its commit.
+    is_older = any(not review.submitted_at or review.submitted_at <= at for at in force_pushes)
+    return "it is of an earlier commit" if review.commit_id != head or is_older else ""
+
+
+def _fault_in_commits(login: str, pull_request: PullRequest, commits: Sequence[PullCommit]) -> str:
+    if len(commits) >= MAX_COMMITS:
+        return f"GitHub lists only {MAX_COMMITS} commits, so their authors are not all known"
+    if pull_request.head.sha not in (commit.sha for commit in commits):
+        return "the branch has been rewritten since this run began"
+    if pull_request.user and pull_request.user.login.lower() == login.lower():
+        return "they opened the pull request"
+    written = (commit.sha for commit in commits if login.lower() in _writers(commit))
+    return f"they wrote commit {quoted(sha[:12])}" if (sha := next(written, None)) else ""
+
+
+def _writers(listed: PullCommit) -> set[str]:
+    """Its author, committer and co-authors, by all that may be a login."""
+    commit = listed.commit
+    signed = [(each.name, each.email) for each in (commit.author, commit.committer) if each]
+    signed += re.findall(r"(?im)^co-authored-by:([^<\n]*)<([^>\n]*)>", commit.message)
+    logins = [account.login for account in (listed.author, listed.committer) if account]
+    for name, email in signed:
+        logins += [name.strip(), *re.findall(r"([\w-]+)@users\.noreply\.", email)]
+    return {login.lower() for login in logins}
+
+
+def _fault_in_access(api: Api, login: str) -> str:
+    try:
+        access = api.get(Access, f"collaborators/{quote(login, safe='')}/permission")
+    except ApiError as error:  # a stranger's review must not cancel a maintainer's
+        return f"their access could not be read: {quoted(str(error))}"
+    return "" if access.permission in ("admin", "write") else "they have no write access"
