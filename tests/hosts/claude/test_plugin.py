@@ -4,12 +4,12 @@ import json
 import re
 import shutil
 import subprocess
-import tomllib
 from pathlib import Path
 
 import pytest
 
 from loopctl import hosts
+from loopctl.core.version import VERSION
 from loopctl.hosts import install
 from loopctl.testing import bash, tool
 
@@ -57,8 +57,7 @@ def test_the_client_validates_it(box, clone, manifest):
 
 def test_it_has_the_version_of_the_package():
     plugin = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
-    package = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert plugin["version"] == package["version"]
+    assert plugin["version"] == VERSION
 
 
 def test_it_brings_the_skill_and_only_the_reviewer_as_a_subagent(plugged):
