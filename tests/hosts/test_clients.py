@@ -115,6 +115,8 @@ def test_a_typed_command_never_reaches_the_model(box, host):
 @each_host
 def test_the_reviewer_blocks(box, host):
     install(box, host, "[review]\nrefute = false")
+    # Copilot keeps ANTHROPIC_API_KEY from its hooks.
+    (box.home / ".claude/settings.json").write_text('{"apiKeyHelper": "echo dummy"}')
     found = {"path": "app.src", "quote": "wrong", "claim": "It is wrong.", "scenario": "f(1) is 2."}
     box.model.reviewer.script(findings(found), findings())
     box.turn_on(host, "Change it.", bash("echo wrong > app.src"), "Done.", FIX, "Fixed.")
