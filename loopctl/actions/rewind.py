@@ -41,7 +41,7 @@ def prepare(project: Project, number: int | None, *, by_agent: bool) -> Rewind:
 
 def perform(
     project: Project, rewind: Rewind, *, by_agent: bool, announce: Callable[[int], None]
-) -> None:
+) -> int:
     """`announce` is given the checkpoint that undoes it, before any file is touched."""
     target = rewind.target
     with project.transaction():
@@ -61,6 +61,7 @@ def perform(
         # What was unverified then is so again, and what was verified is nobody's new work.
         keeps_base = by_agent or not store.intact(project.repo, target.base)
         _record(project, ready, checkout.base if keeps_base else target.base)
+    return undo
 
 
 def saved(project: Project) -> Saved:

@@ -32,8 +32,8 @@ def rewind(
     if not yes and not sys.stdin.isatty():
         raise UsageError("nothing was changed. Add --yes to go ahead.")
     if yes or typer.confirm("Go ahead?"):
-        rewinding.perform(project, prepared, by_agent=by_agent, announce=_announce)
-        say(f"Rewound {count(files, 'file')}.")
+        undo = rewinding.perform(project, prepared, by_agent=by_agent, announce=_announce)
+        say(f"Rewound {count(files, 'file')}. To undo: loopctl rewind {undo}")
 
 
 def _list(label: str, paths: list[str]) -> None:
@@ -42,5 +42,5 @@ def _list(label: str, paths: list[str]) -> None:
 
 
 def _announce(undo: int) -> None:
-    say(f"Saved the present files. To undo: loopctl rewind {undo}")
+    say(f"Saved the present files: `loopctl rewind {undo}` brings them back.")
     sys.stdout.flush()  # it must be there even if this process is killed

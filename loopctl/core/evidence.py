@@ -97,7 +97,8 @@ class Flag(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.kind}: {self.path}: {_without_digits(self.message) if self.caveat else self.message}"
+        message = _without_digits(self.message) if self.caveat else self.message
+        return f"{self.kind}: {self.path}: {message}"
 
     @property
     def caveat(self) -> Caveat | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from loopctl.checks.execute import Shell, checks_environment
 from loopctl.checks.schedule import Results, Schedule, any_red, has_new_failure
+from loopctl.checks.select import Files
 from loopctl.core.evidence import WAITING, Caveat, Result
 from loopctl.core.memory import Known
 from loopctl.core.policy import Check
@@ -113,6 +114,9 @@ class _Work:
             after = snapshots.after_checks(self.now, partial(_is_output, self.job), alone=alone)
             self.now, moved = after.now, (after.changed, after.disturbed)
         steady = not (any(moved) or barrier.causes)
+        if steady:  # the tree can still differ, by an output that no longer counts as work
+            ran = {name: _measured_on(self.job.change(self.now), r) for name, r in ran.items()}
+            self.results |= ran
         variables = self._variables if steady else None
         self._runs = reuse.remember(
             self.job, self._runs, ran.values(), self.now, started, variables
@@ -193,6 +197,12 @@ class _Work:
         for name, result in self.results.items():
             if result.status == "passed" and result.how != "skipped":
                 self.results[name] = Result(name, "unverified", note=note, log=result.log)
+
+
+def _measured_on(files: Files, result: Result) -> Result:
+    if not result.measured or not result.measured.tree:
+        return result
+    return result._replace(measured=result.measured._replace(base=files.base, tree=files.tree))
 
 
 def _as_asked(check: Check, job: Job) -> Check:

@@ -1,9 +1,9 @@
 """Remembers each check's last full run, and says when its pass can spare a stop another."""
 
+import hashlib
 import json
 import re
 import time
-from _blake2 import blake2b  # hashlib would load OpenSSL, at a tenth of a stop's cost
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ def _keys(result: Result) -> tuple[str, ...]:
 def conditions(job: Job, now: Moment, variables: Mapping[str, str]) -> str:
     """A digest, so that no variable's value is ever stored."""
     described = [now.tree, now.ignore_rules, job.checkout.policy, sorted(variables.items())]
-    return blake2b(json.dumps(described).encode(), digest_size=32).hexdigest()
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
 
 def reusable(job: Job, run: FullRun | None, wanted: str, waited_since: float | None) -> bool:

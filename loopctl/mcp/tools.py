@@ -100,7 +100,7 @@ def _call(name: object, arguments: Any) -> str:
         raise UsageError(f"there is no tool {json.dumps(name)} with such arguments.")
     if not (repo := projects.find(os.getcwd())):
         raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
-    validated = validate_call(tool, config={"arbitrary_types_allowed": True})
+    validated = validate_call(config={"arbitrary_types_allowed": True})(tool)
     try:
         return validated(Project(repo, hosts.wiring), **arguments)
     except ValidationError as error:

@@ -19,7 +19,8 @@ def for_person(scene: Scene) -> str:
     if decision.row == "skipped":
         lacking = [result for result in report.results if result.status != "passed"]
         notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
-        return f"{decision.verdict}: skipped {some([r.check for r in lacking])}, as {notes}{_rest(scene)}"
+        names = some([result.check for result in lacking])
+        return f"{decision.verdict}: skipped {names}, as {notes}{_rest(scene)}"
     if decision.row == "trouble":
         return f"{decision.verdict}: {_causes(report)}"
     return "\n".join(_handed_back(scene))

@@ -134,3 +134,6 @@ def test_no_waiver_is_offered_that_would_be_refused(box):
     box.loopctl("check")
     told = session.give_up(FINE).told
     assert "failed before this turn" in told and "--failures" not in told
+    box.commit({"loopctl.toml": '[checks.t]\nrun = "pytest -q"\n'})
+    session.turn(), box.person("rewind", "--yes"), box.loopctl("check")
+    assert "accept --failures" in session.give_up({"README.md": "More.\n"}).told

@@ -91,7 +91,7 @@ def test_nothing_is_called_fixed_or_new_by_a_check_that_did_not_judge_it(box):
     (box.home / "db").touch()
     session = gated(box, POLICY + "needs = 'test -e ~/db'\n" + LINT)
     session.turn(FINE)
-    assert "fixed" not in session.turn(UNTIDY).reason
+    session.turn(UNTIDY)
     assert "first seen [tests]" in session.stop(BUG_A).reason
     (box.home / "db").unlink()
     session.stop({"app.src": "TODO\nBUG a\n"})

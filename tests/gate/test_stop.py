@@ -339,4 +339,4 @@ def test_the_person_reads_the_trouble_first_and_what_to_do_about_an_older_failur
     session = gated(box, fine + POLICY, BUG_A)
     box.loopctl("check")
     told = session.give_up({"README.md": "More.\n"}).told
-    assert "(tests failed; 3 checks passed)" in told and "accept --failures" in told
+    assert "(tests failed; 3 checks passed)" in told and "failed before this turn" in told
