@@ -60,7 +60,7 @@ def check() -> int:
 
 def _restore_the_jobs_libraries() -> None:
     """With ours, a Python of the job's would load the wrong libpython."""
-    if libraries := os.environ.get("LOOPCTL_JOB_LIBRARIES"):
+    if libraries := os.environ.pop("LOOPCTL_JOB_LIBRARIES", None):
         os.environ["LD_LIBRARY_PATH"] = libraries
     elif libraries is not None:
         os.environ.pop("LD_LIBRARY_PATH", None)
@@ -131,14 +131,15 @@ def _in_force(acceptance: Acceptance, repo: Repo, trigger: Trigger) -> Acceptanc
 
 
 def _acceptance_notes(report: Report, acceptance: Acceptance) -> tuple[str, ...]:
-    flags = report.flags and f"the {words.count(len(report.flags), 'flag')} below"
+    flags = report.flags and f"this report's {words.count(len(report.flags), 'flag')}"
     policy = report.policy_changes and "the change to the policy"
     what = " and ".join(part for part in (flags, policy) if part)
     if acceptance.by:
         who = " and ".join(map(words.quoted, acceptance.by))
         return (f"{who} accepted {what}, in a review.",) if what else ()
     is_held_by_flags = report.flags and report.flags_mean == "failed"
-    is_held_by_policy = report.policy_changes and report.verdict != "passed"
+    # The base's policy may be failing just what the branch's would let through.
+    is_held_by_policy = report.verdict != "passed" and any(f.kind == "policy" for f in report.flags)
     if is_held_by_flags or is_held_by_policy:
         return (*acceptance.refusals, _HOW_TO_ACCEPT.format(what))
     return ()

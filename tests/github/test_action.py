@@ -94,7 +94,7 @@ def test_a_review_accepts_a_deleted_test_and_a_looser_policy_and_no_variable_doe
     _, verdict, _, commit, _, accepted, *_ = comment["body"].splitlines()
     assert verdict.startswith("### ✅ loopctl: passed")
     assert commit == f"Commit `{'c' * 40}`"
-    assert re.match(r"`maintainer` accepted the \d flags below and the change to the p", accepted)
+    assert re.match(r"`maintainer` accepted this report's \d flags and the change to", accepted)
 
 
 def test_a_review_holds_in_the_queue_for_its_own_pull_request_alone(box, hub, action, job_env):

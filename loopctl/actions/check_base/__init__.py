@@ -87,5 +87,7 @@ def _commit(repo: Repo, now: Moment) -> str:
 def _review_notes(report: Report, policy: Policy, *, asked: bool) -> tuple[str, ...]:
     if report.review or not (asked or policy.review):
         return ()
-    why = "it waits for the checks to pass" if asked else "this run did not ask for it"
-    return (f"The review did not run: {why}.",)
+    if not asked:
+        return ("The review did not run: this run did not ask for it.",)
+    is_green = all(result.status == "passed" for result in report.results)
+    return (f"The review did not run{'' if is_green else ': it waits for the checks to pass'}.",)

@@ -24,7 +24,7 @@ _MARKS = {"passed": "✅", "failed": "❌", "unverified": "❓", "warning": "⚠
 
 
 def render(report: Report) -> str:
-    found = ranked(problems(report))
+    found = sorted(ranked(problems(report)), key=lambda problem: problem.kind == "caveat")
     checks = _within(CHECKS_BYTES, map(_check, report.results), len(report.results))
     blocks = [
         f"### {_MARKS[report.verdict]} loopctl: {words.conclusion(report)}",
