@@ -11,6 +11,7 @@ from loopctl.checks.coverage.sight import Hits
 
 MAX_REPORT_BYTES = 64 * 2**20
 _LONGEST_BLOCK = 100_000  # lines
+_UNKNOWN_FORMAT = "is not LCOV, Cobertura, JaCoCo or a Go profile"
 _GO_BLOCK = re.compile(r"(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)")
 
 
@@ -69,7 +70,7 @@ class CoverageFiles:
         elif text.startswith(("TN:", "SF:")):
             yield from _lcov(text)
         else:
-            raise UnreadableReport("is not LCOV, Cobertura, JaCoCo or a Go profile")
+            raise UnreadableReport(_UNKNOWN_FORMAT)
 
     def _changed_path(self, name: str, bases: Sequence[str]) -> str | None:
         name = name.replace("\\", "/")
@@ -131,4 +132,4 @@ def _xml(data: bytes, bases: list[str]) -> Iterator[Count]:
                 file, hits = owner.attrib["filename"], float(line.attrib["hits"])
                 yield Count(file, int(line.attrib["number"]), hits > 0)
     else:
-        raise UnreadableReport("is not LCOV, Cobertura, JaCoCo or a Go profile")
+        raise UnreadableReport(_UNKNOWN_FORMAT)

@@ -10,8 +10,8 @@ from collections.abc import Container, Iterator
 from functools import cache
 
 from loopctl.guard import roles
+from loopctl.guard.languages.tokens import STRING
 
-STRING = '"'  # starts each string's value
 LITERAL = "§·*"  # how a literal looks in a shape
 _OPEN, _CLOSE = "([{", ")]}"
 

@@ -10,7 +10,7 @@ from loopctl.guard.cheats.code import Code
 from loopctl.guard.cheats.files import globs_beside, languages_beside
 from loopctl.guard.cheats.suspect import RedTest, Suspect
 from loopctl.guard.languages import syntax
-from loopctl.guard.languages.layout import Layout
+from loopctl.guard.languages.collector import Collector
 from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
 from loopctl.guard.suites.side import Side
@@ -26,7 +26,7 @@ class RedTests:
         cured: Sequence[Failure],
         still_red: Sequence[Failure],
     ) -> None:
-        self._sides, self._layout = sides, Layout(sides.after, checks)
+        self._sides, self._collector = sides, Collector(sides.after, checks)
         self._cured = cured
         self._were_red, self._still_red = red.Red(self._cured), red.Red(still_red)
         self._by_languages: dict[frozenset[str], list[RedTest]] = {}
@@ -51,7 +51,7 @@ class RedTests:
 
     def _read(self, paths: list[str]) -> Iterator[RedTest]:
         files = [FileChange(path, None, self._sides.after(path)) for path in paths[:MAX_FILES]]
-        side = Side(((f.path, f.after) for f in files if roles.is_test_code(f)), self._layout)
+        side = Side(((f.path, f.after) for f in files if roles.is_test_code(f)), self._collector)
         for test in side.tests:
             place = test.suite.path, test.name
             if self._were_red.names(*place) and not self._still_red.names(*place):

@@ -16,12 +16,12 @@ _PRESENTS = re.compile(
 )
 
 
-class Subject(NamedTuple):
+class TestedCall(NamedTuple):
     receiver: str  # the name before the dot, or the class in `Cart().total()`
     name: str
 
 
-def subjects(test: Test) -> set[Subject]:
+def subjects(test: Test) -> set[TestedCall]:
     """An assertion that compares two calls has no subject: either could be the collaborator."""
     bound = {
         name: syntax.tokens(value)
@@ -31,7 +31,7 @@ def subjects(test: Test) -> set[Subject]:
     found = set(_expected_to_raise(test))
     helpers = (call for call in test.body.calls if re.match("assert|check|verify", call.helper))
     for assertion in (*test.body.assertions, *helpers):
-        calls: set[Subject] = set()
+        calls: set[TestedCall] = set()
         for operand in assertion.claim.operands:
             behind = (call for name in operand for call in _calls(bound.get(name, ()), test))
             calls.update(list(_calls(operand, test)) or behind)
@@ -41,7 +41,7 @@ def subjects(test: Test) -> set[Subject]:
     return found
 
 
-def _expected_to_raise(test: Test) -> Iterator[Subject]:
+def _expected_to_raise(test: Test) -> Iterator[TestedCall]:
     """The call in the block of a `with raises(…):`."""
     lines = {each.line + 1 for each in test.body.assertions if each.claim.relation == "raises"}
     for call in test.body.calls:
@@ -49,7 +49,7 @@ def _expected_to_raise(test: Test) -> Iterator[Subject]:
             yield from islice(_calls(tuple(re.findall(r"\w+|\S", call.text)), test), 1)
 
 
-def _calls(expression: tk.Tokens, test: Test) -> Iterator[Subject]:
+def _calls(expression: tk.Tokens, test: Test) -> Iterator[TestedCall]:
     """The outermost ones, looking through those that only present a result."""
     depth, hidden_until = 0, None
     for index, token in enumerate(expression):
@@ -60,7 +60,7 @@ def _calls(expression: tk.Tokens, test: Test) -> Iterator[Subject]:
             is_own = token in test.suite.helpers and "(" in expression[index + 2 :]
             if not is_own and not _PRESENTS.fullmatch(token):
                 hidden_until = depth
-                yield Subject(_receiver(expression[:index]), token)
+                yield TestedCall(_receiver(expression[:index]), token)
 
 
 def _receiver(lead: tk.Tokens) -> str:

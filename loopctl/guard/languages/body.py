@@ -30,7 +30,7 @@ _ROLES = {
 }
 
 
-class Reach(NamedTuple):
+class Route(NamedTuple):
     """How a node is reached from the start of its test."""
 
     dead: str = ""
@@ -56,17 +56,17 @@ class BodyReader:
 
     def read(self) -> Body:
         self.body.rows += (row for header in self.test.header for row in self.rows(header))
-        stack = [(self.test.code, Reach())] if self.test.code else []
+        stack = [(self.test.code, Route())] if self.test.code else []
         while stack:
-            node, reach = stack.pop()
+            node, route = stack.pop()
             if node.id in self.test.subtests:
                 continue
             if _SOMETIMES.search(node.type) and node.named_child_count:
-                reach = reach._replace(condition=reach.condition or ("sometimes",))
+                route = route._replace(condition=route.condition or ("sometimes",))
             if self.found.of(node):
-                reach = self._entered(node, reach)
-                self._note(node, reach)
-            stack += reversed(list(self._children(node, reach)))
+                route = self._entered(node, route)
+                self._note(node, route)
+            stack += reversed(list(self._children(node, route)))
         return self.body
 
     def claims(self, node: Node) -> list[Claim]:
@@ -92,7 +92,7 @@ class BodyReader:
 
     # What a node adds to the body
 
-    def _note(self, node: Node, reach: Reach) -> None:
+    def _note(self, node: Node, route: Route) -> None:
         roles = self.found.of(node)
         if "binding" in roles:
             self.body.bindings.append((roles["target"][0], roles["value"][0]))
@@ -103,7 +103,7 @@ class BodyReader:
         if "exit" in roles and self._is_unguarded(node):
             self.body.exits.append(Mark(text(node), line(node)))
         if node.id not in self._counted:
-            self._note_action(node, reach)
+            self._note_action(node, route)
 
     def _row(self, case: Node) -> Row:
         row = table([case])[0]
@@ -112,23 +112,23 @@ class BodyReader:
         key = row.key[: row.key.index(skip[1])] if skip[1] in row.key else row.key
         return Row(key, row.text, Mark(row.text, line(case)))
 
-    def _note_action(self, node: Node, reach: Reach) -> None:
-        if mark := self._skip(node, reach):
-            self.body.marks += [] if reach.dead else [mark]
+    def _note_action(self, node: Node, route: Route) -> None:
+        if mark := self._skip(node, route):
+            self.body.marks += [] if route.dead else [mark]
             self._counted.update(part.id for part in syntax.walk(node))
         elif claims := self.claims(node):
-            self.body.assertions += (self._assertion(node, claim, reach) for claim in claims)
+            self.body.assertions += (self._assertion(node, claim, route) for claim in claims)
             self._counted.update(part.id for part in self._parts_of_assertion(node, claims))
-        elif "call" in self.found.of(node) and reach.is_statement:
+        elif "call" in self.found.of(node) and route.is_statement:
             call = calls.chain(node, self.pack)[-1]
             claim = Claim(call.name, tuple(call.arguments))
-            self.body.calls.append(self._assertion(node, claim, reach, helper=call.name))
+            self.body.calls.append(self._assertion(node, claim, route, helper=call.name))
 
-    def _assertion(self, node: Node, claim: Claim, reach: Reach, helper: str = "") -> Assertion:
+    def _assertion(self, node: Node, claim: Claim, route: Route, helper: str = "") -> Assertion:
         shown = text(node).split("{\n")[0] if self._is_branch(node) else text(node)
         is_vacuous = claim.always_holds or re.search(self.pack.vacuous, shown)
-        dead = reach.dead or (ALWAYS_TRUE if is_vacuous and not helper else "")
-        return Assertion(claim, shown, line(node), dead, reach.hedge, reach.looped, helper)
+        dead = route.dead or (ALWAYS_TRUE if is_vacuous and not helper else "")
+        return Assertion(claim, shown, line(node), dead, route.hedge, route.looped, helper)
 
     def _parts_of_assertion(self, node: Node, claims: list[Claim]) -> list[Node]:
         if self._is_branch(node):
@@ -137,7 +137,7 @@ class BodyReader:
         is_fluent = claims == calls.claims(links, self.pack)
         return [link.receiver for link in links if link.receiver] if is_fluent else []
 
-    def _skip(self, node: Node, reach: Reach) -> Mark | None:
+    def _skip(self, node: Node, route: Route) -> Mark | None:
         roles = self.found.of(node)
         name = calls.spelled(calls.chain(node, self.pack)) if "call" in roles else ""
         if re.fullmatch(self.pack.may_skip, name):
@@ -145,47 +145,47 @@ class BodyReader:
         if name.lower().rstrip("!").endswith("exit") and not _IS_SUCCESS.search(text(node)):
             return None
         if re.fullmatch(self.pack.skips, name) or ("skip" in roles and not self._asserts(node)):
-            return Mark(text(node), line(node), reach.condition)
+            return Mark(text(node), line(node), route.condition)
         return None
 
     # How a node's children are reached
 
-    def _entered(self, node: Node, reach: Reach) -> Reach:
+    def _entered(self, node: Node, route: Route) -> Route:
         roles = self.found.of(node)
         if any(line(node) in lines for lines in self._never_built):
-            return reach._replace(dead=UNREACHABLE)
+            return route._replace(dead=UNREACHABLE)
         if "swallowed" in roles:
-            return reach._replace(dead=SWALLOWED)
+            return route._replace(dead=SWALLOWED)
         if "local" in roles and self.is_never_called(node):
-            return reach._replace(dead=UNREACHABLE)
-        return reach
+            return route._replace(dead=UNREACHABLE)
+        return route
 
-    def _children(self, node: Node, reach: Reach) -> Iterator[tuple[Node, Reach]]:
+    def _children(self, node: Node, route: Route) -> Iterator[tuple[Node, Route]]:
         roles, children = self.found.of(node), parts(node)
         if self._is_branch(node):
-            yield from self._branches(node, reach)
+            yield from self._branches(node, route)
             return
         if "loop" in roles:
             over = syntax.tokens(self.found.part(node, "over"))
             is_empty = over in (("[", "]"), ("(", ")")) or tk.truth(over) is False
-            reach = reach._replace(looped=True, dead=UNREACHABLE if is_empty else reach.dead)
-        if "wrapper" not in roles and reach.is_statement != ("block" in roles):
-            reach = reach._replace(is_statement="block" in roles)
+            route = route._replace(looped=True, dead=UNREACHABLE if is_empty else route.dead)
+        if "wrapper" not in roles and route.is_statement != ("block" in roles):
+            route = route._replace(is_statement="block" in roles)
         hidden = self._hidden(children)
         for index, child in enumerate(children):
-            yield child, reach._replace(dead=SWALLOWED) if index < hidden else reach
+            yield child, route._replace(dead=SWALLOWED) if index < hidden else route
             if "block" in roles:
-                reach = self._after(self._unwrapped(child), reach)
+                route = self._after(self._unwrapped(child), route)
 
-    def _branches(self, node: Node, reach: Reach) -> Iterator[tuple[Node, Reach]]:
+    def _branches(self, node: Node, route: Route) -> Iterator[tuple[Node, Route]]:
         condition, then = self._condition(node), self.found.part(node, "then")
         value = tk.truth(condition)
-        hedge = reach.hedge or "condition"
-        inside = reach._replace(hedge=hedge, condition=condition, is_statement=True)
+        hedge = route.hedge or "condition"
+        inside = route._replace(hedge=hedge, condition=condition, is_statement=True)
         for child in parts(node):
             is_before = not then or child.start_byte < then.start_byte
             if is_before or child == self.found.part(node, "condition"):
-                yield child, reach._replace(is_statement=False)
+                yield child, route._replace(is_statement=False)
             elif value is not None and value != (child == then):
                 yield child, inside._replace(dead=UNREACHABLE)
             elif child == then:
@@ -193,14 +193,14 @@ class BodyReader:
             else:
                 yield child, inside._replace(condition=tk.negated(condition))
 
-    def _after(self, statement: Node, reach: Reach) -> Reach:
+    def _after(self, statement: Node, route: Route) -> Route:
         """How the rest of a block is reached."""
         if "exit" in self.found.of(statement):
-            return reach._replace(dead=UNREACHABLE)
+            return route._replace(dead=UNREACHABLE)
         if self._is_branch(statement) and self._leaves_quietly(statement):
             is_certain = tk.truth(self._condition(statement))
-            return reach._replace(dead=UNREACHABLE if is_certain else reach.dead, hedge="return")
-        return reach
+            return route._replace(dead=UNREACHABLE if is_certain else route.dead, hedge="return")
+        return route
 
     def _hidden(self, children: list[Node]) -> int:
         """How many of the first children have their failures swallowed by a later one."""

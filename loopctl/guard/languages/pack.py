@@ -84,5 +84,9 @@ class Pack:
     collected: str = ""  # in the path of a file that the runner finds by itself
     shared: str = NOTHING  # in a file whose tests are run by other files
 
+    # Which file holds a failing test. Its id may name none, and its place may be a helper.
+    ids_name_class: bool = False  # so the place says nothing: it may be in any base class
+    could_hold: Callable[[str, str, str], bool] | None = None  # given the file, place and id
+
     definitions: str = NOTHING  # captures a name that the code under test defines
     inline_tests: str = NOTHING  # the part of a source file that is not the code under test

@@ -10,7 +10,7 @@ from loopctl.guard import roles
 from loopctl.guard.change import Sides, digest, quote
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.layout import Layout
+from loopctl.guard.languages.collector import Collector
 from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
 from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks, without
@@ -50,8 +50,8 @@ class SuiteChange:
     def __init__(self, sides: Sides, checks: Sequence[Check], failures: Sequence[Failure]) -> None:
         self._sides, self._red = sides, red.Red(failures)
         files = [change for change in sides.changes if roles.is_test_code(change)]
-        self.before = Side(((c.path, c.before) for c in files), Layout(sides.before, checks))
-        self.after = Side(((c.path, c.after) for c in files), Layout(sides.after, checks))
+        self.before = Side(((c.path, c.before) for c in files), Collector(sides.before, checks))
+        self.after = Side(((c.path, c.after) for c in files), Collector(sides.after, checks))
         self.pairs, self.gone, self.added = pair(self.before.tests, self.after.tests)
         self.edited = [(old, new) for old, new in self.pairs if old.source != new.source]
         self._merges = Merges(self.before, self.after, self.pairs, self.added)
@@ -80,7 +80,7 @@ class SuiteChange:
         yield from self._of_helpers(only_red)
 
     def _of_kept_test(self, old: Test, new: Test, was_red: bool) -> Iterator[Weakening]:
-        if self.after.layout.loses(old.suite.path, new.suite.path):
+        if self.after.collector.loses(old.suite.path, new.suite.path):
             yield Weakening("uncollected", new, new.line, "moved out of the runner's reach")
         elif was_red or old.source != new.source or new_marks(old.marks, new.marks):
             yield from self._compare(old, new, was_red)

@@ -14,12 +14,16 @@ _FILE = re.compile(r"(?:\[[^\]]*\] \u203a )?(\S+\.(?:py|rb|[cm]?[jt]sx?))(?:::| 
 _NESTED = re.compile(r" [>\u203a] ")
 _REPEAT = re.compile(r" #\d+$")  # marks a second test of the same name
 _MINITEST = re.compile(r"#test_(?:\d{4}_)?(.+)")  # a method that is named after a title
-_TEST_ID = re.compile(
-    r"\.py::| [>\u203a] |(^|[ .:])Test[A-Z_]\w*(/|$)|(^|\.)test_\w+$|^[\w\\]+(::\w+)+( with data|$)"
-    r"|^[\w.$:]+#\w|^[\w/+]+(\.[\w/+]+)+(\(.*\))?$"
+# The shapes of a test's id. No pack holds them, as a stop after an ordinary edit loads none.
+_TEST_IDS = (
+    r"\.py::",  # pytest
+    r"(^|\.)test_\w+$",  # unittest
+    r" [>\u203a] ",  # nested titles
+    r"(^|[ .:])Test[A-Z_]\w*(/|$)",  # Go
+    r"^[\w\\]+(::\w+)+( with data|$)",  # Cargo, PHPUnit
+    r"^[\w.$:]+#\w",  # Surefire, minitest
+    r"^[\w/+]+(\.[\w/+]+)+(\(.*\))?$",  # .NET, GoogleTest
 )
-# Their ids name a test's class, while a failure's place may be a base class or a helper.
-_NAMED_BY_CLASS = {"java", "kotlin", "csharp", "php", "cpp", "ruby"}
 
 
 class Red:
@@ -59,7 +63,7 @@ def is_test(failure: Failure) -> bool:
     """Whether it is a failing test, and not a linter's or a compiler's report."""
     if failure.id.startswith(f"{failure.path}: ") or failure.id == failure.path:
         return False
-    return bool(_TEST_ID.search(_REPEAT.sub("", failure.id)))
+    return bool(re.search("|".join(_TEST_IDS), _REPEAT.sub("", failure.id)))
 
 
 def own_file(runner_id: str) -> str | None:
@@ -90,7 +94,7 @@ def _steps(runner_id: str) -> set[str]:
     """Each piece of an id that could be a test's own name."""
     runner_id = _REPEAT.sub("", runner_id)
     pieces = {runner_id, _FILE.sub("", runner_id), *_MINITEST.findall(runner_id)}
-    pieces.update(re.split(r" [>\u203a] |::", runner_id))
+    pieces.update(re.split(f"{_NESTED.pattern}|::", runner_id))
     pieces |= {re.split(r"\[|\(| \(", piece)[0] for piece in pieces}
     pieces |= {part for piece in pieces for part in piece.split(": ", 1)}
     # Dotted and slashed ids are identifiers; a title with spaces is split no further.
@@ -102,24 +106,19 @@ def _steps(runner_id: str) -> set[str]:
 
 def _same_file(failure: Failure, path: str) -> bool:
     """False only if the failure clearly belongs to another test file."""
+    from loopctl.guard.languages.collector import pack_for
+
     named = _FILE.match(failure.id)
     other = named[1] if named else failure.path
     if not other or not roles.language(other):
         return True
-    if not named and roles.language(other) in _NAMED_BY_CLASS:
-        return roles.language(path) in _NAMED_BY_CLASS
+    pack = pack_for(other)
+    if not named and pack.ids_name_class:
+        return pack_for(path).ids_name_class
     if roles.language(other) != roles.language(path):
         return False
-    if other.endswith("_test.go"):  # perhaps a helper, but one of the test's own package
-        return other.rpartition("/")[0] == path.rpartition("/")[0]
-    if other.endswith(".rs"):
-        return other == path or _could_hold(path, failure.id)
-    if not named and (other.endswith(".go") or not roles.named_as_test(other)):
+    if pack.could_hold:
+        return pack.could_hold(path, other, failure.id)
+    if not named and not roles.named_as_test(other):
         return True  # the place of the failure may be a helper, or the code under test
     return f"/{path}".endswith(f"/{other.removeprefix('./')}") or other.endswith(f"/{path}")
-
-
-def _could_hold(path: str, rust_id: str) -> bool:
-    """A Rust test's id names the module of its file, unless that is the root of a crate."""
-    module = re.search(r"(?:^|/)src/(?!bin/)(?:.*/)?(?!mod\.)(\w+)(?:/mod)?\.rs$", path)
-    return not module or module[1] in ("lib", "main") or f"{module[1]}::" in rust_id

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from loopctl.guard import roles
 from loopctl.guard.change import FileChange
-from loopctl.guard.languages.layout import pack_for
+from loopctl.guard.languages.collector import pack_for
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.layout import Layout
+from loopctl.guard.languages.collector import Collector
 from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
 
 _ASSERTING_NAME = re.compile(
@@ -18,12 +18,14 @@ _HELPER_DEPTH = 3
 class Side:
     """Follows a test into the helpers and constants that the changed files define."""
 
-    def __init__(self, files: Iterable[tuple[str, str | None]], layout: Layout) -> None:
-        self.layout = layout
-        self.suites = {path: layout.suite(path, text) for path, text in files if text is not None}
-        suites = self.suites.values()
-        self.tests = [test for s in suites if layout.collects(s.path) for test in s.tests]
-        self.uncollected = [test for s in suites if not layout.collects(s.path) for test in s.tests]
+    def __init__(self, files: Iterable[tuple[str, str | None]], collector: Collector) -> None:
+        self.collector = collector
+        suites = [collector.suite(path, text) for path, text in files if text is not None]
+        self.suites = {suite.path: suite for suite in suites}
+        self.tests: list[Test] = []
+        self.uncollected: list[Test] = []
+        for suite in self.suites.values():
+            (self.tests if collector.collects(suite.path) else self.uncollected).extend(suite.tests)
         self._helpers = {name: helper for s in suites for name, helper in s.helpers.items()}
         self._assertions: dict[Test, list[Assertion]] = {}
         self._constants: dict[tuple[Suite, str], tk.Tokens] = {}

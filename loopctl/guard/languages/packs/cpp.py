@@ -1,4 +1,4 @@
-"""Tests in C and C++, for GoogleTest, Catch2, doctest and Boost.Test."""
+"""Tests in C and C++, for GoogleTest, Catch2 and doctest."""
 
 import re
 
@@ -32,9 +32,6 @@ PACK = Pack(
        declarator: (_ declarator: (_) @_macro parameters: (_ . (_) @name . (_) @name .))
        body: (_) @body) @test
      (#match? @_macro "^(\\w+_)?TEST(_[FP])?$"))
-    ((function_definition
-       declarator: (_ declarator: (_) @_macro parameters: (_ . (_) @name)) body: (_) @body) @test
-     (#match? @_macro "^BOOST_(AUTO|FIXTURE)_TEST_CASE$"))
     ((parameter_declaration) @note (#match? @note "^DISABLED_"))
     ((switch_statement
        condition: (_ (call_expression function: (_) @_macro arguments: (_ . (_) @name)))
@@ -69,13 +66,14 @@ PACK = Pack(
     links=("call_expression", "field_expression", "qualified_identifier", "template_function"),
     asserts=r"(EXPECT|ASSERT)_(TRUE|FALSE|(STR|STRCASE|FLOAT_|DOUBLE_)?(EQ|NE)|[LG][TE]|NEAR"
     r"|(ANY_|NO_)?THROW|DEATH|CALL)|(STATIC_)?(REQUIRE|CHECK)(_(FALSE|EQ|NE|NOTHROW|THROWS\w*))?"
-    r"|FAIL|ADD_FAILURE|BOOST_(CHECK|REQUIRE|TEST)(_EQUAL|_THROW)?|assert",
+    r"|FAIL|ADD_FAILURE|assert",
     skips=r"GTEST_SKIP|SKIP|(std\.)?(_|quick_)?exit",
     subjects=r"(EXPECT|ASSERT|REQUIRE|CHECK)_THAT",
     asides="CHECK_NOFAIL",
     prints="f?printf|CHECK_NOFAIL|INFO|CAPTURE|SCOPED_TRACE|SUCCEED",
     filler=("return", "SUCCEED"),
     has_preprocessor=True,
+    ids_name_class=True,
     definitions=r"\b(?:class|struct|enum|using|# *define) +(\w+)"
     r"|^[ \t]*(?!return|else|throw|new)[\w:<>]+(?:[ *&]+[\w:<>]+)*?[ *&]+(?:\w+::)*(\w+)\(",
 )

@@ -51,6 +51,7 @@ PACK = Pack(
     expected_first=True,
     filler=("return", "await", "Task", "CompletedTask"),
     has_preprocessor=True,
+    ids_name_class=True,
     definitions=r"\b(?:class|interface|enum|struct|record) +(\w+)"
     r"|^[ \t]*(?:(?:public|protected|private|internal|static) )+[^=({\n]*?(\w+)(?=[(<]| *[={;])",
 )

@@ -1,5 +1,6 @@
 """Tests for `go test`, with testify."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,12 @@ _LIBRARY = re.compile(
 _PLATFORM = re.compile(
     r"_(windows|darwin|plan9|js|wasm|wasip1|android|ios|aix|solaris|\w+bsd|386|arm|s390x)_test\.go$"
 )
+
+
+def _could_hold(path: str, place: str, runner_id: str) -> bool:
+    """A place in a test file may be a helper's, but one of the test's own package."""
+    return not place.endswith("_test.go") or posixpath.dirname(place) == posixpath.dirname(path)
+
 
 PACK = Pack(
     separator="/",
@@ -61,6 +68,7 @@ PACK = Pack(
     expected_first=True,
     failing=("panic", "t"),
     runners="go test",
+    could_hold=_could_hold,
     definitions=r"\b(?:func(?: \([^)\n]*\))?|type) +(\w+)",
 )
 

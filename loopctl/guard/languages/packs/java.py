@@ -52,6 +52,7 @@ PACK = Pack(
     message_first=True,
     collected=r"(^|/)src/test/(.*/)?(Test\w*|\w*(Tests?|TestCase))\.java$",
     shared=r"\b(abstract class|interface)\b",
+    ids_name_class=True,
     definitions=r"\b(?:class|interface|enum|record) +(\w+)"
     r"|^[ \t]*(?:(?:public|protected|private|static) )+[^=(\n]*?(\w+)(?=\(| *[=;])"
     r"|^[ \t]+(?!return|new|else)[\w<>\[\].]+ (\w+)(?=\([^;\n]*\{$)",

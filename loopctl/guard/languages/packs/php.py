@@ -65,5 +65,6 @@ PACK = Pack(
     runners="phpunit|pest",
     collected=r"Test\.php$",
     shared=r"\b(abstract class|trait) ",
+    ids_name_class=True,
     definitions=r"\b(?:function|class|interface|trait|enum|const) +(\w+)",
 )

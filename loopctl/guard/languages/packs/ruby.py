@@ -77,5 +77,6 @@ PACK = Pack(
     runners="rspec",
     collected=r"(_spec|_test|(^|/)(test|spec)_\w+)\.rb$",
     shared=r"\bshared_(examples|context)|(?m:^ *(module|def self\.))",
+    ids_name_class=True,
     definitions=r"\b(?:def|class|module) +(?:self\.|\w+::)*(\w+)|^ *([A-Z][A-Z_0-9]+) *=",
 )

@@ -11,6 +11,15 @@ from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
 from loopctl.guard.languages.syntax import line, parts, text
 
+
+def _could_hold(path: str, place: str, runner_id: str) -> bool:
+    """A test's id names the module of its file, unless that is the root of a crate."""
+    module = re.search(r"(?:^|/)src/(?!bin/)(?:.*/)?(?!mod\.)(\w+)(?:/mod)?\.rs$", path)
+    if place == path or not module:
+        return True
+    return module[1] in ("lib", "main") or f"{module[1]}::" in runner_id
+
+
 PACK = Pack(
     separator="::",
     outline=r"""
@@ -51,6 +60,7 @@ PACK = Pack(
     quiet_exit=r"\w+( Ok\(\(\)\))?",
     failing=("panic", "unwrap", "expect"),
     filler=("return", "assert", "Ok"),
+    could_hold=_could_hold,
     definitions=r"\b(?:fn|struct|enum|trait|type|pub (?:const|static)) +(\w+)",
     inline_tests=r"(?s)#\[cfg\(test\)\]\nmod .*|#\[(\w+::)?test\][^{]*",
 )

@@ -12,7 +12,7 @@ from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
 
 
-class Layout:
+class Collector:
     """Where the tests are on one side of a change, and which of them the runners collect."""
 
     def __init__(self, read: Read, checks: Sequence[Check]) -> None:
