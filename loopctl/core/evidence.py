@@ -177,7 +177,6 @@ class Report(NamedTuple):
     commit: str = ""  # the commit that `check --base` judged, if the files are a commit's
     policy_changes: tuple[str, ...] = ()  # what the branch changes in the policy, in words
     notes: tuple[str, ...] = ()  # whose policy judged, who accepted, and what did not run
-    against_base: bool = False  # from `check --base`, which knows nothing of a check that it skips
 
     def troubled(self, cause: str) -> "Report":
         """With one more reason why loopctl could not judge."""

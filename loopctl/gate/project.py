@@ -78,6 +78,7 @@ class Project:
         self.ledger = Ledger(repo.home)
         self._saved = self.ledger.load("snapshots", SnapshotCache)
         self.snapshots = Snapshots(repo, self._saved)
+        self._kept = self.ledger.load("policy", Kept)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -98,8 +99,7 @@ class Project:
 
     def ignored(self) -> Globs:
         """The untracked files that are nobody's work, by the policy that was last put in force."""
-        kept = self.ledger.load("policy", Kept)
-        return kept.policy.loop.ignore if kept else Globs()
+        return self._kept.policy.loop.ignore if self._kept else Globs()
 
     def checkout(self, now: Moment, *, mid_turn: bool) -> Checkout:
         return self.stored_checkout() or self._first_checkout(now, mid_turn)
@@ -133,7 +133,7 @@ class Project:
         if text is None or not (error := self._error_in(text)):
             return checkout.with_policy(text, parser_stamp())
         # The first release kept a broken text as the one in force, and the good one only here.
-        kept = self.ledger.load("policy", Kept) if checkout.policy is not None else None
+        kept = self._kept if checkout.policy is not None else None
         earlier = filter(None, (checkout.policy, kept and kept.text))
         good = next((each for each in earlier if not self._error_in(each)), None)
         return checkout.with_policy(good, parser_stamp()).with_broken_policy(text, error)
@@ -164,13 +164,16 @@ class Project:
         return None
 
     def _parsed(self, text: str) -> Policy:
-        kept = self.ledger.load("policy", Kept)
-        if not kept or (kept.text, kept.parser) != (text, parser_stamp()):
-            from loopctl.policy_file import parse
+        if self._kept and (self._kept.text, self._kept.parser) == (text, parser_stamp()):
+            return self._kept.policy
+        from loopctl.policy_file import parse
 
-            kept = Kept(text, parse(text), parser_stamp())
-            self.ledger.save("policy", kept)
-        return kept.policy
+        return self.keep(text, parse(text))
+
+    def keep(self, text: str, policy: Policy) -> Policy:
+        self._kept = Kept(text, policy, parser_stamp())
+        self.ledger.save("policy", self._kept)
+        return policy
 
     def others(self) -> Iterator["Project"]:
         """The clone's other worktrees that have a ledger."""

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from loopctl.core.policy import Check
 from loopctl.guard.change import FileChange
 from loopctl.guard.language_table import EXTENSIONS, IN_TESTS, LANGUAGES, NAMED_AS_TEST
-from loopctl.shell.taskfiles import JUSTFILES, MAKEFILES
+from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES
 
 _FIXTURE_DIRECTORIES = {"fixture", "fixtures", "__fixtures__", "testdata"}
 # Others' code, whose tests the project does not run.
 _VENDORED = r"^vendor/|(^|/)(node_modules|third[-_]?party)/|/(googletest|gtest-)[-\d.]*/"
 _TASK_FILES = {
     *("package.json", "composer.json", "tox.ini", "tox.toml", "noxfile.py"),
-    *("Taskfile.yml", "Taskfile.yaml", *MAKEFILES, *JUSTFILES),
+    *(*TASKFILES, *MAKEFILES, *JUSTFILES),
 }
 _SCRIPT_DIRECTORIES = {"", "bin", "ci", "hack", "script", "scripts", "tools"}
 

@@ -6,11 +6,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES
+
 Read = Callable[[str], str | None]  # a file's text, by its path from the root
 
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-JUSTFILES = ("justfile", "Justfile", ".justfile")
-_TASKFILES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "Taskfile.dist.yml")
 _MAKE_VARIABLE = re.compile(r"(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?([^=;]*)(?:;(.*))?")
 _JUST_RECIPE = re.compile(r"@?([\w-]+)((?: +[^:]*)?):(?!=)(.*)")
@@ -185,7 +184,7 @@ def justfile(read: Read, folder: str) -> TaskFile:
 
 
 def taskfile(read: Read, folder: str) -> TaskFile:
-    path, text = first_file(read, folder, _TASKFILES)
+    path, text = first_file(read, folder, TASKFILES)
     document = load(path, text)
     variables = {k: v for k, v in table(document, "vars").items() if isinstance(v, str)}
     tasks = {}

@@ -1,20 +1,48 @@
-"""Ending a child together with everything that it started."""
+"""Starting children cheaply, and ending one together with everything that it started."""
 
 import os
+import select
 import signal
-import subprocess
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import subprocess
 
 GRACE_SECONDS = 0.5
 
 
+def output_of(argv: Sequence[str], env: Mapping[str, str]) -> tuple[int, bytes, bytes]:
+    """Its exit code, stdout and stderr, without the cost of importing `subprocess`."""
+    (out, to_out), (err, to_err) = os.pipe(), os.pipe()
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_DUP2, to_out, 1),
+        (os.POSIX_SPAWN_DUP2, to_err, 2),
+    ]
+    with open(out, "rb", 0), open(err, "rb", 0):
+        with open(to_out, "wb", 0), open(to_err, "wb", 0):
+            pid = os.posix_spawnp(
+                argv[0], argv, env, file_actions=streams, setsigdef=[signal.SIGPIPE]
+            )
+        said, unfinished = {out: bytearray(), err: bytearray()}, {out, err}
+        while unfinished:
+            for pipe in select.select(list(unfinished), [], [])[0]:
+                said[pipe] += (chunk := os.read(pipe, 2**20))
+                if not chunk:
+                    unfinished.remove(pipe)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), bytes(said[out]), bytes(said[err])
+
+
 def end_group(process: "subprocess.Popen[Any]") -> None:
     """Ends the group of a process that was started with `start_new_session`."""
+    from subprocess import TimeoutExpired
+
     with suppress(ProcessLookupError, PermissionError):
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGTERM)
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(TimeoutExpired):
                 process.wait(GRACE_SECONDS)
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()

@@ -1,11 +1,16 @@
 """One worktree, and the way git is run in it."""
 
 import os
-import subprocess
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from loopctl.core.errors import LoopctlError
+from loopctl.system.processes import output_of
+
+if TYPE_CHECKING:
+    import subprocess
+
+_NO_GIT = "git is not on PATH. Install git."
 
 # `git rev-parse --local-env-vars`, less the ones that carry configuration.
 _REPOSITORY_VARIABLES = frozenset({
@@ -72,6 +77,8 @@ class Repo(NamedTuple):
     def start(
         self, *args: str, borrow: bool = True, env: dict[str, str] | None = None
     ) -> "subprocess.Popen[bytes]":
+        import subprocess
+
         try:
             return subprocess.Popen(
                 ["git", *SETTINGS, *args],
@@ -82,12 +89,21 @@ class Repo(NamedTuple):
                 stderr=subprocess.PIPE,
             )
         except FileNotFoundError:
-            raise LoopctlError("git is not on PATH. Install git.") from None
+            raise LoopctlError(_NO_GIT) from None
 
     def git(
         self, *args: str, stdin: bytes = b"", borrow: bool = True, env: dict[str, str] | None = None
     ) -> bytes:
-        return finish(self.start(*args, borrow=borrow, env=env), stdin)
+        if stdin:
+            return finish(self.start(*args, borrow=borrow, env=env), stdin)
+        variables = self.git_environment(borrow=borrow) | (env or {})
+        try:
+            code, out, err = output_of(["git", "-C", self.root, *SETTINGS, *args], variables)
+        except FileNotFoundError:
+            raise LoopctlError(_NO_GIT) from None
+        if code:
+            raise failure(err)
+        return out
 
 
 def finish(process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:

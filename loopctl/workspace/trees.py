@@ -1,15 +1,17 @@
 """Comparing, reading and editing git trees, without an index."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from loopctl.core.errors import LoopctlError
 from loopctl.core.policy import Globs
 from loopctl.workspace import store
 from loopctl.workspace.repo import Repo, fields
+
+if TYPE_CHECKING:
+    import subprocess
 
 DIRECTORY, SYMLINK, SUBMODULE = "40000", "120000", "160000"
 

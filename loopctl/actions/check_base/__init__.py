@@ -14,7 +14,7 @@ from loopctl.core.policy import Policy
 from loopctl.core.state import Checkout, Moment
 from loopctl.gate.gather import judge
 from loopctl.gate.job import Job, Options
-from loopctl.gate.project import Kept, Project
+from loopctl.gate.project import Project
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
 
@@ -75,7 +75,7 @@ def _judge(
 
 
 def _look(project: Project, policy: Policy) -> Moment:
-    project.ledger.save("policy", Kept("", policy))  # for what it ignores
+    project.keep("", policy)  # for what it ignores
     return project.look()
 
 
