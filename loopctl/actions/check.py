@@ -1,9 +1,9 @@
 """`loopctl check`: the gate once, on the working files. It moves neither the base nor a counter."""
 
 from loopctl.core import verdict
+from loopctl.core.checkout import Checkout
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
-from loopctl.core.state import Checkout
 from loopctl.gate import authorship, retention, turns
 from loopctl.gate.gather import judge
 from loopctl.gate.job import Job, Judged, Options

@@ -8,11 +8,12 @@ import tomlkit
 
 from loopctl.checks.select import Files
 from loopctl.core import verdict
+from loopctl.core.checkout import Checkout, bar_edits
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Failure, Report, Result, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Checkout, Moment, bar_edits
+from loopctl.core.state import Moment
 from loopctl.gate import authorship, flags, retention, waiving
 from loopctl.gate.project import Project, is_trusted, set_trust
 from loopctl.ledger import Checkpoint

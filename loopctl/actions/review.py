@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from loopctl import review as reviewing
+from loopctl.core.checkout import Checkout
 from loopctl.core.events import Answer
 from loopctl.core.evidence import Report
-from loopctl.core.policy import Reviewer
-from loopctl.core.state import Checkout
+from loopctl.core.policy import Policy, Reviewer
 from loopctl.gate import authorship
 from loopctl.gate.project import Project
 from loopctl.ledger import journal
@@ -36,16 +36,16 @@ def assignment(
     project: Project, ref: str | None, criteria: tuple[str, ...], *, by_agent: bool
 ) -> Assignment:
     """Without `ref`: the unverified change, else the last verified one, else the whole branch."""
-    from loopctl.actions.check_base import policy_at
-    from loopctl.policy_file import parse
+    from loopctl.actions.check_base.policies import last_good
     from loopctl.workspace import history
 
     repo = project.repo
     with project.transaction():
         known = project.ledger.load("checkout", Checkout)
         checkout, now, _ = authorship.view(project, agents=by_agent or not known)
-    text = (policy_at(repo, ref) if ref else None) or checkout.policy
-    reviewer = (parse(text).review if text else None) or Reviewer()
+        own_policy = project.last_good_policy(checkout) if checkout.policy else Policy()
+    at_ref = last_good(repo, history.commit(repo, ref)) if ref else None
+    reviewer = (at_ref.policy if at_ref else own_policy).review or Reviewer()
     base = checkout.base if checkout.base != now.tree else checkout.previous_base
     if not ref and not (known and base) and now.head:
         ref = history.default_branch(repo) or "HEAD"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
-from loopctl.core.state import Checkout
 from loopctl.gate import authorship, retention
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint

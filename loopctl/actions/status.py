@@ -4,10 +4,10 @@ import time
 from typing import NamedTuple
 
 from loopctl.core import verdict
+from loopctl.core.checkout import Checkout
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout
 from loopctl.gate import authorship, turns
 from loopctl.gate.project import Project
 from loopctl.ledger import running
@@ -125,6 +125,8 @@ def diff(project: Project, *, by_agent: bool, inline: bool) -> tuple[str, str]:
     unrun = last.coverage.unrun if last and last.tree == now.tree and last.coverage else {}
     if unverified := patch(project.repo, checkout.base, now.tree):
         return marked(unverified, unrun, inline=inline), ""
+    if unseen := trees.changed_paths(project.repo, checkout.base, now.tree):
+        return "", f"{notices.some(unseen)} changed in a way that git does not show."
     remark = "There is no unverified change."
     if unrun and checkout.previous_base:
         verified = marked(patch(project.repo, checkout.previous_base, now.tree), unrun, inline=True)

@@ -7,7 +7,6 @@ from loopctl.core.evidence import PASSED_BUT, Caveat, CaveatKind, Flag, Report
 
 KINDS: tuple[CaveatKind, ...] = get_args(CaveatKind)
 
-OPENING = PASSED_BUT
 
 _REMEDIES: Mapping[CaveatKind, str] = {
     "no-tests": "Make the check run its tests.",

@@ -2,9 +2,10 @@
 
 from typing import Literal, NamedTuple
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.counter import count
 from loopctl.core.evidence import Report, Verdict
-from loopctl.core.state import Checkout, Counter, Session
+from loopctl.core.state import Counter, Session
 from loopctl.core.verdict import verdict
 
 Action = Literal["end", "block", "hand back"]

@@ -4,8 +4,8 @@ It is what was recorded for them, made worse by whatever is still open: a second
 findings, a policy that does not parse, or a goal that no review has judged.
 """
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.evidence import Report, Review, Verdict
-from loopctl.core.state import Checkout
 
 UNCHECKED = "These files have not been checked."
 UNJUDGED_GOAL = "A goal has not been judged. The next stop does it, or `loopctl check --review`."

@@ -9,8 +9,6 @@ from loopctl import hosts
 from loopctl.core.policy import Loop
 from loopctl.core.version import VERSION
 from loopctl.doctor import policy, workflows
-from loopctl.hosts import diagnosis
-from loopctl.hosts.claude import diagnosis as default
 from loopctl.hosts.notes import Diagnosis, Note, ok, warning
 from loopctl.review import backends
 from loopctl.workspace.repo import Repo
@@ -25,9 +23,7 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
     in_force = yield from policy.in_force(repo)
 
     max_blocks = (in_force[0].loop if in_force else Loop()).max_blocks
-    found = [default.examine(repo, start, max_blocks)]
-    others = (host for host in hosts.HOSTS if host is not hosts.DEFAULT)
-    found += (diagnosis.examine(host, repo, start, max_blocks) for host in others)
+    found = hosts.diagnose(repo, start, max_blocks)
     gated = [each for each in found if each.has_entries] or found[:1]
     yield from _notes(gated)
 

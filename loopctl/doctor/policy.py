@@ -7,10 +7,10 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from loopctl import ledger
+from loopctl.core.checkout import Checkout, bar_edits
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Check, Policy, Reviewer
-from loopctl.core.state import Checkout, bar_edits
 from loopctl.gate import project as projects
 from loopctl.hosts.notes import Note, fault, ok, warning
 from loopctl.policy_file import parse

@@ -3,8 +3,9 @@
 import os
 from typing import NamedTuple
 
+from loopctl.core.checkout import Checkout, bar_edits, differing
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout, Moment, bar_edits, differing
+from loopctl.core.state import Moment
 from loopctl.gate import base, retention
 from loopctl.gate.project import Project
 from loopctl.report import notices

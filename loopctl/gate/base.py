@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from loopctl.core.state import Checkout, Moment
+from loopctl.core.checkout import Checkout
+from loopctl.core.state import Moment
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
 

@@ -5,14 +5,14 @@ from functools import cache, partial
 
 from loopctl import guard
 from loopctl.checks.select import Files
+from loopctl.core.checkout import Checkout, bar_edits
 from loopctl.core.events import Call
 from loopctl.core.evidence import Failure, Flag, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Checkout, Moment, bar_edits
+from loopctl.core.state import Moment
 from loopctl.core.wiring import environment_part, hooks_part
-from loopctl.guard import Guard, Reds, Sides, roles
-from loopctl.guard import Guarded as Guarded
+from loopctl.guard import Guard, Guarded, Reds, Sides, roles
 from loopctl.workspace import trees
 from loopctl.workspace.trees import NOT_STORED, Entry
 

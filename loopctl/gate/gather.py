@@ -7,9 +7,7 @@ from loopctl.core.errors import cause_of
 from loopctl.core.evidence import Caveat, Report, Result
 from loopctl.core.state import Moment
 from loopctl.gate import checking, flags, reviewing
-from loopctl.gate.job import Barrier, Judged
-from loopctl.gate.job import Job as Job
-from loopctl.gate.job import Options as Options
+from loopctl.gate.job import Barrier, Job, Judged
 from loopctl.workspace.case import ignores_case
 
 

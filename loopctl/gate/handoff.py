@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError
-from loopctl.core.state import Attempt, Checkout, Session
+from loopctl.core.state import Attempt, Session
 from loopctl.gate.project import Project
 from loopctl.report.feedback import Item, fit, show_failure
 from loopctl.report.notices import describe, some

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from loopctl.checks.schedule import Progress
 from loopctl.checks.select import Files, Selection
+from loopctl.core.checkout import Checkout
 from loopctl.core.errors import cause_of
 from loopctl.core.events import Call, Record
 from loopctl.core.evidence import Report
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
-from loopctl.core.state import Checkout, Moment, Session
+from loopctl.core.state import Moment, Session
 from loopctl.gate import retention
 from loopctl.gate.project import Project
 

@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from loopctl import ledger
+from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Globs, Policy
-from loopctl.core.state import Checkout, Moment
+from loopctl.core.state import Moment
 from loopctl.core.version import VERSION
 from loopctl.ledger import Ledger
 from loopctl.system import files

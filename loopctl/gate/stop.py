@@ -3,6 +3,7 @@
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.decide import (
     Decision,
     Evidence,
@@ -17,7 +18,7 @@ from loopctl.core.decide import (
 from loopctl.core.events import Answer, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy, Reviewer
-from loopctl.core.state import Checkout, Moment, Session, Turn
+from loopctl.core.state import Moment, Session, Turn
 from loopctl.gate import authorship, retention, turns
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal

@@ -3,8 +3,9 @@
 import os
 import time
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.events import Answer, Caller
-from loopctl.core.state import Checkout, Counter, Moment, Session, Turn
+from loopctl.core.state import Counter, Moment, Session, Turn
 from loopctl.core.verdict import verdict
 from loopctl.gate import retention
 from loopctl.gate.authorship import Attributed, attribute, was_created_since

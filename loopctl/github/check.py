@@ -17,6 +17,7 @@ from loopctl.gate.job import Options
 from loopctl.github.job import INPUT_PREFIX, Acceptance, CheckInputs, Trigger, append
 from loopctl.policy_file import parse
 from loopctl.report.formats import Format, render, words
+from loopctl.report.notices import count
 from loopctl.system.text import one_line
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo, around
@@ -131,7 +132,7 @@ def _in_force(acceptance: Acceptance, repo: Repo, trigger: Trigger) -> Acceptanc
 
 
 def _acceptance_notes(report: Report, acceptance: Acceptance) -> tuple[str, ...]:
-    flags = report.flags and f"this report's {words.count(len(report.flags), 'flag')}"
+    flags = report.flags and f"this report's {count(len(report.flags), 'flag')}"
     policy = report.policy_changes and "the change to the policy"
     what = " and ".join(part for part in (flags, policy) if part)
     if acceptance.by:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from loopctl.hosts.claude import Claude, settings
 from loopctl.hosts.codex import Codex
@@ -9,6 +10,10 @@ from loopctl.hosts.copilot import Copilot
 from loopctl.hosts.cursor import Cursor
 from loopctl.hosts.gemini import Gemini
 from loopctl.hosts.host import Host
+
+if TYPE_CHECKING:
+    from loopctl.hosts.notes import Diagnosis
+    from loopctl.workspace.repo import Repo
 
 DEFAULT = Claude()
 # The default is last, since the others can run its entries and set its variables.
@@ -32,6 +37,11 @@ def committed_wiring(read: Callable[[str], bytes | None]) -> dict[str, str]:
     return {name: digest for host in HOSTS for name, digest in host.digests(read_tree).items()}
 
 
+def runs_as_plugin() -> bool:
+    """Whether this hook came with a plugin, which applies in any clone."""
+    return settings.is_plugin()
+
+
 def by_agent() -> bool:
     """Whether this process was started from an agent's shell."""
     return _shells_host() is not None
@@ -50,6 +60,16 @@ def server_environment(root: str, session: str | None) -> dict[str, str]:
     from loopctl.hosts.claude.environment import with_exports
 
     return DEFAULT.evened(with_exports(root, session or ""), root)
+
+
+def diagnose(repo: "Repo", start: str, max_blocks: int) -> "list[Diagnosis]":
+    """Each host's, for a session started in `start`. The default host's is first."""
+    from loopctl.hosts import diagnosis
+    from loopctl.hosts.claude.diagnosis import examine
+
+    others = (host for host in HOSTS if host is not DEFAULT)
+    found = (diagnosis.examine(host, repo, start, max_blocks) for host in others)
+    return [examine(repo, start, max_blocks), *found]
 
 
 def _shells_host() -> Host | None:

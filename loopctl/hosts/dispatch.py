@@ -12,15 +12,14 @@ from typing import NamedTuple
 
 from loopctl import hosts
 from loopctl.core import wiring
+from loopctl.core.checkout import bar_edits
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import bar_edits
 from loopctl.gate import project as projects
 from loopctl.gate import retention, turns
 from loopctl.gate.project import Project
 from loopctl.hosts import entries, prompts
-from loopctl.hosts.claude import settings
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Event, Host
 from loopctl.ledger import Ledger
@@ -54,7 +53,7 @@ def respond(
     event = Event("other", "", "", sent)
     try:
         event = host.event(sent)
-        answer = _answer(host, event, arguments)
+        answer = _handle(host, event, arguments)
     except (LoopctlError, OSError) as error:
         answer = _unverified(str(error))
     except Exception as error:
@@ -64,7 +63,7 @@ def respond(
     return host.answer(event, answer)
 
 
-def _answer(host: Host, event: Event, arguments: list[str]) -> Answer:
+def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
     if not (repo := _locate(host, event)):
         if any(os.path.isfile(os.path.join(d, POLICY_FILE)) for d in upwards(event.directory)):
             raise LoopctlError(f"{POLICY_FILE} must be at the root of a git repository.")
@@ -73,7 +72,7 @@ def _answer(host: Host, event: Event, arguments: list[str]) -> Answer:
         raise LoopctlError("the hook was not sent a JSON event.")
     if event.occasion == "other":
         return Answer()
-    for_any_clone = "--user" in arguments or settings.is_plugin()
+    for_any_clone = "--user" in arguments or hosts.runs_as_plugin()
     if for_any_clone and not projects.is_trusted(repo) and not prompts.is_a_command(event):
         return _untrusted(host, repo, event)
     project = Project(repo, hosts.wiring)
@@ -82,7 +81,9 @@ def _answer(host: Host, event: Event, arguments: list[str]) -> Answer:
             from loopctl.hosts import ask
 
             return ask.ask_first(project, host.call(event, repo.root))
-        if _is_twin(project, event, "plugin" if settings.is_plugin() else " ".join(arguments)):
+        if _is_duplicate(
+            project, event, "plugin" if hosts.runs_as_plugin() else " ".join(arguments)
+        ):
             return Answer()
         return _dispatch(project, host, event, _caller(project, host, event, arguments))
 
@@ -168,20 +169,22 @@ def _on_prompt(
 def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
     from loopctl.gate.stop import stop
 
-    # The host ends a late hook silently, so the checks give up first and a stuck loopctl second.
+    # The host ends a late hook silently. So the checks stop at the deadline, and an alarm ends a
+    # stuck loopctl just before the host would.
     timeout = host.stop_timeout(project.repo.root)
     margin = min(20, 0.4 * timeout)
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.setitimer(signal.ITIMER_REAL, min(timeout - margin / 3, 2**30))
-    usual = Stop(
+    defaults = Stop(
         caller,
         deadline=time.monotonic() + timeout - margin,
         block_cap=host.block_cap,
         environment=partial(host.checks_environment, event, project.repo.root),
         client=host.name,
     )
+    described = prompts.with_short_schedule(host.stop(event, defaults))
     try:
-        return stop(project, prompts.with_short_schedule(host.stop(event, usual))).answer
+        return stop(project, described).answer
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -228,16 +231,16 @@ def _untrusted(host: Host, repo: Repo, event: Event) -> Answer:
     return Answer(notices.join(line))
 
 
-def _is_twin(project: Project, event: Event, scope: str) -> bool:
+def _is_duplicate(project: Project, event: Event, scope: str) -> bool:
     """With two sets of entries, the hook gets each event twice. The first to arrive answers it."""
     mark = event.identity or entries.checksum(event.sent)
     with project.ledger.transaction():
         recent = (project.ledger.load("deliveries", Deliveries) or Deliveries({})).scopes
         last = recent.pop(event.session, ())
-        twin = last[:1] == (mark,) and scope not in last
-        recent[event.session] = (*last, scope) if twin else (mark, scope)
+        duplicate = last[:1] == (mark,) and scope not in last
+        recent[event.session] = (*last, scope) if duplicate else (mark, scope)
         project.ledger.save("deliveries", Deliveries(dict(list(recent.items())[-KEPT_SESSIONS:])))
-    return twin
+    return duplicate
 
 
 def _parse(raw: bytes) -> Json:

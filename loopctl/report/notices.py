@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from loopctl.core.checkout import Checkout
 from loopctl.core.events import WAY_OUT
 from loopctl.core.evidence import Finding
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Checkout
 from loopctl.system.text import one_line, plain
 
 BRIEF_GIVEN = "this session was given a brief of the last one's failed fixes (`loopctl handoff`)."

@@ -10,15 +10,16 @@ from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.select import Files
 from loopctl.core.caveats import with_caveats
+from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import Finding, Report, Review
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Checkout
 from loopctl.gate import authorship, flags
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, numbered, problems
+from loopctl.report.notices import count
 from loopctl.system.text import one_line, plain
 
 MAX_DETAIL = 1500
@@ -98,7 +99,7 @@ def _submitted(files: Files, checkout: Checkout) -> tuple[Finding, ...]:
 
 
 def _tally(report: Report) -> str:
-    counts = words.count(len(report.flags), "flag"), words.count(len(report.findings), "finding")
+    counts = count(len(report.flags), "flag"), count(len(report.findings), "finding")
     caveats = (f"\n  caveat: {one_line(caveat.message, 300)}" for caveat in report.caveats)
     return words.inert(f"{' and '.join(counts)} open.{''.join(caveats)}")
 
@@ -110,7 +111,8 @@ def _name(problem: Problem) -> str:
 def _fail(config: pytest.Config, name: str, problem: Problem) -> None:
     """Reported as xdist reports a worker's test, so JUnit XML and the exit code follow."""
     nodeid, location = f"loopctl::{name}", ("loopctl", None, name)
-    text = f"{one_line(problem.title, 100)}: {words.excerpt(problem.detail, MAX_DETAIL)}"
+    detail = f"{problem.detail}\n{problem.remedy}"
+    text = f"{one_line(problem.title, 100)}: {words.excerpt(detail, MAX_DETAIL)}"
     config.hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
     for report in (
         pytest.TestReport(nodeid, location, {}, "passed", None, "setup"),

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from loopctl.hosts.claude import settings
+from loopctl.hosts import entries
 from tests.driver import BUG_A, FIND_BUGS, GOOD, Session
 
 SETTINGS = ".claude/settings.json"
@@ -21,9 +21,7 @@ def init(box, *args, **options):
 
 def commands(box, event, path=SETTINGS):
     return [
-        hook["command"]
-        for name, hook in settings.entries(json.loads(box.read(path)))
-        if name == event
+        hook["command"] for name, hook in entries.ours(json.loads(box.read(path))) if name == event
     ]
 
 
@@ -123,7 +121,7 @@ def test_a_teammate_without_loopctl_gets_one_line_and_never_a_block(box):
     init(box)
     said = {
         event: box.run("/bin/sh", "-c", hook["command"], env={"PATH": "/nowhere"})
-        for event, hook in settings.entries(json.loads(box.read(SETTINGS)))
+        for event, hook in entries.ours(json.loads(box.read(SETTINGS)))
     }
     assert "Install it" in said.pop("SessionStart").json["systemMessage"]
     assert {(run.code, run.out, run.err) for run in said.values()} == {(0, "", "")}

@@ -1,8 +1,9 @@
 import pytest
 
+from loopctl.core.checkout import Checkout, Rounds
 from loopctl.core.decide import Evidence, Facts, Limits, State, decide
 from loopctl.core.evidence import Failure, Finding, Flag, Report, Result, Review
-from loopctl.core.state import Checkout, Moment, Rounds, Session, Turn
+from loopctl.core.state import Moment, Session, Turn
 
 GREEN, MISSING = Result("a", "passed"), Result("b", "unverified", note="missing")
 RED = Result("c", "failed", (Failure("c", "x", "wrong"),))

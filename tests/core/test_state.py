@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 import loopctl
+from loopctl.core.checkout import ROLES, Checkout, Rounds, Standing
 from loopctl.core.evidence import Finding
-from loopctl.core.state import ROLES, Checkout, Moment, Rounds, Standing, Turn
+from loopctl.core.state import Moment, Turn
 
 FINDING = Finding("bug", "Wrong.")
 # Each field differs from its default, and each tree is named after the field that holds it.

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from loopctl import ledger
-from loopctl.core.state import Checkout
+from loopctl.core.checkout import Checkout
 from loopctl.gate import project
 from tests.driver import BUG_A, POLICY, gated
 

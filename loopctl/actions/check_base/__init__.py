@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from loopctl.actions.check_base import policies
+from loopctl.core.checkout import Checkout
 from loopctl.core.evidence import Report
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
-from loopctl.core.state import Checkout, Moment
+from loopctl.core.state import Moment
 from loopctl.gate.gather import judge
 from loopctl.gate.job import Job, Options
 from loopctl.gate.project import Project

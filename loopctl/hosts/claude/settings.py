@@ -9,8 +9,6 @@ from typing import Any
 
 from loopctl.hosts.entries import Scope, lenient, ours, read, table
 
-entries = ours
-
 FILES: Mapping[Scope, str] = {
     "project": ".claude/settings.json",
     "local": ".claude/settings.local.json",

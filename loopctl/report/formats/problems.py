@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from loopctl.core.caveats import OPENING
-from loopctl.core.evidence import Caveat, Finding, Flag, Report, Result
+from loopctl.core.evidence import PASSED_BUT, Caveat, Finding, Flag, Report, Result
 from loopctl.system.text import one_line
 
 Effect = Literal["failed", "unverified", "warning"]
@@ -72,7 +71,7 @@ def _flag(flag: Flag, effect: Effect) -> Problem:
 
 
 def _caveat(caveat: Caveat) -> Problem:
-    detail = f"{OPENING} {caveat.message}."
+    detail = f"{PASSED_BUT} {caveat.message}."
     key = f"{caveat.key} {caveat.path}"
     return Problem(
         "caveat", "caveat", key, caveat.kind, detail, "warning", caveat.path, caveat.line

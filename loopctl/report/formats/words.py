@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from loopctl.core.evidence import Report, Result, Review
-from loopctl.report.notices import count as count
+from loopctl.report.notices import count
 from loopctl.system.text import one_line, plain
 
 

@@ -1,0 +1,264 @@
+"""What all the sessions in one worktree share, and every way in which it may change.
+
+Field names are the stored format. Outside `core/`, a `Checkout` changes only through its methods.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from loopctl.core import wiring
+from loopctl.core.evidence import Finding, Verdict
+from loopctl.core.policy import POLICY_FILE
+from loopctl.core.state import Moment, latest
+
+KEPT_SET_ASIDE = 1000
+KEPT_COMMITS = 500
+KEPT_FINDINGS = 100
+KEPT_PROMPTS = 20
+
+
+class Standing(NamedTuple):
+    """The last verdict, which holds only for this tree under this policy."""
+
+    verdict: Verdict
+    tree: str
+    policy: str | None
+    goals: tuple[str, ...] = ()  # those that a review had judged
+
+
+class Rounds(NamedTuple):
+    """The reviews since the base."""
+
+    blocks: int = 0
+    tree: str = ""  # the last one reviewed
+    findings: tuple[Finding, ...] = ()
+
+
+class Checkout(NamedTuple):
+    base: str
+    seen: Moment  # changes up to here are either in the base or the agent's
+    policy: str | None  # the text in force: the last one that parsed
+    bar: dict[str, str]  # as a person left it
+    policy_error: str = ""  # why `rejected` does not parse
+    rejected: str | None = None  # a person's later text
+    parser: str = ""  # the loopctl that worked out those three
+    previous_base: str | None = None
+    agent_commits: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()  # the agent's unverified contents that have left the files
+    paused: bool = False
+    standing: Standing | None = None
+    flagged: tuple[str, ...] = ()  # keys of the flags that have had their one block
+    handed_back: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # failures' keys, by their tree
+    accepted: tuple[str, ...] = ()  # keys of what a person has accepted since the base
+    rounds: Rounds = Rounds()
+    submitted: tuple[Finding, ...] = ()
+    submitted_on: str = ""  # the tree that the last of them was found in
+    undelivered: bool = False  # the writer has yet to hear of a submitted finding
+    goals: tuple[str, ...] = ()
+    new_goal: bool = False  # set from a terminal, for the next turn
+    stuck: str | None = None  # the session whose brief the next one gets
+    prompts: tuple[str, ...] = ()  # the person's own, since the base
+    asked: dict[str, str] = {}  # noqa: RUF012  # by a flag's key, the words that asked for it
+
+    @property
+    def terms(self) -> object:
+        """What the work is judged by. Evidence that was gathered under other terms is void."""
+        return [getattr(self, field) for field in _fields_that("is a term")]
+
+    @property
+    def trees(self) -> set[str]:
+        """The snapshots that must be kept for it."""
+        named = (self.base, self.previous_base, self.seen.tree, self.rounds.tree, *self.handed_back)
+        return set(filter(None, named))
+
+    @property
+    def adopted(self) -> str | None:
+        """The last policy text that a person put in force, whether or not it parses."""
+        return self.policy if self.rejected is None else self.rejected
+
+    def verdict_of(self, tree: str) -> Verdict | None:
+        """As recorded. `core.verdict` adds what has come up since."""
+        last = self.standing
+        return last.verdict if last and (last.tree, last.policy) == (tree, self.policy) else None
+
+    def goals_judged(self, tree: str) -> tuple[str, ...]:
+        return self.standing.goals if self.standing and self.verdict_of(tree) else ()
+
+    def was_set_aside(self, path: str, content: str | None) -> bool:
+        return f"{path}\0{content}" in self.set_aside
+
+    # Whose change it is
+
+    def having_seen(self, now: Moment) -> "Checkout":
+        return self._replace(seen=now)
+
+    def carrying(
+        self, base: str, handed_back: Mapping[str, tuple[str, ...]] | None = None
+    ) -> "Checkout":
+        """With other people's changes in the base, and in the trees that were handed back."""
+        kept = self.handed_back if handed_back is None else dict(handed_back)
+        return self._replace(base=base, handed_back=kept)
+
+    def with_agent_commits(self, commits: Iterable[str]) -> "Checkout":
+        return self._replace(agent_commits=latest(KEPT_COMMITS, *commits))
+
+    def setting_aside(self, contents: Mapping[str, str | None]) -> "Checkout":
+        new = (f"{path}\0{content}" for path, content in contents.items())
+        return self._replace(set_aside=latest(KEPT_SET_ASIDE, *self.set_aside, *new))
+
+    def rewound(self, base: str, seen: Moment) -> "Checkout":
+        """Once all the work is undone, what was asked for is no longer owed."""
+        prompts = () if base == seen.tree else self.prompts
+        return self._replace(base=base, seen=seen, prompts=prompts)
+
+    def restarted(self, seen: Moment) -> "Checkout":
+        """After a snapshot was lost: `seen` is the base, and nothing is known of it."""
+        fresh = self._with_base(seen.tree).judged("unverified", seen.tree)
+        return fresh._replace(seen=seen, previous_base=None)
+
+    def also_watching(self, digests: dict[str, str]) -> "Checkout":
+        bar = wiring.upgraded(self.bar, digests)
+        return self._replace(bar=bar, seen=self.seen.also_watching(digests))
+
+    # A person's decisions
+
+    def with_policy(self, text: str | None, parser: str) -> "Checkout":
+        # The old error may be all that kept the last verdict from being a pass.
+        stale = self.policy_error and self.standing and self.standing.verdict == "unverified"
+        standing = None if stale else self.standing
+        return self._replace(
+            policy=text, policy_error="", rejected=None, parser=parser, standing=standing
+        )
+
+    def with_broken_policy(self, text: str, error: str) -> "Checkout":
+        return self._replace(policy_error=error, rejected=text)
+
+    def vouching_for(self, paths: Collection[str], now: Moment) -> "Checkout":
+        """These policy and settings files are now as a person left them."""
+        kept = {path: text for path, text in self.bar.items() if path not in paths}
+        return self._replace(bar=kept | {path: now.bar[path] for path in paths if path in now.bar})
+
+    def accepting(self, keys: Iterable[str]) -> "Checkout":
+        accepted = (*self.accepted, *keys)
+        return self._replace(accepted=accepted, submitted=(), undelivered=False, set_aside=())
+
+    def pausing(self, paused: bool) -> "Checkout":
+        return self._replace(paused=paused)
+
+    def with_goals(self, goals: Iterable[str], *, new: bool = False) -> "Checkout":
+        """Criteria are known by number, so what was said about the old ones no longer applies."""
+        accepted = tuple(key for key in self.accepted if not key.startswith("criterion "))
+        distinct = tuple(dict.fromkeys(goals))
+        return self._replace(goals=distinct, new_goal=new, accepted=accepted, rounds=Rounds())
+
+    def with_findings(self, findings: Iterable[Finding], tree: str) -> "Checkout":
+        """A second session's, which the writer has yet to hear of."""
+        submitted = (*self.submitted, *findings)[:KEPT_FINDINGS]
+        return self._replace(
+            submitted=submitted, submitted_on=tree, undelivered=True, rounds=Rounds()
+        )
+
+    # Turns and stops
+
+    def prompted(self, prompt: str | None) -> "Checkout":
+        """The agent hears of new goals and findings with a prompt. None is not the person's."""
+        prompts = (*self.prompts, prompt) if prompt else self.prompts
+        kept = prompts[:1] + prompts[1:][1 - KEPT_PROMPTS :]  # the first is most often the task
+        return self._replace(new_goal=False, undelivered=False, prompts=kept)
+
+    def goal_taken_up(self) -> "Checkout":
+        return self._replace(new_goal=False)
+
+    def findings_heard(self) -> "Checkout":
+        return self._replace(undelivered=False)
+
+    def reviewed(self, fixed: Collection[str], asked: Mapping[str, str]) -> "Checkout":
+        """`fixed` are the keys of submitted findings that are no longer open."""
+        still_open = tuple(finding for finding in self.submitted if finding.key not in fixed)
+        return self._replace(submitted=still_open, asked=self.asked | dict(asked))
+
+    def judged(self, verdict: Verdict, tree: str, goals: tuple[str, ...] = ()) -> "Checkout":
+        return self._replace(standing=Standing(verdict, tree, self.policy, goals))
+
+    def with_verdict_of(self, other: "Checkout") -> "Checkout":
+        """`other` may have a policy in force that this one has yet to adopt."""
+        return self._replace(standing=other.standing)
+
+    def left_unchecked(self, tree: str) -> "Checkout":
+        """No stop will judge `tree`, so it is unverified unless one already has."""
+        return self if self.verdict_of(tree) else self.judged("unverified", tree)
+
+    def blocked_for_flags(self, keys: Iterable[str]) -> "Checkout":
+        return self._replace(flagged=tuple(sorted({*self.flagged, *keys})))
+
+    def handing_back(self, tree: str, failing: Iterable[str]) -> "Checkout":
+        """The guard compares a test with how it stood when it was first left red."""
+        protected = {key for keys in self.handed_back.values() for key in keys}
+        if not (red := tuple(key for key in failing if key not in protected)):
+            return self
+        red += self.handed_back.get(tree, ())
+        return self._replace(handed_back=self.handed_back | {tree: red})
+
+    def after_round(self, tree: str, findings: Iterable[Finding], *, blocked: bool) -> "Checkout":
+        known = {finding.key: finding for finding in (*self.rounds.findings, *findings)}
+        rounds = Rounds(self.rounds.blocks + blocked, tree, tuple(known.values()))
+        return self._replace(rounds=rounds)
+
+    def with_brief_of(self, session: str | None) -> "Checkout":
+        return self._replace(stuck=session)
+
+    def advanced(self, tree: str) -> "Checkout":
+        """`tree` is verified: it becomes the base, and the goals are met."""
+        return self._with_base(tree)._replace(goals=())
+
+    def _with_base(self, tree: str) -> "Checkout":
+        fresh: dict[str, Any] = {
+            field: self._field_defaults[field] for field in _fields_that("resets with the base")
+        }
+        previous = self.base if self.base != tree else self.previous_base
+        return self._replace(base=tree, previous_base=previous, **fresh)
+
+
+Role = Literal["is a term", "resets with the base", "holds a tree"]
+
+# Every field of `Checkout`. A test fails for one that is missing here.
+ROLES: dict[str, tuple[Role, ...]] = {
+    "base": ("holds a tree",),
+    "seen": ("holds a tree",),
+    "policy": ("is a term",),
+    "bar": ("is a term",),
+    "policy_error": ("is a term",),
+    "rejected": ("is a term",),
+    "parser": (),
+    "previous_base": ("holds a tree",),
+    "agent_commits": (),
+    "set_aside": (),
+    "paused": ("is a term",),
+    "standing": (),  # its tree is only ever compared by id
+    "flagged": ("resets with the base",),
+    "handed_back": ("resets with the base", "holds a tree"),
+    "accepted": ("is a term", "resets with the base"),
+    "rounds": ("resets with the base", "holds a tree"),
+    "submitted": ("is a term",),
+    "submitted_on": (),  # likewise
+    "undelivered": (),
+    "goals": ("is a term",),
+    "new_goal": (),
+    "stuck": ("resets with the base",),
+    "prompts": ("resets with the base",),
+    "asked": ("resets with the base",),
+}
+
+
+def bar_edits(checkout: Checkout, moment: Moment) -> set[str]:
+    """The policy and settings files that are not as a person left them."""
+    in_force = moment.bar.get(POLICY_FILE) == checkout.adopted
+    return differing(checkout.bar, moment.bar) - ({POLICY_FILE} if in_force else set())
+
+
+def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
+    return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+
+
+def _fields_that(role: Role) -> list[str]:
+    return [field for field, roles in ROLES.items() if role in roles]
