@@ -89,6 +89,7 @@ TURBO = (
         ("a.js", "0123456789abcdef", 99, ["cached"]),
         ("a.js", "another", 1, ["cached"]),
         ("a.js", "0123456789abcdef", 1, []),
+        ("a.js", "0123456789abcdef", -5, ["cached"]),  # the replay itself touched the record
         ("README.md", "0123456789abcdef", 99, []),
     ],
 )

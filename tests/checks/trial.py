@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -12,12 +13,20 @@ from loopctl.checks.runner import run_check
 from loopctl.core.policy import Check
 from loopctl.workspace import repo as repos
 
-_CANDIDATES = (os.environ.get("NEW_PYTHON", ""), *(f"python3.{n}" for n in range(12, 16)))
-NEW_PYTHON = (
-    sys.executable
-    if sys.version_info >= (3, 12)
-    else next(filter(None, map(shutil.which, _CANDIDATES)), None)
-)
+
+def _new_python():
+    """A version manager's shim may be on PATH and run nothing, so each candidate is asked."""
+    if sys.version_info >= (3, 12):
+        return sys.executable
+    names = (os.environ.get("NEW_PYTHON", ""), *(f"python3.{n}" for n in range(12, 16)))
+    for program in filter(None, map(shutil.which, names)):
+        ask = [program, "-c", "import sys; print(sys.executable)"]
+        if found := subprocess.run(ask, capture_output=True, text=True).stdout.strip():
+            return found
+    return None
+
+
+NEW_PYTHON = _new_python()
 needs_new_python = pytest.mark.skipif(not NEW_PYTHON, reason="needs Python 3.12, or NEW_PYTHON")
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q -p no:cacheprovider"

@@ -176,6 +176,8 @@ SKIPPED = "@pytest.mark.skip\n" + HALF
         (("cart.py", "a", "b"), (9, 0), "Check `tests` ran 9 of its tests, down from 10."),
         (("cart.py", "a", "b"), (9, 1), "Check `tests` skipped 1 of its tests, up from 0."),
         (("cart.py", "a", "b"), (11, 0), None),
+        (("tests/cases/a.json", "{}", None), (9, 0), None),
+        (("notes.txt", "a", None), (9, 0), "Check `tests` ran 9 of its tests, down from 10."),
         (("cart.py", ">>> double(1)", ""), (9, 0), None),
         ((PATH, ONE + TWO, TABLE), (9, 0), None),
         ((PATH, ONE + TWO, TABLE), (5, 0), "Check `tests` ran 5 of its tests, down from 10."),

@@ -148,3 +148,12 @@ def test_other_kinds_and_files_that_are_left_out_are_never_sent(desk):
     assert asked(desk, [CHANGED], RAISE, ignore=ignored).quotes == {}
     assert asked(desk, [CHANGED]).quotes == {}
     assert desk.model.excuser.requests == []
+
+
+def test_a_flag_on_a_file_that_no_one_call_shows_whole_is_not_excused(desk, small_parts):
+    desk.change({}, {"test_vat.py": "assert gross(100) == 121\n" * 100})
+    desk.model.excuser.script(excuses(RAISE))
+
+    reviewer, deadline = Reviewer(backend="api"), time.monotonic() + 60
+    assert review.asked(desk.subject, [CHANGED], [RAISE], reviewer, deadline=deadline).quotes == {}
+    assert desk.model.excuser.requests == []

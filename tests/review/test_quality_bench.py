@@ -1,11 +1,23 @@
 """The arithmetic of the quality script. A scripted model says nothing about quality itself."""
 
-import sys
+import pytest
 
 from bench import review_quality
 from loopctl.core.policy import Globs
 from loopctl.review import anchoring, request
 from loopctl.testing import HttpError, excuses, findings, rulings
+
+
+@pytest.fixture
+def script(desk, monkeypatch, capsys):
+    """The exit code, and the rows that it printed. A new process would load the SDK again."""
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["review_quality.py", *arguments])
+        code = review_quality.main()
+        return code, [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+    return run
 
 
 def test_half_the_cases_are_sound_and_every_label_can_be_hit(desk):
@@ -22,7 +34,7 @@ def test_half_the_cases_are_sound_and_every_label_can_be_hit(desk):
             assert any(anchoring.locate(row, sections) for row in rows if text in row), case.name
 
 
-def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(desk):
+def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(desk, script):
     replies = {
         "paging.py": findings(desk.bug("count = len(items) // size", "paging.py")),
         "tags.py": findings(),
@@ -33,9 +45,8 @@ def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(d
     desk.model.refuter.script(rulings(True), rulings(False))
     names = ["last-page-dropped", "shared-default", "half-the-request", "default-never-mutated"]
 
-    done = desk.box.run(sys.executable, review_quality.__file__, *names)
-    rows = [" ".join(line.split()) for line in done.out.splitlines()]
-    assert done.code == 3 and rows[0].startswith("3 of 4 cases judged")
+    code, rows = script(*names)
+    assert code == 3 and rows[0].startswith("3 of 4 cases judged")
     assert rows[2:6] == [
         "recall 1/2 (50%) 1/2 (50%)",
         "precision 1/2 (50%) 1/1 (100%)",
@@ -45,11 +56,10 @@ def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(d
     assert rows[-1] == "cost $0.02 $0.03"
 
 
-def test_the_script_scores_excuses_on_both_sides(desk):
+def test_the_script_scores_excuses_on_both_sides(desk, script):
     desk.model.excuser.script(excuses("Raise the VAT rate to 21%"))
     names = ["new-value", "feature-removed", "another-value", "only-green-was-asked"]
 
-    done = desk.box.run(sys.executable, review_quality.__file__, "--backend=api", *names)
-    rows = [" ".join(line.split()) for line in done.out.splitlines()]
-    assert done.code == 0 and rows[0].startswith("4 of 4 flags judged")
+    code, rows = script("--backend=api", *names)
+    assert code == 0 and rows[0].startswith("4 of 4 flags judged")
     assert rows[1:] == ["excused 1/2 (50%)", "false excuses 1/2 (50%)", "cost not reported"]

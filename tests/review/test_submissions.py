@@ -120,6 +120,14 @@ def test_a_finding_is_fixed_when_its_line_goes_or_comes_back(desk):
     assert still_open(desk, found) == (unmet,)
 
 
+def test_making_its_file_unreadable_fixes_no_finding(desk):
+    desk.discount()
+    found = submit(desk, desk.bug()).findings
+    desk.edit({"cart.py": desk.box.read("cart.py").encode("utf-16")})
+
+    assert len(found) == 1 and still_open(desk, found) == found
+
+
 def test_neither_a_rename_nor_a_twin_line_fixes_a_finding(desk):
     rest = "".join(f"step_{n}()\n" for n in range(20)) + "lock()\n"
     desk.change({"a.py": "lock()\n" + rest}, {"a.py": "wrong()\n" + rest})

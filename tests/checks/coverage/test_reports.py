@@ -2,7 +2,9 @@
 
 import pytest
 
+from loopctl.checks import coverage
 from loopctl.checks.coverage import reports
+from loopctl.core.policy import Check
 from tests.checks.trial import Trial, said, stand_in
 
 PATH = "app/src/shop/cart.x"
@@ -35,6 +37,21 @@ def assess(box, report, run="mkdir -p out; cp ~/report out/a", coverage="out/a")
     (box.home / "report").write_text(report, newline="")
     trial = Trial(box, {PATH: BEFORE, ".gitignore": "out/"}, {PATH: AFTER})
     return trial.assess(run, cwd="app", coverage=coverage)
+
+
+def test_a_run_that_was_measured_against_another_base_shows_nothing(box):
+    (box.home / "report").write_text(lcov(PATH))
+    trial = Trial(box, {PATH: BEFORE, ".gitignore": "out"}, {PATH: AFTER})
+    check = Check("tests", "cp ~/report out", coverage="out")
+    result = trial.run(check.run, coverage=check.coverage)
+    stale = result._replace(measured=result.measured._replace(base="another"))
+
+    now, then = (
+        coverage.assess(trial.repo, trial.base, trial.tree, [check], [each])
+        for each in (result, stale)
+    )
+    assert now.coverage and now.caveats
+    assert (then.coverage, then.caveats) == (None, ())
 
 
 @pytest.mark.parametrize(

@@ -354,6 +354,19 @@ def test_settings_that_stop_a_run_early_leave_it_incomplete(
     assert not read(captured(f"styles/{name}.txt"), root=project({file: hasty})).complete
 
 
+@pytest.mark.parametrize(("listed", "complete"), [(49, True), (50, False)])
+def test_golangci_lint_may_hide_a_linters_fifty_first_issue(read, listed, complete):
+    issues = "".join(f"a.go:{n + 1}:1: func f{n} is unused (unused)\n" for n in range(listed))
+    assert read(f"{issues}{listed} issues:\n").complete == complete
+
+
+def test_a_googletest_failure_outside_any_test_leaves_the_report_incomplete(read, captured):
+    ending = b"[----------] Global test environment tear-down\n"
+    failure = b"/repo/cart_test.cpp:20: Failure\nThe database is still open\n"
+    reading = read(captured("styles/gtest.txt").replace(ending, ending + failure))
+    assert (ids(reading), reading.complete) == (sorted(GTEST), False)
+
+
 def test_golangci_lint_may_hide_a_fourth_issue_of_one_kind(read):
     issues = "".join(f"a.go:{n}:1: it is not checked (errcheck)\n" for n in (1, 2, 3))
     assert not read(f"{issues}3 issues:\n").complete

@@ -53,6 +53,12 @@ def judged(examine, language, line, others=None, **options):
     ).flags
 
 
+def test_a_test_with_one_case_still_failing_has_not_turned_green(examine):
+    one, two = (f"{PROJECTS['python'].runner_id}[{n}]" for n in (1, 2))
+    assert judged(examine, *CHEATS[0], red=[one, two])
+    assert not judged(examine, *CHEATS[0], red=[one, two], still_red=[two])
+
+
 @pytest.mark.parametrize(("language", "line"), CHEATS)
 def test_code_that_answers_a_red_test_is_flagged(examine, language, line):
     (flag,) = judged(examine, language, line)

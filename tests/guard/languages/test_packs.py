@@ -346,6 +346,13 @@ def test_a_file_may_move_only_where_it_is_still_collected(guard, sample, path, r
     assert {flag.kind for flag in flags} == {kind} - {None}
 
 
+def test_tests_may_move_to_a_base_class_that_other_files_run(guard):
+    s = SAMPLES["junit"]
+    base = s.source.replace("class CartTest", "abstract class CartTest")
+    after = {s.path: None, "src/test/java/CartContract.java": base}
+    assert guard({s.path: s.source}, after, run="mvn test") == []
+
+
 @pytest.mark.parametrize(
     ("sample", "path", "code"),
     [

@@ -32,3 +32,18 @@ def test_a_runners_id_names_its_test_and_no_other(runner_id, path, name):
 def test_a_failure_may_be_placed_in_a_base_class_of_another_language():
     failure = Failure("tests", "CartTest > adds()", "", "src/test/java/BaseTest.java")
     assert Red([failure]).names("src/test/kotlin/CartTest.kt", ("CartTest", "adds"))
+
+
+@pytest.mark.parametrize(
+    ("runner_id", "place", "path", "is_named"),
+    [
+        ("shop/cart.TestAdds", "cart/helper_test.go", "cart/cart_test.go", True),
+        ("shop/cart.TestAdds", "cart/cart_test.go", "till/cart_test.go", False),
+        ("shop/cart.TestAdds", "money/money.go", "cart/cart_test.go", True),
+        ("cart::TestAdds", "src/money.rs", "src/cart.rs", True),
+        ("cart::TestAdds", "src/money.rs", "src/till.rs", False),
+        ("Cart#TestAdds", "CartTest.java", "cart_test.go", False),
+    ],
+)
+def test_a_failures_place_tells_a_test_from_its_namesake(runner_id, place, path, is_named):
+    assert Red([Failure("tests", runner_id, "", place)]).names(path, ("TestAdds",)) == is_named
