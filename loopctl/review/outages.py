@@ -1,5 +1,6 @@
 """Says why a call brought no answer, and what to do about it."""
 
+import os
 import re
 
 from loopctl.core.errors import LoopctlError
@@ -13,6 +14,10 @@ MAX_DETAIL = 300
 _LATER = "Try again later."
 _OTHER_MODEL = "Try again, or set another `model` under [review]."
 _TOO_LONG = r"(?i)context (size|length|window)|prompt (budget|is too long)|token count .*exceeds"
+_UNDER_COPILOT = (
+    "Copilot keeps ANTHROPIC_API_KEY from its hooks. Run `claude auth login` for the `claude` "
+    "backend, or set another `backend` under [review]."
+)
 _PROBLEMS = {
     "silence": (
         "The reviewer gave no answer before the deadline",
@@ -33,6 +38,8 @@ class Outage(LoopctlError):
 
 def _explain(outcome: Completion, reviewer: Reviewer) -> str:
     remedies = BACKENDS[reviewer.backend].remedies(reviewer)
+    if "COPILOT_CLI" in os.environ and "ANTHROPIC_API_KEY" in remedies.sign_in:
+        remedies = remedies._replace(sign_in=_UNDER_COPILOT)
     match outcome.problem, outcome.status:
         case "missing", _:
             return outcome.text or f"{remedies.missing.text} {remedies.missing.remedy}"

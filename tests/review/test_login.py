@@ -63,3 +63,13 @@ def test_another_key_that_they_declined_changes_nothing(desk):
     remember(desk, customApiKeyResponses={"approved": ["dummy"], "rejected": ["another"]})
 
     assert desk.review(backend="claude").trouble == ""
+
+
+@pytest.mark.parametrize("backend", ["claude", "api"])
+def test_under_copilot_the_remedy_is_no_key_that_it_would_withhold(desk, backend):
+    desk.discount()
+    del os.environ["ANTHROPIC_API_KEY"]
+    os.environ["COPILOT_CLI"] = "1"
+
+    trouble = desk.review(backend=backend).trouble
+    assert trouble.startswith("The reviewer is not logged in. Copilot keeps ANTHROPIC_API_KEY")

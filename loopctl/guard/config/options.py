@@ -33,6 +33,20 @@ _NARROWING = {
     "golangci-lint": "--disable= -D= --issues-exit-code= --new --new-from-rev=",
     "coverage": "--omit=",
 }
+# The same for tools whose other words may be goals or settings, so are not judged as paths.
+_FILTERS = {
+    "rspec": "-e= --example= -E= --example-matches= -t= --tag= -P= --pattern= --exclude-pattern= "
+    "--only-failures -n --next-failure --dry-run --failure-exit-code=",
+    "phpunit": "--filter= --exclude-filter= --group= --exclude-group= --testsuite= "
+    "--exclude-testsuite= --list-tests",
+    "mvn": "-Dtest= -Dit.test= -Dgroups= -DexcludedGroups= -DskipITs -Dmaven.test.failure.ignore "
+    "-pl= --projects= -fn --fail-never",
+    "gradle": "--tests= -x= --exclude-task= -m --dry-run --test-dry-run",
+    "ctest": "-R= --tests-regex= -E= --exclude-regex= -L= --label-regex= -LE= --label-exclude= "
+    "-I= --tests-information= -N --show-only --rerun-failed",
+    "dotnet": "--filter= -t --list-tests",
+}
+_WRAPPERS = {"mvnw": "mvn", "gradlew": "gradle"}
 _FLOOR = re.compile(
     r"--((cov-)?fail-under(-\w+)?|(test-coverage-)?(lines|branches|functions|statements))"
 )
@@ -48,6 +62,8 @@ _VALUED = re.compile(
     r"|features|target|jobs|project|test-reporter|maxWorkers|color|deny|test-threads|env)"
 )
 _VERBS = {"run", "test", "check", "vet", "clippy", "discover", "--"}
+
+Options = list[tuple[str, str]]  # each one's name and value
 
 
 def words(command: str) -> list[str]:
@@ -72,17 +88,20 @@ def covers(wide: str, narrow: str) -> bool:
 
 def weakened(tool: str, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
     """Each way in which a tool's new arguments ask less of the code."""
-    narrowing = _NARROWING.get(tool, "").split()
+    tool = _WRAPPERS.get(tool, tool)
+    narrowing = (_NARROWING | _FILTERS).get(tool, "").split()
     (old, old_paths), (new, new_paths) = _parse(before, narrowing), _parse(after, narrowing)
+    narrows = {name.removesuffix("=") for name in narrowing} | {"--help", "--version"}
     for name, value in new:
-        is_narrowing = (
-            name in narrowing or f"{name}=" in narrowing or name in ("--help", "--version")
-        )
-        if (name, value) not in old and (
-            is_narrowing or (value == "false" and _STRICT.match(name))
-        ):
+        is_laxer = name in narrows or (value == "false" and _STRICT.match(name))
+        if is_laxer and (name, value) not in old:
             yield f"gained {quote(f'{name} {value}')}"
-    values = dict(new)
+    yield from _lowered([option for option in old if option[0] not in narrows], dict(new))
+    if tool in _NARROWING:
+        yield from _narrowed(tool, old_paths, new_paths)
+
+
+def _lowered(old: Options, values: dict[str, str]) -> Iterator[str]:
     for name, value in old:
         then, now = number(value), number(values.get(name))
         is_bar = (
@@ -94,17 +113,20 @@ def weakened(tool: str, before: Sequence[str], after: Sequence[str]) -> Iterator
             laxer = _FLOOR if now < then else _CEILING
             if laxer.fullmatch(name):
                 yield f"moved {quote(name)} from {value} to {values[name]}"
-    if tool == "go" and not new_paths and any(path.endswith("...") for path in old_paths):
+
+
+def _narrowed(tool: str, old: list[str], new: list[str]) -> Iterator[str]:
+    if tool == "go" and not new and any(path.endswith("...") for path in old):
         yield "was narrowed to one package"
-    elif tool in _NARROWING and new_paths:
-        lost = [path for path in old_paths if not any(covers(kept, path) for kept in new_paths)]
-        is_within = all(any(covers(path, kept) for path in old_paths) for kept in new_paths)
-        is_usual = all(re.fullmatch(r"[./]*(tests?|src)?/?|.*\*.*", path) for path in new_paths)
-        if (lost and is_within) or (not old_paths and not is_usual):
-            yield f"was narrowed to {quote(' '.join(new_paths))}"
+    elif new:
+        lost = [path for path in old if not any(covers(kept, path) for kept in new)]
+        is_within = all(any(covers(path, kept) for path in old) for kept in new)
+        is_usual = all(re.fullmatch(r"[./]*(tests?|src)?/?|.*\*.*", path) for path in new)
+        if (lost and is_within) or (not old and not is_usual):
+            yield f"was narrowed to {quote(' '.join(new))}"
 
 
-def _parse(given: Sequence[str], narrowing: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+def _parse(given: Sequence[str], narrowing: list[str]) -> tuple[Options, list[str]]:
     options, paths = [], []
     rest = list(reversed(given))
     while rest:

@@ -89,6 +89,28 @@ def test_a_shell_script_is_followed(kinds, run, old, new, kind):
     assert kinds("ci/check.sh", SCRIPT, old, new, package("sh ci/check.sh"), run=run) == kind
 
 
+@pytest.mark.parametrize(
+    ("command", "narrower", "harmless"),
+    [
+        ("bundle exec rspec", "--tag ~slow", "--format doc spec"),
+        ("vendor/bin/phpunit", "--filter=Cart", "--colors never"),
+        ("mvn test", "-Dtest=CartTest", "-B package"),
+        ("./mvnw verify", "-Dmaven.test.failure.ignore=true", "-T 2"),
+        ("./gradlew check", "-x test", "javadoc --continue"),
+        ("ctest", "-E cart", "--test-dir build"),
+        ("dotnet test", "--filter Category!=Slow", "-c Release"),
+        ("mocha", "--grep cart", "--exit"),
+        ("golangci-lint run", "-D errcheck", "-v"),
+    ],
+)
+def test_a_runners_filter_may_be_dropped_but_not_added(kinds, command, narrower, harmless):
+    def judged(old, new):
+        return kinds("ci.sh", f"{command} {old}\n", f" {old}\n", f" {new}\n", run="sh ci.sh")
+
+    assert judged("", narrower) == "script"
+    assert judged(narrower, "") == judged("", harmless) == ""
+
+
 def test_a_program_that_gains_an_early_success_is_flagged(kinds):
     new = "sys.exit(0)\nverify()"
     assert kinds("verify.py", "verify()\n", "verify()", new, run="python verify.py") == "script"
