@@ -193,6 +193,14 @@ def test_the_runners_totals_may_fall_only_for_a_reason(change, after, message):
     assert [flag.message for flag in flags] == ([message] if message else [])
 
 
+@pytest.mark.parametrize(("ran", "flagged"), [(9, False), (8, True)])
+def test_each_row_that_left_a_table_explains_one_test_fewer(ran, flagged):
+    table = '@pytest.mark.parametrize("n", [{}])\ndef test_odd(n):\n    assert odd(n)\n'
+    change = FileChange(PATH, table.format("1, 3, 3"), table.format("1, 3"))
+    flags = count_flags(Check("tests", "pytest"), Counts(10, 0), Counts(ran, 0), [change])
+    assert bool(flags) == flagged
+
+
 def test_only_files_that_hold_tests_shape_them():
     assert shapes_tests(FileChange(PATH, ONE, TWO))
     assert shapes_tests(FileChange("src/lib.rs", "", "#[test] fn a() {}"))
