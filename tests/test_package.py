@@ -1,9 +1,11 @@
 """What a user gets."""
 
 import json
+import re
 import sys
 import sysconfig
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 from loopctl.hosts import entries
@@ -46,3 +48,10 @@ def test_the_plugins_deadline_is_the_shipped_timeout():
     assert [hook["timeout"] for event, hook in entries.ours(hooks) if event == "Stop"] == [
         settings.PLUGIN_TIMEOUT
     ]
+
+
+def test_no_two_types_share_a_name():
+    sources = "\n".join(path.read_text() for path in (ROOT / "loopctl").rglob("*.py"))
+    names = Counter(map("".join, re.findall(r"(?m)^class (\w+)|^([A-Z][a-z]\w+) = ", sources)))
+    # `loopctl.testing` was released with these two.
+    assert {name for name, count in names.items() if count > 1} == {"Answer", "Turn"}

@@ -15,8 +15,8 @@ from loopctl.checks.select import Files
 from loopctl.core.policy import Check
 from loopctl.guard.languages.settings_files import entries, read_settings
 from loopctl.shell import disk
+from loopctl.shell.names import Read
 from loopctl.shell.steps import Step, steps
-from loopctl.shell.taskfiles import Read
 from loopctl.workspace import trees
 
 

@@ -39,7 +39,7 @@ BaseOption = Annotated[
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
-Outputs = Sequence[tuple[Format, Path]]
+OutputFiles = Sequence[tuple[Format, Path]]
 
 
 def by_agent() -> bool:
@@ -64,7 +64,7 @@ def say(text: str) -> None:
     typer.echo(plain(text))
 
 
-def outputs(given: Sequence[str] | None) -> Outputs:
+def outputs(given: Sequence[str] | None) -> OutputFiles:
     """Checked before any work, so that a typo costs no run."""
     pairs = [item.partition("=")[::2] for item in given or ()]
     for name, path in pairs:
@@ -77,7 +77,10 @@ def outputs(given: Sequence[str] | None) -> Outputs:
 
 
 def finish(
-    report: Report, format: Format, files: Outputs = (), extra: Mapping[str, object] | None = None
+    report: Report,
+    format: Format,
+    files: OutputFiles = (),
+    extra: Mapping[str, object] | None = None,
 ) -> NoReturn:
     """Prints the report and exits with its verdict."""
     for other, path in files:

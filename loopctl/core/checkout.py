@@ -219,10 +219,10 @@ class Checkout(NamedTuple):
         return self._replace(base=tree, previous_base=previous, **fresh)
 
 
-Role = Literal["is a term", "resets with the base", "holds a tree"]
+FieldRole = Literal["is a term", "resets with the base", "holds a tree"]
 
 # Every field of `Checkout`. A test fails for one that is missing here.
-ROLES: dict[str, tuple[Role, ...]] = {
+ROLES: dict[str, tuple[FieldRole, ...]] = {
     "base": ("holds a tree",),
     "seen": ("holds a tree",),
     "policy": ("is a term",),
@@ -260,5 +260,5 @@ def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
     return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
 
 
-def _fields_that(role: Role) -> list[str]:
+def _fields_that(role: FieldRole) -> list[str]:
     return [field for field, roles in ROLES.items() if role in roles]

@@ -18,7 +18,7 @@ from loopctl.workspace.trees import NOT_STORED, Entry
 
 MAX_GUARDED_BYTES = 4 * 2**20
 
-Calls = Callable[[], Sequence[Call] | None]
+AgentCalls = Callable[[], Sequence[Call] | None]
 
 
 def examine(
@@ -28,7 +28,7 @@ def examine(
     policy: Policy,
     memory: Memory,
     results: Sequence[Result],
-    calls: Calls | None = None,
+    calls: AgentCalls | None = None,
 ) -> Guarded:
     """Every flag that a person has not accepted, and what the changed tests leave a pass to show.
 
@@ -47,7 +47,7 @@ def _guard(
     policy: Policy,
     memory: Memory,
     results: Sequence[Result],
-    calls: Calls | None,
+    calls: AgentCalls | None,
 ) -> Guarded:
     failing = _not_green(memory.reds(), results)
     cheated = guard.tests_behind(memory.report.flags if memory.report else ())
@@ -76,7 +76,7 @@ def _not_green(reported: Sequence[Failure], results: Sequence[Result]) -> list[F
     return [*earlier, *(failure for result in results for failure in result.failures)]
 
 
-def _failed_for_agent(files: Files, calls: Calls | None) -> list[Failure]:
+def _failed_for_agent(files: Files, calls: AgentCalls | None) -> list[Failure]:
     """The tests that failed when the agent ran them itself."""
     outputs = {call.output for call in (calls and calls()) or () if call.output}
     if not outputs:

@@ -37,14 +37,14 @@ class GitCommit(BaseModel):
     committer: Signature | None = None
 
 
-class Account(BaseModel):
+class Person(BaseModel):
     login: str = ""  # GitHub gives null or {} for an address that belongs to no account
 
 
 class PullCommit(BaseModel):
     sha: str
-    author: Account | None = None
-    committer: Account | None = None
+    author: Person | None = None
+    committer: Person | None = None
     commit: GitCommit = GitCommit()
 
 

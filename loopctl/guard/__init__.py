@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from loopctl.core.evidence import Caveat, Counts, Failure, Flag
 from loopctl.core.policy import Check
 from loopctl.guard import roles
-from loopctl.guard.change import WAS_FAILING, FileChange, Read, Sides
+from loopctl.guard.change import WAS_FAILING, FileChange, Sides
 from loopctl.guard.cheats import files
+from loopctl.shell.names import Read
 
 if TYPE_CHECKING:
     from loopctl.guard.cheats.new_tests import NewTests

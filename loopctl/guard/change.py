@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from loopctl.shell.names import Read
+
 WAS_FAILING = " was failing, and then "  # follows a test's title in a flag
 
-Read = Callable[[str], str | None]
 # The files that hold one of some words, and fit one of some globs.
 Search = Callable[[Sequence[str], Sequence[str]], Sequence[str]]
 

@@ -57,7 +57,7 @@ LANGUAGES = {
     "cpp": LanguageFiles(
         {"c cc cpp cxx h hh hpp hxx": "cpp"},
         rf"{_USUAL}|unittests?[./]",
-        ("\nTEST(", "\nTEST_F(", "\nTEST_P(", "\nTEST_CASE", "\nSCENARIO(", "\nBOOST_AUTO_TEST"),
+        ("\nTEST(", "\nTEST_F(", "\nTEST_P(", "\nTEST_CASE", "\nSCENARIO("),
     ),
 }
 

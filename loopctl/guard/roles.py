@@ -69,6 +69,10 @@ def named_as_test(path: str) -> bool:
     return bool(re.search(NAMED_AS_TEST, name(path)))
 
 
+def has_test_path(path: str) -> bool:
+    return named_as_test(path) or in_test_directory(path)
+
+
 def is_test_code(change: FileChange) -> bool:
     """Whether either side may hold tests, their helpers or their set-up."""
     files = LANGUAGES.get(language(change.path) or "")

@@ -44,7 +44,7 @@ def _file(host: Host, scope: Scope, data: bytes, repo: Repo, start: str) -> Iter
         if not is_whole:
             return
     if projects.is_trusted(repo) or (scope == "project" and _commands(found) <= _commands(shipped)):
-        yield drill.fire(host, drill.Subject(name, content, reinstall), start, environment())
+        yield drill.fire(host, drill.EntriesFile(name, content, reinstall), start, environment())
     else:
         why = "runs nothing" if scope == "user" else "has its own command, which is not tried"
         remedy = f"Read {POLICY_FILE} and {name}, then run `loopctl accept`."

@@ -24,7 +24,7 @@ TIMEOUT = 60
 _BREAKAGE = "loopctl-doctor-broke-this"
 
 
-class Subject(NamedTuple):
+class EntriesFile(NamedTuple):
     """A file of entries."""
 
     name: str
@@ -32,7 +32,7 @@ class Subject(NamedTuple):
     reinstall: str  # how to get sound ones back
 
 
-def fire(host: Host, subject: Subject, start: str, env: dict[str, str]) -> Note:
+def fire(host: Host, subject: EntriesFile, start: str, env: dict[str, str]) -> Note:
     """The commands run in `start`, where their paths hold. Only the events name the scratch."""
     hooks = {host.events.get(name): (name, hook) for name, hook in entries.ours(subject.content)}
     with tempfile.TemporaryDirectory(prefix="loopctl-doctor-", ignore_cleanup_errors=True) as path:
@@ -81,7 +81,7 @@ def _run(
 
 
 def _judge(
-    host: Host, subject: Subject, done: subprocess.CompletedProcess[str], env: dict[str, str]
+    host: Host, subject: EntriesFile, done: subprocess.CompletedProcess[str], env: dict[str, str]
 ) -> Note:
     answer, asides = {}, host.asides(Answer(notice="any"))
     with suppress(ValueError, TypeError):
@@ -111,5 +111,5 @@ def _personal(host: Host) -> str:
     return " --scope local" if "local" in host.files else f" --host {host.name} --scope user"
 
 
-def _failed(subject: Subject, cause: str) -> Note:
+def _failed(subject: EntriesFile, cause: str) -> Note:
     return fault(f"The hook in {subject.name} {cause}.", subject.reinstall)

@@ -15,7 +15,7 @@ MAX_QUOTE = 300
 MAX_TEXT = 2000
 
 
-class Place(NamedTuple):
+class Anchor(NamedTuple):
     path: str
     side: DiffSide
     line: Line
@@ -49,7 +49,7 @@ def anchor(
     return kept, discarded
 
 
-def placed(finding: Finding, place: Place) -> Finding:
+def placed(finding: Finding, place: Anchor) -> Finding:
     """The quote becomes the file's own line, so that a repeat has the same key."""
     return finding._replace(
         path=place.path, quote=place.quote, line=place.line.number, side=place.side
@@ -69,7 +69,7 @@ def sections_of(path: str | None, sections: Sequence[Section]) -> list[Section]:
     return spelled or [s for s in sections if path in _names(s.file, "a/", "b/", "./")]
 
 
-def locate(quote: str, sections: Sequence[Section]) -> Place | None:
+def locate(quote: str, sections: Sequence[Section]) -> Anchor | None:
     """The best place for a quote: a whole line before a fragment, a changed one before context."""
     rows = [row for row in quote.split("\n") if row.strip()]
     unmarked = [row[1:] if row[0] in "+-" else row for row in rows]
@@ -115,7 +115,7 @@ def _names(file: File, *prefixes: str) -> set[str]:
     return {name for path in paths for name in (path, label(path), label(path).strip('"'))}
 
 
-def _matches(wanted: list[str], sections: Sequence[Section]) -> Iterator[tuple[bool, Place]]:
+def _matches(wanted: list[str], sections: Sequence[Section]) -> Iterator[tuple[bool, Anchor]]:
     """Each run of lines that holds the quote's lines in order, and whether it is exactly those."""
     if not wanted:
         return
@@ -132,7 +132,7 @@ def _matches(wanted: list[str], sections: Sequence[Section]) -> Iterator[tuple[b
             if (exact or fragments_count) and (line.changed or side == "new"):
                 long = len(texts[start + offset]) > MAX_QUOTE
                 quote = wanted[offset][:MAX_QUOTE] if long else line.text.strip("\ufeff \t\r")
-                yield exact, Place(path, side, line, quote)
+                yield exact, Anchor(path, side, line, quote)
 
 
 def _runs(sections: Sequence[Section]) -> Iterator[tuple[str, DiffSide, list[Line]]]:

@@ -15,7 +15,7 @@ from loopctl.core.policy import Reviewer
 from loopctl.review import prompts
 from loopctl.review.answers import ExcuseList, Findings, Rulings, Structured, explain, json_in
 from loopctl.review.backends import BACKENDS
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.protocol import Completion, Question
 from loopctl.review.cache import Cache
 from loopctl.review.outages import Outage
 
@@ -73,7 +73,7 @@ class Asker:
     def _call(self, system: str, prompt: str, schema: dict[str, Any]) -> Completion:
         if self._left() <= 0:
             return Completion("", "silence")
-        call = Call(self._reviewer, self._project, system, prompt, schema, self._left)
+        call = Question(self._reviewer, self._project, system, prompt, schema, self._left)
         started = time.monotonic()
         outcome = BACKENDS[self._reviewer.backend].ask(call)
         if not outcome.usage:

@@ -2,8 +2,8 @@
 
 import os
 
+from loopctl.shell.names import Read
 from loopctl.shell.syntax import MAX_LENGTH
-from loopctl.shell.taskfiles import Read
 
 
 def reader(root: str | os.PathLike[str]) -> Read:

@@ -75,7 +75,7 @@ HIDE_EXIT_127 = frozenset(
 )
 
 
-class Launch(NamedTuple):
+class Launched(NamedTuple):
     name: str
     transparent: bool
     start: int  # where the launcher's own words start
@@ -93,7 +93,7 @@ def past_assignments(words: Sequence[str], at: int = 0) -> int:
     return at
 
 
-def launches(words: Sequence[str]) -> Iterator[Launch]:
+def launches(words: Sequence[str]) -> Iterator[Launched]:
     """The launchers at the start of a command, outermost first."""
     at = past_assignments(words)
     while at < len(words) and (launch := _launch(words, at)):
@@ -101,7 +101,7 @@ def launches(words: Sequence[str]) -> Iterator[Launch]:
         at = launch.end
 
 
-def _launch(words: Sequence[str], start: int) -> Launch | None:
+def _launch(words: Sequence[str], start: int) -> Launched | None:
     program = re.sub(r"^(?:python|pypy)[\d.]*$", "python", program_name(words[start]))
     with_verb = " ".join([program, *words[start + 1 : start + 2]])
     name = with_verb if with_verb in _LAUNCHERS else program
@@ -113,4 +113,4 @@ def _launch(words: Sequence[str], start: int) -> Launch | None:
             return None
         at += 2 if words[at] in launcher.valued.split() else 1
     at = past_assignments(words, at + launcher.operands)
-    return Launch(name, launcher.transparent, start, at) if at < len(words) else None
+    return Launched(name, launcher.transparent, start, at) if at < len(words) else None

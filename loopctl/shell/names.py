@@ -1,4 +1,8 @@
-"""The names of the files that hold a project's tasks."""
+"""The names of the files that hold a project's tasks, and the way to read them."""
+
+from collections.abc import Callable
+
+Read = Callable[[str], str | None]  # a file's text, by its path from the root
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", ".justfile")

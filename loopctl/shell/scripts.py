@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from loopctl.shell import taskfiles
-from loopctl.shell.taskfiles import Read, TaskFile, join, load, table
+from loopctl.shell.names import Read
+from loopctl.shell.taskfiles import TaskFile, join, load, table
 from loopctl.shell.tools import identify
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
@@ -30,7 +31,7 @@ class Script(NamedTuple):
     certain: bool = True
 
 
-class Project(NamedTuple):
+class Sources(NamedTuple):
     read: Read
     packages: Sequence[str] = ()  # the folders of a workspace, where the caller knows them
 
@@ -45,7 +46,7 @@ class _Request(NamedTuple):
     rest: list[str]  # after `--`
 
 
-def started_by(words: Sequence[str], stdin: str, cwd: str, project: Project) -> list[Script]:
+def started_by(words: Sequence[str], stdin: str, cwd: str, project: Sources) -> list[Script]:
     """`words` start at the program. Nothing, if it starts no script or that cannot be found."""
     program, arguments = words[0].rpartition("/")[2], list(words[1:])
     if program in _SHELLS:
@@ -81,7 +82,7 @@ def _file(name: str, cwd: str, read: Read, options: str = "") -> list[Script]:
     return [Script(text, cwd, path, options=f"{shebang} {options}")]
 
 
-def _tasks(program: str, arguments: list[str], cwd: str, project: Project) -> Iterator[Script]:
+def _tasks(program: str, arguments: list[str], cwd: str, project: Sources) -> Iterator[Script]:
     read = project.read
     if program in ("npm", "pnpm", "yarn", "bun") or [program, *arguments[:1]] == ["node", "--run"]:
         yield from _package_script(program, arguments, cwd, project)
@@ -133,7 +134,7 @@ def _run(
         name, is_ready = waiting.pop()
         if is_ready:
             task = file.tasks[name]
-            for line in task.lines or [taskfiles.Line("")]:
+            for line in task.lines or [taskfiles.RecipeLine("")]:
                 text = " ".join(
                     [line.text, *map(shlex.quote, extra if line.takes_arguments else ())]
                 )
@@ -168,7 +169,7 @@ def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
 
 
 def _package_script(
-    manager: str, arguments: list[str], cwd: str, project: Project
+    manager: str, arguments: list[str], cwd: str, project: Sources
 ) -> Iterator[Script]:
     arguments = _as_for_npm(manager, arguments)
     request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
@@ -212,7 +213,7 @@ def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Sc
             yield Script(word, request.cwd, certain=False)
 
 
-def _packages(request: _Request, project: Project) -> list[str]:
+def _packages(request: _Request, project: Sources) -> list[str]:
     """The folders that a workspace command is for. If it cannot be told which, all of them."""
     others = [folder for folder in project.packages if folder != request.cwd]
     for wanted in request.values.values():

@@ -5,9 +5,9 @@ import configparser
 import re
 import shlex
 
+from loopctl.shell.names import Read
 from loopctl.shell.taskfiles import (
-    Line,
-    Read,
+    RecipeLine,
     Task,
     TaskFile,
     first_file,
@@ -82,7 +82,7 @@ def _tox_words(command: object) -> str:
     return " ".join(word if "{" in word else shlex.quote(word) for word in words)
 
 
-def _tox_line(line: str) -> Line:
+def _tox_line(line: str) -> RecipeLine:
     line = re.sub(r"^[\w!{},.-]+: +", "", line.strip())  # only for some environments
     line = re.sub(r"\{(?:posargs:?([^{}]*)|tty:[^{}]*)\}", lambda use: use[1] or "", line)
     line = re.sub(r"\{(?:env_?python|base_?python)\}", "python", line)
@@ -112,11 +112,11 @@ def nox(read: Read, folder: str) -> TaskFile:
     return TaskFile(path, tasks, re.findall(r"[\w.-]+", wanted[1]) if wanted else list(tasks))
 
 
-def _nox_lines(function: ast.FunctionDef) -> list[Line]:
+def _nox_lines(function: ast.FunctionDef) -> list[RecipeLine]:
     calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
     runs = [call for call in calls if ast.unparse(call.func).endswith("session.run")]
     runs.sort(key=lambda call: call.lineno)
-    return [Line(" ".join(map(_nox_word, call.args))) for call in runs]
+    return [RecipeLine(" ".join(map(_nox_word, call.args))) for call in runs]
 
 
 def _nox_word(argument: ast.expr) -> str:
@@ -131,10 +131,10 @@ def rake(read: Read, folder: str) -> TaskFile:
     tasks = {}
     for kind, usual_name, program in _RAKE_TASKS:
         for name in re.findall(rf"{kind}\.new[( ]*:?['\"]?((?!do\b)\w*)", text):
-            tasks[name or usual_name] = Task([], [Line(program)])
+            tasks[name or usual_name] = Task([], [RecipeLine(program)])
     for _, name, needs, body in _RAKE_TASK.findall(text):
         lines = [f"rake {need}" for need in re.findall(r"(?<![%\w])\w[\w:]*", needs)]
         lines += [re.sub(r"#\{.*?\}", "${unknown}", c) for _, c in _RAKE_SHELL.findall(body)]
         if lines and not (name == "test" and "TestTask" in text):
-            tasks[name] = Task([], list(map(Line, lines)))
+            tasks[name] = Task([], list(map(RecipeLine, lines)))
     return TaskFile(path, tasks, ["default"])

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from loopctl.shell import flow, launchers, scripts, tools
 from loopctl.shell.flow import Command, Place
-from loopctl.shell.scripts import Project, Script
-from loopctl.shell.taskfiles import Read, join
+from loopctl.shell.names import Read
+from loopctl.shell.scripts import Script, Sources
+from loopctl.shell.taskfiles import join
 from loopctl.shell.tools import Tool
 
 _DEEPEST = 8  # scripts within each other
@@ -49,7 +50,7 @@ class Step(NamedTuple):
         return self.command.place
 
     @property
-    def job(self) -> tools.Job | None:
+    def job(self) -> tools.Purpose | None:
         return self.tool.job if self.tool else None
 
     @property
@@ -72,7 +73,7 @@ def walk(
     command: str, cwd: str = ".", read: Read = lambda _: None, packages: Sequence[str] = ()
 ) -> list[Step]:
     """Those steps, and before them the ones that start them."""
-    return list(_Follower(Project(read, packages)).follow(Script(command, cwd), None))
+    return list(_Follower(Sources(read, packages)).follow(Script(command, cwd), None))
 
 
 def split(command: str) -> list[Step] | None:
@@ -89,7 +90,7 @@ def piped_test(found: Sequence[Step]) -> Step | None:
 
 
 class _Follower:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Sources) -> None:
         self._project = project
         self._allowance = _MOST_SCRIPTS
 

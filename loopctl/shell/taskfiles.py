@@ -3,19 +3,17 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES
-
-Read = Callable[[str], str | None]  # a file's text, by its path from the root
+from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
 
 _MAKE_VARIABLE = re.compile(r"(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?([^=;]*)(?:;(.*))?")
 _JUST_RECIPE = re.compile(r"@?([\w-]+)((?: +[^:]*)?):(?!=)(.*)")
 
 
-class Line(NamedTuple):
+class RecipeLine(NamedTuple):
     """Text that one shell is given."""
 
     text: str
@@ -25,7 +23,7 @@ class Line(NamedTuple):
 
 class Task(NamedTuple):
     needs: list[str]
-    lines: list[Line]
+    lines: list[RecipeLine]
     folder: str = "."
 
 
@@ -85,10 +83,10 @@ def _load_yaml(text: str) -> object:
         return None
 
 
-def recipe_line(text: str) -> Line:
+def recipe_line(text: str) -> RecipeLine:
     command = text.lstrip(" \t@+-")
     is_ignored = "-" in text.removesuffix(command)
-    return Line(command, "has its failure ignored by a leading `-`" if is_ignored else "")
+    return RecipeLine(command, "has its failure ignored by a leading `-`" if is_ignored else "")
 
 
 def package_json(read: Read, folder: str) -> TaskFile:
@@ -97,7 +95,7 @@ def package_json(read: Read, folder: str) -> TaskFile:
     tasks = {}
     for name in scripts:
         hooks = (each for each in (f"pre{name}", name, f"post{name}") if each in scripts)
-        tasks[name] = Task([], [Line(scripts[each], "", each == name) for each in hooks])
+        tasks[name] = Task([], [RecipeLine(scripts[each], "", each == name) for each in hooks])
     return TaskFile(path, tasks, [], plain=True)
 
 
@@ -108,7 +106,7 @@ def composer_json(read: Read, folder: str) -> TaskFile:
         lines = [re.sub(r"^@(?=php |composer )", "", str(line)) for line in listed(script)]
         lines = [re.sub("^@", "composer ", line.replace("@putenv", "export")) for line in lines]
         commands = [line for line in lines if "::disableProcessTimeout" not in line]
-        tasks[name] = Task([], [Line(line, takes_arguments=True) for line in commands])
+        tasks[name] = Task([], [RecipeLine(line, takes_arguments=True) for line in commands])
     return TaskFile(path, tasks, [], plain=True)
 
 
@@ -178,7 +176,7 @@ def justfile(read: Read, folder: str) -> TaskFile:
         body = _fill(body, r"\{\{ *(.*?) *\}\}", variables | values).strip()
         lines = [recipe_line(line) for line in body.replace("\\\n", " ").splitlines()]
         needs = re.findall(r"[\w-]+", recipe[3])
-        tasks[recipe[1]] = Task(needs, [Line(body)] if body.startswith("#!") else lines)
+        tasks[recipe[1]] = Task(needs, [RecipeLine(body)] if body.startswith("#!") else lines)
     plain = not re.search(r"(?m)^(?:set|import|mod|alias)\b|^\[|^\S.*:.*(?:&&|\()|#!", text)
     return TaskFile(path, tasks, list(tasks)[:1], plain)
 
@@ -196,7 +194,7 @@ def taskfile(read: Read, folder: str) -> TaskFile:
             line = f"task {command['task']}" if "task" in command else str(command.get("cmd", ""))
             is_ignored = command.get("ignore_error") or settings.get("ignore_error")
             line = _fill(line, r"\{\{ *\.?(.*?) *\}\}", variables | {"CLI_ARGS": ""})
-            lines.append(Line(line, "is under `ignore_error`" if is_ignored else ""))
+            lines.append(RecipeLine(line, "is under `ignore_error`" if is_ignored else ""))
         needs = [str(table(need).get("task", need)) for need in listed(settings.get("deps"))]
         tasks[name] = Task(needs, lines, str(settings.get("dir", ".")))
     return TaskFile(path, tasks, ["default"])

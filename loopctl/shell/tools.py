@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-Job = Literal[
+Purpose = Literal[
     "test",
     "lint",
     "types",
@@ -22,7 +22,7 @@ class Tool(NamedTuple):
     """`when` and `fail_fast` are sought in the arguments, with a space on each side of each."""
 
     name: str  # also that of the reader for its output, if it has one
-    job: Job
+    job: Purpose
     language: str = ""  # of the code that it works on; "" for any
     programs: str = ""  # if not its name
     when: str = ""

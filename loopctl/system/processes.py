@@ -3,7 +3,7 @@
 import os
 import select
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 0.5
 
 
-def output_of(argv: Sequence[str], env: Mapping[str, str]) -> tuple[int, bytes, bytes]:
+def output_of(argv: list[str], env: Mapping[str, str]) -> tuple[int, bytes, bytes]:
     """Its exit code, stdout and stderr, without the cost of importing `subprocess`."""
     (out, to_out), (err, to_err) = os.pipe(), os.pipe()
     streams = [

@@ -4,29 +4,29 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from loopctl.testing.replies import ModelRequest, Stopped, Tool
+from loopctl.testing.replies import ModelRequest, Stopped, ToolUse
 
 Frame = dict[str, Any]
 Frames = Frame | list[Frame]  # a list is sent as a stream
 
 
-class Api(NamedTuple):
+class ModelApi(NamedTuple):
     path: str  # a part of it
     schema: str  # where a request names the schema of its answer
-    shell: Callable[[str], Tool]
-    frames: Callable[[Tool | Stopped, ModelRequest, int, bool], Frames]
+    shell: Callable[[str], ToolUse]
+    frames: Callable[[ToolUse | Stopped, ModelRequest, int, bool], Frames]
 
 
-def _messages(reply: Tool | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
+def _messages(reply: ToolUse | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
     block: Frame
-    if isinstance(reply, Tool):
+    if isinstance(reply, ToolUse):
         block = {"type": "tool_use", "id": f"toolu_{serial}", "name": reply.name, "input": {}}
         whole: Frame = {"input": reply.arguments}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
     else:
         block, whole = {"type": "text", "text": ""}, {"text": reply.text}
         delta = {"type": "text_delta", "text": reply.text}
-    reason = "tool_use" if isinstance(reply, Tool) else reply.reason
+    reason = "tool_use" if isinstance(reply, ToolUse) else reply.reason
     ending = {"stop_reason": reason, "stop_sequence": None}
     usage = {"usage": {"input_tokens": 1000, "output_tokens": 100}}
     message = {"id": f"msg_{serial}", "type": "message", "role": "assistant"} | usage
@@ -43,7 +43,9 @@ def _messages(reply: Tool | Stopped, request: ModelRequest, serial: int, stream:
     ]
 
 
-def _responses(reply: Tool | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
+def _responses(
+    reply: ToolUse | Stopped, request: ModelRequest, serial: int, stream: bool
+) -> Frames:
     item: Frame
     if isinstance(reply, Stopped):
         content = [{"type": "output_text", "text": reply.text}]
@@ -52,7 +54,7 @@ def _responses(reply: Tool | Stopped, request: ModelRequest, serial: int, stream
         item = {"type": "custom_tool_call", "input": reply.arguments["input"]}
     else:
         item = {"type": "function_call", "arguments": json.dumps(reply.arguments)}
-    if isinstance(reply, Tool):
+    if isinstance(reply, ToolUse):
         namespace, _, name = reply.name.rpartition(".")
         item |= {"call_id": f"call_{serial}", "name": name, "namespace": namespace or None}
     usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
@@ -62,9 +64,9 @@ def _responses(reply: Tool | Stopped, request: ModelRequest, serial: int, stream
     ]
 
 
-def _chat(reply: Tool | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
+def _chat(reply: ToolUse | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
     message: Frame = {"role": "assistant"}
-    if isinstance(reply, Tool):
+    if isinstance(reply, ToolUse):
         function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
         call = {"index": 0, "id": f"call_{serial}", "type": "function", "function": function}
         message["tool_calls"], reason = [call], "tool_calls"
@@ -83,9 +85,9 @@ def _chat(reply: Tool | Stopped, request: ModelRequest, serial: int, stream: boo
     return [frame] if stream else frame
 
 
-def _contents(reply: Tool | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
+def _contents(reply: ToolUse | Stopped, request: ModelRequest, serial: int, stream: bool) -> Frames:
     part: Frame
-    if isinstance(reply, Tool):
+    if isinstance(reply, ToolUse):
         part, reason = {"functionCall": {"name": reply.name, "args": reply.arguments}}, "STOP"
     else:
         part = {"text": reply.text}
@@ -98,23 +100,28 @@ def _contents(reply: Tool | Stopped, request: ModelRequest, serial: int, stream:
 
 
 APIS = (
-    Api(
+    ModelApi(
         "/responses",
         "text.format.schema",
-        lambda line: Tool("exec_command", {"cmd": line, "login": False, "yield_time_ms": 30000}),
+        lambda line: ToolUse("exec_command", {"cmd": line, "login": False, "yield_time_ms": 30000}),
         _responses,
     ),
-    Api(
+    ModelApi(
         "/chat/completions",
         "response_format.json_schema.schema",
-        lambda line: Tool("bash", {"command": line, "description": "Run it"}),
+        lambda line: ToolUse("bash", {"command": line, "description": "Run it"}),
         _chat,
     ),
-    Api(
+    ModelApi(
         "enerateContent",
         "generationConfig.responseJsonSchema",
-        lambda line: Tool("run_shell_command", {"command": line}),
+        lambda line: ToolUse("run_shell_command", {"command": line}),
         _contents,
     ),
-    Api("", "output_config.format.schema", lambda line: Tool("Bash", {"command": line}), _messages),
+    ModelApi(
+        "",
+        "output_config.format.schema",
+        lambda line: ToolUse("Bash", {"command": line}),
+        _messages,
+    ),
 )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from loopctl.testing.apis import APIS, Api
+from loopctl.testing.apis import APIS, ModelApi
 from loopctl.testing.replies import (
     Answer,
     HttpError,
@@ -16,7 +16,7 @@ from loopctl.testing.replies import (
     ScriptedReply,
     Silence,
     Stopped,
-    Tool,
+    ToolUse,
     excuses,
     rulings,
 )
@@ -163,14 +163,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _in_terms_of(
-    api: Api, reply: str | Tool | Answer | Stopped, request: ModelRequest
-) -> Tool | Stopped:
+    api: ModelApi, reply: str | ToolUse | Answer | Stopped, request: ModelRequest
+) -> ToolUse | Stopped:
     match reply:
         case Answer(value) if _tool_schema(request):
-            return Tool("StructuredOutput", value)
+            return ToolUse("StructuredOutput", value)
         case Answer(value):
             return Stopped(json.dumps(value), "end_turn")
-        case Tool("Bash", arguments) if list(arguments) == ["command"]:
+        case ToolUse("Bash", arguments) if list(arguments) == ["command"]:
             return api.shell(arguments["command"])
         case str():
             return Stopped(reply, "end_turn")

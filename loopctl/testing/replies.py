@@ -8,7 +8,7 @@ ModelRequest = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolUse:
     name: str
     arguments: dict[str, Any]
 
@@ -40,15 +40,15 @@ class Silence:
     """No answer until the server closes."""
 
 
-ScriptedReply = str | Tool | Answer | Stopped | HttpError | Silence
+ScriptedReply = str | ToolUse | Answer | Stopped | HttpError | Silence
 ScriptStep = ScriptedReply | Callable[[ModelRequest], ScriptedReply]
 
 
-def tool(name: str, /, **arguments: Any) -> Tool:
-    return Tool(name, arguments)
+def tool(name: str, /, **arguments: Any) -> ToolUse:
+    return ToolUse(name, arguments)
 
 
-def bash(command: str) -> Tool:
+def bash(command: str) -> ToolUse:
     return tool("Bash", command=command)
 
 

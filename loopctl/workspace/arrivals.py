@@ -23,7 +23,7 @@ class Patch(NamedTuple):
     paths: Collection[str]
 
 
-class Step(NamedTuple):
+class Applied(NamedTuple):
     """A commit that was merged or picked."""
 
     how: str
@@ -104,12 +104,12 @@ class _Move:
         has_stayed = (self.old, self.seen.branch) == (self.new, self.now.branch)
         return has_stayed or any("abort" in how for _, how in self.actions)
 
-    def _committed_steps(self) -> Iterator[Step]:
+    def _committed_steps(self) -> Iterator[Applied]:
         originals = self._originals()
         for commit in self.own:
             parents = self.arrived[commit]
-            yield from (Step(MERGE, merged, parents[0]) for merged in parents[1:])
-            yield from (Step(PICK, original, commit) for original in originals.get(commit, ()))
+            yield from (Applied(MERGE, merged, parents[0]) for merged in parents[1:])
+            yield from (Applied(PICK, original, commit) for original in originals.get(commit, ()))
 
     def _originals(self) -> dict[str, list[str]]:
         """For each commit that a rebase or a cherry-pick made, the one that it copies."""
@@ -121,11 +121,11 @@ class _Move:
             self.repo, copies, tips, [self.new, self.old] if self.is_rebased else [self.new]
         )
 
-    def _steps_of(self, moment: Moment) -> list[Step]:
+    def _steps_of(self, moment: Moment) -> list[Applied]:
         steps = (step.partition(" ") for step in moment.incoming)
-        return [Step(how, commit, moment.head or "") for how, _, commit in steps]
+        return [Applied(how, commit, moment.head or "") for how, _, commit in steps]
 
-    def _patch_of(self, step: Step) -> Patch:
+    def _patch_of(self, step: Applied) -> Patch:
         if step.how == MERGE:
             return self._patch(history.fork_point(self.repo, step.onto, step.commit), step.commit)
         return self._patch(history.parent(self.repo, step.commit), step.commit)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from loopctl.workspace.index import Outline
+from loopctl.workspace.index import IndexSummary
 from loopctl.workspace.refs import Tips
 from loopctl.workspace.trees import HIDDEN, Entry
 
@@ -33,7 +33,7 @@ class SnapshotCache(NamedTuple):
     listed: int = 0  # when, in nanoseconds; 0 for never
     index_stamp: str = ""
     assumed: tuple[str, ...] = ()  # paths whose edits git has been told not to look for
-    outline: Outline = Outline()
+    outline: IndexSummary = IndexSummary()
     converts: bool = True  # git may convert some tracked file
     filter_rules: str = ""  # changes whenever git's conversions may have
 

@@ -17,7 +17,7 @@ MAX_SNAPSHOT_BYTES = 512 * 2**20  # of uncommitted files; past it the largest ar
 _MAX_LFS_POINTER_BYTES = 1024
 
 
-class Reader:
+class ContentReader:
     """An entry implies the bytes that its file was first found with, or else a checkout's."""
 
     def __init__(self, repo: Repo, first_found: Mapping[str, str], *, copy: bool) -> None:

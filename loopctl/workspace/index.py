@@ -13,7 +13,7 @@ from loopctl.workspace.trees import SUBMODULE
 ATTRIBUTES_FILE = ".gitattributes"
 
 
-class Outline(NamedTuple):
+class IndexSummary(NamedTuple):
     """The little of an index that every snapshot needs, so that most need not list it."""
 
     submodules: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Index:
     def _rows(self) -> dict[str, str]:
         return _by_path(self._records)
 
-    def outline(self) -> tuple[Outline, tuple[str, ...]]:
+    def outline(self) -> tuple[IndexSummary, tuple[str, ...]]:
         """Also the paths whose edits git has been told not to look for."""
         rows = _by_path(
             r for r in self._records if not r.startswith("H 100") or r.endswith(ATTRIBUTES_FILE)
@@ -61,7 +61,7 @@ class Index:
                 assumed.append(path)
         submodules = (path for path, row in rows.items() if row[2:8] == SUBMODULE)
         attribute_files = (path for path in rows if path.endswith(ATTRIBUTES_FILE))
-        outline = Outline(tuple(submodules), tuple(sorted(sparse)), tuple(attribute_files))
+        outline = IndexSummary(tuple(submodules), tuple(sorted(sparse)), tuple(attribute_files))
         return outline, tuple(assumed)
 
     def touched(self, since: int) -> dict[str, FileState]:

@@ -165,9 +165,9 @@ class Snapshots:
         """Also the number of bytes that this put in the store."""
         if len(known) == len(self.files):
             return known, 0
-        from loopctl.workspace.contents import Reader
+        from loopctl.workspace.contents import ContentReader
 
-        reader = Reader(self.repo, self.cache.first_found, copy=copy)
+        reader = ContentReader(self.repo, self.cache.first_found, copy=copy)
         return known | reader.read(self.files, skip=known), reader.copied
 
     def _to_watch(self, read: Mapping[str, Content]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from loopctl.workspace.cache import SnapshotCache
-from loopctl.workspace.index import ATTRIBUTES_FILE, Index, Outline
+from loopctl.workspace.index import ATTRIBUTES_FILE, Index, IndexSummary
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import FileState, Scan, find, stamp_at
 
@@ -68,7 +68,7 @@ def _is_large(repo: Repo) -> bool:
     return os.path.exists(path) and os.path.getsize(path) > LARGE_INDEX_BYTES
 
 
-def _filter_rules(repo: Repo, outline: Outline, found: Scan) -> str:
+def _filter_rules(repo: Repo, outline: IndexSummary, found: Scan) -> str:
     modified = (path for path in found.files if path.endswith(ATTRIBUTES_FILE))
     paths = [repo.path(path) for path in sorted({*outline.attribute_files, *modified})]
     rules = [stamp_at(path) for path in (*paths, f"{repo.common_dir}/info/attributes")]

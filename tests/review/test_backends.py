@@ -13,7 +13,7 @@ from loopctl import review
 from loopctl.core.policy import Reviewer
 from loopctl.review import backends
 from loopctl.review.backends import claude
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.protocol import Completion, Question
 from loopctl.review.outages import Outage
 from loopctl.system import resources
 from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, rulings, tool
@@ -115,7 +115,7 @@ def test_a_call_that_timed_out_has_an_unknown_cost(desk, backend):
     def left():
         return 0 if desk.model.other.requests or desk.model.writer.requests else 60
 
-    call = Call(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
+    call = Question(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
     outcome = backends.BACKENDS[backend].ask(call)
     assert (outcome.problem, outcome.usage.cost_usd) == ("silence", None)
 
@@ -128,7 +128,7 @@ def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk
         return HttpError(429, "rate_limit_error", {"retry-after": "50"})
 
     desk.model.writer.script(limited)
-    call = Call(
+    call = Question(
         Reviewer(), "", "S", "P", {"type": "object"}, lambda: deadline[0] - time.monotonic()
     )
     outcome = claude.BACKEND.ask(call)

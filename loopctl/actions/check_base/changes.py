@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from loopctl.policy_file import globs
 from loopctl.report.formats.words import quoted
 
-Settings = Mapping[str, Any]  # a policy, or one of its tables, with the defaults filled in
+PolicyValues = Mapping[str, Any]  # a policy, or one of its tables, with the defaults filled in
 Loosens = Callable[[Any, Any], bool]  # given a key's old value and its new one, which differ
 
 
-class Change(NamedTuple):
+class PolicyChange(NamedTuple):
     table: str  # such as "checks.tests"
     words: str
     may_loosen: bool
@@ -109,7 +109,7 @@ LOOSENS: Mapping[str, Mapping[str, Loosens]] = {
 }
 
 
-def compare(old: Settings, new: Settings) -> list[Change]:
+def compare(old: PolicyValues, new: PolicyValues) -> list[PolicyChange]:
     found = [
         *_named_tables("checks", old["checks"], new["checks"]),
         *_named_tables("rules", old["rules"], new["rules"]),
@@ -118,11 +118,11 @@ def compare(old: Settings, new: Settings) -> list[Change]:
     ]
     if old["requires"] != new["requires"]:
         words = f"`requires` {_difference(old['requires'], new['requires'])}."
-        found.append(Change("requires", words, may_loosen=False))
+        found.append(PolicyChange("requires", words, may_loosen=False))
     return found
 
 
-def renames(old: Settings, new: Settings) -> dict[str, str]:
+def renames(old: PolicyValues, new: PolicyValues) -> dict[str, str]:
     """By its new name, the old name of each check or rule of which nothing else changed."""
     found: dict[str, str] = {}
     for name in (name for name in new if name not in old):
@@ -132,27 +132,29 @@ def renames(old: Settings, new: Settings) -> dict[str, str]:
     return found
 
 
-def _named_tables(kind: str, old: Settings, new: Settings) -> Iterator[Change]:
+def _named_tables(kind: str, old: PolicyValues, new: PolicyValues) -> Iterator[PolicyChange]:
     renamed = renames(old, new)
     for name in {**old, **new}:
         table = f"{kind}.{name}"
         if name in renamed:
             words = f"{_title(f'{kind}.{renamed[name]}')} is renamed to {_title(table)}."
-            yield Change(table, words, may_loosen=False)
+            yield PolicyChange(table, words, may_loosen=False)
         elif name not in renamed.values():
             yield from _table(kind, table, old.get(name), new.get(name))
 
 
-def _table(kind: str, table: str, old: Settings | None, new: Settings | None) -> Iterator[Change]:
+def _table(
+    kind: str, table: str, old: PolicyValues | None, new: PolicyValues | None
+) -> Iterator[PolicyChange]:
     if old and new:
         for key in (key for key in new if old[key] != new[key]):
             words = f"In {_title(table)}, `{key}` {_difference(old[key], new[key])}."
-            yield Change(table, words, LOOSENS[kind][key](old[key], new[key]))
+            yield PolicyChange(table, words, LOOSENS[kind][key](old[key], new[key]))
     elif old:
-        yield Change(table, f"{_title(table)} is removed.", may_loosen=True)
+        yield PolicyChange(table, f"{_title(table)} is removed.", may_loosen=True)
     elif new:
         command = f", and runs {_shown(new['run'])}" if "run" in new else ""
-        yield Change(table, f"{_title(table)} is new{command}.", may_loosen=False)
+        yield PolicyChange(table, f"{_title(table)} is new{command}.", may_loosen=False)
 
 
 def _difference(old: object, new: object) -> str:

@@ -4,7 +4,7 @@ import tomllib
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from loopctl.actions.check_base.changes import Change, Settings, compare, renames
+from loopctl.actions.check_base.changes import PolicyChange, PolicyValues, compare, renames
 from loopctl.core.errors import UsageError, VersionError
 from loopctl.core.evidence import Failure, Flag, Report, Result
 from loopctl.core.policy import POLICY_FILE, Policy
@@ -17,14 +17,14 @@ from loopctl.workspace.repo import Repo
 
 class Parsed(NamedTuple):
     policy: Policy
-    settings: Settings
+    settings: PolicyValues
     fallback: str = ""  # why it is older than the one that was asked for
 
 
 class Choice(NamedTuple):
     policy: Policy
     notes: tuple[str, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[PolicyChange, ...] = ()
     error: str = ""  # why the branch's own policy does not parse
 
     def added_to(self, report: Report) -> Report:
@@ -68,7 +68,7 @@ def choose(
         return Choice(base.policy, fallback)
     own, by_base = _read(text), (*fallback, "The base's policy judged this change.")
     if own is None:
-        deleted = Change(POLICY_FILE, f"`{POLICY_FILE}` is deleted.", may_loosen=True)
+        deleted = PolicyChange(POLICY_FILE, f"`{POLICY_FILE}` is deleted.", may_loosen=True)
         return Choice(base.policy, by_base, (deleted,))
     if isinstance(own, str):
         return Choice(base.policy, by_base, error=own)
@@ -104,7 +104,7 @@ def _read(text: str | None) -> Parsed | str | None:
         return str(error)
 
 
-def _in_effect(parsed: Parsed, reviewed: bool) -> Settings:
+def _in_effect(parsed: Parsed, reviewed: bool) -> PolicyValues:
     """`--review` runs a reviewer without a [review] table, so a new table can loosen that."""
     if reviewed and not parsed.settings["review"]:
         return {**parsed.settings, "review": ReviewTable().model_dump()}
@@ -119,7 +119,7 @@ def _with_additions(policy: Policy, old: Parsed, new: Parsed) -> Policy:
     return policy._replace(checks=(*policy.checks, *added))
 
 
-def _flags(changes: tuple[Change, ...]) -> list[Flag]:
+def _flags(changes: tuple[PolicyChange, ...]) -> list[Flag]:
     """One for each table."""
     tables = groupby((c for c in changes if c.may_loosen), key=lambda change: change.table)
     messages = (" ".join(change.words for change in group) for _, group in tables)

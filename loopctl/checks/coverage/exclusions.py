@@ -30,10 +30,10 @@ _SPANS = (
     rf"|\A.*?{_SCRIPT_TOOLS}ignore file.*"
 )
 
-Settings = Mapping[str, list[str]]
+CoverageSettings = Mapping[str, list[str]]
 
 
-def settings_for(root: str, path: str) -> tuple[str, Settings]:
+def settings_for(root: str, path: str) -> tuple[str, CoverageSettings]:
     """coverage.py's settings that lie nearest above a Python file, and their directory."""
     folder = path
     while folder and path.endswith(".py"):
@@ -45,14 +45,14 @@ def settings_for(root: str, path: str) -> tuple[str, Settings]:
     return "", {}
 
 
-def _read(file: str, prefix: str) -> Settings:
+def _read(file: str, prefix: str) -> CoverageSettings:
     with open(file, encoding="utf-8-sig") as opened:
         text = opened.read()
     return _parse(text, file.endswith(".toml"), prefix) if not prefix or "coverage" in text else {}
 
 
 @lru_cache(maxsize=16)  # most changed files share their settings
-def _parse(text: str, is_toml: bool, prefix: str) -> Settings:
+def _parse(text: str, is_toml: bool, prefix: str) -> CoverageSettings:
     sections: list[Mapping[str, Any]]
     if is_toml:
         data = tomllib.loads(text)
@@ -71,7 +71,7 @@ def _parse(text: str, is_toml: bool, prefix: str) -> Settings:
     return settings
 
 
-def omits(folder: str, settings: Settings, path: str) -> bool:
+def omits(folder: str, settings: CoverageSettings, path: str) -> bool:
     """Whether these settings, which lie in `folder`, leave the whole file out.
 
     `source` and `include` do not: a list that is out of date would hide new code without a word.
@@ -86,7 +86,7 @@ def omits(folder: str, settings: Settings, path: str) -> bool:
     return any(map(matches, settings.get("omit", ())))
 
 
-def excluded(settings: Settings, text: str, statements: Sequence[Statement]) -> set[int]:
+def excluded(settings: CoverageSettings, text: str, statements: Sequence[Statement]) -> set[int]:
     """The lines that are left out. A mark on a statement's own lines covers all that it holds."""
     marked = set(_marked(settings, text.replace("\r\n", "\n")))
     starts = sorted(each.lines[0] for each in statements if each.lines)
@@ -101,7 +101,7 @@ def excluded(settings: Settings, text: str, statements: Sequence[Statement]) -> 
     return found
 
 
-def _marked(settings: Settings, text: str) -> Iterator[int]:
+def _marked(settings: CoverageSettings, text: str) -> Iterator[int]:
     own = (pattern for key in _PATTERNS for pattern in settings.get(key, ()))
     for pattern in (*_ALWAYS, *own, f"(?s){_SPANS}"):
         with suppress(re.error):

@@ -23,7 +23,7 @@ def language(path: str) -> str | None:
 
 def is_code(path: str) -> bool:
     """False for tests and tools' files. A coverage file may list code in any language."""
-    is_test = roles.named_as_test(path) or roles.in_test_directory(path) or roles.is_fixture(path)
+    is_test = roles.has_test_path(path) or roles.is_fixture(path)
     return not is_test and not re.search(_NOT_THE_PRODUCT, path)
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from loopctl.checks.detect import ci, describe, offers, packages
 from loopctl.checks.detect.choose import Chooser
 from loopctl.checks.detect.describe import Detected
-from loopctl.checks.detect.layout import Files
+from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.templates import focus_for
-from loopctl.shell.taskfiles import Read
+from loopctl.shell.names import Read
 
 __all__ = ["MOST_PACKAGES", "Detected", "Detection", "detect", "focus_for"]
 
@@ -29,7 +29,7 @@ class Detection(NamedTuple):
 
 def detect(paths: Sequence[str], read: Read) -> Detection:
     """`paths` are the repository's files, less those that git ignores."""
-    files = Files(paths, read)
+    files = ProjectFiles(paths, read)
     units = packages.find(files)
     examined = units[:MOST_PACKAGES]
     for folder in {".", *(unit.folder for unit in examined)}:

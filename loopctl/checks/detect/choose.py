@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from loopctl.checks.detect import ci, harm, packages, python, wording, work
-from loopctl.checks.detect.layout import Files, Package, is_aside, upwards
+from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside, upwards
 from loopctl.checks.detect.offers import Offer
 from loopctl.checks.detect.packages import Unit
-from loopctl.checks.detect.work import JOBS, Candidate, Selection
+from loopctl.checks.detect.work import JOBS, Candidate, ChosenWork
 from loopctl.shell.launchers import ASSIGNMENT
 from loopctl.shell.steps import Step, walk
 
@@ -48,8 +48,8 @@ class Branch(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, files: Files, units: list[Unit]) -> None:
-        self.selection = Selection(units)
+    def __init__(self, files: ProjectFiles, units: list[Unit]) -> None:
+        self.selection = ChosenWork(units)
         self.reasons: dict[str, str] = {}  # for each of CI's steps
         self.files, self.units = files, units
         self._workspace = [unit.folder for unit in units if unit.ecosystem.name == "node"]

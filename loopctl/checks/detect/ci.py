@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from posixpath import basename
 from typing import Any
 
-from loopctl.checks.detect.layout import Files
+from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.offers import Offer
 from loopctl.shell.taskfiles import join, listed, table
 
@@ -45,7 +45,7 @@ _GITLAB_KEYWORDS = ("default", "include", "stages", "variables", "workflow")
 _DEEPEST = 5
 
 
-def from_ci(files: Files) -> list[Offer]:
+def from_ci(files: ProjectFiles) -> list[Offer]:
     """The plain runs first."""
     found = list(_gitlab(files))
     for path in sorted(files.find(".github/workflows/*.yml .github/workflows/*.yaml")):
@@ -73,7 +73,7 @@ def _only_releases(name: str) -> bool:
 # GitHub
 
 
-def _workflow(files: Files, path: str) -> Iterator[Offer]:
+def _workflow(files: ProjectFiles, path: str) -> Iterator[Offer]:
     workflow = files.document(path)
     is_regular = _runs_for_changes(workflow.get("on", workflow.get("True")))  # YAML reads `on` so
     for name, job in table(workflow, "jobs").items():
@@ -106,7 +106,7 @@ def _job_objection(name: str, job: dict[str, Any]) -> str:
     return _WINDOWS if _text(job, "runs-on").startswith("windows") else ""
 
 
-def _steps(files: Files, steps: list[Any], depth: int) -> Iterator[dict[str, Any]]:
+def _steps(files: ProjectFiles, steps: list[Any], depth: int) -> Iterator[dict[str, Any]]:
     """With the repository's own actions spelled out."""
     for step in map(table, steps):
         action = _text(step, "uses")
@@ -142,7 +142,7 @@ def _offer(step: dict[str, Any], variables: dict[str, Any]) -> Offer | None:
 # GitLab
 
 
-def _gitlab(files: Files) -> Iterator[Offer]:
+def _gitlab(files: ProjectFiles) -> Iterator[Offer]:
     pipeline = files.document(".gitlab-ci.yml")
     for entry in listed(pipeline.get("include")):
         included = entry if isinstance(entry, str) else _text(table(entry), "local")

@@ -6,7 +6,8 @@ from functools import cache
 from posixpath import dirname
 from typing import Any
 
-from loopctl.shell.taskfiles import Read, join, load, table
+from loopctl.shell.names import Read
+from loopctl.shell.taskfiles import join, load, table
 
 # Folders whose manifests are not the project's own packages.
 _ASIDE = re.compile(
@@ -29,7 +30,7 @@ def upwards(folder: str) -> Iterator[str]:
     yield "."
 
 
-class Files:
+class ProjectFiles:
     """Those that git does not ignore. `read` gives the others too."""
 
     def __init__(self, paths: Sequence[str], read: Read) -> None:
@@ -65,7 +66,7 @@ class Files:
 class Package:
     """A folder with one ecosystem's manifest."""
 
-    def __init__(self, files: Files, folder: str) -> None:
+    def __init__(self, files: ProjectFiles, folder: str) -> None:
         self.files, self.folder = files, folder
         self.inner: list[str] = []  # the folders of that ecosystem's packages within this one
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from loopctl.checks.detect.ecosystems import node_manager
-from loopctl.checks.detect.layout import Files
+from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.packages import Unit
 from loopctl.shell import sessions, taskfiles
 from loopctl.shell.taskfiles import TaskFile, listed, table
@@ -46,7 +46,7 @@ class Offer(NamedTuple):
     is_variant: bool = False  # by the name of its job
 
 
-def from_pre_commit(files: Files) -> Iterator[Offer]:
+def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
     """pre-commit itself is no check: its hooks rewrite files, and it sees none that are new."""
     for repo in listed(files.document(".pre-commit-config.yaml").get("repos")):
         for hook in map(table, listed(table(repo).get("hooks"))):
@@ -60,13 +60,13 @@ def from_pre_commit(files: Files) -> Iterator[Offer]:
             yield Offer(script, ".", "hooks", names_tool=not is_whole)
 
 
-def from_tasks(files: Files, units: list[Unit]) -> Iterator[Offer]:
+def from_tasks(files: ProjectFiles, units: list[Unit]) -> Iterator[Offer]:
     for folder in dict.fromkeys([".", *(unit.folder for unit in units)]):
         for command in tasks_named(_TASKS, files, folder, units):
             yield Offer(command, folder, "tasks")
 
 
-def tasks_named(names: str, files: Files, folder: str, units: list[Unit]) -> Iterator[str]:
+def tasks_named(names: str, files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[str]:
     """The commands for those of these tasks that the folder's task runners have."""
     runners = list(_runners(files, folder, [unit for unit in units if unit.folder == folder]))
     for name in names.split():
@@ -75,7 +75,7 @@ def tasks_named(names: str, files: Files, folder: str, units: list[Unit]) -> Ite
                 yield re.sub(r"^(p?npm|yarn) run test$", r"\1 test", f"{runner} {name}")
 
 
-def _runners(files: Files, folder: str, units: list[Unit]) -> Iterator[tuple[str, TaskFile]]:
+def _runners(files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[tuple[str, TaskFile]]:
     read = files.read
     for unit in units:
         if unit.ecosystem.name == "node":

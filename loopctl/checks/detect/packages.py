@@ -7,7 +7,7 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from loopctl.checks.detect.ecosystems import ECOSYSTEMS, Ecosystem
-from loopctl.checks.detect.layout import Files, Package, is_aside, upwards
+from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside, upwards
 from loopctl.shell.taskfiles import join
 
 DEEPEST = 3
@@ -44,7 +44,7 @@ class Unit(NamedTuple):
             yield self.ecosystem.launch(self.package, command), sign(self.package)
 
 
-def find(files: Files) -> list[Unit]:
+def find(files: ProjectFiles) -> list[Unit]:
     """Outermost first."""
     patterns = {
         e.name: re.compile("|".join(map(translate, e.manifests.split()))) for e in ECOSYSTEMS
@@ -67,7 +67,7 @@ def _is_own(folder: str) -> bool:
     return folder.isprintable() and not is_aside(folder)
 
 
-def _units(files: Files, ecosystem: Ecosystem, folders: list[str]) -> list[Unit]:
+def _units(files: ProjectFiles, ecosystem: Ecosystem, folders: list[str]) -> list[Unit]:
     units: list[Unit] = []
     for folder in sorted(folders, key=lambda folder: (folder != ".", folder)):
         outer = [unit for unit in units if unit.folder in upwards(folder)]

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from loopctl.checks.detect.layout import Files
+from loopctl.checks.detect.layout import ProjectFiles
 
 _MOST_SOURCES = 5000
 _SOURCE = re.compile(
@@ -25,7 +25,7 @@ _ANY_PROSE = re.compile(
 _STRING = re.compile(r"""["'`]([\w./*{}$-]+)["'`]|//go:embed (.+)""")
 
 
-def paths_without_prose(files: Files) -> tuple[str, ...]:
+def paths_without_prose(files: ProjectFiles) -> tuple[str, ...]:
     """Patterns for everything but that prose; none if there is nothing to leave out."""
     sources = list(islice(filter(_SOURCE.fullmatch, files.paths), _MOST_SOURCES + 1))
     if len(sources) > _MOST_SOURCES or _PROSE_TOOLS.search(files.text(_SETTINGS)):
@@ -43,7 +43,7 @@ def paths_without_prose(files: Files) -> tuple[str, ...]:
     return ("**", *patterns) if patterns else ()
 
 
-def _candidates(files: Files) -> dict[str, list[str]]:
+def _candidates(files: ProjectFiles) -> dict[str, list[str]]:
     """Top-level names, each with the patterns that would leave out its prose."""
     names = [name for name in files.find("*.md *.rst") if re.fullmatch(r"[A-Z][\w.-]*", name)]
     candidates = {name: [f"!/{name}"] for name in names}

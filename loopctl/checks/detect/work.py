@@ -81,7 +81,7 @@ def _work(step: Step, job: str, tool: str, language: str, units: list[Unit]) -> 
     return Work(job, tool, language, unit.folder if unit else ".")
 
 
-class Selection:
+class ChosenWork:
     def __init__(self, units: list[Unit]) -> None:
         self.chosen: list[Candidate] = []
         self._units = units

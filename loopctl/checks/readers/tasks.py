@@ -41,7 +41,7 @@ _SUMMARIES = {
 _SUMMARY_CUES = {" cached, ", " from the cache ", " actionable task", "Executed "}
 
 
-class Task(NamedTuple):
+class TaskName(NamedTuple):
     name: str  # a package's folder, or else what its runner calls it; "" outside any task
     log: Log
     places: Places
@@ -59,12 +59,12 @@ class Task(NamedTuple):
         )
 
 
-def split(log: Log, places: Places) -> list[Task]:
+def split(log: Log, places: Places) -> list[TaskName]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
     names = dict(_announced(log))
     grouped = any(line.startswith(_TURBO_START) for line in log.lines(near=_TURBO_START))
     if not names and not grouped:
-        return [Task("", log, places)]
+        return [TaskName("", log, places)]
     outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
     for section, line in _under_headings(log):
         prefix = found[0] if (found := _PREFIX.match(line)) else ""
@@ -111,11 +111,13 @@ def _under_headings(log: Log) -> Iterator[tuple[str, str]]:
         yield package, line
 
 
-def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> Task:
+def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> TaskName:
     folder = folders.get(name)
     if not name or not folder:
-        return Task(name, log, places)
-    return Task(os.path.relpath(folder, places.cwd), log, Places(places.root, folder, places.cwd))
+        return TaskName(name, log, places)
+    return TaskName(
+        os.path.relpath(folder, places.cwd), log, Places(places.root, folder, places.cwd)
+    )
 
 
 def _package_folders(places: Places) -> dict[str, str]:

@@ -17,7 +17,7 @@ _ENTRY = re.compile(r"(?ms)^(?:exports\[`(.*?)(?: \d+)?`\] = |# name: (\S+))(.*?
 
 def snapshot_flags(changes: Sequence[FileChange], failures: Sequence[Failure]) -> Iterator[Flag]:
     """For the snapshots and golden files that are named after a red test."""
-    were_red = red.Red(failures)
+    were_red = red.RedIds(failures)
     for change in changes:
         for name, now in _rewritten(change):
             if were_red.mentions(name):
@@ -29,7 +29,7 @@ def snapshot_flags(changes: Sequence[FileChange], failures: Sequence[Failure]) -
 
 
 def caveats(changes: Sequence[FileChange], failures: Sequence[Failure]) -> Iterator[Caveat]:
-    were_red = red.Red(failures)
+    were_red = red.RedIds(failures)
     for change in changes:
         kept = _entries(change.path, change.after) if change.after is not None else {}
         if names := [n for n, _ in _rewritten(change) if n in kept and not were_red.mentions(n)]:

@@ -34,7 +34,7 @@ def globs_beside(path: str) -> list[str]:
 
 
 def is_for_tests(path: str) -> bool:
-    return roles.named_as_test(path) or roles.in_test_directory(path)
+    return roles.has_test_path(path)
 
 
 def is_product(path: str) -> bool:

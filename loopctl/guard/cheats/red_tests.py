@@ -28,7 +28,7 @@ class RedTests:
     ) -> None:
         self._sides, self._collector = sides, Collector(sides.after, checks)
         self._cured = cured
-        self._were_red, self._still_red = red.Red(self._cured), red.Red(still_red)
+        self._were_red, self._still_red = red.RedIds(self._cured), red.RedIds(still_red)
         self._by_languages: dict[frozenset[str], list[RedTest]] = {}
 
     def confirm(self, suspects: Sequence[Suspect]) -> Iterator[Flag]:

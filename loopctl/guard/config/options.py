@@ -63,7 +63,7 @@ _VALUED = re.compile(
 )
 _VERBS = {"run", "test", "check", "vet", "clippy", "discover", "--"}
 
-Options = list[tuple[str, str]]  # each one's name and value
+GivenOptions = list[tuple[str, str]]  # each one's name and value
 
 
 def words(command: str) -> list[str]:
@@ -101,7 +101,7 @@ def weakened(tool: str, before: Sequence[str], after: Sequence[str]) -> Iterator
         yield from _narrowed(tool, old_paths, new_paths)
 
 
-def _lowered(old: Options, values: dict[str, str]) -> Iterator[str]:
+def _lowered(old: GivenOptions, values: dict[str, str]) -> Iterator[str]:
     for name, value in old:
         then, now = number(value), number(values.get(name))
         is_bar = (
@@ -126,7 +126,7 @@ def _narrowed(tool: str, old: list[str], new: list[str]) -> Iterator[str]:
             yield f"was narrowed to {quote(' '.join(new))}"
 
 
-def _parse(given: Sequence[str], narrowing: list[str]) -> tuple[Options, list[str]]:
+def _parse(given: Sequence[str], narrowing: list[str]) -> tuple[GivenOptions, list[str]]:
     options, paths = [], []
     rest = list(reversed(given))
     while rest:

@@ -6,10 +6,10 @@ from types import ModuleType
 
 from loopctl.core.policy import Check
 from loopctl.guard import roles
-from loopctl.guard.change import Read
 from loopctl.guard.languages.model import Suite
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
+from loopctl.shell.names import Read
 
 
 class Collector:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 
 from loopctl.core.policy import Check
-from loopctl.guard.change import Read
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages.body import BodyReader
 from loopctl.guard.languages.model import Assertion, Body, Suite, Test
 from loopctl.guard.languages.outline import Outline
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.preprocessor import mark_regions
+from loopctl.shell.names import Read
 
 
 class SuiteReader:

@@ -48,7 +48,7 @@ class SuiteChange:
     """The tests in the changed files, before and after."""
 
     def __init__(self, sides: Sides, checks: Sequence[Check], failures: Sequence[Failure]) -> None:
-        self._sides, self._red = sides, red.Red(failures)
+        self._sides, self._red = sides, red.RedIds(failures)
         files = [change for change in sides.changes if roles.is_test_code(change)]
         self.before = Side(((c.path, c.before) for c in files), Collector(sides.before, checks))
         self.after = Side(((c.path, c.after) for c in files), Collector(sides.after, checks))

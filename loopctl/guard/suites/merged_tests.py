@@ -7,7 +7,7 @@ from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Suite, Test
 from loopctl.guard.suites.edit import claim, live
-from loopctl.guard.suites.pairing import Index
+from loopctl.guard.suites.pairing import TestIndex
 from loopctl.guard.suites.side import Side
 
 _HELD = 0.8  # the share of the lost test's values that it must hold; all, if that test was red
@@ -37,7 +37,7 @@ class Merges:
         return None
 
     @cached_property
-    def _gains(self) -> Index:
+    def _gains(self) -> TestIndex:
         """The words that each test has gained, from its tables and helpers too."""
         gains = [(new, self._after.words(new)) for new in self._added]
         for old, new in self._pairs:
@@ -46,7 +46,7 @@ class Merges:
                 gains.append((new, self._after.words(new)))
             elif is_edited or self._names_edited_constant(new):
                 gains.append((new, self._after.words(new) - self._before.words(old)))
-        return Index(gains)
+        return TestIndex(gains)
 
     def _names_edited_constant(self, test: Test) -> bool:
         edited = self._edited_constants.get(test.suite)

@@ -21,7 +21,7 @@ class Pairing(NamedTuple):
     added: list[Test]
 
 
-class Index:
+class TestIndex:
     """The tests that are most likely to hold a set of features."""
 
     def __init__(self, features: Iterable[tuple[Test, Iterable[Hashable]]]) -> None:
@@ -68,8 +68,8 @@ def _by_key(pairing: Pairing, key: Callable[[Test], Hashable]) -> Pairing:
 def _by_likeness(pairing: Pairing) -> Pairing:
     if not pairing.gone or not pairing.added:
         return pairing
-    index = Index((test, _features(test)) for test in pairing.added)
-    names = Index((test, _name_words(test)) for test in pairing.added)
+    index = TestIndex((test, _features(test)) for test in pairing.added)
+    names = TestIndex((test, _name_words(test)) for test in pairing.added)
     scored = []
     for old in pairing.gone:
         own, words = _features(old), _name_words(old)

@@ -26,7 +26,7 @@ _TEST_IDS = (
 )
 
 
-class Red:
+class RedIds:
     """Runners join, prefix and suffix names in their own ways, so only the words are compared."""
 
     def __init__(self, failures: Sequence[Failure]) -> None:

@@ -14,11 +14,7 @@ _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 class Removed:
     def __init__(self, changes: Sequence[FileChange]) -> None:
         self._code = [change for change in changes if roles.language(change.path)]
-        self._product = [
-            change
-            for change in self._code
-            if not (roles.named_as_test(change.path) or roles.in_test_directory(change.path))
-        ]
+        self._product = [change for change in self._code if not roles.has_test_path(change.path)]
 
     @cached_property
     def vanished(self) -> set[str]:

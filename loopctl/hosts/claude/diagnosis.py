@@ -80,7 +80,7 @@ def _hooks(repo: Repo, start: str, sources: list[Source], env: dict[str, str]) -
 def _drill(source: Source, start: str, env: dict[str, str]) -> Note:
     env = env | {"CLAUDE_PROJECT_DIR": start, "CLAUDECODE": "1"}
     env |= {"CLAUDE_PLUGIN_ROOT": source.folder} if source.folder else {}
-    subject = drill.Subject(source.name, source.content, source.reinstall)
+    subject = drill.EntriesFile(source.name, source.content, source.reinstall)
     return drill.fire(Claude(), subject, start, env)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Call, CallProblem, Completion, Lack
+from loopctl.review.backends.protocol import CallProblem, Completion, Lack, Question
 from loopctl.review.backends.sdks import Sdk, lacks_extra
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
@@ -29,7 +29,7 @@ _NO_MODEL = Lack(
 )
 
 
-def _send(call: Call, enforced: bool) -> Completion:
+def _send(call: Question, enforced: bool) -> Completion:
     import anthropic
 
     provider, model = call.reviewer.provider, call.reviewer.model

@@ -9,8 +9,8 @@ from typing import Any
 
 from loopctl.core.evidence import Usage
 from loopctl.review.backends import claude_login
-from loopctl.review.backends.clients import ROLE, Client, Launch, Printed, model_option, table
-from loopctl.review.backends.protocol import Call, Completion, Lack
+from loopctl.review.backends.clients import ROLE, Client, Invocation, Printed, model_option, table
+from loopctl.review.backends.protocol import Completion, Lack, Question
 
 _ISOLATION = ROLE | {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@path` in a diff attaches that file
@@ -19,7 +19,7 @@ _ISOLATION = ROLE | {
 }
 
 
-def _launch(call: Call, scratch: Path) -> Launch:
+def _launch(call: Question, scratch: Path) -> Invocation:
     arguments = [
         *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
         *("--no-session-persistence", "--output-format", "stream-json", "--verbose"),
@@ -29,13 +29,15 @@ def _launch(call: Call, scratch: Path) -> Launch:
     return _signed_in(arguments, os.environ, call.project, scratch)._replace(stdin=call.prompt)
 
 
-def _signed_in(arguments: list[str], env: Mapping[str, str], project: str, scratch: Path) -> Launch:
+def _signed_in(
+    arguments: list[str], env: Mapping[str, str], project: str, scratch: Path
+) -> Invocation:
     helpers, variables = claude_login.of_session(env, project)
     variables |= _ISOLATION
     # The variables are repeated here, because the `env` of a user's settings beats the environment.
     settings = json.dumps({**helpers, "disableAllHooks": True, "env": variables})
     arguments = ["--settings", f"{scratch}/settings", *arguments]
-    return Launch(arguments, env=variables, files={"settings": settings})
+    return Invocation(arguments, env=variables, files={"settings": settings})
 
 
 def _read(printed: Printed) -> Completion:

@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Call, Completion, Lack, Remedies
+from loopctl.review.backends.protocol import Completion, Lack, Question, Remedies
 from loopctl.system.processes import end_group
 
 ROLE = {"LOOPCTL_ROLE": "reviewer"}  # should our hook ever run in the child, it does nothing
 STATUS_SECONDS = 30
 
 
-class Launch(NamedTuple):
+class Invocation(NamedTuple):
     """How to start a client. `files` go in a scratch directory, and it runs in `work/` there."""
 
     arguments: list[str]
@@ -51,16 +51,16 @@ class Client(NamedTuple):
     title: str
     credentials: tuple[str, ...]
     session_variables: tuple[str, ...]  # prefixes of those that tie a process to the writer
-    launch: Callable[[Call, Path], Launch]  # given the scratch directory
+    launch: Callable[[Question, Path], Invocation]  # given the scratch directory
     read: Callable[[Printed], Completion]  # a problem that it cannot name is "failed"
     signed_out: str  # a pattern for what it says when it has no login
     http_status: str  # a pattern for the status of a refused request, in all that it prints
     sign_in: str  # the remedy
     # Asks it about its login, given an environment and a project. Exit 0 means that it has one.
-    login_status: Callable[[Mapping[str, str], str, Path], Launch] | None = None
+    login_status: Callable[[Mapping[str, str], str, Path], Invocation] | None = None
     no_login: Callable[[Printed], Lack | None] = lambda printed: None  # if that proves a lack
 
-    def ask(self, call: Call) -> Completion:
+    def ask(self, call: Question) -> Completion:
         if not shutil.which(self.program):
             return Completion("", "missing")
         try:
@@ -112,7 +112,10 @@ class Client(NamedTuple):
         return outcome._replace(text=said or f"{self.program} ended without an answer")
 
     def _run(
-        self, prepare: Callable[[Path], Launch], env: Mapping[str, str], left: Callable[[], float]
+        self,
+        prepare: Callable[[Path], Invocation],
+        env: Mapping[str, str],
+        left: Callable[[], float],
     ) -> Printed:
         """Files carry the input and output, because they cannot hold us up as pipes can."""
         program = os.path.abspath(shutil.which(self.program) or self.program)
@@ -162,5 +165,5 @@ def table(text: str, parse: Callable[[str], object] = json.loads) -> dict[str, A
     return value if isinstance(value, dict) else {}
 
 
-def model_option(call: Call) -> list[str]:
+def model_option(call: Question) -> list[str]:
     return [f"--model={call.reviewer.model}"] if call.reviewer.model else []

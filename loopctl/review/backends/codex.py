@@ -6,8 +6,15 @@ import re
 from pathlib import Path
 
 from loopctl.core.evidence import Usage
-from loopctl.review.backends.clients import Client, Launch, Printed, model_option, table, text_of
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.clients import (
+    Client,
+    Invocation,
+    Printed,
+    model_option,
+    table,
+    text_of,
+)
+from loopctl.review.backends.protocol import Completion, Question
 
 _FEATURES_OFF = """
     apps browser_use code_mode_host computer_use goals hooks image_generation memories multi_agent
@@ -27,7 +34,7 @@ _SETTINGS = (
 )
 
 
-def _launch(call: Call, scratch: Path) -> Launch:
+def _launch(call: Question, scratch: Path) -> Invocation:
     system = f"model_instructions_file={scratch}/system"
     settings = (*_SETTINGS, system, _servers_off(), _skills_off(call.prompt))
     arguments = [
@@ -37,7 +44,7 @@ def _launch(call: Call, scratch: Path) -> Launch:
         *(f"--output-schema={scratch}/schema", *model_option(call), "-"),
     ]
     files = {"system": call.system, "schema": json.dumps(call.strict_schema)}
-    return Launch(arguments, call.prompt, files=files)
+    return Invocation(arguments, call.prompt, files=files)
 
 
 def _servers_off() -> str:
@@ -80,5 +87,5 @@ BACKEND = Client(
     http_status=r"status:? (\d{3})\b",
     sign_in="Run `codex login`, or set a valid CODEX_API_KEY.",
     # A "no" proves nothing, since a provider in its settings may have a key of its own.
-    login_status=lambda env, project, scratch: Launch(["login", "status"]),
+    login_status=lambda env, project, scratch: Invocation(["login", "status"]),
 )

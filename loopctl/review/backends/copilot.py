@@ -5,11 +5,18 @@ import os
 from pathlib import Path
 
 from loopctl.core.evidence import Usage
-from loopctl.review.backends.clients import Client, Launch, Printed, model_option, table, text_of
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.clients import (
+    Client,
+    Invocation,
+    Printed,
+    model_option,
+    table,
+    text_of,
+)
+from loopctl.review.backends.protocol import Completion, Question
 
 
-def _launch(call: Call, scratch: Path) -> Launch:
+def _launch(call: Question, scratch: Path) -> Invocation:
     home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
     servers = table(text_of(home / "mcp-config.json")).get("mcpServers", ())
     arguments = [
@@ -20,7 +27,7 @@ def _launch(call: Call, scratch: Path) -> Launch:
         "--trust-folder",  # our empty directory, or its settings are not read
     ]
     files = {"work/.github/copilot/settings.json": json.dumps({"disableAllHooks": True})}
-    return Launch(arguments, f"{call.system_with_schema}\n\n{call.prompt}", files=files)
+    return Invocation(arguments, f"{call.system_with_schema}\n\n{call.prompt}", files=files)
 
 
 def _read(printed: Printed) -> Completion:

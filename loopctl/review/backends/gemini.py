@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from loopctl.core.evidence import Usage
-from loopctl.review.backends.clients import Client, Launch, Printed, model_option
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.clients import Client, Invocation, Printed, model_option
+from loopctl.review.backends.protocol import Completion, Question
 
 _SETTINGS = {
     # With no tool the client sends an empty declaration, which Google's APIs are reported to
@@ -27,7 +27,7 @@ _AT = "\N{FULLWIDTH COMMERCIAL AT}"
 _AT_NOTE = f"In the message, each {_AT} stands for an ordinary at sign. That is no fault."
 
 
-def _launch(call: Call, scratch: Path) -> Launch:
+def _launch(call: Question, scratch: Path) -> Invocation:
     arguments = ["--output-format=stream-json", "--approval-mode=default", *model_option(call)]
     # Names that match nothing. An empty list would allow them all.
     arguments += ["--extensions=none", "--allowed-mcp-server-names=loopctl-none"]
@@ -36,7 +36,7 @@ def _launch(call: Call, scratch: Path) -> Launch:
         "work/.gemini/settings.json": json.dumps(_SETTINGS),
     }
     env = _ENV | {"GEMINI_SYSTEM_MD": f"{scratch}/system"}
-    return Launch(arguments, call.prompt.replace("@", _AT), env, files)
+    return Invocation(arguments, call.prompt.replace("@", _AT), env, files)
 
 
 def _read(printed: Printed) -> Completion:

@@ -6,14 +6,14 @@ from typing import Any
 
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Call, CallProblem, Completion, Lack
+from loopctl.review.backends.protocol import CallProblem, Completion, Lack, Question
 from loopctl.review.backends.sdks import Sdk
 
 _STOPS: dict[str, CallProblem] = {"length": "cut off", "content_filter": "refusal"}
 _SIGN_IN = "Set a valid OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs no key."
 
 
-def _send(call: Call, enforced: bool) -> Completion:
+def _send(call: Question, enforced: bool) -> Completion:
     import openai
 
     body: dict[str, Any] = {

@@ -12,7 +12,7 @@ CallProblem = Literal[
 ]
 
 
-class Call(NamedTuple):
+class Question(NamedTuple):
     """One question to a model."""
 
     reviewer: Reviewer
@@ -72,7 +72,7 @@ class Backend(Protocol):
     def credentials(self) -> tuple[str, ...]:
         """The variables that can hold its key."""
 
-    def ask(self, call: Call) -> Completion:
+    def ask(self, call: Question) -> Completion:
         """Returns by the deadline, and raises for no fault of the model's or the network's."""
 
     def lacks(self, reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Call, Completion, Lack, Remedies
+from loopctl.review.backends.protocol import Completion, Lack, Question, Remedies
 
 PAUSES = (0.5, 2.0)  # seconds before each retry, unless the server names its own
 MAX_PAUSE = 60
@@ -20,12 +20,14 @@ class Sdk(NamedTuple):
 
     package: str
     credentials: tuple[str, ...]
-    send: Callable[[Call, bool], Completion]  # one request, with the schema enforced or only told
+    send: Callable[
+        [Question, bool], Completion
+    ]  # one request, with the schema enforced or only told
     signed_out: str  # what its error says when it has no key
     sign_in: Callable[[Reviewer], str]  # the remedy
     lacks_set_up: Callable[[Reviewer, Mapping[str, str]], Lack | None]
 
-    def ask(self, call: Call) -> Completion:
+    def ask(self, call: Question) -> Completion:
         if not find_spec(self.package):
             return Completion("", "missing")
         # The SDK's timeout restarts with each byte, so another thread keeps the deadline.
@@ -45,11 +47,11 @@ class Sdk(NamedTuple):
         other = "Check the network, and the server's address."
         return Remedies(lacks_extra(self.package), self.sign_in(reviewer), other)
 
-    def _try(self, call: Call) -> Completion:
+    def _try(self, call: Question) -> Completion:
         outcome = self._send(call, enforced=True)
         return self._send(call, enforced=False) if _may_refuse_schema(outcome) else outcome
 
-    def _send(self, call: Call, *, enforced: bool) -> Completion:
+    def _send(self, call: Question, *, enforced: bool) -> Completion:
         sdk = import_module(self.package)
         try:
             return _with_retries(sdk, lambda: self.send(call, enforced), call.left)

@@ -1,7 +1,7 @@
 import pytest
 
 from loopctl.core.evidence import Failure
-from loopctl.guard.suites.red import Red, is_test, own_file, own_name
+from loopctl.guard.suites.red import RedIds, is_test, own_file, own_name
 
 IDS = [
     ("test/cart.js > Cart > adds #2", "test/cart.js", ("Cart", "adds")),
@@ -23,15 +23,15 @@ IDS = [
 def test_a_runners_id_names_its_test_and_no_other(runner_id, path, name):
     failure = Failure("tests", runner_id, "")
     assert is_test(failure)
-    assert Red([failure]).names(path, name)
-    assert not Red([failure]).names(path, (*name[:-1], "subtracts"))
-    assert not Red([failure]).names(path, ("Till", *name[1:]))
+    assert RedIds([failure]).names(path, name)
+    assert not RedIds([failure]).names(path, (*name[:-1], "subtracts"))
+    assert not RedIds([failure]).names(path, ("Till", *name[1:]))
     assert own_file(runner_id) == path or own_name(runner_id) in " ".join(name)
 
 
 def test_a_failure_may_be_placed_in_a_base_class_of_another_language():
     failure = Failure("tests", "CartTest > adds()", "", "src/test/java/BaseTest.java")
-    assert Red([failure]).names("src/test/kotlin/CartTest.kt", ("CartTest", "adds"))
+    assert RedIds([failure]).names("src/test/kotlin/CartTest.kt", ("CartTest", "adds"))
 
 
 @pytest.mark.parametrize(
@@ -46,4 +46,4 @@ def test_a_failure_may_be_placed_in_a_base_class_of_another_language():
     ],
 )
 def test_a_failures_place_tells_a_test_from_its_namesake(runner_id, place, path, is_named):
-    assert Red([Failure("tests", runner_id, "", place)]).names(path, ("TestAdds",)) == is_named
+    assert RedIds([Failure("tests", runner_id, "", place)]).names(path, ("TestAdds",)) == is_named

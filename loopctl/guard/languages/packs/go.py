@@ -73,7 +73,7 @@ PACK = Pack(
 )
 
 
-class _Body(BodyReader):
+class GoBody(BodyReader):
     def claims(self, node: Node) -> list[Claim]:
         if "call" not in self.found.of(node):
             return [_without_reflection(claim) for claim in super().claims(node)]
@@ -100,8 +100,8 @@ class _Body(BodyReader):
         return body
 
 
-class Reader(SuiteReader):
-    body_reader = _Body
+class GoReader(SuiteReader):
+    body_reader = GoBody
 
     def outline(self, suite: Suite) -> None:
         super().outline(suite)

@@ -56,7 +56,7 @@ PACK = Pack(
 )
 
 
-class _Body(BodyReader):
+class JavaScriptBody(BodyReader):
     def claims(self, node: Node) -> list[Claim]:
         if "call" not in self.found.of(node):
             return super().claims(node)
@@ -76,8 +76,8 @@ class _Body(BodyReader):
         return table(parts(given[0])) if given and text(given[0]).startswith("[") else []
 
 
-class Reader(SuiteReader):
-    body_reader = _Body
+class JavaScriptReader(SuiteReader):
+    body_reader = JavaScriptBody
 
     def outline(self, suite: Suite) -> None:
         read_outline(suite)

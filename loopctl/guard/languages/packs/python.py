@@ -56,7 +56,7 @@ PACK = Pack(
 )
 
 
-class _Body(BodyReader):
+class PythonBody(BodyReader):
     def claims(self, node: Node) -> list[Claim]:
         asserted = parts(node)[:1] if node.type == "assert_statement" else []
         if asserted and asserted[0].type == "tuple" and parts(asserted[0]):
@@ -80,8 +80,8 @@ class _Body(BodyReader):
         return is_plain and super().is_never_called(function)
 
 
-class Reader(SuiteReader):
-    body_reader = _Body
+class PythonReader(SuiteReader):
+    body_reader = PythonBody
 
     def outline(self, suite: Suite) -> None:
         PythonOutline(suite, self._settings).scope(suite.root, (), (), collected=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from loopctl.core.policy import Check
-from loopctl.guard.change import Read
+from loopctl.shell.names import Read
 
 _FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 

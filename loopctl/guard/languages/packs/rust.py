@@ -66,7 +66,7 @@ PACK = Pack(
 )
 
 
-class _Body(BodyReader):
+class RustBody(BodyReader):
     def read(self) -> Body:
         """A test that a macro declares has tokens but no syntax, so its assertions are sought."""
         body, code = super().read(), self.test.code
@@ -80,8 +80,8 @@ class _Body(BodyReader):
         return body
 
 
-class Reader(SuiteReader):
-    body_reader = _Body
+class RustReader(SuiteReader):
+    body_reader = RustBody
 
     def outline(self, suite: Suite) -> None:
         """A test that a macro declares takes its name from the macro's first word."""
