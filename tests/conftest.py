@@ -1,3 +1,4 @@
+import signal
 from contextlib import closing
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 from loopctl.hosts import record
 from loopctl.testing import Sandbox
 from tests.driver import gated
+
+# A suite that was started in the background would pass an ignored Ctrl-C on to its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

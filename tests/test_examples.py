@@ -104,7 +104,7 @@ def test_a_second_sessions_finding_fails_the_work_until_it_is_fixed(box, tmp_pat
 
     idle = box.turn("Anything left?", "Nothing.")
     assert claim in box.model.writer.heard()
-    assert "findings are still open" in idle.told
+    assert "changed nothing for the reviewer's findings" in idle.told
 
     fix = replace("pages.py", "len(items) ", "(len(items) + size - 1) ")
     assert box.turn("Fix it.", fix, "Fixed.").blocks == []

@@ -85,7 +85,7 @@ def test_another_encoding_is_named(encoding):
         (CHECK + "paths = ['#notes']", "can match nothing"),
         (CHECK + "timeout = 0", "should be greater than 0"),
         (CHECK + 'cwd = "../x"', "inside the repository"),
-        (CHECK + '[review]\nbackend = "gpt"', "should be 'claude' or 'api'"),
+        (CHECK + '[review]\nbackend = "gpt"', "should be 'claude', 'api', 'openai'"),
         (CHECK + '[rules.a]\nrequire = ["make test"]', "not a tool call"),
         (CHECK + "[rules.a]", 'needs "require" or "forbid"'),
         (CHECK + "run = 1", "not valid TOML"),

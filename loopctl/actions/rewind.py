@@ -158,3 +158,4 @@ def _record(project: Project, ready: Staged, base: str) -> None:
         retention.spare(project, (path for path in new if was_ignored.intersection(lineage(path))))
         checkout = project.checkout(now, mid_turn=False)
         project.save(checkout.rewound(base, checkout.seen._replace(tree=now.tree)))
+        project.remember(project.memory().rewound(now.tree))

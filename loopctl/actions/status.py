@@ -34,7 +34,7 @@ class Status(NamedTuple):
         ]
         if self.changed:
             lines.append(f"changed since the base: {notices.some(self.changed)} (`loopctl diff`).")
-        if self.failed_fixes:
+        if self.failed_fixes and self.report.verdict != "passed":
             lines.append(
                 f"failed fixes in the latest session: {self.failed_fixes} (`loopctl handoff`)."
             )

@@ -42,5 +42,5 @@ def _list(label: str, paths: list[str]) -> None:
 
 
 def _announce(undo: int) -> None:
-    say(f"Saved the present files: `loopctl rewind {undo}` brings them back.")
+    say(f"Saved the present files as checkpoint {undo}.")
     sys.stdout.flush()  # it must be there even if this process is killed

@@ -47,6 +47,7 @@ class Checkout(NamedTuple):
     set_aside: tuple[str, ...] = ()  # the agent's unverified contents that have left the files
     paused: bool = False
     standing: Standing | None = None
+    of_base: Standing | None = None  # the verdict that made the base what it is
     flagged: tuple[str, ...] = ()  # keys of the flags that have had their one block
     handed_back: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # failures' keys, by their tree
     accepted: tuple[str, ...] = ()  # keys of what a person has accepted since the base
@@ -109,7 +110,8 @@ class Checkout(NamedTuple):
     def rewound(self, base: str, seen: Moment) -> "Checkout":
         """Once all the work is undone, what was asked for is no longer owed."""
         prompts = () if base == seen.tree else self.prompts
-        return self._replace(base=base, seen=seen, prompts=prompts)
+        known = self.of_base if self.of_base and self.of_base.tree == seen.tree else self.standing
+        return self._replace(base=base, seen=seen, prompts=prompts, standing=known)
 
     def restarted(self, seen: Moment) -> "Checkout":
         """After a snapshot was lost: `seen` is the base, and nothing is known of it."""
@@ -209,7 +211,7 @@ class Checkout(NamedTuple):
 
     def advanced(self, tree: str) -> "Checkout":
         """`tree` is verified: it becomes the base, and the goals are met."""
-        return self._with_base(tree)._replace(goals=())
+        return self._with_base(tree)._replace(goals=(), of_base=self.standing)
 
     def _with_base(self, tree: str) -> "Checkout":
         fresh: dict[str, Any] = {
@@ -235,6 +237,7 @@ ROLES: dict[str, tuple[FieldRole, ...]] = {
     "set_aside": (),
     "paused": ("is a term",),
     "standing": (),  # its tree is only ever compared by id
+    "of_base": (),  # likewise
     "flagged": ("resets with the base",),
     "handed_back": ("resets with the base", "holds a tree"),
     "accepted": ("is a term", "resets with the base"),

@@ -20,6 +20,7 @@ class Memory(NamedTuple):
     baseline: dict[str, Known] = {}  # noqa: RUF012  # on files without the agent's changes
     red: tuple[Failure, ...] = ()  # all that was reported since the base
     report: Report | None = None
+    of_base: Report | None = None  # the one that made the base what it is
 
     def last(self, check: Check) -> Known | None:
         known = self.latest.get(check.name)
@@ -48,7 +49,7 @@ class Memory(NamedTuple):
                 kept = tuple(failure for failure in before.result.failures if failure.id in still)
                 baseline[name] = before._replace(result=before.result._replace(failures=kept))
         red = {failure.key: failure for failure in (*self.reds(), *report.failures)}
-        return Memory(latest, baseline, tuple(red.values())[-KEPT_FAILURES:], report)
+        return Memory(latest, baseline, tuple(red.values())[-KEPT_FAILURES:], report, self.of_base)
 
     def caveats_of_base(self) -> set[str]:
         return {c.key for known in self.baseline.values() for c in known.result.caveats}
@@ -57,4 +58,8 @@ class Memory(NamedTuple):
         return (*self.red, *(f for known in self.latest.values() for f in known.result.failures))
 
     def advanced(self) -> "Memory":
-        return self._replace(baseline=self.latest, red=())
+        return self._replace(baseline=self.latest, red=(), of_base=self.report)
+
+    def rewound(self, tree: str) -> "Memory":
+        is_base = self.of_base and self.of_base.tree == tree
+        return self._replace(report=self.of_base) if is_base else self

@@ -65,6 +65,8 @@ def start_turn(project: Project, caller: Caller, request: str, *, trusted: bool 
         checkpoint = Checkpoint("prompt", now.tree, request[:200], session=caller.session)
         retention.checkpoint(project, checkpoint)
     journal.add(project.repo, journal.Happening(turns=1))
+    if checkout.policy_error:  # this turn's stop will name it
+        said = tuple(line for line in said if line != notices.adopted(checkout))
     return Answer(notices.join(*elsewhere, *said), notices.news(checkout))
 
 

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Occasion = Literal["start", "prompt", "stop", "end", "tool", "settings", "other"]
 
+# Set by a shell or for a terminal. A check starts its own shell, and has no terminal.
+_OF_A_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
+
 
 class Event(NamedTuple):
     """One call of the hook, in no host's terms but for `sent`."""
@@ -158,7 +161,7 @@ class Host:
         kept = {
             name: value
             for name, value in variables.items()
-            if name not in ("_", "SHLVL", "PWD", "OLDPWD") and not name.startswith(self.uneven)
+            if name not in _OF_A_SHELL and not name.startswith(self.uneven)
         }
         folders = dict.fromkeys(kept.get("PATH", os.defpath).split(os.pathsep))
         path = os.pathsep.join(folder for folder in folders if not self.adds_to_path(folder))

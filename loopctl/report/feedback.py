@@ -149,10 +149,20 @@ def _changes(scene: Scene, repo: Repo) -> str:
         fixed -= {finding.key for finding in scene.before.checkout.rounds.findings}
     first_seen = {f.key for f in scene.report.failures if f.check in last.unseen} & new
     parts += [f"first seen {some(first_seen, 2)}"] if first_seen else []
-    parts += [f"fixed {some(fixed, 2)}"] if fixed else []
+    # An earlier step of a check, such as a compiler, can fail before its tests are reached.
+    cut_short = tuple(f"[{r.check}] " for r in scene.report.results if _lost_its_tests(scene, r))
+    unseen = {key for key in fixed if key.startswith(cut_short)}
+    parts += [f"fixed {some(fixed - unseen, 2)}"] if fixed - unseen else []
+    parts += [f"did not get as far as {some(unseen, 2)}"] if unseen else []
     parts += [f"newly failing {some(new - first_seen, 2)}"] if new - first_seen else []
     parts += [] if fixed or new else ["the same failures remain"]
     return one_line(f"Since the last attempt: {'; '.join(parts)}.", 500)
+
+
+def _lost_its_tests(scene: Scene, result: Result) -> bool:
+    last = scene.memory.latest.get(result.check)
+    other_tool = last and last.result.tool != result.tool
+    return result.status == "failed" and bool(other_tool or not result.complete)
 
 
 def _advice(scene: Scene) -> Iterator[str]:

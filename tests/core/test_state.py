@@ -23,6 +23,7 @@ FULL = Checkout(
     set_aside=("s",),
     paused=True,
     standing=Standing("failed", "standing", "policy"),
+    of_base=Standing("passed", "of_base", "policy"),
     flagged=("f",),
     handed_back={"handed_back": ("k",)},
     accepted=("a",),
@@ -55,7 +56,12 @@ def test_the_trees_that_are_kept_are_those_of_the_fields_that_hold_one():
 def test_a_new_base_resets_its_fields_and_meets_the_goals():
     after = FULL.advanced("new")
     changed = {field for field in ROLES if getattr(after, field) != getattr(FULL, field)}
-    assert changed == fields_that("resets with the base") | {"base", "previous_base", "goals"}
+    assert changed == fields_that("resets with the base") | {
+        "base",
+        "previous_base",
+        "goals",
+        "of_base",
+    }
 
 
 @pytest.mark.parametrize("field", ROLES)

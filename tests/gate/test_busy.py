@@ -137,3 +137,25 @@ def test_no_waiver_is_offered_that_would_be_refused(box):
     box.commit({"loopctl.toml": '[checks.t]\nrun = "pytest -q"\n'})
     session.turn(), box.person("rewind", "--yes"), box.loopctl("check")
     assert "accept --failures" in session.give_up({"README.md": "More.\n"}).told
+
+
+def test_a_rewind_to_the_base_brings_its_pass_back(session, box):
+    session.turn(FINE)
+    session.give_up(BUG_A)
+    box.person("rewind", "--yes")
+    assert (session.verdict, box.loopctl("status", "--line").code) == ("passed", 0)
+    assert not session.turn().told
+
+
+def test_tests_that_a_check_never_reached_are_not_called_fixed(box):
+    run = f"{FIND_BUGS} && python -m unittest"
+    suite = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.fail()\n"
+    session = gated(box, f"[checks.t]\nrun = '''{run}'''\n", FINE)
+    assert session.turn({"test_app.py": suite}).blocked
+    reason = session.stop(BUG_A).reason
+    assert "did not get as far as [t] test_app.T.test_a" in reason and "; fixed" not in reason
+
+
+def test_a_question_names_a_broken_policy_once(session, box):
+    box.write({"loopctl.toml": POLICY + "timout = 1\n"})
+    assert (session.prompt().told + session.stop().told).count("timout") == 1

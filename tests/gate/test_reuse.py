@@ -29,6 +29,7 @@ def checked(session, command="loopctl check", **options):
 def test_the_agents_check_spares_the_stop_its_run(session, command, afterwards):
     checked(session, command)
     session.shell(afterwards)
+    session.env |= {"COLUMNS": "120", "LINES": "40"}  # as an interactive client gives its hooks
     reply = session.finish()
     assert (reply.checks_run, reply.told, session.verdict) == (
         [],
