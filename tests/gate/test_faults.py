@@ -206,7 +206,7 @@ def test_a_stop_imports_no_library_and_starts_few_git_processes(box):
     for event, edits, most in (
         ("UserPromptSubmit", {}, 2),
         ("Stop", {}, 2),
-        ("Stop", {"app.py": "x = 1\n"}, 8),
+        ("Stop", {"app.py": "x = 1\n"}, 10),  # 8, unless the edit is too fresh to trust its time
     ):
         box.write(edits)
         modules, git_calls = imports_and_git_calls(session, box, event)

@@ -33,7 +33,7 @@ class Collector:
     def _reader(self, path: str) -> SuiteReader:
         module = _module(path)
         if module not in self._readers:
-            reader = getattr(module, "Reader", SuiteReader)
+            reader = getattr(module, "READER", SuiteReader)
             self._readers[module] = reader(module.PACK, self._read, self._checks)
         return self._readers[module]
 

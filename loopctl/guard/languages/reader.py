@@ -15,7 +15,7 @@ from loopctl.shell.names import Read
 
 
 class SuiteReader:
-    """Reads one language on one side of a change. Its pack may subclass this, as `Reader`."""
+    """Reads one language on one side of a change. Its pack may subclass this, as `READER`."""
 
     body_reader = BodyReader
 

@@ -1,1 +1,1 @@
-"""One module for each language: its `PACK`, and a `Reader` if data cannot say it all."""
+"""One module for each language: its `PACK`, and a `READER` if data cannot say it all."""

@@ -140,3 +140,6 @@ def _constraints(suite: Suite) -> Iterator[Mark]:
         yield Mark(found[0], where, () if "ignore" in terms else ("build", *terms))
     if platform := _PLATFORM.search(suite.path):
         yield Mark(platform[0], 1, (platform[1],))
+
+
+READER = GoReader

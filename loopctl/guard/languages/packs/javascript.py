@@ -114,3 +114,6 @@ def _asserted(call: Node, links: list[Link]) -> list[Claim]:
     given = last.arguments if last.name == "expect" else []
     given = [each for each in given if each != ("done",) and "function" not in each]
     return [Claim("expect", tuple(given))] if given else []
+
+
+READER = JavaScriptReader

@@ -110,3 +110,6 @@ def _row(case: Node) -> Row:
     marks = [n for n in given if text(field(n, "name")) == "marks" and SKIP_MARK.search(text(n))]
     mark = Mark(text(marks[0]), line(marks[0])) if marks else None
     return Row(tk.bare(syntax.tokens(*values)), text(case), mark)
+
+
+READER = PythonReader

@@ -99,3 +99,6 @@ class RustReader(SuiteReader):
             return False
         entries = (f"{folder}/main.rs", f"{folder}/mod.rs", f"{folder}.rs")
         return not any(self.read_file(f"{crate}/tests/{entry}"[1:]) for entry in entries)
+
+
+READER = RustReader
