@@ -3,6 +3,7 @@ name: Gate
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # a change of the base branch is an edit
   pull_request_review: # a review can accept flags, and a later one can take that back
   merge_group:
 
@@ -25,7 +26,8 @@ jobs:
           fetch-depth: 0 # the diff starts at the merge base
           persist-credentials: false
 
-      # Install here whatever your checks need.
+      # Install here whatever your checks need. An install script can tamper with the later steps,
+      # so skip them where you can, as in `npm ci --ignore-scripts`.
 
       - uses: OWNER/loopctl@0000000000000000000000000000000000000000
         with:

@@ -34,7 +34,7 @@ _HIDDEN = (
 )  # fmt: skip
 _HOW_TO_ACCEPT = (
     "Someone with write access who wrote none of the commits can accept {}, "
-    "by approving this commit with a review that says `loopctl accept`."
+    "by approving this commit with a review that says `loopctl accept` on a line of its own."
 )
 
 

@@ -9,13 +9,18 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from loopctl.github.api import Api, ApiError, User
+from loopctl.github.consent import says_accept
 from loopctl.github.job import INPUT_PREFIX, Acceptance, PullRequest, Trigger, append
 from loopctl.report.formats.words import quoted
 
 MAX_COMMITS = 250  # GitHub lists no more of a pull request's
 
-_QUOTATION = r"(?ms)<!--.*?-->|^[ \t]*>[^\n]*"
-_NEGATION = r"\b(?:not|never|cannot|without)\b|n['\N{RIGHT SINGLE QUOTATION MARK}]t\b"
+# Each changes what would be merged, and can leave an old review with the head as its commit.
+_ENDS_A_REVIEW = {
+    "head_ref_force_pushed": "it is of an earlier commit",
+    "base_ref_changed": "the base branch has changed since",
+    "automatic_base_change_succeeded": "the base branch has changed since",
+}
 
 
 class PullReview(BaseModel):
@@ -29,6 +34,7 @@ class PullReview(BaseModel):
 class Signature(BaseModel):
     name: str = ""
     email: str = ""
+    date: datetime | None = None
 
 
 class GitCommit(BaseModel):
@@ -82,9 +88,9 @@ def _acceptance(api: Api, pull_request: PullRequest) -> Acceptance:
         return Acceptance()
     commits = list(api.each(PullCommit, f"pulls/{pull_request.number}/commits"))
     events = api.each(IssueEvent, f"issues/{pull_request.number}/events")
-    pushes = [event.created_at for event in events if event.event == "head_ref_force_pushed"]
+    changes = _changes(events, commits)
     faults = {
-        login: _fault_in_review(review, pull_request.head.sha, pushes)
+        login: _fault_in_review(review, pull_request.head.sha, changes)
         or _fault_in_commits(login, pull_request, commits)
         or _fault_in_access(api, login)
         for login, review in willing.items()
@@ -109,21 +115,27 @@ def _latest(listed: Iterable[PullReview]) -> dict[str, PullReview]:
     }
 
 
-def says_accept(text: str) -> bool:
-    """In the reviewer's own words: not in a quotation of our comment, and not after a "not"."""
-    clauses = re.split(r"[.,;:!\n]", re.sub(_QUOTATION, "", text).lower())
-    found = (re.search(r"(?<![\w-])loopctl\s+accept(?![\w-])", clause) for clause in clauses)
-    return any(not re.search(_NEGATION, said.string[: said.start()]) for said in found if said)
+def _changes(
+    events: Iterable[IssueEvent], commits: Iterable[PullCommit]
+) -> list[tuple[datetime, str]]:
+    """When the pull request changed, each time with the fault of a review that is not newer."""
+    changes = [(e.created_at, _ENDS_A_REVIEW[e.event]) for e in events if e.event in _ENDS_A_REVIEW]
+    # "Update branch" moves a review to the new head too, and leaves no event.
+    for listed in commits:
+        if (committer := listed.commit.committer) and committer.date:
+            changes.append((committer.date, f"it is older than commit {quoted(listed.sha[:12])}"))
+    return changes
 
 
-def _fault_in_review(review: PullReview, head: str, force_pushes: Sequence[datetime]) -> str:
+def _fault_in_review(review: PullReview, head: str, changes: Sequence[tuple[datetime, str]]) -> str:
     if not review.user or review.user.type != "User":
         return "it is not a person's"
     if review.state != "APPROVED":
         return "it was dismissed" if review.state == "DISMISSED" else "it is not an approval"
-    # After a force push, GitHub can give an old review the new head as its commit.
-    is_older = any(not review.submitted_at or review.submitted_at <= at for at in force_pushes)
-    return "it is of an earlier commit" if review.commit_id != head or is_older else ""
+    if review.commit_id != head:
+        return "it is of an earlier commit"
+    written = review.submitted_at
+    return next((fault for at, fault in changes if not written or written <= at), "")
 
 
 def _fault_in_commits(login: str, pull_request: PullRequest, commits: Sequence[PullCommit]) -> str:

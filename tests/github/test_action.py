@@ -84,7 +84,7 @@ def test_a_review_accepts_a_deleted_test_and_a_looser_policy_and_no_variable_doe
     assert "::error file=test_a.py" in held.log
     [comment] = hub.comments
     assert "The review by `writer` does not accept: they wrote commit" in comment["body"]
-    assert "a review that says `loopctl accept`" in comment["body"]
+    assert "a review that says `loopctl accept` on a line of its own" in comment["body"]
     assert "Restore" not in comment["body"] + held.log
 
     hub.review()

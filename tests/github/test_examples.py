@@ -60,9 +60,11 @@ def test_each_job_has_its_own_permissions_a_timeout_and_a_turn_limit_for_a_model
         assert ("ANTHROPIC_API_KEY" in str(job)) == ("--max-turns" in str(job))
 
 
-def test_the_required_job_runs_on_every_review():
+def test_the_required_job_runs_on_every_review_and_change_of_base():
     workflow = yaml.load((ROOT / "examples/github/gate.yml").read_text(), yaml.BaseLoader)
     assert {"pull_request", "pull_request_review", "merge_group"} == workflow["on"].keys()
+    types = workflow["on"]["pull_request"]["types"]
+    assert types == ["opened", "synchronize", "reopened", "edited"]
     assert "if" not in workflow["jobs"]["gate"]
 
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from loopctl.github.__main__ import main
-from loopctl.github.reviews import says_accept
+from loopctl.github.check import _HOW_TO_ACCEPT
+from loopctl.github.consent import says_accept
 from tests.github.hub import TOKEN
 
 
@@ -31,6 +32,32 @@ def read(job_env, tmp_path, monkeypatch):
         ("loopctl accept", True),
         ("Not needed any more.\r\n`Loopctl accept`", True),
         ("The test is obsolete, so loopctl accept.", True),
+        ("LGTM. loopctl accept", True),
+        ("LGTM loopctl accept", True),
+        ("Fine by me, loopctl accept", True),
+        ("Looks good to me - **loopctl accept**!", True),
+        ("loopctl accept: the test is obsolete", True),
+        ("loopctl accept: we don't need it when offline", True),
+        ("```sh\r\nmake test\r\n```\r\nloopctl accept\r\n", True),
+        ("> Is it obsolete?\n\nloopctl accept", True),
+        ("No loopctl accept from me", False),
+        ("I'll say loopctl accept once the test is back", False),
+        ("Do we need `loopctl accept` here?", False),
+        ("loopctl accept?", False),
+        ("loopctl accept: not yet", False),
+        ("loopctl accept: only if the test comes back", False),
+        ("Once it is fine, loopctl accept", False),
+        ("Not fine by me, loopctl accept", False),
+        ("Good, someone else should type: loopctl accept", False),
+        ('The bot said "Fine. loopctl accept. Done."', False),
+        ("~~loopctl accept~~", False),
+        ("- [ ] loopctl accept", False),
+        ("Type this:\n\n    loopctl accept", False),
+        ("```\nloopctl accept\n```", False),
+        ("~~~text\nloopctl accept", False),
+        ("````\n```\nloopctl accept\n```\n````", False),
+        (_HOW_TO_ACCEPT, False),
+        (f"```\n{_HOW_TO_ACCEPT}\n```", False),
         ("Looks good.", False),
         ("loopctl accepted this before", False),
         ("I won't `loopctl accept` this yet", False),
@@ -98,11 +125,23 @@ def test_only_a_persons_latest_review_counts_on_whatever_page(hub, read, later, 
     assert read()[0] == ["maintainer"] * stands
 
 
-@pytest.mark.parametrize(("day", "by"), [(1, ["maintainer"]), (3, [])])
-def test_a_force_push_ends_a_review_even_if_github_moves_it_to_the_new_head(hub, read, day, by):
+@pytest.mark.parametrize(("day", "stands"), [(1, True), (3, False)])
+@pytest.mark.parametrize(
+    "event", ["head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded"]
+)
+def test_a_force_push_or_a_new_base_ends_a_review_of_the_head(hub, read, event, day, stands):
     hub.review()
-    hub.events.append({"event": "head_ref_force_pushed", "created_at": f"2026-01-0{day}T00:00:00Z"})
-    assert read()[0] == by
+    hub.events.append({"event": event, "created_at": f"2026-01-0{day}T00:00:00Z"})
+    hub.events.append({"event": "labeled", "created_at": "2026-01-04T00:00:00Z"})
+    assert read()[0] == ["maintainer"] * stands
+
+
+@pytest.mark.parametrize(("day", "stands"), [(1, True), (2, False), (3, False)])
+def test_a_later_commit_ends_a_review_that_github_moved_to_it(hub, read, day, stands):
+    hub.review()
+    hub.commits[0]["commit"] = {"committer": {"date": f"2026-01-0{day}T00:00:00Z"}}
+    by, refusals = read()
+    assert (by, "older than commit" in refusals) == (["maintainer"] * stands, not stands)
 
 
 def test_nobody_accepts_commits_that_github_does_not_list(hub, read):
