@@ -18,7 +18,8 @@ from loopctl.workspace.repo import upwards
 
 _MAX_SEARCHED_BYTES, _MOST_SEARCHED_FILES = 2**20, 200
 _LAST_BYTES = 2000  # an obstacle ends a run, so it is named at the end
-_MISSING_NOTE = "a program is missing ({}). Install it, or correct `run` in the policy."
+_LOCAL_PROGRAMS = (".venv/bin", "node_modules/.bin")
+_YARN_STATE = "node_modules state file"  # Yarn 2 and later miss it before they look for a program
 
 _NAME = r"([^\s:'\"`]+)"
 _SHELL = r"(?:^|[\s/])(?:ba|da|a|z)?sh: (?:line )?(?:\d+: )?"
@@ -28,6 +29,7 @@ _AFTERWORD = (
     r"|ELIFECYCLE|ERR_PNPM"
     r"|\b127\b|\bexit(?:ed| status| code)|^g?make\S*: |^ *(?:Tasks|Cached|Time|Failed.*):"
     r"|^\S+:$|^- \S+:\S+$|^\S+ \S+: Failed$|^(?:See|Run) 'docker|podman"
+    r"|^If it's at a non-standard location.*DOCKER_HOST"  # Compose 1
 )
 # A shell's complaint. A program may survive it, and then fail for a reason of its own.
 _NOT_FOUND = (
@@ -43,7 +45,8 @@ _NOT_LAUNCHED = (
     rf"(?i:^(?:zsh:\d*: |bundler: )?command not found): {_NAME}$",  # also Yarn and Poetry
     rf'(?:^error|ERR_PNPM\w+)\s+Command "{_NAME}" not found',
     rf'^npm (?:error|ERR!) npx canceled due to missing packages.*\["{_NAME}@',
-    rf"^error: Failed to spawn: `{_NAME}`",  # uv
+    rf"^error: Failed to spawn: `?{_NAME}",  # uv
+    rf"^Usage Error: Couldn't find the ({_YARN_STATE})",
     rf"^error: no such (?:sub)?command: `{_NAME}`",  # Cargo
     rf"^error: 'cargo-{_NAME}' is not installed for the toolchain",
     rf"^\[PdmUsageError\]: Command '{_NAME}' is not found",
@@ -62,17 +65,36 @@ _ENGINE_CLIENT = (
 )
 _ENGINE_LIBRARY = (
     r"DockerException: Error while fetching server API version"
-    r"|(?:Exception|Error): Could not find a (?:valid Docker environment|working container runtime)"
+    # Testcontainers. Jest leaves out the error's type, and Maven shortens it.
+    r"|(?:(?m:^) *|(?:Exception|Error): |IllegalState )"
+    r"(?:Could not find a (?:valid Docker environment|working container runtime)"
+    r"|Previous attempts to find a Docker environment failed)"
 )
 
 
-def find(shell: Shell, done: Exit, failures: Sequence[Failure]) -> str | None:
+def find(shell: Shell, done: Exit, failures: Sequence[Failure], cwd: str = ".") -> str | None:
     """What kept the check from judging, with the remedy. `failures` are those of a known tool."""
     if said := _stopped_engine(done, failures):
         return f"no container engine answers ({one_line(said, 160)}). Start it."
-    if not failures and (said := missing_program(shell, done)):
-        return _MISSING_NOTE.format(said)
+    if not failures and (missing := _missing(shell, done)):
+        return _missing_note(*missing, shell.repo.path(cwd))
     return None
+
+
+def _missing_note(program: str, said: str, directory: str) -> str:
+    remedy = "Install it, or correct `run` in the policy."
+    if program == _YARN_STATE:
+        remedy = "Run `yarn install`."
+    elif local := _local_copy(program, directory):
+        remedy = f"It exists as `{one_line(local, 160)}`: call it by that path."
+    return f"a program is missing ({said}). {remedy}"
+
+
+def _local_copy(program: str, directory: str) -> str | None:
+    """Where the project has installed it, off PATH, as a path from `directory`."""
+    folders = [os.path.join(up, name) for up in upwards(directory) for name in _LOCAL_PROGRAMS]
+    found = "/" not in program and shutil.which(program, path=os.pathsep.join(folders))
+    return os.path.relpath(found, os.path.realpath(directory)) if found else None
 
 
 def is_announced(log: str) -> bool:
@@ -93,7 +115,8 @@ def absent_program(shell: Shell, check: Check) -> str | None:
             and not step.place.masked
             and (name := _absent(shell, check, step, path))
         ):
-            return _MISSING_NOTE.format(one_line(name, 100))
+            program = name.rpartition(" -m ")[2]
+            return _missing_note(program, one_line(name, 100), shell.repo.path(step.cwd))
         if step.job in ("install", "build") or (step.followed and _has_own_path(step)):
             break
     return None
@@ -126,16 +149,22 @@ def _absent(shell: Shell, check: Check, step: Step, path: str) -> str | None:
 
 def missing_program(shell: Shell, done: Exit) -> str | None:
     """The line that names a missing program, unless the change could be the cause."""
+    missing = _missing(shell, done)
+    return missing[1] if missing else None
+
+
+def _missing(shell: Shell, done: Exit) -> tuple[str, str] | None:
+    """The program, if the output names it, and the line that says so."""
     output = tail(done.log, _LAST_BYTES)
     found = _last_word(_NOT_FOUND, output) or _search(_NOT_LAUNCHED, output)
     if not found and done.code in (126, 127):
         found = re.search(rf"{_NAME}: [^:\n]+\Z", output)
         if not found:
-            return one_line(output.rpartition("\n")[2], 160) or f"exit code {done.code}"
+            return "", one_line(output.rpartition("\n")[2], 160) or f"exit code {done.code}"
     if not found or _change_explains(shell, found[1]):
         return None
     line = output.count("\n", 0, found.start(1))
-    return one_line(output.split("\n")[line], 160)
+    return found[1], one_line(output.split("\n")[line], 160)
 
 
 def _search(patterns: Sequence[str], output: str) -> "re.Match[str] | None":

@@ -7,9 +7,10 @@ import time
 
 import pytest
 
-from loopctl.checks import readers, timeouts
+from loopctl.checks import obstacles, readers, timeouts
 from loopctl.checks.coverage.recording import Recording
 from loopctl.checks.runner import obstacle, run_likely
+from loopctl.core.evidence import Failure
 from loopctl.core.policy import Check
 from tests.checks.trial import PYTEST, Trial, said, stand_in
 
@@ -140,8 +141,16 @@ def test_an_unmet_need_keeps_the_check_from_running(trial, box):
         "bundler: command not found: rspec",
         'task: Failed to run task "test"\n"gotestsum": executable file not found in $PATH',
         "/usr/bin/env: 'node': No such file or directory",
+        "error: Failed to spawn: nose\n  Caused by: No such file or directory (os error 2)",
+        "ERROR: Couldn't connect to Docker daemon at http+docker://localhost - is it running?\n\n"
+        "If it's at a non-standard location, specify the URL with the DOCKER_HOST environment "
+        "variable.",
+        "FAIL ./db.test.js\n  \u25cf saves\n\n"
+        "    Could not find a working container runtime strategy\n\n"
+        "      at Object.<anonymous> (db.test.js:4:3)\n\n"
+        "Test Suites: 1 failed, 1 total\nTests:       1 failed, 1 total",
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_the_machines_trouble_is_unverified(trial, box, output):
     says(box, "launcher", output)
@@ -211,6 +220,43 @@ def test_a_missing_program_is_found_without_a_run(trial, box, run, missing):
     (box.repo / "node_modules/.bin/oxlint").chmod(0o755)
     note = obstacle(trial.shell, Check("tests", run))
     assert (note and note.partition("(")[2].partition(")")[0]) == missing
+
+
+@pytest.mark.parametrize(
+    ("later", "is_obstacle"),
+    [
+        (
+            "IllegalStateException: Previous attempts to find a Docker environment failed",
+            1,
+        ),
+        ("IllegalState Previous attempts to find a Docker environment failed. Will not retry.", 1),
+        ("expected: <Could not find a valid Docker environment> but was: <>", 0),
+    ],
+)
+def test_testcontainers_words_it_differently_after_the_first_class(trial, later, is_obstacle):
+    first = "java.lang.IllegalStateException: Could not find a valid Docker environment."
+    failures = [Failure("tests", "A", first), Failure("tests", "B", later)]
+    done = trial.shell.run("exit 1", Check("tests", ""))
+    assert bool(obstacles.find(trial.shell, done, failures)) == is_obstacle
+
+
+def test_yarn_without_its_packages_is_told_to_install_them(trial, box):
+    error = "Usage Error: Couldn't find the node_modules state file - running an install might help"
+    says(
+        box, "launcher", f"{error} (findPackageLocation)\n\n$ yarn run [--inspect] <scriptName> ..."
+    )
+    result = trial.run("launcher")
+    assert result.status == "unverified" and result.note.endswith("Run `yarn install`.")
+
+
+@pytest.mark.parametrize("path", [".venv/bin/oxlint", "node_modules/.bin/oxlint"])
+def test_a_program_that_the_project_has_off_path_is_pointed_to(trial, box, path):
+    assert "Install it" in trial.run("oxlint").note
+    box.write({path: "#!/bin/sh\n", "web/a": ""})
+    (box.repo / path).chmod(0o755)
+    assert f"It exists as `{path}`" in trial.run("oxlint").note
+    assert f"It exists as `../{path}`" in obstacle(trial.shell, Check("tests", "oxlint", cwd="web"))
+    assert trial.run(path).status == "passed"
 
 
 def test_likely_tests_give_only_named_failures_that_are_not_waived(trial, box):
