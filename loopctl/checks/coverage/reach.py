@@ -25,6 +25,7 @@ _DROPS_THE_PROBE = (
 )
 _TRANSFORMERS = ("jest", "vitest", "playwright", "bun:test", "deno:test")
 _PLAIN_NODE = ("node:test", "mocha", "ava", "tap")
+_REMEDY = "Set `coverage` to a file that the runner writes"
 
 
 def steps_of(root: str, check: Check) -> list[Step]:
@@ -95,9 +96,9 @@ class Reach:
             is_node = _name(step) in _PLAIN_NODE or step.program == "node"
             is_script = is_plain and (step.job == "tasks" or "/" in step.words[step.start])
             if _language(step) in ("javascript", None) and not (is_node or is_script):
-                return f"{step.program} may run JavaScript that Node does not show"
+                return f"{step.program} may run JavaScript that Node does not show. {_REMEDY}"
         hidden = next((tool for tool in tools if tool in _TRANSFORMERS), None)
-        return f"{hidden} runs transformed code" if hidden else None
+        return f"{hidden} runs transformed code. {_REMEDY}" if hidden else None
 
 
 def _name(step: Step) -> str:

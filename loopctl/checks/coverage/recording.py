@@ -165,10 +165,11 @@ class Recording:
         return sight
 
     def _reported(self, log: str) -> Sight:
+        from loopctl.checks.coverage.locator import Locator
         from loopctl.checks.coverage.reports import CoverageFiles, UnreadableReport
 
         name, fresh = one_line(self._check.coverage or "", 120), self._reports.fresh()
-        files = CoverageFiles(self._root, self._cwd, self._paths)
+        files = CoverageFiles(Locator(self._shell.repo, self._change[1], self._cwd), self._paths)
         doubt = None
         if not fresh:
             doubt = f"{name} is {'from an earlier run' if self._reports.existed else 'missing'}"

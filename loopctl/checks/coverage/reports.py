@@ -3,16 +3,19 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from loopctl.checks.coverage.locator import Locator
 from loopctl.checks.coverage.sight import Hits
 
 MAX_REPORT_BYTES = 64 * 2**20
 _LONGEST_BLOCK = 100_000  # lines
 _UNKNOWN_FORMAT = "is not LCOV, Cobertura, JaCoCo or a Go profile"
 _GO_BLOCK = re.compile(r"(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)")
+
+Locate = Callable[[str], str | None]  # from a name in a report to a path in the repository
 
 
 class UnreadableReport(Exception):
@@ -28,9 +31,9 @@ class Count(NamedTuple):
 class CoverageFiles:
     """What some reports say of the changed files. A line ran if any of them says so."""
 
-    def __init__(self, root: str, cwd: str, paths: Sequence[str]) -> None:
+    def __init__(self, locator: Locator, paths: Sequence[str]) -> None:
         self.go_packages: set[str] = set()
-        self._root, self._cwd, self._paths = root, cwd, paths
+        self._locator, self._paths = locator, paths
         self._names = {os.path.basename(path) for path in paths}
         self._lines: dict[str, dict[int, bool]] = {}
 
@@ -44,48 +47,44 @@ class CoverageFiles:
     def read(self, report: str) -> None:
         if os.path.getsize(report) > MAX_REPORT_BYTES:
             raise UnreadableReport(f"is larger than {MAX_REPORT_BYTES >> 20} MiB")
-        # LCOV's names start from the project that wrote it, as in web/coverage/lcov.info.
-        bases = [os.path.dirname(os.path.dirname(report)), self._cwd, self._root]
-        bases = bases if bases[0].startswith(self._cwd) else bases[1:]
-        places: dict[str, str | None] = {}
+        paths: dict[str, str | None] = {}
         try:
             with open(report, "rb") as file:
-                for name, line, ran in self._counts(file.read(), bases):
-                    if name not in places:
-                        places[name] = self._changed_path(name, bases)
-                    if path := places[name]:
-                        lines = self._lines.setdefault(path, {})
-                        lines[line] = ran or lines.get(line, False)
+                counts, locate = self._parse(file.read(), report)
+            for name, line, ran in counts:
+                if name not in paths:
+                    paths[name] = self._changed_path(name.replace("\\", "/"), locate)
+                if path := paths[name]:
+                    lines = self._lines.setdefault(path, {})
+                    lines[line] = ran or lines.get(line, False)
         except (ValueError, LookupError, ElementTree.ParseError):
             raise UnreadableReport("is malformed") from None
 
-    def _counts(self, data: bytes, bases: list[str]) -> Iterator[Count]:
+    def _parse(self, data: bytes, report: str) -> tuple[Iterable[Count], Locate]:
+        locator, bases = self._locator, self._locator.bases(report)
         text = data.decode("utf-8-sig", errors="surrogateescape").strip()
-        if text.startswith("<"):
-            yield from _xml(data, bases)
-        elif text.startswith("mode: "):
-            for count in _go(text):
-                self.go_packages.add(os.path.dirname(count.file))
-                yield count
-        elif text.startswith(("TN:", "SF:")):
-            yield from _lcov(text)
-        else:
+        if text.startswith(("TN:", "SF:")):
+            return _lcov(text), lambda name: locator.by_path(name, bases)
+        if text.startswith("mode: "):
+            self.go_packages |= {os.path.dirname(count.file) for count in _go(text)}
+            return _go(text), lambda name: locator.by_import(name, bases)
+        if not text.startswith("<"):
             raise UnreadableReport(_UNKNOWN_FORMAT)
+        if b"<!ENTITY" in data:
+            raise ValueError("entities can expand without bound")
+        xml = ElementTree.fromstring(data.lstrip())
+        if xml.tag == "report":
+            listed = {name for name, _ in _jacoco_files(xml)}
+            return _jacoco(xml), lambda name: locator.by_package(name, report, listed)
+        if xml.tag == "coverage" and xml.find("packages") is not None:
+            sources = (source.text.strip() for source in xml.iter("source") if source.text)
+            bases = [*(os.path.join(locator.cwd, source) for source in sources), *bases]
+            return _cobertura(xml), lambda name: locator.by_path(name, bases)
+        raise UnreadableReport(_UNKNOWN_FORMAT)
 
-    def _changed_path(self, name: str, bases: Sequence[str]) -> str | None:
-        name = name.replace("\\", "/")
-        if os.path.basename(name) not in self._names:
-            return None
-        # A container's directory or a Go module's name may come before the path.
-        parts = name.split("/")
-        for tail in ("/".join(parts[start:]) for start in range(len(parts))):
-            for base in bases:
-                if os.path.isfile(file := os.path.join(base, tail)):
-                    path = os.path.relpath(os.path.realpath(file), self._root)
-                    return path if path in self._paths else None
-        # JaCoCo leaves out the directory of the sources.
-        longer = [path for path in self._paths if path.endswith(f"/{name}")]
-        return longer[0] if len(longer) == 1 else None
+    def _changed_path(self, name: str, locate: Locate) -> str | None:
+        path = locate(name) if os.path.basename(name) in self._names else None
+        return path if path in self._paths else None
 
 
 def _lcov(text: str) -> Iterator[Count]:
@@ -113,23 +112,23 @@ def _go(text: str) -> Iterator[Count]:
             yield from (Count(block[1], line, count > 0) for line in range(first, last + 1))
 
 
-def _xml(data: bytes, bases: list[str]) -> Iterator[Count]:
-    """Cobertura names the directories of its sources, which join `bases`."""
-    if b"<!ENTITY" in data:
-        raise ValueError("entities can expand without bound")
-    report = ElementTree.fromstring(data.lstrip())
-    if report.tag == "report":
-        for package in report.iter("package"):
-            for source in package.iter("sourcefile"):
-                file = os.path.join(package.attrib["name"], source.attrib["name"])
-                for line in source.iter("line"):
-                    yield Count(file, int(line.attrib["nr"]), int(line.attrib["ci"]) > 0)
-    elif report.tag == "coverage" and report.find("packages") is not None:
-        sources = (source.text.strip() for source in report.iter("source") if source.text)
-        bases[:0] = [os.path.join(bases[-2], source) for source in sources]
-        for owner in report.iter("class"):
-            for line in owner.iterfind("lines/line"):
-                file, hits = owner.attrib["filename"], float(line.attrib["hits"])
-                yield Count(file, int(line.attrib["number"]), hits > 0)
-    else:
-        raise UnreadableReport(_UNKNOWN_FORMAT)
+def _jacoco_files(report: ElementTree.Element) -> Iterator[tuple[str, ElementTree.Element]]:
+    for package in report.iter("package"):
+        for source in package.iter("sourcefile"):
+            yield os.path.join(package.attrib["name"], source.attrib["name"]), source
+
+
+def _jacoco(report: ElementTree.Element) -> Iterator[Count]:
+    for file, source in _jacoco_files(report):
+        for line in source.iter("line"):
+            # Each count of instructions, covered and missed, may be left out.
+            covered, missed = int(line.get("ci", 0)), int(line.get("mi", 0))
+            if covered or missed:
+                yield Count(file, int(line.attrib["nr"]), covered > 0)
+
+
+def _cobertura(report: ElementTree.Element) -> Iterator[Count]:
+    for owner in report.iter("class"):
+        for line in owner.iterfind("lines/line"):
+            file, hits = owner.attrib["filename"], float(line.attrib["hits"])
+            yield Count(file, int(line.attrib["number"]), hits > 0)

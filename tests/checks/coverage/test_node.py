@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.trial import Trial, needs_node, said
+from tests.checks.trial import Trial, needs_node, said, stand_in
 
 pytestmark = needs_node
 
@@ -48,3 +48,9 @@ def test_branches_that_nothing_ran_and_a_file_that_nothing_loaded_are_named(box,
 def test_doubt_is_not_measured(box, more, cause):
     found = assess(box, more, others={"dist/bundle.js": "1;"})
     assert (found.coverage, found.caveats) == (None, ()) and cause in found.unmeasured
+
+
+def test_a_runner_that_node_cannot_see_into_is_given_the_remedy(box):
+    stand_in(box, "launcher", "true")
+    found = Trial(box, {}, {"cart.js": PLAIN}).assess("launcher")
+    assert "Node does not show. Set `coverage`" in found.unmeasured

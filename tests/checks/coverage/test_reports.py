@@ -4,6 +4,7 @@ import pytest
 
 from loopctl.checks import coverage
 from loopctl.checks.coverage import reports
+from loopctl.checks.coverage.locator import Locator
 from loopctl.core.policy import Check
 from tests.checks.trial import Trial, said, stand_in
 
@@ -65,14 +66,67 @@ def test_a_run_that_was_measured_against_another_base_shows_nothing(box):
         COBERTURA,
         "\ufeff" + COBERTURA,
         JACOCO,
+        JACOCO.replace(' ci="0"', ""),
         GO,
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_every_format_names_the_same_stretches(box, report):
     found = assess(box, report)
     assert found.coverage == (4, 1, {PATH: (3, 5, 7)})
     assert said(found) == [f"never ran {PATH}:3-5", f"never ran {PATH}:7"]
+
+
+def jacoco(*names):
+    package = (
+        '<package name="{}"><sourcefile name="{}"><line nr="1" mi="1"/></sourcefile></package>'
+    )
+    return f"<report>{''.join(package.format(*name.rsplit('/', 1)) for name in names)}</report>"
+
+
+def profile(name):
+    return f"mode: set\n{name}:1.1,1.4 1 0\n"
+
+
+A, B, TOP = (f"{module}src/main/java/shop/Cart.java" for module in ("a/", "b/", ""))
+KOTLIN, TWIN = "a/src/main/kotlin/Cart.kt", "a/src/main/kotlin/old/Cart.kt"
+CART, KOTLIN_CART = jacoco("shop/Cart.java"), jacoco("com/shop/Cart.kt")
+WEB = "packages/a/src/cart.js"
+
+
+@pytest.mark.parametrize(
+    ("where", "report", "files", "meant"),
+    [
+        ("a/target/site/jacoco/r", CART, [A, B], A),
+        ("b/build/reports/jacoco/r", CART, [A, B, TOP], B),
+        ("build/r", CART, [A, TOP], TOP),
+        ("a/target/r", CART, [B], None),
+        ("all/target/site/jacoco-aggregate/r", CART, [B], B),
+        ("all/target/site/jacoco-aggregate/r", CART, [A, B], None),
+        ("a/build/r", KOTLIN_CART, [KOTLIN, "b/src/main/kotlin/Cart.kt"], KOTLIN),
+        ("a/build/r", KOTLIN_CART, [KOTLIN, TWIN], None),
+        ("a/build/r", jacoco("com/shop/Cart.kt", "made/Cart.kt"), [KOTLIN], None),
+        ("r", profile("example.com/shop/a.go"), ["a.go", "shop/a.go"], "a.go"),
+        ("r", profile("example.com/shop/shop/a.go"), ["a.go", "shop/a.go"], "shop/a.go"),
+        ("r", profile("example.com/other/a.go"), ["a.go"], None),
+        ("r", profile("example.com/api/v2/a.go"), ["a.go", "api/a.go"], "api/a.go"),
+        ("packages/a/reports/coverage/r", lcov("src/cart.js"), [WEB, "src/cart.js"], WEB),
+        ("packages/a/r", lcov("src/cart.js"), [WEB, "src/cart.js"], WEB),
+        ("r", lcov("/c/.cargo/registry/src/x/y-1.0/src/lib.rs"), ["src/lib.rs"], None),
+        ("r", lcov("/c/lib/site-packages/x/util.py"), ["util.py"], None),
+        ("r", lcov("/c/node_modules/x/src/cart.js"), ["src/cart.js"], None),
+    ],
+    ids=range(18),
+)
+def test_a_name_is_never_credited_to_a_namesake(box, where, report, files, meant):
+    modules = {"go.mod": "module example.com/shop\r\n", "api/go.mod": 'module "example.com/api/v2"'}
+    trial = Trial(box, modules, dict.fromkeys(files, "x()\n"))
+    box.write({where: report})
+    locator = Locator(trial.repo, trial.tree, trial.repo.root)
+    for changed in (files, *([file] for file in files)):
+        read = reports.CoverageFiles(locator, changed)
+        read.read(trial.repo.path(where))
+        assert list(read.hits) == [file for file in changed if file == meant]
 
 
 def test_a_glob_finds_the_file(box):
