@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _GIT_SETTINGS = ("credential.helper", "core.fsmonitor", "core.hooksPath", "core.sshCommand",
                  "core.pager", "core.editor", "sequence.editor")  # fmt: skip
 _EMPTIED = ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")  # in its shell; a hook's value is kept
+# Either of these overrides all trust.
+_DISTRUST = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
 
 
 class Gemini(Host):
@@ -97,15 +99,16 @@ class Gemini(Host):
         if start != repo.root and not self.stop_hooks(self.load(start, self.files["user"])):
             text = f"Started in this subdirectory, {self.title} does not read the root's hooks."
             yield fault(text, f"Start it in {repo.root}.")
-        if not self._trusts(start):
-            yield fault(
-                f"{self.title} does not trust this folder, so no hook runs.", self.first_step
-            )
+        untrusted = f"{self.title} does not trust this folder, so no hook runs."
+        if against := [name for name, value in _DISTRUST.items() if os.environ.get(name) == value]:
+            yield fault(untrusted, f"Unset {' and '.join(against)}.")
+        elif not self._trusts(start):
+            yield fault(untrusted, self.first_step)
 
     def _trusts(self, folder: str) -> bool:
         """As in Gemini, the longest rule that covers the folder decides."""
-        if given := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE"):
-            return given == "true"
+        if os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return True
         security = entries.table(self.load(folder, self.files["user"]), "security")
         if entries.table(security, "folderTrust").get("enabled") is False:
             return True
