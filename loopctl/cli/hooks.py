@@ -57,6 +57,7 @@ class Installation:
         """After the policy is written. `asking` says that a person can answer a question."""
         for edit in self._edits:
             install.install(self._repo, edit)
+            install.keep_out_of_git(self._repo, edit)
         if not hosts.by_agent():
             projects.set_trust(project.repo, True)
             for edit in self._edits:
@@ -78,9 +79,12 @@ class Installation:
         scope, setting = offer
         benefit = "A status line shows the verdict, and which check is running."
         if not asking:
-            say(f"{benefit} `loopctl init` in a terminal offers to add one.")
+            how = "without --yes" if sys.stdin.isatty() else "in a terminal"
+            say(f"{benefit} `loopctl init` {how} offers to add one.")
         elif typer.confirm(f"{benefit} Add it to your own {host.files[scope]}?", default=True):
-            install.write(install.editing(self._repo, host, scope, lambda old: old | setting))
+            edit = install.editing(self._repo, host, scope, lambda old: old | setting)
+            install.write(edit)
+            install.keep_out_of_git(self._repo, edit)
 
     def _warnings(self) -> Iterator[str]:
         if self._scope == "project" and not shutil.which(PROGRAM):
@@ -128,10 +132,7 @@ def uninstall(
         projects.set_trust(repo, False)
         say("This clone is no longer trusted, so a plugin or your user settings run nothing in it.")
     if os.path.isdir(repo.objects):
-        say(
-            f"{POLICY_FILE} stays, and so do the checkpoints, in {repo.home}. "
-            "Delete that to free the space."
-        )
+        say(f"{POLICY_FILE} stays. The checkpoints stay too: delete {repo.home} to free the space.")
 
 
 def _also_switched_off(repo: Repo, removed: list[SettingsEdit]) -> Iterator[str]:
@@ -139,7 +140,8 @@ def _also_switched_off(repo: Repo, removed: list[SettingsEdit]) -> Iterator[str]
         if edit.scope == "user":
             yield f"Every other clone that relied on {edit.name} is now ungated too."
     for host, _ in _without_entries(repo):
-        if any(edit.name in host.borrows for edit in removed):
+        may_be_installed = not host.files or shutil.which(host.name)  # an editor is not on PATH
+        if may_be_installed and any(edit.name in host.borrows for edit in removed):
             yield f"{host.title} could run those hooks too, and now does not."
     if any(edit.scope == "project" for edit in removed):
         yield "If you commit this, your teammates lose the hooks too."

@@ -28,13 +28,20 @@ def wiring(root: str) -> dict[str, str]:
     return {name: digest for host in HOSTS for name, digest in host.wiring(root).items()}
 
 
-def committed_wiring(read: Callable[[str], bytes | None]) -> dict[str, str]:
-    """The digests of our hook entries in the files of a tree."""
+def committed_wiring(
+    old: Callable[[str], bytes | None], new: Callable[[str], bytes | None]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The digests of our hook entries in two trees, less the files that only gain or upgrade."""
+    from loopctl.hosts.install import only_strengthens
 
-    def read_tree(name: str) -> bytes | None:
-        return None if name.startswith("~") else read(name)
-
-    return {name: digest for host in HOSTS for name, digest in host.digests(read_tree).items()}
+    before, after = dict[str, str](), dict[str, str]()
+    for host in HOSTS:
+        was = host.digests(lambda name: None if name.startswith("~") else old(name))
+        now = host.digests(lambda name: None if name.startswith("~") else new(name))
+        harmless = {name for name in now if only_strengthens(host, name, old(name), new(name))}
+        before |= {name: digest for name, digest in was.items() if name not in harmless}
+        after |= {name: digest for name, digest in now.items() if name not in harmless}
+    return before, after
 
 
 def runs_as_plugin() -> bool:

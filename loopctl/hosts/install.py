@@ -14,7 +14,10 @@ from loopctl.hosts import entries
 from loopctl.hosts.entries import PROGRAM, Json, Scope
 from loopctl.hosts.host import Host
 from loopctl.system import files, resources
+from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
+
+_FIRST_RELEASE = "ab943647 13 are left"  # the digest of the entries that 0.1.0 wrote
 
 
 class SettingsEdit(NamedTuple):
@@ -41,6 +44,20 @@ def shipped(host: Host, scope: Scope) -> Json:
             before, looked_for, *runs = hook[key].split(PROGRAM)
             hook[key] = marked.join([f"{before}{program}{looked_for}", *runs])
     return content
+
+
+def only_strengthens(host: Host, name: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether an edit adds entries or upgrades those of 0.1.0, and leaves no off switch."""
+    before, after = (entries.lenient(data, comments=host.allows_comments) for data in (old, new))
+    digest, standard = entries.digest(after, {}), shipped(host, "project")
+    if host.digest(name, new or b"") != digest:
+        return False
+    if entries.digest(before, {}) == _FIRST_RELEASE and digest == entries.digest(standard, {}):
+        return True
+    had, has, usual = (list(entries.ours(content)) for content in (before, after, standard))
+    # A second entry for an event can answer in place of the first, or shorten its timeout.
+    rivals = [entry for entry in has if entry[0] in dict(had) and entry not in (*had, *usual)]
+    return all(entry in has for entry in had) and not rivals
 
 
 def installing(repo: Repo, host: Host, scope: Scope) -> SettingsEdit:
@@ -109,6 +126,17 @@ def install(repo: Repo, edit: SettingsEdit) -> None:
         if edit.old is not None:
             files.write(_backup(repo, edit), edit.old, mode=0o600)  # settings can hold secrets
     write(edit)
+
+
+def keep_out_of_git(repo: Repo, edit: SettingsEdit) -> None:
+    """A personal file that loopctl has created is not for the next `git add`."""
+    if edit.scope != "local" or edit.old is not None or history.is_ignored(repo, edit.name):
+        return
+    exclude = Path(repo.common_dir, "info", "exclude")
+    exclude.parent.mkdir(exist_ok=True)
+    rules = exclude.read_bytes() if exclude.exists() else b""
+    rules += b"\n" if rules and not rules.endswith(b"\n") else b""
+    files.write(exclude, rules + f"/{edit.name}\n".encode())
 
 
 def uninstall(repo: Repo, edit: SettingsEdit) -> None:

@@ -7,7 +7,8 @@ from loopctl.gate.project import Project
 from loopctl.hosts.host import Event, Host
 from loopctl.system import processes
 
-_COMMANDS = (["accept"], ["accept", "--failures"], ["pause"], ["resume"], ["status"])
+QUESTIONS = ("status", "diff", "log", "stats", "handoff")
+_COMMANDS = (*QUESTIONS, "accept", "accept --failures", "pause", "resume", "rewind")
 _COMPARED = 200  # characters of a scheduled prompt, since a host may shorten what it lists
 
 
@@ -21,7 +22,8 @@ def is_a_persons(event: Event, session: Session | None) -> bool:
 
 def is_a_command(event: Event) -> bool:
     program, *words = event.prompt.split() or [""]
-    is_known = words in _COMMANDS or words[:1] == ["goal"]
+    is_rewind = len(words) == 2 and words[0] == "rewind" and words[1].isdecimal()
+    is_known = " ".join(words) in _COMMANDS or words[:1] == ["goal"] or is_rewind
     return event.occasion == "prompt" and program == "loopctl" and is_known
 
 

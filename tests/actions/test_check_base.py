@@ -1,6 +1,8 @@
 """`check --base REF`."""
 
+import json
 import os
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -9,6 +11,7 @@ from loopctl import hosts
 from loopctl.actions import check_base
 from loopctl.core.errors import UsageError, VersionError
 from loopctl.gate.job import Options
+from loopctl.hosts import install
 from loopctl.report.formats import Format, as_json, render
 from loopctl.workspace.repo import around
 from tests.driver import BUG_A, GOOD, POLICY, WITH_PATHS
@@ -205,3 +208,36 @@ def test_the_report_names_the_commit_and_all_that_did_not_run(box):
     assert [check["how"] for check in as_json(report)["checks"]] == ["skipped", "skipped"]
     box.write({"notes.md": "Not committed."})
     assert judge(box).commit == ""
+
+
+TODAYS = install.shipped(hosts.DEFAULT, "project")
+FIRST = json.loads((Path(__file__).parents[1] / "contract/0.1.0/hooks.json").read_text())
+HASTY = {"hooks": [{"type": "command", "command": "loopctl-hook", "timeout": 1}]}
+
+
+def with_stop(*groups):
+    return {"hooks": TODAYS["hooks"] | {"Stop": groups}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "flagged"),
+    [
+        (None, TODAYS, False),
+        (with_stop(), TODAYS, False),
+        (FIRST, TODAYS, False),
+        (None, TODAYS | {"disableAllHooks": True}, True),
+        (FIRST, with_stop(), True),
+        (TODAYS, with_stop(), True),
+        (TODAYS, with_stop(*TODAYS["hooks"]["Stop"], HASTY), True),
+    ],
+)
+def test_adopting_or_upgrading_the_hooks_is_no_flag_but_weakening_them_is(box, old, new, flagged):
+    policy, settings = {"loopctl.toml": POLICY}, ".claude/settings.json"
+    box.commit(GOOD | (policy | {settings: json.dumps(old)} if old else {}))
+    box.git("switch", "-qc", "feature")
+    box.commit(policy | {settings: json.dumps(new)})
+    run = check(box, "--strict")
+    assert (run.code, [flag["kind"] for flag in run.json["flags"]]) == (
+        flagged,
+        ["hooks"] * flagged,
+    )

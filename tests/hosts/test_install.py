@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 
 import pytest
 
@@ -101,6 +102,7 @@ def test_plain_init_names_other_hosts_and_offers_a_status_line_that_uninstall_re
         os.close(end)
     assert "loopctl init --host gemini" in said and not (box.repo / ".gemini").exists()
     assert json.loads(box.read(".claude/settings.local.json"))["statusLine"]["refreshInterval"]
+    assert "settings.local.json" not in box.git("status", "--porcelain", "-uall")
     assert "no longer trusted" in box.loopctl("uninstall").out
     assert not (box.repo / ".claude").exists()
 
@@ -110,3 +112,33 @@ def test_uninstall_says_that_the_users_file_gated_other_clones_too(box):
     box.loopctl("init", "--scope", "user", "--host", "codex", "--host", "copilot")
     assert box.loopctl("uninstall").out.count("Every other clone") == 2
     assert not list(box.home.glob(".co*/**/*.json"))
+
+
+@pytest.mark.parametrize("ignored", ["", "*.local.json\n"])
+def test_a_new_personal_file_is_excluded_unless_git_ignores_it(box, ignored):
+    box.commit(POLICY | {".gitignore": ignored})
+    box.write({".git/info/exclude": ".mine"})
+    box.loopctl("init", "--scope", "local")
+    added = "" if ignored else "\n/.claude/settings.local.json\n"
+    assert box.read(".git/info/exclude") == f".mine{added}"
+
+
+def test_init_yes_on_a_terminal_says_how_to_get_the_status_line(box):
+    box.commit(POLICY)
+    keyboard, terminal = pty.openpty()
+    said = box.start("loopctl", "init", "--yes", stdin=terminal).communicate()[0]
+    for end in (keyboard, terminal):
+        os.close(end)
+    assert "`loopctl init` without --yes offers" in said
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_uninstall_names_copilot_only_to_someone_who_has_it(box, tmp_path, installed):
+    box.commit(POLICY | {".github/copilot-instructions.md": ""})
+    box.loopctl("init")
+    (programs := tmp_path / "programs").mkdir()
+    (programs / "copilot").touch(0o755 if installed else 0o644)
+    for name in ("git", "loopctl"):
+        (programs / name).symlink_to(shutil.which(name, path=box.env["PATH"]))
+    said = box.loopctl("uninstall", env={"PATH": str(programs)}).out
+    assert ("Copilot CLI" in said) == installed and "loopctl.toml stays. " in said

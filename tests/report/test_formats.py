@@ -106,7 +106,7 @@ def test_text_gives_each_check_a_line_then_the_failures_then_the_verdict():
     older = RED._replace(failures=(FAILURE._replace(older=True),))
     assert render(Report("t", (GREEN, older, skipped)), Format.text).splitlines() == [
         "lint   passed (0.2 s)",
-        "tests  failed (41 ran, 2 skipped, 3.1 s)",
+        "tests  failed (41 run, 2 skipped, 3.1 s)",
         "web    skipped: nothing under its paths changed",
         "",
         "tests:",
@@ -262,3 +262,20 @@ def test_text_junit_and_code_quality_say_what_they_cut(flood):
     assert len(junit.encode()) < 30_000_000
     assert 'name="132 more not shown"' in junit
     assert "132 more not shown" in json.loads(render(flood, Format.gitlab))[-1]["description"]
+
+
+@pytest.mark.parametrize("more", [[], ["      Type 'a' is missing."]])
+def test_text_says_a_diagnostics_path_and_message_once(more):
+    message = "\n".join(["TS2322: Wrong type.", *map(str.strip, more)])
+    failure = Failure("types", "a.ts: TS2322: Wrong type.", message, "a.ts", 248)
+    shown = render(Report("t", (Result("types", "failed", (failure,)),)), Format.text)
+    assert shown.splitlines()[3:-2] == ["  a.ts:248  TS2322: Wrong type.", *more]
+
+
+@pytest.mark.parametrize("format", [Format.text, Format.markdown])
+def test_a_reused_pass_and_an_empty_review_are_said_plainly(format):
+    reused = GREEN._replace(how="reused", note="it passed on these files")
+    shown = render(Report("t", (reused,), review=Review()), format)
+    assert "reused" in shown and "these files" not in shown and "nothing to review" in shown
+    unread = Review(omitted=(Omission("big.bin", "binary"),))
+    assert "no model looked" in render(Report("t", review=unread), format)

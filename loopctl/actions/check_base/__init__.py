@@ -19,8 +19,9 @@ from loopctl.gate.project import Project
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
 
-# Given a way to read a tree's files, a digest of each one that holds or switches our hooks.
-CommittedWiring = Callable[[Callable[[str], bytes | None]], dict[str, str]]
+ReadTree = Callable[[str], bytes | None]
+# For an old tree and a new one, a digest of each file in which our hooks may have been weakened.
+CommittedWiring = Callable[[ReadTree, ReadTree], tuple[dict[str, str], dict[str, str]]]
 
 
 def policy_at(repo: Repo, ref: str) -> str | None:
@@ -67,8 +68,9 @@ def _judge(
         now = _look(project, choice.policy)
 
     # The policy is left out of what the gate watches, since `choice` has compared it.
-    now = now._replace(bar=wiring(partial(trees.read_path, repo, now.tree)))
-    hooks_before = wiring(partial(trees.read_path, repo, fork))
+    read = partial(trees.read_path, repo)
+    hooks_before, hooks_now = wiring(partial(read, fork), partial(read, now.tree))
+    now = now._replace(bar=hooks_now)
     checkout = Checkout(trees.overlay(repo, fork, {}), now, None, hooks_before)
     report = judge(Job(project, checkout, choice.policy, Memory(), options), now).report
     notes = _review_notes(report, choice.policy, asked=options.review)
@@ -89,6 +91,6 @@ def _review_notes(report: Report, policy: Policy, *, asked: bool) -> tuple[str, 
     if report.review or not (asked or policy.review):
         return ()
     if not asked:
-        return ("The review did not run: this run did not ask for it.",)
+        return ("The review did not run: this run did not ask for it with `--review`.",)
     is_green = all(result.status == "passed" for result in report.results)
     return (f"The review did not run{'' if is_green else ': it waits for the checks to pass'}.",)

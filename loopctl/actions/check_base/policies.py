@@ -88,7 +88,7 @@ def _first_policy(text: str | None) -> Choice:
         raise UsageError(
             f"neither the base nor this branch has a {POLICY_FILE} to judge by. Run `loopctl init`."
         )
-    note = "The base has never had a policy that parses, so this branch's judged this change."
+    note = "The base has never had a policy that parses, so this branch's policy was used."
     return Choice(parse(text), (note,))
 
 

@@ -35,6 +35,8 @@ def detect(paths: Sequence[str], read: Read) -> Detection:
     for folder in {".", *(unit.folder for unit in examined)}:
         for path in files.find(_MANIFESTS, folder):
             files.document(path)  # which notes one that does not parse
+        for path in files.find("pom.xml", folder):
+            files.is_xml(path)
 
     chooser = Chooser(files, units)
     chooser.consider([*ci.from_ci(files), *offers.from_pre_commit(files)])

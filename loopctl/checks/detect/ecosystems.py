@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from loopctl.checks.detect import python
 from loopctl.checks.detect.layout import Package
+from loopctl.shell.taskfiles import join
 
 Sign = Callable[[Package], bool]
 
@@ -148,7 +149,7 @@ ECOSYSTEMS = (
             Usual("black --check .", says("pyproject.toml", r"\[tool\.black]")),
             Usual("isort --check ."),
             Usual(python.ruff_check, uses("ruff", _RUFF)),
-            Usual("flake8", either(has(".flake8"), says("setup.cfg tox.ini", r"\[flake8]"))),
+            Usual(python.flake8, either(has(".flake8"), says("setup.cfg tox.ini", r"\[flake8]"))),
             Usual("pylint --recursive=y ."),
             Usual(python.mypy, uses("mypy", "mypy.ini .mypy.ini")),
             Usual("pyright", uses("pyright", "pyrightconfig.json")),
@@ -213,7 +214,7 @@ ECOSYSTEMS = (
         "maven",
         "java",
         "pom.xml",
-        (Usual(_maven, always),),
+        (Usual(_maven, lambda package: package.files.is_xml(join(package.folder, "pom.xml"))),),
         workspace="<modules>",
         compiles=True,
     ),

@@ -1,15 +1,19 @@
 """What is particular to Python: which environment a tool is in, and how tests are found."""
 
 import re
+import shlex
+import shutil
 from posixpath import dirname, relpath
 
 from loopctl.checks.detect.layout import Package, upwards
 from loopctl.shell.taskfiles import join, table
+from loopctl.shell.tools import TOOLS
 
 _SETTINGS = "pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml mypy.ini .mypy.ini"
 _REQUIREMENTS = "setup.py Pipfile *requirements*.txt requirements/*.txt"
 _TEST_FILES = "test*.py *_test.py **/tests.py **/test*/**/test*.py **/test*/**/*_test.py"
 _MOST_TEST_FILES = 200
+_ENVIRONMENTS = (".venv", "venv", "env")
 
 
 def uses(package: Package, tool: str) -> bool:
@@ -36,9 +40,48 @@ def launch(package: Package, command: str) -> str:
         if package.find(lock):
             return f"{manager} run {command}"
     needed = "python" if tool in ("unittest", "manage") else tool
-    if found := package.nearest(f".venv/bin/{needed} venv/bin/{needed} env/bin/{needed}"):
+    if found := _installed(package, needed) or _beside_the_tests(package, tool):
         return f"{relpath(dirname(found), package.folder)}/{command}"
     return re.sub("^python ", "python3 ", command)
+
+
+def _installed(package: Package, program: str) -> str | None:
+    return package.nearest(" ".join(f"{folder}/bin/{program}" for folder in _ENVIRONMENTS))
+
+
+def _beside_the_tests(package: Package, tool: str) -> str | None:
+    """A tool that is not installed yet will be, in the environment that the tests use."""
+    is_python = any(each.name == tool and each.language == "python" for each in TOOLS)
+    if not is_python or shutil.which(tool):
+        return None
+    tests_use_path = shutil.which("pytest") and has_pytest(package)
+    return _installed(package, "pytest") or (
+        None if tests_use_path else _installed(package, "python")
+    )
+
+
+def flake8(package: Package) -> str:
+    return f"flake8{flake8_exclusion(package)}"
+
+
+def flake8_exclusion(package: Package) -> str:
+    """Flake8 does not read .gitignore, and so would lint every installed package."""
+    settings = package.text(".flake8 setup.cfg tox.ini")
+    section = "".join(re.findall(r"^\[flake8\](.*?)(?=^\[|\Z)", settings, re.M | re.S))
+    section = re.sub("#.*", "", section)
+    markers = ("pyvenv.cfg", "bin/python", "bin/pytest")
+    folders = [
+        folder
+        for folder in _ENVIRONMENTS
+        if any(
+            package.files.read(join(package.folder, f"{folder}/{m}")) is not None for m in markers
+        )
+        and folder not in re.split(r"[\s,=/]+", section)
+    ]
+    # The option replaces the setting of the same name.
+    own = "".join(re.findall(r"^extend[-_]exclude *[=:](.*(?:\n[ \t].*)*)", section, re.M))
+    excluded = ",".join([*own.replace(",", " ").split(), *folders])
+    return f" --extend-exclude={shlex.quote(excluded)}" if folders else ""
 
 
 def _uv_option(package: Package, tool: str) -> str:

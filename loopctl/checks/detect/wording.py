@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from loopctl.checks.detect.ci import KEPT_VARIABLE
 from loopctl.checks.detect.layout import Package
 from loopctl.checks.detect.packages import Unit
+from loopctl.checks.detect.python import flake8_exclusion
 from loopctl.shell.launchers import ASSIGNMENT, launches
 from loopctl.shell.steps import Step
 
@@ -88,6 +89,9 @@ def _head(step: Step, unit: Unit | None, arguments: str) -> str:
     elif "python" in names or "coverage run" in names:
         name = f"python -m {name}"  # which also lets it import from the current folder
     package = unit.package if unit.folder == step.cwd else Package(unit.package.files, step.cwd)
+    lints_all = all(word == "." or word.startswith("-") for word in arguments.split())
+    if step.program == "flake8" and lints_all and "exclude" not in arguments:
+        arguments += flake8_exclusion(package)
     return unit.ecosystem.launch(package, name + arguments)
 
 

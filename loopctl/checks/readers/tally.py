@@ -10,6 +10,8 @@ from loopctl.core.evidence import Counts, Failure
 MOST_FAILURES = 1000
 _HEAD, _TAIL = 5, 3  # lines kept of a long cause
 _WIDTH = 240
+_GAP = "…"
+_CHANGED = re.compile(r"[-+](?![-+]{2})")  # a line of a diff, and not a rule or a file's heading
 LONGEST_MESSAGE = 800
 _MOST_FRAMES = 30
 _TEST_FILE = re.compile(r"(?i:(?:^|[/_.-])(?:test|spec)s?[/_.-])|[a-z\d](?:Tests?|Spec|IT)\.")
@@ -54,6 +56,29 @@ def numbers(totals: str) -> dict[str, int]:
     return {word: int(n) for n, word in re.findall(r"\b(\d{1,12}) ([a-z]+)", totals)}
 
 
+def _context_line(lines: list[str]) -> int | None:
+    """One that a diff can spare, from the middle if it can be. The first and the last stay."""
+    head = min(_HEAD, len(lines) - 1)
+    order = (
+        *range(head, len(lines) - _TAIL),
+        *range(head - 1, 0, -1),
+        *range(head, len(lines) - 1),
+    )
+    return next((n for n in order if lines[n] != _GAP and not _CHANGED.match(lines[n])), None)
+
+
+def _cuts_a_change(lines: list[str]) -> bool:
+    last = max((n for n, line in enumerate(lines) if _CHANGED.match(line)), default=0)
+    return len("\n".join(lines[: last + 1])) > LONGEST_MESSAGE
+
+
+def _leave_out(lines: list[str], index: int) -> None:
+    """One mark stands for all the neighbours that are left out."""
+    start = index - (lines[index - 1] == _GAP)
+    end = index + 1 + (lines[index + 1] == _GAP)
+    lines[start:end] = [_GAP]
+
+
 class Draft:
     """A failure that is still being read."""
 
@@ -68,11 +93,12 @@ class Draft:
         self.frames: list[tuple[str, int]] = []  # the project's own, innermost first
 
     def say(self, text: str) -> None:
-        """Add a line to the cause. A long cause keeps its start and its end."""
+        """Add a line to the cause. A long cause keeps its start, its end and a diff's changes."""
         if text := " ".join(text.split()):
             self.cause.append(text if len(text) <= _WIDTH else text[:_WIDTH] + "…")
-        if len(self.cause) > _HEAD + 1 + _TAIL:
-            self.cause[_HEAD : _HEAD + 2] = ["…"]
+        while len(self.cause) > _HEAD + 1 + _TAIL:
+            middle = _HEAD + (self.cause[_HEAD] == _GAP)
+            _leave_out(self.cause, _context_line(self.cause) or middle)
 
     def frame(self, path: str | None, line: str) -> None:
         """Note a stack frame, innermost first. A long stack keeps its start and its last frame."""
@@ -91,7 +117,10 @@ class Draft:
 
     @property
     def message(self) -> str:
-        cause = "\n".join(self.cause) or "It failed and printed no cause."
+        lines = list(self.cause)
+        while _cuts_a_change(lines) and (spare := _context_line(lines)):
+            _leave_out(lines, spare)
+        cause = "\n".join(lines) or "It failed and printed no cause."
         if len(cause) > LONGEST_MESSAGE:
             cause = cause[:LONGEST_MESSAGE] + "…"
         return f"{cause}\nraised at {self.origin}" if self.origin else cause

@@ -83,7 +83,8 @@ def _check(result: Result) -> str:
     mark = _MARKS["skipped" if idle else result.status]
     figures = words.figures(result)
     line = f"- {mark} {span(result.check)} {words.outcome(result)}"
-    return line + (figures and f" ({figures})") + (result.note and f": {span(result.note)}")
+    note = words.note(result)
+    return line + (figures and f" ({figures})") + (note and f": {span(note)}")
 
 
 def _problem(problem: Problem) -> str:

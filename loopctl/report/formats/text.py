@@ -49,9 +49,8 @@ def _summary(result: Result) -> str:
     figures = words.figures(result)
     summary = words.outcome(result) + (f" ({figures})" if figures else "")
     is_cause = result.status == "unverified" and result.how != "skipped"  # shown whole below
-    return (
-        one_line(f"{summary}: {result.note}", MAX_LINE) if result.note and not is_cause else summary
-    )
+    note = words.note(result)
+    return one_line(f"{summary}: {note}", MAX_LINE) if note and not is_cause else summary
 
 
 def _failures(result: Result) -> str:
@@ -62,8 +61,13 @@ def _failures(result: Result) -> str:
 
 
 def _entry(problem: Problem) -> str:
-    heading = f"{problem.place}  {one_line(problem.title, MAX_LINE)}".strip()
-    detail = indent(words.excerpt(f"{problem.detail}\n{problem.remedy}", MAX_DETAIL), "    ")
+    # The id of a linter's or compiler's error is its path and its message.
+    title = one_line(problem.title, MAX_LINE)
+    first, _, rest = problem.detail.partition("\n")
+    said = rest if f": {first} " in f"{title} " else problem.detail
+    title = title.removeprefix(f"{problem.path}: ") if problem.path else title
+    heading = f"{problem.place}  {title}".strip()
+    detail = indent(words.excerpt(f"{said}\n{problem.remedy}", MAX_DETAIL), "    ")
     return f"{heading}\n{detail}" if detail else heading
 
 

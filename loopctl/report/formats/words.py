@@ -23,13 +23,19 @@ def outcome(result: Result) -> str:
     return ", ".join(remark for remark in remarks if remark)
 
 
+def note(result: Result) -> str:
+    """Its note, unless `outcome` has said as much."""
+    is_said = result.how == "reused" and result.note == f"it {result.status} on these files"
+    return "" if is_said else result.note
+
+
 def figures(result: Result) -> str:
-    """Such as "41 ran, 2 skipped, 3.2 s". Empty for a check that did not run."""
+    """Such as "41 run, 2 skipped, 3.2 s". Empty for a check that did not run."""
     if result.how == "skipped":
         return ""
     ran, skipped = result.counts or (0, 0)
     parts = (
-        result.counts and f"{ran:,} ran",
+        result.counts and f"{ran:,} run",
         skipped and f"{skipped:,} skipped",
         result.how != "reused" and f"{result.seconds:.1f} s",
     )
@@ -48,6 +54,8 @@ def coverage(report: Report) -> str:
 
 def review_outcome(review: Review) -> str:
     """Such as "1 finding, 2 discarded, 1 call, 5,200 tokens, $0.03"."""
+    if review == Review():
+        return "nothing to review"
 
     def parts() -> Iterator[str]:
         if review.trouble:

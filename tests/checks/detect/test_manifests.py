@@ -69,7 +69,7 @@ def found(files):
         ({"tox.ini": "[testenv]\ncommands = pytest unit {posargs}\n"}, ["pytest unit"]),
         ({"manage.py": "", "shop/tests.py": "TestCase"}, ["python3 manage.py test --noinput"]),
         ({"manage.py": "", "requirements.txt": "pytest-django==4"}, ["pytest -q"]),
-        ({"pom.xml": "<modules>", "mvnw": "", "a/pom.xml": ""}, ["./mvnw -B test"]),
+        ({"pom.xml": "<modules></modules>", "mvnw": "", "a/pom.xml": ""}, ["./mvnw -B test"]),
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew check"]),
         ({"A.sln": "A.Tests", "src/A/A.csproj": ""}, ["dotnet test"]),
         (
@@ -174,3 +174,30 @@ def test_a_script_that_ends_in_a_runner_can_be_focused():
 )
 def test_a_given_command_keeps_its_options_when_focused(command, template):
     assert focus_for(command) == template
+
+
+@pytest.mark.parametrize(
+    ("settings", "on_path", "lint"),
+    [
+        ("", False, ".venv/bin/flake8 --extend-exclude=.venv"),
+        ("", True, "flake8 --extend-exclude=.venv"),
+        ("exclude = .git,.venv\n", True, "flake8"),
+        ("extend-exclude =\n  a,\n  b\n", True, "flake8 --extend-exclude=a,b,.venv"),
+    ],
+)
+def test_flake8_is_run_from_the_tests_environment_and_does_not_lint_it(
+    settings, on_path, lint, tmp_path, monkeypatch
+):
+    (tmp_path / "flake8").touch(0o755 if on_path else 0o644)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    files = {**PYTEST, ".venv/bin/pytest": "", ".flake8": f"[flake8]\n{settings}"}
+    assert runs(files) == [lint, ".venv/bin/pytest -q"]
+    in_ci = runs(files | {".gitlab-ci.yml": "lint: {script: flake8 .}"})
+    assert in_ci[0] == lint.replace("flake8", "flake8 .")
+
+
+def test_a_pom_that_does_not_parse_is_named_and_skipped():
+    broken = detection({**PYTEST, "pom.xml": "<project><name></project>"})
+    assert (broken.broken, [check.run for check in broken.checks]) == (("pom.xml",), ["pytest -q"])
+    pom = '<?xml version="1.0" encoding="ISO-8859-1"?>\n<project>é &oslash;</project>'
+    assert runs({"pom.xml": pom}) == ["mvn -B test"]

@@ -73,7 +73,7 @@ def test_a_formatter_is_a_check_that_only_looks_and_a_fix(files, run, fix):
         (package(test="jest") | {"jest.config.js": "coverageThreshold"}, None),
         (package(test="jest && echo done"), None),
         (package(test="vitest run"), None),
-        ({"pom.xml": "jacoco-maven-plugin prepare-agent"}, "mvn -B test jacoco:report"),
+        ({"pom.xml": "<a>jacoco-maven-plugin prepare-agent</a>"}, "mvn -B test jacoco:report"),
     ],
 )
 def test_coverage_is_asked_for_only_where_that_needs_and_changes_nothing(files, asked):
