@@ -213,7 +213,7 @@ def _red(shell: Shell, check: Check, done: Exit, reading: "Reading", reports: li
     runner = reading.tool if reading.complete else None
     if reports:
         reading = _with_report(shell, check, reading, reports)
-    if note := obstacles.find(shell, done, reading.failures if reading.tool else ()):
+    if note := obstacles.find(shell, done, reading.failures if reading.tool else (), check.cwd):
         return result._replace(status="unverified", note=note)
     counts = reading.counts if reading.complete else None
     result = result._replace(counts=counts, tool=reading.tool, complete=bool(runner))
