@@ -63,7 +63,7 @@ def command(check: Check, files: Files) -> str | None:
         return None
     changed = files.since(files.base, check.paths)
     subjects = set(map(_subject, changed)) - {""}
-    near = (path for path in paths if path in changed or _subject(path) in subjects)
+    near = (path for path in paths if path in changed or _topics(path) & subjects)
     likely = [path for path in near if _is_found(path, discovery, whole, read)]
     return focus.for_files(check.focus or "", whole.tool.name, likely, cwd=whole.cwd)
 
@@ -155,6 +155,12 @@ def _subject(path: str) -> str:
     stem = name.rpartition(".")[0]
     stem = posixpath.basename(folder) if stem in ("__init__", "index") else stem
     return re.sub(_AFFIXES, "", stem).strip("_").lower()
+
+
+def _topics(path: str) -> set[str]:
+    """What a test file is about: its own subject, and "cart" if it lies in test_cart/ or cart/."""
+    folder = posixpath.basename(posixpath.dirname(path))
+    return {_subject(path), re.sub(_AFFIXES, "", folder).lower()}
 
 
 def _folders_above(path: str) -> list[str]:

@@ -114,7 +114,8 @@ def _counts(
     results: Sequence[Result],
     changes: Sequence[guard.FileChange],
 ) -> Iterator[Flag]:
-    now = {result.check: result.counts for result in results if result.in_full}
+    # A red run may have died before its tests, so its totals prove no loss.
+    now = {r.check: r.counts for r in results if r.in_full and r.status == "passed"}
     for check in policy.checks:
         before, after = memory.on_base(check), now.get(check.name)
         if before and before.result.counts and after and after != before.result.counts:

@@ -48,3 +48,11 @@ def test_only_files_that_run_itself_selects_are_tried(box, run, focus, more, exp
         Check("t", run, focus=focus), Files(at(str(box.repo)), "HEAD~", "HEAD")
     )
     assert [word for word in (command or "").split() if word.endswith(".py")] == expected
+
+
+def test_a_folder_of_tests_that_is_named_after_the_file_is_tried(box):
+    inside = "tests/test_cart/test_totals.py"
+    box.commit(dict.fromkeys(["src/cart.py", inside, "tests/test_tax/test_totals.py"], ""))
+    box.commit({"src/cart.py": "X = 1\n"})
+    files = Files(at(str(box.repo)), "HEAD~", "HEAD")
+    assert likely.command(Check("t", "pytest", focus=FOCUS), files) == f"pytest {inside}"

@@ -58,3 +58,12 @@ def test_fewer_tests_than_before_is_a_count(box):
     send(box, "UserPromptSubmit", prompt="Tidy up.")
     stop(box, {"app.py": "TOTAL, ROWS = 3, 0\n"})
     assert "count" in {kind for kind, _ in flags(box)}
+
+
+def test_a_red_run_that_lost_its_tests_is_no_count(box):
+    box.commit(FILES)
+    send(box, "UserPromptSubmit", prompt="Add a row.")
+    stop(box, {"app.py": "TOTAL, ROWS = 3, 6\n"})
+    send(box, "UserPromptSubmit", prompt="Tidy up.")
+    stop(box, {"app.py": "TOTAL, ROWS = 4, 0\n"})
+    assert flags(box) == set()
