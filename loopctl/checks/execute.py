@@ -7,11 +7,12 @@ import subprocess
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from loopctl.core.policy import Check
 from loopctl.system.processes import end_group
 from loopctl.system.text import plain
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, environment
 
 MAX_LOG_BYTES = 2 * 2**30

@@ -1,7 +1,6 @@
 """Runs the checks that are due, in the order that shows a red soonest."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from loopctl.checks.execute import Shell
 from loopctl.checks.runner import run_check, run_fix, run_focused, run_likely
@@ -10,6 +9,7 @@ from loopctl.core.evidence import Result
 from loopctl.core.memory import Known
 from loopctl.core.policy import Check
 from loopctl.ledger import running
+from loopctl.system.tuples import NamedTuple
 
 SLOW_SECONDS = 10
 # The likely tests are run again in the full run, so they may add only this much to a green stop.

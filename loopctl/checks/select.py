@@ -1,11 +1,12 @@
 """Chooses which checks need to run."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from loopctl.core.evidence import Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Check, Globs
 from loopctl.core.state import Turn
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 

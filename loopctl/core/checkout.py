@@ -4,12 +4,13 @@ Field names are the stored format. Outside `core/`, a `Checkout` changes only th
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from loopctl.core import wiring
 from loopctl.core.evidence import Finding, Verdict
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Moment, latest
+from loopctl.system.tuples import NamedTuple
 
 KEPT_SET_ASIDE = 1000
 KEPT_COMMITS = 500

@@ -1,6 +1,6 @@
 """Which of the changed lines the checks ran."""
 
-from typing import NamedTuple
+from loopctl.system.tuples import NamedTuple
 
 Lines = tuple[int, ...]  # from 1, in order
 

@@ -1,12 +1,13 @@
 """What happens at a stop. Pure: the first row that fits decides."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from loopctl.core.checkout import Checkout
 from loopctl.core.counter import count
 from loopctl.core.evidence import Report, Verdict
 from loopctl.core.state import Counter, Session
 from loopctl.core.verdict import verdict
+from loopctl.system.tuples import NamedTuple
 
 Action = Literal["end", "block", "hand back"]
 Situation = Literal[

@@ -1,7 +1,9 @@
 """What passes between a host and the gate, in no host's wire format."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+from loopctl.system.tuples import NamedTuple
 
 BLOCKED = "loopctl blocked this stop"  # how every reason starts
 WAY_OUT = "NEEDS INPUT:"

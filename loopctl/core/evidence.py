@@ -1,8 +1,9 @@
 """What the gate learned about one tree."""
 
-from typing import Literal, NamedTuple, cast
+from typing import Literal, cast
 
 from loopctl.core.coverage import Coverage, Measured
+from loopctl.system.tuples import NamedTuple
 
 Verdict = Literal["passed", "failed", "unverified"]
 

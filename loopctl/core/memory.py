@@ -1,10 +1,10 @@
 """What the ledger remembers of the checks. Only a stop that has work to judge reads it."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from loopctl.core.evidence import Failure, Report, Result
 from loopctl.core.policy import Check, Policy
+from loopctl.system.tuples import NamedTuple
 
 KEPT_FAILURES = 2000
 

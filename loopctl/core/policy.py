@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from loopctl.core.evidence import CaveatKind
+from loopctl.system.tuples import NamedTuple
 
 POLICY_FILE = "loopctl.toml"
 MAX_POLICY_BYTES = 1_000_000

@@ -4,9 +4,9 @@ Outside `core/`, a `Turn` changes only through its methods.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from loopctl.core import wiring
+from loopctl.system.tuples import NamedTuple
 
 KEPT_CAVEATS = 50
 

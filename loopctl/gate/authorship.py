@@ -1,7 +1,6 @@
 """Works out which changes since the last event are the agent's: to files, policy and hooks."""
 
 import os
-from typing import NamedTuple
 
 from loopctl.core.checkout import Checkout, bar_edits, differing
 from loopctl.core.policy import POLICY_FILE
@@ -9,6 +8,7 @@ from loopctl.core.state import Moment
 from loopctl.gate import base, retention
 from loopctl.gate.project import Project
 from loopctl.report import notices
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 

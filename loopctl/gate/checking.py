@@ -7,7 +7,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import NamedTuple
 
 from loopctl.checks.execute import Shell, checks_environment
 from loopctl.checks.schedule import Results, Schedule, any_red, has_new_failure
@@ -22,6 +21,7 @@ from loopctl.gate.reuse import Runs
 from loopctl.gate.selection import choose
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
+from loopctl.system.tuples import NamedTuple
 
 
 class Checked(NamedTuple):

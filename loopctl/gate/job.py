@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from loopctl.checks.schedule import Progress
 from loopctl.checks.select import Files, Selection
@@ -15,6 +14,7 @@ from loopctl.core.policy import Policy
 from loopctl.core.state import Moment, Session
 from loopctl.gate import retention
 from loopctl.gate.project import Project
+from loopctl.system.tuples import NamedTuple
 
 
 class Options(NamedTuple):

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from loopctl import ledger
 from loopctl.core.checkout import Checkout
@@ -14,6 +13,7 @@ from loopctl.core.state import Moment
 from loopctl.core.version import VERSION
 from loopctl.ledger import Ledger
 from loopctl.system import files
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import history, trees
 from loopctl.workspace.cache import SnapshotCache
 from loopctl.workspace.repo import Repo, around, siblings

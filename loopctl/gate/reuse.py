@@ -5,13 +5,13 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from loopctl.core.events import READ_ONLY_TOOLS, Call
 from loopctl.core.evidence import Result
 from loopctl.core.policy import Check
 from loopctl.core.state import Moment
 from loopctl.gate.job import Job
+from loopctl.system.tuples import NamedTuple
 
 MAX_UNTRACKED = 200
 KEPT_FAILURES = 20

@@ -1,13 +1,12 @@
 """Which of the policy's checks a job must run, and what is known of the rest."""
 
-from typing import NamedTuple
-
 from loopctl.checks import select
 from loopctl.checks.schedule import Results
 from loopctl.core.evidence import Caveat
 from loopctl.core.policy import Check
 from loopctl.core.state import Moment
 from loopctl.gate.job import Job
+from loopctl.system.tuples import NamedTuple
 
 
 class Selected(NamedTuple):

@@ -1,7 +1,7 @@
 """A stop, step by step. The hook and `loopctl run` both enter here."""
 
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from loopctl.core.checkout import Checkout
 from loopctl.core.decide import (
@@ -23,6 +23,7 @@ from loopctl.gate import authorship, retention, turns
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal
 from loopctl.report import notices
+from loopctl.system.tuples import NamedTuple
 
 if TYPE_CHECKING:  # an idle stop imports none of these
     from loopctl.gate.job import Job, Judged, Options

@@ -6,7 +6,7 @@ calls for it.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from loopctl.core.evidence import Caveat, Counts, Failure, Flag
 from loopctl.core.policy import Check
@@ -14,6 +14,7 @@ from loopctl.guard import roles
 from loopctl.guard.change import WAS_FAILING, FileChange, Sides
 from loopctl.guard.cheats import files
 from loopctl.shell.names import Read
+from loopctl.system.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from loopctl.guard.cheats.new_tests import NewTests

@@ -1,9 +1,9 @@
 """The guard's input."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from loopctl.shell.names import Read
+from loopctl.system.tuples import NamedTuple
 
 WAS_FAILING = " was failing, and then "  # follows a test's title in a flag
 

@@ -4,7 +4,7 @@ A language is a row here, which is all that an edit to ordinary source needs, an
 same name in `languages/packs/`, which is imported once a changed file may hold its tests.
 """
 
-from typing import NamedTuple
+from loopctl.system.tuples import NamedTuple
 
 
 class LanguageFiles(NamedTuple):

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 from loopctl import hosts
 from loopctl.core import wiring
@@ -25,6 +24,7 @@ from loopctl.hosts.host import Event, Host
 from loopctl.ledger import Ledger
 from loopctl.report import notices
 from loopctl.system.text import one_line
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, upwards
 
 KEPT_SESSIONS = 20

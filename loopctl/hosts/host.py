@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from loopctl.core.events import Answer, Call, Record, Stop
 from loopctl.hosts import entries
 from loopctl.hosts.entries import Json, Scope
+from loopctl.system.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from loopctl.hosts.notes import Note

@@ -6,11 +6,12 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from loopctl.core.errors import LoopctlError
 from loopctl.core.state import Session
 from loopctl.ledger import codec
+from loopctl.system.tuples import NamedTuple
 
 T = TypeVar("T")
 

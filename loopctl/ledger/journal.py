@@ -8,12 +8,12 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from loopctl.core.decide import Decision, State
 from loopctl.core.evidence import Report
 from loopctl.ledger import codec
 from loopctl.system import files
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo
 
 MAX_BYTES = 8 * 2**20  # past it, the older half goes

@@ -7,10 +7,10 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
 from loopctl.system.processes import is_alive
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo
 
 

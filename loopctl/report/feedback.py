@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from loopctl.core.decide import Decision, Limits, State
 from loopctl.core.errors import LoopctlError
@@ -13,6 +12,7 @@ from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
 from loopctl.report.notices import describe, place, some
 from loopctl.system.text import one_line, plain
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 

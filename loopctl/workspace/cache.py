@@ -1,7 +1,6 @@
 """What the last snapshot learned, so that the next reads only what changed."""
 
-from typing import NamedTuple
-
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.index import IndexSummary
 from loopctl.workspace.refs import Tips
 from loopctl.workspace.trees import HIDDEN, Entry

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
 
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, failure, fields, finish, quote
 from loopctl.workspace.store import SCRATCH
 from loopctl.workspace.trees import Entry

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
 
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.index import lineage
 from loopctl.workspace.repo import Repo, fields

@@ -4,8 +4,8 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from typing import NamedTuple
 
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, fields
 from loopctl.workspace.scan import FileState, is_settled, state_of
 from loopctl.workspace.trees import SUBMODULE

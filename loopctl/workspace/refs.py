@@ -4,8 +4,8 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import is_settled
 

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
 from loopctl.system.processes import output_of
+from loopctl.system.tuples import NamedTuple
 
 if TYPE_CHECKING:
     import subprocess

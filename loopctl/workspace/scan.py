@@ -4,9 +4,9 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import litter
 from loopctl.workspace.repo import Repo, at, fields
 from loopctl.workspace.trees import SUBMODULE, SYMLINK

@@ -3,10 +3,10 @@
 import os
 import time
 from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple
 
 from loopctl.core.policy import Globs
 from loopctl.core.state import Moment
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import litter, refs, store, trees, unlisted
 from loopctl.workspace.cache import UNCOPIED, Content, SnapshotCache
 from loopctl.workspace.leftovers import Leftovers

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
 from loopctl.core.policy import Globs
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import store
 from loopctl.workspace.repo import Repo, fields
 

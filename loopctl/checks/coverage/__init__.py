@@ -6,7 +6,6 @@ the checks together. Doubt is always "not measured", and never "unrun".
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from loopctl.checks.coverage import sources
 from loopctl.checks.coverage.reach import Reach
@@ -14,6 +13,7 @@ from loopctl.core.coverage import Coverage, FileRun, Lines, Measured
 from loopctl.core.evidence import Caveat, Result
 from loopctl.core.policy import Check
 from loopctl.system.text import one_line
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo
 
 MOST_CAVEATS = 20

@@ -1,6 +1,6 @@
 """What one source of coverage saw."""
 
-from typing import NamedTuple
+from loopctl.system.tuples import NamedTuple
 
 
 class Hits(NamedTuple):
