@@ -123,9 +123,8 @@ def _rest(scene: Scene) -> str:
 
 def _blocked(scene: Scene) -> str:
     advised = scene.before.session.counter.failed_fixes >= scene.limits.fresh_after
-    reminder = f"({scene.stop.clear} for a fresh session.)" if scene.decision.fresh else ""
     line = f"block {scene.blocks} of {scene.limits.max_blocks}: {tally(scene.report)}."
-    remarks = (reminder if advised else _fresh(scene), one_line(scene.report.trouble, 300))
+    remarks = ("" if advised else _fresh(scene), one_line(scene.report.trouble, 300))
     return " ".join(filter(None, (line, *remarks)))
 
 

@@ -4,11 +4,15 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from loopctl.system.tuples import NamedTuple
-from loopctl.workspace.repo import Repo, fields
+from loopctl.workspace.repo import Repo, fields, finish
 from loopctl.workspace.scan import FileState, is_settled, state_of
 from loopctl.workspace.trees import SUBMODULE
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 ATTRIBUTES_FILE = ".gitattributes"
 
@@ -35,10 +39,8 @@ class Index:
         return cls(repo, fields(repo.git("ls-files", "--stage", "-v", "-z")))
 
     @classmethod
-    def out_of_date(cls, repo: Repo) -> "Index":
-        """Only the files whose size or times, to the second, are not as git noted them."""
-        options = ("-z", "--raw", "--no-abbrev", "--ignore-submodules")
-        raw = fields(repo.git("-c", "core.trustctime=true", "diff-files", *options))
+    def out_of_date(cls, repo: Repo, listing: "Popen[bytes]") -> "Index":
+        raw = fields(finish(listing))
         rows = zip((header[1:].split() for header in raw[::2]), raw[1::2], strict=True)
         return cls(repo, [f"H {row[0]} {row[2]} 0\t{path}" for row, path in rows])
 
@@ -85,6 +87,12 @@ class Index:
             return None
         is_ordinary = mode.startswith("100") and stat.S_ISREG(status.st_mode)
         return state_of(status, mode)._replace(committed=oid) if is_ordinary else None
+
+
+def list_out_of_date(repo: Repo) -> "Popen[bytes]":
+    """Starts listing the files whose size or times, to the second, are not as git noted them."""
+    options = ("-z", "--raw", "--no-abbrev", "--ignore-submodules")
+    return repo.start("-c", "core.trustctime=true", "diff-files", *options)
 
 
 def lineage(path: str) -> Iterator[str]:

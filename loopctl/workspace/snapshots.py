@@ -11,7 +11,7 @@ from loopctl.workspace import litter, refs, store, trees, unlisted
 from loopctl.workspace.cache import UNCOPIED, Content, SnapshotCache
 from loopctl.workspace.leftovers import Leftovers
 from loopctl.workspace.repo import Repo
-from loopctl.workspace.scan import FileState, is_settled, scan, unseen_ignore_rules
+from loopctl.workspace.scan import FileState, is_settled, unseen_ignore_rules
 
 _KEPT_PERMISSIONS = 500
 _WATCHED_FOR_PERMISSIONS = 100
@@ -110,8 +110,7 @@ class Snapshots:
         copy: bool = True,
         thorough: bool = False,
     ) -> Moment:
-        found = scan(self.repo)
-        cache, files = unlisted.complete(self.repo, self.cache, found, thorough=thorough)
+        found, cache, files = unlisted.scan_fully(self.repo, self.cache, thorough=thorough)
         untracked = {path: file for path, file in files.items() if file and file.untracked}
         self.litter = {path for path, file in untracked.items() if self._is_litter(path, file)}
         stamps = {path: untracked[path].stamp for path in untracked.keys() - self.litter}

@@ -4,25 +4,28 @@ import os
 from contextlib import suppress
 
 from loopctl.workspace.cache import SnapshotCache
-from loopctl.workspace.index import ATTRIBUTES_FILE, Index, IndexSummary
+from loopctl.workspace.index import ATTRIBUTES_FILE, Index, IndexSummary, list_out_of_date
 from loopctl.workspace.repo import Repo
-from loopctl.workspace.scan import FileState, Scan, find, stamp_at
+from loopctl.workspace.scan import FileState, Scan, find, scan, stamp_at
 
 LARGE_INDEX_BYTES = 200_000  # some 2,000 files, past which git finds the written ones faster
 _FILTER_SETTINGS = (b"autocrlf", b"eol", b"clean", b"smudge", b"process")
 
 
-def complete(
-    repo: Repo, cache: SnapshotCache, found: Scan, *, thorough: bool
-) -> tuple[SnapshotCache, dict[str, FileState | None]]:
+def scan_fully(
+    repo: Repo, cache: SnapshotCache, *, thorough: bool
+) -> tuple[Scan, SnapshotCache, dict[str, FileState | None]]:
     """All the files to look at. If `thorough`, that includes any that were merely written."""
+    listing = list_out_of_date(repo) if thorough and _is_large(repo) else None  # beside the scan
+    found = scan(repo)
+    out_of_date = Index.out_of_date(repo, listing) if listing else None
     stamp, rules = stamp_at(_index_path(repo)), _filter_rules(repo, cache.outline, found)
     watched = {p: _untouched(repo, cache, p) for p in cache.watched if p not in found.files}
     is_back = any(os.path.lexists(repo.path(path)) for path in cache.outline.sparse)
     is_as_listed = (stamp, rules) == (cache.index_stamp, cache.filter_rules) and not is_back
     is_current = is_as_listed and all(watched.values())
-    if is_current and thorough and _is_large(repo):
-        watched |= Index.out_of_date(repo).touched(cache.listed)
+    if is_current and out_of_date:
+        watched |= out_of_date.touched(cache.listed)
     elif thorough or not is_current:
         index = Index.whole(repo)
         outline, assumed = index.outline()
@@ -32,7 +35,7 @@ def complete(
         cache = cache._replace(listed=found.time, index_stamp=stamp, assumed=assumed)
         cache = cache._replace(outline=outline, filter_rules=rules, converts=converts)
     files: dict[str, FileState | None] = {path: file for path, file in watched.items() if file}
-    return cache, files | {path: find(repo, path) for path in cache.assumed} | found.files
+    return found, cache, files | {path: find(repo, path) for path in cache.assumed} | found.files
 
 
 def _untouched(repo: Repo, cache: SnapshotCache, path: str) -> FileState | None:
