@@ -8,12 +8,14 @@ from loopctl.checks.coverage.reach import steps_of
 from loopctl.checks.coverage.recording import Recording, record
 from loopctl.checks.execute import MAX_LOG_BYTES, Exit, Shell, tail
 from loopctl.checks.outputs import Outputs
+from loopctl.core.errors import cause_of
 from loopctl.core.evidence import TIMEOUT, Failure, Result
 from loopctl.core.policy import Check
 from loopctl.system.text import one_line
 
 if TYPE_CHECKING:
     from loopctl.checks.readers import Reading
+    from loopctl.shell.steps import Step
 
 _OUT_OF_TIME = (
     "loopctl ran out of time before it finished. "
@@ -117,7 +119,9 @@ def _run_once(shell: Shell, check: Check) -> Result:
             return _cut_short(check, done, recording)
         try:
             result = _judge(shell, check, done, junit.fresh())
-        except Exception:  # a fault in a reader must not lose what the exit code said
+        except Exception as error:  # a fault in a reader must not lose what the exit code said
+            if not done.code and _piped_steps(shell, check):  # then it said nothing
+                return Result(check.name, "unverified", note=cause_of(error), log=done.log)
             result = _by_exit_code(check, done)
         with suppress(Exception):  # nor must a fault in measuring
             if recording and result.status == "failed" and recording.may_have_interfered(done.log):
@@ -187,9 +191,13 @@ def _judge(shell: Shell, check: Check, done: Exit, reports: list[str]) -> Result
     return result._replace(caveats=tuple(caveats(shell, check, done, reading)))
 
 
-def _failed_behind_a_pipe(shell: Shell, check: Check, done: Exit, reading: "Reading") -> bool:
+def _piped_steps(shell: Shell, check: Check) -> "list[Step]":
     steps = steps_of(shell.repo.root, check)
-    piped = [step for step in steps if step.is_piped and not step.followed and step.job != "shell"]
+    return [step for step in steps if step.is_piped and not step.followed and step.job != "shell"]
+
+
+def _failed_behind_a_pipe(shell: Shell, check: Check, done: Exit, reading: "Reading") -> bool:
+    piped = _piped_steps(shell, check)
     if not piped:
         return False
     if reading.masked and not all(step.tool and step.tool.is_static for step in piped):

@@ -278,6 +278,11 @@ def test_a_fault_of_our_own_keeps_the_exit_codes_verdict(trial, monkeypatch, bro
     assert [trial.run(f"echo a; exit {code}").status for code in (0, 1)] == ["passed", "failed"]
 
 
+def test_a_fault_of_our_own_behind_a_pipe_is_no_pass(trial, monkeypatch):
+    monkeypatch.setattr(readers, "read_log", None)
+    assert trial.run(f"{PYTEST} | tail -20").status == "unverified"
+
+
 def test_a_timeout_names_the_python_test_in_progress(box, monkeypatch):
     hang = (
         "import pathlib, time\n\n\ndef wait():\n    pathlib.Path('hung').touch(); time.sleep(600)\n"
