@@ -13,10 +13,11 @@ from typing import NamedTuple
 from loopctl.checks import focus
 from loopctl.checks.select import Files
 from loopctl.core.policy import Check
-from loopctl.guard.languages.settings_files import entries, read_settings
+from loopctl.guard.languages.packs import python_settings
 from loopctl.shell import disk
 from loopctl.shell.names import Read
 from loopctl.shell.steps import Step, steps
+from loopctl.shell.taskfiles import join, upwards
 from loopctl.workspace import trees
 
 
@@ -44,7 +45,6 @@ _RUNNERS = {
     "go": Discovery(("*_test.go",), roots=(), excluded=("testdata", "vendor", "[._]*")),
     "rspec": Discovery(("*_spec.rb",), ("spec",), doubts=((".rspec", "pattern|path|-P"),)),
 }
-_PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _AFFIXES = r"^test_?|[._-](?:test|spec)$"
 # Arguments that choose no tests, so `focus` need not repeat them.
 _NEUTRAL = r"-[qvxs]+|-r\w+|-n\S*|--(?:tb|color|cov|junit|dur|quiet|verbose|ignore)\S*"
@@ -82,9 +82,9 @@ def _discovery(whole: Step, part: Step, paths: Sequence[str], read: Read) -> Dis
         found, implied = _with_pytest_settings(found, whole.cwd, read)
     given, roots = _joined(whole.arguments), []
     ignored = (w.partition("=")[2] for w in (*given, *_joined(implied)) if w.startswith("--ignore"))
-    excluded = (*found.excluded, *(_from_root(whole.cwd, path) for path in ignored))
+    excluded = (*found.excluded, *(join(whole.cwd, path) for path in ignored))
     for word in given:
-        place = _from_root(whole.cwd, word.removesuffix("..."))
+        place = join(whole.cwd, word.removesuffix("..."))
         is_whole_folder = name != "go" or word.endswith("...")
         if (
             _is_inside(paths, place)
@@ -94,7 +94,7 @@ def _discovery(whole: Step, part: Step, paths: Sequence[str], read: Read) -> Dis
             roots.append(place)
         elif word.startswith(_OTHER_SETTINGS) or _chooses_tests(word, part):
             return None
-    roots = roots or [_from_root(whole.cwd, root) for root in found.roots]
+    roots = roots or [join(whole.cwd, root) for root in found.roots]
     return found._replace(roots=tuple(roots), excluded=excluded)
 
 
@@ -115,23 +115,18 @@ def _joined(words: Sequence[str]) -> list[str]:
 
 def _with_pytest_settings(found: Discovery, cwd: str, read: Read) -> tuple[Discovery, list[str]]:
     """Also the arguments that the settings add."""
-    for folder in _folders_above(posixpath.join(cwd, "_")):
-        for name in _PYTEST_FILES:
-            path = _from_root(folder, name)
-            settings = read_settings(path, read(path) or "") or {}
-            if given := {key[-1]: entries(v) for key, v in settings.items() if key[0] == "pytest"}:
-                found = found._replace(
-                    names=tuple(given.get("python_files", found.names)),
-                    roots=tuple(given.get("testpaths", found.roots)),
-                    excluded=tuple(given.get("norecursedirs", found.excluded)),
-                )
-                return found, given.get("addopts", [])
-    return found, []
+    _, given = python_settings.find(read, upwards(cwd))
+    found = found._replace(
+        names=tuple(given.get("python_files", found.names)),
+        roots=tuple(given.get("testpaths", found.roots)),
+        excluded=tuple(given.get("norecursedirs", found.excluded)),
+    )
+    return found, given.get("addopts", [])
 
 
 def _is_found(path: str, discovery: Discovery, step: Step, read: Read) -> bool:
     *folders, name = path.split("/")
-    above = _folders_above(path)
+    above = list(upwards(posixpath.dirname(path)))
     if not any(fnmatchcase(name, pattern) for pattern in discovery.names):
         return False
     if not any(_is_inside([path], root) for root in discovery.roots):
@@ -141,7 +136,7 @@ def _is_found(path: str, discovery: Discovery, step: Step, read: Read) -> bool:
     ):
         return False
     for file, selects in discovery.doubts:
-        if any(re.search(selects, read(_from_root(folder, file)) or "") for folder in above):
+        if any(re.search(selects, read(join(folder, file)) or "") for folder in above):
             return False
     if step.tool and step.tool.name == "unittest":  # it looks only inside packages
         inner = above[: above.index(step.cwd)]
@@ -161,16 +156,6 @@ def _topics(path: str) -> set[str]:
     """What a test file is about: its own subject, and "cart" if it lies in test_cart/ or cart/."""
     folder = posixpath.basename(posixpath.dirname(path))
     return {_subject(path), re.sub(_AFFIXES, "", folder).lower()}
-
-
-def _folders_above(path: str) -> list[str]:
-    """Innermost first, and "." last."""
-    parts = posixpath.normpath(path).split("/")[:-1]
-    return [*("/".join(parts[:depth]) for depth in range(len(parts), 0, -1)), "."]
-
-
-def _from_root(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, path))
 
 
 def _is_inside(paths: Iterable[str], place: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
@@ -36,6 +36,14 @@ class TaskFile(NamedTuple):
 
 def join(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """The folder, and each above it as far as the root."""
+    while folder not in (".", "", "/", "//"):
+        yield folder
+        folder = posixpath.dirname(folder)
+    yield "."
 
 
 def first_file(read: Read, folder: str, names: tuple[str, ...]) -> tuple[str, str]:

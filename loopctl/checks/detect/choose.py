@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from loopctl.checks.detect import ci, harm, packages, python, wording, work
-from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside, upwards
+from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside
 from loopctl.checks.detect.offers import Offer
 from loopctl.checks.detect.packages import Unit
 from loopctl.checks.detect.work import JOBS, Candidate, ChosenWork
 from loopctl.shell.launchers import ASSIGNMENT
 from loopctl.shell.steps import Step, walk
+from loopctl.shell.taskfiles import upwards
 
 _PREPARES = "only prepares or reports"
 _BUILDS = "only builds"

@@ -1,15 +1,14 @@
 """A repository's files, and the folders among them that are packages."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
-from posixpath import dirname
 from typing import Any
 from xml.parsers import expat
 
 from loopctl.shell.names import Read
 from loopctl.shell.syntax import MAX_LENGTH
-from loopctl.shell.taskfiles import join, load, table
+from loopctl.shell.taskfiles import join, load, table, upwards
 
 # Folders whose manifests are not the project's own packages.
 _ASIDE = re.compile(
@@ -22,14 +21,6 @@ _ASIDE = re.compile(
 
 def is_aside(folder: str) -> bool:
     return folder != "." and bool(_ASIDE.search(f"{folder}/"))
-
-
-def upwards(folder: str) -> Iterator[str]:
-    """The folder, and each above it as far as the root."""
-    while folder not in (".", "", "/", "//"):
-        yield folder
-        folder = dirname(folder)
-    yield "."
 
 
 class ProjectFiles:

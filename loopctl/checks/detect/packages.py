@@ -7,8 +7,8 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from loopctl.checks.detect.ecosystems import ECOSYSTEMS, Ecosystem
-from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside, upwards
-from loopctl.shell.taskfiles import join
+from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside
+from loopctl.shell.taskfiles import join, upwards
 
 DEEPEST = 3
 _NAME = re.compile(r"""(?m)(?:"name"\s*:|^name *=|^module|\.name *=) *["']?([\w@./-]+)""")

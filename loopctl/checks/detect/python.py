@@ -5,8 +5,8 @@ import shlex
 import shutil
 from posixpath import dirname, relpath
 
-from loopctl.checks.detect.layout import Package, upwards
-from loopctl.shell.taskfiles import join, table
+from loopctl.checks.detect.layout import Package
+from loopctl.shell.taskfiles import join, table, upwards
 from loopctl.shell.tools import TOOLS
 
 _SETTINGS = "pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml mypy.ini .mypy.ini"

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from loopctl.core.policy import Check
@@ -13,7 +13,7 @@ _FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 class PytestSettings:
     def __init__(self, read: Read, checks: Sequence[Check]) -> None:
-        directory, self._values = _find(read, checks)
+        directory, self._values = find(read, dict.fromkeys([*(c.cwd for c in checks), "."]))
         commands = " ".join(check.run for check in checks)
         options = " ".join([commands, *self._values.get("addopts", [])])
         paths = (posixpath.join(directory, path) for path in self._values.get("testpaths", []))
@@ -29,9 +29,9 @@ class PytestSettings:
         return _fits(name, self._values.get("python_classes", ["Test"]))
 
 
-def _find(read: Read, checks: Sequence[Check]) -> tuple[str, dict[str, list[str]]]:
+def find(read: Read, directories: Iterable[str]) -> tuple[str, dict[str, list[str]]]:
     """The first directory that has settings for pytest, and those settings."""
-    for directory in dict.fromkeys([*(check.cwd for check in checks), "."]):
+    for directory in directories:
         for name in _FILES:
             path = posixpath.normpath(posixpath.join(directory, name))
             if "pytest" not in (source := read(path) or ""):
