@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from loopctl.hosts import record
-from loopctl.testing import Sandbox
 from tests.driver import gated
+from tests.forked import Box
 
 # A suite that was started in the background would pass an ignored Ctrl-C on to its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -13,7 +13,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture
 def box(tmp_path):
-    with closing(Sandbox(tmp_path)) as sandbox:
+    with closing(Box(tmp_path)) as sandbox:
         yield sandbox
 
 
