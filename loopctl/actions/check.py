@@ -37,7 +37,7 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
 
 def _enter(project: Project, policy: Policy, checkout: Checkout, judged: Judged) -> None:
     report = judged.report
-    project.remember(project.memory().having_seen(policy, report, judged.untouched))
+    project.remember(project.memory().record_report(policy, report, judged.untouched))
     stored = project.checkout(judged.now, mid_turn=False).reviewed(judged.fixed, judged.asked)
     project.save(stored.with_verdict_of(checkout))
     entered = verdict.verdict(checkout, report.tree)

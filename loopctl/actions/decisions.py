@@ -8,12 +8,12 @@ import tomlkit
 
 from loopctl.checks.select import Files
 from loopctl.core import verdict
-from loopctl.core.checkout import Checkout, bar_edits
+from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Failure, Report, Result, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate import authorship, flags, retention, waiving
 from loopctl.gate.project import Project, is_trusted, set_trust
 from loopctl.ledger import Checkpoint
@@ -72,7 +72,7 @@ def accept(project: Project, *, failures: bool = False) -> str:
     return "\n".join([*said, opening, *(f"  {line}" for line in lines), closing])
 
 
-def _accept_all(project: Project, checkout: Checkout, now: Moment) -> list[str]:
+def _accept_all(project: Project, checkout: Checkout, now: Snapshot) -> list[str]:
     memory, old = project.memory(), _policy(project, checkout)
     last = memory.report
     last = last if last and verdict.is_current(checkout, now.tree, last) else None
@@ -98,7 +98,7 @@ def _policy(project: Project, checkout: Checkout) -> Policy:
     return Policy() if checkout.policy is None else project.last_good_policy(checkout)
 
 
-def _closing(project: Project, checkout: Checkout, now: Moment, found: Verdict) -> str:
+def _closing(project: Project, checkout: Checkout, now: Snapshot, found: Verdict) -> str:
     report = verdict.explained(checkout, now.tree, project.memory().report)
     if not checkout.verdict_of(now.tree) and found != "failed":
         return "These files have no verdict yet; `loopctl check` gives one."
@@ -110,7 +110,7 @@ def _closing(project: Project, checkout: Checkout, now: Moment, found: Verdict) 
 
 
 def _accept_evidence(
-    project: Project, checkout: Checkout, now: Moment, policy: Policy, memory: Memory
+    project: Project, checkout: Checkout, now: Snapshot, policy: Policy, memory: Memory
 ) -> tuple[Checkout, list[str]]:
     last = memory.report or Report("")
     current = last if last.tree == now.tree else Report(now.tree)
@@ -129,10 +129,12 @@ def _accept_evidence(
     return checkout.accepting(new), list(new.values())
 
 
-def _accept_edits(project: Project, checkout: Checkout, now: Moment) -> tuple[Checkout, list[str]]:
-    edited = bar_edits(checkout, now)
+def _accept_edits(
+    project: Project, checkout: Checkout, now: Snapshot
+) -> tuple[Checkout, list[str]]:
+    edited = protected_edits(checkout, now)
     lines = [f"the edit to {path}" for path in sorted(edited - {POLICY_FILE})]
-    text = now.bar.get(POLICY_FILE)
+    text = now.protected.get(POLICY_FILE)
     if text != checkout.adopted:
         lines += _describe_edit(checkout.adopted or "", text)
         checkout = project.adopt(checkout, text)
@@ -141,12 +143,12 @@ def _accept_edits(project: Project, checkout: Checkout, now: Moment) -> tuple[Ch
     return _as_theirs(project, checkout, now, edited), lines
 
 
-def _as_theirs(project: Project, checkout: Checkout, now: Moment, paths: set[str]) -> Checkout:
+def _as_theirs(project: Project, checkout: Checkout, now: Snapshot, paths: set[str]) -> Checkout:
     """Carries accepted edits into the base, so that a rewind keeps them."""
     changes = trees.all_changes(project.repo, checkout.base, now.tree)
     carried = {change.path: change.new for change in changes if change.on_disk in paths}
     base = trees.overlay(project.repo, checkout.base, carried)
-    return checkout.carrying(base).vouching_for({*checkout.bar, *now.bar}, now)
+    return checkout.carrying(base).vouching_for({*checkout.protected, *now.protected}, now)
 
 
 def _describe_edit(old: str, new: str | None) -> Iterator[str]:

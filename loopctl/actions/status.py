@@ -46,7 +46,7 @@ class Status(NamedTuple):
         checkout = self.checkout
         return {
             "paused": checkout.paused,
-            "policy_pending": checkout.seen.bar.get(POLICY_FILE) != checkout.adopted,
+            "policy_pending": checkout.seen.protected.get(POLICY_FILE) != checkout.adopted,
             "goals": list(checkout.goals),
             "base": checkout.base,
             "changed": self.changed,

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from loopctl.core import wiring
 from loopctl.core.evidence import Finding, Verdict
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Moment, latest
+from loopctl.core.state import Snapshot, latest
 from loopctl.system.tuples import NamedTuple
 
 KEPT_SET_ASIDE = 1000
@@ -18,7 +18,7 @@ KEPT_FINDINGS = 100
 KEPT_PROMPTS = 20
 
 
-class Standing(NamedTuple):
+class LastVerdict(NamedTuple):
     """The last verdict, which holds only for this tree under this policy."""
 
     verdict: Verdict
@@ -37,9 +37,9 @@ class Rounds(NamedTuple):
 
 class Checkout(NamedTuple):
     base: str
-    seen: Moment  # changes up to here are either in the base or the agent's
+    seen: Snapshot  # changes up to here are either in the base or the agent's
     policy: str | None  # the text in force: the last one that parsed
-    bar: dict[str, str]  # as a person left it
+    protected: dict[str, str]  # as a person left it
     policy_error: str = ""  # why `rejected` does not parse
     rejected: str | None = None  # a person's later text
     parser: str = ""  # the loopctl that worked out those three
@@ -47,8 +47,8 @@ class Checkout(NamedTuple):
     agent_commits: tuple[str, ...] = ()
     set_aside: tuple[str, ...] = ()  # the agent's unverified contents that have left the files
     paused: bool = False
-    standing: Standing | None = None
-    of_base: Standing | None = None  # the verdict that made the base what it is
+    last_verdict: LastVerdict | None = None
+    of_base: LastVerdict | None = None  # the verdict that made the base what it is
     flagged: tuple[str, ...] = ()  # keys of the flags that have had their one block
     handed_back: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # failures' keys, by their tree
     accepted: tuple[str, ...] = ()  # keys of what a person has accepted since the base
@@ -80,18 +80,18 @@ class Checkout(NamedTuple):
 
     def verdict_of(self, tree: str) -> Verdict | None:
         """As recorded. `core.verdict` adds what has come up since."""
-        last = self.standing
+        last = self.last_verdict
         return last.verdict if last and (last.tree, last.policy) == (tree, self.policy) else None
 
     def goals_judged(self, tree: str) -> tuple[str, ...]:
-        return self.standing.goals if self.standing and self.verdict_of(tree) else ()
+        return self.last_verdict.goals if self.last_verdict and self.verdict_of(tree) else ()
 
     def was_set_aside(self, path: str, content: str | None) -> bool:
         return f"{path}\0{content}" in self.set_aside
 
     # Whose change it is
 
-    def having_seen(self, now: Moment) -> "Checkout":
+    def record_snapshot(self, now: Snapshot) -> "Checkout":
         return self._replace(seen=now)
 
     def carrying(
@@ -108,38 +108,44 @@ class Checkout(NamedTuple):
         new = (f"{path}\0{content}" for path, content in contents.items())
         return self._replace(set_aside=latest(KEPT_SET_ASIDE, *self.set_aside, *new))
 
-    def rewound(self, base: str, seen: Moment) -> "Checkout":
+    def rewound(self, base: str, seen: Snapshot) -> "Checkout":
         """Once all the work is undone, what was asked for is no longer owed."""
         prompts = () if base == seen.tree else self.prompts
-        known = self.of_base if self.of_base and self.of_base.tree == seen.tree else self.standing
-        return self._replace(base=base, seen=seen, prompts=prompts, standing=known)
+        known = (
+            self.of_base if self.of_base and self.of_base.tree == seen.tree else self.last_verdict
+        )
+        return self._replace(base=base, seen=seen, prompts=prompts, last_verdict=known)
 
-    def restarted(self, seen: Moment) -> "Checkout":
+    def restarted(self, seen: Snapshot) -> "Checkout":
         """After a snapshot was lost: `seen` is the base, and nothing is known of it."""
         fresh = self._with_base(seen.tree).judged("unverified", seen.tree)
         return fresh._replace(seen=seen, previous_base=None)
 
     def also_watching(self, digests: dict[str, str]) -> "Checkout":
-        bar = wiring.upgraded(self.bar, digests)
-        return self._replace(bar=bar, seen=self.seen.also_watching(digests))
+        protected = wiring.upgraded(self.protected, digests)
+        return self._replace(protected=protected, seen=self.seen.also_watching(digests))
 
     # A person's decisions
 
     def with_policy(self, text: str | None, parser: str) -> "Checkout":
         # The old error may be all that kept the last verdict from being a pass.
-        stale = self.policy_error and self.standing and self.standing.verdict == "unverified"
-        standing = None if stale else self.standing
+        stale = (
+            self.policy_error and self.last_verdict and self.last_verdict.verdict == "unverified"
+        )
+        last_verdict = None if stale else self.last_verdict
         return self._replace(
-            policy=text, policy_error="", rejected=None, parser=parser, standing=standing
+            policy=text, policy_error="", rejected=None, parser=parser, last_verdict=last_verdict
         )
 
     def with_broken_policy(self, text: str, error: str) -> "Checkout":
         return self._replace(policy_error=error, rejected=text)
 
-    def vouching_for(self, paths: Collection[str], now: Moment) -> "Checkout":
+    def vouching_for(self, paths: Collection[str], now: Snapshot) -> "Checkout":
         """These policy and settings files are now as a person left them."""
-        kept = {path: text for path, text in self.bar.items() if path not in paths}
-        return self._replace(bar=kept | {path: now.bar[path] for path in paths if path in now.bar})
+        kept = {path: text for path, text in self.protected.items() if path not in paths}
+        return self._replace(
+            protected=kept | {path: now.protected[path] for path in paths if path in now.protected}
+        )
 
     def accepting(self, keys: Iterable[str]) -> "Checkout":
         accepted = (*self.accepted, *keys)
@@ -181,11 +187,11 @@ class Checkout(NamedTuple):
         return self._replace(submitted=still_open, asked=self.asked | dict(asked))
 
     def judged(self, verdict: Verdict, tree: str, goals: tuple[str, ...] = ()) -> "Checkout":
-        return self._replace(standing=Standing(verdict, tree, self.policy, goals))
+        return self._replace(last_verdict=LastVerdict(verdict, tree, self.policy, goals))
 
     def with_verdict_of(self, other: "Checkout") -> "Checkout":
         """`other` may have a policy in force that this one has yet to adopt."""
-        return self._replace(standing=other.standing)
+        return self._replace(last_verdict=other.last_verdict)
 
     def left_unchecked(self, tree: str) -> "Checkout":
         """No stop will judge `tree`, so it is unverified unless one already has."""
@@ -212,7 +218,7 @@ class Checkout(NamedTuple):
 
     def advanced(self, tree: str) -> "Checkout":
         """`tree` is verified: it becomes the base, and the goals are met."""
-        return self._with_base(tree)._replace(goals=(), of_base=self.standing)
+        return self._with_base(tree)._replace(goals=(), of_base=self.last_verdict)
 
     def _with_base(self, tree: str) -> "Checkout":
         fresh: dict[str, Any] = {
@@ -229,7 +235,7 @@ ROLES: dict[str, tuple[FieldRole, ...]] = {
     "base": ("holds a tree",),
     "seen": ("holds a tree",),
     "policy": ("is a term",),
-    "bar": ("is a term",),
+    "protected": ("is a term",),
     "policy_error": ("is a term",),
     "rejected": ("is a term",),
     "parser": (),
@@ -237,7 +243,7 @@ ROLES: dict[str, tuple[FieldRole, ...]] = {
     "agent_commits": (),
     "set_aside": (),
     "paused": ("is a term",),
-    "standing": (),  # its tree is only ever compared by id
+    "last_verdict": (),  # its tree is only ever compared by id
     "of_base": (),  # likewise
     "flagged": ("resets with the base",),
     "handed_back": ("resets with the base", "holds a tree"),
@@ -254,10 +260,12 @@ ROLES: dict[str, tuple[FieldRole, ...]] = {
 }
 
 
-def bar_edits(checkout: Checkout, moment: Moment) -> set[str]:
+def protected_edits(checkout: Checkout, snapshot: Snapshot) -> set[str]:
     """The policy and settings files that are not as a person left them."""
-    in_force = moment.bar.get(POLICY_FILE) == checkout.adopted
-    return differing(checkout.bar, moment.bar) - ({POLICY_FILE} if in_force else set())
+    in_force = snapshot.protected.get(POLICY_FILE) == checkout.adopted
+    return differing(checkout.protected, snapshot.protected) - (
+        {POLICY_FILE} if in_force else set()
+    )
 
 
 def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:

@@ -57,7 +57,7 @@ class Decision(NamedTuple):
 def decide(state: State, evidence: Evidence, limits: Limits) -> tuple[Decision, State]:
     early = row_needing_no_run(state, evidence.facts)
     decision = Decision("end", early) if early else _row(state, evidence, limits)
-    release = way_out(state.session, evidence.facts, limits)
+    release = reason_not_to_block(state.session, evidence.facts, limits)
     if decision.action == "block" and release:
         decision = decision._replace(action="hand back", release=release)
     session = _next_session(state.session, evidence, decision)
@@ -88,7 +88,7 @@ def is_idle(state: State, facts: Facts) -> bool:
     return not facts.changed or (facts.only_read and not turn.background)
 
 
-def way_out(session: Session, facts: Facts, limits: Limits) -> Release | None:
+def reason_not_to_block(session: Session, facts: Facts, limits: Limits) -> Release | None:
     """Why this stop cannot be blocked, if it cannot."""
     if session.turn.blocks and facts.question is not None:
         return "question"

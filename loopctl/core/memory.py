@@ -31,7 +31,7 @@ class Memory(NamedTuple):
         same = known and (known.check.run, known.check.cwd) == (check.run, check.cwd)
         return known if same else None
 
-    def having_seen(self, policy: Policy, report: Report, untouched: Collection[str]) -> "Memory":
+    def record_report(self, policy: Policy, report: Report, untouched: Collection[str]) -> "Memory":
         """`untouched` names the checks whose paths hold none of the agent's changes."""
         checks = {check.name: check for check in policy.checks}
         latest, baseline = dict(self.latest), dict(self.baseline)

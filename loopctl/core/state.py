@@ -11,7 +11,7 @@ from loopctl.system.tuples import NamedTuple
 KEPT_CAVEATS = 50
 
 
-class Moment(NamedTuple):
+class Snapshot(NamedTuple):
     """One look at the worktree."""
 
     tree: str
@@ -19,21 +19,21 @@ class Moment(NamedTuple):
     branch: str = ""
     tips: tuple[str, ...] = ()  # of every branch, to tell later which commits are new
     ignore_rules: str = ""  # those that are in no tree, and so could hide a file unseen
-    bar: dict[str, str] = {}  # noqa: RUF012  # by path: the policy's text and our hook entries
+    protected: dict[str, str] = {}  # noqa: RUF012  # by path: the policy, and our hook entries
     time: float = 0.0
     incoming: tuple[str, ...] = ()  # "merge ID" or "pick ID": applied, but not committed yet
 
     @property
     def files(self) -> object:
         """All that an edit can change, and a commit cannot."""
-        return self.tree, self.ignore_rules, self.bar
+        return self.tree, self.ignore_rules, self.protected
 
-    def also_watching(self, digests: dict[str, str]) -> "Moment":
-        return self._replace(bar=wiring.upgraded(self.bar, digests))
+    def also_watching(self, digests: dict[str, str]) -> "Snapshot":
+        return self._replace(protected=wiring.upgraded(self.protected, digests))
 
 
 class Turn(NamedTuple):
-    start: Moment
+    start: Snapshot
     request: str = ""
     mark: int = 0  # where the host's record stood
     open: bool = True
@@ -46,7 +46,7 @@ class Turn(NamedTuple):
     repeats: int = 0  # blocks in a row that came with no change to the files
     timeouts: int = 0  # stops at which a check timed out
 
-    def restarted(self, start: Moment, mark: int | None = None) -> "Turn":
+    def restarted(self, start: Snapshot, mark: int | None = None) -> "Turn":
         """Its work is measured from `start`, and its budget carries on."""
         return self._replace(start=start, mark=self.mark if mark is None else mark)
 
@@ -108,7 +108,7 @@ class Session(NamedTuple):
     scheduled: tuple[str, ...] = ()  # prompts that will come from the host's clock
     told: tuple[str, ...] = ()  # keys of the caveats that the person has read
 
-    def having_told(self, keys: Iterable[str]) -> "Session":
+    def record_told(self, keys: Iterable[str]) -> "Session":
         return self._replace(told=latest(KEPT_CAVEATS, *self.told, *keys))
 
 

@@ -37,7 +37,7 @@ def is_current(checkout: Checkout, tree: str, report: Report) -> bool:
 
 def _doubts(checkout: Checkout, recorded: Verdict) -> list[str]:
     doubts = [checkout.policy_error] if checkout.policy_error else []
-    judged = checkout.standing.goals if checkout.standing else ()
+    judged = checkout.last_verdict.goals if checkout.last_verdict else ()
     if recorded == "passed" and not set(checkout.goals) <= set(judged):
         doubts.append(UNJUDGED_GOAL)
     return doubts

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from loopctl import ledger
-from loopctl.core.checkout import Checkout, bar_edits
+from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Check, Policy, Reviewer
@@ -35,7 +35,7 @@ def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
         yield fault(f"The gate cannot keep its state: {error}", "Then run `loopctl doctor` again.")
     if checkout and checkout.paused:
         yield fault("The gate is paused in this worktree.", "Run `loopctl resume`.")
-    inert = checkout and (mid_turn or POLICY_FILE in bar_edits(checkout, checkout.seen))
+    inert = checkout and (mid_turn or POLICY_FILE in protected_edits(checkout, checkout.seen))
     if checkout and inert and text != checkout.adopted:
         text = checkout.adopted
         yield warning(

@@ -2,9 +2,9 @@
 
 import os
 
-from loopctl.core.checkout import Checkout, bar_edits, differing
+from loopctl.core.checkout import Checkout, differing, protected_edits
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate import base, retention
 from loopctl.gate.project import Project
 from loopctl.report import notices
@@ -17,7 +17,7 @@ class Attributed(NamedTuple):
     """The checkout, with all that is not the agent's carried into its base."""
 
     checkout: Checkout
-    now: Moment
+    now: Snapshot
     notices: tuple[str, ...] = ()
 
 
@@ -28,15 +28,15 @@ def view(project: Project, *, agents: bool = False, copy: bool = True) -> Attrib
 
 
 def attribute(
-    project: Project, *, agents: bool, now: Moment | None = None, trust_bar: bool = True
+    project: Project, *, agents: bool, now: Snapshot | None = None, trust_protected: bool = True
 ) -> Attributed:
     """`agents` says that one may have been at work since the last event.
 
-    Without `trust_bar`, an edit to the policy or the hooks waits for `accept` even if none was.
+    Without `trust_protected`, an edit to the policy or the hooks waits for `accept` regardless.
     """
     retention.keep_bounded(project)
     ignored = project.ignored()
-    found = _attribute(project, now or project.look(), agents, trust_bar)
+    found = _attribute(project, now or project.look(), agents, trust_protected)
     if agents or project.ignored() == ignored:
         return found
     now = project.look()  # a new policy has other ideas of what is work
@@ -45,18 +45,18 @@ def attribute(
     )
 
 
-def _attribute(project: Project, now: Moment, agents: bool, trust_bar: bool) -> Attributed:
+def _attribute(project: Project, now: Snapshot, agents: bool, trust_protected: bool) -> Attributed:
     before = project.stored_checkout() or _first_sight(project, now, agents)
     if agents:
         checkout = base.carry_during_turn(project.repo, before, now)
-        theirs = _pulled_bar_edits(project.repo, before, checkout, now)
+        theirs = _pulled_protected_edits(project.repo, before, checkout, now)
     else:
-        checkout, theirs = _persons_bar_edits(before, now)
+        checkout, theirs = _persons_protected_edits(before, now)
         checkout = base.carry_between_turns(project.repo, checkout, now)
-        if theirs and not trust_bar:
+        if theirs and not trust_protected:
             return Attributed(checkout, now, (notices.awaiting_accept(theirs),))
 
-    checkout, text = checkout.vouching_for(theirs, now), now.bar.get(POLICY_FILE)
+    checkout, text = checkout.vouching_for(theirs, now), now.protected.get(POLICY_FILE)
     if POLICY_FILE not in theirs or text == checkout.adopted:
         return Attributed(checkout, now)
     if agents and checkout.policy is not None:  # where there is none, any policy raises the bar
@@ -72,33 +72,35 @@ def vouch_for(project: Project, path: str) -> None:
             now = project.look()
             checkout = checkout.vouching_for({path}, now)
             if checkout.policy is None:
-                checkout = project.adopt(checkout, now.bar[POLICY_FILE])
+                checkout = project.adopt(checkout, now.protected[POLICY_FILE])
             project.save(checkout)
 
 
-def was_created_since(git_dir: str, moment: Moment) -> bool:
-    """Whether this linked worktree is newer than `moment`."""
+def was_created_since(git_dir: str, snapshot: Snapshot) -> bool:
+    """Whether this linked worktree is newer than `snapshot`."""
     pointer = os.path.join(git_dir, "commondir")
-    return os.path.exists(pointer) and os.path.getmtime(pointer) >= moment.time
+    return os.path.exists(pointer) and os.path.getmtime(pointer) >= snapshot.time
 
 
-def _pulled_bar_edits(repo: Repo, before: Checkout, after: Checkout, now: Moment) -> set[str]:
+def _pulled_protected_edits(
+    repo: Repo, before: Checkout, after: Checkout, now: Snapshot
+) -> set[str]:
     """The edits that came in with other people's commits, and that the agent left as they were."""
-    edited = differing(before.seen.bar, now.bar)
+    edited = differing(before.seen.protected, now.protected)
     pulled = edited and edited & trees.changed_paths(repo, before.base, after.base)
     return pulled and pulled - trees.changed_paths(repo, after.base, now.tree)
 
 
-def _persons_bar_edits(checkout: Checkout, now: Moment) -> tuple[Checkout, set[str]]:
+def _persons_protected_edits(checkout: Checkout, now: Snapshot) -> tuple[Checkout, set[str]]:
     """An agent's edit stays its own under a person's, or when a stash brings it back."""
-    edited = differing(checkout.seen.bar, now.bar)
-    pending = edited & bar_edits(checkout, checkout.seen)
-    returned = {path for path in edited if checkout.was_set_aside(path, now.bar.get(path))}
-    checkout = checkout.setting_aside({path: checkout.seen.bar.get(path) for path in pending})
+    edited = differing(checkout.seen.protected, now.protected)
+    pending = edited & protected_edits(checkout, checkout.seen)
+    returned = {path for path in edited if checkout.was_set_aside(path, now.protected.get(path))}
+    checkout = checkout.setting_aside({path: checkout.seen.protected.get(path) for path in pending})
     return checkout, edited - pending - returned
 
 
-def _first_sight(project: Project, now: Moment, agents: bool) -> Checkout:
+def _first_sight(project: Project, now: Snapshot, agents: bool) -> Checkout:
     """A worktree that was made during another's open turn is that turn's work."""
     others = list(project.others()) if project.repo.linked and not agents else []
     turns = (session.turn for other in others for session in other.ledger.open_sessions())

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from loopctl.core.checkout import Checkout
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
 
 
-def carry_between_turns(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
+def carry_between_turns(repo: Repo, checkout: Checkout, now: Snapshot) -> Checkout:
     """No agent was at work, so all is a person's but the agent's own work coming back."""
     seen = checkout.seen
     changes = trees.all_changes(repo, seen.tree, now.tree)
     if not changes:
-        return checkout.having_seen(now)
+        return checkout.record_snapshot(now)
     agents = {c.on_disk for c in changes if checkout.was_set_aside(c.path, c.new and c.new.oid)}
     if now.head != seen.head and checkout.agent_commits:
         checkout = _without_verified_commits(repo, checkout)
@@ -28,14 +28,14 @@ def carry_between_turns(repo: Repo, checkout: Checkout, now: Moment) -> Checkout
     repairs = {change.path: change.new for change in theirs}
     handed_back = _moved(checkout, lambda tree: trees.overlay(repo, tree, repairs))
     base = trees.overlay(repo, checkout.base, carried)
-    return checkout.setting_aside(gone).carrying(base, handed_back).having_seen(now)
+    return checkout.setting_aside(gone).carrying(base, handed_back).record_snapshot(now)
 
 
-def carry_during_turn(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
+def carry_during_turn(repo: Repo, checkout: Checkout, now: Snapshot) -> Checkout:
     """An agent was at work, so all is its own but what other people's commits brought."""
     seen = checkout.seen
     if (now.head, now.tips, now.incoming) == (seen.head, seen.tips, seen.incoming):
-        return checkout.having_seen(now)
+        return checkout.record_snapshot(now)
     from loopctl.workspace import arrivals
 
     checkout = _without_verified_commits(repo, checkout)
@@ -46,7 +46,7 @@ def carry_during_turn(repo: Repo, checkout: Checkout, now: Moment) -> Checkout:
         base = arrivals.apply(repo, checkout.base, patches, now.tree)
         handed_back = _moved(checkout, lambda tree: arrivals.apply(repo, tree, patches, now.tree))
         checkout = checkout.carrying(_with_hidden(repo, checkout.base, base, now), handed_back)
-    return checkout.having_seen(now)
+    return checkout.record_snapshot(now)
 
 
 def _moved(checkout: Checkout, carry: Callable[[str], str]) -> dict[str, tuple[str, ...]]:
@@ -58,7 +58,7 @@ def _moved(checkout: Checkout, carry: Callable[[str], str]) -> dict[str, tuple[s
     return handed_back
 
 
-def _with_hidden(repo: Repo, old: str, base: str, now: Moment) -> str:
+def _with_hidden(repo: Repo, old: str, base: str, now: Snapshot) -> str:
     """What git hides of a file that has arrived, and is as it came, has arrived with it."""
     arrived = trees.changed_paths(repo, old, base)
     arrived -= {change.path for change in trees.changes(repo, base, now.tree)}
@@ -68,7 +68,7 @@ def _with_hidden(repo: Repo, old: str, base: str, now: Moment) -> str:
     return trees.overlay(repo, base, hidden) if hidden else base
 
 
-def _made_since(repo: Repo, seen: Moment, now: Moment, reflog: history.Reflog) -> list[str]:
+def _made_since(repo: Repo, seen: Snapshot, now: Snapshot, reflog: history.Reflog) -> list[str]:
     """Commits that are new to the clone and were not simply fetched from an earlier time."""
     new = history.commits_between(repo, [now.head, *now.tips], [seen.head, *seen.tips])
     local = {commit for commit, action in reflog if history.makes_a_commit(action)}

@@ -14,7 +14,7 @@ from loopctl.checks.select import Files
 from loopctl.core.evidence import WAITING, Caveat, Result
 from loopctl.core.memory import Known
 from loopctl.core.policy import Check
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate import older, reuse
 from loopctl.gate.job import Barrier, Job
 from loopctl.gate.reuse import Runs
@@ -26,12 +26,12 @@ from loopctl.system.tuples import NamedTuple
 
 class Checked(NamedTuple):
     results: tuple[Result, ...]
-    now: Moment
+    now: Snapshot
     partial: tuple[str, ...]  # checks that were due, and did not run in full
     deferred: tuple[Caveat, ...]
 
 
-def run(job: Job, now: Moment, barrier: Barrier) -> Checked:
+def run(job: Job, now: Snapshot, barrier: Barrier) -> Checked:
     selected, arrived = choose(job, now), time.time()
     results = selected.known
     if selected.due:
@@ -49,7 +49,7 @@ def run(job: Job, now: Moment, barrier: Barrier) -> Checked:
 class _Work:
     """One caller's turn at running the checks."""
 
-    def __init__(self, job: Job, now: Moment, waited_since: float | None) -> None:
+    def __init__(self, job: Job, now: Snapshot, waited_since: float | None) -> None:
         self.job, self.now, self._waited_since = job, now, waited_since
         options = job.options
         given = options.environment() if options.environment else None

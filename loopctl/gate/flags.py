@@ -5,12 +5,12 @@ from functools import cache, partial
 
 from loopctl import guard
 from loopctl.checks.select import Files
-from loopctl.core.checkout import Checkout, bar_edits
+from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.events import Call
 from loopctl.core.evidence import Failure, Flag, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.core.wiring import environment_part, hooks_part
 from loopctl.guard import Guard, Guarded, Reds, Sides, roles
 from loopctl.workspace import trees
@@ -24,7 +24,7 @@ AgentCalls = Callable[[], Sequence[Call] | None]
 def examine(
     files: Files,
     checkout: Checkout,
-    now: Moment,
+    now: Snapshot,
     policy: Policy,
     memory: Memory,
     results: Sequence[Result],
@@ -35,7 +35,7 @@ def examine(
     `calls` gives the agent's tool calls since its work began. It is slow, and so seldom called.
     """
     guarded = _guard(files, checkout, policy, memory, results, calls)
-    edited = [_wiring_flag(path, checkout, now) for path in sorted(bar_edits(checkout, now))]
+    edited = [_wiring_flag(path, checkout, now) for path in sorted(protected_edits(checkout, now))]
     found = {flag.key: flag for flag in (*edited, *guarded.flags)}
     unaccepted = (flag for key, flag in found.items() if key not in checkout.accepted)
     return guarded._replace(flags=tuple(unaccepted))
@@ -93,11 +93,11 @@ def _sides(files: Files, changes: Sequence[guard.FileChange]) -> Sides:
     return Sides(changes, partial(_read, files), partial(trees.search, files.repo, files.tree))
 
 
-def _wiring_flag(path: str, checkout: Checkout, now: Moment) -> Flag:
+def _wiring_flag(path: str, checkout: Checkout, now: Snapshot) -> Flag:
     if path == POLICY_FILE:
         message = "The policy was edited; the earlier one still applies."
         return Flag("policy", path, None, message, "Restore it.")
-    old, new = checkout.bar.get(path), now.bar.get(path)
+    old, new = checkout.protected.get(path), now.protected.get(path)
     if hooks_part(old) == hooks_part(new):
         what = (environment_part(new) or environment_part(old)).partition(" ")[2]
         message = f"What sets the checks' variables was edited ({what})."

@@ -5,13 +5,13 @@ from loopctl.checks.select import Files
 from loopctl.core import caveats
 from loopctl.core.errors import cause_of
 from loopctl.core.evidence import Caveat, Report, Result
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate import checking, flags, reviewing
 from loopctl.gate.job import Barrier, Job, Judged
 from loopctl.workspace.case import ignores_case
 
 
-def judge(job: Job, now: Moment) -> Judged:
+def judge(job: Job, now: Snapshot) -> Judged:
     """Each stage stands behind a barrier, so that a fault in one keeps what the others found."""
     barrier, judged = Barrier(job.project), Judged(Report(now.tree), now)
     with barrier.stage():

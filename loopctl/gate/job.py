@@ -11,7 +11,7 @@ from loopctl.core.events import Call, Record
 from loopctl.core.evidence import Report
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
-from loopctl.core.state import Moment, Session
+from loopctl.core.state import Session, Snapshot
 from loopctl.gate import retention
 from loopctl.gate.project import Project
 from loopctl.system.tuples import NamedTuple
@@ -53,10 +53,10 @@ class Job(NamedTuple):
     session: Session | None = None  # only at a stop
     record: Record | None = None
 
-    def files(self, now: Moment) -> Files:
+    def files(self, now: Snapshot) -> Files:
         return Files(self.project.repo, self.checkout.base, now.tree)
 
-    def change(self, now: Moment) -> Files:
+    def change(self, now: Snapshot) -> Files:
         """The same, but a check's leftover that was once carried into the base is no deletion."""
         base = self.project.snapshots.without_leftovers(self.checkout.base, now.tree)
         return Files(self.project.repo, base, now.tree)
@@ -71,7 +71,7 @@ class Job(NamedTuple):
 
 class Judged(NamedTuple):
     report: Report
-    now: Moment
+    now: Snapshot
     all_due_passed: bool = False  # no check without a pass has the agent's changes under its paths
     untouched: frozenset[str] = frozenset()  # checks whose paths hold none of the agent's changes
     partial: tuple[str, ...] = ()  # checks that were due, and did not run in full

@@ -9,7 +9,7 @@ from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Globs, Policy
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.core.version import VERSION
 from loopctl.ledger import Ledger
 from loopctl.system import files
@@ -91,18 +91,18 @@ class Project:
             if self._saved != saved:
                 self.ledger.save("snapshots", self._saved)
 
-    def look(self, *, copy: bool = True) -> Moment:
+    def look(self, *, copy: bool = True) -> Snapshot:
         """Without `copy` the files are only hashed, which is enough to compare them."""
-        bar = self.wiring(self.repo.root)
+        protected = self.wiring(self.repo.root)
         if (text := read_policy(self.repo.path(POLICY_FILE))) is not None:
-            bar[POLICY_FILE] = text
-        return self.snapshots.take(self.ignored(), copy=copy)._replace(bar=bar)
+            protected[POLICY_FILE] = text
+        return self.snapshots.take(self.ignored(), copy=copy)._replace(protected=protected)
 
     def ignored(self) -> Globs:
         """The untracked files that are nobody's work, by the policy that was last put in force."""
         return self._kept.policy.loop.ignore if self._kept else Globs()
 
-    def checkout(self, now: Moment, *, mid_turn: bool) -> Checkout:
+    def checkout(self, now: Snapshot, *, mid_turn: bool) -> Checkout:
         return self.stored_checkout() or self._first_checkout(now, mid_turn)
 
     def save(self, checkout: Checkout) -> None:
@@ -183,21 +183,23 @@ class Project:
                 with suppress(LoopctlError):  # its trouble is for its own events to report
                     yield Project(repo, self.wiring)
 
-    def _first_checkout(self, now: Moment, mid_turn: bool) -> Checkout:
+    def _first_checkout(self, now: Snapshot, mid_turn: bool) -> Checkout:
         inherited = read_policy(_shared(self.repo, POLICY_FILE))
         damaged = os.path.exists(os.path.join(self.repo.home, ledger.DAMAGED))
         seen = self.as_committed(now) if mid_turn or damaged else now
-        bar = dict(now.bar)
+        protected = dict(now.protected)
         if inherited is not None and seen is not now:
             committed = trees.read_path(self.repo, seen.tree, POLICY_FILE)
-            bar.pop(POLICY_FILE, None)
+            protected.pop(POLICY_FILE, None)
             if committed is not None:
-                bar[POLICY_FILE] = policy_text(committed)
+                protected[POLICY_FILE] = policy_text(committed)
         # After damage nobody knows whose the uncommitted changes are, so they stay unverified.
-        checkout = Checkout(seen.tree, seen if mid_turn else now, None, bar)
-        return self.adopt(checkout, now.bar.get(POLICY_FILE) if inherited is None else inherited)
+        checkout = Checkout(seen.tree, seen if mid_turn else now, None, protected)
+        return self.adopt(
+            checkout, now.protected.get(POLICY_FILE) if inherited is None else inherited
+        )
 
-    def as_committed(self, now: Moment) -> Moment:
+    def as_committed(self, now: Snapshot) -> Snapshot:
         commit = history.starting_commit(self.repo, now.head)
         tips = tuple(tip for tip in now.tips if tip != now.head)
         return now._replace(tree=trees.overlay(self.repo, commit, {}), head=commit, tips=tips)

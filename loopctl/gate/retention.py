@@ -81,7 +81,7 @@ def _recover(project: Project) -> bool:
         if not checkout or store.intact(project.repo, *_in_use(project)):
             return False
         project.snapshots.forget()
-        seen = project.as_committed(project.look())._replace(bar=checkout.seen.bar)
+        seen = project.as_committed(project.look())._replace(protected=checkout.seen.protected)
         project.save(checkout.restarted(seen))
         project.remember(Memory())
         for session in project.ledger.sessions():

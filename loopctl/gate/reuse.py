@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from loopctl.core.events import READ_ONLY_TOOLS, Call
 from loopctl.core.evidence import Result
 from loopctl.core.policy import Check
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate.job import Job
 from loopctl.system.tuples import NamedTuple
 
@@ -58,7 +58,7 @@ def remember(
     job: Job,
     runs: Runs,
     results: Iterable[Result],
-    now: Moment,
+    now: Snapshot,
     started: float,
     variables: Mapping[str, str] | None,
 ) -> Runs:
@@ -94,7 +94,7 @@ def _keys(result: Result) -> tuple[str, ...]:
     return tuple(failure.key for failure in result.failures[:KEPT_FAILURES])
 
 
-def conditions(job: Job, now: Moment, variables: Mapping[str, str]) -> str:
+def conditions(job: Job, now: Snapshot, variables: Mapping[str, str]) -> str:
     """A digest, so that no variable's value is ever stored."""
     described = [now.tree, now.ignore_rules, job.checkout.policy, sorted(variables.items())]
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()

@@ -4,7 +4,7 @@ from loopctl.checks import select
 from loopctl.checks.schedule import Results
 from loopctl.core.evidence import Caveat
 from loopctl.core.policy import Check
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate.job import Job
 from loopctl.system.tuples import NamedTuple
 
@@ -15,7 +15,7 @@ class Selected(NamedTuple):
     deferred: list[Caveat]
 
 
-def choose(job: Job, now: Moment) -> Selected:
+def choose(job: Job, now: Snapshot) -> Selected:
     files, selection, selected = job.files(now), job.options.scope, Selected([], {}, [])
     turn = job.session.turn if job.session else None
     if turn and turn.start.ignore_rules != now.ignore_rules:

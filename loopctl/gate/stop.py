@@ -12,13 +12,13 @@ from loopctl.core.decide import (
     State,
     decide,
     is_idle,
+    reason_not_to_block,
     row_needing_no_run,
-    way_out,
 )
 from loopctl.core.events import Answer, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy, Reviewer
-from loopctl.core.state import Moment, Session, Turn
+from loopctl.core.state import Session, Snapshot, Turn
 from loopctl.gate import authorship, retention, turns
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal
@@ -42,7 +42,7 @@ class Start(NamedTuple):
     """Where things stand before anything has run."""
 
     state: State
-    now: Moment
+    now: Snapshot
     facts: Facts
     notices: tuple[str, ...]
 
@@ -93,10 +93,10 @@ def _snapshot(project: Project, event: Stop, *, forced: bool) -> Start:
         facts = facts._replace(only_read=not caller.record.may_have_written(turn.mark))
     by_person = facts.only_read and _is_alone(project, session)
     shell_may_have_edited_policy = (
-        by_person and turn.start.bar != now.bar and _used_a_shell(event, turn)
+        by_person and turn.start.protected != now.protected and _used_a_shell(event, turn)
     )
     found = authorship.attribute(
-        project, agents=not by_person, now=now, trust_bar=not shell_may_have_edited_policy
+        project, agents=not by_person, now=now, trust_protected=not shell_may_have_edited_policy
     )
     state = State(found.checkout.goal_taken_up(), session)
     return Start(state, found.now, facts, found.notices)
@@ -123,7 +123,7 @@ def _job(project: Project, event: Stop, start: Start, options: "Options | None")
     project.save(checkout)
     project.ledger.save_session(session)
     # A hand-back needs full runs, and after one timeout any stop may be a hand-back.
-    will_block = not way_out(session, start.facts, _limits(policy, event))
+    will_block = not reason_not_to_block(session, start.facts, _limits(policy, event))
     alone = _is_alone(project, session)
     options = (options or Options(reuse=alone, environment=event.environment))._replace(
         deadline=event.deadline,
@@ -134,7 +134,7 @@ def _job(project: Project, event: Stop, start: Start, options: "Options | None")
     return Job(project, checkout, policy, project.memory(), options, session, event.caller.record)
 
 
-def _check_guard_and_review(job: "Job", now: Moment) -> "Judged":
+def _check_guard_and_review(job: "Job", now: Snapshot) -> "Judged":
     from loopctl.gate.gather import judge
 
     judged = judge(job, now)
@@ -145,7 +145,9 @@ def _decide(job: "Job", event: Stop, start: Start, checkout: Checkout, judged: "
     from loopctl.report.feedback import Scene
 
     session = job.project.ledger.session(event.caller.session) or start.state.session
-    before = State(checkout.having_seen(judged.now).reviewed(judged.fixed, judged.asked), session)
+    before = State(
+        checkout.record_snapshot(judged.now).reviewed(judged.fixed, judged.asked), session
+    )
     evidence = Evidence(judged.report, start.facts, judged.all_due_passed, judged.partial)
     limits = _limits(job.policy, event)
     decision, after = decide(before, evidence, limits)
@@ -163,9 +165,9 @@ def _record(project: Project, scene: "Scene", judged: "Judged") -> None:
     from loopctl.report import summary
 
     decision, report, (checkout, session) = scene.decision, scene.report, scene.after
-    session = session.having_told(caveat.key for caveat in summary.caveats_to_tell(scene))
+    session = session.record_told(caveat.key for caveat in summary.caveats_to_tell(scene))
     _save(project, scene.stop, State(checkout, session), judged.now)
-    memory = project.memory().having_seen(scene.policy, report, judged.untouched)
+    memory = project.memory().record_report(scene.policy, report, judged.untouched)
     project.remember(memory.advanced() if decision.moves_base else memory)
     entry = Checkpoint("attempt", report.tree, summary.for_log(scene), decision.verdict, session.id)
     retention.checkpoint(project, entry)
@@ -182,7 +184,7 @@ def _messages(project: Project, scene: "Scene", said: tuple[str, ...], seconds: 
     return Outcome(answer, scene.decision, scene.report)
 
 
-def _save(project: Project, event: Stop, state: State, now: Moment) -> None:
+def _save(project: Project, event: Stop, state: State, now: Snapshot) -> None:
     checkout, session = state
     if not session.turn.open:  # another hook can still prolong it, and is then judged from here
         session = session._replace(turn=session.turn.restarted(now, event.caller.record.mark()))

@@ -5,7 +5,7 @@ import time
 
 from loopctl.core.checkout import Checkout
 from loopctl.core.events import Answer, Caller
-from loopctl.core.state import Counter, Moment, Session, Turn
+from loopctl.core.state import Counter, Session, Snapshot, Turn
 from loopctl.core.verdict import verdict
 from loopctl.gate import retention
 from loopctl.gate.authorship import Attributed, attribute, was_created_since
@@ -140,7 +140,7 @@ def _introduction(project: Project, checkout: Checkout) -> str:
 
 
 def _stuck_session(
-    project: Project, checkout: Checkout, now: Moment, caller: Caller
+    project: Project, checkout: Checkout, now: Snapshot, caller: Caller
 ) -> Session | None:
     """The earlier session whose failed fixes a fresh one should hear of."""
     solved = verdict(checkout, now.tree) == "passed"

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from loopctl import hosts
 from loopctl.core import wiring
-from loopctl.core.checkout import bar_edits
+from loopctl.core.checkout import protected_edits
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
@@ -206,14 +206,15 @@ def _on_settings(project: Project, host: Host, caller: Caller) -> Answer:
     if not checkout or not checkout.adopted:
         return Answer()
     session = project.ledger.session(caller.session)
-    now = checkout.seen._replace(bar=hosts.wiring(project.repo.root))
-    edits = bar_edits(checkout, now) & set(host.files.values())
+    now = checkout.seen._replace(protected=hosts.wiring(project.repo.root))
+    edits = protected_edits(checkout, now) & set(host.files.values())
     if not (session and session.turn.open):  # the host can notice an edit after the last stop
-        edits &= bar_edits(checkout, checkout.seen)
+        edits &= protected_edits(checkout, checkout.seen)
     if not edits:
         return Answer()
     changed = (
-        wiring.hooks_part(checkout.bar.get(p)) != wiring.hooks_part(now.bar.get(p)) for p in edits
+        wiring.hooks_part(checkout.protected.get(p)) != wiring.hooks_part(now.protected.get(p))
+        for p in edits
     )
     what = "loopctl's hooks" if any(changed) else "the checks' variables"
     line = notices.join(f"an agent's edit to {what} in {notices.some(edits)} was not applied.")

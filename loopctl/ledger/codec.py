@@ -9,10 +9,14 @@ T = TypeVar("T")
 
 _UNIONS = (Union, type(int | None))
 
+# The ledger's format fixes a field's stored name, whatever the code calls it.
+_STORED_NAMES = {"protected": "bar", "last_verdict": "standing"}
+_FIELDS = {stored: field for field, stored in _STORED_NAMES.items()}
+
 
 def encode(value: Any) -> Any:
     if hasattr(value, "_fields"):
-        return encode(value._asdict())
+        return {_STORED_NAMES.get(k, k): encode(item) for k, item in value._asdict().items()}
     if isinstance(value, dict):
         return {key: encode(item) for key, item in value.items()}
     if isinstance(value, tuple):
@@ -30,7 +34,8 @@ def _decode(kind: Any, data: Any) -> Any:
         return data
     if hasattr(kind, "_fields"):
         hints = kind.__annotations__
-        return kind(**{k: _decode(hints[k], v) for k, v in dict(data).items() if k in hints})
+        fields = ((_FIELDS.get(name, name), item) for name, item in dict(data).items())
+        return kind(**{k: _decode(hints[k], item) for k, item in fields if k in hints})
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in _UNIONS:
         return _decode(arguments[0], data)

@@ -44,7 +44,7 @@ def conditions(checkout: Checkout) -> Iterator[str]:
         yield _broken(checkout)
     if checkout.paused and checkout.policy is not None:
         yield PAUSED
-    if checkout.seen.bar.get(POLICY_FILE, checkout.adopted) != checkout.adopted:
+    if checkout.seen.protected.get(POLICY_FILE, checkout.adopted) != checkout.adopted:
         yield POLICY_DIFFERS
 
 
@@ -64,7 +64,7 @@ def _broken(checkout: Checkout) -> str:
     effect = "the last good policy applies, and nothing passes"
     if checkout.policy is None:
         effect = "nothing is checked"
-    if checkout.seen.bar.get(POLICY_FILE) != checkout.adopted:
+    if checkout.seen.protected.get(POLICY_FILE) != checkout.adopted:
         return (
             f"your policy is broken, so {effect}. `loopctl accept` adopts the edited {POLICY_FILE}."
         )
@@ -83,7 +83,7 @@ def nothing_ran(row: str, checkout: Checkout, tree: str, *, worked: bool) -> str
     if checkout.policy_error and (checkout.policy is None or row == "idle"):
         return _broken(checkout)
     if checkout.policy is None:
-        return POLICY_DIFFERS if worked and POLICY_FILE in checkout.seen.bar else ""
+        return POLICY_DIFFERS if worked and POLICY_FILE in checkout.seen.protected else ""
     if row == "background":
         return "not checked yet: background agents are still running. Their work is checked next."
     if row == "exempt":
@@ -93,7 +93,7 @@ def nothing_ran(row: str, checkout: Checkout, tree: str, *, worked: bool) -> str
 
 
 def _still_open(checkout: Checkout, tree: str) -> str:
-    last = checkout.standing
+    last = checkout.last_verdict
     if checkout.submitted:  # they fail the work whatever its last verdict was
         return "nothing ran; a reviewer's findings are still open. See `loopctl status`."
     if not last or last.verdict == "passed":

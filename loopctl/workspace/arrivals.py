@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.workspace import history, merging, trees
 from loopctl.workspace.history import Reflog
 from loopctl.workspace.refs import MERGE, PICK
@@ -46,7 +46,7 @@ def apply(repo: Repo, tree: str, patches: Iterable[Patch], on_disk: str) -> str:
 
 
 def between(
-    repo: Repo, seen: Moment, now: Moment, agents: Collection[str], reflog: Reflog
+    repo: Repo, seen: Snapshot, now: Snapshot, agents: Collection[str], reflog: Reflog
 ) -> list[Patch]:
     """`agents` are the agent's own commits. What those add to the patches is its work."""
     if not seen.head or not now.head or (seen.head, seen.incoming) == (now.head, now.incoming):
@@ -55,10 +55,10 @@ def between(
 
 
 class _Move:
-    """HEAD's way from one moment to the next: to someone's commit, and on by the agent's own."""
+    """HEAD's way from one look to the next: to someone's commit, and on by the agent's own."""
 
     def __init__(
-        self, repo: Repo, seen: Moment, now: Moment, agents: set[str], reflog: Reflog
+        self, repo: Repo, seen: Snapshot, now: Snapshot, agents: set[str], reflog: Reflog
     ) -> None:
         assert seen.head and now.head
         self.repo, self.seen, self.now, self.agents = repo, seen, now, agents
@@ -121,9 +121,9 @@ class _Move:
             self.repo, copies, tips, [self.new, self.old] if self.is_rebased else [self.new]
         )
 
-    def _steps_of(self, moment: Moment) -> list[Applied]:
-        steps = (step.partition(" ") for step in moment.incoming)
-        return [Applied(how, commit, moment.head or "") for how, _, commit in steps]
+    def _steps_of(self, snapshot: Snapshot) -> list[Applied]:
+        steps = (step.partition(" ") for step in snapshot.incoming)
+        return [Applied(how, commit, snapshot.head or "") for how, _, commit in steps]
 
     def _patch_of(self, step: Applied) -> Patch:
         if step.how == MERGE:

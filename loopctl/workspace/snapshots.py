@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 
 from loopctl.core.policy import Globs
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import litter, refs, store, trees, unlisted
 from loopctl.workspace.cache import UNCOPIED, Content, SnapshotCache
@@ -21,7 +21,7 @@ _TREE_BYTES = 64 * 2**10  # a generous guess at the tree objects of one snapshot
 class Aftermath(NamedTuple):
     """The files after a run of the checks."""
 
-    now: Moment
+    now: Snapshot
     changed: set[str]
     disturbed: set[str]  # these changed and changed back, so the checks may have read anything
 
@@ -43,16 +43,16 @@ class Snapshots:
         self._leftovers = Leftovers(self.cache.leftovers)
         self._written: set[str] = set()  # during the last run of the checks
 
-    def take(self, ignore: Globs | None = None, *, copy: bool = True) -> Moment:
+    def take(self, ignore: Globs | None = None, *, copy: bool = True) -> Snapshot:
         """Without `copy` the tree is fit to compare, but lacks the files that are new in it."""
         self._ignore = self._ignore if ignore is None else ignore
         tips = refs.tips(self.repo, self.cache.tips)
-        moment = self._take(self._leftovers.among, copy=copy)
+        snapshot = self._take(self._leftovers.among, copy=copy)
         self.cache = self.cache._replace(tips=tips)
-        return moment._replace(tips=tips.commits, incoming=refs.incoming(self.repo))
+        return snapshot._replace(tips=tips.commits, incoming=refs.incoming(self.repo))
 
     def after_checks(
-        self, before: Moment, is_output: Callable[[str], bool], *, alone: bool
+        self, before: Snapshot, is_output: Callable[[str], bool], *, alone: bool
     ) -> Aftermath:
         """`alone` says that no agent was at work meanwhile, so a new file is a check's output."""
         last, since = self.cache, self._time
@@ -109,7 +109,7 @@ class Snapshots:
         *,
         copy: bool = True,
         thorough: bool = False,
-    ) -> Moment:
+    ) -> Snapshot:
         found, cache, files = unlisted.scan_fully(self.repo, self.cache, thorough=thorough)
         untracked = {path: file for path, file in files.items() if file and file.untracked}
         self.litter = {path for path, file in untracked.items() if self._is_litter(path, file)}
@@ -121,7 +121,7 @@ class Snapshots:
         cache = cache._replace(head=found.head, leftovers=dict(self._leftovers.certain))
         self.cache = self._with_tree(self._with_files(cache, paths, copy))
         rules = "\n".join(unseen_ignore_rules(self.repo, found))
-        return Moment(
+        return Snapshot(
             self.cache.tree, found.head, found.branch, ignore_rules=rules, time=found.time / 1e9
         )
 

@@ -3,7 +3,7 @@ import pytest
 from loopctl.core.checkout import Checkout, Rounds
 from loopctl.core.decide import Evidence, Facts, Limits, State, decide
 from loopctl.core.evidence import Failure, Finding, Flag, Report, Result, Review
-from loopctl.core.state import Moment, Session, Turn
+from loopctl.core.state import Session, Snapshot, Turn
 
 GREEN, MISSING = Result("a", "passed"), Result("b", "unverified", note="missing")
 RED = Result("c", "failed", (Failure("c", "x", "wrong"),))
@@ -15,7 +15,7 @@ HELD, SPENT = {"blocks": 1, "held": True}, {"blocks": 8, "held": True}
 
 
 def state(turn=None, **checkout):
-    start = Moment("old")
+    start = Snapshot("old")
     return State(
         Checkout("old", start, "", {}, **checkout), Session("s", Turn(start, **(turn or {})))
     )

@@ -4,17 +4,17 @@ from pathlib import Path
 import pytest
 
 import loopctl
-from loopctl.core.checkout import ROLES, Checkout, Rounds, Standing
+from loopctl.core.checkout import ROLES, Checkout, LastVerdict, Rounds
 from loopctl.core.evidence import Finding
-from loopctl.core.state import Moment, Turn
+from loopctl.core.state import Snapshot, Turn
 
 FINDING = Finding("bug", "Wrong.")
 # Each field differs from its default, and each tree is named after the field that holds it.
 FULL = Checkout(
     base="base",
-    seen=Moment("seen"),
+    seen=Snapshot("seen"),
     policy="policy",
-    bar={"a": "b"},
+    protected={"a": "b"},
     policy_error="error",
     rejected="text",
     parser="1",
@@ -22,8 +22,8 @@ FULL = Checkout(
     agent_commits=("c",),
     set_aside=("s",),
     paused=True,
-    standing=Standing("failed", "standing", "policy"),
-    of_base=Standing("passed", "of_base", "policy"),
+    last_verdict=LastVerdict("failed", "last_verdict", "policy"),
+    of_base=LastVerdict("passed", "of_base", "policy"),
     flagged=("f",),
     handed_back={"handed_back": ("k",)},
     accepted=("a",),
@@ -71,7 +71,9 @@ def test_only_a_term_voids_the_evidence(field):
 
 def test_only_the_core_changes_a_checkout_or_a_turn():
     package = Path(loopctl.__file__).parent
-    shared = "base bar start policy asked request seen submitted background"  # with other tuples
+    shared = (
+        "base protected start policy asked request seen submitted background"  # with other tuples
+    )
     own = {*Checkout._fields, *Turn._fields} - set(shared.split())
     found = []
     for path in set(package.rglob("*.py")) - set(package.glob("core/*.py")):

@@ -12,7 +12,7 @@ from loopctl.core.checkout import Checkout
 from loopctl.core.evidence import Report
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
-from loopctl.core.state import Moment
+from loopctl.core.state import Snapshot
 from loopctl.gate.gather import judge
 from loopctl.gate.job import Job, Options
 from loopctl.gate.project import Project
@@ -70,19 +70,19 @@ def _judge(
     # The policy is left out of what the gate watches, since `choice` has compared it.
     read = partial(trees.read_path, repo)
     hooks_before, hooks_now = wiring(partial(read, fork), partial(read, now.tree))
-    now = now._replace(bar=hooks_now)
+    now = now._replace(protected=hooks_now)
     checkout = Checkout(trees.overlay(repo, fork, {}), now, None, hooks_before)
     report = judge(Job(project, checkout, choice.policy, Memory(), options), now).report
     notes = _review_notes(report, choice.policy, asked=options.review)
     return choice.added_to(report._replace(commit=_commit(repo, now), notes=notes))
 
 
-def _look(project: Project, policy: Policy) -> Moment:
+def _look(project: Project, policy: Policy) -> Snapshot:
     project.keep("", policy)  # for what it ignores
     return project.look()
 
 
-def _commit(repo: Repo, now: Moment) -> str:
+def _commit(repo: Repo, now: Snapshot) -> str:
     edited = trees.changed_paths(repo, trees.overlay(repo, now.head, {}), now.tree)
     return "" if edited else now.head or ""
 
