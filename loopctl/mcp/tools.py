@@ -1,4 +1,4 @@
-"""What the MCP server's tools do. Each call is one process, with the request on its stdin.
+"""What the MCP server's tools do. Each call is one process, given a name and JSON arguments.
 
 Every caller counts as an agent, so nothing here enters a verdict.
 """
@@ -93,11 +93,9 @@ def _bounded(text: str) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
 
 
-def _call(name: object, arguments: Any) -> str:
+def _call(name: str, arguments: dict[str, Any]) -> str:
     tools: tuple[Callable[..., str], ...] = (status, check, diff, log, review, looking.handoff)
-    tool = next((tool for tool in tools if tool.__name__ == name), None)
-    if not tool or not isinstance(arguments, dict):
-        raise UsageError(f"there is no tool {json.dumps(name)} with such arguments.")
+    tool = next(tool for tool in tools if tool.__name__ == name)
     if not (repo := projects.find(os.getcwd())):
         raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
     validated = validate_call(config={"arbitrary_types_allowed": True})(tool)
@@ -111,7 +109,7 @@ def _call(name: object, arguments: Any) -> str:
 def main() -> None:
     interrupt_on_termination()
     try:
-        text, code = _call(*json.load(sys.stdin)), 0
+        text, code = _call(sys.argv[1], json.loads(sys.argv[2])), 0
     except (LoopctlError, OSError) as error:
         text, code = str(error), 1
     sys.stdout.buffer.write(_bounded(plain(text)).encode())

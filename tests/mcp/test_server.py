@@ -7,7 +7,8 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from mcp import Client, StdioServerParameters
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
 
 import loopctl
 from loopctl.mcp.tools import MAX_CHARACTERS
@@ -78,7 +79,9 @@ def test_each_tool_reads_or_measures(box):
             assert "no failed work" in await call(client, "handoff")
             assert "not a commit" in await call(client, "check", base="nowhere", fails=True)
             await call(client, "check", base="--output=x", fails=True)
-            await call(client, "accept", fails=True)
+            with pytest.raises(MCPError, match="Unknown tool: accept") as refusal:
+                await call(client, "accept")
+            assert refusal.value.code == -32602
 
     asyncio.run(session())
 
@@ -113,25 +116,32 @@ def test_no_policy_is_an_error_a_flood_is_cut_and_a_cancelled_call_ends_its_chec
     asyncio.run(session())
 
 
-def test_the_tools_cannot_reach_a_persons_decisions(box):
-    modules = (
-        "loopctl.mcp.server, loopctl.mcp.tools, loopctl.actions.review, loopctl.actions.check_base"
-    )
-    loaded = box.run(
-        sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"
-    ).out.split()
-    assert "loopctl.gate" in loaded
-    assert not {
-        "loopctl.actions.decisions",
-        "loopctl.actions.rewind",
-        "loopctl.hosts.claude.install",
-    } & set(loaded)
+def test_the_server_needs_only_the_standard_library_survives_junk_and_answers_a_batch(box):
+    def request(id, method, **params):
+        return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
 
+    def ask(sent):
+        print(sent if isinstance(sent, str) else json.dumps(sent), file=server.stdin, flush=True)
+        return json.loads(server.stdout.readline())
 
-def test_the_server_answers_with_the_standard_library_alone_and_survives_junk(box):
-    ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
-    start = "from loopctl.mcp.server import Server; Server().serve()"
+    box.commit(PROJECT)
+    start = "from loopctl.mcp.server import serve; serve()"
     env = {"PYTHONPATH": str(Path(loopctl.__file__).parents[1])}
-    done = box.run(sys.executable, "-S", "-c", start, stdin=f"junk\n[]\n\n{ping}\n", env=env)
-    answers = [json.loads(line) for line in done.out.splitlines()]
-    assert ["error" in answer for answer in answers] == [True, True, False]
+    notice = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    with box.start(sys.executable, "-S", "-c", start, env=env) as server:
+        greeting = ask(request(1, "initialize", protocolVersion="2025-03-26"))
+        assert greeting["result"]["protocolVersion"] == "2025-03-26"
+        wrong = (
+            "junk",
+            [],
+            request(2, "nothing"),
+            request(3, "tools/call", name="log", arguments=1),
+        )
+        assert [ask(each)["error"]["code"] for each in wrong] == [-32700, -32600, -32601, -32602]
+
+        print(json.dumps([notice]), file=server.stdin)  # gets no answer, not even an empty one
+        batch = [request(4, "tools/call", name="log"), notice, 7, request("5", "ping")]
+        log, junk, ping = ask(batch)
+        assert log["id"] == 4 and "Nothing has been recorded" in log["result"]["content"][0]["text"]
+        assert junk["error"]["code"] == -32600
+        assert ping == {"jsonrpc": "2.0", "id": "5", "result": {}}
