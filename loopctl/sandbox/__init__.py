@@ -1,0 +1,113 @@
+"""Runs scripts on copies of a tree, out of reach of the person's files and of the network."""
+
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from shlex import quote
+from typing import Self
+
+from loopctl.sandbox import backends, copies, reach
+from loopctl.sandbox.backends import Layout, Unavailable
+from loopctl.sandbox.limits import Limits, Ran, run
+from loopctl.workspace.repo import Repo
+
+__all__ = ["Limits", "Ran", "Sandbox", "Unavailable", "problem"]
+
+
+class Sandbox:
+    """Raises `Unavailable` if the self-test fails. Closing it removes its copies."""
+
+    def __init__(
+        self,
+        repo: Repo,
+        *,
+        leave_out: Callable[[str], bool] = lambda path: False,
+        reads: Iterable[str] = (),
+        environ: Mapping[str, str] = os.environ,
+    ) -> None:
+        """`reads` are more paths to make readable: absolute, or from `~` or the worktree."""
+        if found := problem(environ):
+            raise Unavailable(found)
+        self._repo, self._leave_out, self._env = repo, leave_out, reach.variables(environ)
+        extra = {Path(os.path.normpath(repo.path(os.path.expanduser(path)))) for path in reads}
+        self._readable = reach.system() | reach.readable(repo, self._env) | extra
+        self._copies: dict[str, copies.Copy] = {}
+        self._folder, self._one_at_a_time = copies.new_folder(), threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        copies.remove(self._folder)
+
+    def run(
+        self,
+        script: str,
+        tree: str,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: str = "",
+        limits: Limits = Limits(),  # noqa: B008
+        fresh: bool = True,
+        log: str | None = None,
+    ) -> Ran:
+        """Runs it with bash. Unless `fresh`, it finds what earlier scripts on this tree wrote."""
+        with self._one_at_a_time:
+            # A copy that an interruption left half made or half renewed is never used again.
+            copy = self._copies.pop(tree, None)
+            if not copy:
+                folder = self._folder / os.urandom(4).hex()
+                copy = copies.Copy(self._repo, tree, folder, self._leave_out)
+            elif fresh:
+                copy.renew()
+            self._copies[tree] = copy
+            file, root = self._folder / "script", Path(self._repo.root)
+            file.write_text(script, encoding="utf-8", errors="replace")
+            readable = [*filter(os.path.exists, self._readable), copy.export.objects, file]
+            layout = Layout(root, copy.root, copy.private, readable)
+            launch = backends.launch(layout, self._env)
+            launch.env.update(env or {})
+            ran = run(launch, file, cwd, limits, copy.growth)
+        if log:
+            Path(log).write_text(ran.output, encoding="utf-8")
+        return ran
+
+
+def problem(environ: Mapping[str, str] = os.environ) -> str | None:
+    """The self-test: why this machine has no sandbox and what to do, or None if it has one."""
+    folder = copies.new_folder()
+    try:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            return _self_test(folder, server, reach.variables(environ))
+    except Unavailable as error:
+        return str(error)
+    except OSError as error:
+        return f"the sandbox could not start: {error}."
+    finally:
+        copies.remove(folder)
+
+
+def _self_test(folder: Path, server: socket.socket, env: Mapping[str, str]) -> str | None:
+    for name in ("root", "copy", "shown", "tmp", "home"):
+        (folder / name).mkdir()
+    (folder / "root/hidden").write_text("SECRET")
+    (script := folder / "shown/script").write_text(f"""
+        echo > written && echo STARTED
+        cd {quote(str(folder))}; read -r line < root/hidden; echo "$line"; echo > shown/written
+        echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}""")
+    layout = Layout(folder / "root", folder / "copy", folder, [*reach.system(), script.parent])
+    ran = run(backends.launch(layout, env), script, "", Limits(seconds=20), lambda: 0)
+    if "STARTED" not in ran.output:
+        said = " ".join(ran.output.split())[:200] or f"exit code {ran.code}"
+        return f"the sandbox could not start ({said}). {backends.remedy(said)}"
+    escapes = {
+        "read a hidden file": "SECRET" in ran.output,
+        "wrote outside its copy": (folder / "shown/written").exists(),
+        "reached a port of this machine": select.select([server], [], [], 0)[0],
+    }
+    if failed := " and ".join(what for what, happened in escapes.items() if happened):
+        return f"the sandbox failed its self-test: a script {failed}. Report this to loopctl."
+    return None

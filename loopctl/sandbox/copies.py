@@ -1,0 +1,93 @@
+"""A copy of a tree. Making it new again costs one look at each file, and not a second copy."""
+
+import os
+import shutil
+import stat
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from loopctl.system.processes import is_alive
+from loopctl.workspace.export import Export
+from loopctl.workspace.repo import Repo
+
+_PREFIX = "loopctl-sandbox-"
+
+
+class Copy:
+    def __init__(
+        self, repo: Repo, tree: str, folder: Path, leave_out: Callable[[str], bool]
+    ) -> None:
+        self.folder, self.root, self.private = folder, folder / "files", folder / "private"
+        self.export = Export(repo, tree, self.root, folder / "git", leave_out)
+        self._stamps = {path: _stamp(status) for path, status in _walk(self.root)}
+        self._mode = self.root.stat().st_mode
+        self._furnish()
+        self._size = self._bytes()
+
+    def renew(self) -> None:
+        """Undoes all that scripts have written."""
+        self.root.chmod(self._mode)
+        remove(self.private)
+        lost = dict(self._stamps)
+        for path, status in _walk(self.root):
+            if lost.get(path) == _stamp(status):
+                del lost[path]
+            else:
+                remove(path)
+        files = [path for path, (mode, *_) in lost.items() if not stat.S_ISDIR(mode)]
+        self.export.write_again(os.path.relpath(path, self.root) for path in files)
+        self._stamps |= {path: _stamp(os.lstat(path)) for path in lost}
+        self._furnish()
+
+    def growth(self) -> int:
+        return self._bytes() - self._size
+
+    def _furnish(self) -> None:
+        self.export.write_dot_git()
+        for name in ("tmp", "home"):
+            (self.private / name).mkdir(parents=True)
+
+    def _bytes(self) -> int:
+        # An empty file takes room too.
+        return sum(max(status.st_blocks, 1) * 512 for _, status in _walk(self.folder))
+
+
+def new_folder() -> Path:
+    """Also removes the folders of processes that were killed."""
+    temporary = Path(tempfile.gettempdir()).resolve()
+    for old in temporary.glob(f"{_PREFIX}*-*"):
+        with suppress(OSError, ValueError):
+            if old.lstat().st_uid == os.getuid() and not is_alive(int(old.name.split("-")[2])):
+                remove(old)
+    return Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-", dir=temporary))
+
+
+def remove(path: str | Path) -> None:
+    if not stat.S_ISDIR(os.lstat(path).st_mode):
+        return os.unlink(path)
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):  # a script left folders that are locked, or very deep
+        force = 'chmod -R u+rwx "$0"; rm -rf "$0"'
+        subprocess.run(["/bin/sh", "-c", force, path], env={"PATH": os.defpath}, check=False)
+
+
+def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Follows no link, and enters a folder only after the caller has seen it."""
+    folders = [str(root)]
+    while folders:
+        with suppress(OSError):  # it has gone meanwhile
+            for entry in list(os.scandir(folders.pop())):
+                yield entry.path, entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    """A script can put back a file's other times, but not the time of its last change."""
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode,)
+    return status.st_mode, status.st_size, status.st_ctime_ns
