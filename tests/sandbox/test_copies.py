@@ -26,7 +26,7 @@ def test_each_tree_stands_at_the_worktrees_own_path(project):
         "mv lib other; ln -s $REAL lib; ln -sf $REAL/tax.py cart.py",
         "mkdir -p new/in; chmod 0 new/in new lib/tax.py lib/deep ~ /tmp .",
         "echo x >> cart.py; git -c user.name=a -c user.email=b commit -qam More",
-        "for _ in {1..12}; do mkdir -p $(printf 'd/%.0s' {1..100}); cd $(printf 'd/%.0s' {1..100}); done",
+        "mkdir -p $(printf 'd/%.0s' {1..1200})",
     ],
 )
 def test_no_write_reaches_a_later_copy_or_the_real_files(project, damage):
