@@ -15,7 +15,7 @@ from typing import NamedTuple
 from loopctl.checks.readers import tasks
 from loopctl.checks.readers.log import Log
 from loopctl.checks.readers.places import Places
-from loopctl.checks.readers.tally import LONGEST_MESSAGE, Reading, Tally
+from loopctl.checks.readers.tally import Reading, Tally
 from loopctl.core.evidence import Counts, Failure
 
 __all__ = ["Reading", "failed_tests", "read_junit", "read_log"]
@@ -132,19 +132,12 @@ def _red(parts: list[_Part], output: Log, check: str, places: Places) -> Reading
     # Beside a real report, lines that look like a compiler's are mostly a program's logging.
     red = [part for part in red if part.tool != "compiler"] or red
     if not red:
-        return Reading((_unknown(output, check, places),), None, False, counts)
+        from loopctl.checks.readers import fallback
+
+        return Reading((fallback.read(output, check, places),), None, False, counts)
     judged = red + [part for part in parts if part.tally.stated]
     complete = all(part.tally.accounts_for(len(part.failures)) for part in judged)
     return Reading(_failures(red), _names(red), complete and not output.truncated, counts)
-
-
-def _unknown(output: Log, check: str, places: Places) -> Failure:
-    with suppress(Exception):  # the check is red all the same
-        from loopctl.checks.readers import fallback
-
-        return fallback.read(output, check, places)
-    ending = "\n".join(deque(filter(None, output.lines()), maxlen=8))[-LONGEST_MESSAGE:]
-    return Failure(check, "output", ending or "The command failed and printed nothing.")
 
 
 def _counts(parts: list[_Part], output: Log) -> Counts | None:

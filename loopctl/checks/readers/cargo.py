@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from loopctl.checks.readers.ids import stable
 from loopctl.checks.readers.places import Places
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers, stable
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers
 
 _FAILED = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED$")
 _QUIETLY_FAILED = re.compile(r"(.+) --- FAILED$")
@@ -37,7 +38,7 @@ def _read_tests(lines: Iterator[str], tally: Tally) -> Iterator[str]:
             continue
         if target := _TARGET.match(line):  # each test file may have a test of the same name
             for entry in failed:
-                entry.former_id, entry.id = entry.id, f"{entry.id} ({target[1]})"
+                entry.id = f"{entry.id} ({target[1]})"
             failed = []
         yield line
 

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Iterator
 from zlib import crc32
 
+from loopctl.checks.readers.ids import stable
 from loopctl.checks.readers.log import Log
 from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft, stable
+from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
 from loopctl.core.evidence import Failure
 
 _SHOWN = 6

@@ -15,20 +15,18 @@ _LAYOUT = Layout(
     body=r"$|    ",
     noise=r"^ +(?:> )?\d* +\|.*",
     totals=r"Tests: +(?:\d+ \w+, )*\d+ total$",
-    partial=r"Test Suites: .* of |  ● Test suite failed to run$|Jest: .*[Cc]overage",
+    partial=r"Test Suites: .* of |  ● Test suite failed to run$",
     nothing=r"No tests found, exiting with code 0",
 )
 
 
 def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     tally.repeats = True  # once for each error, and again in the summary of a long run
-    coverage = ""
     for line in _LAYOUT.read(lines, tally):
-        coverage = line if line.startswith("Jest: ") and "overage" in line else coverage
+        if line.startswith("Jest: ") and "overage" in line:
+            tally.missed_coverage(line)
         yield line
     tally.entries = [_name(entry, tally) for entry in tally.entries if not _is_console(entry)]
-    if coverage and not tally.entries:
-        tally.trouble("coverage", coverage)
 
 
 def _is_console(entry: Draft) -> bool:
@@ -41,7 +39,7 @@ def _name(entry: Draft, tally: Tally) -> Draft:
     words = heading.split(" ")
     tails = (" ".join(words[start:]) for start in range(min(len(words), 5)))
     file = next(filter(tally.places.is_file, tails), heading)
-    entry.former_id = file if title == "Test suite failed to run" else file + separator + title
-    entry.id = entry.former_id.removeprefix("./")
+    entry.id = file if title == "Test suite failed to run" else file + separator + title
+    entry.id = entry.id.removeprefix("./")
     entry.path = tally.places.inside(file)
     return entry

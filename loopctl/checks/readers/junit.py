@@ -1,9 +1,22 @@
-"""JUnit XML, read as a stream. An id is `file::suite::class::name`, less what repeats."""
+"""JUnit XML. An id is `file::suite::class::name`, less what repeats."""
 
 import os
 import re
 from collections.abc import Sequence
-from xml.parsers import expat
+from contextlib import suppress
+
+from junitparser import (
+    Attr,
+    Error,
+    Failure,
+    JUnitXml,
+    JUnitXmlError,
+    SystemErr,
+    SystemOut,
+    TestCase,
+    TestSuite,
+)
+from junitparser.junitparser import Element
 
 from loopctl.checks.readers import stacks
 from loopctl.checks.readers.log import LONGEST_LINE, clean
@@ -11,155 +24,110 @@ from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.tally import Draft, Reading, Tally
 
 LARGEST_REPORT = 8 * 1024 * 1024
-LARGEST_TOTAL = 64 * 1024 * 1024  # of all the reports of one run
 _LONGEST_TEXT = 20_000
-_DEEPEST = 100
+_NOT_RUN = ("disabled", "notrun")  # CTest's and GoogleTest's words
+
+
+class _Case(TestCase):
+    file, status = Attr(), Attr()
+
+
+class _Suite(TestSuite):
+    failures, errors = Attr(), Attr()  # as written; the library would recount a missing one
 
 
 def read(reports: Sequence[str], check: str, places: Places) -> Reading | None:
     tally = Tally(places)
-    parsed, size = [], 0
-    for report in reports:
-        size += os.path.getsize(report) if os.path.isfile(report) else 0
-        parsed.append(size <= LARGEST_TOTAL and _parse(report, tally))
+    parsed = [_parse(report, tally) for report in reports]
     if not any(parsed):
         return None
     return Reading(tally.failures(check), "junit", all(parsed) and not tally.partial, tally.counts)
 
 
 def _parse(report: str, tally: Tally) -> bool:
-    if not os.path.isfile(report) or os.path.getsize(report) > LARGEST_REPORT:
-        return False
-    handler = _CaseReader(tally)
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler = handler.start
-    parser.EndElementHandler = handler.end
-    parser.CharacterDataHandler = handler.text
-    parser.EntityDeclHandler = _refuse
-    try:
-        with open(report, "rb") as file:
-            parser.Parse(file.read(), True)
-    except (OSError, ValueError, LookupError, expat.ExpatError):
-        return False
-    tally.partial |= handler.unlisted > 0
-    return True
+    with suppress(OSError, ValueError, LookupError, SyntaxError, JUnitXmlError):
+        if os.path.getsize(report) <= LARGEST_REPORT:
+            _read_suite(JUnitXml.fromfile(report), [], tally)
+            return True
+    return False
 
 
-def _refuse(*_: object) -> None:
-    raise ValueError("entities can expand without bound")
+def _read_suite(suite: Element, names: list[str], tally: Tally) -> int:
+    """Gives how many failures it lists."""
+    listed = sum(_read_case(case, suite, names, tally) for case in suite.iterchildren(_Case))
+    for inner in suite.iterchildren(_Suite):
+        tally.count(0, 0)
+        found = _read_suite(inner, [*names, _line(inner.name)], tally)
+        own = _output(inner, (Failure, Error))
+        if own or (not names and found < int(inner.failures or 0) + int(inner.errors or 0)):
+            tally.partial = True  # it failed outside its cases
+            if said := own or _output(inner):
+                _explain(tally.add(Draft(_line(inner.name) or "unnamed suite")), "", said, tally)
+        listed += found
+    return listed
 
 
-class _Case:
-    def __init__(self, attributes: dict[str, str], suites: list[str]) -> None:
-        self.name, self.owner, self.file = (
-            _line(attributes.get(key, "")) for key in ("name", "classname", "file")
-        )
-        self.suites = suites
-        self.outcome = self.message = self.body = ""
-
-    @property
-    def from_pytest(self) -> bool:
-        return self.suites[:1] == ["pytest"]
-
-
-class _CaseReader:
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
-        self.open: list[str] = []
-        self.suites: list[str] = []
-        self.case = _Case({}, [])
-        self.unlisted = 0  # failures in the totals that no case has shown yet
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if len(self.open) > _DEEPEST or not (self.open or tag in ("testsuites", "testsuite")):
-            raise ValueError("not a JUnit report")
-        if tag == "testsuite":
-            self._start_suite(attributes)
-        elif tag == "testcase":
-            self.case = _Case(attributes, list(self.suites))
-        elif tag == "skipped":
-            todo = attributes.get("type") == "todo"  # node:test lets these fail
-            self.case.outcome = "todo" if todo else self.case.outcome or "skipped"
-        elif tag in ("failure", "error") and self.case.outcome != "todo":
-            self.unlisted -= 1
-            self.tally.partial |= "testcase" not in self.open
-            self.case.outcome = "failed"
-            self.case.message = self.case.message or attributes.get("message", "")[:_LONGEST_TEXT]
-        self.open.append(tag)
-
-    def text(self, text: str) -> None:
-        if self.open[-1] in ("failure", "error") and len(self.case.body) < _LONGEST_TEXT:
-            self.case.body += text
-
-    def end(self, tag: str) -> None:
-        self.open.pop()
-        if tag == "testsuite":
-            self.suites.pop()
-        elif tag == "testcase":
-            skipped = self.case.outcome in ("skipped", "todo")
-            self.tally.count(not skipped, skipped)
-            if self.case.outcome == "failed":
-                self._record(Draft() if self.tally.full else _describe(self.case, self.tally))
-
-    def _start_suite(self, attributes: dict[str, str]) -> None:
-        if not self.suites:
-            self.unlisted += sum(int(attributes.get(n) or 0) for n in ("failures", "errors"))
-            self.tally.count(0, 0)
-        self.suites.append(_line(attributes.get("name", "")))
-
-    def _record(self, entry: Draft) -> None:
-        entries = self.tally.entries
-        if self.case.from_pytest and entries and entries[-1].id == entry.id:
-            entries[-1].cause += entry.cause[:1]  # its teardown failed as well
-        else:
-            entry.column = str(len(entries))  # every case is a failure of its own
-            self.tally.add(entry)
+def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> int:
+    failures = [result for result in case.result if isinstance(result, Failure | Error)]
+    if any(result.type == "todo" for result in case.result):  # node:test lets these fail
+        failures = []
+    skipped = not failures and (case.is_skipped or case.status in _NOT_RUN)
+    tally.count(not skipped, skipped)
+    # pytest lists a test's subtests so. Elsewhere they are one test's assertions.
+    rows = list(case.iterchildren(Failure)) if suites[:1] == ["pytest"] else []
+    for failure in rows or failures[:1]:
+        message, body = failure.message or "", failure.text or ""
+        entry = _identify(case, suites, body, tally.places)
+        entry.column = str(len(tally.entries))  # every case is a failure of its own
+        if message.startswith("failed on teardown") and entry.id in (e.id for e in tally.entries):
+            continue  # pytest lists the test a second time
+        _explain(tally.add(entry), message, body or _output(case) or _output(suite), tally)
+    return len(failures)
 
 
-def _describe(case: _Case, tally: Tally) -> Draft:
-    entry = _identify(case, tally.places)
-    message, body = clean(case.message), clean(case.body)
+def _output(element: Element, kinds: Sequence[type] = (SystemErr, SystemOut)) -> str:
+    children = (child for kind in kinds for child in element.iterchildren(kind))
+    return "\n".join(
+        child.text or getattr(child, "message", "") or "" for child in children
+    ).strip()
+
+
+def _explain(entry: Draft, message: str, body: str, tally: Tally) -> None:
+    message, body = clean(message[:_LONGEST_TEXT]), clean(body[:_LONGEST_TEXT])
     if message in ("collection failure", "internal error"):
         tally.partial, message = True, "\n".join(re.findall(r"(?m)^E (.*)", body))
     for line in (body if message in ("", "Failed") else message).split("\n"):
         if not line.lstrip().startswith("at "):
             entry.say(line)
-    _trace(entry, body, tally.places)
-    return entry
+    lines = [line[:LONGEST_LINE].rstrip() for line in body.split("\n")]
+    for line in reversed(lines) if "Traceback (most recent call last):" in lines else lines:
+        stacks.note(line, entry, tally.places)
+    if entry.frames:
+        return
+    # No stack: pytest, GoogleTest and others write `file:line` in their own ways.
+    for file, line in re.findall(r"(?<![^\s(\[])([^\s(\[:]{1,300}\.\w+):(\d{1,9})\b", body):
+        if tally.places.is_file(file) and entry.path in (None, tally.places.own(file)):
+            entry.frame(tally.places.own(file), line)
 
 
-def _identify(case: _Case, places: Places) -> Draft:
-    file, owner = case.file, case.owner
-    if case.from_pytest:
+def _identify(case: _Case, suites: list[str], body: str, places: Places) -> Draft:
+    file, owner, name = map(_line, (case.file, case.classname, case.name))
+    named = f" {file} {owner} {name} "
+    groups = [suite for suite in suites if f" {suite} " not in named and suite[:1] != "/"]
+    if suites[:1] == ["pytest"] or re.fullmatch(r"[\w$/-]+(?:[.\\][\w$/-]+)+", owner):
+        groups = []  # a class's full name says it all
+    # Gradle names a row of a parameterized test `[2] value`, whichever method it is of.
+    calls = (
+        re.findall(rf"\b{re.escape(owner)}\.(\w+)\(", body) if re.match(r"\[\d+\] ", name) else []
+    )
+    if suites[:1] == ["pytest"]:
         file, owner = _module(owner, file, places)
     elif places.is_file(owner):
         file = owner
-    shown = places.shorten(file)
-    entry = Draft(_join(shown, *_groups(case), owner, _method(case), case.name))
-    entry.former_id = _join(shown, owner, case.name)
-    file = file or next(filter(places.is_file, case.suites), "")
-    entry.path = places.inside(file) if file else None
-    return entry
-
-
-def _join(*parts: str) -> str:
-    return "::".join(filter(None, dict.fromkeys(parts))) or "unnamed test"
-
-
-def _groups(case: _Case) -> list[str]:
-    """The suites that the case's own attributes do not name."""
-    has_full_class = re.fullmatch(r"[\w$/-]+(?:[.\\][\w$/-]+)+", case.owner)
-    if case.from_pytest or has_full_class:
-        return []
-    named = f" {case.file} {case.owner} {case.name} "
-    return [suite for suite in case.suites if f" {suite} " not in named and suite[:1] != "/"]
-
-
-def _method(case: _Case) -> str:
-    """Gradle names a row of a parameterized test `[2] value`, whichever method it is of."""
-    calls = re.findall(rf"\b{re.escape(case.owner)}\.(\w+)\(", case.body)
-    return calls[-1] if calls and re.match(r"\[\d+\] ", case.name) else ""
+    parts = dict.fromkeys((places.shorten(file), *groups, owner, *calls[-1:], name))
+    file = file or next(filter(places.is_file, suites), "")
+    id = "::".join(filter(None, parts)) or "unnamed test"
+    return Draft(id, places.inside(file) if file else None)
 
 
 def _module(owner: str, file: str, places: Places) -> tuple[str, str]:
@@ -172,19 +140,5 @@ def _module(owner: str, file: str, places: Places) -> tuple[str, str]:
     return file, owner
 
 
-def _trace(entry: Draft, body: str, places: Places) -> None:
-    lines = [line[:LONGEST_LINE].rstrip() for line in body.split("\n")]
-    if "Traceback (most recent call last):" in lines:
-        lines.reverse()
-    for line in lines:
-        stacks.note(line, entry, places)
-    if entry.frames:
-        return
-    # No stack: pytest, GoogleTest and others write `file:line` in their own ways.
-    for file, line in re.findall(r"(?<![^\s(\[])([^\s(\[:]{1,300}\.\w+):(\d{1,9})\b", body):
-        if places.is_file(file) and entry.path in (None, places.own(file)):
-            entry.frame(places.own(file), line)
-
-
-def _line(text: str) -> str:
-    return re.sub(r"[\t\n]", " ", clean(text[:LONGEST_LINE]))
+def _line(text: str | None) -> str:
+    return re.sub(r"[\t\n]", " ", clean((text or "")[:LONGEST_LINE]))

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopctl.checks.readers import stacks
-from loopctl.checks.readers.tally import Draft, Tally, stable
+from loopctl.checks.readers.ids import stable
+from loopctl.checks.readers.tally import Draft, Tally
 
 # Pieces for a layout's patterns.
 FILE = r"(?P<file>\S.*?)"

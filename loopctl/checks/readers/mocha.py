@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from loopctl.checks.readers.ids import nested
 from loopctl.checks.readers.layout import Layout
-from loopctl.checks.readers.tally import Tally, is_test_file, nested
+from loopctl.checks.readers.tally import Tally, is_test_file
 
 _KINDS_OF_SETTINGS = ("js", "cjs", "mjs", "yaml", "yml", "json", "jsonc")
 _LAYOUT = Layout(

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from loopctl.checks.readers import stacks
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, nested
+from loopctl.checks.readers.ids import nested
+from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
 
 _TOTAL = re.compile(r"[#ℹ] (tests|pass|fail|cancelled|skipped|todo|duration_ms) (\d{1,12})")  # noqa: RUF001
 _PLACE = re.compile(r"(.+):(\d{1,9}):\d+$")
@@ -30,8 +31,7 @@ class _NodeRun:
             entry.id, self.tally.partial = entry.path, True
             entry.say(self.thrown)
         else:
-            parts = list(filter(None, [entry.path, *names]))
-            entry.id, entry.former_id = nested(parts), " > ".join(parts)
+            entry.id = nested(filter(None, [entry.path, *names]))
         self.tally.add(entry)
 
     def read_total(self, line: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
+from loopctl.checks.readers.ids import without_addresses
 from loopctl.checks.readers.stacks import PYTHON_FRAME
 from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers
 
@@ -11,8 +12,8 @@ _HEADING = re.compile(r"={3,} (.+) ={3,}$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+) _+$")
 _OUTCOME = r"\d+ (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)"
 _TOTALS = re.compile(rf"(?:=+ )?({_OUTCOME}(?:, \d+ [a-z ]+)*|no tests ran) in [\d.]+(?:s| sec)")
-_SUBTEST = r"SUBFAIL(?:ED)?(?: ?[\[(].*?[\])](?= [^:()\[\]'\"]+::))?"
-_SUMMARY = re.compile(rf"(FAILED|ERROR|{_SUBTEST}) (\S.*)")
+_ROW = r" ?([\[(].*?[\])])(?= [^:()\[\]'\"]+::)"
+_SUMMARY = re.compile(rf"(FAILED|ERROR|SUBFAIL(?:ED)?)(?:{_ROW})? (\S.*)")
 _VERBOSE = re.compile(
     r"(\S+\.\w+::.+) (?:FAILED|ERROR)(?: +\[[ \d%/]+\])?$|\[gw\d+\].*? (?:FAILED|ERROR) (\S+::.+)"
 )
@@ -54,8 +55,8 @@ class _Section:
         """For a run with no short summary."""
         if self.kind == "collecting":
             return self.title
-        name, bracket, parameters = self.title.partition("[")
-        name = name.replace(".", "::") + bracket + parameters
+        name = re.sub(r"^[^\[ ]+", lambda dotted: dotted[0].replace(".", "::"), self.title)
+        name = without_addresses(name) if " " in name else name  # a subtest's row
         return f"{self.first_file}::{name}" if self.first_file else name
 
 
@@ -71,8 +72,9 @@ class _Run:
         self.verbose: dict[str, None] = {}
         self.entries: dict[str, Draft] = {}
         self.open: Draft | None = None  # takes the summary's further lines
-        self.repeats = 0  # subtests and teardown errors of a test that is already listed
-        self.coverage = ""
+        self.failed: set[str] = set()  # the ids that the summary lists as other than errors
+        self.listed = 0
+        self.repeats = 0  # of those, a test's errors beside its failure, and parents of subtests
 
     def read(self, line: str) -> None:
         if heading := _HEADING.match(line):
@@ -80,7 +82,7 @@ class _Run:
         elif _EARLY_END.match(line):
             self.tally.partial, self.open = True, None
         elif _COVERAGE.match(line):
-            self.coverage = line
+            self.tally.missed_coverage(line)
         elif self.heading in _FAILING:
             self._read_traceback(line)
         elif self.heading == _SHORT_SUMMARY:
@@ -108,7 +110,7 @@ class _Run:
             if self.tally.full:
                 self.tally.partial = True
             else:
-                self._record(*self._split(summary[2]), kind=summary[1])
+                self._record(*self._split(summary[3]), kind=summary[1], row=summary[2] or "")
         elif re.match(r"(?:PASSED|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+)\b", line):
             self.open = None
         elif self.open:
@@ -122,19 +124,20 @@ class _Run:
         end = next((e for e in whole if _title(text[:e]) in titles), (whole or ends)[0])
         return text[:end], text[end + 3 :]
 
-    def _record(self, id: str, cause: str, kind: str = "") -> None:
-        title = _title(id)
+    def _record(self, id: str, cause: str, kind: str = "", row: str = "") -> None:
+        title, found = _title(id), None
         for section in self.sections:
             own = section.title.removeprefix("[doctest] ")
             if kind and (kind == "ERROR") != bool(section.kind):
                 continue
-            if own == title or (kind.startswith("SUB") and own.startswith(title + " ")):
-                self.sections.remove(section)
-                return self._describe(id, cause, section)
-        return self._describe(id, cause, None)
+            if own.startswith(f"{title} {row}") if kind.startswith("SUB") else own == title:
+                self.sections.remove(found := section)
+                row = own[len(title) + 1 :]  # the plugin's summary may not name it
+                break
+        id = f"{id} {without_addresses(row)}" if row else id
+        self._describe(self._entry(id, kind == "ERROR"), cause, found)
 
-    def _describe(self, id: str, cause: str, section: _Section | None) -> None:
-        entry = self._entry(id)
+    def _describe(self, entry: Draft, cause: str, section: _Section | None) -> None:
         if section:
             for line in section.error.cause or section.text.cause or [cause]:
                 entry.say(line)
@@ -148,8 +151,12 @@ class _Run:
             self.one_liners.remove(place)
             entry.frame(*place[:2])
 
-    def _entry(self, id: str) -> Draft:
-        if id in self.entries:
+    def _entry(self, id: str, is_error: bool) -> Draft:
+        """A test may fail once and have errors too. A second failure is a namesake's."""
+        self.listed += 1
+        is_namesake = id in self.failed and not is_error
+        self.failed.update([] if is_error else [id])
+        if id in self.entries and not is_namesake:
             self.repeats += 1
         else:
             file, separator, _ = id.partition("::")
@@ -168,7 +175,11 @@ class _Run:
         self._add_unlisted(failed if totals else MOST_FAILURES)
         if not self.entries:
             self._add_nameless()
-        self.tally.partial |= bool(self.coverage) or totals is None
+        for entry in self.entries.values():
+            if re.fullmatch(r"contains \d+ failed subtests?", entry.message) and self.listed > 1:
+                self.tally.entries = [each for each in self.tally.entries if each is not entry]
+                self.repeats += 1
+        self.tally.partial |= totals is None
         if totals is not None:
             ran = total("passed", "failed", "xpassed")
             self.tally.count(ran, total("skipped", "deselected", "xfailed"))
@@ -180,17 +191,14 @@ class _Run:
             if id not in self.entries:
                 self._record(id, "")
         for section in self.sections:
-            if len(self.entries) + self.repeats < failed:
-                self._describe(section.guessed_id, "", section)
+            if self.listed < failed:
+                self._describe(self._entry(section.guessed_id, bool(section.kind)), "", section)
 
     def _add_nameless(self) -> None:
         for path, line, cause in self.one_liners:
             if path:
                 self.tally.diagnostic(f"{self.tally.places.root}/{path}", line, None, cause)
                 self.tally.partial = True
-        # A focused run always misses the threshold, so it is a failure only when it stands alone.
-        if self.coverage:
-            self.tally.trouble("coverage", self.coverage)
 
 
 def _title(id: str) -> str:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from loopctl.checks.readers.ids import without_addresses
 from loopctl.checks.readers.layout import Layout
-from loopctl.checks.readers.tally import Tally, without_addresses
+from loopctl.checks.readers.tally import Tally
 
 _LAYOUT = Layout(
     opens=r"Failures:$",

@@ -1,9 +1,9 @@
 """Where a reader records what it found."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
+from loopctl.checks.readers.ids import numbered, stable
 from loopctl.checks.readers.places import Places
 from loopctl.core.evidence import Counts, Failure
 
@@ -16,9 +16,6 @@ LONGEST_MESSAGE = 800
 _MOST_FRAMES = 30
 _TEST_FILE = re.compile(r"(?i:(?:^|[/_.-])(?:test|spec)s?[/_.-])|[a-z\d](?:Tests?|Spec|IT)\.")
 
-_ADDRESS = r"\b0x[0-9a-fA-F]{6,}"
-_TEMPORARY = r"(?<![\w.])(?:/private)?(?:/tmp|/var/tmp|/var/folders)/[^\s'\"`:,)]+"
-
 
 class Reading(NamedTuple):
     failures: tuple[Failure, ...]
@@ -30,25 +27,8 @@ class Reading(NamedTuple):
     cached: bool = False  # a task runner replayed all of its results
 
 
-def without_addresses(text: str) -> str:
-    """`text` without the memory addresses and temporary paths that vary between runs."""
-    return re.sub(_TEMPORARY, "<tmp>", re.sub(_ADDRESS, "0x…", text))
-
-
-def stable(text: str) -> str:
-    """Also without line numbers. Not for a test's title, where they may be all that differs."""
-    text = re.sub(r"\b(lines?|column) \d+", r"\1 N", without_addresses(text))
-    text = re.sub(r"(\.[A-Za-z]{1,6})(?::\d+(?::\d+)?|\(\d+,\d+\))", r"\1", text)
-    return " ".join(text.split())
-
-
 def is_test_file(path: str | None) -> bool:
     return bool(_TEST_FILE.search(path or ""))
-
-
-def nested(names: Iterable[str]) -> str:
-    """Suites and a title as one id. A title that holds the separator does not pass for a suite."""
-    return " > ".join(re.sub(r"(?<!\S)(\\*>)(?!\S)", r"\\\1", name) for name in names)
 
 
 def numbers(totals: str) -> dict[str, int]:
@@ -89,7 +69,6 @@ class Draft:
         self.column = ""
         self.cause: list[str] = []
         self.origin = ""  # where it was raised, if not at `path`
-        self.former_id = ""  # the id that 0.1.0 gave it, if that was another
         self.frames: list[tuple[str, int]] = []  # the project's own, innermost first
 
     def say(self, text: str) -> None:
@@ -136,6 +115,7 @@ class Tally:
         self.red_runs = 0  # how often it stated some
         self.repeats = False  # it prints one test several times, in different places
         self.partial = False  # it stopped early, or something else went wrong as well
+        self._coverage = ""
 
     @property
     def full(self) -> bool:
@@ -166,6 +146,10 @@ class Tally:
         entry.say(text)
         return entry
 
+    def missed_coverage(self, line: str) -> None:
+        """A focused run always misses the threshold, so it is a failure only if it stands alone."""
+        self._coverage, self.partial = line, True
+
     def order_by_place(self) -> None:
         """For a runner that shuffles its tests, so that namesakes keep their numbers."""
         self.entries.sort(key=lambda entry: (entry.path or "", entry.line or 0))
@@ -182,18 +166,15 @@ class Tally:
         return not self.partial and self.stated == failures
 
     def failures(self, check: str) -> tuple[Failure, ...]:
+        if self._coverage and not self.entries:
+            self.trouble("coverage", self._coverage)
         for entry in self.entries:
             entry.locate()
         entries = self._distinct()
-        ids = _numbered([entry.id for entry in entries])
-        former_ids = _numbered([entry.former_id or entry.id for entry in entries])
-        failures = []
-        for entry, id, former in zip(entries, ids, former_ids, strict=True):
-            message = self.places.shorten(entry.message)
-            failure = Failure(check, id, message, entry.path, entry.line)
-            # A waiver of an id that is now another failure's must not cover both.
-            failures.append(failure if former in ids else failure._replace(former_id=former))
-        return tuple(failures)
+        return tuple(
+            Failure(check, id, self.places.shorten(entry.message), entry.path, entry.line)
+            for entry, id in zip(entries, numbered([e.id for e in entries]), strict=True)
+        )
 
     def _distinct(self) -> list[Draft]:
         """One entry for each failure. The tool's own total tells a namesake from a repeat."""
@@ -206,17 +187,3 @@ class Tally:
             by_place.setdefault((entry.id, entry.path, entry.line, entry.column), entry)
         repeated = self.repeats and self.stated != len(by_place)
         return list(by_id.values() if repeated else by_place.values())
-
-
-def _numbered(ids: list[str]) -> list[str]:
-    """Number the namesakes from 2, past any number that a title has of its own."""
-    taken = set(ids)
-    last: dict[str, int] = {}
-    numbered = []
-    for id in ids:
-        number = last.get(id, 0) + 1
-        while number > 1 and f"{id} #{number}" in taken:
-            number += 1
-        last[id] = number
-        numbered.append(f"{id} #{number}" if number > 1 else id)
-    return numbered

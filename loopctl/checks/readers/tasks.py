@@ -51,10 +51,7 @@ class TaskName(NamedTuple):
         if self.name in ("", "."):
             return failures
         return tuple(
-            failure._replace(
-                id=f"{self.name}: {failure.id.removeprefix(f'{self.name}/')}",
-                former_id=failure.former_id or failure.id,
-            )
+            failure._replace(id=f"{self.name}: {failure.id.removeprefix(f'{self.name}/')}")
             for failure in failures
         )
 

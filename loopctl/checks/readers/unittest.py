@@ -4,8 +4,9 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
+from loopctl.checks.readers.ids import without_addresses
 from loopctl.checks.readers.stacks import PYTHON_FRAME
-from loopctl.checks.readers.tally import Draft, Tally, stable, without_addresses
+from loopctl.checks.readers.tally import Draft, Tally
 
 _HEADER = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+)(?: \(([^\s()]+)\))?(.*)")
 _RAN = re.compile(r"Ran (\d{1,12}) tests? in [\d.]+s$")
@@ -23,7 +24,6 @@ class _Traceback:
         if line.startswith("Doctest: "):
             # Given the bare name, unittest would call the documented function itself.
             self.entry.id = f"doctest of {line.removeprefix('Doctest: ')}"
-            self.entry.former_id = ""
         elif line.startswith("Traceback (most"):
             self.entry.cause, self.in_stack = [], True
             self.frames.clear()
@@ -80,7 +80,6 @@ def _start(header: re.Match[str], tally: Tally) -> Draft:
     # Before Python 3.11 the brackets hold only the class.
     name = owner if owner.endswith(f".{method}") else f"{owner}.{method}".lstrip(".")
     entry = Draft(name + without_addresses(subtest))
-    entry.former_id = f"{name} {stable(subtest)}".rstrip()
     if kind == "UNEXPECTED SUCCESS":
         entry.say("It passed, but is marked as an expected failure.")
     return tally.add(entry)

@@ -1,10 +1,12 @@
-"""Two tests never share an id, and an id that 0.1.0 gave still finds its test."""
+"""Two tests never share an id, and a stored waiver still finds its test."""
 # ruff: noqa: RUF001
 
 import random
 import shutil
 
 import pytest
+
+from loopctl.checks.readers.ids import migrate, without_row
 
 PIECES = ["a", "b", " > ", " › ", " #2", " [ 1 ]", " (x)", ":", "::", "/", " line 1", " line 2"]
 
@@ -56,22 +58,33 @@ def test_a_namesakes_number_is_never_another_tests_title(read):
 
 
 @pytest.mark.parametrize(
-    ("output", "id", "former_id"),
+    ("stored", "id"),
     [
-        (jest("a"), "a.test.js › a", "./a.test.js › a"),
-        (vitest("sums [ 3, 4 ]"), "a.test.js > sums [ 3, 4 ]", "a.test.js > sums"),
-        (unittest("line 3"), "m.T.t [line 3]", "m.T.t [line N]"),
-        (vitest("sums"), "a.test.js > sums", ""),
+        ("./a.test.js › a", "a.test.js › a"),
+        ("a.test.js > sums", "a.test.js > sums [ 3, 4 ]"),
+        ("m.T.t [line N]", "m.T.t [line 3]"),
+        ("a.test.mjs > a > b", "a.test.mjs > a \\> b"),
+        ("discount", "discount (--test api)"),
+        ("t.py::test_a[x y]", "t.py::test_a[x y] [row] (i=1)"),
     ],
 )
-def test_a_corrected_id_keeps_its_former_one(read, output, id, former_id):
-    (failure,) = read(output).failures
-    assert (failure.id, failure.former_id) == (id, former_id)
+def test_a_stored_waiver_still_names_its_failure(stored, id):
+    assert migrate([stored], [id, "other"]) == {stored, id}
 
 
-def test_one_waiver_never_covers_two_failures(read):
-    failures = read(vitest("sums [ 1 ]", "sums [ 2 ]", "sums")).failures
-    assert sum("a.test.js > sums" in (f.id, f.former_id) for f in failures) == 1
+@pytest.mark.parametrize(
+    ("stored", "failing"),
+    [
+        ("a > sums", ["a > sums [ 1 ]", "a > sums"]),
+        ("a > sums", ["a > sums [ 1 ]", "a > sums [ 2 ]"]),
+        ("t.py::test_a", ["t.py::test_a (i=1)", "t.py::test_a (i=2)"]),
+        ("t.py::test_a (i=1)", ["t.py::test_a (i=2)", "t.py::test_a"]),
+        ("t.py::test_a", ["t.py::test_a[1]", "t.py::test_ab"]),
+        ("a.py: F821 `x`", ["a.py: F821 `x`", "a.py: F821 `x` #2"]),
+    ],
+)
+def test_a_waiver_goes_to_no_other_failure(stored, failing):
+    assert migrate([stored], failing) == {stored}
 
 
 def test_a_slash_in_a_go_subtest_adds_no_failure(read):
@@ -79,9 +92,42 @@ def test_a_slash_in_a_go_subtest_adds_no_failure(read):
     assert ids(read(f"{output}FAIL\nFAIL\ta\t0.01s\n")) == ["a::TestB/GET_/v1/users"]
 
 
-def test_a_bracket_in_a_pytest_subtest_stays_out_of_the_id(project, run):
-    test = 'def test_a(subtests):\n with subtests.test("x] y", call="f(x) g"):\n  assert 0\n'
-    assert ids(run("pytest", project({"test_a.py": test}))) == ["test_a.py::test_a"]
+SUBTESTS = """
+import pytest, unittest
+
+def test_a(subtests):
+    for i in 1.5, 2, 2:
+        with subtests.test("x] y", i=i):
+            assert i == 0
+
+@pytest.mark.parametrize("p", ["a b"])
+def test_b(subtests, p):
+    with subtests.test(call="f(x) g - h", o=object()):
+        assert 0
+    assert 0
+
+class T(unittest.TestCase):
+    def test_c(self):
+        with self.subTest(i=1):
+            self.fail()
+"""
+
+
+@pytest.mark.parametrize("options", ["-q", "--tb=no", "-rN"])
+def test_each_row_of_pytests_subtests_is_a_failure_of_its_own(project, run, options):
+    reading = run(f"pytest {options}", project({"test_a.py": SUBTESTS}))
+    assert sorted(id.removeprefix("test_a.py::") for id in ids(reading)) == [
+        "T::test_c (i=1)",
+        "test_a [x] y] (i=1.5)",
+        "test_a [x] y] (i=2)",
+        "test_a [x] y] (i=2) #2",
+        "test_b[a b]",
+        "test_b[a b] (call='f(x) g - h', o=<object object at 0x…>)",
+    ]
+    assert reading.complete
+    assert {without_row(id) for id in ids(reading)} == {
+        f"test_a.py::{test}" for test in ("test_a", "test_b[a b]", "T::test_c")
+    }
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")

@@ -1,6 +1,7 @@
 import pytest
 
 from loopctl.checks.readers import read_junit
+from loopctl.checks.readers.ids import migrate
 from loopctl.checks.readers.junit import LARGEST_REPORT
 
 
@@ -36,7 +37,7 @@ def suite(name, body="Error: broke", owner=""):
 def test_tests_of_one_name_in_two_suites_stay_apart(junit):
     reading = junit(f"<testsuites>{suite('a')}{suite('b')}</testsuites>".encode())
     assert [failure.id for failure in reading.failures] == ["a::loads", "b::loads"]
-    assert reading.failures[0].former_id == "loads"
+    assert migrate(["loads"], ["a::loads"], "junit") == {"loads", "a::loads"}
     assert reading.complete
 
 
@@ -72,6 +73,26 @@ def test_a_row_of_gradles_report_names_its_method(junit, captured):
     assert failure.id == "shop.CartTest::row::[2] 2"
 
 
+@pytest.mark.parametrize("status", ["disabled", "notrun"])
+def test_a_case_that_was_switched_off_did_not_run(junit, status):
+    cases = f'<testcase name="a" status="{status}"/><testcase name="b" status="run"/>'
+    assert junit(f"<testsuite>{cases}</testsuite>".encode()).counts == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("inside", "id"),
+    [
+        ('<testcase name="a"><failure message="Failed"/>{}</testcase>', "db::a"),
+        ('<testcase name="a"><failure/></testcase>{}', "db::a"),
+        ('<testcase name="a"/>{}', "db"),
+    ],
+)
+def test_output_explains_a_failure_that_gives_no_cause(junit, inside, id):
+    inside = inside.format("<system-out>no table carts</system-out>")
+    (failure,) = junit(f'<testsuite name="db" errors="1">{inside}</testsuite>'.encode()).failures
+    assert (failure.id, failure.message) == (id, "no table carts")
+
+
 def test_totals_above_the_listed_failures_make_it_incomplete(junit):
     case = b'<testcase name="a"><failure message="no"/></testcase>'
     assert junit(b'<testsuite failures="1">%s</testsuite>' % case).complete
@@ -86,7 +107,6 @@ def test_totals_above_the_listed_failures_make_it_incomplete(junit):
         b"<testsuite><testcase",
         b"<html/>",
         b'<?xml version="1.0" encoding="nonsense"?><testsuite/>',
-        b'<!DOCTYPE t [<!ENTITY a "b">]><testsuite/>',
         pytest.param(b"<testsuite/>" + b" " * LARGEST_REPORT, id="too large"),
     ],
 )

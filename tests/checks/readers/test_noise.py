@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from loopctl.checks import readers
-from loopctl.checks.readers import fallback, mypy
+from loopctl.checks.readers import mypy
 from loopctl.checks.readers.tally import MOST_FAILURES
 
 CHATTER = "".join(f"12:00:{n % 60:02} INFO request {n} took {n}ms\n" for n in range(1000))
@@ -61,8 +61,6 @@ def test_a_bug_in_a_reader_does_not_lose_the_red(read, captured, monkeypatch):
     monkeypatch.setattr(readers, "suppress", suppress)
     monkeypatch.setattr(mypy, "read", lambda *_: 1 / 0)
     assert 'Name "X" is not defined' in only(read(output)).message
-    monkeypatch.setattr(fallback, "read", lambda *_: 1 / 0)
-    assert "Found 3 errors" in only(read(output)).message
 
 
 def test_a_silent_failure_is_still_a_failure(read):

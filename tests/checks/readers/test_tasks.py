@@ -1,4 +1,6 @@
 # ruff: noqa: RUF001
+import re
+
 import pytest
 
 PACKAGES = {
@@ -47,6 +49,19 @@ def test_a_containers_output_is_read_past_anothers(read, captured, start, tests,
     assert [(f.id.partition(": ")[2], f.message) for f in found] == [
         (f.id, f.message) for f in read(output).failures
     ]
+
+
+def test_vitests_totals_may_stand_anywhere_among_its_errors(read, captured):
+    """They are on stdout and its errors on stderr, which a task runner reads in any order."""
+    output = captured("styles/vitest-plain.txt")
+    lines = prefixed("cart:test: ", output)
+    totals = [line for line in lines if re.search("(Test Files|Tests|Start at|Duration)  ", line)]
+    rest = [line for line in lines if line not in totals]
+    for at in range(len(rest)):
+        log = "".join(["cart:test: cache miss, executing 1\n", *rest[:at], *totals, *rest[at:]])
+        assert [(f.id.removeprefix("cart: "), f.message, f.line) for f in read(log).failures] == [
+            (f.id, f.message, f.line) for f in read(output).failures
+        ]
 
 
 def test_a_linters_own_style_is_no_prefix(read):

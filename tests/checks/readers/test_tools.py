@@ -410,9 +410,9 @@ def test_a_green_run_has_counts_and_no_failures(read, captured):
     assert read("12 files checked in 0.3s\nall passed\n", failed=False).tool is None
 
 
-def test_subtests_and_doctests_keep_pytests_ids(read, captured):
+def test_doctests_and_each_subtest_have_ids(read, captured):
     reading = read(captured("styles/pytest-odd.txt"))
-    names = ["test_odd.test_doc", "test_strict", "test_sub"]
+    names = ["test_odd.test_doc", "test_strict", "test_sub [case] (i=1)", "test_sub [case] (i=2)"]
     assert ids(reading) == [f"extra/test_odd.py::{name}" for name in names]
     assert reading.complete
 
