@@ -2,11 +2,12 @@
 
 from loopctl.core import verdict
 from loopctl.core.checkout import Checkout
+from loopctl.core.decide import Evidence
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
 from loopctl.gate import authorship, retention, turns
-from loopctl.gate.gather import judge
-from loopctl.gate.job import Job, Judged, Options
+from loopctl.gate.gather import gather
+from loopctl.gate.job import Job, Options
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal
 from loopctl.report import summary
@@ -21,24 +22,24 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
         counts = not by_agent and not turns.agent_at_work(project)
     early_red = by_agent and options.scope != "all"
     options = options._replace(alone=counts, early_red=early_red)
-    judged = judge(Job(project, checkout, policy, project.memory(), options), now)
-    report = judged.report
+    evidence = gather(Job(project, checkout, policy, project.memory(), options), Evidence(now))
+    report = evidence.report
     journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
 
     goals = checkout.goals if options.review else checkout.goals_judged(report.tree)
-    checkout = checkout.reviewed(judged.fixed, judged.asked).judged(
+    checkout = checkout.reviewed(evidence.fixed, evidence.asked).judged(
         report.verdict, report.tree, goals
     )
     with project.transaction():
         if counts and not turns.agent_at_work(project):
-            _enter(project, policy, checkout, judged)
+            _enter(project, policy, checkout, evidence)
     return verdict.explained(checkout, report.tree, report)
 
 
-def _enter(project: Project, policy: Policy, checkout: Checkout, judged: Judged) -> None:
-    report = judged.report
-    project.remember(project.memory().record_report(policy, report, judged.untouched))
-    stored = project.checkout(judged.now, mid_turn=False).reviewed(judged.fixed, judged.asked)
+def _enter(project: Project, policy: Policy, checkout: Checkout, evidence: Evidence) -> None:
+    report = evidence.report
+    project.remember(project.memory().record_report(policy, report, evidence.untouched))
+    stored = project.checkout(evidence.now, mid_turn=False).reviewed(evidence.fixed, evidence.asked)
     project.save(stored.with_verdict_of(checkout))
     entered = verdict.verdict(checkout, report.tree)
     retention.checkpoint(project, Checkpoint("check", report.tree, summary.tally(report), entered))

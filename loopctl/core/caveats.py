@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import get_args
 
-from loopctl.core.evidence import PASSED_BUT, Caveat, CaveatKind, Flag, Report
+from loopctl.core.evidence import PASSED_BUT, Caveat, CaveatKind, Flag
 
 KINDS: tuple[CaveatKind, ...] = get_args(CaveatKind)
 
@@ -21,20 +21,18 @@ _REMEDIES: Mapping[CaveatKind, str] = {
 }
 
 
-def with_caveats(
-    report: Report,
-    caveats: Iterable[Caveat],
-    block_on: Collection[CaveatKind],
-    accepted: Collection[str],
-) -> Report:
-    kept, flags = [], list(report.flags)
+def sorted_out(
+    caveats: Iterable[Caveat], block_on: Collection[CaveatKind], accepted: Collection[str]
+) -> tuple[tuple[Caveat, ...], tuple[Flag, ...]]:
+    """Those that stay caveats, gravest first, and those that become flags."""
+    kept, flags = [], []
     for caveat in sorted(dict.fromkeys(caveats), key=lambda caveat: KINDS.index(caveat.kind)):
         flag = _as_flag(caveat)
         if caveat.kind in block_on and flag.key not in accepted:
             flags.append(flag)
         else:
             kept.append(caveat)
-    return report._replace(caveats=tuple(kept), flags=tuple(flags))
+    return tuple(kept), tuple(flags)
 
 
 def asked_for(flag: Flag, quote: str) -> Caveat:

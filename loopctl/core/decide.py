@@ -1,11 +1,15 @@
-"""What happens at a stop. Pure: the first row that fits decides."""
+"""What happens at a stop. Pure: the event and the evidence go in, and a decision comes out."""
 
 from typing import Literal
 
 from loopctl.core.checkout import Checkout
 from loopctl.core.counter import count
-from loopctl.core.evidence import Report, Verdict
-from loopctl.core.state import Counter, Session
+from loopctl.core.coverage import Coverage
+from loopctl.core.events import Stop
+from loopctl.core.evidence import Caveat, Flag, Report, Result, Review, Verdict
+from loopctl.core.memory import Memory
+from loopctl.core.policy import Policy, Reviewer
+from loopctl.core.state import Counter, Session, Snapshot
 from loopctl.core.verdict import verdict
 from loopctl.system.tuples import NamedTuple
 
@@ -15,142 +19,215 @@ Situation = Literal[
 ]
 Release = Literal["budget", "question", "timeout", "kept", "dispute", "rounds"]
 
+_BLOCKING = ("red", "flags", "findings")
+
 
 class State(NamedTuple):
     checkout: Checkout
     session: Session
 
 
-class Facts(NamedTuple):
-    """What is known of a stop before anything has run."""
+class Evidence:
+    """What is known of the files. Each step in `gate/gather.py` fills in its part."""
 
-    changed: bool = True  # the files are not as the turn found them
-    only_read: bool = False  # the host's record shows nothing that could have written
-    forced: bool = False  # `loopctl run` judges every stop
-    plan_mode: bool = False
-    background: bool = False  # agents are still running
-    question: str | None = None  # what follows `NEEDS INPUT:`
+    def __init__(self, now: Snapshot) -> None:
+        self.now = now
+        self.changed = True  # the files are not as the turn found them
+        self.only_read = False  # the host's record shows nothing that could have written
+        self.forced = False  # `loopctl run` judges every stop
+        self.earlier = Memory()  # what was known before these steps
 
+        self.checked = False  # every check has its result
+        self.results: tuple[Result, ...] = ()
+        self.untouched: frozenset[str] = frozenset()  # checks whose paths the agent left alone
+        self.partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
+        self.can_waive = False  # `accept --failures` would turn this red green
 
-class Evidence(NamedTuple):
-    report: Report  # empty if the facts alone decide
-    facts: Facts = Facts()
-    all_due_passed: bool = True  # no check without a pass has the agent's changes under its paths
-    partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
+        self.flags: tuple[Flag, ...] = ()
+        self.asked: dict[str, str] = {}  # by a flag's key, the words that asked for it
+        self.caveats: tuple[Caveat, ...] = ()
+        self.coverage: Coverage | None = None
+        self.unmeasured = ""
+        self.new_tests = 0
 
+        self.review: Review | None = None
+        self.fixed: frozenset[str] = frozenset()  # keys of open findings that no longer hold
+        self.trouble = ""
 
-class Limits(NamedTuple):
-    max_blocks: int = 8
-    fresh_after: int = 2
-    max_rounds: int = 2
+    @property
+    def green(self) -> bool:
+        """Whether every check and rule that the agent's work touches has passed."""
+        return self.checked and all(
+            result.status == "passed"
+            or (result.how == "skipped" and result.check in self.untouched)
+            for result in self.results
+        )
+
+    @property
+    def report(self) -> Report:
+        return Report(
+            self.now.tree,
+            self.results,
+            self.flags,
+            self.review,
+            self.trouble,
+            caveats=self.caveats,
+            coverage=self.coverage,
+            unmeasured=self.unmeasured,
+            new_tests=self.new_tests,
+        )
+
+    def add_trouble(self, cause: str) -> None:
+        self.trouble = self.report.troubled(cause).trouble
 
 
 class Decision(NamedTuple):
+    """What a stop comes to, and what that rests on."""
+
     action: Action
     row: Situation
-    release: Release | None = None  # why a row that blocks handed back instead
-    moves_base: bool = False
-    verdict: Verdict | None = None  # None where nothing is recorded
-    fresh: bool = False  # the fixes keep failing, so a fresh session would do better
+    release: Release | None  # why a row that blocks handed back instead
+    stop: Stop
+    evidence: Evidence
+    policy: Policy
+    before: State
+    after: State
+
+    @property
+    def report(self) -> Report:
+        return self.evidence.report
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None where nothing is recorded."""
+        if self.row in ("exempt", "idle"):
+            return None
+        return verdict(self.after.checkout, self.evidence.now.tree)
+
+    @property
+    def moves_base(self) -> bool:
+        return self.row in ("skipped", "clear") and self.evidence.green
+
+    @property
+    def fresh(self) -> bool:
+        """Whether the fixes keep failing, so that a fresh session would do better."""
+        stuck = self.after.session.counter.failed_fixes >= self.policy.loop.fresh_after
+        return stuck and self.row in ("red", "findings")
+
+    @property
+    def blocks(self) -> int:
+        return self.after.session.turn.blocks
+
+    @property
+    def max_blocks(self) -> int:
+        return _max_blocks(self.stop, self.policy)
 
 
-def decide(state: State, evidence: Evidence, limits: Limits) -> tuple[Decision, State]:
-    early = row_needing_no_run(state, evidence.facts)
-    decision = Decision("end", early) if early else _row(state, evidence, limits)
-    release = reason_not_to_block(state.session, evidence.facts, limits)
-    if decision.action == "block" and release:
-        decision = decision._replace(action="hand back", release=release)
-    session = _next_session(state.session, evidence, decision)
-    if decision.row in ("red", "findings"):
-        decision = decision._replace(fresh=session.counter.failed_fixes >= limits.fresh_after)
-    if decision.row in ("exempt", "idle"):
-        return decision, State(state.checkout, session)
-    checkout = _next_checkout(state, evidence.report, decision)
-    decision = decision._replace(verdict=verdict(checkout, evidence.report.tree))
-    return decision, State(checkout, session)
+def decide(stop: Stop, before: State, evidence: Evidence, policy: Policy) -> Decision:
+    row = row_needing_no_run(stop, before, evidence) or _row(evidence)
+    action: Action = "hand back" if row == "trouble" else "end"
+    release = None
+    if row in _BLOCKING:
+        release = _blocked_enough(row, before, evidence, policy)
+        release = release or reason_not_to_block(stop, before.session, policy)
+        action = "hand back" if release else "block"
+    decision = Decision(action, row, release, stop, evidence, policy, before, after=before)
+    decision = decision._replace(after=State(before.checkout, _next_session(decision)))
+    return decision._replace(after=State(_next_checkout(decision), decision.after.session))
 
 
-def row_needing_no_run(state: State, facts: Facts) -> Situation | None:
+def row_needing_no_run(stop: Stop, state: State, evidence: Evidence) -> Situation | None:
     checkout = state.checkout
-    if checkout.policy is None or facts.plan_mode or (checkout.paused and not facts.forced):
+    if checkout.policy is None or stop.plan_mode or (checkout.paused and not evidence.forced):
         return "exempt"
-    if is_idle(state, facts):
+    if is_idle(state, evidence):
         return "idle"
-    return "background" if facts.background else None
+    return "background" if stop.background else None
 
 
-def is_idle(state: State, facts: Facts) -> bool:
+def is_idle(state: State, evidence: Evidence) -> bool:
     """A turn that did no work, and owes none."""
-    checkout, turn = state.checkout, state.session.turn
-    if facts.forced or turn.held or turn.given_goal or checkout.undelivered:
+    if evidence.forced or owes_work(state):
         return False
     # A background agent's calls may be missing from the record.
-    return not facts.changed or (facts.only_read and not turn.background)
+    return not evidence.changed or (evidence.only_read and not state.session.turn.background)
 
 
-def reason_not_to_block(session: Session, facts: Facts, limits: Limits) -> Release | None:
-    """Why this stop cannot be blocked, if it cannot."""
-    if session.turn.blocks and facts.question is not None:
+def owes_work(state: State) -> bool:
+    turn = state.session.turn
+    return turn.held or turn.given_goal or state.checkout.undelivered
+
+
+def reason_not_to_block(stop: Stop, session: Session, policy: Policy) -> Release | None:
+    if session.turn.blocks and stop.question is not None:
         return "question"
-    return "budget" if session.turn.blocks >= limits.max_blocks else None
+    return "budget" if session.turn.blocks >= _max_blocks(stop, policy) else None
 
 
-def _row(state: State, evidence: Evidence, limits: Limits) -> Decision:
+def _max_blocks(stop: Stop, policy: Policy) -> int:
+    return min(cap for cap in (policy.loop.max_blocks, stop.block_cap) if cap is not None)
+
+
+def _row(evidence: Evidence) -> Situation:
+    """The first that fits."""
     report = evidence.report
     ran = {result.status for result in report.results if result.how != "skipped"}
-    if report.timed_out and state.session.turn.timeouts:
-        return Decision("hand back", "red", "timeout")
     if "failed" in ran:
-        return Decision("block", "red")
+        return "red"
     if "unverified" in ran:
-        return Decision("hand back", "trouble")
-    if any(flag.key not in state.checkout.flagged for flag in report.flags):
-        return Decision("block", "flags")
+        return "trouble"
     if report.flags:
-        return Decision("hand back", "flags", "kept")
+        return "flags"
     if report.findings:
-        return _on_findings(state, report, limits)
+        return "findings"
     if report.trouble or (report.review and report.review.trouble):
-        return Decision("hand back", "trouble")
-    if report.verdict != "passed":
-        return Decision("end", "skipped", moves_base=evidence.all_due_passed)
-    return Decision("end", "clear", moves_base=True)
+        return "trouble"
+    return "clear" if report.verdict == "passed" else "skipped"
 
 
-def _on_findings(state: State, report: Report, limits: Limits) -> Decision:
-    rounds = state.checkout.rounds
+def _blocked_enough(
+    row: Situation, state: State, evidence: Evidence, policy: Policy
+) -> Release | None:
+    """Why another block for the same thing would not help."""
+    report, turn, rounds = evidence.report, state.session.turn, state.checkout.rounds
+    if row == "red":
+        return "timeout" if report.timed_out and turn.timeouts else None
+    if row == "flags":
+        return "kept" if all(flag.key in state.checkout.flagged for flag in report.flags) else None
     all_heard = {finding.key for finding in report.findings} <= {f.key for f in rounds.findings}
-    if state.session.turn.held and rounds.tree == report.tree and all_heard:
-        return Decision("hand back", "findings", "dispute")
-    if rounds.blocks >= limits.max_rounds:
-        return Decision("hand back", "findings", "rounds")
-    return Decision("block", "findings")
+    if turn.held and rounds.tree == report.tree and all_heard:
+        return "dispute"
+    return "rounds" if rounds.blocks >= (policy.review or Reviewer()).max_rounds else None
 
 
-def _next_session(session: Session, evidence: Evidence, decision: Decision) -> Session:
-    turn, counter, report = session.turn, session.counter, evidence.report
+def _next_session(decision: Decision) -> Session:
+    session, report = decision.before.session, decision.report
+    turn, counter = session.turn, session.counter
     unchanged = bool(counter.attempts) and counter.attempts[-1].tree == report.tree
     if decision.row != "idle":
         counter = counter.begun_in(turn)
     if decision.row in ("red", "findings"):
-        counter = count(counter, turn, report, evidence.partial)
+        counter = count(counter, turn, report, decision.evidence.partial)
     elif decision.moves_base:
         counter = Counter()
     if decision.action == "block":
         turn = turn.blocked(decision.row, unchanged=unchanged, timed_out=report.timed_out)
     else:
-        turn = turn.waiting() if evidence.facts.background else turn.closed()
+        turn = turn.waiting() if decision.stop.background else turn.closed()
     return session._replace(turn=turn, counter=counter)
 
 
-def _next_checkout(state: State, report: Report, decision: Decision) -> Checkout:
-    checkout, blocked = state.checkout, decision.action == "block"
+def _next_checkout(decision: Decision) -> Checkout:
+    checkout, report = decision.before.checkout, decision.report
+    blocked = decision.action == "block"
+    if decision.row in ("exempt", "idle"):
+        return checkout
     if decision.row == "background":
         return checkout.judged("unverified", report.tree)
     goals = checkout.goals if report.review and report.review.looked else ()
     checkout = checkout.judged(report.verdict, report.tree, goals).findings_heard()
     if decision.fresh:
-        checkout = checkout.with_brief_of(state.session.id)
+        checkout = checkout.with_brief_of(decision.before.session.id)
     if decision.row == "flags" and blocked:
         checkout = checkout.blocked_for_flags(flag.key for flag in report.flags)
     if decision.row == "findings":

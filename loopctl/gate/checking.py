@@ -11,39 +11,31 @@ from functools import partial
 from loopctl.checks.execute import Shell, checks_environment
 from loopctl.checks.schedule import Results, Schedule, any_red, has_new_failure
 from loopctl.checks.select import Files
-from loopctl.core.evidence import WAITING, Caveat, Result
+from loopctl.core.decide import Evidence
+from loopctl.core.evidence import WAITING, Result
 from loopctl.core.memory import Known
 from loopctl.core.policy import Check
 from loopctl.core.state import Snapshot
 from loopctl.gate import older, reuse
-from loopctl.gate.job import Barrier, Job
+from loopctl.gate.job import Job
 from loopctl.gate.reuse import Runs
 from loopctl.gate.selection import choose
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
-from loopctl.system.tuples import NamedTuple
 
 
-class Checked(NamedTuple):
-    results: tuple[Result, ...]
-    now: Snapshot
-    partial: tuple[str, ...]  # checks that were due, and did not run in full
-    deferred: tuple[Caveat, ...]
-
-
-def run(job: Job, now: Snapshot, barrier: Barrier) -> Checked:
-    selected, arrived = choose(job, now), time.time()
+def run(job: Job, evidence: Evidence) -> None:
+    selected, arrived = choose(job, evidence.now), time.time()
     results = selected.known
     if selected.due:
         with running.turn_to_check(job.project.repo, job.options.deadline) as waited:
-            work = _Work(job, job.project.look() if waited else now, arrived if waited else None)
-            work.perform(barrier)
-        results, now, selected = work.results, work.now, work.selected
-    with barrier.stage():
-        results = older.labelled(job, job.files(now), results)
-    ordered = tuple(results[check.name] for check in job.policy.checks if check.name in results)
-    unfinished = tuple(c.name for c in selected.due if not _is_conclusive(results[c.name]))
-    return Checked(ordered, now, unfinished, tuple(selected.deferred))
+            now = job.project.look() if waited else evidence.now
+            work = _Work(job, now, arrived if waited else None)
+            work.perform(evidence)
+        results, evidence.now, selected = work.results, work.now, work.selected
+    evidence.results = tuple(results[c.name] for c in job.policy.checks if c.name in results)
+    evidence.partial = tuple(c.name for c in selected.due if not _is_conclusive(results[c.name]))
+    evidence.caveats += tuple(selected.deferred)
 
 
 class _Work:
@@ -63,15 +55,15 @@ class _Work:
         self._broken: Results = {}  # of the checks whose formatter could not run
         self._choose()
 
-    def perform(self, barrier: Barrier) -> None:
+    def perform(self, evidence: Evidence) -> None:
         """A check that changes a file is like a formatter: the new files must pass as well."""
         self._fix()
-        changed, disturbed = self._run_once(barrier)
-        may_repeat = not barrier.causes and not (changed and self.job.options.merging)
+        changed, disturbed = self._run_once(evidence)
+        may_repeat = not evidence.trouble and not (changed and self.job.options.merging)
         if (changed or disturbed) and may_repeat and self._is_green():
             self._choose()
-            changed, disturbed = self._run_once(barrier)
-        if changed or disturbed or barrier.causes:
+            changed, disturbed = self._run_once(evidence)
+        if changed or disturbed or evidence.trouble:
             self._void_passes(changed | disturbed)
         self._mark_flakes()
         reused = (name for name, result in self.results.items() if result.how == "reused")
@@ -100,7 +92,7 @@ class _Work:
             self.now = self.job.project.look()
             self._choose()
 
-    def _run_once(self, barrier: Barrier) -> tuple[set[str], set[str]]:
+    def _run_once(self, evidence: Evidence) -> tuple[set[str], set[str]]:
         """Gives the files that now differ, and those that changed and changed back."""
         if not (checks := self._not_run()):
             return set(), set()
@@ -109,11 +101,11 @@ class _Work:
         for check in checks:
             waiting = Result(check.name, "unverified", how="skipped", note=WAITING)
             self.results[check.name] = ran.get(check.name, waiting)
-        with barrier.stage():
+        with self.job.surviving(evidence):
             snapshots, alone = self.job.project.snapshots, self.job.options.alone
             after = snapshots.after_checks(self.now, partial(_is_output, self.job), alone=alone)
             self.now, moved = after.now, (after.changed, after.disturbed)
-        steady = not (any(moved) or barrier.causes)
+        steady = not (any(moved) or evidence.trouble)
         if steady:  # the tree can still differ, by an output that no longer counts as work
             ran = {name: _measured_on(self.job.change(self.now), r) for name, r in ran.items()}
             self.results |= ran

@@ -1,4 +1,4 @@
-"""One request to judge the files, and what came of it."""
+"""One request to judge the files."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from loopctl.checks.schedule import Progress
 from loopctl.checks.select import Files, Selection
 from loopctl.core.checkout import Checkout
+from loopctl.core.decide import Evidence
 from loopctl.core.errors import cause_of
 from loopctl.core.events import Call, Record
-from loopctl.core.evidence import Report
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
 from loopctl.core.state import Session, Snapshot
@@ -68,28 +68,11 @@ class Job(NamedTuple):
         counter, turn = self.session.counter, self.session.turn
         return self.record.calls(turn.mark if counter.mark is None else counter.mark)
 
-
-class Judged(NamedTuple):
-    report: Report
-    now: Snapshot
-    all_due_passed: bool = False  # no check without a pass has the agent's changes under its paths
-    untouched: frozenset[str] = frozenset()  # checks whose paths hold none of the agent's changes
-    partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
-    fixed: frozenset[str] = frozenset()  # keys of the submitted findings that are no longer open
-    asked: dict[str, str] = {}  # noqa: RUF012  # by a flag's key, the words that asked for it
-
-
-class Barrier:
-    """Keeps one stage's trouble from costing what the others found. It is never a pass."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.causes: list[str] = []
-
     @contextmanager
-    def stage(self) -> Iterator[None]:
+    def surviving(self, evidence: Evidence) -> Iterator[None]:
+        """A fault in one step keeps what the others found, and is never a pass."""
         try:
-            with retention.recovering(self._project):
+            with retention.recovering(self.project):
                 yield
         except Exception as error:
-            self.causes.append(cause_of(error))
+            evidence.add_trouble(cause_of(error))

@@ -1,16 +1,16 @@
 """Labels the failures that are not, or may not be, the agent's doing."""
 
-from loopctl.checks.schedule import Results
 from loopctl.checks.select import Files
+from loopctl.core.decide import Evidence
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check
 from loopctl.gate.job import Job
 
 
-def labelled(job: Job, files: Files, results: Results) -> Results:
-    checks = (check for check in job.policy.checks if check.name in results)
-    return {check.name: label(files, job.memory, check, results[check.name]) for check in checks}
+def label_failures(job: Job, evidence: Evidence) -> None:
+    files, checks = job.files(evidence.now), {check.name: check for check in job.policy.checks}
+    evidence.results = tuple(label(files, job.memory, checks[r.check], r) for r in evidence.results)
 
 
 def label(files: Files, memory: Memory, check: Check, result: Result) -> Result:

@@ -4,25 +4,27 @@ from typing import TYPE_CHECKING
 
 from loopctl.checks.select import Files
 from loopctl.core.caveats import asked_for
-from loopctl.core.evidence import Caveat, Review
+from loopctl.core.decide import Evidence
+from loopctl.core.evidence import Review
 from loopctl.core.policy import Reviewer
-from loopctl.gate.job import Job, Judged
+from loopctl.gate.job import Job
 from loopctl.ledger import running
 
 if TYPE_CHECKING:
     from loopctl.review import Subject
 
 
-def with_excuses(job: Job, files: Files, judged: Judged, noted: list[Caveat]) -> Judged:
+def excuse_flags(job: Job, evidence: Evidence) -> None:
     """A flag on a change that the person asked for becomes a caveat."""
-    report, reviewer, asked = judged.report, _reviewer(job), dict(job.checkout.asked)
-    new = [flag for flag in report.flags if flag.key not in (*asked, *job.checkout.flagged)]
-    if new and reviewer and reviewer.request and job.checkout.prompts:
+    asked = evidence.asked = dict(job.checkout.asked)
+    new = [flag for flag in evidence.flags if flag.key not in (*asked, *job.checkout.flagged)]
+    reviewer = _reviewer(job) if new and evidence.green else None
+    if reviewer and reviewer.request and job.checkout.prompts:
         from loopctl import review
 
-        with running.announced(files.repo.home, "review"):
+        with running.announced(job.project.repo.home, "review"):
             excuses = review.asked(
-                _subject(job, files, reviewer),
+                _subject(job, job.change(evidence.now), reviewer),
                 new,
                 job.checkout.prompts,
                 reviewer,
@@ -30,34 +32,36 @@ def with_excuses(job: Job, files: Files, judged: Judged, noted: list[Caveat]) ->
                 cache=job.project.ledger,
             )
         asked |= excuses.quotes
-        report = report._replace(review=Review(usage=excuses.usage) if excuses.usage else None)
-    noted += (asked_for(flag, asked[flag.key]) for flag in report.flags if flag.key in asked)
-    report = report._replace(flags=tuple(flag for flag in report.flags if flag.key not in asked))
-    return judged._replace(report=report, asked=asked)
+        evidence.review = Review(usage=excuses.usage) if excuses.usage else None
+    evidence.caveats += tuple(asked_for(f, asked[f.key]) for f in evidence.flags if f.key in asked)
+    evidence.flags = tuple(flag for flag in evidence.flags if flag.key not in asked)
 
 
-def with_review(job: Job, files: Files, judged: Judged) -> Judged:
+def review_change(job: Job, evidence: Evidence) -> None:
     """The review, with those of a second session's findings that are still open."""
-    checkout, reviewer, last = job.checkout, _reviewer(job), job.memory.report
+    checkout, last = job.checkout, job.memory.report
+    new_flag = any(flag.key not in checkout.flagged for flag in evidence.flags)
+    if not evidence.green or (job.session and new_flag):
+        return  # this stop blocks anyway, so skip the review
+    files, reviewer = job.change(evidence.now), _reviewer(job)
     if reviewer:
         found = _review(job, files, reviewer)
     elif not job.options.review and last and last.tree == files.tree and last.review:
-        # What the reviewer said of these very files still stands.
-        return judged._replace(report=judged.report._replace(review=last.review._replace(usage=())))
+        evidence.review = last.review._replace(usage=())  # it was said of these very files
+        return
     elif checkout.submitted:
         found = Review()
     else:
-        return judged
+        return
     still = _recheck(job, files, reviewer)
     findings = {f.key: f for f in (*found.findings, *still.findings)}
-    paid = judged.report.review.usage if judged.report.review else ()
-    found = found._replace(
+    paid = evidence.review.usage if evidence.review else ()
+    evidence.review = found._replace(
         findings=tuple(f for key, f in findings.items() if key not in checkout.accepted),
         usage=(*paid, *found.usage, *still.usage),
     )
     claims = {finding.claim for finding in still.findings}  # a rename changes a key, never this
-    fixed = frozenset(finding.key for finding in checkout.submitted if finding.claim not in claims)
-    return judged._replace(report=judged.report._replace(review=found), fixed=fixed)
+    evidence.fixed = frozenset(f.key for f in checkout.submitted if f.claim not in claims)
 
 
 def _reviewer(job: Job) -> Reviewer | None:

@@ -184,7 +184,8 @@ def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answ
     )
     described = prompts.with_short_schedule(host.stop(event, defaults))
     try:
-        return stop(project, described).answer
+        answer, _ = stop(project, described)
+        return answer
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 

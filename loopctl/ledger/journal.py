@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from loopctl.core.decide import Decision, State
+from loopctl.core.decide import Decision
 from loopctl.core.evidence import Report
 from loopctl.ledger import codec
 from loopctl.system import files
@@ -34,7 +34,8 @@ class Happening(NamedTuple):
     review_costs: tuple[float | None, ...] = ()  # in dollars, for each call; None if unknown
 
 
-def of_stop(decision: Decision, before: State, report: Report) -> Happening:
+def of_stop(decision: Decision) -> Happening:
+    before, report = decision.before, decision.report
     checkout, passed = before.checkout, decision.verdict == "passed"
     known = {*checkout.flagged, *(finding.key for finding in checkout.rounds.findings)}
     flags = report.flags if decision.row == "flags" else ()

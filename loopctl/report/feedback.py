@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from loopctl.core.decide import Decision, Limits, State
+from loopctl.core.decide import Decision
 from loopctl.core.errors import LoopctlError
-from loopctl.core.events import BLOCKED, WAY_OUT, Stop
+from loopctl.core.events import BLOCKED, WAY_OUT
 from loopctl.core.evidence import WAITING, Failure, Flag, Report, Result
-from loopctl.core.memory import Memory
-from loopctl.core.policy import Policy
 from loopctl.report.notices import describe, place, some
 from loopctl.system.text import one_line, plain
-from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 
@@ -21,43 +18,24 @@ MAX_REASON = 4000
 Item = Callable[[int], str]  # one entry of a list, given how many characters its detail may take
 
 
-class Scene(NamedTuple):
-    """A decided stop, with all that its messages draw on."""
-
-    decision: Decision
-    report: Report
-    policy: Policy
-    memory: Memory  # as it was before this stop
-    limits: Limits
-    before: State
-    after: State
-    stop: Stop
-    can_waive: bool = False  # `accept --failures` would turn this red green
-
-    @property
-    def blocks(self) -> int:
-        return self.after.session.turn.blocks
-
-    @property
-    def weakens(self) -> bool:
-        """Whether any flag is more than a caveat that `block_on` names."""
-        return any(not flag.caveat for flag in self.report.flags)
-
-    @property
-    def failed_fixes(self) -> str:
-        number = self.after.session.counter.failed_fixes
-        return f"{number} failed {'fix' if number == 1 else 'fixes'}"
-
-
-def reason(scene: Scene, repo: Repo) -> str:
-    blocks, budget = scene.blocks, scene.limits.max_blocks
+def reason(decision: Decision, repo: Repo) -> str:
+    blocks, budget = decision.blocks, decision.max_blocks
     head = f"{BLOCKED} (block {blocks} of {budget}{', the last' if blocks >= budget else ''})."
-    red = [r for r in scene.report.results if r.status == "failed" and r.how != "skipped"]
-    tail = [*_sources(scene, red), _changes(scene, repo), *_advice(scene)]
+    red = [r for r in decision.report.results if r.status == "failed" and r.how != "skipped"]
+    tail = [*_sources(decision, red), _changes(decision, repo), *_advice(decision)]
     ending = plain("\n".join(filter(None, tail)))
-    return (
-        f"{head}\n{fit(_items(scene, red), MAX_REASON - len(head) - len(ending) - 3)}\n\n{ending}"
-    )
+    room = MAX_REASON - len(head) - len(ending) - 3
+    return f"{head}\n{fit(_items(decision, red), room)}\n\n{ending}"
+
+
+def weakens(report: Report) -> bool:
+    """Whether any flag is more than a caveat that `block_on` names."""
+    return any(not flag.caveat for flag in report.flags)
+
+
+def failed_fixes(decision: Decision) -> str:
+    number = decision.after.session.counter.failed_fixes
+    return f"{number} failed {'fix' if number == 1 else 'fixes'}"
 
 
 def fit(items: Sequence[Item], room: int) -> str:
@@ -94,18 +72,18 @@ def _show_flag(flag: Flag, detail: int) -> str:
     return f"- {where or flag.kind}: {one_line(flag.message, 300)} {one_line(flag.remedy, detail)}"
 
 
-def _items(scene: Scene, red: Sequence[Result]) -> list[Item]:
+def _items(decision: Decision, red: Sequence[Result]) -> list[Item]:
     # Each check's first failures come before any check's later ones, and older ones last.
     ranked = sorted(
         (f.older, n // 5, i, n) for i, r in enumerate(red) for n, f in enumerate(r.failures)
     )
     items: list[Item] = [partial(show_failure, red[i].failures[n]) for _, _, i, n in ranked]
-    items += [partial(_show_flag, flag) for flag in scene.report.flags]
-    return items + [partial(describe, finding) for finding in scene.report.findings]
+    items += [partial(_show_flag, flag) for flag in decision.report.flags]
+    return items + [partial(describe, finding) for finding in decision.report.findings]
 
 
-def _sources(scene: Scene, red: Sequence[Result]) -> Iterator[str]:
-    commands = {check.name: check.run for check in scene.policy.checks}
+def _sources(decision: Decision, red: Sequence[Result]) -> Iterator[str]:
+    commands = {check.name: check.run for check in decision.policy.checks}
     how = {
         "reused": "Result reused, as no file changed. ",
         "focused": "Only some of its tests were run. ",
@@ -118,15 +96,15 @@ def _sources(scene: Scene, red: Sequence[Result]) -> Iterator[str]:
             line = f"{command} {note}{how.get(result.how, '')}Log: {result.log}"
             if (room := room - len(line) - 1) >= 0:
                 yield line
-    waiting = [r.check for r in scene.report.results if r.note == WAITING]
+    waiting = [r.check for r in decision.report.results if r.note == WAITING]
     if waiting:
         yield f"Not run yet, as this is red: {some(waiting)}."
-    yield from _criteria(scene)
+    yield from _criteria(decision)
 
 
-def _criteria(scene: Scene) -> Iterator[str]:
-    criteria = scene.policy.review.criteria if scene.policy.review else ()
-    for number in sorted({f.criterion for f in scene.report.findings if f.criterion})[:4]:
+def _criteria(decision: Decision) -> Iterator[str]:
+    criteria = decision.policy.review.criteria if decision.policy.review else ()
+    for number in sorted({f.criterion for f in decision.report.findings if f.criterion})[:4]:
         text = (
             one_line(criteria[number - 1], 200)
             if number <= len(criteria)
@@ -135,22 +113,27 @@ def _criteria(scene: Scene) -> Iterator[str]:
         yield f"Criterion {number}: {text}"
 
 
-def _changes(scene: Scene, repo: Repo) -> str:
-    if not scene.before.session.counter.attempts or scene.decision.row == "flags":
+def _changes(decision: Decision, repo: Repo) -> str:
+    if not decision.before.session.counter.attempts or decision.row == "flags":
         return ""
-    last, now = scene.before.session.counter.attempts[-1], scene.after.session.counter.attempts[-1]
+    last, now = (
+        decision.before.session.counter.attempts[-1],
+        decision.after.session.counter.attempts[-1],
+    )
     if last.tree == now.tree:
         return "No file has changed since the last attempt."
     parts = []
     with suppress(LoopctlError):  # an attempt from long ago may have been pruned
         parts.append(f"changed {some(trees.changed_paths(repo, last.tree, now.tree), 4)}")
     fixed, new = set(last.failing) - set(now.failing), set(now.failing) - set(last.failing)
-    if not scene.report.review:  # nobody has looked at the findings again
-        fixed -= {finding.key for finding in scene.before.checkout.rounds.findings}
-    first_seen = {f.key for f in scene.report.failures if f.check in last.unseen} & new
+    if not decision.report.review:  # nobody has looked at the findings again
+        fixed -= {finding.key for finding in decision.before.checkout.rounds.findings}
+    first_seen = {f.key for f in decision.report.failures if f.check in last.unseen} & new
     parts += [f"first seen {some(first_seen, 2)}"] if first_seen else []
     # An earlier step of a check, such as a compiler, can fail before its tests are reached.
-    cut_short = tuple(f"[{r.check}] " for r in scene.report.results if _lost_its_tests(scene, r))
+    cut_short = tuple(
+        f"[{r.check}] " for r in decision.report.results if _lost_its_tests(decision, r)
+    )
     unseen = {key for key in fixed if key.startswith(cut_short)}
     parts += [f"fixed {some(fixed - unseen, 2)}"] if fixed - unseen else []
     parts += [f"did not get as far as {some(unseen, 2)}"] if unseen else []
@@ -159,22 +142,24 @@ def _changes(scene: Scene, repo: Repo) -> str:
     return one_line(f"Since the last attempt: {'; '.join(parts)}.", 500)
 
 
-def _lost_its_tests(scene: Scene, result: Result) -> bool:
-    last = scene.memory.latest.get(result.check)
+def _lost_its_tests(decision: Decision, result: Result) -> bool:
+    last = decision.evidence.earlier.latest.get(result.check)
     other_tool = last and last.result.tool != result.tool
     return result.status == "failed" and bool(other_tool or not result.complete)
 
 
-def _advice(scene: Scene) -> Iterator[str]:
-    if scene.decision.fresh:
+def _advice(decision: Decision) -> Iterator[str]:
+    if decision.fresh:
         yield (
-            f"That makes {scene.failed_fixes}. Diagnose afresh: drop your "
+            f"That makes {failed_fixes(decision)}. Diagnose afresh: drop your "
             "current theory, reread the failure and the code, and find the cause before you edit."
         )
-    if scene.decision.row == "flags":
-        subject = "A change that weakens a check" if scene.weakens else "What remains of this"
+    if decision.row == "flags":
+        subject = (
+            "A change that weakens a check" if weakens(decision.report) else "What remains of this"
+        )
         yield f"{subject} goes to the person. If you keep it, say why, and stop."
-    elif scene.decision.row == "findings":
+    elif decision.row == "findings":
         yield (
             "A reviewer found this in your diff. Fix it, or if it is wrong, change nothing and say "
             "why: the person then sees both positions."
@@ -184,7 +169,7 @@ def _advice(scene: Scene) -> Iterator[str]:
             "Fix the cause, and weaken no test or check. If you need the person, or the red is "
             f'deliberate, end your reply with a line "{WAY_OUT} <your question>".'
         )
-    if scene.report.timed_out:
+    if decision.report.timed_out:
         yield "Look for a hang or an endless loop. A second timeout goes back to the person."
-    if scene.blocks >= scene.limits.max_blocks:
+    if decision.blocks >= decision.max_blocks:
         yield "This is the last block: at your next stop the turn goes back to the person as it is."

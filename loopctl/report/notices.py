@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from loopctl.core.checkout import Checkout
+from loopctl.core.decide import Decision, is_idle
 from loopctl.core.events import WAY_OUT
 from loopctl.core.evidence import Finding
 from loopctl.core.policy import POLICY_FILE, Policy
@@ -79,7 +80,12 @@ def left_behind(root: str) -> str:
     return f"this turn also changed files in {root}, and those were not checked."
 
 
-def nothing_ran(row: str, checkout: Checkout, tree: str, *, worked: bool) -> str:
+def nothing_ran(decision: Decision) -> str:
+    row, checkout = decision.row, decision.after.checkout
+    worked = not is_idle(decision.before, decision.evidence)
+    given_findings = row == "idle" and decision.before.session.turn.given_findings
+    if given_findings and checkout.submitted and decision.stop.last_message:
+        return _findings_left(checkout, decision.stop.last_message)
     if checkout.policy_error and (checkout.policy is None or row == "idle"):
         return _broken(checkout)
     if checkout.policy is None:
@@ -89,7 +95,7 @@ def nothing_ran(row: str, checkout: Checkout, tree: str, *, worked: bool) -> str
     if row == "exempt":
         why = "the gate is paused" if checkout.paused else "this is plan mode"
         return f"this turn's changes were not checked, as {why}." if worked else ""
-    return _still_open(checkout, tree)
+    return _still_open(checkout, decision.evidence.now.tree)
 
 
 def _still_open(checkout: Checkout, tree: str) -> str:
@@ -106,10 +112,8 @@ def _still_open(checkout: Checkout, tree: str) -> str:
     return f"nothing ran; the last verdict was {last.verdict}, {other}. Try `loopctl check`."
 
 
-def findings_left(checkout: Checkout, reply: str) -> str:
+def _findings_left(checkout: Checkout, reply: str) -> str:
     """Both positions, for a writer that heard a second session's findings and changed nothing."""
-    if not checkout.submitted or not reply:
-        return ""
     lines = [
         "failed: the agent changed nothing for the reviewer's findings.",
         *(describe(finding, 400) for finding in checkout.submitted[:3]),

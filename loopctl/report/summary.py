@@ -2,40 +2,41 @@
 
 from collections.abc import Iterator, Sequence
 
+from loopctl.core.decide import Decision
 from loopctl.core.evidence import WAITING, Caveat, Failure, Report, Result
-from loopctl.report.feedback import Scene
+from loopctl.report.feedback import failed_fixes, weakens
 from loopctl.report.notices import IF_RIGHT, count, describe, place, some
 from loopctl.system.text import one_line
 
 MAX_CAVEATS = 2
 
 
-def for_person(scene: Scene) -> str:
-    decision, report = scene.decision, scene.report
+def for_person(decision: Decision) -> str:
+    report = decision.report
     if decision.action == "block":
-        return _blocked(scene)
+        return _blocked(decision)
     if decision.row == "clear":
-        return _passed(scene)
+        return _passed(decision)
     if decision.row == "skipped":
         lacking = [result for result in report.results if result.status != "passed"]
         notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
         names = some([result.check for result in lacking])
-        return f"{decision.verdict}: skipped {names}, as {notes}{_rest(scene)}"
+        return f"{decision.verdict}: skipped {names}, as {notes}{_rest(decision)}"
     if decision.row == "trouble":
         return f"{decision.verdict}: {_causes(report)}"
-    return "\n".join(_handed_back(scene))
+    return "\n".join(_handed_back(decision))
 
 
-def for_log(scene: Scene) -> str:
-    report = scene.report
-    action = {"block": f"block {scene.blocks}: ", "hand back": "handed back: ", "end": ""}
+def for_log(decision: Decision) -> str:
+    report = decision.report
+    action = {"block": f"block {decision.blocks}: ", "hand back": "handed back: ", "end": ""}
     failing = f" ({some([f.id for f in report.failures], 2)})" if report.failures else ""
     outcome = tally(report) or report.trouble
-    return one_line(f"{action[scene.decision.action]}{outcome}{failing}", 300)
+    return one_line(f"{action[decision.action]}{outcome}{failing}", 300)
 
 
-def alert(scene: Scene) -> str:
-    return f"loopctl handed the turn back: {scene.decision.verdict}"
+def alert(decision: Decision) -> str:
+    return f"loopctl handed the turn back: {decision.verdict}"
 
 
 def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
@@ -51,14 +52,14 @@ def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
     return one_line("; ".join(filter(None, parts)), 600)
 
 
-def caveats_to_tell(scene: Scene) -> list[Caveat]:
+def caveats_to_tell(decision: Decision) -> list[Caveat]:
     """One that the base had too, or that every pass has, is said once a session."""
-    if not scene.decision.moves_base:
+    if not decision.moves_base:
         return []
-    usual = scene.memory.caveats_of_base()
-    usual |= {caveat.key for caveat in scene.report.caveats if caveat.kind == "deferred"}
-    heard = usual.intersection(scene.before.session.told)
-    return [caveat for caveat in scene.report.caveats if caveat.key not in heard]
+    usual = decision.evidence.earlier.caveats_of_base()
+    usual |= {caveat.key for caveat in decision.report.caveats if caveat.kind == "deferred"}
+    heard = usual.intersection(decision.before.session.told)
+    return [caveat for caveat in decision.report.caveats if caveat.key not in heard]
 
 
 def _outcomes(report: Report) -> str:
@@ -103,36 +104,36 @@ def _but(caveats: Sequence[Caveat]) -> str:
     return shown and f", but {shown}{f' (+{more} in `loopctl status`)' if more > 0 else ''}"
 
 
-def _passed(scene: Scene) -> str:
-    report, caveats = scene.report, caveats_to_tell(scene)
+def _passed(decision: Decision) -> str:
+    report, caveats = decision.report, caveats_to_tell(decision)
     line = tally(report, caveats)
-    if not report.results and any(check.ci_only for check in scene.policy.checks):
+    if not report.results and any(check.ci_only for check in decision.policy.checks):
         line = f"no check ran{line if caveats else f'; {line}'}"
     elif not report.results:
         line = f"passed{line if caveats else f'; {line}'}"
     elif all(result.how == "skipped" for result in report.results):
         line = f"passed, as before; {line}"
-    return f"{line.rstrip('; ')}{'; goal met' if scene.before.checkout.goals else ''}."
+    return f"{line.rstrip('; ')}{'; goal met' if decision.before.checkout.goals else ''}."
 
 
-def _rest(scene: Scene) -> str:
+def _rest(decision: Decision) -> str:
     """The base moves on, so this is the last chance to name the caveats."""
-    caveats = caveats_to_tell(scene)
+    caveats = caveats_to_tell(decision)
     return f" The rest passed{_but(caveats)}." if caveats else ""
 
 
-def _blocked(scene: Scene) -> str:
-    advised = scene.before.session.counter.failed_fixes >= scene.limits.fresh_after
-    line = f"block {scene.blocks} of {scene.limits.max_blocks}: {tally(scene.report)}."
-    remarks = ("" if advised else _fresh(scene), one_line(scene.report.trouble, 300))
+def _blocked(decision: Decision) -> str:
+    advised = decision.before.session.counter.failed_fixes >= decision.policy.loop.fresh_after
+    line = f"block {decision.blocks} of {decision.max_blocks}: {tally(decision.report)}."
+    remarks = ("" if advised else _fresh(decision), one_line(decision.report.trouble, 300))
     return " ".join(filter(None, (line, *remarks)))
 
 
-def _fresh(scene: Scene) -> str:
-    if not scene.decision.fresh:
+def _fresh(decision: Decision) -> str:
+    if not decision.fresh:
         return ""
-    remedy = f"{scene.stop.clear}, and it gets a brief"
-    return f"After {scene.failed_fixes} a fresh session does better: {remedy}."
+    remedy = f"{decision.stop.clear}, and it gets a brief"
+    return f"After {failed_fixes(decision)} a fresh session does better: {remedy}."
 
 
 def _causes(report: Report) -> str:
@@ -140,34 +141,35 @@ def _causes(report: Report) -> str:
     return one_line(" ".join(report._replace(results=ran).causes), 800)
 
 
-def _handed_back(scene: Scene) -> Iterator[str]:
-    report, release = scene.report, scene.decision.release
-    yield f"{scene.decision.verdict}: {_why(scene)} ({tally(report)}). {_fresh(scene)}".rstrip()
-    if release == "question" and scene.stop.question:
-        yield f"Question: {one_line(scene.stop.question, 500)}"
+def _handed_back(decision: Decision) -> Iterator[str]:
+    report, release = decision.report, decision.release
+    yield f"{decision.verdict}: {_why(decision)} ({tally(report)}). {_fresh(decision)}".rstrip()
+    if release == "question" and decision.stop.question:
+        yield f"Question: {one_line(decision.stop.question, 500)}"
     if failures := [f for r in report.results if not r.timed_out for f in r.failures]:
         yield f"Failing: {some([_name(failure) for failure in failures], 3)}"
     for flag in report.flags[:3]:
         yield f"- {place(flag.path, flag.line) or flag.kind}: {one_line(flag.message, 200)}"
     yield from (describe(finding, 400) for finding in report.findings[:3])
-    turn = scene.before.session.turn
-    answers_this = turn.held and turn.held_for == scene.decision.row
-    if release in ("kept", "dispute") and answers_this and scene.stop.last_message:
-        yield f"The agent says: {one_line(scene.stop.last_message, 500)}"
-    yield from filter(None, (_causes(report), _remedy(scene)))
+    turn = decision.before.session.turn
+    answers_this = turn.held and turn.held_for == decision.row
+    if release in ("kept", "dispute") and answers_this and decision.stop.last_message:
+        yield f"The agent says: {one_line(decision.stop.last_message, 500)}"
+    yield from filter(None, (_causes(report), _remedy(decision)))
 
 
-def _why(scene: Scene) -> str:
+def _why(decision: Decision) -> str:
+    rounds = decision.before.checkout.rounds.blocks
     return {
-        "budget": f"handed back after {count(scene.blocks, 'block')}",
+        "budget": f"handed back after {count(decision.blocks, 'block')}",
         "question": "the agent needs your input",
         "timeout": "handed back after a second timeout",
         "kept": "the agent kept a change that weakens a check"
-        if scene.weakens
+        if weakens(decision.report)
         else "a caveat in `block_on` remains",
         "dispute": "the agent disputes the reviewer",
-        "rounds": f"handed back after {count(scene.limits.max_rounds, 'round')} of review",
-    }[scene.decision.release or "budget"]
+        "rounds": f"handed back after {count(rounds, 'round')} of review",
+    }[decision.release or "budget"]
 
 
 def _name(failure: Failure) -> str:
@@ -175,16 +177,20 @@ def _name(failure: Failure) -> str:
     return failure.id + label
 
 
-def _remedy(scene: Scene) -> str:
-    report = scene.report
-    if scene.decision.row != "red":
+def _remedy(decision: Decision) -> str:
+    report = decision.report
+    if decision.row != "red":
         return IF_RIGHT
     if report.timed_out:
         return "If it is only slow, raise its `timeout` in the policy, or set `ci_only = true`."
     if all(failure.older for failure in report.failures):
-        waive = " Fix it, or waive it: type `loopctl accept --failures`." if scene.can_waive else ""
+        waive = (
+            " Fix it, or waive it: type `loopctl accept --failures`."
+            if decision.evidence.can_waive
+            else ""
+        )
         return f"That failed before this turn.{waive}"
-    if scene.decision.release == "budget":
+    if decision.release == "budget":
         return (
             "`loopctl status` shows it all. To undo the work, run `loopctl rewind` in a terminal."
         )

@@ -9,7 +9,7 @@ import pytest
 from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.select import Files
-from loopctl.core.caveats import with_caveats
+from loopctl.core.caveats import sorted_out
 from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import Finding, Report, Review
@@ -83,9 +83,9 @@ def _look(directory: str) -> Report | None:
     findings = {f.key: f for f in (*last.findings, *_submitted(files, checkout))}
     still = tuple(finding for key, finding in findings.items() if key not in checkout.accepted)
     raised = tuple(flag for flag in guarded.flags if flag.key not in checkout.asked)
-    report = Report(now.tree, flags=raised, review=Review(still), trouble=guarded.trouble)
     noted = (*last.caveats, *guarded.caveats)
-    return with_caveats(report, noted, policy.loop.block_on, checkout.accepted)
+    caveats, blocking = sorted_out(noted, policy.loop.block_on, checkout.accepted)
+    return Report(now.tree, (), raised + blocking, Review(still), guarded.trouble, caveats=caveats)
 
 
 def _submitted(files: Files, checkout: Checkout) -> tuple[Finding, ...]:

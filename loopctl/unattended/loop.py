@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from loopctl.checks.execute import Shell
 from loopctl.checks.runner import obstacle
+from loopctl.core.decide import Decision
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Answer, Caller, Stop
 from loopctl.core.evidence import Report
@@ -17,7 +18,7 @@ from loopctl.gate import authorship, turns
 from loopctl.gate.handoff import brief
 from loopctl.gate.job import Options
 from loopctl.gate.project import Project
-from loopctl.gate.stop import Outcome, stop
+from loopctl.gate.stop import stop
 from loopctl.report import summary
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.agent import Agent, Ask, Cut
@@ -113,16 +114,15 @@ class Runner:
         prompt, blocks = self._begin(task), 0
         while True:
             cut = self._ask(prompt, resume=blocks > 0)
-            outcome = self._judge(task, cap=blocks if cut or self._spent() else None)
-            blocks += outcome.decision.action == "block"
-            if ending := self._ending(outcome, cut or self._spent()):
-                if not self._is_full(outcome.report):
-                    outcome = self._judge(task, cap=blocks)
+            prompt, decision = self._judge(task, cap=blocks if cut or self._spent() else None)
+            blocks += decision.action == "block"
+            if ending := self._ending(decision, cut or self._spent()):
+                if not self._is_full(decision.report):
+                    _, decision = self._judge(task, cap=blocks)
                 self.account.ended = ending
-                return outcome.report
-            if outcome.decision.fresh:
+                return decision.report
+            if decision.fresh:
                 return None
-            prompt = outcome.answer.reason
 
     def _begin(self, task: str) -> str:
         """Opens a session and its turn, and gives the first prompt."""
@@ -154,26 +154,25 @@ class Runner:
             self._edited = any(change.old or reply.wrote for change in changes)
         return reply.cut
 
-    def _judge(self, task: str, *, cap: int | None) -> Outcome:
+    def _judge(self, task: str, *, cap: int | None) -> tuple[str, Decision]:
         """A stop at its `cap` of blocks is the last, and so takes no shortcut."""
         started = time.monotonic()
         event = Stop(self._caller, self._deadline, self.account.last_message, block_cap=cap)
-        outcome = stop(self._project, event, self._options._replace(task=task))
-        report = outcome.report
+        answer, decision = stop(self._project, event, self._options._replace(task=task))
+        report = decision.report
         self._tree = report.tree
         self._slowest_gate = max(self._slowest_gate, time.monotonic() - started)
         for usage in report.review.usage if report.review else ():
             self.account.review_cost += usage.cost_usd or 0
             self.account.cost_complete &= usage.cost_usd is not None
-        if outcome.decision.release == "question":
+        if decision.release == "question":
             self.account.question = event.question
         # The gate's own notice speaks to a person who is in the session.
         self._tell(f"Attempt {self.account.sessions[-1].attempts}: {summary.tally(report)}")
-        return outcome
+        return answer.reason, decision
 
-    def _ending(self, outcome: Outcome, cut: Cut | None) -> str | None:
+    def _ending(self, decision: Decision, cut: Cut | None) -> str | None:
         """Why the run ends here, if it does."""
-        decision = outcome.decision
         if decision.release not in (None, "budget"):
             return _RELEASES.get(decision.release, decision.release)
         if decision.action == "end":

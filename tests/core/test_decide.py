@@ -1,8 +1,10 @@
 import pytest
 
 from loopctl.core.checkout import Checkout, Rounds
-from loopctl.core.decide import Evidence, Facts, Limits, State, decide
-from loopctl.core.evidence import Failure, Finding, Flag, Report, Result, Review
+from loopctl.core.decide import Evidence, State, decide
+from loopctl.core.events import Stop
+from loopctl.core.evidence import Failure, Finding, Flag, Result, Review
+from loopctl.core.policy import Policy
 from loopctl.core.state import Session, Snapshot, Turn
 
 GREEN, MISSING = Result("a", "passed"), Result("b", "unverified", note="missing")
@@ -21,19 +23,19 @@ def state(turn=None, **checkout):
     )
 
 
-def saw(
-    *results,
-    tree="new",
-    flags=(),
-    review=None,
-    trouble="",
-    all_due_passed=True,
-    partial=(),
-    **facts,
-):
-    return Evidence(
-        Report(tree, results, flags, review, trouble), Facts(**facts), all_due_passed, partial
-    )
+def saw(*results, tree="new", plan_mode=False, background=False, question=None, **found):
+    """A stop, and the evidence that was gathered at it."""
+    evidence = Evidence(Snapshot(tree))
+    evidence.results, evidence.checked, evidence.untouched = results, True, frozenset("abc")
+    assert set(found) <= set(vars(evidence))
+    vars(evidence).update(found)
+    said = "" if question is None else f"NEEDS INPUT: {question}"
+    return Stop(None, 0, said, plan_mode, background), evidence
+
+
+def decided(before, seen):
+    stop, evidence = seen
+    return decide(stop, before, evidence, Policy())
 
 
 def skipped(result):
@@ -106,7 +108,8 @@ TABLE = {
 
 @pytest.mark.parametrize(("before", "evidence", "expected"), TABLE.values(), ids=TABLE)
 def test_the_first_row_that_fits_decides(before, evidence, expected):
-    decision, after = decide(before, evidence, Limits())
+    decision = decided(before, evidence)
+    after = decision.after
     assert f"{decision.action} {decision.row} {decision.verdict} {decision.release}" == expected
     assert after.session.turn.blocks == before.session.turn.blocks + (decision.action == "block")
     assert after.checkout.verdict_of("new") == decision.verdict
@@ -114,7 +117,7 @@ def test_the_first_row_that_fits_decides(before, evidence, expected):
 
 
 def test_the_base_stays_while_a_skipped_check_has_the_agents_changes_under_it():
-    _, after = decide(state(), saw(skipped(RED), all_due_passed=False), Limits())
+    after = decided(state(), saw(skipped(RED), untouched=frozenset())).after
     assert after.checkout.base == "old"
 
 
@@ -145,6 +148,7 @@ def test_a_failed_fix_is_a_changed_tree_on_which_a_failure_comes_back(attempts, 
         failing = [Failure("slow" if id.isupper() else "quick", id, "") for id in ids.rstrip("?")]
         result = RED._replace(failures=tuple(failing)) if ids else GREEN
         partial = ("slow",) if "?" in ids else ()
-        decision, now = decide(now, saw(result, tree=tree, partial=partial), Limits())
+        decision = decided(now, saw(result, tree=tree, partial=partial))
+        now = decision.after
     assert now.session.counter.failed_fixes == failed_fixes
     assert decision.fresh == (failed_fixes >= 2)

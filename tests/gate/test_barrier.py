@@ -10,7 +10,7 @@ from loopctl.core.checkout import Checkout
 from loopctl.gate import project
 from tests.driver import BUG_A, POLICY, gated
 
-STAGES = ["loopctl.gate.flags.examine", "loopctl.gate.older.labelled", "loopctl.rules.judge"]
+STAGES = ["loopctl.gate.flags.examine", "loopctl.gate.older.label_failures", "loopctl.rules.judge"]
 RULE = '[rules.safe]\nforbid = ["Bash(git push *)"]\n'
 FINE = {"app.src": "fine\n"}
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from loopctl.actions.check_base import policies
 from loopctl.core.checkout import Checkout
+from loopctl.core.decide import Evidence
 from loopctl.core.evidence import Report
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy
 from loopctl.core.state import Snapshot
-from loopctl.gate.gather import judge
+from loopctl.gate.gather import gather
 from loopctl.gate.job import Job, Options
 from loopctl.gate.project import Project
 from loopctl.workspace import history, trees
@@ -72,7 +73,7 @@ def _judge(
     hooks_before, hooks_now = wiring(partial(read, fork), partial(read, now.tree))
     now = now._replace(protected=hooks_now)
     checkout = Checkout(trees.overlay(repo, fork, {}), now, None, hooks_before)
-    report = judge(Job(project, checkout, choice.policy, Memory(), options), now).report
+    report = gather(Job(project, checkout, choice.policy, Memory(), options), Evidence(now)).report
     notes = _review_notes(report, choice.policy, asked=options.review)
     return choice.added_to(report._replace(commit=_commit(repo, now), notes=notes))
 
