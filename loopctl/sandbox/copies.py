@@ -66,8 +66,8 @@ def new_folder() -> Path:
 
 
 def remove(path: str | Path) -> None:
-    if not stat.S_ISDIR(os.lstat(path).st_mode):
-        return os.unlink(path)
+    if os.path.islink(path) or not os.path.isdir(path):
+        return Path(path).unlink(missing_ok=True)
     try:
         shutil.rmtree(path)
     except (OSError, RecursionError):  # a script left folders that are locked, or very deep
