@@ -1,7 +1,7 @@
-"""What loopctl knows of each program that a check may run."""
+"""What loopctl knows of each program that a check may run: one row for each tool and job."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from loopctl.system.tuples import NamedTuple
@@ -20,177 +20,524 @@ Purpose = Literal[
 ]
 
 
-class Tool(NamedTuple):
-    """`when` and `fail_fast` are sought in the arguments, with a space on each side of each."""
+class Output(NamedTuple):
+    """A report that a runner writes with nothing more installed than the project has."""
 
+    key: str  # the policy's
+    path: str
+    arguments: str = ""
+    needs: str = ""  # sought in the package's settings, and in the command
+    unless: str = "(?!)"  # likewise: asking for it would change the result, or where it goes
+
+
+class Tool(NamedTuple):
     name: str  # also that of the reader for its output, if it has one
     job: Purpose
+    # If not its name: programs, then a pattern for how their arguments start. `;` parts several.
+    commands: str = ""
     language: str = ""  # of the code that it works on; "" for any
-    programs: str = ""  # if not its name
-    when: str = ""
-    fail_fast: str = ""  # options with which its report may leave out a failure
     caches: bool = False  # it may replay an earlier result
+
+    # Patterns that are sought in the arguments, with a space on each side of each.
+    fail_fast: str = ""  # with these its report may leave out a failure
+    also: tuple[tuple[str, Purpose], ...] = ()  # with these it does another job too
+    edits: tuple[tuple[str, str], ...] = ()  # what suits only CI, and what takes its place
+
+    # Patterns of one whole argument.
+    checks: str = ""  # without one of these, it rewrites files or cannot fail
+    writes: str = ""
+    watches: str = ""
+    idle: str = ""  # it then only lists or prints
+    goals: str = ""  # the harmless ones, for a tool whose other goals may do anything
+
+    narrows: str = ""  # its options that leave something out; "=" ends those that take a value
+    to_check: str = ""  # the options to add
+    to_write: str = ""
+    focus: str = ""  # the arguments that select some tests
+    outputs: tuple[Output, ...] = ()
+    # The setting that keeps a runner out of .claude/worktrees/. It is needed where `strays`
+    # matches its arguments, a line break and the text of its settings.
+    worktrees: str = ""
+    strays: str = ""
 
     @property
     def is_static(self) -> bool:
         """It runs none of the project's code."""
         return self.job in ("lint", "types", "format", "shell", "text", "install")
 
+    @property
+    def takes_paths(self) -> bool:
+        """Its words that are no options say what to check, and are not goals or settings."""
+        return bool(self.narrows) and self.language in ("", "python", "javascript", "go", "rust")
 
-_CARGO = r"^ (?:[+-]\S+ )*"
+
+def _of(language: str, *rows: Tool) -> Iterator[Tool]:
+    return (row._replace(language=language) for row in rows)
+
+
+_LATER = "(?:.* )?"
+_CARGO = r"cargo (?:[+-]\S+ )*"
 _BAIL = r" (?:-b|--bail\S*) "
-_MAVEN, _GRADLE = "mvn mvnw", "gradle gradlew"
-_GRADLE_STOPS = r" --fail-fast|^(?!.* --continue ).* (?!test )[\w:]+ "  # it ends at a failed task
-_JVM_LINTERS = r"(?i)checkstyle|pmd|spotbugs|detekt|ktlint|lint"
+_NO_COVERAGE = ((" --coverage(?= )", ""),)
+_CACHE = "node_modules/.cache/loopctl"
+_LCOV = Output("coverage", f"{_CACHE}/lcov.info", unless="coverageThreshold|--(?:no-)?coverage")
+_JVM = Tool(
+    "",
+    "test",
+    goals=r"(?i)(?:\S*:)?(?:clean|validate|verify|package|build|assemble|classes|compile\w*"
+    r"|(?!connected)[\w-]*(?:tests?|check)\w*|(?:jacoco|kover|lint|detekt|javadoc)\w*|report)",
+    idle="-m|--(?:test-)?dry-run",
+    edits=(
+        (r" (?:clean|-X|--scan|--no-daemon|-U|--refresh-dependencies|--rerun-tasks)(?= )", ""),
+        (r" (?:install|package)(?= )", " verify"),  # `install` would write outside the project
+    ),
+)
 _SHELL = (
-    "echo printf true false : cd pushd popd pwd set shopt export unset local readonly declare "
-    "exit return trap shift wait source . [ [[ (( test command which type rm rimraf mkdir cp mv "
-    "ln chmod touch cat ls sleep tee tail head sort uniq wc tr cut dirname basename date"
+    "echo|printf|true|false|:|cd|pushd|popd|pwd|set|shopt|export|unset|local|readonly|declare|"
+    "exit|return|trap|shift|wait|source|.|[|[[|((|test|command|which|type|rm|rimraf|mkdir|cp|mv|"
+    "ln|chmod|touch|cat|ls|sleep|tee|tail|head|sort|uniq|wc|tr|cut|dirname|basename|date"
 )
 
-# The first row that fits is the one.
-TOOLS = (
-    # Python
+_PYTHON = _of(
+    "python",
     Tool(
         "pytest",
         "test",
-        "python",
-        "pytest py.test",
+        "pytest|py.test",
         fail_fast=r" (?:-[qvsl]*x[qvsl]*|--exitfirst|--maxfail\S*|--sw|--stepwise) ",
+        edits=((r" --(?:junit-?xml|cov(?:-[rcba]\w+)?|basetemp)(?:[= ][^- ]\S*)?(?= )", ""),),
+        writes="--basetemp.*",  # it empties that folder
+        idle="--co|--collect-only|--fixtures|--markers|--setup-plan",
+        focus="{ids}",
+        worktrees='add ".*" to `norecursedirs` in pytest\'s settings',
+        strays=r"(?:-\S+ |\. )*\n(?!.*testpaths).*norecursedirs(?!.*(?:\.\*|\.claude))",
+        narrows="-k= -m= --deselect= --ignore= --ignore-glob= --lf --last-failed --co --no-cov "
+        "--collect-only --setup-only --setup-plan --fixtures --snapshot-update "
+        "--override-ini= -o= -c=",
     ),
-    Tool("unittest", "test", "python", fail_fast=r" (?:-[vqbc]*f[vqbc]*|--failf\w*) "),
     Tool(
-        "unittest", "test", "python", "manage.py manage django-admin django", "^ test ", " --failf"
-    ),
-    Tool("ruff", "format", "python", when="^ format "),
-    Tool("ruff", "lint", "python"),
-    Tool("flake8", "lint", "python"),
-    Tool("pylint", "lint", "python"),
-    Tool("black", "format", "python"),
-    Tool("isort", "format", "python"),
-    Tool("mypy", "types", "python"),
-    Tool("pyright", "types", "python", "pyright basedpyright", fail_fast=" --warnings"),
-    Tool("ty", "types", "python"),
-    Tool("pyrefly", "types", "python"),
-    Tool("pip", "install", "python", "pip pip3 venv virtualenv"),
-    Tool("uv", "install", "python", when="^ (?:sync|venv|pip|lock|python) "),
-    Tool("poetry", "install", "python", "poetry pdm pipenv", "^ (?:install|sync) "),
-    # JavaScript and TypeScript
-    Tool("jest", "test", "javascript", fail_fast=_BAIL),
-    Tool("jest", "test", "javascript", "react-scripts", "^ test ", _BAIL),
-    Tool("vitest", "test", "javascript", fail_fast=" --bail"),
-    Tool("node:test", "test", "javascript", "node tsx", " --test "),
-    Tool("mocha", "test", "javascript", "mocha _mocha", fail_fast=_BAIL),
-    Tool("playwright", "test", when="^ test ", fail_fast=" (?:-x |--max-failures)"),
-    Tool("bun:test", "test", "javascript", "bun", "^ test ", " --bail"),
-    Tool("deno:test", "test", "javascript", "deno", "^ test ", " --fail-fast"),
-    Tool("ava", "test", "javascript", fail_fast=" --fail-fast"),
-    Tool("tap", "test", "javascript", "tap tape borp uvu jasmine", fail_fast=_BAIL),
-    Tool("eslint", "lint", "javascript"),
-    Tool("eslint", "lint", "javascript", "next", "^ lint "),
-    Tool("biome", "format", "javascript", when="^ format "),
-    Tool("biome", "lint", "javascript"),
-    Tool("oxlint", "lint", "javascript"),
-    Tool("standard", "lint", "javascript", "standard xo"),
-    Tool("stylelint", "lint", "javascript"),
-    # With --build, the projects that depend on a failing one are left out.
-    Tool("tsc", "types", "javascript", "tsc vue-tsc tsgo", fail_fast=" (?:-b|--build) "),
-    Tool("tsd", "types", "javascript", "tsd svelte-check"),
-    Tool("prettier", "format", "javascript"),
-    Tool("dprint", "format", "javascript"),
-    Tool("oxfmt", "format", "javascript"),
-    Tool("npm", "install", "javascript", "npm pnpm yarn bun", "^ (?:ci|install|i) "),
-    # Go
-    Tool("go", "test", "go", when="^ test ", fail_fast=r"-(?:test\.)?failfast"),
-    Tool("gotestsum", "test", "go", fail_fast="-failfast|--max-fails"),
-    Tool("go vet", "lint", "go", "go", "^ vet "),
-    Tool("go build", "build", "go", "go", "^ build "),
-    Tool("go mod", "install", "go", "go", "^ (?:mod|get|install) "),
-    Tool("gofmt", "format", "go", "go", "^ fmt "),
-    Tool("gofmt", "format", "go", "gofmt gofumpt goimports"),
-    Tool("golangci-lint", "format", "go", when="^ fmt "),
-    Tool("golangci-lint", "lint", "go"),
-    Tool("golint", "lint", "go", "golint revive"),
-    Tool("staticcheck", "lint", "go"),
-    # Rust
-    Tool("cargo", "test", "rust", when=_CARGO + "test "),
-    Tool("nextest", "test", "rust", "cargo", _CARGO + "nextest "),
-    Tool("clippy", "lint", "rust", "cargo", _CARGO + "clippy "),
-    Tool("rustfmt", "format", "rust", "cargo", _CARGO + "fmt "),
-    Tool("cargo build", "build", "rust", "cargo", _CARGO + "(?:build|check) "),
-    # Ruby
-    Tool("rspec", "test", "ruby", fail_fast=" (?:--fail-fast|--next-failure|-n )"),
-    Tool("minitest", "test", "ruby", "rails", r"^ test[ :]", " (?:-f|--fail-fast) "),
-    Tool("minitest", "test", "ruby", "rake", r"^ test[ :]", "--fail-fast"),
-    Tool("minitest", "test", "ruby", "ruby", r"(?:_test|[ /]test_\w+)\.rb |minitest", " --fail-f"),
-    Tool("rspec", "test", "ruby", "rake", "^ spec ", "--fail-fast"),
-    Tool("rubocop", "lint", "ruby", "rubocop standardrb", fail_fast=" (?:-F|--fail-fast) "),
-    Tool("bundler", "install", "ruby", "bundle gem", "^ (?:install |$)"),
-    # PHP
-    Tool("phpunit", "test", "php", "phpunit simple-phpunit paratest", fail_fast=" --stop-on-"),
-    Tool("pest", "test", "php", fail_fast=" --(?:stop-on-|bail)"),
-    Tool("pest", "test", "php", "artisan", "^ test ", " --(?:stop-on-|bail)"),
-    Tool("phpstan", "types", "php", "phpstan phpstan.phar"),
-    Tool("psalm", "types", "php", "psalm psalm.phar"),
-    Tool("phpcs", "lint", "php"),
-    Tool("php-cs-fixer", "format", "php"),
-    Tool("pint", "format", "php"),
-    Tool("composer", "install", "php", when="^ (?:install|update|require) "),
-    # Java and Kotlin
-    Tool("maven", "build", "java", _MAVEN, r" -D(?:skipTests|maven\.test\.skip)(?:=true)? "),
-    Tool(
-        "surefire",
+        "unittest",
         "test",
-        "java",
-        _MAVEN,
-        " (?:test|verify|package|install|integration-test) ",
-        "skipAfterFailureCount| (?:verify|package|install) ",  # later phases never start
+        "unittest; manage.py|manage|django-admin|django test",
+        fail_fast=r" (?:-[vqbc]*f[vqbc]*|--failf\w*) ",
+        edits=((r"^ test(?!.* --no-?input )", " test --noinput"),),
+        focus="{ids}",
+        narrows="-k= -p=",
     ),
-    Tool("spotless", "format", "java", f"{_MAVEN} {_GRADLE}", r"^(?: -\S+| \S*spotless\S+)+ $"),
+    Tool("ruff", "format", "ruff format", checks="--check|--diff", to_check="--check"),
     Tool(
-        "gradle", "test", "java", _GRADLE, r"[ :](?:\w*[tT]ests?|check|build) ", _GRADLE_STOPS, True
+        "ruff",
+        "lint",
+        edits=((r" --output-format[= ]\S+", ""),),
+        writes="--(?:fix-only|unsafe-fixes|show-fixes|exit-non-zero-on-fix|add-noqa)",
+        watches="-w",
+        idle="rule|config|linter|clean|--show-(?:files|settings)",
+        narrows="--ignore= --extend-ignore= --exclude= --extend-exclude= --per-file-ignores= "
+        "--select= --exit-zero -e --fix-only --add-noqa --isolated",
     ),
-    Tool("checkstyle", "lint", "java", f"{_MAVEN} {_GRADLE}", _JVM_LINTERS),
-    # C and C++
-    Tool("ctest", "test", "c", fail_fast=" --stop-on-failure"),
-    Tool("ctest", "test", "c", "cmake", " (?:--target|-t) test "),
-    Tool("cmake", "build", "c"),
-    Tool("meson", "test", "c", when="^ test ", fail_fast=" --maxfail"),
-    Tool("clang-tidy", "lint", "c"),
-    Tool("cppcheck", "lint", "c"),
-    Tool("clang-format", "format", "c"),
-    # .NET
-    Tool("dotnet", "test", "csharp", when="^ test ", fail_fast="(?i)StopOnFail"),
-    Tool("dotnet format", "format", "csharp", "dotnet", "^ (?:format|csharpier) "),
-    Tool("dotnet build", "build", "csharp", "dotnet", "^ build "),
-    Tool("dotnet restore", "install", "csharp", "dotnet", "^ (?:tool )?restore "),
-    # Any language
+    Tool(
+        "flake8",
+        "lint",
+        narrows="--ignore= --extend-ignore= --exclude= --extend-exclude= --select= --exit-zero",
+    ),
+    Tool("pylint", "lint", narrows="--disable= -d= --ignore= --exit-zero -E --errors-only"),
+    Tool("black", "format", checks="--check", to_check="--check"),
+    Tool("isort", "format", checks="--check|--check-only|-c", to_check="--check"),
+    Tool(
+        "mypy",
+        "types",
+        narrows="--exclude= --ignore-missing-imports --disable-error-code= --follow-imports= "
+        "--allow-untyped-defs --no-strict-optional",
+    ),
+    Tool("pyright", "types", "pyright|basedpyright", fail_fast=" --warnings"),
+    Tool("ty", "types"),
+    Tool("pyrefly", "types"),
+    Tool("setuptools", "build", "setup.py build(?:_ext)?; maturin develop; cythonize"),
+    Tool("pip", "install", "pip|pip3|venv|virtualenv"),
+    Tool("uv", "install", "uv sync|venv|pip|lock|python"),
+    Tool("poetry", "install", "poetry|pdm|pipenv install|sync"),
+)
+
+_JAVASCRIPT = _of(
+    "javascript",
+    Tool(
+        "jest",
+        "test",
+        "jest; react-scripts test",
+        fail_fast=_BAIL,
+        edits=_NO_COVERAGE,
+        writes="-u",
+        idle="--listTests|--showConfig|--clearCache",
+        focus="--testNamePattern={pattern} --runTestsByPath {files}",
+        outputs=(
+            _LCOV._replace(
+                arguments=f"--coverage --coverageReporters=lcovonly --coverageDirectory={_CACHE}"
+            ),
+        ),
+        worktrees='add `modulePathIgnorePatterns: ["<rootDir>/.claude/"]` to Jest\'s settings',
+        strays=r"(?!test )(?!.*(?:\.claude|\broots\b|rootDir\b[^>]|testMatch\W+rootDir>/\w))",
+        narrows="-t= --testNamePattern= --testPathPattern= --testPathPatterns= --passWithNoTests "
+        "--testPathIgnorePatterns= -u --updateSnapshot -o --onlyChanged --listTests "
+        "--shard=",
+    ),
+    Tool(
+        "vitest",
+        "test",
+        fail_fast=" --bail",
+        also=((r" --typecheck(?:\.enabled)? ", "types"),),
+        edits=_NO_COVERAGE,
+        writes="-u",
+        watches="-w|watch|dev",
+        idle="list",
+        focus="--testNamePattern={pattern} {files}",
+        outputs=(
+            _LCOV._replace(
+                arguments="--coverage.enabled --coverage.reporter=lcovonly "
+                f"--coverage.reportsDirectory={_CACHE}",
+                needs="@vitest/coverage-",
+                unless="thresholds|--coverage",
+            ),
+        ),
+        worktrees='add `exclude: [...configDefaults.exclude, ".claude/**"]` under `test` in '
+        "Vitest's settings",
+        strays=r"(?!.*(?:\.claude|--dir\b|\b(?:dir|root|projects):|include: *\[\W+\w+/\S*test))",
+        narrows="-t= --testNamePattern= --exclude= --passWithNoTests -u --update --changed "
+        "--shard= --project=",
+    ),
+    Tool(
+        "node:test",
+        "test",
+        f"node|tsx {_LATER}--test",
+        worktrees="name the tests, as in `node --test test/*.test.js`, or use Node 22 or later",
+        strays=r"(?:-\S+ |\. )*\n",
+        narrows="--test-name-pattern= --test-skip-pattern= --test-only --test-update-snapshots",
+    ),
+    Tool(
+        "mocha",
+        "test",
+        "mocha|_mocha",
+        fail_fast=_BAIL,
+        watches="-w",
+        idle="--dry-run",
+        focus="--grep {pattern}",
+        worktrees="give mocha `--ignore '.claude/**'`",
+        strays=r"(?!.*\.claude)(?=.*recursive)(?:\S+ )*\./? ",
+        narrows="-g= --grep= -f= --fgrep= -i --invert --ignore= --exclude= --dry-run",
+    ),
+    Tool(
+        "bun:test",
+        "test",
+        "bun test",
+        fail_fast=" --bail",
+        outputs=(
+            _LCOV._replace(
+                arguments=f"--coverage --coverage-reporter=lcov --coverage-dir={_CACHE}"
+            ),
+            # bun does not make this file's folder, and a project may have no node_modules.
+            Output(
+                "junit", "junit.xml", "--reporter=junit --reporter-outfile=junit.xml", "", "--repo"
+            ),
+        ),
+    ),
+    Tool("deno:test", "test", "deno test", fail_fast=" --fail-fast"),
+    Tool("ava", "test", fail_fast=" --fail-fast", writes="-u", watches="-w"),
+    Tool("tap", "test", "tap|tape|borp|uvu|jasmine", fail_fast=_BAIL),
+    Tool(
+        "eslint",
+        "lint",
+        "eslint; next lint",
+        idle="-v|--print-config|--env-info",
+        narrows="--quiet --ignore-pattern= --rule= --no-eslintrc --no-config-lookup",
+    ),
+    Tool("biome", "format", "biome format", to_write="--write"),
+    Tool("biome", "lint", also=(("^ (?:check|ci) ", "format"),)),
+    Tool("oxlint", "lint"),
+    Tool("standard", "lint", "standard|xo"),
+    Tool("stylelint", "lint"),
+    Tool(
+        "tsc",
+        "types",
+        "tsc|vue-tsc|tsgo",
+        fail_fast=" (?:-b|--build) ",  # the projects that depend on a failing one are left out
+        edits=((r"^(?!.* (?:--noEmit|-b|--build) )", " --noEmit"),),
+        watches="-w",
+        idle="-v|--showConfig|--listFilesOnly|--clean",
+        narrows="--noCheck",
+    ),
+    Tool("tsd", "types", "tsd|svelte-check"),
+    Tool(
+        "prettier",
+        "format",
+        checks="--check|-[cl]|--list-different",
+        writes="-w",
+        to_check="--check",
+        to_write="--write",
+    ),
+    Tool("dprint", "format", checks="check", writes="fmt", to_check="check", to_write="fmt"),
+    Tool("oxfmt", "format", checks="--check|--list-different", to_check="--check"),
+    Tool(
+        "bundle",
+        "build",
+        "tsup|tsdown|tshy|zshy|unbuild|obuild|bunchee|pkgroll|rollup|rolldown|esbuild|webpack|"
+        "babel|swc|microbundle; vite|next|nest|nuxt|astro|parcel|ncc|bun build",
+        watches="-w|watch|serve",
+    ),
+    Tool("npm", "install", "npm|pnpm|yarn|bun ci|install|i"),
+)
+
+_GO = _of(
+    "go",
+    Tool(
+        "go",
+        "test",
+        "go test",
+        fail_fast=r"-(?:test\.)?failfast",
+        edits=((r" --?(?:json|(?:coverprofile|covermode|coverpkg)[= ]\S+)(?= )", ""),),
+        idle="-c|-list.*",
+        focus="-run {pattern} {packages}",
+        outputs=(
+            Output(
+                "coverage", "coverage.out", "-coverprofile=coverage.out -coverpkg=./...", "", "-cov"
+            ),
+        ),
+        narrows="-run= -skip= -short -list= -vet= -update",
+    ),
+    Tool("gotestsum", "test", fail_fast="-failfast|--max-fails"),
+    Tool("go vet", "lint", "go vet"),
+    Tool("go build", "build", "go build"),
+    Tool("go mod", "install", "go mod|get|install"),
+    Tool("gofmt", "format", "go fmt; gofmt|gofumpt|goimports", writes="-[ls]*w[ls]*|fmt"),
+    Tool("golangci-lint", "format", "golangci-lint fmt", checks="--diff|-d", to_check="--diff"),
+    Tool(
+        "golangci-lint",
+        "lint",
+        idle="linters|config|cache",
+        narrows="--disable= -D= --issues-exit-code= --new --new-from-rev=",
+    ),
+    Tool("golint", "lint", "golint|revive"),
+    Tool("staticcheck", "lint"),
+)
+
+_RUST = _of(
+    "rust",
+    Tool(
+        "cargo",
+        "test",
+        f"{_CARGO}test",
+        edits=((r"^ test(?!.* --no-fail-fast )", " test --no-fail-fast"),),
+        idle="--no-run|--list",
+        focus="--exact {ids}",
+        narrows="--skip= --exclude= --no-run --lib --doc --bins --test= -p= --ignored --list",
+    ),
+    Tool("nextest", "test", f"{_CARGO}nextest", idle="list|archive|--no-run"),
+    Tool("clippy", "lint", f"{_CARGO}clippy", narrows="--exclude= -p= -A= --allow= --cap-lints="),
+    Tool("rustfmt", "format", f"{_CARGO}fmt", checks="--check", to_check="--check"),
+    Tool("cargo build", "build", f"{_CARGO}(?:build|check)"),
+)
+
+_RUBY = _of(
+    "ruby",
+    Tool(
+        "rspec",
+        "test",
+        "rspec; rake spec",
+        fail_fast=" (?:--fail-fast|--next-failure|-n )",
+        idle="--dry-run",
+        focus="{ids}",
+        narrows="-e= --example= -E= --example-matches= -t= --tag= -P= --pattern= "
+        "--exclude-pattern= --only-failures -n --next-failure --dry-run "
+        "--failure-exit-code=",
+    ),
+    Tool(
+        "minitest",
+        "test",
+        r"rails|rake test(?::\S+)?; ruby .*(?:(?:_test|\btest_\w+)\.rb|minitest\S*)",
+        fail_fast=" (?:-f |--fail-f)",
+        focus="--name {pattern}",
+    ),
+    Tool(
+        "rubocop",
+        "lint",
+        "rubocop|standardrb",
+        fail_fast=" (?:-F|--fail-fast) ",
+        edits=((r" (?:-f|--format)[= ]\S+", ""),),
+        writes="-[aAx]|--auto-?correct.*|--auto-gen-config|--fix.*",
+    ),
+    Tool("bundler", "install", "bundle|gem install|$"),
+)
+
+_PHP = _of(
+    "php",
+    Tool(
+        "phpunit",
+        "test",
+        "phpunit|simple-phpunit|paratest",
+        fail_fast=" --stop-on-",
+        edits=((r" --coverage-(?:text|(?:clover|html|xml|cobertura)[= ]\S+)", ""),),
+        idle="--list-.*",
+        focus="--filter {pattern}",
+        narrows="--filter= --exclude-filter= --group= --exclude-group= --testsuite= "
+        "--exclude-testsuite= --list-tests",
+    ),
+    Tool(
+        "pest",
+        "test",
+        "pest; artisan test",
+        fail_fast=" --(?:stop-on-|bail)",
+        outputs=(
+            Output("junit", "vendor/.loopctl-junit.xml", "--log-junit vendor/.loopctl-junit.xml"),
+        ),
+    ),
+    Tool(
+        "phpstan",
+        "types",
+        "phpstan|phpstan.phar",
+        edits=((r" --error-format[= ]\S+", ""),),
+        writes="-b|--generate-baseline.*",
+    ),
+    Tool("psalm", "types", "psalm|psalm.phar", edits=((r" --(?:shepherd|output-f\w+=\S+)", ""),)),
+    Tool("phpcs", "lint", edits=((r" --report[= ]\S+", ""),)),
+    Tool("php-cs-fixer", "format", checks="--dry-run|check", to_check="--dry-run"),
+    Tool("pint", "format", checks="--test|--bail", to_check="--test"),
+    Tool("composer", "install", "composer install|update|require"),
+)
+
+_JAVA = _of(
+    "java",
+    _JVM._replace(
+        name="maven",
+        job="build",
+        commands=rf"mvn|mvnw {_LATER}-D(?:skipTests|maven\.test\.skip)(?:=true)?",
+    ),
+    _JVM._replace(
+        name="surefire",
+        commands=f"mvn|mvnw {_LATER}(?:test|verify|package|install|integration-test)",
+        fail_fast="skipAfterFailureCount| (?:verify|package|install) ",  # later phases never start
+        focus="-Dtest={pattern} -Dsurefire.failIfNoSpecifiedTests=false",
+        outputs=(
+            Output(
+                "coverage",
+                "target/site/jacoco/jacoco.xml",
+                "jacoco:report",
+                needs="(?s)jacoco-maven-plugin.*prepare-agent",
+                unless="<modules>|(?s:<profile>(?:(?!</profile>).)*jacoco-maven-plugin)",
+            ),
+        ),
+        narrows="-Dtest= -Dit.test= -Dgroups= -DexcludedGroups= -DskipITs "
+        "-Dmaven.test.failure.ignore -pl= --projects= -fn --fail-never",
+    ),
+    _JVM._replace(
+        name="spotless",
+        job="format",
+        commands=r"mvn|mvnw|gradle|gradlew (?:(?:-\S+|\S*spotless\S+)(?: |$))+$",
+        checks=r".*spotless:?\w*[cC]heck",
+    ),
+    _JVM._replace(
+        name="gradle",
+        commands=r"gradle|gradlew (?:.*[ :])?(?:\w*[tT]ests?|check|build)",
+        caches=True,
+        fail_fast=r" --fail-fast|^(?!.* --continue ).* (?!test )[\w:]+ ",  # a failed task ends it
+        focus="{ids}",
+        # Its own output names the failing tests, but not why they failed.
+        outputs=(Output("junit", "**/build/test-results/**/*.xml"),),
+        narrows="--tests= -x= --exclude-task= -m --dry-run --test-dry-run",
+    ),
+    _JVM._replace(
+        name="checkstyle",
+        job="lint",
+        commands="mvn|mvnw|gradle|gradlew .*(?i:checkstyle|pmd|spotbugs|detekt|lint).*",
+    ),
+    Tool("gradle", "tasks", "gradle|gradlew", caches=True),
+)
+
+_C = _of(
+    "c",
+    Tool(
+        "ctest",
+        "test",
+        f"ctest; cmake {_LATER}(?:--target|-t) test",
+        fail_fast=" --stop-on-failure",
+        idle="-N|--show-only",
+        focus="-R {pattern}",
+        narrows="-R= --tests-regex= -E= --exclude-regex= -L= --label-regex= -LE= --label-exclude= "
+        "-I= --tests-information= -N --show-only --rerun-failed",
+    ),
+    Tool("cmake", "build", writes="-[EP]|--install|install"),
+    Tool("cc", "build", "cc|gcc|g++|c++|clang|clang++"),
+    Tool("meson", "test", "meson test", fail_fast=" --maxfail"),
+    Tool("clang-tidy", "lint"),
+    Tool("cppcheck", "lint"),
+    Tool("clang-format", "format", writes="-i", to_check="--dry-run -Werror", to_write="-i"),
+)
+
+_DOTNET = _of(
+    "csharp",
+    Tool(
+        "dotnet",
+        "test",
+        "dotnet test",
+        fail_fast="(?i)StopOnFail",
+        # With --no-build it would test the last build, and not these files.
+        edits=(
+            (
+                r" --no-(?:build|restore)(?= )| '?(?:--logger|-l|--results-d\w+|--collect)[ :=]\S+",
+                "",
+            ),
+        ),
+        idle="-t|--list-tests",
+        focus="--filter {pattern}",
+        narrows="--filter= -t --list-tests",
+    ),
+    Tool(
+        "dotnet format",
+        "format",
+        "dotnet format|csharpier",
+        checks="--verify-no-changes|--check|check",
+        to_check="--verify-no-changes",
+    ),
+    Tool("dotnet build", "build", "dotnet build"),
+    Tool("dotnet restore", "install", "dotnet (?:tool )?restore"),
+)
+
+_ANY_LANGUAGE = (
+    Tool(
+        "playwright",
+        "test",
+        "playwright test",
+        fail_fast=" (?:-x |--max-failures)",
+        writes="-u",
+        idle="--list",
+        focus="{ids}",
+        narrows="-g= --grep= --grep-invert= --list -u --update-snapshots --pass-with-no-tests",
+    ),
     Tool("shellcheck", "lint"),
-    Tool("codespell", "lint", programs="codespell typos"),
-    Tool("turbo", "tasks", caches=True),
-    Tool("nx", "tasks", caches=True),
-    Tool("lerna", "tasks", caches=True),
-    Tool("wireit", "tasks", caches=True),
-    Tool("bazel", "tasks", programs="bazel bazelisk", caches=True),
-    Tool("gradle", "tasks", "java", _GRADLE, caches=True),
-    Tool("npm-run-all", "tasks", programs="npm-run-all npm-run-all2 run-s run-p concurrently"),
-    Tool("make", "tasks", programs="make gmake"),
-    Tool("pre-commit", "tasks", programs="pre-commit pre_commit prek"),
+    Tool("codespell", "lint", "codespell|typos", writes="-w|--write-changes"),
+    *(Tool(name, "tasks", caches=True) for name in ("turbo", "nx", "lerna", "wireit")),
+    Tool("bazel", "tasks", "bazel|bazelisk", caches=True),
+    Tool("npm-run-all", "tasks", "npm-run-all|npm-run-all2|run-s|run-p|concurrently"),
+    Tool("make", "tasks", "make|gmake"),
+    Tool("pre-commit", "tasks", "pre-commit|pre_commit|prek"),
     *(Tool(name, "tasks") for name in ("npm", "pnpm", "yarn", "bun", "composer", "rake")),
     *(Tool(name, "tasks") for name in ("just", "task", "tox", "nox")),
-    Tool("docker", "container", programs="docker docker-compose podman podman-compose nerdctl"),
-    Tool("text", "text", programs="grep egrep fgrep rg diff cmp jq sed"),
-    Tool("git", "text", when="^ (?:diff|grep|status|ls-files|rev-parse) "),
-    Tool("shell", "shell", programs=_SHELL),
+    Tool("docker", "container", "docker|docker-compose|podman|podman-compose|nerdctl"),
+    Tool("text", "text", "grep|egrep|fgrep|rg|diff|cmp|jq|sed"),
+    Tool("git", "text", "git diff|grep|status|ls-files|rev-parse"),
+    Tool("shell", "shell", _SHELL),
 )
+
+# The first row that fits is the one.
+TOOLS = (*_PYTHON, *_JAVASCRIPT, *_GO, *_RUST, *_RUBY, *_PHP, *_JAVA, *_C, *_DOTNET, *_ANY_LANGUAGE)
 
 
 def identify(program: str, arguments: Sequence[str]) -> Tool | None:
-    program, given = (
-        re.sub(r"-\d+$", "", program),
-        " ".join(["", *arguments, ""]),
-    )  # clang-format-18
+    program, given = re.sub(r"-\d+$", "", program), " ".join(arguments)  # clang-format-18
     for tool in TOOLS:
-        if program in (tool.programs or tool.name).split() and re.search(tool.when, given):
-            return tool
+        for command in (tool.commands or tool.name).split("; "):
+            programs, _, start = command.partition(" ")
+            if program in programs.split("|") and re.match(start and f"(?:{start})(?: |$)", given):
+                return tool
     return None
+
+
+def named(name: str) -> Tool | None:
+    return next((tool for tool in TOOLS if tool.name == name), None)
