@@ -18,6 +18,8 @@ from loopctl.core.evidence import CaveatKind
 from loopctl.core.policy import (
     MAX_POLICY_BYTES,
     POLICY_FILE,
+    PROVER_NEEDS,
+    PROVING_BACKENDS,
     BackendName,
     Check,
     Globs,
@@ -157,8 +159,20 @@ class ReviewTable(Table):
     """Blocks for findings on one base, after which they are handed back."""
     request: bool = _REVIEW.request
     """Show the reviewer the person's own prompts, as one more criterion."""
+    criteria_files: list[Annotated[Text, AfterValidator(_inside)]] = []
+    """Markdown files of more criteria, which are read from the base."""
+    prove: bool = _REVIEW.prove
+    """After a clear review, have the prover run the change in a sandbox."""
+    prove_steps: int = Field(default=_REVIEW.prove_steps, ge=1)
+    """Scripts that the prover may run."""
+    prove_timeout: Seconds = _REVIEW.prove_timeout
+    """Seconds for the prover's search."""
+    prove_reads: list[Text] = []
+    """More paths that the prover's scripts may read."""
 
     def value(self) -> Reviewer:
+        if self.prove and self.backend not in PROVING_BACKENDS:
+            raise UsageError(f"{POLICY_FILE}: {PROVER_NEEDS} Change it, or remove prove = true.")
         if self.backend == "openai" and not self.model:
             raise UsageError(
                 f'{POLICY_FILE}: backend = "openai" in [review] needs a model. '
@@ -168,7 +182,12 @@ class ReviewTable(Table):
             raise UsageError(
                 f'{POLICY_FILE}: "provider" in [review] goes only with backend = "api".'
             )
-        converted: dict[str, Any] = {"criteria": tuple(self.criteria), "ignore": globs(self.ignore)}
+        converted: dict[str, Any] = {
+            "criteria": tuple(self.criteria),
+            "criteria_files": tuple(self.criteria_files),
+            "prove_reads": tuple(self.prove_reads),
+            "ignore": globs(self.ignore),
+        }
         chosen = "backend" in self.model_fields_set
         return Reviewer(**self.model_dump() | converted, backend_is_set=chosen)
 

@@ -27,7 +27,7 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
     journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
 
     goals = checkout.goals if options.review else checkout.goals_judged(report.tree)
-    checkout = checkout.reviewed(evidence.fixed, evidence.asked).judged(
+    checkout = checkout.reviewed(report.findings, evidence.fixed, evidence.asked).judged(
         report.verdict, report.tree, goals
     )
     with project.transaction():
@@ -39,7 +39,8 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
 def _enter(project: Project, policy: Policy, checkout: Checkout, evidence: Evidence) -> None:
     report = evidence.report
     project.remember(project.memory().record_report(policy, report, evidence.untouched))
-    stored = project.checkout(evidence.now, mid_turn=False).reviewed(evidence.fixed, evidence.asked)
+    stored = project.checkout(evidence.now, mid_turn=False)
+    stored = stored.reviewed(report.findings, evidence.fixed, evidence.asked)
     project.save(stored.with_verdict_of(checkout))
     entered = verdict.verdict(checkout, report.tree)
     retention.checkpoint(project, Checkpoint("check", report.tree, summary.tally(report), entered))

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 import tomlkit
@@ -20,6 +21,7 @@ from loopctl.ledger import Checkpoint
 from loopctl.report import notices
 from loopctl.rules import is_forbidden
 from loopctl.system import files as atomic
+from loopctl.system.secrets import mask
 from loopctl.system.text import one_line
 from loopctl.workspace import trees
 
@@ -39,7 +41,7 @@ def add_goal(project: Project, text: str) -> str:
     with project.transaction():
         checkout, _, said = authorship.view(project)
         project.last_good_policy(checkout)
-        project.save(checkout.with_goals((*checkout.goals, text), new=True))
+        project.save(checkout.with_goals((*checkout.goals, mask(text)), new=True))
     return "\n".join(
         [*said, "goal set. It is judged against the diff at each stop until it is met."]
     )
@@ -90,7 +92,8 @@ def _accept_all(project: Project, checkout: Checkout, now: Snapshot) -> list[str
 
 def _demands(policy: Policy) -> object:
     """What a verdict rests on. Under other demands, the last one says nothing."""
-    review = policy.review and (policy.review.criteria, policy.review.request, policy.review.ignore)
+    demanding = attrgetter("criteria", "criteria_files", "request", "ignore", "prove")
+    review = policy.review and demanding(policy.review)
     return policy.checks, policy.rules, policy.loop.block_on, review
 
 
@@ -121,7 +124,7 @@ def _accept_evidence(
         for flag in (*guarded.flags, *current.flags)
         if flag.kind not in ("policy", "hooks") and flag.key not in checkout.asked
     }
-    for finding in (*last.findings, *checkout.submitted):
+    for finding in (*last.findings, *checkout.open_findings, *checkout.submitted):
         shown[finding.key] = f"finding {notices.place(finding.path, finding.line)}: {finding.claim}"
     # A call cannot be unmade, so nothing but a person could clear it.
     shown |= {failure.key: failure.message for failure in memory.red if is_forbidden(failure)}
@@ -178,7 +181,9 @@ def _judge_again(
     caveats = (*last.caveats, *filter(None, (flag.caveat for flag in last.flags)))
     results = tuple(map(remaining, last.results))
     report = last._replace(results=results, flags=(), review=review, caveats=caveats)
-    reviewed = review and (review.looked or not last.flags)
+    reviewed = review and (review.looked or not (last.flags or last.findings))
+    if review and last.findings and policy.review and policy.review.prove:
+        reviewed = bool(review.proving)  # the prover waits for a clear review
     if report.verdict == "passed" and policy.review and not reviewed:
         report = report.troubled("It has not been reviewed: `loopctl check --review`.")
     memory = memory._replace(report=report)

@@ -15,7 +15,7 @@ from loopctl.system.tuples import NamedTuple
 KEPT_SET_ASIDE = 1000
 KEPT_COMMITS = 500
 KEPT_FINDINGS = 100
-KEPT_PROMPTS = 20
+KEPT_PROMPTS, PROMPTS_ROOM = 100, 24_000  # a number, and their characters in all
 
 
 class LastVerdict(NamedTuple):
@@ -52,7 +52,9 @@ class Checkout(NamedTuple):
     flagged: tuple[str, ...] = ()  # keys of the flags that have had their one block
     handed_back: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # failures' keys, by their tree
     accepted: tuple[str, ...] = ()  # keys of what a person has accepted since the base
+    accepted_spots: tuple[str, ...] = ()  # of the findings among those, since any base
     rounds: Rounds = Rounds()
+    open_findings: tuple[Finding, ...] = ()  # the gate's own, until something shows them fixed
     submitted: tuple[Finding, ...] = ()
     submitted_on: str = ""  # the tree that the last of them was found in
     undelivered: bool = False  # the writer has yet to hear of a submitted finding
@@ -148,8 +150,15 @@ class Checkout(NamedTuple):
         )
 
     def accepting(self, keys: Iterable[str]) -> "Checkout":
-        accepted = (*self.accepted, *keys)
-        return self._replace(accepted=accepted, submitted=(), undelivered=False, set_aside=())
+        spots = (finding.spot for finding in (*self.open_findings, *self.submitted))
+        return self._replace(
+            accepted=(*self.accepted, *keys),
+            accepted_spots=latest(KEPT_FINDINGS, *self.accepted_spots, *spots),
+            open_findings=(),
+            submitted=(),
+            undelivered=False,
+            set_aside=(),
+        )
 
     def pausing(self, paused: bool) -> "Checkout":
         return self._replace(paused=paused)
@@ -158,7 +167,10 @@ class Checkout(NamedTuple):
         """Criteria are known by number, so what was said about the old ones no longer applies."""
         accepted = tuple(key for key in self.accepted if not key.startswith("criterion "))
         distinct = tuple(dict.fromkeys(goals))
-        return self._replace(goals=distinct, new_goal=new, accepted=accepted, rounds=Rounds())
+        bugs = tuple(finding for finding in self.open_findings if finding.kind == "bug")
+        return self._replace(
+            goals=distinct, new_goal=new, accepted=accepted, rounds=Rounds(), open_findings=bugs
+        )
 
     def with_findings(self, findings: Iterable[Finding], tree: str) -> "Checkout":
         """A second session's, which the writer has yet to hear of."""
@@ -171,9 +183,8 @@ class Checkout(NamedTuple):
 
     def prompted(self, prompt: str | None) -> "Checkout":
         """The agent hears of new goals and findings with a prompt. None is not the person's."""
-        prompts = (*self.prompts, prompt) if prompt else self.prompts
-        kept = prompts[:1] + prompts[1:][1 - KEPT_PROMPTS :]  # the first is most often the task
-        return self._replace(new_goal=False, undelivered=False, prompts=kept)
+        prompts = kept_prompts(*self.prompts, prompt)
+        return self._replace(new_goal=False, undelivered=False, prompts=prompts)
 
     def goal_taken_up(self) -> "Checkout":
         return self._replace(new_goal=False)
@@ -181,10 +192,17 @@ class Checkout(NamedTuple):
     def findings_heard(self) -> "Checkout":
         return self._replace(undelivered=False)
 
-    def reviewed(self, fixed: Collection[str], asked: Mapping[str, str]) -> "Checkout":
-        """`fixed` are the keys of submitted findings that are no longer open."""
-        still_open = tuple(finding for finding in self.submitted if finding.key not in fixed)
-        return self._replace(submitted=still_open, asked=self.asked | dict(asked))
+    def reviewed(
+        self, found: Iterable[Finding], fixed: Collection[str], asked: Mapping[str, str]
+    ) -> "Checkout":
+        """`fixed` are the keys of the findings that are no longer open."""
+        own = {finding.key: finding for finding in self.open_findings if finding.key not in fixed}
+        own |= {finding.key: finding for finding in found if not finding.submitted}
+        return self._replace(
+            open_findings=tuple(own.values())[-KEPT_FINDINGS:],
+            submitted=tuple(finding for finding in self.submitted if finding.key not in fixed),
+            asked=self.asked | dict(asked),
+        )
 
     def judged(self, verdict: Verdict, tree: str, goals: tuple[str, ...] = ()) -> "Checkout":
         return self._replace(last_verdict=LastVerdict(verdict, tree, self.policy, goals))
@@ -249,6 +267,8 @@ ROLES: dict[str, tuple[FieldRole, ...]] = {
     "handed_back": ("resets with the base", "holds a tree"),
     "accepted": ("is a term", "resets with the base"),
     "rounds": ("resets with the base", "holds a tree"),
+    "accepted_spots": (),  # it changes only with `accepted`
+    "open_findings": ("resets with the base",),
     "submitted": ("is a term",),
     "submitted_on": (),  # likewise
     "undelivered": (),
@@ -266,6 +286,14 @@ def protected_edits(checkout: Checkout, snapshot: Snapshot) -> set[str]:
     return differing(checkout.protected, snapshot.protected) - (
         {POLICY_FILE} if in_force else set()
     )
+
+
+def kept_prompts(*prompts: str | None) -> tuple[str, ...]:
+    """The first, which is most often the task, and the newest that fit."""
+    kept = [prompt for prompt in prompts if prompt]
+    while len(kept) > 2 and (len(kept) > KEPT_PROMPTS or sum(map(len, kept)) > PROMPTS_ROOM):
+        del kept[1]
+    return tuple(kept)
 
 
 def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:

@@ -197,7 +197,14 @@ def _blocked_enough(
     all_heard = {finding.key for finding in report.findings} <= {f.key for f in rounds.findings}
     if turn.held and rounds.tree == report.tree and all_heard:
         return "dispute"
-    return "rounds" if rounds.blocks >= (policy.review or Reviewer()).max_rounds else None
+    spent = rounds.blocks >= (policy.review or Reviewer()).max_rounds
+    return "rounds" if spent and _is_a_round(state.checkout, report) else None
+
+
+def _is_a_round(checkout: Checkout, report: Report) -> bool:
+    """A proof that the agent has heard of is a check, so it uses up no round of review."""
+    heard = {finding.key for finding in checkout.rounds.findings}
+    return not all(finding.proof and finding.key in heard for finding in report.findings)
 
 
 def _next_session(decision: Decision) -> Session:
@@ -231,7 +238,8 @@ def _next_checkout(decision: Decision) -> Checkout:
     if decision.row == "flags" and blocked:
         checkout = checkout.blocked_for_flags(flag.key for flag in report.flags)
     if decision.row == "findings":
-        checkout = checkout.after_round(report.tree, report.findings, blocked=blocked)
+        counts = blocked and _is_a_round(checkout, report)
+        checkout = checkout.after_round(report.tree, report.findings, blocked=counts)
     if decision.action == "hand back":
         checkout = checkout.handing_back(report.tree, (f.key for f in report.failures))
     return checkout.advanced(report.tree) if decision.moves_base else checkout

@@ -110,8 +110,16 @@ class Flag(NamedTuple):
         return Caveat(cast(CaveatKind, self.kind), self.path or None, self.line, clause)
 
 
+class Proof(NamedTuple):
+    """A script that fails on the change, and what it printed when loopctl ran it."""
+
+    script: str
+    before: str = ""
+    after: str = ""
+
+
 class Finding(NamedTuple):
-    """A defect that a reviewer reported."""
+    """A defect that a reviewer or the prover reported."""
 
     kind: Literal["bug", "requirement"]
     claim: str
@@ -121,14 +129,18 @@ class Finding(NamedTuple):
     criterion: int | None = None  # from 1
     line: int | None = None  # worked out from the quote
     side: Literal["old", "new"] = "new"  # "old" cites a deleted line
-    submitted: bool = False  # handed in by a second session
+    submitted: bool = False  # handed in by a second session, or by `loopctl prove`
+    proof: Proof | None = None
 
     @property
     def key(self) -> str:
         """The same for a repeat, however the reviewer words it."""
-        if self.kind == "requirement":
-            return f"criterion {self.criterion}"
-        return f"{self.path}: {' '.join((self.quote or '').split())}"
+        return f"criterion {self.criterion}" if self.kind == "requirement" else self.spot
+
+    @property
+    def spot(self) -> str:
+        """Its line, wherever in the file that moves. A proof may have none."""
+        return f"{self.path}: {' '.join((self.quote or self.claim).split())}"
 
 
 class Discarded(NamedTuple):
@@ -137,13 +149,14 @@ class Discarded(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """One call to a model."""
+    """One call to a model, or all the turns of the prover's."""
 
     model: str
     input_tokens: int
     output_tokens: int
     seconds: float
     cost_usd: float | None = None
+    cached_tokens: int = 0  # those of the input that were read from the prompt cache
 
 
 class Omission(NamedTuple):
@@ -153,6 +166,13 @@ class Omission(NamedTuple):
     reason: str
 
 
+class Proving(NamedTuple):
+    """How the prover's search went."""
+
+    steps: int  # scripts that it ran
+    cut_short: str = ""  # the policy key whose bound it reached
+
+
 class Review(NamedTuple):
     findings: tuple[Finding, ...] = ()
     discarded: tuple[Discarded, ...] = ()
@@ -160,6 +180,24 @@ class Review(NamedTuple):
     usage: tuple[Usage, ...] = ()  # empty when every answer was already paid for
     trouble: str = ""  # why the review is incomplete: the cause and the remedy
     looked: bool = False  # a model judged these files, now or in a kept answer
+    criteria: tuple[str, ...] = ()  # a finding with a higher number is about the person's prompts
+    proving: Proving | None = None  # None unless the prover answered on these files
+    proofs_passed: int = 0  # open proofs that these files put right
+
+    def joined(self, later: "Review") -> "Review":
+        """With what a later step found. Of two findings with one key, the first stays."""
+        keys = {finding.key for finding in self.findings}
+        return Review(
+            (*self.findings, *(finding for finding in later.findings if finding.key not in keys)),
+            (*self.discarded, *later.discarded),
+            self.omitted or later.omitted,
+            (*self.usage, *later.usage),
+            self.trouble or later.trouble,
+            self.looked or later.looked,
+            self.criteria or later.criteria,
+            self.proving or later.proving,
+            self.proofs_passed + later.proofs_passed,
+        )
 
 
 class Report(NamedTuple):

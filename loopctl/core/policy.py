@@ -11,6 +11,8 @@ POLICY_FILE = "loopctl.toml"
 MAX_POLICY_BYTES = 1_000_000
 
 BackendName = Literal["claude", "api", "openai", "codex", "gemini", "copilot"]
+PROVING_BACKENDS = ("claude", "api", "openai")
+PROVER_NEEDS = 'the prover needs backend = "claude", "api" or "openai" in [review].'
 
 
 class Pattern(NamedTuple):
@@ -69,6 +71,11 @@ class Reviewer(NamedTuple):
     refute: bool = True
     max_rounds: int = 2
     request: bool = False
+    criteria_files: tuple[str, ...] = ()
+    prove: bool = False
+    prove_steps: int = 30
+    prove_timeout: float = 600
+    prove_reads: tuple[str, ...] = ()
     backend_is_set: bool = False  # if not, another client may stand in for a missing `claude`
 
 

@@ -55,7 +55,7 @@ def stop(
                 journal.add(project.repo, journal.Happening(review_costs=costs))
                 continue
             checkout = checkout.record_snapshot(evidence.now).reviewed(
-                evidence.fixed, evidence.asked
+                evidence.report.findings, evidence.fixed, evidence.asked
             )
             session = project.ledger.session(event.caller.session) or state.session
             decision = decide(event, State(checkout, session), evidence, job.policy)

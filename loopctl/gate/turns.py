@@ -13,10 +13,11 @@ from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal
 from loopctl.report import notices
 from loopctl.system.processes import is_alive
+from loopctl.system.text import without_middle
 from loopctl.workspace.repo import siblings
 
 EXPIRY_SECONDS = 4 * 3600
-MAX_REQUEST_CHARACTERS = 4000
+MAX_REQUEST_CHARACTERS = 8000
 
 
 def start_session(project: Project, caller: Caller, *, fresh: bool, replaces: bool) -> Answer:
@@ -47,7 +48,10 @@ def start_turn(project: Project, caller: Caller, request: str, *, trusted: bool 
 
     It is `trusted` if its session could also have typed `loopctl accept`.
     """
-    elsewhere, request = follow(project, caller), request[:MAX_REQUEST_CHARACTERS]
+    from loopctl.system.secrets import mask
+
+    elsewhere = follow(project, caller)
+    request = without_middle(mask(request), MAX_REQUEST_CHARACTERS)
     with project.transaction():
         checkout, now, said = _close_dead_turns(project, caller)
         turn = Turn(

@@ -4,10 +4,11 @@ import marshal
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
+from itertools import islice
 
 from loopctl.system import files
 from loopctl.system.tuples import NamedTuple
@@ -56,6 +57,12 @@ def mask(text: str) -> str:
             pieces += [text[done:start], re.sub(_BLOCK_TEXT, MASK, secret) if is_block else MASK]
             done = end
     return "".join(pieces) + text[done:]
+
+
+def mask_each(texts: Sequence[str]) -> list[str]:
+    """Much quicker than masking many short texts one by one."""
+    lines = iter(mask("\n".join(texts)).split("\n"))
+    return ["\n".join(islice(lines, text.count("\n") + 1)) for text in texts]
 
 
 def is_secret_file(path: str) -> bool:

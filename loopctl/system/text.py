@@ -2,6 +2,8 @@
 
 import re
 
+CUT = "\n[the middle is left out]\n"
+
 # Left as strings, so that `re` compiles them on first use and not at import.
 _LINE_BREAK = r"\r\n?|[\x85\u2028\u2029]"
 _ESCAPE = (
@@ -20,6 +22,12 @@ def plain(text: str) -> str:
         return text
     text = re.sub(f"{_ESCAPE}|{_INVISIBLE}", "", re.sub(_LINE_BREAK, "\n", text))
     return re.sub(_SURROGATE, "\ufffd", text)
+
+
+def without_middle(text: str, limit: int) -> str:
+    """A question comes before or after a long paste, and a cause at either end of an output."""
+    half = (limit - len(CUT)) // 2
+    return text if len(text) <= limit else text[:half] + CUT + text[-half:]
 
 
 def one_line(text: str, limit: int) -> str:

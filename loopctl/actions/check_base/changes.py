@@ -104,6 +104,11 @@ LOOSENS: Mapping[str, Mapping[str, Loosens]] = {
         "refute": _raised,
         "max_rounds": _lowered,
         "request": _always,  # the person's prompts are a criterion, and can also excuse a flag
+        "criteria_files": _lost,
+        "prove": _lowered,
+        "prove_steps": _lowered,
+        "prove_timeout": _lowered,
+        "prove_reads": _always,  # with less a proof may not run, and with more a script sees more
     },
     "rules": {"when": _matches_less, "require": _lost_or_reordered, "forbid": _lost},
 }
