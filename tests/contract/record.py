@@ -10,7 +10,7 @@ from pathlib import Path
 
 from loopctl.testing import Sandbox
 from tests.contract import stored
-from tests.contract.stored import RELEASE, send, stop
+from tests.contract.stored import LATEST, send, stop
 from tests.contract.surfaces import SURFACES
 
 TESTS = """\
@@ -39,7 +39,7 @@ def sandbox():
 
 def save(name, value):
     text = json.dumps(value, indent=1, ensure_ascii=False)
-    (RELEASE / name).write_text(text + "\n", encoding="utf-8")
+    (LATEST / name).write_text(text + "\n", encoding="utf-8")
 
 
 def record_ids():
@@ -71,7 +71,7 @@ def record_ledger(box):
     with closing(sqlite3.connect(git / "loopctl/ledger.sqlite")) as db:
         [(format,)] = db.execute("PRAGMA user_version")
         dump = "\n".join([*db.iterdump(), f"PRAGMA user_version = {format};\n"])
-    (RELEASE / "ledger.sql").write_text(dump.replace(str(box.repo.parent), "/SANDBOX"))
+    (LATEST / "ledger.sql").write_text(dump.replace(str(box.repo.parent), "/SANDBOX"))
     patterns = (
         "refs/heads/*",
         "objects/??/*",
@@ -94,11 +94,11 @@ def record_ledger(box):
 
 
 if __name__ == "__main__":
-    if version("loopctl") != RELEASE.name:
-        raise SystemExit(f"Only loopctl {RELEASE.name} may write {RELEASE}.")
+    if version("loopctl") != LATEST.name:
+        raise SystemExit(f"Only loopctl {LATEST.name} may write {LATEST}.")
     for name, describe in SURFACES.items():
         with sandbox() as box:
-            (RELEASE / f"{name}.txt").write_text("\n".join(sorted(set(describe(box)))) + "\n")
+            (LATEST / f"{name}.txt").write_text("\n".join(sorted(set(describe(box)))) + "\n")
     record_ids()
     with sandbox() as box:
         record_ledger(box)

@@ -1,4 +1,4 @@
-"""What a user of the release has on disk: hook entries, waivers and a ledger."""
+"""What a user of a release has on disk: hook entries, waivers and a ledger."""
 
 import base64
 import json
@@ -7,8 +7,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-RELEASE = Path(__file__).parent / "0.1.0"
-HOOKS = (RELEASE / "hooks.json").read_text()
+RELEASES = FIRST, LATEST = [Path(__file__).parent / version for version in ("0.1.0", "0.2.0")]
+HOOKS = (FIRST / "hooks.json").read_text()
 AGENT = {"CLAUDECODE": "1"}
 
 # Prints a runner's captured output under that runner's name, which a waiver asks for.
@@ -28,12 +28,12 @@ _RUNNERS = {
 }
 
 
-def released(name):
-    return json.loads((RELEASE / name).read_text(encoding="utf-8"))
+def released(path):
+    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def send(box, event, *, user=False, **fields):
-    """Runs the release's hook entry for one event, and returns its answer."""
+    """Runs the first release's hook entry for one event, and returns its answer."""
     command = json.loads(HOOKS)["hooks"][event][0]["hooks"][0]["command"]
     if user:  # as `init --scope user` wrote it
         command = command.replace(" || ", " --user || ")
@@ -51,9 +51,9 @@ def stop(box, edits):
 
 def samples():
     """The readers' captured outputs, and ours with awkward titles."""
-    [outputs] = RELEASE.parents[1].glob("**/readers/outputs")
+    [outputs] = FIRST.parents[1].glob("**/readers/outputs")
     found = {f"{path.parent.name}-series": path for path in outputs.glob("series/*/a.txt")}
-    files = (*outputs.glob("styles/*"), *RELEASE.glob("samples/*"))
+    files = (*outputs.glob("styles/*"), *FIRST.glob("samples/*"))
     return found | {path.stem.replace(".", "_"): path for path in files}
 
 
@@ -76,13 +76,13 @@ def check_samples(box, waivers):
     return box.loopctl("check", "--base", "HEAD", "--all", "--format", "json").json
 
 
-def unpack_ledger(box):
+def unpack_ledger(box, release):
     """Lays out the release's repository, working files, ledger and object store."""
-    clone, git = released("clone.json"), box.repo / ".git"
+    clone, git = released(release / "clone.json"), box.repo / ".git"
     box.write({f".git/{path}": base64.b64decode(data) for path, data in clone["git"].items()})
     box.git("read-tree", "HEAD")
     box.write(clone["files"])
-    dump = (RELEASE / "ledger.sql").read_text(encoding="utf-8")
+    dump = (release / "ledger.sql").read_text(encoding="utf-8")
     with closing(sqlite3.connect(git / "loopctl/ledger.sqlite")) as db:
         db.executescript(
             "PRAGMA synchronous = OFF;" + dump.replace("/SANDBOX", str(box.repo.parent))

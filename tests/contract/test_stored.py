@@ -1,17 +1,23 @@
-"""What a user of 0.1.0 has on disk keeps working after an upgrade."""
+"""What a user of any release has on disk keeps working after an upgrade."""
 
 import re
 
+import pytest
+
 from loopctl.testing import bash
 from tests.contract import stored
-from tests.contract.stored import HOOKS, released, send, stop
+from tests.contract.stored import FIRST, HOOKS, RELEASES, released, send, stop
 from tests.contract.surfaces import APP
 
 GATED = {"loopctl.toml": APP, "app.txt": "good\n", ".claude/settings.json": HOOKS}
 
 
-def test_its_hook_entries_drive_a_block_and_a_pass_in_the_real_client(box):
-    box.commit(GATED)
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+@each_release
+def test_its_hook_entries_drive_a_block_and_a_pass_in_the_real_client(box, release):
+    box.commit(GATED | {".claude/settings.json": (release / "hooks.json").read_text()})
     breaks, fixes = bash("echo bad > app.txt"), bash("echo better > app.txt")
     turn = box.turn("Reword it.", breaks, "Done.", fixes, "Fixed.")
     assert len(turn.blocks) == 1
@@ -42,15 +48,16 @@ def test_its_user_entries_wait_for_the_clone_to_be_trusted(box):
 
 
 def test_waivers_with_its_ids_still_match(box):
-    ids = released("ids.json")
+    ids = released(FIRST / "ids.json")
     waivers = ids["pass"] | ids["match"]
     checks = {check["check"]: check for check in stored.check_samples(box, waivers)["checks"]}
     assert [name for name in ids["pass"] if checks[name]["status"] != "passed"] == []
     assert [name for name in waivers if len(checks[name]["waived"]) < len(waivers[name])] == []
 
 
-def test_its_ledger_opens_whole(box):
-    clone = stored.unpack_ledger(box)
+@each_release
+def test_its_ledger_opens_whole(box, release):
+    clone = stored.unpack_ledger(box, release)
     assert stored.status(box) == clone["status"]
     log = box.loopctl("log").out
     assert set(re.findall(r"(?m)^\W*(\d+)\s", log)) >= set("1234567")
@@ -59,8 +66,9 @@ def test_its_ledger_opens_whole(box):
     assert not (box.repo / ".git/loopctl/ledger.damaged").exists()
 
 
-def test_its_open_turn_keeps_blocking_and_then_passes_with_its_waiver_and_goal(box):
-    blocks = stored.unpack_ledger(box)["status"]["blocks"]
+@each_release
+def test_its_open_turn_keeps_blocking_and_then_passes_with_its_waiver_and_goal(box, release):
+    blocks = stored.unpack_ledger(box, release)["status"]["blocks"]
     assert stop(box, {})["decision"] == "block"
     assert stored.status(box)["blocks"] == blocks + 1
     assert "decision" not in stop(box, {"app.py": "OLD, TOTAL = 0, 3\n"})
@@ -68,8 +76,9 @@ def test_its_open_turn_keeps_blocking_and_then_passes_with_its_waiver_and_goal(b
     assert "Totals stay whole." in box.model.reviewer.heard()
 
 
-def test_its_checkpoints_are_restored(box):
-    stored.unpack_ledger(box)
+@each_release
+def test_its_checkpoints_are_restored(box, release):
+    stored.unpack_ledger(box, release)
     # 0.1.0 stored the CRLF notes as git would, with LF, so either ending is right.
     for checkpoint, total, notes in [
         ("4", 3, "one\ntwo\n"),

@@ -1,4 +1,4 @@
-"""All that 0.1.0 offered is still offered. Additions pass."""
+"""All that the latest release's docs show is still offered. Additions pass."""
 
 import signal
 import sys
@@ -6,13 +6,13 @@ import time
 
 import pytest
 
-from tests.contract.stored import AGENT, RELEASE, send, stop
+from tests.contract.stored import AGENT, FIRST, LATEST, send, stop
 from tests.contract.surfaces import APP, SURFACES, TEST, losses
 
 
 @pytest.mark.parametrize("surface", SURFACES)
 def test_nothing_is_lost(box, surface):
-    released = (RELEASE / f"{surface}.txt").read_text().splitlines()
+    released = (LATEST / f"{surface}.txt").read_text().splitlines()
     assert released
     assert losses(released, SURFACES[surface](box)) == []
 
@@ -31,7 +31,7 @@ def test_only_a_removal_or_a_new_demand_is_a_loss(now, found):
 
 
 def test_a_policy_with_every_key_is_accepted(box):
-    box.commit({"loopctl.toml": (RELEASE / "every-key.toml").read_text(), "src/app.py": ""})
+    box.commit({"loopctl.toml": (FIRST / "every-key.toml").read_text(), "src/app.py": ""})
     done = box.loopctl("check", "--all")
     assert done.code == 0, done.out + done.err
 
