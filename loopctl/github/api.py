@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.client import HTTPException
 from typing import Self, TypeVar
@@ -17,12 +18,22 @@ from loopctl.system.text import one_line
 
 TIMEOUT_SECONDS = 30
 MAX_PAGES = 200
+BACKOFF_SECONDS = (1, 3, 9)  # before each retry
+MAX_WAIT_SECONDS = 120
 
 T = TypeVar("T")
+
+_OUTAGE = "The fault is not this job's. Run it again."
+_NOT_GITHUB = "See whether a proxy stands between the runner and GITHUB_API_URL."
 
 
 class ApiError(LoopctlError):
     """GitHub refused, or could not be reached or understood."""
+
+    def __init__(self, message: str, *, remedy: str = "", wait: float | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy  # empty if the job may lack a permission, which only the caller knows
+        self.wait = wait  # the least before a retry; None if no retry can help
 
 
 class User(BaseModel):
@@ -54,33 +65,43 @@ class Api:
         return cls(os.environ["GITHUB_API_URL"], os.environ["GITHUB_REPOSITORY"], token)
 
     def get(self, kind: type[T], path: str) -> T:
-        return _parse(kind, self._request("GET", self._url(path))[0])
+        return _parse(kind, self._read(self._url(path))[0])
 
     def each(self, kind: type[T], path: str) -> Iterator[T]:
         """Every page. A listing cut short is an error: it could hide a comment or a review."""
         url = f"{self._url(path)}?per_page=100"
         for _ in range(MAX_PAGES):
-            body, links = self._request("GET", url)
+            body, links = self._read(url)
             yield from _parse(list[kind], body)  # type: ignore[valid-type]
             if not (following := re.search(r'<([^>]+)>;\s*rel="next"', links)):
                 return
             url = following[1]
             if not url.startswith(f"{self.root}/"):
-                raise ApiError("GitHub's next page is on another host, which gets no token.")
-        raise ApiError(f"GitHub lists more than {MAX_PAGES} pages of {path}.")
+                raise ApiError("The next page is on another host.", remedy=_NOT_GITHUB)
+        raise ApiError(
+            f"GitHub lists more than {MAX_PAGES} pages of {path}.", remedy="Remove some."
+        )
 
     def create(self, path: str, **fields: str) -> Post:
-        return _parse(Post, self._request("POST", self._url(path), fields)[0])
+        """A request that seemed to fail may have been carried out, so a retry looks first."""
+
+        def attempt(is_retry: bool) -> Post:
+            posts = self.each(Post, path) if is_retry else ()
+            made = (post for post in posts if (post.body or "").strip() == fields["body"].strip())
+            return next(made, None) or _parse(Post, self._send("POST", self._url(path), fields)[0])
+
+        return _retrying(attempt)
 
     def update(self, path: str, **fields: str) -> None:
-        self._request("PATCH", self._url(path), fields)
+        _retrying(lambda _: self._send("PATCH", self._url(path), fields))
+
+    def _read(self, url: str) -> tuple[bytes, str]:
+        return _retrying(lambda _: self._send("GET", url, {}))
 
     def _url(self, path: str) -> str:
         return f"{self.root}/repos/{self.repository}/{path}"
 
-    def _request(
-        self, method: str, url: str, fields: dict[str, str] | None = None
-    ) -> tuple[bytes, str]:
+    def _send(self, method: str, url: str, fields: dict[str, str]) -> tuple[bytes, str]:
         headers = {
             "Accept": "application/vnd.github+json",
             "Content-Type": "application/json",
@@ -93,14 +114,43 @@ class Api:
             with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
                 return response.read(), response.headers.get("Link", "")
         except HTTPError as error:
-            said = one_line(error.read().decode(errors="replace"), 200)
-            raise ApiError(f"GitHub answered {error.code}: {said}") from None
+            raise _diagnosed(error) from None
         except (OSError, HTTPException) as error:
-            raise ApiError(f"GitHub could not be reached: {error}") from None
+            message = f"GitHub could not be reached: {error}"
+            raise ApiError(message, remedy=_OUTAGE, wait=0) from None
+
+
+def _retrying(attempt: Callable[[bool], T]) -> T:
+    for retry, backoff in enumerate(BACKOFF_SECONDS):
+        try:
+            return attempt(retry > 0)
+        except ApiError as error:
+            if error.wait is None or error.wait > MAX_WAIT_SECONDS:
+                raise
+            time.sleep(max(error.wait, backoff))
+    return attempt(True)
+
+
+def _diagnosed(error: HTTPError) -> ApiError:
+    """A rate limit is a 403 as often as a 429, so the status alone does not tell the cause."""
+    said = f"GitHub answered {error.code}: {one_line(error.read().decode(errors='replace'), 200)}"
+    after, reset = (error.headers.get(name, "") for name in ("Retry-After", "X-RateLimit-Reset"))
+    wait = float(after) if after.isdecimal() else None
+    if error.code >= 500:
+        return ApiError(said, remedy=_OUTAGE, wait=wait or 0)
+    if wait is None and error.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
+        wait = max(int(reset) - time.time(), 0) + 1
+    if error.code in (403, 429) and (wait is not None or error.code == 429 or "rate limit" in said):
+        wait = 60 if wait is None else wait  # as GitHub's documentation asks
+        remedy = f"That is a rate limit. Run the job again in {wait // 60 + 1:.0f} min."
+        return ApiError(said, remedy=remedy, wait=wait)
+    if error.code == 401:
+        return ApiError(said, remedy="The input `token` is wrong or has expired.")
+    return ApiError(said, remedy="" if error.code in (403, 404, 410) else "Please report this.")
 
 
 def _parse(kind: type[T], body: bytes) -> T:
     try:
         return TypeAdapter(kind).validate_json(body)
     except ValidationError:
-        raise ApiError("GitHub's answer was not the JSON that its API documents.") from None
+        raise ApiError("The answer was not GitHub's JSON.", remedy=_NOT_GITHUB) from None

@@ -20,7 +20,7 @@ from loopctl.report.formats import Format, render, words
 from loopctl.report.notices import count
 from loopctl.system.text import one_line
 from loopctl.workspace import history
-from loopctl.workspace.repo import Repo, around
+from loopctl.workspace.repo import Repo, around, at, fields
 
 FILES = {Format.json: "report.json", Format.markdown: "report.md", Format.junit: "junit.xml"}
 WATCHER_RERUNS = 2
@@ -32,6 +32,7 @@ _HIDDEN = (
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL",
     "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE",
 )  # fmt: skip
+_NO_KEY = "GitHub gives no key to a pull request from a fork or from Dependabot."
 _HOW_TO_ACCEPT = (
     "Someone with write access who wrote none of the commits can accept {}, "
     "by approving this commit with a review that says `loopctl accept` on a line of its own."
@@ -75,6 +76,7 @@ def _judge(inputs: CheckInputs, trigger: Trigger) -> Report:
         )
     if not (repo := next(around(os.getcwd()), None)):
         raise UsageError("There is no git repository here. Put actions/checkout before this step.")
+    _trust_the_checkout(repo)
     if inputs.mode == "watch":
         return _watch(repo, inputs)
     acceptance = _in_force(inputs.acceptance, repo, trigger)
@@ -86,9 +88,24 @@ def _judge(inputs: CheckInputs, trigger: Trigger) -> Report:
         strict=inputs.strict,
         accepted=bool(acceptance.by),
     )
-    is_reviewable = trigger.pull_request or trigger.merge_group
-    notes = _acceptance_notes(report, acceptance) if is_reviewable else ()
-    return report._replace(notes=(*notes, *report.notes))
+    if not (trigger.pull_request or trigger.merge_group):
+        return report
+    has_no_key = bool(trigger.pull_request and trigger.pull_request.gets_no_secrets)
+    return _with_acceptance(report, acceptance, has_no_key=has_no_key)
+
+
+def _trust_the_checkout(repo: Repo) -> None:
+    """In a `container:` job the files are another user's, and git refuses to look at them."""
+    try:
+        repo.git("rev-parse")
+    except LoopctlError:
+        # Before 2.38, git takes this setting only from the user's or the system's file.
+        repo.git("config", "--global", "--add", "safe.directory", repo.root)
+    if os.path.exists(repo.path(".gitmodules")):
+        listed = fields(repo.git("ls-files", "-z", "--stage"))
+        paths = (entry.partition("\t")[2] for entry in listed if entry.startswith("160000"))
+        for submodule in filter(None, (at(repo.path(path)) for path in paths)):
+            _trust_the_checkout(submodule)
 
 
 def _watch(repo: Repo, inputs: CheckInputs) -> Report:
@@ -131,19 +148,27 @@ def _in_force(acceptance: Acceptance, repo: Repo, trigger: Trigger) -> Acceptanc
     return Acceptance(refusals=("No review accepts, as this group holds other pull requests too.",))
 
 
-def _acceptance_notes(report: Report, acceptance: Acceptance) -> tuple[str, ...]:
-    flags = report.flags and f"this report's {count(len(report.flags), 'flag')}"
-    policy = report.policy_changes and "the change to the policy"
-    what = " and ".join(part for part in (flags, policy) if part)
-    if acceptance.by:
-        who = " and ".join(map(words.quoted, acceptance.by))
-        return (f"{who} accepted {what}, in a review.",) if what else ()
+def _with_acceptance(report: Report, acceptance: Acceptance, *, has_no_key: bool) -> Report:
+    """Says who accepted what, or how to. Where no model can review, a person's review stands in."""
+    review = report.review
+    unreviewed = has_no_key and review and review.trouble and not review.findings
+    parts = (
+        report.flags and f"this report's {count(len(report.flags), 'flag')}",
+        report.policy_changes and "the change to the policy",
+        unreviewed and "the change without a model's review",
+    )
+    what = " and ".join(str(part) for part in parts if part)
     is_held_by_flags = report.flags and report.flags_mean == "failed"
     # The base's policy may be failing just what the branch's would let through.
     is_held_by_policy = report.verdict != "passed" and any(f.kind == "policy" for f in report.flags)
-    if is_held_by_flags or is_held_by_policy:
-        return (*acceptance.refusals, _HOW_TO_ACCEPT.format(what))
-    return ()
+    notes = [_NO_KEY] if unreviewed else []
+    if acceptance.by and what:
+        who = " and ".join(map(words.quoted, acceptance.by))
+        notes.append(f"{who} accepted {what}, in a review.")
+        report = report._replace(review=None) if unreviewed else report
+    elif is_held_by_flags or is_held_by_policy or unreviewed:
+        notes += [*acceptance.refusals, _HOW_TO_ACCEPT.format(what)]
+    return report._replace(notes=(*notes, *report.notes))
 
 
 def _accept_trouble(environment: dict[str, str]) -> str:

@@ -50,9 +50,15 @@ class PostInputs(Inputs, frozen=True):
     author: str = ""
 
 
+class Repository(BaseModel):
+    full_name: str = ""
+    default_branch: str = ""
+
+
 class Commit(BaseModel):
     ref: str
     sha: str
+    repo: Repository | None = None  # None once a fork is deleted
 
 
 class PullRequest(BaseModel):
@@ -60,6 +66,12 @@ class PullRequest(BaseModel):
     base: Commit
     head: Commit
     user: User | None = None
+
+    @property
+    def gets_no_secrets(self) -> bool:
+        """GitHub gives such a pull request's jobs none, and a token that can only read."""
+        is_dependabots = self.user is not None and self.user.login == "dependabot[bot]"
+        return is_dependabots or self.head.repo != self.base.repo
 
 
 class MergeGroup(BaseModel):
@@ -71,10 +83,6 @@ class MergeGroup(BaseModel):
         """The pull request, and the commit that it was queued on. Only the ref names them."""
         found = re.search(r"/pr-(\d+)-(\w+)$", self.head_ref)
         return (int(found[1]), found[2]) if found else None
-
-
-class Repository(BaseModel):
-    default_branch: str
 
 
 class Trigger(BaseModel):

@@ -37,12 +37,17 @@ def post() -> int:
             _keep_issue(api, message, title, green=inputs.verdict == "passed")
         except ApiError as error:
             remedy = "The job needs `issues: write`, and the repository needs issues switched on."
-            raise ApiError(f"The watcher's issue is not up to date. {error}\n{remedy}") from None
+            cause = f"The watcher's issue is not up to date. {error}\n{error.remedy or remedy}"
+            raise ApiError(cause) from None
     elif inputs.comment and pull_request:
         try:
             _keep_comment(api, _message(inputs, name, pull_request.head.sha), pull_request.number)
         except ApiError as error:
-            remedy = "The job needs `pull-requests: write`, which a fork's is never given."
+            remedy = error.remedy or (
+                "A fork's or Dependabot's job may not comment."
+                if pull_request.gets_no_secrets
+                else "The job needs `pull-requests: write`."
+            )
             _warn(f"The comment was not posted. {error}\n{remedy} The step summary has the report.")
     return 0
 

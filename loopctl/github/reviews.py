@@ -70,7 +70,8 @@ def reviews() -> int:
         acceptance = _acceptance(api, pull_request) if pull_request else Acceptance()
     except ApiError as error:
         refusal = f"The reviews could not be read, so none accepts: {quoted(str(error))}."
-        acceptance = Acceptance(refusals=(f"{refusal} The job needs `pull-requests: read`.",))
+        remedy = error.remedy or "The job needs `pull-requests: read`."
+        acceptance = Acceptance(refusals=(f"{refusal} {remedy}",))
     append("GITHUB_OUTPUT", f"acceptance={acceptance.model_dump_json()}\n")
     return 0
 

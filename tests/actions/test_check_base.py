@@ -145,11 +145,11 @@ def test_a_repair_passes(box):
     assert report.policy_changes == ("In `[checks.tests]`, `timeout` was `300` and is now `60`.",)
 
 
-@pytest.mark.parametrize("base", [None, TYPO])
-def test_the_first_policy_judges_its_own_branch(box, base):
+@pytest.mark.parametrize(("base", "why"), [(None, "has no loopctl.toml"), (TYPO, '"timout"')])
+def test_the_first_policy_judges_its_own_branch(box, base, why):
     report = judged(box, base, POLICY)
     assert (report.verdict, outcomes(report)) == ("passed", {"tests": "passed"})
-    assert "never had a policy" in report.notes[0]
+    assert why in report.notes[0]
 
 
 def test_a_shallow_clone_cannot_show_that_there_never_was_a_policy(box):

@@ -1,9 +1,19 @@
 import json
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
+from loopctl.github import api
 from tests.github.hub import Hub
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that calls in this process would have slept."""
+    slept = []
+    monkeypatch.setattr(api, "time", SimpleNamespace(sleep=slept.append, time=lambda: 1000))
+    return slept
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ class Hub(HTTPServer):
         self.reviews, self.commits, self.events = [], [], []
         self.pull_request, self.access = {}, {}
         self.login = BOT
-        self.faults = {}  # by method and page: a status and a body
+        self.faults = {}  # by method and page: a status, a body and headers, or a list of those
+        self.acts_despite_faults = False
         self.ids = count(1000)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -80,20 +81,23 @@ class Handler(BaseHTTPRequestHandler):
         if len(fields.get("body", "")) > 65_536:
             return self.send(422, '{"message": "Body is too long"}')
         if fault := hub.faults.get((self.command, page)):
-            return self.send(*fault)
+            if hub.acts_despite_faults:
+                hub.answer(self.command, url.path, fields)
+            return self.send(*(fault.pop(0) if isinstance(fault, list) else fault))
         found, link = hub.answer(self.command, url.path, fields), ""
         if isinstance(found, list):
             if len(found) > page * PAGE:
                 at = f"{hub.links}{url.path}?page="
                 link = f'<{at}1>; rel="first", <{at}{page + 1}>; rel="next"'
             found = found[(page - 1) * PAGE : page * PAGE]
-        return self.send(201 if self.command == "POST" else 200, json.dumps(found), link)
+        return self.send(201 if self.command == "POST" else 200, json.dumps(found), {"Link": link})
 
     do_GET = do_POST = do_PATCH = serve
 
-    def send(self, status, body, link=""):
+    def send(self, status, body, headers=None):
         self.send_response(status)
-        self.send_header("Link", link)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body.encode())
 

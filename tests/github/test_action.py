@@ -1,19 +1,18 @@
 """The Action's own steps, on a real repository."""
 
 import json
-import os
-import pty
 import re
 import shlex
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from loopctl.github.job import Trigger
 from tests.github.hub import TOKEN
-from tests.github.steps import ACTION, ROOT, run_action
+from tests.github.steps import ACTION, ROOT, in_a_fork, in_a_shell, run_action
 
 POLICY = '[checks.tests]\nrun = "sh check.sh"\npaths = ["*.sh"]\n'
 RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @team'; exit 1"
@@ -28,9 +27,8 @@ def action(box, job_env):
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")
     box.git("switch", "-qc", "topic")
 
-    def run(env=None, stdin=None, **inputs):
-        options = {"stdin": stdin} if stdin else {}
-        return run_action(box, job_env | (env or {}), inputs, **options)
+    def run(env=None, start=in_a_fork, **inputs):
+        return run_action(box, job_env | (env or {}), inputs, start)
 
     return run
 
@@ -62,7 +60,7 @@ def test_the_checks_get_the_jobs_path_and_no_secret(box, hub, action, tmp_path):
     box.commit({"check.sh": f"env > '{seen}'", "loopctl/__init__.py": "raise SystemExit(9)"})
     hub.faults["POST", 1] = (403, "as from a fork")
     secrets = {"GH_TOKEN": TOKEN, "ANTHROPIC_API_KEY": "secret-key", "DEPLOY": "secret-own"}
-    done = action({**secrets, "LOOPCTL_HIDE_ENV": "DEPLOY", "PYTHONPATH": "."})
+    done = action({**secrets, "LOOPCTL_HIDE_ENV": "DEPLOY", "PYTHONPATH": "."}, in_a_shell)
     assert (done.code, done.outputs["verdict"]) == (0, "passed")
     assert "::warning title=loopctl::The comment was not posted." in done.log
     env = seen.read_text()
@@ -111,6 +109,37 @@ def test_a_review_holds_in_the_queue_for_its_own_pull_request_alone(box, hub, ac
     both = queued(ahead, base=main)
     assert both.code == 1
     assert "holds other pull requests" in both.log
+
+
+@pytest.mark.parametrize("fork", [True, False])
+def test_a_maintainers_review_stands_in_for_a_models_only_where_github_gives_no_key(
+    box, hub, action, job_env, fork
+):
+    box.commit({"loopctl.toml": f'{POLICY}[review]\nbackend = "api"', "check.sh": "exit 0"})
+    hub.pull_request["base"]["repo"] = {"full_name": "team/shop"}
+    hub.pull_request["head"]["repo"] = {"full_name": "guest/shop" if fork else "team/shop"}
+    box.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    box.commit({"cart.py": "total = 1\n"})
+    env = event(job_env, "pull_request", {"pull_request": hub.pull_request})
+    env["ANTHROPIC_API_KEY"] = ""
+    held = action(env, review="true")
+    assert (held.code, "can accept the change without a model's review" in held.log) == (3, fork)
+
+    hub.review()
+    assert action(env, review="true").code == (0 if fork else 3)
+    assert ("accepted the change without a model's review" in hub.comments[0]["body"]) == fork
+    box.commit({"check.sh": RED})
+    assert action(env, review="true").code == 1
+
+
+def test_in_a_container_job_another_users_checkout_and_its_submodule_are_judged(box, action):
+    box.git("clone", "-q", ".", "vendor")
+    box.git("submodule", "add", "./", "vendor")
+    box.commit({"check.sh": "git status && git -C vendor status"})
+    other_owner = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    assert "dubious ownership" in box.run("git", "status", env=other_owner).err
+    done = action(other_owner)
+    assert (done.code, done.outputs["verdict"]) == (0, "passed"), done.log
 
 
 def test_a_force_push_to_the_default_branch_runs_every_check(box, action, job_env):
@@ -184,10 +213,7 @@ def test_the_watcher_opens_an_issue_for_a_fault_and_none_for_a_flake(box, hub, a
 
 
 def test_the_watcher_calls_a_person_if_the_runner_can_accept(hub, action):
-    keyboard, terminal = pty.openpty()
-    done = action(mode="watch", stdin=terminal)
-    os.close(keyboard)
-    os.close(terminal)
+    done = action(mode="watch", start=partial(in_a_fork, terminal=True))
     assert (done.code, done.outputs["verdict"]) == (3, "unverified")
     assert "`loopctl accept` was not refused" in hub.issues[0]["body"]
 

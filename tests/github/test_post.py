@@ -121,3 +121,50 @@ def test_a_watcher_that_cannot_reach_a_person_fails(hub, post):
     assert code == 3
     assert log.startswith("::error ")
     assert "Issues are disabled" in log
+
+
+LIMIT = '{"message": "API rate limit exceeded for installation"}'
+SPENT = {"X-RateLimit-Remaining": "0"}
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+@pytest.mark.parametrize(
+    ("fault", "slept"),
+    [
+        ((502, "Bad gateway"), [1, 3]),
+        ((503, "", {"Retry-After": "2"}), [2, 3]),
+        ((429, "", {"Retry-After": "20"}), [20, 20]),
+        ((403, LIMIT, SPENT | {"X-RateLimit-Reset": "1030"}), [31, 31]),
+        ((403, '{"message": "You have exceeded a secondary rate limit."}'), [60, 60]),
+    ],
+)
+def test_a_passing_fault_is_retried_after_the_wait_asked_for(
+    hub, post, waits, method, fault, slept
+):
+    hub.faults[method, 1] = [fault, fault]
+    assert (post(), len(hub.comments), waits) == ((0, ""), 1, slept)
+
+
+def test_a_post_that_went_through_behind_a_502_is_not_made_twice(hub, post):
+    hub.acts_despite_faults = True
+    for verdict, mode in (("failed", "gate"), ("failed", "watch"), ("passed", "watch")):
+        hub.faults["POST", 1] = [(502, "Bad gateway")]
+        assert post(verdict, mode=mode) == (0, "")
+    assert ([comment["on"] for comment in hub.comments], len(hub.issues)) == ([7, 1], 1)
+
+
+@pytest.mark.parametrize("mode", ["gate", "watch"])
+@pytest.mark.parametrize(
+    ("fault", "tries", "remedy"),
+    [
+        ((502, "Bad gateway"), 4, "Run it again."),
+        ((403, LIMIT, SPENT | {"X-RateLimit-Reset": "2800"}), 1, "again in 31 min."),
+        ((401, "Bad credentials"), 1, "`token` is wrong"),
+        ((403, "Not accessible", {"X-RateLimit-Reset": "1030"}), 1, "The job needs"),
+    ],
+)
+def test_a_lasting_fault_is_blamed_on_its_own_cause(hub, post, mode, fault, tries, remedy):
+    hub.faults["GET", 1] = fault
+    log = post(mode=mode)[1]
+    assert (len(hub.requests), remedy in log) == (tries, True)
+    assert ("The job needs" in log) == (remedy == "The job needs")

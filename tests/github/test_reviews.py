@@ -158,3 +158,11 @@ def test_reviews_that_cannot_be_read_accept_nothing(hub, read):
     by, refusals = read()
     assert by == []
     assert "`pull-requests: read`" in refusals
+
+
+def test_an_outage_is_sat_out_and_is_not_blamed_on_permissions(hub, read):
+    hub.review()
+    hub.faults["GET", 1] = [(502, "Bad gateway")]
+    assert read() == (["maintainer"], "")
+    hub.faults["GET", 1] = (502, "Bad gateway")
+    assert read()[1].endswith("Bad gateway`. The fault is not this job's. Run it again.")

@@ -61,10 +61,11 @@ def _judge(
     project: Project, ref: str, options: Options, wiring: CommittedWiring, accepted: bool
 ) -> Report:
     repo = project.repo
-    fork, base = history.merge_base(repo, ref), policies.last_good(repo, history.commit(repo, ref))
+    fork, tip = history.merge_base(repo, ref), history.commit(repo, ref)
+    base = policies.last_good(repo, tip)
     expected = base.policy if base else Policy()
     now = _look(project, expected)
-    choice = policies.choose(repo, base, fork, now.tree, reviewed=options.review, accepted=accepted)
+    choice = policies.choose(repo, tip, fork, now.tree, reviewed=options.review, accepted=accepted)
     if choice.policy.loop.ignore != expected.loop.ignore:
         now = _look(project, choice.policy)
 

@@ -56,13 +56,11 @@ def last_good(repo: Repo, tip: str) -> Parsed | None:
     return None
 
 
-def choose(
-    repo: Repo, base: Parsed | None, fork: str, tree: str, *, reviewed: bool, accepted: bool
-) -> Choice:
-    """`fork` is where the branch left the base, which may have changed its policy since."""
-    text = text_in(repo, tree)
+def choose(repo: Repo, tip: str, fork: str, tree: str, *, reviewed: bool, accepted: bool) -> Choice:
+    """`fork` is where the branch left the base, which may have changed its policy by `tip`."""
+    base, text = last_good(repo, tip), text_in(repo, tree)
     if not base:
-        return _first_policy(text)
+        return _first_policy(text, text_in(repo, tip))
     fallback = (base.fallback,) if base.fallback else ()
     if text == text_in(repo, fork):
         return Choice(base.policy, fallback)
@@ -83,13 +81,14 @@ def choose(
     return Choice(policy, by_base, changes)
 
 
-def _first_policy(text: str | None) -> Choice:
+def _first_policy(text: str | None, at_base: str | None) -> Choice:
+    error = _read(at_base)
+    cause = f"The base has no {POLICY_FILE}"
+    if isinstance(error, str):
+        cause = f"The base's policy does not parse ({quoted(error)})"
     if text is None:
-        raise UsageError(
-            f"neither the base nor this branch has a {POLICY_FILE} to judge by. Run `loopctl init`."
-        )
-    note = "The base has never had a policy that parses, so this branch's policy was used."
-    return Choice(parse(text), (note,))
+        raise UsageError(f"{cause}, and this branch has none to judge by. Run `loopctl init`.")
+    return Choice(parse(text), (f"{cause}, so this branch's policy judged this change.",))
 
 
 def _read(text: str | None) -> Parsed | str | None:
