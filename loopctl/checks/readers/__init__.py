@@ -1,10 +1,11 @@
 """Turn what a check printed into failures.
 
-A reader is a module with `read(lines, tally)`, a generator that records what it understands and
+A reader, called with `(lines, tally)`, is a generator that records what it understands and
 yields the other lines to the next reader. So one log can hold several tools, and what a failing
 test printed is not mistaken for another tool's report. Most readers are a `layout.Layout`.
 """
 
+import re
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,37 +21,37 @@ from loopctl.core.evidence import Counts, Failure
 
 __all__ = ["Reading", "failed_tests", "read_junit", "read_log"]
 
-# Each tool's module, and text of which its output holds at least one piece. The order is the
-# order of reading, so a tool stands before those whose lines its own could be taken for.
+# The module with each tool's reader, and text of which its output holds at least one piece.
+# This is the order of reading, so a tool stands before those that could take its lines.
 _TEST_RUNNERS = {
     "pytest": ("pytest", (" passed", " failed", " skipped", "selected", "ERROR", "FAIL", "s ran")),
     "unittest": ("unittest", ("\nRan ",)),
-    "jest": ("jest", ("Test Suites: ", "  ● ", "No tests found")),
-    "vitest": ("vitest", (" Test Files ", "⎯⎯", "No test files found")),
+    "jest": ("javascript", ("Test Suites: ", "  ● ", "No tests found")),
+    "vitest": ("javascript", (" Test Files ", "⎯⎯", "No test files found")),
     "node:test": ("node", ("TAP version ", "ℹ tests ")),  # noqa: RUF001
-    "mocha": ("mocha", (" passing (", "Exception during run: ")),
-    "playwright": ("playwright", (" tests using ", " test using ")),
-    "rspec": ("rspec", (" examples, ", " example, ")),
-    "minitest": ("minitest", (" assertions, ",)),
-    "phpunit": ("phpunit", (" by Sebastian Bergmann",)),
-    "surefire": ("surefire", ("Tests run: ", "COMPILATION ERROR", "No tests to run.")),
-    "gradle": ("gradle", ("> Task :", " completed, ")),
+    "mocha": ("javascript", (" passing (", "Exception during run: ")),
+    "playwright": ("javascript", (" tests using ", " test using ")),
+    "rspec": ("runners", (" examples, ", " example, ")),
+    "minitest": ("runners", (" assertions, ",)),
+    "phpunit": ("runners", (" by Sebastian Bergmann",)),
+    "surefire": ("runners", ("Tests run: ", "COMPILATION ERROR", "No tests to run.")),
+    "gradle": ("runners", ("> Task :", " completed, ")),
     "ctest": ("ctest", ("Test project ", "% tests passed", "The following tests FAILED:")),
-    "gtest": ("gtest", ("[==========] ",)),
-    "dotnet": ("dotnet", ("Test run for ", "! - Failed:", "!  - Failed:", "Test run summary: ")),
+    "gtest": ("ctest", ("[==========] ",)),
+    "dotnet": ("runners", ("Test run for ", "! - Failed:", "!  - Failed:", "Test run summary: ")),
     "go": ("go", ("--- FAIL: ", "FAIL\t", "ok  \t", ".go:", "[no test files]")),
     "cargo": ("cargo", ("test result: ", "\nrunning ", "could not compile", "Diff in ")),
 }
 _LINTERS = {
-    "biome": ("biome", ("━━━", "No fixes applied.")),
-    "ruff": ("ruff", ("Found ", "reformat", "All checks passed!", "already formatted")),
-    "mypy": ("mypy", (" source file", "errors prevented further checking")),
-    "pyright": ("pyright", (" warnings, ", " warning, ")),
-    "tsc": ("tsc", ("error TS",)),
-    "eslint": ("eslint", (" problem",)),
-    "rubocop": ("rubocop", (" inspected, ",)),
-    "golangci-lint": ("golangci", (".go:", "\n0 issues.")),
-    "compiler": ("compiler", (":",)),
+    "biome": ("linters", ("━━━", "No fixes applied.")),
+    "ruff": ("linters", ("Found ", "reformat", "All checks passed!", "already formatted")),
+    "mypy": ("linters", (" source file", "errors prevented further checking")),
+    "pyright": ("linters", (" warnings, ", " warning, ")),
+    "tsc": ("linters", ("error TS",)),
+    "eslint": ("linters", (" problem",)),
+    "rubocop": ("linters", (" inspected, ",)),
+    "golangci-lint": ("linters", (".go:", "\n0 issues.")),
+    "compiler": ("linters", (":",)),
 }
 _READERS = _TEST_RUNNERS | _LINTERS
 
@@ -106,7 +107,8 @@ def _run_readers(task: tasks.TaskName) -> dict[str, Tally]:
         if present.intersection(markers):
             tallies[tool] = Tally(task.places)
             tallies[tool].partial = bool(task.name)  # other tasks may have failed or never run
-            lines = import_module(f"{__name__}.{module}").read(lines, tallies[tool])
+            read = getattr(import_module(f"{__name__}.{module}"), re.split("[:-]", tool)[0])
+            lines = read(lines, tallies[tool])
     deque(lines, maxlen=0)
     return tallies
 

@@ -22,7 +22,7 @@ _TARGET = re.compile(r"error: test failed, to rerun pass `(?!--lib`)(.+)`$")
 _RAN_ALL = re.compile(r"error: (?:\d+ targets? failed:|doctest failed, to rerun pass `--doc`)")
 
 
-def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def cargo(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     ran_all = False
     for line in _read_errors(_read_tests(lines, tally), tally):
         ran_all |= bool(_RAN_ALL.match(line))

@@ -1,10 +1,9 @@
-"""CTest. An id is the test's name, or `name > Suite.Test` within a GoogleTest program."""
+"""CTest and GoogleTest. An id is the test's name, `Suite.Test`, or `name > Suite.Test`."""
 
 import re
 from collections import deque
 from collections.abc import Iterator
 
-from loopctl.checks.readers import gtest
 from loopctl.checks.readers.tally import Draft, Tally
 
 _START = re.compile(r" +Start +\d+: |test \d+$")
@@ -18,16 +17,19 @@ _LISTED = re.compile(r"\t *\d+ - (.+) \((?!Skipped|Disabled)([\w ]+)\)(?: +[\w -
 _CHATTER = re.compile(r"Test command: |Working Directory: |Test timeout |.*:(?:PASS|IGNORE)\b")
 _SIGN = re.compile(r"(?i)error|fail|assert|expect")
 _PLACE = re.compile(r"([^\s:'\"=]+\.\w+)[:(](\d{1,9})\b")
-_MOST_LINES = 5000  # of one test's output
+_MARK = re.compile(r"\[ *(RUN|OK|FAILED|SKIPPED|DISABLED|PASSED|=+|-+) *\] (.*)")
+_CASE = re.compile(r"([^\s,]+\.[^\s,]+)(?:, where .*)? \(\d+ ms\)$")
+_FAILURE = re.compile(r"(?:(.+):(\d{1,9})|unknown file): Failure$")
+_CASES = re.compile(r"(\d{1,12}) tests?(?:\.|, listed below:)$")
 
 
 class _CTestRun:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.started = self.unfinished = False
-        self.outputs: dict[str, deque[str]] = {}  # by number; -V prints them before the results
-        self.output: deque[str] | None = None  # --output-on-failure prints it after the result
-        self.failed: dict[str, tuple[str, deque[str]]] = {}  # each one's outcome and output
+        self.outputs: dict[str, list[str]] = {}  # by number; -V prints them before the results
+        self.output: list[str] | None = None  # --output-on-failure prints it after the result
+        self.failed: dict[str, tuple[str, list[str]]] = {}  # each one's outcome and output
         self.stated: int | None = None
 
     def read(self, line: str) -> bool:
@@ -42,16 +44,16 @@ class _CTestRun:
         elif self.output is not None:
             self.output.append(line)
         elif self.started and (verbose := _VERBOSE.match(line)):
-            self.outputs.setdefault(verbose[1], deque(maxlen=_MOST_LINES)).append(verbose[2] or "")
+            self.outputs.setdefault(verbose[1], []).append(verbose[2] or "")
         elif listed := _LISTED.match(line):
-            self.failed.setdefault(listed[1], (listed[2], deque()))
+            self.failed.setdefault(listed[1], (listed[2], []))
         else:
             return False
         return True
 
     def _conclude(self, result: re.Match[str]) -> None:
         outcome = result["outcome"] or ""
-        output = self.outputs.pop(result["number"], deque(maxlen=_MOST_LINES))
+        output = self.outputs.pop(result["number"], [])
         skipped = outcome in ("Skipped", "Not Run (Disabled)")
         self.output = None
         self.failed.pop(result["name"], None)  # --repeat runs a test again
@@ -63,7 +65,7 @@ class _CTestRun:
             self.failed[result["name"]] = (outcome, output)
 
 
-def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def ctest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     run = _CTestRun(tally)
     for line in lines:
         if line == "No tests were found!!!":
@@ -78,10 +80,10 @@ def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
         tally.state(len(tally.entries) if run.failed else run.stated)
 
 
-def _cases(name: str, outcome: str, output: deque[str], tally: Tally) -> list[Draft]:
+def _cases(name: str, outcome: str, output: list[str], tally: Tally) -> list[Draft]:
     """The failed cases, if the test is a GoogleTest program."""
     inner = Tally(tally.places)
-    deque(gtest.read(iter(output), inner), maxlen=0)
+    deque(gtest(iter(output), inner), maxlen=0)
     if outcome != "Failed" or not inner.entries:
         return []
     tally.partial |= not inner.accounts_for(len(inner.entries))
@@ -92,7 +94,7 @@ def _cases(name: str, outcome: str, output: deque[str], tally: Tally) -> list[Dr
     return inner.entries
 
 
-def _whole(name: str, outcome: str, output: deque[str], tally: Tally) -> Draft:
+def _whole(name: str, outcome: str, output: list[str], tally: Tally) -> Draft:
     entry = Draft(name)
     lines = [line for line in output if line and not _CHATTER.match(line)]
     first = next((at for at, line in enumerate(lines) if _SIGN.search(line)), 0)
@@ -105,3 +107,35 @@ def _whole(name: str, outcome: str, output: deque[str], tally: Tally) -> Draft:
     if not entry.cause:
         entry.say("CTest showed no output. It needs --output-on-failure for that.")
     return entry
+
+
+def gtest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+    """It prints a test's id after the test's failures."""
+    entry: Draft | None = None
+    running = ""
+    for line in lines:
+        if mark := _MARK.match(line):
+            _read_mark(mark[1], mark[2], entry or Draft(), tally)
+            entry, running = None, mark[2] if mark[1] == "RUN" else ""
+        elif failure := _FAILURE.match(line):
+            entry = entry or Draft()
+            entry.frame(failure[1] and tally.places.own(failure[1]), failure[2])
+        elif entry:
+            entry.say(line)
+        else:
+            yield line
+    if running:
+        tally.trouble(running, "The test program ended during this test.")
+
+
+def _read_mark(mark: str, text: str, entry: Draft, tally: Tally) -> None:
+    if mark == "FAILED" and (result := _CASE.match(text)):
+        entry.id = result[1]
+        tally.add(entry)
+        tally.count(1, 0)
+    elif total := _CASES.match(text):
+        amount = int(total[1])
+        tally.count(amount if mark == "PASSED" else 0, amount if mark == "SKIPPED" else 0)
+        tally.state(amount if mark == "FAILED" else 0)
+    elif entry.cause or "SetUpTestSuite" in text:  # a failure that belongs to no test
+        tally.partial = True

@@ -134,7 +134,7 @@ def _folder(package: str, places: Places) -> str | None:
     return None
 
 
-def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def go(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     package = _Package(tally)
     for line in lines:
         if line.endswith(("\t[no test files]", " [no tests to run]")):

@@ -86,10 +86,8 @@ def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> 
 
 
 def _output(element: Element, kinds: Sequence[type] = (SystemErr, SystemOut)) -> str:
-    children = (child for kind in kinds for child in element.iterchildren(kind))
-    return "\n".join(
-        child.text or getattr(child, "message", "") or "" for child in children
-    ).strip()
+    found = (child for kind in kinds for child in element.iterchildren(kind))
+    return "\n".join(child.text or getattr(child, "message", "") or "" for child in found).strip()
 
 
 def _explain(entry: Draft, message: str, body: str, tally: Tally) -> None:
@@ -117,9 +115,8 @@ def _identify(case: _Case, suites: list[str], body: str, places: Places) -> Draf
     if suites[:1] == ["pytest"] or re.fullmatch(r"[\w$/-]+(?:[.\\][\w$/-]+)+", owner):
         groups = []  # a class's full name says it all
     # Gradle names a row of a parameterized test `[2] value`, whichever method it is of.
-    calls = (
-        re.findall(rf"\b{re.escape(owner)}\.(\w+)\(", body) if re.match(r"\[\d+\] ", name) else []
-    )
+    is_row = re.match(r"\[\d+\] ", name)
+    calls = re.findall(rf"\b{re.escape(owner)}\.(\w+)\(", body) if is_row else []
     if suites[:1] == ["pytest"]:
         file, owner = _module(owner, file, places)
     elif places.is_file(owner):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from loopctl.checks.readers import stacks
@@ -26,9 +26,10 @@ class Layout(NamedTuple):
     """Regular expressions, each matched at the start of a line."""
 
     # The first line of a failure. It has the group `name` for a test, `text` for a linter's or
-    # compiler's error, or `trouble` for an error outside any test; and `file`, `line`, `column`.
+    # compiler's error, `warning`, or `trouble` for an error outside any test.
+    # It may have `file`, `line` and `column`.
     starts: tuple[str, ...]
-    totals: str = _NEVER  # the text that it matches says "3 failed" or "Failed: 3"
+    totals: str = _NEVER  # its text says "3 failed" or "Failed: 3", or its group is that number
     id: str = "{name}"  # of a test, from the groups of `starts` and `heading`
     heading: str = _NEVER  # its groups hold for the failures below it
     opens: str = ""  # if set, failures start only between this line and `closes`
@@ -38,13 +39,18 @@ class Layout(NamedTuple):
     partial: str = _NEVER  # the run stopped early, or something else went wrong as well
     finished: str = ""  # if set, a run without this line stopped early
     nothing: str = _NEVER  # it found no tests
+    uncounted: str = _NEVER  # tests ran, and no totals will follow if they passed
+    coverage: str = _NEVER  # it missed a threshold
+    strict: str = _NEVER  # the warnings fail the run; its group is the id
     # Files of settings, and what makes it stop at a first failure without saying so.
     settings: tuple[str, ...] = ()
     fail_fast: str = _NEVER
+    before: Callable[[Iterator[str]], Iterator[str]] = iter  # puts a failure's start on one line
+    after: Callable[[Tally], None] = lambda _: None
 
-    def read(self, lines: Iterator[str], tally: Tally) -> Iterator[str]:
+    def __call__(self, lines: Iterator[str], tally: Tally) -> Iterator[str]:
         reader = _LayoutReader(self, tally)
-        for line in lines:
+        for line in self.before(lines):
             if not reader.read(line):
                 yield line
         tally.partial |= not reader.finished
@@ -53,6 +59,7 @@ class Layout(NamedTuple):
             tally.partial |= bool(re.search(self.fail_fast, settings, re.MULTILINE))
         for entry in tally.entries:
             entry.locate()
+        self.after(tally)
 
 
 class _LayoutReader:
@@ -61,13 +68,14 @@ class _LayoutReader:
         self.heading: dict[str, str] = {}
         # Most lines are none of this tool's business, and one match says so.
         marks = (layout.totals, layout.heading, layout.opens, layout.closes, *layout.starts)
-        endings = (layout.partial, layout.finished, layout.nothing)
-        either = "|".join(filter(None, (*marks, *endings)))
+        endings = (layout.partial, layout.finished, layout.nothing, layout.uncounted)
+        either = "|".join(filter(None, (*marks, *endings, layout.coverage, layout.strict)))
         self.matters = re.compile(re.sub(r"\(\?P<\w+>", "(?:", either))
         self.listing = not layout.opens
         self.finished = not layout.finished
         self.entry: Draft | None = None
         self.in_stack = False
+        self.warnings = Draft()
 
     def read(self, line: str) -> bool:
         """Whether the line was this tool's."""
@@ -78,7 +86,7 @@ class _LayoutReader:
         is_divider = self._read_divider(line)
         if totals := re.match(layout.totals, line):
             self.entry = None
-            _sum_up(totals[0], self.tally)
+            _sum_up(f"{totals[n]} failed" if (n := totals.lastindex) else totals[0], self.tally)
         elif is_divider:
             self.entry = None
             return False  # other tools print such lines too
@@ -94,6 +102,11 @@ class _LayoutReader:
         self.finished = self.finished or bool(re.match(self.layout.finished, line))
         if re.match(self.layout.nothing, line):
             self.tally.count(0, 0)
+        self.tally.uncounted |= bool(re.match(self.layout.uncounted, line))
+        if re.match(self.layout.coverage, line):
+            self.tally.missed_coverage(line)
+        if strict := re.match(self.layout.strict, line):
+            self.tally.trouble(strict[1], "Warnings count as errors.").cause += self.warnings.cause
 
     def _read_divider(self, line: str) -> bool:
         layout = self.layout
@@ -112,10 +125,13 @@ class _LayoutReader:
         tally, file, line = self.tally, groups.get("file", ""), groups.get("line")
         if "text" in groups:
             return tally.diagnostic(file, line, groups.get("column"), groups["text"])
+        if "warning" in groups:
+            self.warnings.say(f"{file}:{line}: {groups['warning']}")
+            return self.warnings
         if "trouble" in groups:
             return tally.trouble(stable(tally.places.shorten(groups["trouble"])), groups["trouble"])
         path = tally.places.inside(file) if file and not tally.full else None
-        name = self.layout.id.format_map(defaultdict(str, groups))
+        name = self.layout.id.format_map(defaultdict(str, groups)).lstrip() or "unnamed test"
         return tally.add(Draft(name, path, int(line) if line else None))
 
     def _describe(self, entry: Draft, line: str) -> bool:

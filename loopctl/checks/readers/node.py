@@ -50,7 +50,7 @@ class _NodeRun:
         return True
 
 
-def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def node(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     run = _NodeRun(tally)
     yield from _Spec(run).read(_read_tap(lines, run))
 

@@ -160,7 +160,6 @@ class _Run:
             self.repeats += 1
         else:
             file, separator, _ = id.partition("::")
-            self.tally.partial |= not separator  # a file that could not be collected
             path = self.tally.places.inside(file) if separator or "." in file else None
             self.entries[id] = self.tally.add(Draft(id, path))
         return self.entries[id]
@@ -179,6 +178,8 @@ class _Run:
             if re.fullmatch(r"contains \d+ failed subtests?", entry.message) and self.listed > 1:
                 self.tally.entries = [each for each in self.tally.entries if each is not entry]
                 self.repeats += 1
+            elif "::" not in entry.id:  # a file that could not be collected
+                self.tally.partial = True
         self.tally.partial |= totals is None
         if totals is not None:
             ran = total("passed", "failed", "xpassed")
@@ -206,7 +207,7 @@ def _title(id: str) -> str:
     return name.replace("::", ".") + bracket + parameters
 
 
-def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def pytest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     run = _Run(tally)
     inner = 0  # sessions that a test ran and printed
     for line in lines:

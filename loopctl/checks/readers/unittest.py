@@ -40,7 +40,7 @@ class _Traceback:
             self.entry.frame(*frame)
 
 
-def read(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def unittest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     ran = None
     for line in _read_failures(lines, tally):
         if total := _RAN.match(line):

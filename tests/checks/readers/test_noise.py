@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from loopctl.checks import readers
-from loopctl.checks.readers import mypy
+from loopctl.checks.readers import linters
 from loopctl.checks.readers.tally import MOST_FAILURES
 
 CHATTER = "".join(f"12:00:{n % 60:02} INFO request {n} took {n}ms\n" for n in range(1000))
@@ -59,7 +59,7 @@ def test_different_errors_have_different_ids(read, one, other):
 def test_a_bug_in_a_reader_does_not_lose_the_red(read, captured, monkeypatch):
     output = captured("styles/mypy-plain.txt")
     monkeypatch.setattr(readers, "suppress", suppress)
-    monkeypatch.setattr(mypy, "read", lambda *_: 1 / 0)
+    monkeypatch.setattr(linters, "mypy", lambda *_: 1 / 0)
     assert 'Name "X" is not defined' in only(read(output)).message
 
 
