@@ -1,19 +1,16 @@
 """The changed code between two trees, and what a run did with it."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from loopctl.checks.coverage import exclusions, statements
-from loopctl.checks.coverage.sight import Hits
-from loopctl.checks.coverage.sources import is_code
+from loopctl.checks.coverage.sources import Hits, is_code, is_generated
 from loopctl.checks.coverage.statements import Statement
 from loopctl.core.coverage import FileRun
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 
 MAX_SOURCE_BYTES = 2**20
-_GENERATED = rb"(?i)@generated|generated.{0,80}do not (edit|modify)|auto-?generated"
 
 
 class ChangedFile(NamedTuple):
@@ -35,10 +32,6 @@ class ChangedFile(NamedTuple):
                     apart.append(lines[0])
             follows_unchanged = at not in self.written
         return FileRun(tuple(sorted(ran)), tuple(unrun), hits.loaded, tuple(apart))
-
-
-def is_generated(source: bytes) -> bool:
-    return bool(re.search(_GENERATED, source[:400]))
 
 
 @lru_cache(maxsize=4)  # each check asks about the same change

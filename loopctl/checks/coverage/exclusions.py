@@ -1,27 +1,22 @@
 """What a project leaves out of its own coverage, by its settings and by comments."""
 
-import configparser
 import os
 import re
-import tomllib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any
 
 from loopctl.checks.coverage.statements import Statement
+from loopctl.shell import disk
+from loopctl.system import documents
 
-# In the order in which coverage.py tries them, each with the start of its headings.
-_SETTINGS_FILES = {
-    ".coveragerc": "",
-    ".coveragerc.toml": "",
-    "setup.cfg": "coverage:",
-    "tox.ini": "coverage:",
-    "pyproject.toml": "coverage:",
-}
+# In the order in which coverage.py tries them.
+_SETTINGS_FILES = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
 _PATTERNS = ("exclude_lines", "exclude_also")
 _ALWAYS = (r"(?i)#\s*pragma[:\s]?\s*no\s*cover", r"if (\w+\.)?TYPE_CHECKING:", "LCOV_EXCL_LINE")
+_COMPILED = r"^ *@(\w+\.)*(n?jit|(gu)?vectorize|cfunc)\b"  # Numba and Triton run no Python lines
 _SCRIPT_TOOLS = r"(?:istanbul|[cv]8|node:coverage) "
 # Comments that exclude the statement after them, and those that exclude all up to their partner.
 _NEXT = rf"{_SCRIPT_TOOLS}ignore (?:next|if|else)(?: (\d{{1,4}}))?"
@@ -38,36 +33,24 @@ def settings_for(root: str, path: str) -> tuple[str, CoverageSettings]:
     folder = path
     while folder and path.endswith(".py"):
         folder = os.path.dirname(folder)
-        for name, prefix in _SETTINGS_FILES.items():
-            with suppress(OSError, ValueError, AttributeError, TypeError, configparser.Error):
-                if found := _read(os.path.join(root, folder, name), prefix):
-                    return folder, found
+        for name in _SETTINGS_FILES:
+            if found := _parse(name, disk.reader(root)(os.path.join(folder, name))):
+                return folder, found
     return "", {}
 
 
-def _read(file: str, prefix: str) -> CoverageSettings:
-    with open(file, encoding="utf-8-sig") as opened:
-        text = opened.read()
-    return _parse(text, file.endswith(".toml"), prefix) if not prefix or "coverage" in text else {}
-
-
 @lru_cache(maxsize=16)  # most changed files share their settings
-def _parse(text: str, is_toml: bool, prefix: str) -> CoverageSettings:
-    sections: list[Mapping[str, Any]]
-    if is_toml:
-        data = tomllib.loads(text)
-        tables = data.get("tool", {}).get("coverage", {} if prefix else data)
-        sections = [tables.get(name, {}) for name in ("run", "report")]
-    else:
-        ini = configparser.ConfigParser(interpolation=None)
-        ini.read_string(text)
-        sections = [ini[name] for name in (f"{prefix}run", f"{prefix}report") if name in ini]
-    settings: dict[str, list[str]] = {}
-    for key, value in (item for section in sections for item in section.items()):
-        if isinstance(value, str):
-            value = re.split(r"\n" if key in _PATTERNS else r"[\n,]", value)
-        values = value if isinstance(value, list) else []
-        settings.setdefault(key, []).extend(filter(None, map(str.strip, values)))
+def _parse(name: str, text: str | None) -> CoverageSettings:
+    document = documents.load(name, text)
+    settings: dict[str, list[str]] = defaultdict(list)
+    for section in ("run", "report"):
+        title = section if "coveragerc" in name else f"coverage:{section}"
+        table = documents.table(document, "tool", "coverage", section)
+        table |= documents.table(document, title)
+        for key, value in table.items():
+            if isinstance(value, str):
+                value = re.split(r"\n" if key in _PATTERNS else r"[\n,]", value)
+            settings[key] += filter(None, (str(each).strip() for each in documents.listed(value)))
     return settings
 
 
@@ -103,7 +86,7 @@ def excluded(settings: CoverageSettings, text: str, statements: Sequence[Stateme
 
 def _marked(settings: CoverageSettings, text: str) -> Iterator[int]:
     own = (pattern for key in _PATTERNS for pattern in settings.get(key, ()))
-    for pattern in (*_ALWAYS, *own, f"(?s){_SPANS}"):
+    for pattern in (*_ALWAYS, _COMPILED, *own, f"(?s){_SPANS}"):
         with suppress(re.error):
             for match in re.finditer(pattern, text, re.MULTILINE):
                 first = text.count("\n", 0, match.start()) + 1

@@ -36,6 +36,11 @@ class Locator:
                     return os.path.relpath(os.path.realpath(file), self._repo.root)
         return None
 
+    def by_roots(self, name: str, roots: Sequence[str], bases: Sequence[str]) -> str | None:
+        """Cobertura names a file from one of several roots, and does not say which."""
+        found = {self.by_path(os.path.join(root, name), bases) for root in roots or [""]}
+        return _only([path for path in found if path])
+
     def by_import(self, name: str, bases: Sequence[str]) -> str | None:
         """Go names a file by its module, and then by its path from that module's go.mod."""
         if not self._go_modules or os.path.isabs(name):

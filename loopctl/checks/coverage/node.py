@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from loopctl.checks.coverage.sight import NEVER_LOADED, Hits, Sight
+from loopctl.checks.coverage.sources import NEVER_LOADED, Hits, Sight
 
 MAX_DATA_BYTES = 256 * 2**20
 _PLAIN = (".js", ".mjs", ".cjs")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from loopctl.checks.coverage.sight import NEVER_LOADED, Hits, Sight
+from loopctl.checks.coverage.sources import NEVER_LOADED, Hits, Sight
 
 MAX_TRACE_BYTES = 64 * 2**20
 

@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from glob import glob
 from typing import TYPE_CHECKING
 
 from loopctl.checks.coverage import sources
 from loopctl.checks.coverage.reach import Reach
-from loopctl.checks.coverage.sight import Hits, Sight
+from loopctl.checks.coverage.sources import Hits, Sight
 from loopctl.checks.execute import Shell, tail
 from loopctl.checks.outputs import Outputs
 from loopctl.core.coverage import FileRun, Measured
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from loopctl.checks.coverage.python import Trace
 
 MOST_FILES = 500
+# All files but prose, and those that only a CI service, an editor or an image's build reads.
+_NOT_READ = ("*.md", "*.rst", "*.adoc", ".github/workflows", ".gitlab-ci.yml", ".vscode", ".idea")
+_READ_BY_CHECKS = [f":!{pattern}" for pattern in (*_NOT_READ, "*Dockerfile", "loopctl.toml")]
 
 
 @contextmanager
@@ -48,7 +52,9 @@ class Recording:
         self._paths = sources.changed(shell.repo, *change)
         self._reports = Outputs(self._cwd, check.coverage or None)
         self._folder = ""
-        wants_python, wants_node = self._reach.includes("python"), self._wants_node()
+        self._withheld: Sight = {}
+        wants_python = self._reach.includes("python") and self._is_unseen("python", "PYTHONPATH")
+        wants_node = self._wants_node() and self._is_unseen("javascript", "NODE_V8_COVERAGE")
         if not wants_python and not wants_node:
             return
         from tempfile import TemporaryDirectory
@@ -62,6 +68,29 @@ class Recording:
             self.env |= python.prepare(self._folder, self._root, self._in("python"), env)
         if wants_node and "NODE_V8_COVERAGE" not in env:
             self.env["NODE_V8_COVERAGE"] = self._folder
+
+    def _is_unseen(self, language: str, variable: str) -> bool:
+        """A project that names the variable may ask whether it is set, as `PYTHONPATH ?= src` does.
+
+        Its checks could then run other code than they do by hand, so they get no probe.
+        """
+        if self._shell.environment(self._check).get(variable):
+            return True
+        if namer := next(self._namers(variable), None):
+            doubt = f"{one_line(namer, 100)} names {variable}, which measuring would change"
+            remedy = "it in the check's `env`" if language == "python" else "`coverage`"
+            self._withheld |= dict.fromkeys(self._in(language), f"{doubt}. Set {remedy}")
+        return not namer
+
+    def _namers(self, variable: str) -> Iterator[str]:
+        from loopctl.shell.disk import reader
+
+        if variable in self._check.run:
+            yield "the command"
+        for folder in (self._cwd, self._root):  # these are in no tree, as git ignores them
+            dotenv = glob(".env*", root_dir=folder)
+            yield from (name for name in dotenv if variable in (reader(folder)(name) or ""))
+        yield from trees.search(self._shell.repo, self._change[1], [variable], _READ_BY_CHECKS)
 
     def _wants_node(self) -> bool:
         """Node's coverage is not free, so it is asked for only where it can tell something."""
@@ -97,12 +126,12 @@ class Recording:
         """The cause and the remedy, if the run loaded another checkout's copy of this project."""
         if not self.env and not self._reach.hides_javascript:
             return None
-        from loopctl.checks.coverage import checkouts
+        from loopctl.checks.coverage.loaded import linked_packages, other_checkout
 
         repo, loaded = self._shell.repo, self._loaded
         if self._reach.hides_javascript:
-            loaded |= set(checkouts.linked_packages(repo, self._in("javascript")))
-        return checkouts.mistaken(repo, self._change[1], self._cwd, loaded, self._started)
+            loaded |= set(linked_packages(repo, self._in("javascript")))
+        return other_checkout(repo, self._change[1], self._cwd, loaded, self._started)
 
     def test_in_progress(self) -> str | None:
         with suppress(OSError, ValueError):  # the check may have removed or spoilt the trace
@@ -144,17 +173,17 @@ class Recording:
     def _ignored(self) -> tuple[str, ...]:
         if not (loaded := self._loaded):
             return ()
-        from loopctl.checks.coverage import ignored
+        from loopctl.checks.coverage.loaded import ignored
 
         shell = self._shell
-        return ignored.find(shell.repo, self._change, loaded, shell.work_began, shell.started)
+        return ignored(shell.repo, self._change, loaded, shell.work_began, shell.started)
 
     def _sight(self, log: str, tools: Sequence[str]) -> Sight:
         if len(self._paths) > MOST_FILES:
             return dict.fromkeys(self._paths, f"more than {MOST_FILES} files changed")
         if self._check.coverage:
             return self._reported(log)
-        sight: Sight = {}
+        sight = dict(self._withheld)
         if self._trace and (paths := self._in("python")):
             doubt = self._reach.doubt() or self._reach.python_doubt(self._trace.children())
             doubt = doubt or self._trace.doubt(self._root, tools)
@@ -182,7 +211,8 @@ class Recording:
             doubt = self._go_doubt(log, files.go_packages, len(fresh))
         if doubt:
             return dict.fromkeys(self._paths, doubt)
-        return {**dict.fromkeys(self._paths, f"{name} does not list it"), **files.hits}
+        unlisted = f"{name} does not list it under a name of its own"
+        return {**dict.fromkeys(self._paths, unlisted), **files.hits}
 
     def _go_doubt(self, log: str, packages: set[str], profiles: int) -> str | None:
         """By default, Go counts only what a package's own tests run of it."""

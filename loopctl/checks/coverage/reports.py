@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from loopctl.checks.coverage.locator import Locator
-from loopctl.checks.coverage.sight import Hits
+from loopctl.checks.coverage.sources import Hits
 
 MAX_REPORT_BYTES = 64 * 2**20
 _LONGEST_BLOCK = 100_000  # lines
@@ -70,16 +70,13 @@ class CoverageFiles:
             return _go(text), lambda name: locator.by_import(name, bases)
         if not text.startswith("<"):
             raise UnreadableReport(_UNKNOWN_FORMAT)
-        if b"<!ENTITY" in data:
-            raise ValueError("entities can expand without bound")
         xml = ElementTree.fromstring(data.lstrip())
         if xml.tag == "report":
             listed = {name for name, _ in _jacoco_files(xml)}
             return _jacoco(xml), lambda name: locator.by_package(name, report, listed)
         if xml.tag == "coverage" and xml.find("packages") is not None:
-            sources = (source.text.strip() for source in xml.iter("source") if source.text)
-            bases = [*(os.path.join(locator.cwd, source) for source in sources), *bases]
-            return _cobertura(xml), lambda name: locator.by_path(name, bases)
+            roots = [source.text.strip() for source in xml.iter("source") if source.text]
+            return _cobertura(xml), lambda name: locator.by_roots(name, roots, bases)
         raise UnreadableReport(_UNKNOWN_FORMAT)
 
     def _changed_path(self, name: str, locate: Locate) -> str | None:

@@ -1,8 +1,9 @@
-"""Which changed files are code that tests could run, judged by their names."""
+"""Which changed files are code that tests could run, and what a run showed of each."""
 
 import re
 
 from loopctl.guard import roles
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 
@@ -14,6 +15,21 @@ _NOT_THE_PRODUCT = (
     r"|[\w.-]+\.(config|d)\.[cm]?[jt]s|\.\w+rc\.[cm]?js)$"
     r"|(^|/)(node_modules|site-packages|vendor|_vendor|third_party|dist)/"
 )
+_GENERATED = rb"(?i)@generated|generated.{0,80}do not (edit|modify)|auto-?generated"
+
+
+class Hits(NamedTuple):
+    """The lines of one file that ran."""
+
+    ran: frozenset[int] = frozenset()
+    listed: frozenset[int] | None = None  # those that a coverage file holds to be executable
+    loaded: bool = True
+
+
+NEVER_LOADED = Hits(loaded=False)
+
+# For each changed path, its hits, or the reason why it was not measured.
+Sight = dict[str, Hits | str]
 
 
 def language(path: str) -> str | None:
@@ -25,6 +41,10 @@ def is_code(path: str) -> bool:
     """False for tests and tools' files. A coverage file may list code in any language."""
     is_test = roles.has_test_path(path) or roles.is_fixture(path)
     return not is_test and not re.search(_NOT_THE_PRODUCT, path)
+
+
+def is_generated(source: bytes) -> bool:
+    return bool(re.search(_GENERATED, source[:400]))
 
 
 def changed(repo: Repo, base: str, tree: str) -> list[str]:

@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from importlib import import_module
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from tree_sitter import Node, Parser, Query, QueryCursor
+
+from loopctl.guard.languages.syntax import grammar
 
 _DISTINCTIVE = 20  # characters; a shorter statement has moved only if a neighbour came along
 _DEFINITION = "definition|declaration"  # in the type of a node
@@ -54,17 +54,10 @@ _JAVASCRIPT = """
   (#eq? @_name "require"))
 (comment) @comment
 """
-_TYPESCRIPT = _JAVASCRIPT + "(ambient_declaration (_) @inert)"
-# By extension: the grammar's module and function, and the query.
-_GRAMMARS = {
-    "py": ("tree_sitter_python", "language", _PYTHON),
-    "tsx": ("tree_sitter_typescript", "language_tsx", _TYPESCRIPT),
-    **dict.fromkeys(
-        ("js", "mjs", "cjs", "jsx"), ("tree_sitter_javascript", "language", _JAVASCRIPT)
-    ),
-    **dict.fromkeys(
-        ("ts", "mts", "cts"), ("tree_sitter_typescript", "language_typescript", _TYPESCRIPT)
-    ),
+_QUERIES = {
+    "py": _PYTHON,
+    **dict.fromkeys(("js", "mjs", "cjs", "jsx"), _JAVASCRIPT),
+    **dict.fromkeys(("ts", "mts", "cts", "tsx"), f"{_JAVASCRIPT} (ambient_declaration (_) @inert)"),
 }
 # In any other language a line is a statement, and a coverage file says which are executable.
 _COMMENT = r"//|/\*|\*(\s|/|$)|#(\s|$)|--\s"
@@ -86,26 +79,19 @@ class Statement(NamedTuple):
 
 def parse(path: str, source: bytes) -> list[Statement] | None:
     """In the order in which they start. None for a file with a syntax error."""
-    grammar = _GRAMMARS.get(path.rpartition(".")[2])
-    if not grammar:
+    if (extension := path.rpartition(".")[2]) not in _QUERIES:
         return list(_by_line(source.decode("utf-8-sig", errors="replace")))
-    from tree_sitter import Parser, QueryCursor
-
-    language, query = _load(*grammar)
-    root = Parser(language).parse(source).root_node
+    root = Parser(grammar(path)).parse(source).root_node
     if root.has_error:
         return None
-    found = QueryCursor(query).captures(root)
+    found = QueryCursor(_query(extension)).captures(root)
     kinds = {node: kind for kind in _KINDS for node in found.get(kind, ())}
     return list(_by_node(source, kinds))
 
 
 @cache
-def _load(module: str, function: str, query: str) -> tuple[Any, Any]:
-    from tree_sitter import Language, Query
-
-    language = Language(getattr(import_module(module), function)())
-    return language, Query(language, query)
+def _query(extension: str) -> Query:
+    return Query(grammar(extension), _QUERIES[extension])
 
 
 def _by_line(text: str) -> Iterator[Statement]:
@@ -115,7 +101,7 @@ def _by_line(text: str) -> Iterator[Statement]:
             yield Statement("".join(line.split()), (number,), executable, number)
 
 
-def _by_node(source: bytes, kinds: "Mapping[Node, str]") -> Iterator[Statement]:
+def _by_node(source: bytes, kinds: Mapping[Node, str]) -> Iterator[Statement]:
     nodes = sorted(kinds, key=lambda node: (node.start_byte, -node.end_byte))
     inside: dict[Node, list[Node]] = {node: [] for node in nodes}
     around: dict[Node, list[Node]] = {}  # outermost first
@@ -133,7 +119,7 @@ def _by_node(source: bytes, kinds: "Mapping[Node, str]") -> Iterator[Statement]:
             yield Statement(text, lines, executable, node.end_point[0] + 1, opens)
 
 
-def _shows_something(node: "Node", kind: str, around: "Sequence[Node]") -> bool:
+def _shows_something(node: Node, kind: str, around: Sequence[Node]) -> bool:
     if kind == "header":
         return any(each.type == "function_definition" for each in around)
     # In `def f(): return 1` the line runs on import.
@@ -142,7 +128,7 @@ def _shows_something(node: "Node", kind: str, around: "Sequence[Node]") -> bool:
     return kind == "code" and not any(re.search(_DEFINITION, each.type) for each in on_its_line)
 
 
-def _own_text(source: bytes, node: "Node", inside: "Sequence[Node]") -> tuple[str, tuple[int, ...]]:
+def _own_text(source: bytes, node: Node, inside: Sequence[Node]) -> tuple[str, tuple[int, ...]]:
     if not inside and node.start_point[0] == node.end_point[0]:  # most are this simple
         text = b"".join(source[node.start_byte : node.end_byte].split())
         return text.decode(errors="replace"), (node.start_point[0] + 1,)

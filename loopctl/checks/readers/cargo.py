@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from loopctl.checks.readers.ids import stable
 from loopctl.checks.readers.places import Places
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers
+from loopctl.checks.readers.tally import Draft, Tally, numbers
 
 _FAILED = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED$")
 _QUIETLY_FAILED = re.compile(r"(.+) --- FAILED$")
@@ -48,7 +49,7 @@ class _Binary:
 
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
-        self.outputs: dict[str, Draft] = {}
+        self.outputs: dict[str, Draft] = defaultdict(Draft)
         self.failed: dict[str, None] = {}
         self.entry: Draft | None = None  # the test whose output this is
         self.last = Draft()  # explains a crash
@@ -75,26 +76,24 @@ class _Binary:
             self.listing = line == "failures:"
             return False
         self.entry = None
-        if len(self.failed) < MOST_FAILURES:
-            self.failed[named[1] if named else line.strip()] = None
+        self.failed[named[1] if named else line.strip()] = None
         return True
 
     def _read_output(self, line: str) -> None:
         if output := _OUTPUT.match(line):
-            self.entry = self._output_of(output[1])
+            self.entry = self.outputs[output[1]]
         elif panic := _PANIC.match(line):
-            entry = self.entry = self.entry or self._output_of(panic[1])
+            entry = self.entry = self.entry or self.outputs[panic[1]]
             entry.cause = []  # what the test printed before matters less
             entry.say(panic[2] or "")
-            entry.path, entry.line = _locate(panic[3], self.tally.places), int(panic[4])
+            entry.path, entry.line = self._path(panic[3]), int(panic[4])
         elif self.listing or line.startswith(("stack backtrace:", "note: run with `RUST_BACK")):
             self.entry = None
         elif self.entry:
             self.entry.say(line)
 
-    def _output_of(self, name: str) -> Draft:
-        has_room = len(self.outputs) < MOST_FAILURES
-        return self.outputs.setdefault(name, Draft()) if has_room else Draft()
+    def _path(self, file: str) -> str | None:
+        return self.tally.places.inside(_find(file, self.tally.places))
 
     def _sum_up(self, totals: dict[str, int]) -> None:
         ran = totals.get("passed", 0) + totals.get("failed", 0)
@@ -107,10 +106,10 @@ class _Binary:
         crash.cause[:0] = [text for text in self.last.cause[-5:] if text != "Caused by:"]
 
     def _failure(self, name: str) -> Draft:
-        entry = self.outputs.get(name) or Draft()
+        entry = self.outputs[name]
         entry.id = re.sub(r"(?: -)? \(line \d+\).*", "", name)
         if doctest := _DOCTEST.match(name):
-            entry.path, entry.line = _locate(doctest[1], self.tally.places), int(doctest[2])
+            entry.path, entry.line = self._path(doctest[1]), int(doctest[2])
         return entry
 
 
@@ -137,13 +136,4 @@ def _read_errors(lines: Iterator[str], tally: Tally) -> Iterator[str]:
 
 def _find(file: str, places: Places) -> str:
     """Cargo prints paths from the workspace's root, which may be above the check's folder."""
-    folder = places.cwd
-    while not os.path.exists(os.path.join(folder, file)):
-        if folder in (places.root, "/"):
-            return file
-        folder = os.path.dirname(folder)
-    return os.path.join(folder, file)
-
-
-def _locate(file: str, places: Places) -> str | None:
-    return places.inside(_find(file, places))
+    return os.path.join(places.above(file) or "", file)

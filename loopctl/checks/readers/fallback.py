@@ -7,8 +7,7 @@ from zlib import crc32
 
 from loopctl.checks.readers.ids import stable
 from loopctl.checks.readers.log import Log
-from loopctl.checks.readers.places import Places
-from loopctl.checks.readers.stacks import PYTHON_FRAME
+from loopctl.checks.readers.places import PYTHON_FRAME, Places
 from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
 from loopctl.core.evidence import Failure
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from loopctl.checks.readers.places import Places
-from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
+from loopctl.checks.readers.tally import Draft, Tally
 
 _RESULT = re.compile(r"(?:.*?)--- (FAIL|PASS|SKIP): (\S+) \([\d.]+s\)$")
 _SWITCH = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)")
@@ -32,7 +32,7 @@ class _Package:
     def read(self, line: str) -> bool:
         """Whether the line was this package's."""
         if switch := _SWITCH.match(line):
-            self._switch_to(switch[1])
+            self.current = self.running.setdefault(switch[1], Draft(switch[1]))
         elif "--- " in line and (result := _RESULT.match(line)):
             self._conclude(*result.groups())
         elif line == "FAIL":
@@ -44,11 +44,6 @@ class _Package:
         else:
             return self._read_output(line)
         return True
-
-    def _switch_to(self, name: str) -> None:
-        if len(self.running) < MOST_FAILURES:
-            self.running.setdefault(name, Draft(name))
-        self.current = self.running.get(name)
 
     def _start_crash(self, line: str) -> None:
         # A test that panics is reported just before its panic; a timeout names no test.
@@ -76,19 +71,14 @@ class _Package:
         if entry:
             self.counted = True
             self.tally.count(outcome != "SKIP", outcome == "SKIP")
-        self.current = None
-        if outcome != "FAIL":
-            self.files.pop(name, None)
-        elif len(self.failed) < MOST_FAILURES:
-            self.current = self.failed.setdefault(name, entry or Draft(name))
-        else:
-            self.tally.partial = True
+        failed = outcome == "FAIL"
+        self.current = self.failed.setdefault(name, entry or Draft(name)) if failed else None
 
     def finish(self, package: str, verdict: str) -> None:
         """`verdict` is the package's last line, if it failed."""
         tally = self.tally
         failed = self._own_failures() if verdict else []
-        folder = _folder(package, tally.places) if self.files else None
+        folder = _folder(package, tally.places) if failed else None
         for entry in failed:
             self._place(entry, folder)
             entry.id = f"{package}::{entry.id}"
@@ -123,11 +113,8 @@ class _Package:
 
 def _folder(package: str, places: Places) -> str | None:
     """Go prints only a test file's name, so find its folder from the module's."""
-    folder = places.cwd
-    while not os.path.isfile(f"{folder}/go.mod"):
-        if folder in (places.root, "/"):
-            return None
-        folder = os.path.dirname(folder)
+    if not (folder := places.above("go.mod")):
+        return None
     module = re.search(r'(?m)^module\s+"?([^\s"]+)', places.read(f"{folder}/go.mod"))
     if module and f"{package}/".startswith(f"{module[1]}/"):
         return folder + package.removeprefix(module[1])

@@ -4,7 +4,6 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers import stacks
 from loopctl.checks.readers.ids import nested, stable
 from loopctl.checks.readers.layout import Layout
 from loopctl.checks.readers.tally import Draft, Tally, is_test_file, numbers
@@ -144,7 +143,7 @@ def vitest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
         elif line.startswith(" ❯ "):
             in_stack = True
             for entry in sharing:
-                stacks.note(line, entry, tally.places)
+                tally.note(line, entry)
         elif line and not in_stack:
             for entry in sharing:
                 entry.id += f": {stable(line)[:200]}" if entry.id == section else ""

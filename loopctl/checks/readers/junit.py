@@ -18,7 +18,6 @@ from junitparser import (
 )
 from junitparser.junitparser import Element
 
-from loopctl.checks.readers import stacks
 from loopctl.checks.readers.log import LONGEST_LINE, clean
 from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.tally import Draft, Reading, Tally
@@ -80,8 +79,9 @@ def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> 
         entry = _identify(case, suites, body, tally.places)
         entry.column = str(len(tally.entries))  # every case is a failure of its own
         if message.startswith("failed on teardown") and entry.id in (e.id for e in tally.entries):
-            continue  # pytest lists the test a second time
-        _explain(tally.add(entry), message, body or _output(case) or _output(suite), tally)
+            tally.entries[-1].say(message)  # pytest lists the test a second time
+        else:
+            _explain(tally.add(entry), message, body or _output(case) or _output(suite), tally)
     return len(failures)
 
 
@@ -99,7 +99,7 @@ def _explain(entry: Draft, message: str, body: str, tally: Tally) -> None:
             entry.say(line)
     lines = [line[:LONGEST_LINE].rstrip() for line in body.split("\n")]
     for line in reversed(lines) if "Traceback (most recent call last):" in lines else lines:
-        stacks.note(line, entry, tally.places)
+        tally.note(line, entry)
     if entry.frames:
         return
     # No stack: pytest, GoogleTest and others write `file:line` in their own ways.

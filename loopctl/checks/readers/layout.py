@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from loopctl.checks.readers import stacks
 from loopctl.checks.readers.ids import stable
 from loopctl.checks.readers.tally import Draft, Tally
 
@@ -139,7 +138,7 @@ class _LayoutReader:
         if not re.match(self.layout.body, line):
             return False
         text = re.sub(self.layout.noise, "", line)
-        if stacks.note(text, entry, self.tally.places):
+        if self.tally.note(text, entry):
             self.in_stack = True
         elif line.startswith("Caused by"):
             self.in_stack = False

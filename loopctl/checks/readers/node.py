@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers import stacks
 from loopctl.checks.readers.ids import nested
 from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
 
@@ -80,7 +79,7 @@ def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _Nod
         elif key == "location" and (place := _PLACE.match(value)):
             entry.path = run.tally.places.inside(place[1])
         elif key == "stack":
-            stacks.note(f" at {value}", entry, run.tally.places)
+            run.tally.note(f" at {value}", entry)
         elif key in ("type", "failureType"):
             kinds.add(value)
     if "subtestsFailed" not in kinds:
@@ -144,7 +143,7 @@ class _Spec:
             return False
         elif line.lstrip().startswith("at "):
             self.in_stack = True
-            stacks.note(line, self.entry, self.tally.places)
+            self.tally.note(line, self.entry)
         elif not self.in_stack:
             self.entry.say(line)
         return True

@@ -1,13 +1,31 @@
-"""From a file as a tool names it to its path in the repository."""
+"""From a file as a tool or a stack trace names it to its path in the repository."""
 
 import os
 import re
 from collections import deque
 
+from loopctl.workspace.repo import upwards
+
 _FOREIGN = re.compile(r"node_modules/|-packages/|venv/|(?:^|/)vendor/|^node:|^<|^internal/process")
 _NOT_SOURCE = ("node_modules", "vendor", "venv", "target", "build", "dist", "__pycache__")
 _MOST_FOLDERS = 20_000
 _LONGEST_SETTINGS = 1024 * 1024
+
+PYTHON_FRAME = re.compile(r'[ |]*File "(.+)", line (\d{1,9})')
+
+# A file and a line.
+_FRAMES = (
+    PYTHON_FRAME,
+    re.compile(r"\s+at .*? \((.+):(\d{1,9}):\d+\)(?: \{)?$"),  # JavaScript, in a named function
+    re.compile(r"\s+at (?:async )?(.+):(\d{1,9}):\d+(?: \{)?$"),  # JavaScript
+    re.compile(r" ❯ (?:.* )??(\S+):(\d{1,9}):\d+$"),  # Vitest  # noqa: RUF001
+    re.compile(r"\s*at .+ in (.+):(?:line )?(\d{1,9})$"),  # .NET
+    re.compile(r"\s*(?:# )?([^\s:#][^:]*\.(?:rb|rake|erb)):(\d{1,9})(?::in .*)?$"),  # Ruby
+    re.compile(r"\s*(/.+\.phpt?):(\d{1,9})$"),  # PHP
+)
+# A package, a file's name and a line.
+_JVM_FRAME = re.compile(r"\s+at (?:\S*/)?((?:[a-z_]\w*\.)*)[^(]+\(([\w$-]+\.\w+):(\d{1,9})\)$")
+_WITHOUT_PLACE = re.compile(r"\s+at \S.*(?:\)|<anonymous>)(?: \{)?$|\s+\.\.\. \d+ more$")
 
 
 class Places:
@@ -53,6 +71,25 @@ class Places:
         name = os.path.basename(tail)
         files = (f"{folder}/{name}" for folder in self._by_name.get(name, ()))
         return [file for file in files if file.endswith(f"/{tail}")]
+
+    def above(self, name: str) -> str | None:
+        """The nearest folder that holds `name`, from `cwd` up to the root."""
+        inside = (f for f in upwards(self.cwd) if f.startswith(os.path.realpath(self.root)))
+        return next((folder for folder in inside if os.path.exists(f"{folder}/{name}")), None)
+
+    def jvm_source(self, package: str, name: str) -> str | None:
+        files = self.ending_in(package.replace(".", "/") + name)
+        if not files and name.endswith(".kt"):  # Kotlin's folders need not follow its packages
+            files = self.ending_in(name)
+        return self.inside(files[0]) if len(files) == 1 else None
+
+    def frame(self, line: str) -> tuple[str | None, str] | None:
+        """If `line` is of a stack trace: the project's own file that it names, and a line."""
+        if jvm := _JVM_FRAME.match(line):
+            return self.jvm_source(jvm[1], jvm[2]), jvm[3]
+        if frame := next(filter(None, (pattern.match(line) for pattern in _FRAMES)), None):
+            return self.own(frame[1]), frame[2]
+        return (None, "") if _WITHOUT_PLACE.match(line) else None
 
     def from_cwd(self, path: str | None) -> str:
         """The reverse of `inside`. Ids name files as the tools do, from where they run."""

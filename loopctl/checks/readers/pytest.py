@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from loopctl.checks.readers.ids import without_addresses
-from loopctl.checks.readers.stacks import PYTHON_FRAME
+from loopctl.checks.readers.places import PYTHON_FRAME
 from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally, numbers
 
 _HEADING = re.compile(r"={3,} (.+) ={3,}$")

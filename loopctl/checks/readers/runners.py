@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from loopctl.checks.readers import stacks
 from loopctl.checks.readers.ids import without_addresses
 from loopctl.checks.readers.layout import COLUMN, FILE, LINE, Layout
 from loopctl.checks.readers.tally import Tally
@@ -36,7 +35,7 @@ def _take_short_places(tally: Tally) -> None:
     for entry in tally.entries:
         thrown = re.match(r"[\w.$]+ at ([\w$-]+\.\w+):(\d{1,9})(?:\n|$)", entry.message)
         if thrown:
-            entry.frame(stacks.jvm_source("", thrown[1], tally.places), thrown[2])
+            entry.frame(tally.places.jvm_source("", thrown[1]), thrown[2])
 
 
 # The test task, and Kotlin's compiler. An id is `Class > method()`, after any subproject.

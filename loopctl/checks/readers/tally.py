@@ -146,6 +146,12 @@ class Tally:
         entry.say(text)
         return entry
 
+    def note(self, line: str, entry: Draft) -> bool:
+        """Whether `line` is a stack frame. If it is one of the project's own, `entry` keeps it."""
+        if frame := self.places.frame(line):
+            entry.frame(*frame)
+        return bool(frame)
+
     def missed_coverage(self, line: str) -> None:
         """A focused run always misses the threshold, so it is a failure only if it stands alone."""
         self._coverage, self.partial = line, True

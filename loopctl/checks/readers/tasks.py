@@ -1,17 +1,16 @@
 """Task runners: which task printed each line, and whether any task ran at all."""
 
-import json
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
 
 from loopctl.checks.readers.log import Log
 from loopctl.checks.readers.places import Places
 from loopctl.core.evidence import Failure
+from loopctl.system import documents
 
 # The line that announces a task, and the prefix that its output then has.
 # A prefix is never guessed, because `a.py: ` before every line may be a linter's own style.
@@ -27,6 +26,7 @@ _PREFIX = re.compile(r"\S+:(?= |$)|\S+ \S+:(?= |$)|\S+ +\|(?= |$)")
 # Nx unless it streams, and Turborepo on GitHub, print a task's output under a heading instead.
 _NX_HEADING = re.compile(r".{0,15}> nx run ([^\s:]+):")
 _TURBO_HEADING = re.compile(r"(?:::group::)?([^\s:]+):\S+$")
+_NPM_HEADING = re.compile(r"> (@?[^\s@]+)@\d\S* \S+$")
 _TURBO_START = ("cache miss, ", "cache hit, ", "cache bypass, ")
 _AFTER_TASKS = (" NX  ", " Tasks: ")
 
@@ -60,10 +60,11 @@ def split(log: Log, places: Places) -> list[TaskName]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
     names = dict(_announced(log))
     grouped = any(line.startswith(_TURBO_START) for line in log.lines(near=_TURBO_START))
-    if not names and not grouped:
+    by_npm = not names and not grouped
+    if by_npm and len(_npm_workspaces(log, places)) < 2:
         return [TaskName("", log, places)]
     outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
-    for section, line in _under_headings(log):
+    for section, line in _under_headings(log, _NPM_HEADING if by_npm else _NX_HEADING):
         prefix = found[0] if (found := _PREFIX.match(line)) else ""
         if name := names.get(" ".join(prefix.split())):
             outputs[name, prefix].write(f"{line[len(prefix) + 1 :]}\n".encode())
@@ -95,12 +96,19 @@ def _announced(log: Log) -> Iterator[tuple[str, str]]:
                 yield prefix.format_map(task.groupdict()), task["name"] or "."
 
 
-def _under_headings(log: Log) -> Iterator[tuple[str, str]]:
+def _npm_workspaces(log: Log, places: Places) -> set[str]:
+    """The folders of the packages below `cwd` whose scripts npm ran."""
+    names = {found[1] for line in log.lines(near=["> "]) if (found := _NPM_HEADING.match(line))}
+    folders = _package_folders(places) if len(names) > 1 else {}
+    return {folders[name] for name in names if name in folders} - {places.cwd}
+
+
+def _under_headings(log: Log, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
     """Each line, with the package whose heading it stands under, if any."""
     package = previous = ""
     for line in log.lines():
         turbo = _TURBO_HEADING.match(previous) if line.startswith(_TURBO_START) else None
-        if heading := turbo or _NX_HEADING.match(line):
+        if heading := turbo or pattern.match(line):
             package = heading[1]
         elif line.startswith(_AFTER_TASKS):
             package = ""
@@ -123,6 +131,6 @@ def _package_folders(places: Places) -> dict[str, str]:
     for manifest in places.ending_in("project.json") + places.ending_in("package.json"):
         folder = os.path.dirname(manifest)
         folders[os.path.relpath(folder, places.cwd)] = folder
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            folders.setdefault(json.loads(places.read(manifest))["name"], folder)
+        name = documents.table(documents.load(manifest, places.read(manifest))).get("name")
+        folders.setdefault(str(name), folder)
     return folders

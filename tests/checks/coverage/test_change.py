@@ -5,7 +5,7 @@ import re
 import pytest
 
 from loopctl.checks.coverage import change, sources
-from loopctl.checks.coverage.sight import Hits
+from loopctl.checks.coverage.sources import Hits
 from tests.checks.trial import Trial
 
 
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     Alias = int
 type Pair[T] = tuple[T, T]
 LIMIT = 3 !
+@numba.njit(cache=True)
+def compiled(n):
+    return n + 1
 @decorated(
     1,
 )

@@ -54,3 +54,8 @@ def test_a_runner_that_node_cannot_see_into_is_given_the_remedy(box):
     stand_in(box, "launcher", "true")
     found = Trial(box, {}, {"cart.js": PLAIN}).assess("launcher")
     assert "Node does not show. Set `coverage`" in found.unmeasured
+
+
+def test_a_project_that_names_nodes_variable_does_not_get_it(box):
+    found = assess(box, "require('assert')(!process.env.NODE_V8_COVERAGE)")
+    assert "a.test.js names NODE_V8_COVERAGE" in found.unmeasured

@@ -94,7 +94,7 @@ def child(arguments):
 @pytest.mark.parametrize(
     ("other", "cause"),
     [
-        (f"PYTHONPATH=. python3 -c '{CAP}'", "replaces or ignores PYTHONPATH"),
+        (f"PYTHONPATH=. python3 -c '{CAP}'", "the command names PYTHONPATH"),
         (f"python3 -c '{USUAL}' && python3 -E -c '{CAP}'", "replaces or ignores PYTHONPATH"),
         (child(f"[sys.executable, '-c', '{CAP}'], env={{}}"), "without the probe"),
         (child("[sys.executable, '-I', '-c', 'pass']"), "without the probe"),
@@ -207,17 +207,49 @@ def test_python_starts_as_it_would_without_the_probe(box, python, own):
 @pytest.mark.parametrize("damage", ["rm $d/job", "rm $d/trace", "rm -r $d", "echo x > $d/trace"])
 def test_a_probe_that_cannot_start_or_write_changes_nothing(box, damage):
     trial = Trial(box, {}, {"cart.py": PLAIN})
-    command = f"d=$PYTHONPATH; {damage}; python -c 'import sys; sys.exit(CODE)'"
+    stand_in(box, "damage", f"d=$PYTHONPATH; {damage}")
+    command = "damage; python -c 'import sys; sys.exit(CODE)'"
     assert trial.assess(command.replace("CODE", "0"))[:2] == (None, ())
     assert trial.run(command.replace("CODE", "1")).status == "failed"
 
 
-def test_a_project_that_sets_pythonpath_only_if_it_is_unset_still_passes(box):
-    makefile = "export PYTHONPATH ?= src\ntest:\n\tpython -c 'import cart'\n"
-    assert Trial(box, {"Makefile": makefile}, {"src/cart.py": PLAIN}).run("make").status == "passed"
+IMPORT = "python -c 'import cart'"
+SPAWN = "import os, sys; os.environ.setdefault('PYTHONPATH', 'src'); os.execlp(*sys.argv[1:])"
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("make", {"Makefile": f"export PYTHONPATH ?= src\ntest:\n\t{IMPORT}\n"}),
+        ("make", {"a.mk": "export PYTHONPATH ?= src", "Makefile": f"include a.mk\nt:\n\t{IMPORT}"}),
+        (f"export PYTHONPATH=${{PYTHONPATH:-src}}; {IMPORT}", {}),
+        (f". ./.env; {IMPORT}", {".env": "export PYTHONPATH=${PYTHONPATH:-src}"}),
+        (f"{sys.executable} spawn.py python {IMPORT}", {"spawn.py": SPAWN}),
+    ],
+    ids=["make", "include", "command", "ignored file", "python"],
+)
+def test_a_project_that_could_see_the_probe_runs_without_it(box, command, files):
+    """With the probe it would pass, on the other copy."""
+    before = {**files, ".gitignore": ".env\n"}
+    trial = Trial(box, before, {"src/cart.py": "import sys; sys.exit(7)\n"})
+    stand_in(box, "python", f'PYTHONPATH=$PYTHONPATH:~/installed exec {sys.executable} "$@"')
+    box.write({str(box.home / "installed/cart.py"): ""})
+    assert trial.run(command).status == "failed"
+
+
+def test_a_withheld_probe_has_a_remedy_that_works(box):
+    before = {"tox.ini": "setenv = PYTHONPATH=src", "README.md": "PYTHONPATH", "go.py": ""}
+    trial = Trial(box, before, {"src/cart.py": PLAIN})
+    assert trial.assess("python go.py").unmeasured == (
+        "src/cart.py: in tests, tox.ini names PYTHONPATH, which measuring would change. "
+        "Set it in the check's `env`"
+    )
+    found = trial.assess("python go.py", env=(("PYTHONPATH", "src"),))
+    assert said(found) == ["never loaded src/cart.py"]
 
 
 def test_the_probe_is_removed_afterwards(box):
-    Trial(box, {}, {"cart.py": PLAIN}).run("python -c 'import cart' && echo $PYTHONPATH > ~/probe")
+    stand_in(box, "tell", "echo $PYTHONPATH > ~/probe")
+    Trial(box, {}, {"cart.py": PLAIN}).run("python -c 'import cart' && tell")
     folder = (box.home / "probe").read_text().strip()
     assert folder and not os.path.exists(folder)

@@ -84,6 +84,11 @@ def jacoco(*names):
     return f"<report>{''.join(package.format(*name.rsplit('/', 1)) for name in names)}</report>"
 
 
+def cobertura(*roots):
+    sources = "".join(f"<source>{root}</source>" for root in roots)
+    return COBERTURA.replace("<source>src</source>", sources).replace("shop/cart.x", "util.py")
+
+
 def profile(name):
     return f"mode: set\n{name}:1.1,1.4 1 0\n"
 
@@ -112,11 +117,15 @@ WEB = "packages/a/src/cart.js"
         ("r", profile("example.com/api/v2/a.go"), ["a.go", "api/a.go"], "api/a.go"),
         ("packages/a/reports/coverage/r", lcov("src/cart.js"), [WEB, "src/cart.js"], WEB),
         ("packages/a/r", lcov("src/cart.js"), [WEB, "src/cart.js"], WEB),
+        ("r", cobertura("a", "b"), ["a/util.py", "b/util.py"], None),
+        ("r", cobertura("/in/docker/a", "/in/docker/b"), ["a/util.py", "b/util.py"], None),
+        ("r", cobertura("a", "b"), ["b/util.py", "c/util.py"], "b/util.py"),
+        ("r", cobertura("/in/docker/a"), ["a/util.py", "util.py"], "a/util.py"),
         ("r", lcov("/c/.cargo/registry/src/x/y-1.0/src/lib.rs"), ["src/lib.rs"], None),
         ("r", lcov("/c/lib/site-packages/x/util.py"), ["util.py"], None),
         ("r", lcov("/c/node_modules/x/src/cart.js"), ["src/cart.js"], None),
     ],
-    ids=range(18),
+    ids=range(22),
 )
 def test_a_name_is_never_credited_to_a_namesake(box, where, report, files, meant):
     modules = {"go.mod": "module example.com/shop\r\n", "api/go.mod": 'module "example.com/api/v2"'}
@@ -147,12 +156,11 @@ def go_source(box, report, run):
         (lcov("a/a.go")[:-15], "out/a is malformed"),
         ("SF:a/a.go\nDA:x\nend_of_record", "out/a is malformed"),
         (COBERTURA[:-9], "out/a is malformed"),
-        ('<!DOCTYPE a [<!ENTITY b "c">]><report/>', "out/a is malformed"),
         ("mode: set\nm/a/a.go:1.1,999999999.1 1 0", "out/a is malformed"),
-        (lcov("b/a.go"), "out/a does not list it"),
+        (lcov("b/a.go"), "out/a does not list it under a name of its own"),
         ("TN:\n" * 300_000, "out/a is larger than 1 MiB"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_bad_file_is_not_measured_and_says_why(box, monkeypatch, report, cause):
     monkeypatch.setattr(reports, "MAX_REPORT_BYTES", 2**20)

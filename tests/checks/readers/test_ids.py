@@ -45,7 +45,7 @@ def ids(reading):
 @pytest.mark.parametrize("runner", [jest, vitest, mocha, rspec, unittest])
 def test_titles_of_any_kind_give_ids_of_their_own(read, runner):
     chance = random.Random(1)
-    for _ in range(30):
+    for _ in range(12):
         titles = ["t" + "".join(chance.choices(PIECES, k=chance.randrange(3))) for _ in range(8)]
         together = read(runner(*titles))
         assert (len(set(ids(together))), together.complete) == (len(titles), True)

@@ -1,14 +1,19 @@
-import subprocess
-import sys
+import tracemalloc
 from contextlib import suppress
 
 import pytest
 
 from loopctl.checks import readers
-from loopctl.checks.readers import linters
+from loopctl.checks.readers import linters, log, read_log
 from loopctl.checks.readers.tally import MOST_FAILURES
 
 CHATTER = "".join(f"12:00:{n % 60:02} INFO request {n} took {n}ms\n" for n in range(1000))
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(log, "BUDGET", 8 * log.BLOCK)
+    monkeypatch.setattr(log, "TAIL", 2 * log.BLOCK)
 
 
 def only(reading):
@@ -17,14 +22,14 @@ def only(reading):
     return failure
 
 
-def test_an_error_is_found_in_the_middle_of_five_megabytes(read):
-    noise = (CHATTER + "ERROR retry 7 of the cache\nchecked: 0 errors\n") * 70
+def test_an_error_is_found_in_the_middle_of_chatter(read):
+    noise = (CHATTER + "ERROR retry 7 of the cache\nchecked: 0 errors\n") * 10
     failure = only(read(f"{noise}fatal: the schema has no table carts\n{noise}"))
     assert failure.message == "fatal: the schema has no table carts"
 
 
-def test_a_report_is_found_in_the_middle_of_a_log_too_long_to_read_whole(read, captured):
-    noise = CHATTER.encode() * 120
+def test_a_report_is_found_amid_a_log_too_long_to_read_whole(read, captured, small_limits):
+    noise = CHATTER.encode() * 6
     report = captured("styles/go-plain.txt")
     assert read(noise + report + noise) == read(report)
 
@@ -83,14 +88,10 @@ def test_failures_past_the_cap_leave_the_report_incomplete(read):
     [b"x", f"a.ts(1,1): error TS2322: {'😀' * 50}\n".encode()],
     ids=["no line ends", "all failures"],
 )
-def test_memory_does_not_grow_with_the_log(tmp_path, piece):
-    log = tmp_path / "log"
-    log.write_bytes(piece * (40_000_000 // len(piece)))
-    script = (
-        "import sys, tracemalloc; from loopctl.checks.readers import read_log; tracemalloc.start();"
-        "read_log(sys.argv[1], check='c', root='/r', cwd='/r', failed=True);"
-        "print(tracemalloc.get_traced_memory()[1])"
-    )
-    peak = int(subprocess.check_output([sys.executable, "-c", script, log]))
-    log.unlink()
-    assert peak < 10_000_000
+def test_memory_does_not_grow_with_the_log(tmp_path, piece, small_limits):
+    (tmp_path / "log").write_bytes(piece * (8_000_000 // len(piece)))
+    tracemalloc.start()
+    read_log(str(tmp_path / "log"), check="c", root="/r", cwd="/r", failed=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4_000_000

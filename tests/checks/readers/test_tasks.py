@@ -64,6 +64,15 @@ def test_vitests_totals_may_stand_anywhere_among_its_errors(read, captured):
         ]
 
 
+@pytest.mark.parametrize("packages", [["cart"], ["cart", "tax"]])
+def test_npm_workspaces_keep_their_namesakes_apart(read, captured, project, packages):
+    output = captured("styles/jest-plain.txt").decode()
+    log = "".join(f"\n> @shop/{name}@1.0.0 test\n> jest\n\n{output}" for name in packages)
+    found = [failure.id for failure in read(log, root=project(PACKAGES)).failures]
+    starts = [f"packages/{name}: " for name in packages] if packages[1:] else [""]
+    assert found == [start + failure.id for start in starts for failure in read(output).failures]
+
+
 def test_a_linters_own_style_is_no_prefix(read):
     output = "a.py: error: One  [misc]\na.py: error: Two  [misc]\n"
     reading = read(f"{output}Found 2 errors in 1 file (checked 1 source file)\n")

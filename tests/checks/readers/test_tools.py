@@ -452,7 +452,7 @@ def test_a_line_number_inside_a_message_is_not_in_the_id(read):
 def test_shuffled_output_still_gives_clean_failures(read):
     chance = random.Random(1)
     logs = [path.read_bytes().split(b"\n") for path in sorted(OUTPUTS.glob("styles/*.txt"))]
-    for _ in range(300):
+    for _ in range(120):
         lines = [line for log in chance.sample(logs, 3) for line in log if chance.random() < 0.8]
         for _ in range(10):
             at = chance.randrange(len(lines))

@@ -1,4 +1,4 @@
-"""Finds a check that ran this project's code from another checkout, and says how to stop that."""
+"""What a check loaded from outside the tree: another checkout's code, or new ignored source."""
 
 import json
 import os
@@ -7,14 +7,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from glob import escape, glob
 
+from loopctl.checks.coverage.sources import is_generated
+from loopctl.shell import disk
+from loopctl.system import documents
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo, around, upwards
 
 _DEPENDENCY = r"/(site-packages|dist-packages|node_modules)/"
 _MOST_TRIED = 20  # each costs a git process
+_KEPT_OUTPUTS = 5000
+_NOT_WRITTEN_BY_HAND = (
+    r"(^|/)(\.[^/]+|node_modules|[\w-]+-packages|v?env|dist|build|out|target|te?mp|cache|\w*generated\w*)/"
+    r"|(^|/)_?version\.py$|_pb2(_grpc)?\.py$"
+)
 
 
-def mistaken(repo: Repo, tree: str, cwd: str, loaded: Iterable[str], started: float) -> str | None:
+def other_checkout(
+    repo: Repo, tree: str, cwd: str, loaded: Iterable[str], started: float
+) -> str | None:
     """The cause and its remedy, if one of these files is another checkout's copy of ours."""
     for _, (file, path) in zip(range(_MOST_TRIED), _copies(repo, loaded, started), strict=False):
         if trees.find(repo, tree, path):
@@ -31,18 +41,13 @@ def linked_packages(repo: Repo, paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         folders = (each for each in upwards(repo.path(path)) if each.startswith(repo.root + "/"))
         package = next((each for each in folders if os.path.isfile(f"{each}/package.json")), None)
-        if not package or not (name := _package_name(package)):
+        manifest = disk.reader(package)("package.json") if package else None
+        name = documents.table(documents.load("package.json", manifest)).get("name")
+        if not package or not isinstance(name, str):
             continue
         places = (os.path.join(folder, "node_modules", name) for folder in upwards(repo.root))
         if link := next(filter(os.path.exists, places), None):
             yield os.path.realpath(os.path.join(link, os.path.relpath(repo.path(path), package)))
-
-
-def _package_name(folder: str) -> str | None:
-    manifest = os.path.join(folder, "package.json")
-    with suppress(OSError, ValueError, LookupError, TypeError), open(manifest, "rb") as file:
-        return str(json.load(file)["name"])
-    return None
 
 
 def _copies(repo: Repo, loaded: Iterable[str], started: float) -> Iterator[tuple[str, str]]:
@@ -101,3 +106,41 @@ def _node_remedy(repo: Repo) -> str:
     if os.path.islink(repo.path("node_modules")):
         return "Remove the link node_modules, and install this checkout's own packages."
     return "Install this checkout's own packages, as with `npm install`."
+
+
+def ignored(
+    repo: Repo, change: tuple[str, str], loaded: Iterable[str], since: float, started: float
+) -> tuple[str, ...]:
+    """Of the files written between `since` and the checks' start, those that are in no tree."""
+    tracked = trees.changed_paths(repo, *change)
+    own = (
+        file.removeprefix(repo.root + "/") for file in loaded if file.startswith(repo.root + "/")
+    )
+    written = {}
+    for path in sorted(own):
+        with suppress(OSError):
+            if path not in tracked and not re.search(_NOT_WRITTEN_BY_HAND, path):
+                written[path] = os.stat(repo.path(path)).st_mtime
+    outputs = _outputs(repo, [path for path, time in written.items() if time >= started])
+    new = [path for path, time in written.items() if since <= time and path not in outputs]
+    return tuple(path for path in new[:_MOST_TRIED] if _is_ignored_source(repo, change[1], path))
+
+
+def _outputs(repo: Repo, new: list[str]) -> list[str]:
+    """What checks have built. It is remembered, as the next run may find it up to date."""
+    record, known = os.path.join(repo.home, "built"), []
+    with suppress(OSError), open(record, "rb") as file:
+        known = os.fsdecode(file.read()).split("\0")
+    if not set(new) <= set(known):
+        known = list(dict.fromkeys((*known, *new)))[-_KEPT_OUTPUTS:]
+        with suppress(OSError), open(record, "wb") as output:
+            output.write(os.fsencode("\0".join(known)))
+    return known
+
+
+def _is_ignored_source(repo: Repo, tree: str, path: str) -> bool:
+    holder = next(around(os.path.dirname(repo.path(path))), repo)  # a submodule has its own tree
+    if holder.root != repo.root or trees.find(repo, tree, path):
+        return False
+    with open(repo.path(path), "rb") as file:
+        return not is_generated(file.read(1000))
