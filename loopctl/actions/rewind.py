@@ -12,7 +12,7 @@ from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint
 from loopctl.report.notices import some
 from loopctl.workspace import restore, store
-from loopctl.workspace.index import lineage
+from loopctl.workspace.repo import lineage
 from loopctl.workspace.restore import Plan, Saved, Staged
 
 
@@ -130,7 +130,7 @@ def _staged(project: Project, now: str, target: Target) -> Iterator[Staged]:
 def _save_undo(project: Project, ready: Staged, target: Target) -> int:
     with project.transaction():
         retention.spare(project, () if target.keeps_new_files else ready.plan.spared)
-        tree, permissions = ready.undo
+        tree, permissions = ready.undo.tree, ready.undo.permissions
         summary = f"before rewinding to {target.name}"
         undo = Checkpoint("rewind", tree, summary, permissions=dict(permissions))
         return retention.checkpoint(project, undo)

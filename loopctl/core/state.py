@@ -18,7 +18,7 @@ class Snapshot(NamedTuple):
     head: str | None = None  # None before the first commit
     branch: str = ""
     tips: tuple[str, ...] = ()  # of every branch, to tell later which commits are new
-    ignore_rules: str = ""  # those that are in no tree, and so could hide a file unseen
+    unlisted: str = ""  # a digest of how git's list of tracked files differs from the tree's
     protected: dict[str, str] = {}  # noqa: RUF012  # by path: the policy, and our hook entries
     time: float = 0.0
     incoming: tuple[str, ...] = ()  # "merge ID" or "pick ID": applied, but not committed yet
@@ -26,7 +26,7 @@ class Snapshot(NamedTuple):
     @property
     def files(self) -> object:
         """All that an edit can change, and a commit cannot."""
-        return self.tree, self.ignore_rules, self.protected
+        return self.tree, self.protected
 
     def also_watching(self, digests: dict[str, str]) -> "Snapshot":
         return self._replace(protected=wiring.upgraded(self.protected, digests))

@@ -61,7 +61,7 @@ def _moved(checkout: Checkout, carry: Callable[[str], str]) -> dict[str, tuple[s
 def _with_hidden(repo: Repo, old: str, base: str, now: Snapshot) -> str:
     """What git hides of a file that has arrived, and is as it came, has arrived with it."""
     arrived = trees.changed_paths(repo, old, base)
-    arrived -= {change.path for change in trees.changes(repo, base, now.tree)}
+    arrived -= {change.path for change in trees.own_changes(repo, base, now.tree)}
     hidden = {
         c.path: c.new for c in trees.all_changes(repo, base, now.tree) if c.on_disk in arrived
     }
@@ -69,10 +69,12 @@ def _with_hidden(repo: Repo, old: str, base: str, now: Snapshot) -> str:
 
 
 def _made_since(repo: Repo, seen: Snapshot, now: Snapshot, reflog: history.Reflog) -> list[str]:
-    """Commits that are new to the clone and were not simply fetched from an earlier time."""
+    """Commits that are new to the clone, and are neither from an earlier time nor a teammate's."""
     new = history.commits_between(repo, [now.head, *now.tips], [seen.head, *seen.tips])
-    local = {commit for commit, action in reflog if history.makes_a_commit(action)}
-    return [commit for commit, time in new.items() if time >= int(seen.time) or commit in local]
+    local = history.made_here(reflog) & new.keys()
+    recent = {commit for commit, time in new.items() if time >= int(seen.time)} - local
+    made = local | (recent - history.teammates(repo, recent, local))
+    return [commit for commit in new if commit in made]
 
 
 def _without_verified_commits(repo: Repo, checkout: Checkout) -> Checkout:

@@ -209,7 +209,8 @@ def _is_output(job: Job, path: str) -> bool:
         for pattern in (check.junit, check.coverage)
         if pattern
     )
-    return job.options.first_run or any(fnmatchcase(path, p.replace("**/", "*")) for p in written)
+    nobody_edits = job.options.first_run or job.options.merging
+    return nobody_edits or any(fnmatchcase(path, p.replace("**/", "*")) for p in written)
 
 
 def _is_conclusive(result: Result) -> bool:

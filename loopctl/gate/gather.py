@@ -6,7 +6,6 @@ from loopctl.core.decide import Evidence
 from loopctl.core.errors import cause_of
 from loopctl.gate import checking, flags, older, reviewing
 from loopctl.gate.job import Job
-from loopctl.workspace.case import ignores_case
 
 
 def gather(job: Job, evidence: Evidence) -> Evidence:
@@ -40,6 +39,7 @@ def check_rules(job: Job, evidence: Evidence) -> None:
     if not due:
         return
     from loopctl import rules
+    from loopctl.workspace.history import ignores_case
 
     if job.session:
         calls, accepted, folds = job.calls(), job.checkout.accepted, ignores_case(files.repo)

@@ -96,7 +96,7 @@ def _keys(result: Result) -> tuple[str, ...]:
 
 def conditions(job: Job, now: Snapshot, variables: Mapping[str, str]) -> str:
     """A digest, so that no variable's value is ever stored."""
-    described = [now.tree, now.ignore_rules, job.checkout.policy, sorted(variables.items())]
+    described = [now.tree, job.checkout.policy, sorted(variables.items())]
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
 

@@ -18,8 +18,6 @@ class Selected(NamedTuple):
 def choose(job: Job, now: Snapshot) -> Selected:
     files, selection, selected = job.files(now), job.options.scope, Selected([], {}, [])
     turn = job.session.turn if job.session else None
-    if turn and turn.start.ignore_rules != now.ignore_rules:
-        selection = "all"  # the change could be in a file that no snapshot shows
     for check in job.policy.checks:
         if check.ci_only and job.options.scope == "unchecked":
             known = select.last_result(check, files, job.memory)

@@ -59,7 +59,7 @@ def show_failure(failure: Failure, detail: int) -> str:
     where = place(failure.path, failure.line)
     older = " (older: it already failed before your change)" if failure.older else ""
     if failure.maybe_older:
-        older = " (may be older: other people's changes came in since this check last ran)"
+        older = " (may be older: a commit or an edit came from outside since the check last ran)"
     cause = plain(failure.message).strip()
     cause = cause if len(cause) <= detail else f"{cause[: detail - 1]}…"
     name = f"[{one_line(failure.check, 40)}] {one_line(failure.id, 300)}"

@@ -1,18 +1,28 @@
 """The changes that other people's commits brought to the files while an agent was at work."""
 
+import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
 from loopctl.core.state import Snapshot
-from loopctl.workspace import history, merging, trees
+from loopctl.workspace import history, store, trees
 from loopctl.workspace.history import Reflog
-from loopctl.workspace.refs import MERGE, PICK
 from loopctl.workspace.repo import Repo
-from loopctl.workspace.trees import Entry
+from loopctl.workspace.scan import MERGE, PICK
+from loopctl.workspace.trees import SUBMODULE, Entry
 
 _DETACHED = "(detached)"
+_MAX_MERGED_BYTES = 4 * 2**20
+_MARKER_SIZE = 31  # so that the markers of an open conflict are mere text
+_CONFLICT = re.compile(
+    rb"^<{31}[^\n]*\n(?P<ours>.*?)^\|{31}[^\n]*\n(?P<old>.*?)^={31}[^\n]*\n(?P<theirs>.*?)"
+    rb"^>{31}[^\n]*\n",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class Patch(NamedTuple):
@@ -35,12 +45,12 @@ def apply(repo: Repo, tree: str, patches: Iterable[Patch], on_disk: str) -> str:
     """`tree` with the patches. In a file that both changed, it keeps its own lines as well."""
     for patch in patches:
         start = patch.old or tree
-        ours = {change.path: change.new for change in trees.changes(repo, start, tree)}
+        ours = {change.path: change.new for change in trees.own_changes(repo, start, tree)}
         entries: dict[str, Entry | None] = {}
-        for path, old, new in trees.changes(repo, start, patch.new):
+        for path, old, new in trees.own_changes(repo, start, patch.new):
             if path in patch.paths:
                 is_plain = path not in ours or not (new or trees.find(repo, on_disk, path))
-                entries[path] = new if is_plain else merging.merge(repo, ours[path], old, new)
+                entries[path] = new if is_plain else _merge(repo, ours[path], old, new)
         tree = trees.overlay(repo, tree, entries) if entries else tree
     return tree
 
@@ -139,12 +149,45 @@ class _Move:
 
     def _undone(self, patch: Patch) -> Iterator[str]:
         """The paths whose files no longer have the patch in them."""
-        modified = {c.path: c.new for c in trees.changes(self.repo, self.new, self.now.tree)}
-        for path, old, new in trees.changes(self.repo, patch.old or self.new, patch.new):
+        modified = {c.path: c.new for c in trees.own_changes(self.repo, self.new, self.now.tree)}
+        for path, old, new in trees.own_changes(self.repo, patch.old or self.new, patch.new):
             if path not in modified or not self._has_change(modified[path], old, new):
                 yield path
 
     def _has_change(self, file: Entry | None, old: Entry | None, new: Entry | None) -> bool:
         with suppress(LoopctlError):  # `status` hashes the files, but does not store them
-            return merging.merge(self.repo, file, old, new) == file
+            return _merge(self.repo, file, old, new) == file
         return False
+
+
+def _merge(repo: Repo, ours: Entry | None, old: Entry | None, theirs: Entry | None) -> Entry | None:
+    """Ours, with as much of the change from `old` to theirs as needs nobody's choice.
+
+    Where both sides added lines it has both, and in any other conflict it has ours.
+    """
+    if ours in (old, theirs):
+        return theirs
+    if not ours or not theirs or SUBMODULE in (ours.mode, theirs.mode):
+        return ours
+    blobs = trees.read(repo, (ours, old, theirs), _MAX_MERGED_BYTES)
+    texts = [blobs.get(side.oid, b"\0") if side else b"" for side in (ours, old, theirs)]
+    if any(b"\0" in text for text in texts):
+        return ours
+    merged = _CONFLICT.sub(_settle, _merge_file(repo, texts))
+    return Entry(theirs.mode, store.put(repo, merged))
+
+
+def _merge_file(repo: Repo, texts: list[bytes]) -> bytes:
+    with TemporaryDirectory() as scratch:
+        names = [os.path.join(scratch, side) for side in ("ours", "old", "theirs")]
+        for name, text in zip(names, texts, strict=True):
+            with open(name, "wb") as file:
+                file.write(text)
+        options = ("--stdout", "--diff3", f"--marker-size={_MARKER_SIZE}")
+        with repo.start("merge-file", *options, *names) as git:
+            merged, _ = git.communicate()
+    return merged if 0 <= git.returncode < 128 else texts[0]  # the code counts the conflicts
+
+
+def _settle(conflict: re.Match[bytes]) -> bytes:
+    return conflict["ours"] + (b"" if conflict["old"] else conflict["theirs"])

@@ -1,9 +1,8 @@
 """What the last snapshot learned, so that the next reads only what changed."""
 
 from loopctl.system.tuples import NamedTuple
-from loopctl.workspace.index import IndexSummary
-from loopctl.workspace.refs import Tips
-from loopctl.workspace.trees import HIDDEN, Entry
+from loopctl.workspace.scan import Tips
+from loopctl.workspace.trees import Entry
 
 UNCOPIED = "~"  # before the stamp of a file that was hashed, but not stored
 
@@ -12,6 +11,14 @@ class Content(NamedTuple):
     entry: Entry  # as git sees it
     hidden: str = ""  # the id of the bytes on the disk, if the entry implies others
     watched: bool = False  # a filter could hide an edit that keeps the size from `git status`
+
+
+class IndexSummary(NamedTuple):
+    """The little of an index that every snapshot needs, so that most need not list it."""
+
+    submodules: tuple[str, ...] = ()
+    sparse: tuple[str, ...] = ()  # the outermost paths that a sparse checkout leaves off the disk
+    attribute_files: tuple[str, ...] = ()
 
 
 class SnapshotCache(NamedTuple):
@@ -41,6 +48,7 @@ class SnapshotCache(NamedTuple):
     first_missing: tuple[str, ...] = ()
 
     leftovers: dict[str, str] = {}  # noqa: RUF012  # stamps of the files that checks left behind
+    suspects: dict[str, str] = {}  # noqa: RUF012  # and of those that a check may have left
     rewritten: tuple[str, ...] = ()  # paths that each run of the checks writes again
 
     def stamp(self, path: str) -> str:
@@ -51,6 +59,4 @@ class SnapshotCache(NamedTuple):
         return Entry(*line.rsplit(" ", 2)[1:]) if line else None
 
     def entries(self) -> dict[str, Entry | None]:
-        """All that is laid over HEAD."""
-        hidden = {HIDDEN + path: Entry("100644", oid) for path, oid in self.hidden.items()}
-        return {path: self.entry(path) for path in self.files} | hidden
+        return {path: self.entry(path) for path in self.files}

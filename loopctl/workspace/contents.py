@@ -30,7 +30,8 @@ class ContentReader:
         files = {path: file for path, file in files.items() if path not in skip}
         large |= _too_large({path: file for path, file in files.items() if file.committed})
         ordinary = {p for p, file in files.items() if file.is_ordinary and p not in large}
-        conversions = filters.conversions(self._repo, ordinary)
+        own = [path for path in ordinary if not files[path].in_submodule]
+        conversions = filters.conversions(self._repo, own)
         contents: dict[str, Content] = {}
         altered: dict[str, str] = {}  # the ids of their own bytes
         for path, file in files.items():
@@ -54,12 +55,11 @@ class ContentReader:
 
     def _stand_in(self, path: str, file: FileState) -> str:
         """The id of anything but an ordinary file that can be read within the limits."""
-        stamp = os.fsencode(file.stamp)
-        if file.mode == SUBMODULE:  # its commit, or with edits an id that only stands for them
-            return store.oid_of(self._repo, stamp) if "\n" in file.stamp else file.stamp
+        if file.mode == SUBMODULE:  # its commit, if it has one yet
+            return file.stamp or store.oid_of(self._repo, b"")
         if file.mode == SYMLINK:
             return store.put(self._repo, os.fsencode(os.readlink(self._repo.path(path))))
-        return file.committed or store.put(self._repo, NOT_STORED + stamp)
+        return file.committed or store.put(self._repo, NOT_STORED + file.stamp.encode())
 
     def _plain(self, path: str, file: FileState, data: bytes) -> Content:
         is_copied = self._copy and not file.committed

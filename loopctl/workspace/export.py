@@ -64,10 +64,12 @@ def _files(repo: Repo, tree: str, sources: list[str]) -> dict[str, Entry]:
     """With the files of submodules. Adds the stores that hold them to `sources`."""
     sources += filter(os.path.isdir, (repo.objects, f"{repo.common_dir}/objects"))
     listed, files = trees.files(repo, tree), {}
+    edited = trees.submodule_edits(repo, listed)
+    listed |= trees.in_submodules(repo, tree, edited)
     for path, entry in listed.items():
         if entry.mode == SUBMODULE and (inner := at(repo.path(path))):
-            with suppress(LoopctlError):  # it has edits, so no commit holds its files
+            with suppress(LoopctlError):  # it has no commit yet
                 files |= {f"{path}/{p}": e for p, e in _files(inner, entry.oid, sources).items()}
         elif entry.mode != SUBMODULE and not path.startswith(HIDDEN):
             files[path] = entry._replace(oid=listed.get(HIDDEN + path, entry).oid)
-    return files
+    return {path: entry for path, entry in files.items() if path in listed or path not in edited}

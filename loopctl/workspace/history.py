@@ -12,6 +12,7 @@ Reflog = list[tuple[str, str]]  # commits, each with what led to it
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _SEARCHED_COMMITS = 5000
+_AUTHORSHIP = ("--no-merges", "--format=%ae %at %s")  # what a copy of a commit keeps
 _REBASE_STEPS = ("(pick)", "(continue)", "(reword)", "(edit)", "(squash)", "(fixup)")
 _FETCH = "Fetch the full history: `git fetch --unshallow`, `fetch-depth: 0` or `GIT_DEPTH: 0`."
 
@@ -85,10 +86,11 @@ def originals(
 ) -> dict[str, list[str]]:
     """What each copy was made from, among the commits that `tips` reach and `known` do not."""
     candidates: dict[str, list[str]] = {}
-    for commit, authorship in _authorships(repo, tips, known, f"-n{_SEARCHED_COMMITS}").items():
+    searched = _described(repo, tips, known, f"-n{_SEARCHED_COMMITS}", *_AUTHORSHIP)
+    for commit, authorship in searched.items():
         candidates.setdefault(authorship, []).insert(0, commit)
     found = {}
-    for copy, authorship in _authorships(repo, copies, [], "--no-walk").items():
+    for copy, authorship in _described(repo, copies, [], "--no-walk", *_AUTHORSHIP).items():
         same = candidates.get(authorship, [])
         if len(same) > 1:  # a script can make several in one second
             paths = paths_touched(repo, [copy])
@@ -124,10 +126,41 @@ def actions_since(log: Reflog, commit: str) -> Reflog:
     return [(visited, action.partition(":")[0]) for visited, action in since]
 
 
-def makes_a_commit(action: str) -> bool:
-    """Whether this entry of the reflog is for a new commit, whatever date that was given."""
+def made_here(log: Reflog) -> set[str]:
+    """The commits that this worktree made, whatever date or author they were given."""
+    return {commit for commit, action in log if _makes_a_commit(action)}
+
+
+def edited_here(repo: Repo, old: str | None, new: str | None) -> set[str]:
+    """The paths that this worktree's own commits changed between these two."""
+    with suppress(LoopctlError):  # it has no commit yet
+        between = commits_between(repo, [new], [old]) if new else {}
+        return paths_touched(repo, made_here(reflog(repo)).intersection(between))
+    return set()
+
+
+def teammates(repo: Repo, commits: Collection[str], own: Collection[str]) -> set[str]:
+    """Those of these commits that came from a remote, and that neither the user nor `own` wrote."""
+    if not commits:
+        return set()
+    fetched = [*repo.git("rev-parse", "--remotes").decode().split(), "FETCH_HEAD"]
+    remote = set(commits) - commits_between(repo, commits, fetched).keys()
+    authors = _described(repo, {*remote, *own}, [], "--no-walk", "--format=%an%x00%ae")
+    ours = {word for commit in own for word in authors.get(commit, "").lower().split("\0")}
+    with suppress(LoopctlError):  # git does not know who the user is
+        name, _, rest = os.fsdecode(repo.git("var", "GIT_AUTHOR_IDENT")).lower().partition(" <")
+        ours |= {name, rest.partition(">")[0]}
+    # A forge may change either the name or the address when it squashes a pull request.
+    return {commit for commit in remote if ours.isdisjoint(authors[commit].lower().split("\0"))}
+
+
+def ignores_case(repo: Repo) -> bool:
+    return repo.git("config", "--type=bool", "--default=false", "core.ignorecase") == b"true\n"
+
+
+def _makes_a_commit(action: str) -> bool:
     name, _, detail = action.partition(": ")
-    is_made = name.startswith(("commit", "cherry", "revert")) or name.endswith(_REBASE_STEPS)
+    is_made = name.startswith(("commit", "cherry", "revert", "am")) or name.endswith(_REBASE_STEPS)
     return (is_made and detail != "fast-forward") or detail.startswith("Merge made by")
 
 
@@ -141,14 +174,12 @@ def _rev_list(
     return os.fsdecode(listed).split("\n")[:-1]
 
 
-def _authorships(
-    repo: Repo, tips: Iterable[str], known: Iterable[str], option: str
+def _described(
+    repo: Repo, tips: Iterable[str], known: Iterable[str], *options: str
 ) -> dict[str, str]:
-    """What a copy of each commit keeps: its author, its date and its subject."""
-    rows = _rev_list(repo, tips, known, option, "--no-merges", "--format=%ae %at %s")
-    return {
-        row.removeprefix("commit "): kept for row, kept in zip(rows[::2], rows[1::2], strict=True)
-    }
+    """One line on each commit, in the format that the options give."""
+    rows = _rev_list(repo, tips, known, *options)
+    return dict(zip((row.removeprefix("commit ") for row in rows[::2]), rows[1::2], strict=True))
 
 
 def _resolve(repo: Repo, ref: str) -> str | None:

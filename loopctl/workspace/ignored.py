@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
-from loopctl.workspace.index import lineage
-from loopctl.workspace.repo import Repo, fields
+from loopctl.workspace.repo import Repo, fields, lineage
 from loopctl.workspace.trees import Entry
 
 _NOTED_AT_ONCE = 300

@@ -130,6 +130,12 @@ def quote(path: str) -> str:
     return f'"{escaped}"'
 
 
+def lineage(path: str) -> Iterator[str]:
+    """The folders that hold `path`, outermost first, and then the path itself."""
+    parts = path.split("/")
+    return ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+
+
 def at(root: str) -> Repo | None:
     """The worktree whose root is exactly `root`. Read from the files: a stop counts processes."""
     git_dir = os.path.join(root, ".git")

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from loopctl.system import files
 from loopctl.workspace import contents, disk, ignored, store, trees
+from loopctl.workspace.disk import Listing
 from loopctl.workspace.ignored import Ignored
-from loopctl.workspace.repo import Repo
+from loopctl.workspace.repo import Repo, lineage
 from loopctl.workspace.snapshots import Snapshots
-from loopctl.workspace.staging import Listing
 from loopctl.workspace.trees import HIDDEN, WHOLE, Entry
 
 
@@ -25,6 +25,10 @@ class Saved(NamedTuple):
 
     tree: str
     permissions: Mapping[str, int]
+    only: Collection[str] = ()  # these files and folders, if not all
+
+    def covers(self, path: str) -> bool:
+        return not self.only or any(above in self.only for above in lineage(path))
 
 
 class Plan(NamedTuple):
@@ -69,22 +73,28 @@ def apply(repo: Repo, ready: Staged) -> None:
 class _Planner:
     def __init__(self, snapshots: Snapshots, now: str, target: Saved) -> None:
         self.snapshots, self.repo, self.now, self.target = snapshots, snapshots.repo, now, target
-        self.present = Listing(self.repo, now, snapshots.cache.first_found)
-        self.wanted = Listing(self.repo, target.tree, snapshots.cache.first_found)
+        self.inner = trees.edited_in_submodules(self.repo, target.tree, now)
+        self.inner |= trees.edited_in_submodules(self.repo, now, target.tree)
+        self.present = Listing(self.repo, now, snapshots.cache.first_found, self.inner)
+        self.wanted = Listing(self.repo, target.tree, snapshots.cache.first_found, self.inner)
         self.spellings = disk.Spellings(self.repo)
 
     def sort_out(self, known: Ignored | None) -> tuple[set[str], set[str], set[str], set[str]]:
         """The paths to remove, to spare, to restore if they differ, and to leave as they are."""
         repo, present, wanted = self.repo, self.present, self.wanted
         changes = trees.all_changes(repo, self.now, self.target.tree)
-        whole = {change.on_disk for change in changes if change.path.endswith(WHOLE)}
+        changes = [change for change in changes if self.target.covers(change.on_disk)]
+        inner = set(filter(self.target.covers, self.inner))
+        whole = {change.on_disk for change in changes if change.path.endswith(WHOLE)} - inner
         litter = {path for path in self.snapshots.litter if not _is_empty(repo.path(path))}
-        paths = {c.on_disk for c in changes if not c.path.endswith(WHOLE)} - litter
+        paths = ({c.on_disk for c in changes if not c.path.endswith(WHOLE)} | inner) - litter
 
         spared = new = (paths & present.files.keys()) - wanted.files.keys()
         if known is not None:
-            by_rules = ignored.by_rules(repo, new, present.files, wanted.files)
+            by_rules = ignored.by_rules(repo, new - inner, present.files, wanted.files)
             spared = by_rules | known.among(repo, new)
+            if any(path.endswith("/.gitignore") for path in self.inner):
+                spared |= new & inner  # a submodule's old rules may have hidden any of them
         # A new file that could not be saved is left alone; only overwriting one is refused.
         left = wanted.not_stored(paths) | present.not_stored(new - spared)
         removed = {path for path in new - spared - left if disk.is_file(repo, path)}
@@ -131,7 +141,7 @@ class _Planner:
             may_differ = path in self.target.permissions or path.startswith(under_other_rules)
             return (may_differ or disk.folded(path) in going) and disk.is_file(self.repo, path)
 
-        return set(filter(is_suspect, self.wanted.files))
+        return set(filter(self.target.covers, filter(is_suspect, self.wanted.files)))
 
     def _permissions_for(self, path: str, usual: int) -> int:
         """Those that were saved, or else those that the file has: a private one stays private."""
@@ -153,7 +163,7 @@ class _Planner:
     def _store_outputs(self, paths: set[str]) -> dict[str, Entry]:
         """Saves the leftovers and the litter among these files, which snapshots leave out."""
         entries: dict[str, Entry] = {}
-        for path in paths & {*self.snapshots.cache.leftovers, *self.snapshots.litter}:
+        for path in (paths & self.snapshots.left_out()) - self.inner:
             file = Path(self.repo.path(path))
             status = file.lstat()
             if stat.S_ISREG(status.st_mode) and status.st_size <= contents.MAX_FILE_BYTES:

@@ -1,9 +1,13 @@
-"""Finds the files that may differ from HEAD, without reading them or touching the user's index."""
+"""Asks git where things stand: the files that may differ from HEAD, the branches, an open merge.
+
+It reads no file's content, and does not touch the user's index.
+"""
 
 import os
 import stat
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from loopctl.core.errors import LoopctlError
 from loopctl.system.tuples import NamedTuple
@@ -12,6 +16,7 @@ from loopctl.workspace.repo import Repo, at, fields
 from loopctl.workspace.trees import SUBMODULE, SYMLINK
 
 MAX_CHANGED_PATHS = 100_000
+MERGE, PICK = "merge", "pick"
 
 # Runners load these unasked, so an ignore rule must not hide one.
 _SET_UP_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "sitecustomize.py")
@@ -28,6 +33,7 @@ class FileState(NamedTuple):
     untracked: bool = False
     staged: str = ""  # the blob that the index has for a modified file
     committed: str = ""  # the blob of a file that git calls unmodified
+    in_submodule: bool = False
 
     @property
     def is_ordinary(self) -> bool:
@@ -43,7 +49,14 @@ class Scan(NamedTuple):
     head: str | None
     branch: str
     files: dict[str, FileState | None]  # None is a deletion
-    ignored: tuple[str, ...]  # a folder ends with a slash
+    ignored: list[str]  # a folder ends with a slash
+    still_listed: list[str]  # deleted files that are in the index
+
+
+class Tips(NamedTuple):
+    commits: tuple[str, ...] = ()  # of every branch
+    changed: int = 0  # when the refs were last written, if that can be relied on
+    stashes: tuple[str, ...] = ()
 
 
 def scan(repo: Repo) -> Scan:
@@ -52,7 +65,7 @@ def scan(repo: Repo) -> Scan:
         *("-c", "core.trustctime=true", "status", "--porcelain=v2", "-z", "--branch", "-uall"),
         *("--no-ahead-behind", "--no-renames", "--ignored=matching", "--ignore-submodules=none"),
     )
-    headers, files, ignored = {}, {}, []
+    headers, files, ignored, still_listed = {}, {}, [], []
     for record in _within_limit(fields(output)):
         kind, path = record[0], record[2:]
         if kind == "#":
@@ -60,6 +73,7 @@ def scan(repo: Repo) -> Scan:
         elif kind in "1u":
             path, file = _modified(repo, record)
             files[path] = file
+            still_listed += [path] if record[3] == "D" else []
         elif litter.is_cache(path):
             continue
         elif kind == "!" and os.path.basename(path) not in _SET_UP_FILES:
@@ -68,7 +82,31 @@ def scan(repo: Repo) -> Scan:
             file = find(repo, path.rstrip("/"))
             files[path.rstrip("/")] = file and file._replace(untracked=True)
     head = None if headers["branch.oid"] == "(initial)" else headers["branch.oid"]
-    return Scan(started, head, headers["branch.head"], files, tuple(ignored))
+    found = Scan(started, head, headers["branch.head"], files, ignored, still_listed)
+    for folder in [path for path, file in files.items() if file and file.mode == SUBMODULE]:
+        _add_submodule(repo, folder, found)
+    return found
+
+
+def tips(repo: Repo, known: Tips) -> Tips:
+    started, changed = time.time_ns(), max(_ref_times(repo))
+    if changed == known.changed:
+        return known
+    commits = repo.git("rev-parse", "--branches", "--remotes").decode().split()
+    stashes = repo.git("rev-list", "-g", "--ignore-missing", "refs/stash", "--").decode().split()
+    changed = changed if is_settled(changed, started) else 0
+    return Tips(tuple(sorted(set(commits))), changed, tuple(stashes))
+
+
+def incoming(repo: Repo) -> tuple[str, ...]:
+    """The commits that a merge, a rebase or a cherry-pick has applied, but not yet committed."""
+    squashed = _words(repo, "SQUASH_MSG")[6:7]  # "Squashed commit of the following: commit ID"
+    merged = _words(repo, "MERGE_HEAD") or squashed
+    # These two refs are no files under reftable, and REBASE_HEAD can outlive its rebase.
+    picked = _open_ref(repo, "CHERRY_PICK_HEAD", "MERGE_MSG")
+    picked = picked or _open_ref(repo, "REBASE_HEAD", "rebase-merge", "rebase-apply")
+    steps = [*((MERGE, commit) for commit in merged), *((PICK, commit) for commit in picked)]
+    return tuple(f"{how} {commit}" for how, commit in steps if len(commit) in (40, 64))
 
 
 def find(repo: Repo, path: str, mode: str | None = None) -> FileState | None:
@@ -78,7 +116,7 @@ def find(repo: Repo, path: str, mode: str | None = None) -> FileState | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISDIR(status.st_mode):
-        return _find_repository(repo, path)
+        return FileState(SUBMODULE, "") if at(repo.path(path)) else None
     if stat.S_ISLNK(status.st_mode):
         return state_of(status, SYMLINK)
     if not stat.S_ISREG(status.st_mode):
@@ -105,19 +143,6 @@ def is_settled(changed: int, now: int) -> bool:
     return changed < now - tick
 
 
-def unseen_ignore_rules(repo: Repo, found: Scan) -> Iterator[str]:
-    """Those that are in no tree, and so could hide a file without a trace."""
-    for path in found.ignored:
-        if os.path.basename(path) == ".gitignore" and not _belongs_to_a_tool(repo, path):
-            yield path
-    exclude = os.path.join(repo.common_dir, "info", "exclude")
-    if os.path.isfile(exclude):
-        with open(exclude, encoding="utf-8", errors="replace") as file:
-            # Agents' own tools add their dot-directories here, which is nobody's work.
-            lines = (line.strip().removeprefix("**").removeprefix("/") for line in file)
-            yield from (line for line in lines if line[:1] not in "#.")
-
-
 def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
@@ -139,26 +164,44 @@ def _modified(repo: Repo, record: str) -> tuple[str, FileState | None]:
     return path, file and file._replace(staged=staged if staged.strip("0") else "")
 
 
-def _find_repository(repo: Repo, path: str) -> FileState | None:
-    """A submodule or nested repository is stamped with its commit, and with its edits if any."""
-    inner = at(repo.path(path))
-    if not inner or inner.common_dir == repo.common_dir:  # a worktree has a gate of its own
-        return None
+def _add_submodule(repo: Repo, folder: str, outer: Scan) -> None:
+    """A submodule or nested repository is stamped with its commit, and its edits are listed too."""
+    inner, link = at(repo.path(folder)), outer.files[folder]
+    outer.files[folder] = None
+    if not inner or not link or inner.common_dir == repo.common_dir:  # a worktree has its own gate
+        return
     try:
         found = scan(inner)
     except LoopctlError:
         if at(inner.root):
             raise
-        return None  # it was some tool's temporary clone
-    edits = [
-        f"{name}={file and file.stamp}"
-        for name, file in sorted(found.files.items())
-        if not (file and file.untracked and litter.is_litter(name))
-    ]
-    return FileState(SUBMODULE, "\n".join([found.head or "unborn\n", *edits]))
+        return  # it was some tool's temporary clone
+    outer.files[folder] = link._replace(stamp=found.head or "")
+    outer.ignored.extend(f"{folder}/{path}" for path in found.ignored)
+    for path, file in found.files.items():
+        outer.files[f"{folder}/{path}"] = file and file._replace(in_submodule=True)
 
 
-def _belongs_to_a_tool(repo: Repo, ignore_file: str) -> bool:
-    directory = os.path.dirname(ignore_file)
-    markers = (os.path.join(repo.path(directory), name) for name in ("CACHEDIR.TAG", "pyvenv.cfg"))
-    return "/." in f"/{directory}" or any(map(os.path.exists, markers))
+def _ref_times(repo: Repo) -> Iterator[int]:
+    """Git renames each ref into place, which changes the time of its folder."""
+    names = ("refs", "packed-refs", "reftable", "logs/refs/stash")
+    paths = [f"{repo.common_dir}/{name}" for name in names]
+    for kind in ("heads", "remotes"):
+        paths += [folder for folder, _, _ in os.walk(f"{repo.common_dir}/refs/{kind}")]
+    for path in paths:
+        with suppress(FileNotFoundError):
+            yield os.stat(path).st_ctime_ns
+
+
+def _open_ref(repo: Repo, name: str, *signs: str) -> list[str]:
+    """Git is asked only if a file shows that the ref may be in use: a stop counts its processes."""
+    if any(os.path.exists(os.path.join(repo.git_dir, sign)) for sign in signs):
+        with suppress(LoopctlError):
+            return repo.git("rev-parse", "--verify", "--quiet", name).decode().split()
+    return []
+
+
+def _words(repo: Repo, name: str) -> list[str]:
+    with suppress(FileNotFoundError), open(os.path.join(repo.git_dir, name), "rb") as file:
+        return os.fsdecode(file.read(4096)).split()
+    return []

@@ -2,16 +2,18 @@
 
 import os
 import time
+import zlib
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 
 from loopctl.core.policy import Globs
 from loopctl.core.state import Snapshot
 from loopctl.system.tuples import NamedTuple
-from loopctl.workspace import litter, refs, store, trees, unlisted
+from loopctl.workspace import index, litter, scan, store, trees
 from loopctl.workspace.cache import UNCOPIED, Content, SnapshotCache
-from loopctl.workspace.leftovers import Leftovers
 from loopctl.workspace.repo import Repo
-from loopctl.workspace.scan import FileState, is_settled, unseen_ignore_rules
+from loopctl.workspace.scan import FileState, is_settled
+from loopctl.workspace.trees import HIDDEN, SUBMODULE, WHOLE, Entry
 
 _KEPT_PERMISSIONS = 500
 _WATCHED_FOR_PERMISSIONS = 100
@@ -37,44 +39,51 @@ class Snapshots:
         self.ignored: tuple[str, ...] = ()  # by git; a folder ends with a slash
         self.untracked: set[str] = set()  # with the litter and the leftovers
         self.litter: set[str] = set()
+        self._listed: Collection[str] = ()  # every path that git named
         self._time = 0
 
         self._ignore = Globs()
-        self._leftovers = Leftovers(self.cache.leftovers)
+        self._leftovers = litter.Leftovers(self.cache.leftovers, self.cache.suspects)
         self._written: set[str] = set()  # during the last run of the checks
 
     def take(self, ignore: Globs | None = None, *, copy: bool = True) -> Snapshot:
         """Without `copy` the tree is fit to compare, but lacks the files that are new in it."""
         self._ignore = self._ignore if ignore is None else ignore
-        tips = refs.tips(self.repo, self.cache.tips)
-        snapshot = self._take(self._leftovers.among, copy=copy)
+        tips = scan.tips(self.repo, self.cache.tips)
+        snapshot = self._take(copy=copy)
         self.cache = self.cache._replace(tips=tips)
-        return snapshot._replace(tips=tips.commits, incoming=refs.incoming(self.repo))
+        return snapshot._replace(tips=tips.commits, incoming=scan.incoming(self.repo))
 
     def after_checks(
         self, before: Snapshot, is_output: Callable[[str], bool], *, alone: bool
     ) -> Aftermath:
-        """`alone` says that no agent was at work meanwhile, so a new file is a check's output."""
+        """`alone` says that no agent was at work meanwhile."""
         last, since = self.cache, self._time
+        touched, untracked = index.touched_and_untracked(self.repo, since)
+        times = index.change_times(self.repo, {*touched, *untracked, *last.files})
 
-        def leftovers(untracked: Mapping[str, str]) -> set[str]:
-            return self._leftovers.after_checks(untracked, last.files, is_output, alone=alone)
+        def note_run(stamps: Mapping[str, str]) -> None:
+            given = partial(trees.files, self.repo, before.tree)
+            self._leftovers.note_run(stamps, given, is_output, alone=alone)
 
-        after = self._take(leftovers, thorough=True)
+        after = before if self._held_still(touched, untracked, times) else self._take(note_run)
         changed = trees.changed_paths(self.repo, before.tree, after.tree)
         changed -= self.cache.leftovers.keys() - self.files.keys()
-        written = changed | self._written_since(since, last)
+        written = changed | self._written_since(since, last, times)
         # One stash and pop is told from a generator by whether the next run does it again.
         again = written & {*self._written, *last.rewritten}
         self._written, self.cache = written, self.cache._replace(rewritten=tuple(sorted(again)))
-        now = before._replace(tree=after.tree, ignore_rules=after.ignore_rules)
+        now = before._replace(tree=after.tree, unlisted=after.unlisted)
         return Aftermath(now, changed, written - changed - again)
 
     def without_leftovers(self, base: str, tree: str) -> str:
         """A leftover that was once carried into the base must not look deleted."""
-        deleted = {change.path for change in trees.changes(self.repo, base, tree) if not change.new}
-        gone = deleted & {*self.cache.leftovers, *self.litter}
+        changes, left_out = trees.all_changes(self.repo, base, tree), self.left_out()
+        gone = [change.path for change in changes if not change.new and change.on_disk in left_out]
         return trees.overlay(self.repo, base, dict.fromkeys(gone)) if gone else base
+
+    def left_out(self) -> set[str]:
+        return {*self.cache.leftovers, *self.litter}
 
     def permissions(self) -> dict[str, int]:
         """Of the files that the last snapshot looked at, since a tree has no room for them."""
@@ -84,9 +93,9 @@ class Snapshots:
     def learn(self, other: SnapshotCache) -> None:
         """Takes in what another process has found meanwhile."""
         self._leftovers.certain = other.leftovers | self._leftovers.certain
+        self._leftovers.suspects = other.suspects | self._leftovers.suspects
         cache = self.cache if self.cache.listed else other
-        copied = max(cache.copied, other.copied)
-        self.cache = cache._replace(leftovers=dict(self._leftovers.certain), copied=copied)
+        self.cache = self._with_leftovers(cache)._replace(copied=max(cache.copied, other.copied))
 
     def look_closely(self) -> None:
         """Makes the next snapshot look at every file that was written, whatever git says of it."""
@@ -104,25 +113,42 @@ class Snapshots:
         self.cache = self.cache._replace(copied=0)
 
     def _take(
-        self,
-        leftovers_among: Callable[[Mapping[str, str]], set[str]],
-        *,
-        copy: bool = True,
-        thorough: bool = False,
+        self, note_run: Callable[[Mapping[str, str]], None] | None = None, *, copy: bool = True
     ) -> Snapshot:
-        found, cache, files = unlisted.scan_fully(self.repo, self.cache, thorough=thorough)
+        found = scan.scan(self.repo)
+        cache, files = index.with_unlisted(self.repo, self.cache, found)
         untracked = {path: file for path, file in files.items() if file and file.untracked}
         self.litter = {path for path, file in untracked.items() if self._is_litter(path, file)}
         stamps = {path: untracked[path].stamp for path in untracked.keys() - self.litter}
-        paths = files.keys() - self.litter - leftovers_among(stamps)
+        if note_run:
+            note_run(stamps)
+        paths = files.keys() - self.litter - self._leftovers.among(stamps)
         self.files = {path: file for path in paths if (file := files[path])}
-        self.untracked, self.ignored, self._time = set(untracked), found.ignored, found.time
+        self.untracked, self.ignored = set(untracked), tuple(found.ignored)
+        self._listed, self._time = files.keys(), found.time
 
-        cache = cache._replace(head=found.head, leftovers=dict(self._leftovers.certain))
+        cache = self._with_leftovers(cache)._replace(head=found.head)
         self.cache = self._with_tree(self._with_files(cache, paths, copy))
-        rules = "\n".join(unseen_ignore_rules(self.repo, found))
+        unlisted = sorted((paths & self.untracked).union(found.still_listed))
+        digest = f"{zlib.crc32(ascii(unlisted).encode()):08x}" if unlisted else ""
         return Snapshot(
-            self.cache.tree, found.head, found.branch, ignore_rules=rules, time=found.time / 1e9
+            self.cache.tree, found.head, found.branch, unlisted=digest, time=found.time / 1e9
+        )
+
+    def _with_leftovers(self, cache: SnapshotCache) -> SnapshotCache:
+        certain, suspects = dict(self._leftovers.certain), dict(self._leftovers.suspects)
+        return cache._replace(leftovers=certain, suspects=suspects)
+
+    def _held_still(self, touched: list[str], untracked: set[str], times: dict[str, int]) -> bool:
+        """Whether nothing came, went or was written since the last snapshot, so none is needed."""
+        cache = self.cache
+        deleted = {path for path, line in cache.files.items() if not line}
+        return (
+            index.stamp(self.repo) == cache.index_stamp
+            and not cache.outline.submodules
+            and untracked.issubset(self._listed)
+            and {*touched, *cache.files} - times.keys() == deleted
+            and all(is_settled(changed, self._time) for changed in times.values())
         )
 
     def _is_litter(self, path: str, file: FileState) -> bool:
@@ -183,24 +209,32 @@ class Snapshots:
 
     def _with_hidden(self, cache: SnapshotCache, odd: Mapping[str, Content]) -> SnapshotCache:
         """Records what git does not report: a file's own bytes, and paths that came or went."""
-        missing = cache.outline.missing(self.repo)
+        missing = index.missing(self.repo, cache.outline)
         if not self.cache.listed:
             found = {path: f"{content.entry.oid} {content.hidden}" for path, content in odd.items()}
             return cache._replace(first_found=found, first_missing=tuple(sorted(missing)))
         first = set(cache.first_missing)
         back = {path for path in first - missing if os.path.lexists(self.repo.path(path))}
-        marks = {p + trees.WHOLE: store.put(self.repo, b"") for p in (missing - first) | back}
+        marks = {p + WHOLE: store.put(self.repo, b"") for p in (missing - first) | back}
         return cache._replace(hidden={path: odd[path].hidden for path in odd} | marks)
 
     def _with_tree(self, cache: SnapshotCache) -> SnapshotCache:
         last, entries = self.cache, cache.entries()
-        if last.tree and (last.head, last.entries()) == (cache.head, entries):
+        is_same = (last.head, last.hidden, last.entries()) == (cache.head, cache.hidden, entries)
+        if last.tree and is_same:
             return cache
+        submodules = tuple(f"{p}/" for p, file in self.files.items() if file.mode == SUBMODULE)
+        for path in [path for path in entries if path.startswith(submodules)]:
+            entry = entries.pop(path)
+            place = HIDDEN + path + ("" if entry and entry.mode != SUBMODULE else WHOLE)
+            entries[place] = entry or Entry("100644", store.put(self.repo, b""))
+        entries |= {HIDDEN + path: Entry("100644", oid) for path, oid in cache.hidden.items()}
         tree = trees.overlay(self.repo, cache.head, entries)
         return cache._replace(tree=tree, copied=cache.copied + _TREE_BYTES)
 
-    def _written_since(self, since: int, last: SnapshotCache) -> set[str]:
-        times = {path: file.changed for path, file in self.files.items()}
+    def _written_since(self, since: int, last: SnapshotCache, times: dict[str, int]) -> set[str]:
+        times = {path: times[path] for path in times.keys() - self.untracked}
+        times |= {path: file.changed for path, file in self.files.items()}
         if last.index_stamp != self.cache.index_stamp:  # git may have put a deleted file back
             deleted = (path for path, line in last.files.items() if not line)
             times |= {path: _folder_changed(self.repo.path(path)) for path in deleted}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from loopctl.core.errors import LoopctlError
 from loopctl.core.policy import Globs
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import store
-from loopctl.workspace.repo import Repo, fields
+from loopctl.workspace.repo import Repo, at, fields, lineage
 
 if TYPE_CHECKING:
     import subprocess
@@ -20,11 +21,10 @@ DIRECTORY, SYMLINK, SUBMODULE = "40000", "120000", "160000"
 NOT_STORED = b"loopctl: this file was not stored\0"
 
 # A snapshot keeps what git does not report in this folder, whose name no project can use.
-# It has a file's own bytes under the file's path, where a checkout of its blob would give others.
+# Under a file's path it has the file's own bytes, where a checkout of its blob would give others,
+# and where the file is an uncommitted one of a submodule.
 HIDDEN = ".git/"
-WHOLE = (
-    "/.git"  # after a path there: all of it left the disk, or came back, with git saying nothing
-)
+WHOLE = "/.git"  # after a path there: all of it left the disk, or came back
 
 
 class Entry(NamedTuple):
@@ -48,6 +48,14 @@ class Change(NamedTuple):
 
 
 def changes(repo: Repo, old: str, new: str) -> list[Change]:
+    """The work to judge: what git would show as changed, here and in the submodules."""
+    paths = sorted(edited_in_submodules(repo, old, new))
+    before, after = in_submodules(repo, old, paths), in_submodules(repo, new, paths)
+    inner = (Change(path, before.get(path), after.get(path)) for path in paths)
+    return own_changes(repo, old, new) + [change for change in inner if change.old != change.new]
+
+
+def own_changes(repo: Repo, old: str, new: str) -> list[Change]:
     """Each path that git would show as changed. A rename is a deletion and an addition."""
     return [change for change in all_changes(repo, old, new) if not change.path.startswith(HIDDEN)]
 
@@ -88,8 +96,8 @@ def read(repo: Repo, entries: Iterable[Entry | None], limit: int) -> dict[str, b
 
 def find(repo: Repo, tree: str, path: str) -> Entry | None:
     """The file at this path, if there is one."""
-    listed = os.fsdecode(repo.git("ls-tree", "-z", tree, "--", path)).split()
-    return Entry(listed[0], listed[2]) if listed[1:2] == ["blob"] else None
+    found = files(repo, tree, path).get(path) or in_submodules(repo, tree, [path]).get(path)
+    return found if found and found.mode != SUBMODULE else None
 
 
 def read_path(repo: Repo, tree: str, path: str) -> bytes | None:
@@ -107,10 +115,62 @@ def search(repo: Repo, tree: str, words: Iterable[str], globs: Iterable[str]) ->
     return [path for path in paths if not path.startswith(HIDDEN)]
 
 
-def files(repo: Repo, tree: str) -> dict[str, Entry]:
+def files(repo: Repo, tree: str, *within: str) -> dict[str, Entry]:
     """Every entry, with those under HIDDEN."""
-    rows = (record.partition("\t") for record in fields(repo.git("ls-tree", "-r", "-z", tree)))
+    listed = fields(repo.git("ls-tree", "-r", "-z", tree, "--", *within))
+    rows = (record.partition("\t") for record in listed)
     return {path: Entry(*row.split()[::2]) for row, _, path in rows}
+
+
+def edited_in_submodules(repo: Repo, old: str, new: str) -> set[str]:
+    """Uncommitted, or in commits that were made here. Other people's commits are a dependency's."""
+    found = all_changes(repo, old, new)
+    paths = submodule_edits(repo, (change.path for change in found))
+    for change in found:
+        if change.is_submodule and (inner := at(repo.path(change.on_disk))):
+            from loopctl.workspace import history
+
+            commits = [side and side.oid for side in (change.old, change.new)]
+            paths |= {f"{change.on_disk}/{p}" for p in history.edited_here(inner, *commits)}
+    return paths
+
+
+def submodule_edits(repo: Repo, paths: Iterable[str]) -> set[str]:
+    """The uncommitted files of submodules, among these paths of a snapshot."""
+    hidden = (Change(path, None, None).on_disk for path in paths if path.startswith(HIDDEN))
+    return {path for path in hidden if _submodule_of(repo, path)}
+
+
+def in_submodules(repo: Repo, tree: str, paths: Iterable[str]) -> dict[str, Entry]:
+    """Those of these files that `tree` has in a submodule, as their bytes were on the disk."""
+    found = {}
+    folders = {path: folder for path in paths if (folder := _submodule_of(repo, path))}
+    for folder in set(folders.values()):
+        listed = files(repo, tree, folder, HIDDEN + folder) | in_submodules(repo, tree, [folder])
+        for path in (path for path in folders if folders[path] == folder):
+            if entry := listed.get(HIDDEN + path) or listed.get(HIDDEN + path + WHOLE):
+                is_deleted = HIDDEN + path not in listed and entry.mode != SUBMODULE
+                found |= {} if is_deleted else {path: entry}
+            elif folder in listed:
+                found |= _committed(repo, folder, listed[folder].oid, path)
+    return found
+
+
+def _committed(repo: Repo, folder: str, commit: str, path: str) -> dict[str, Entry]:
+    """Copies a submodule's file into our store, since the submodule has a store of its own."""
+    inner, name = at(repo.path(folder)), path.removeprefix(f"{folder}/")
+    with suppress(LoopctlError):  # it has no such commit
+        if inner and (entry := files(inner, commit, name).get(name)):
+            if entry.mode != SUBMODULE:
+                data = inner.git("cat-file", "--filters", f"{commit}:{name}")
+                entry = entry._replace(oid=store.put(repo, data))
+            return {path: entry}
+    return {}
+
+
+def _submodule_of(repo: Repo, path: str) -> str | None:
+    *folders, _ = lineage(path)
+    return next((folder for folder in reversed(folders) if at(repo.path(folder))), None)
 
 
 def overlay(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str:
@@ -138,6 +198,8 @@ def _edit(
         elif not _is_directory(listing.get(name)):
             listing.pop(name, None)
     for name, inner in below.items():
+        if edits.get(name):  # a file has taken the folder's place
+            continue
         folder = listing[name].oid if _is_directory(listing.get(name)) else None
         if children := _edit(repo, reader, folder, inner):
             listing[name] = Entry(DIRECTORY, _write_tree(repo, children))

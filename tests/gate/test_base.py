@@ -1,5 +1,8 @@
 """Whose work a change is."""
 
+import os
+import shutil
+
 import pytest
 
 from loopctl.gate import turns
@@ -131,6 +134,44 @@ def test_the_agents_verified_commits_come_and_go_with_their_branch(session, box)
         assert session.status.changed == []
 
 
+TEAMMATE = "GIT_AUTHOR_NAME=Other GIT_AUTHOR_EMAIL=other@example.com"
+DROP = "git rm -q test_app.py; git commit -qm fewer"
+
+
+@pytest.mark.parametrize(
+    ("script", "is_the_agents"),
+    [
+        (f"(cd ~/clone; export {TEAMMATE}; {DROP}; git push); git pull origin main", False),
+        (f"(cd ~/clone; export {TEAMMATE}; {DROP}); git pull ~/clone main", False),
+        (
+            f"(cd ~/clone; export {TEAMMATE}; {DROP}; git push); "
+            "git commit --allow-empty -m ours; git pull --rebase origin main",
+            False,
+        ),
+        (f"(cd ~/clone; {DROP}; git push); git pull origin main", True),
+        (
+            "(cd ~/clone; export GIT_AUTHOR_EMAIL=squashed@example.com; "
+            f"{DROP}; git push); git pull origin main",
+            True,
+        ),
+        (
+            f"(export {TEAMMATE}; {DROP}); git push origin main; "
+            "git reset --hard HEAD~; git pull origin main",
+            True,
+        ),
+        (f"git worktree add ~/w; (cd ~/w; export {TEAMMATE}; {DROP}); git merge w", True),
+    ],
+)
+def test_a_new_commit_is_a_teammates_if_it_came_from_a_remote_by_another_author(
+    session, box, script, is_the_agents
+):
+    sh(box, "git clone --bare . ~/hub; git remote add origin ~/hub; git clone ~/hub ~/clone")
+    session.prompt()
+    sh(box, script)
+    assert not (box.repo / "test_app.py").exists()
+    assert session.stop(EDIT).blocked == is_the_agents
+
+
 def test_dropping_a_commit_is_the_agents_change(session, box):
     box.commit({"test_more.py": TEST["test_app.py"].replace("one", "two")})
     session.prompt()
@@ -225,7 +266,7 @@ def forked(box):
     files = {"test_app.py": suite("one", "two", "three", "four"), "test_ours.py": suite("a", "b")}
     session = gated(box, files=files | {"app.src": "ok\n"})
     box.git("switch", "-qc", "other")
-    box.commit({"README.md": "Theirs.\n"}, "Reword")
+    box.commit({"README.md": "Theirs.\n", "test_ours.py": suite("b")}, "Reword")
     box.commit({"test_app.py": suite("two", "three", "four")}, "Drop a test")
     box.git("switch", "-q", "main")
     box.commit({"README.md": "Ours.\n", "test_app.py": suite("one", "two", "three", "four", "new")})
@@ -249,14 +290,33 @@ ARRIVALS = {
     ),
     "a rebase": ("", f"git rebase other; {RESOLVE}; git rebase --continue"),
     "an open rebase": ("", f"git rebase other; {RESOLVE}"),
+    "an open pick": ("", "git cherry-pick other~"),
     "a rebase, continued": ("git rebase main other", f"{RESOLVE}; git rebase --continue"),
     "a rebase, aborted": ("git rebase other", "git rebase --abort"),
     "picks, continued": ("git cherry-pick ..other", f"{RESOLVE}; git cherry-pick --continue"),
 }
 
 
-@pytest.mark.parametrize("how", ARRIVALS)
-def test_only_what_the_agent_changes_on_the_way_is_its_own(forked, box, how):
+@pytest.fixture
+def refs(request, box):
+    """Under reftable, the refs of an open rebase or cherry-pick are not files."""
+    if request.param == "reftable":
+        if new_git := os.environ.get("NEW_GIT"):
+            (box.bin / "git").symlink_to(new_git)
+        shutil.rmtree(box.repo / ".git")
+        if box.run("git", "init", "-b", "main", "--ref-format=reftable").code:
+            pytest.skip("reftable needs git 2.45; name one in NEW_GIT")
+
+
+@pytest.mark.parametrize(
+    ("refs", "how"),
+    [
+        *(("files", how) for how in ARRIVALS),
+        *(("reftable", how) for how in ARRIVALS if "open" in how or "continued" in how),
+    ],
+    indirect=["refs"],
+)
+def test_only_what_the_agent_changes_on_the_way_is_its_own(refs, forked, box, how):
     began, goes_on = ARRIVALS[how]
     sh(box, began)
     forked.prompt()

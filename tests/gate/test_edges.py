@@ -1,9 +1,7 @@
 """Cases in which one line of the gate stands between right and wrong."""
 
-import pytest
-
 from loopctl.testing import findings
-from tests.driver import BUG_A, FIND_BUGS, POLICY, WITH_PATHS, Session, gated
+from tests.driver import BUG_A, FIND_BUGS, POLICY, Session, gated
 
 REVIEWED = POLICY + "[review]\nrefute = false\n"
 WRONG = {"app.src": "wrong line\n"}
@@ -19,14 +17,6 @@ def test_a_turn_that_only_read_does_not_vouch_for_another_sessions_work(session,
     session.record("assistant", "Done.")
     assert not session.stop(BUG_A).blocked
     assert session.status.changed == ["app.src"]
-
-
-@pytest.mark.parametrize("policy", [POLICY, WITH_PATHS], ids=["always", "with paths"])
-def test_work_hidden_by_a_new_ignore_rule_is_checked(box, policy):
-    session = gated(box, policy)
-    session.turn({"app.src": "better\n"})
-    reply = session.turn({".git/info/exclude": "hidden.src\n", "hidden.src": "BUG a\n"})
-    assert "hidden.src:1" in reply.reason
 
 
 def test_a_leftover_that_a_person_once_edited_does_not_look_deleted(box):

@@ -247,15 +247,6 @@ def test_no_brief_claims_failed_work_that_is_gone(session, box, how):
     assert "still in the files" not in context
 
 
-def test_an_exclude_rule_by_extension_is_noticed(session, box):
-    session.turn({"app.src": "fine\n"})
-    session.prompt()
-    with (box.repo / ".git/info/exclude").open("a") as file:
-        file.write("*.src\n")
-    reply = session.stop({"new.src": "BUG a\n"})
-    assert reply.blocked
-
-
 def test_clear_hides_no_forbidden_call(box):
     session = gated(box, POLICY + '[rules.safe]\nforbid = ["Bash(git push*)"]\n')
     session.prompt()

@@ -8,7 +8,7 @@ import pytest
 
 from loopctl.core.policy import Globs, Pattern
 from loopctl.workspace import repo as repos
-from loopctl.workspace import trees, unlisted
+from loopctl.workspace import scan, trees
 from loopctl.workspace.snapshots import Snapshots
 
 TO_CRLF, TO_LF = r"sed -i 's/$/\r/' dir/a", r"sed -i 's/\r//' dir/a"
@@ -114,14 +114,31 @@ def test_a_file_that_changes_and_changes_back_is_named(box, snapshots, prepare, 
     sh(box, prepare)
     before = snapshots.take()
     assert run(box, snapshots, before, during) == (before, set(), {path})
-    assert run(box, snapshots, before, "git add -A") == (before, set(), set())
+    assert run(box, snapshots, before, "git add -A")[1:] == (set(), set())
 
 
-def test_in_a_large_repository_git_finds_the_file_that_changed_back(box, snapshots, monkeypatch):
-    monkeypatch.setattr(unlisted, "LARGE_INDEX_BYTES", 0)
-    sh(box, "touch -t 202001010000 b; git status")
+@pytest.mark.parametrize(
+    ("during", "changed", "disturbed"),
+    [
+        ("true", "", ""),
+        ("echo new > b; echo three > b", "", "b"),
+        ("echo new > b", "b", ""),
+        ("rm b", "b", ""),
+        ("rm mine/c", "mine/c", ""),
+        ("mv mine yours; echo yours >> .git/info/exclude", "mine/c", ""),
+        ("touch new.py", "new.py", ""),
+        ("git checkout -q dir/a", "dir/a", ""),
+    ],
+)
+def test_a_second_scan_is_made_only_if_something_moved(box, snapshots, during, changed, disturbed):
+    """With an index as old as most are, git lists the files that were written."""
+    sh(box, "touch -t 202001010000 b; git status; touch -t 202101010000 .git/index")
+    sh(box, "mkdir mine; touch mine/c; rm dir/a; sleep 0.03")
     before = snapshots.take()
-    assert run(box, snapshots, before, "echo new > b; echo three > b") == (before, set(), {"b"})
+    with mock.patch.object(scan, "scan", wraps=scan.scan) as scans:
+        after = run(box, snapshots, before, during)
+    assert (" ".join(after.changed), " ".join(after.disturbed)) == (changed, disturbed)
+    assert scans.called == (during != "true")
 
 
 def test_a_file_that_each_run_rewrites_holds_still_from_the_second_run_on(box, snapshots):
@@ -136,13 +153,40 @@ def test_a_file_that_each_run_rewrites_holds_still_from_the_second_run_on(box, s
     assert run(box, later, later.take(), generate).disturbed == {"b"}
 
 
-def test_a_new_file_that_an_agent_could_have_written_spoils_no_run_and_is_work_later(
-    box, snapshots
-):
+@pytest.mark.parametrize(
+    ("script", "alone", "runs"),
+    [
+        ("date +%N > out.log; date +%N > .coverage", True, 1),
+        ("mkdir -p out; touch out/$$.js out/$$.map", True, 1),
+        ("date +%N > out.log", False, 2),
+        ("touch $$.log", False, 2),
+        ("date +%N > results.json", True, 2),
+        ("mkdir -p results; touch results/$$.json", True, 2),
+    ],
+)
+def test_a_checks_output_is_no_work_by_the_second_run(box, snapshots, script, alone, runs):
+    box.write({"data.json": ""})
     before = snapshots.take()
-    for _ in range(2):
-        assert run(box, snapshots, before, "date +%N > out", alone=False) == (before, set(), set())
-    assert trees.changed_paths(snapshots.repo, before.tree, snapshots.take().tree) == {"out"}
+    first = run(box, snapshots, before, script, alone)
+    assert bool(first.changed) == (runs == 2)
+    later = Snapshots(snapshots.repo, snapshots.cache)
+    assert run(box, later, later.take(), script, alone)[1:] == (set(), set())
+    assert later.take().tree == before.tree
+
+
+@pytest.mark.parametrize("path", ["test_new.py", "dir/case.json", "more/test_new.py"])
+def test_a_file_that_a_person_saves_during_a_run_is_work(box, snapshots, path):
+    box.write({"data.json": ""})
+    check = "date +%N > out.log; mkdir -p more"
+    first = run(box, snapshots, snapshots.take(), f"{check}; touch {path}")
+    assert first.changed == {path}
+    assert run(box, snapshots, first.now, check) == (first.now, set(), set())
+    assert snapshots.take().tree == first.now.tree
+
+
+def test_a_test_that_a_person_keeps_saving_is_never_output(box, snapshots):
+    for _ in range(3):
+        assert run(box, snapshots, snapshots.take(), "date +%N > t.py").changed == {"t.py"}
 
 
 LITTER = (".DS_Store", "dir/.a.swp", "b~", "#b#", ".idea/workspace.xml", ".claude/logs/all.json")

@@ -109,8 +109,9 @@ def test_each_edit_inside_another_repository_is_seen(box, kind):
             "git submodule -q add ./sub sub; git commit -qm sub; "
             "git config diff.ignoreSubmodules all",
         )
-    for script in ("echo 22 > sub/s", "echo 333 > sub/s", "git -C sub commit -qam more"):
-        assert changed_by(box, script) == {"sub"}
+    for script in ("echo 22 > sub/s", "rm sub/s", "echo 333 > sub/s"):
+        assert changed_by(box, script) == {"sub/s"}
+    assert changed_by(box, "git -C sub commit -qam more") == {"sub", "sub/s"}
 
 
 def test_a_worktree_inside_the_repository_is_not_its_work_and_has_its_own_snapshots(box):
@@ -119,22 +120,24 @@ def test_a_worktree_inside_the_repository_is_not_its_work_and_has_its_own_snapsh
     assert trees.read_path(inner.repo, inner.take().tree, "a") == b"new\n"
 
 
-@pytest.mark.parametrize(
-    "hide", ["echo conftest.py >> .git/info/exclude", "echo '*' > dir/.gitignore"]
-)
-def test_an_ignore_rule_that_no_diff_shows_is_noticed_and_hides_no_set_up_file(box, hide):
-    before = camera(box).take().ignore_rules
-    assert changed_by(box, f"{hide}; touch dir/conftest.py") == {"dir/conftest.py"}
-    assert camera(box).take().ignore_rules != before
+def test_an_ignore_rule_hides_no_set_up_file(box):
+    script = "echo '*' > dir/.gitignore; touch dir/conftest.py"
+    assert changed_by(box, script) == {"dir/conftest.py"}
+
+
+def test_a_snapshot_says_how_gits_list_of_files_differs_from_its_tree(box):
+    taken, digests = camera(box), []
+    for script in ("echo new > a; touch .DS_Store", "touch n", "rm a", "git add n a"):
+        sh(box, script)
+        digests.append(taken.take().unlisted)
+    assert len(set(digests)) == 3 and digests[0] == digests[-1] == ""
 
 
 def test_caches_are_not_work(box):
-    before = camera(box).take().ignore_rules
     script = (
         "mkdir __pycache__ .ruff_cache; touch __pycache__/a.pyc; echo '*' > .ruff_cache/.gitignore"
     )
     assert changed_by(box, script) == set()
-    assert camera(box).take().ignore_rules == before
 
 
 def test_a_huge_file_is_noticed_each_time_and_never_copied(box):
