@@ -39,6 +39,12 @@ def place(path: str | None, line: int | None) -> str:
     return one_line(f"{path}:{line}" if path and line else path or "", 200)
 
 
+def beyond(title: str, detail: str) -> str:
+    """The detail, less a first line that the title has. A linter's message is part of its id."""
+    first, _, rest = detail.partition("\n")
+    return rest if f": {first} " in f"{title} " else detail
+
+
 def conditions(checkout: Checkout) -> Iterator[str]:
     """Lasting reasons why the gate is not what the person may think."""
     if checkout.policy_error:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from zlib import crc32
 
-from loopctl.checks.readers.ids import stable
+from loopctl.checks.readers.ids import masked, stable
 from loopctl.checks.readers.log import Log
 from loopctl.checks.readers.places import PYTHON_FRAME, Places
 from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
@@ -55,7 +55,8 @@ def read(log: Log, check: str, places: Places) -> Failure:
             entry.path, entry.line = path, int(frame[2])
 
     short = len(ending) <= _SHORT_OUTPUT and sum(map(len, ending)) <= LONGEST_MESSAGE
-    shown = list(ending) if short else errors or list(ending)[-_SHOWN:]
+    errors = masked(errors)
+    shown = masked(list(ending)) if short else errors or masked(list(ending)[-_SHOWN:])
     for line in shown or ["The command failed and printed nothing."]:
         entry.say(line)
     name = _name([places.shorten(line) for line in (errors if strong else shown)])

@@ -21,6 +21,15 @@ def stable(text: str) -> str:
     return " ".join(text.split())
 
 
+def masked(texts: list[str]) -> list[str]:
+    """Without their secrets. A run with no failure does not load the scanner."""
+    if not texts:
+        return []
+    from loopctl.system.secrets import mask_each
+
+    return mask_each(texts)
+
+
 def nested(names: Iterable[str]) -> str:
     """Suites and a title as one id. A title that holds the separator does not pass for a suite."""
     return " > ".join(re.sub(r"(?<!\S)(\\*>)(?!\S)", r"\\\1", name) for name in names)
@@ -52,7 +61,8 @@ def migrate(known: Iterable[str], ids: Sequence[str], tool: str | None = None) -
     Such a waiver goes to a failure only if it can mean no other, so it never hides two.
     """
     waivers = set(known)
-    if stale := waivers.difference(ids):
+    if ids and (stale := waivers.difference(ids)):
+        waivers.update(masked(list(stale)))
         meanings: dict[str, list[str]] = {}
         for id in ids:
             for spelling in _earlier_spellings(id, tool) & stale:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from junitparser import (
     Attr,
@@ -53,8 +54,8 @@ def _parse(report: str, tally: Tally) -> bool:
 
 def _read_suite(suite: Element, names: list[str], tally: Tally) -> int:
     """Gives how many failures it lists."""
-    listed = sum(_read_case(case, suite, names, tally) for case in suite.iterchildren(_Case))
-    for inner in suite.iterchildren(_Suite):
+    listed = sum(_read_case(case, suite, names, tally) for case in _children(suite, _Case))
+    for inner in _children(suite, _Suite):
         tally.count(0, 0)
         found = _read_suite(inner, [*names, _line(inner.name)], tally)
         own = _output(inner, (Failure, Error))
@@ -73,7 +74,7 @@ def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> 
     skipped = not failures and (case.is_skipped or case.status in _NOT_RUN)
     tally.count(not skipped, skipped)
     # pytest lists a test's subtests so. Elsewhere they are one test's assertions.
-    rows = list(case.iterchildren(Failure)) if suites[:1] == ["pytest"] else []
+    rows = _children(case, Failure) if suites[:1] == ["pytest"] else []
     for failure in rows or failures[:1]:
         message, body = failure.message or "", failure.text or ""
         entry = _identify(case, suites, body, tally.places)
@@ -85,8 +86,12 @@ def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> 
     return len(failures)
 
 
-def _output(element: Element, kinds: Sequence[type] = (SystemErr, SystemOut)) -> str:
-    found = (child for kind in kinds for child in element.iterchildren(kind))
+def _children(element: Any, *kinds: type[Element]) -> list[Any]:
+    return [child for kind in kinds for child in element.iterchildren(kind)]
+
+
+def _output(element: Element, kinds: Sequence[type[Element]] = (SystemErr, SystemOut)) -> str:
+    found = _children(element, *kinds)
     return "\n".join(child.text or getattr(child, "message", "") or "" for child in found).strip()
 
 

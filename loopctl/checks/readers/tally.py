@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from loopctl.checks.readers.ids import numbered, stable
+from loopctl.checks.readers.ids import masked, numbered, stable
 from loopctl.checks.readers.places import Places
 from loopctl.core.evidence import Counts, Failure
 
@@ -177,9 +177,11 @@ class Tally:
         for entry in self.entries:
             entry.locate()
         entries = self._distinct()
+        ids = numbered(masked([entry.id for entry in entries]))
+        messages = masked([self.places.shorten(entry.message) for entry in entries])
         return tuple(
-            Failure(check, id, self.places.shorten(entry.message), entry.path, entry.line)
-            for entry, id in zip(entries, numbered([e.id for e in entries]), strict=True)
+            Failure(check, id, message, entry.path, entry.line)
+            for entry, id, message in zip(entries, ids, messages, strict=True)
         )
 
     def _distinct(self) -> list[Draft]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from loopctl.core.evidence import Report, Result
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, problems, ranked
+from loopctl.report.notices import beyond
 from loopctl.system.text import one_line
 
 # GitHub refuses a comment over 65,536 characters. These sum to less, with room for a footer.
@@ -90,7 +91,8 @@ def _check(result: Result) -> str:
 def _problem(problem: Problem) -> str:
     place = problem.place and f" at {span(problem.place)}"
     heading = f"{_MARKS[problem.effect]} {span(problem.heading)}{place}"
-    return f"{heading}\n\n{fence(problem.detail)}" if problem.detail else heading
+    detail = beyond(problem.heading, problem.detail)
+    return f"{heading}\n\n{fence(detail)}" if detail else heading
 
 
 def _within(room: int, blocks: Iterable[str], total: int) -> list[str]:

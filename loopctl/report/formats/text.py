@@ -6,7 +6,7 @@ from textwrap import indent
 from loopctl.core.evidence import Caveat, Report, Result, Review
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, failures, problems
-from loopctl.report.notices import place
+from loopctl.report.notices import beyond, place
 from loopctl.system.text import one_line, plain
 
 MAX_LISTED = 20  # in each list
@@ -63,8 +63,7 @@ def _failures(result: Result) -> str:
 def _entry(problem: Problem) -> str:
     # The id of a linter's or compiler's error is its path and its message.
     title = one_line(problem.title, MAX_LINE)
-    first, _, rest = problem.detail.partition("\n")
-    said = rest if f": {first} " in f"{title} " else problem.detail
+    said = beyond(title, problem.detail)
     title = title.removeprefix(f"{problem.path}: ") if problem.path else title
     heading = f"{problem.place}  {title}".strip()
     detail = indent(words.excerpt(f"{said}\n{problem.remedy}", MAX_DETAIL), "    ")

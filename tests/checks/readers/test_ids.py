@@ -137,3 +137,13 @@ def test_a_node_title_does_not_pass_for_a_suite(project, run):
     it('a > b', () => { throw Error() });"""
     found = ids(run("node --test", project({"a.test.mjs": source})))
     assert found == ["a.test.mjs > a > b", "a.test.mjs > a \\> b"]
+
+
+@pytest.mark.parametrize("runner", [vitest, lambda title: f"fatal: {title}\n"])
+def test_a_secret_is_in_no_id_or_message_and_its_waiver_holds(read, monkeypatch, runner):
+    secret = "q7Hs0zLw4XkP9vRt"
+    monkeypatch.setenv("SHOP_API_TOKEN", secret)
+    (failure,) = read(runner(f"logs in with {secret}").replace("Error: no", secret)).failures
+    assert secret not in failure.id + failure.message
+    if runner is vitest:
+        assert failure.id in migrate([f"a.test.js > logs in with {secret}"], [failure.id])
