@@ -3,12 +3,19 @@ from contextlib import closing
 
 import pytest
 
+from loopctl.core.errors import LoopctlError
+from loopctl.gate import older
 from loopctl.hosts import record
+from loopctl.system import secrets
 from tests.driver import gated
 from tests.forked import Box
 
 # A suite that was started in the background would pass an ignored Ctrl-C on to its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure():
+    secrets.mask("Derives the scanner's rules once, before the workers start.")
 
 
 @pytest.fixture
@@ -22,6 +29,16 @@ def no_waiting_for_the_record(monkeypatch):
     """For a hook called in this process, the transcript is either written already or never is."""
     monkeypatch.setattr(record, "WAIT_FOR_IDLE", 0)
     monkeypatch.setattr(record, "WAIT_FOR_RULES", 0)
+
+
+@pytest.fixture(autouse=True)
+def no_copy_of_the_base(monkeypatch):
+    """So that a red reads the same with a sandbox and without. `test_older.py` has the copy."""
+
+    def unavailable(*_):
+        raise LoopctlError("no sandbox")
+
+    monkeypatch.setattr(older, "_run_on_copy", unavailable)
 
 
 @pytest.fixture

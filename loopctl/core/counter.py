@@ -13,7 +13,8 @@ KEPT_KEYS = 5000
 def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...] = ()) -> Counter:
     """Adds a red attempt. `partial` are the checks that were due and did not run in full."""
     ran = (result for result in report.results if result.how != "skipped")
-    reported = {f.key for result in ran for f in result.failures} | {f.key for f in report.findings}
+    reported = {f.key for result in ran for f in result.failures if not f.set_aside}
+    reported |= {finding.key for finding in report.findings}
     last = counter.attempts[-1] if counter.attempts else None
     # What a check reported before is not fixed until a full run says so.
     failing = reported | _of_checks(partial, last.failing if last else ())

@@ -9,17 +9,20 @@ from loopctl.core.events import Stop
 from loopctl.core.evidence import Caveat, Flag, Report, Result, Review, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy, Reviewer
-from loopctl.core.state import Counter, Session, Snapshot
+from loopctl.core.state import Counter, Session, Snapshot, latest
 from loopctl.core.verdict import verdict
 from loopctl.system.tuples import NamedTuple
 
 Action = Literal["end", "block", "hand back"]
 Situation = Literal[
-    "exempt", "idle", "background", "red", "trouble", "flags", "findings", "skipped", "clear"
-]
+    "exempt", "idle", "background", "tests first", "older", "red", "trouble", "flags", "findings",
+    "set aside", "skipped", "clear",
+]  # fmt: skip
 Release = Literal["budget", "question", "timeout", "kept", "dispute", "rounds"]
 
-_BLOCKING = ("red", "flags", "findings")
+KEPT_SET_ASIDE = 2000
+
+_BLOCKING = ("older", "red", "flags", "findings")
 
 
 class State(NamedTuple):
@@ -42,6 +45,8 @@ class Evidence:
         self.untouched: frozenset[str] = frozenset()  # checks whose paths the agent left alone
         self.partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
         self.can_waive = False  # `accept --failures` would turn this red green
+        self.set_aside: tuple[str, ...] = ()  # digests of the older failures that it left alone
+        self.red_on_request = False  # only new tests fail, and the person asked for that
 
         self.flags: tuple[Flag, ...] = ()
         self.asked: dict[str, str] = {}  # by a flag's key, the words that asked for it
@@ -56,9 +61,10 @@ class Evidence:
 
     @property
     def green(self) -> bool:
-        """Whether every check and rule that the agent's work touches has passed."""
+        """Whether no check or rule has anything against the agent's work."""
         return self.checked and all(
             result.status == "passed"
+            or result.set_aside
             or (result.how == "skipped" and result.check in self.untouched)
             for result in self.results
         )
@@ -106,6 +112,8 @@ class Decision(NamedTuple):
 
     @property
     def moves_base(self) -> bool:
+        if self.row == "set aside":  # unless a failure of the agent's could hide behind those
+            return self.evidence.green and self.evidence.can_waive
         return self.row in ("skipped", "clear") and self.evidence.green
 
     @property
@@ -124,8 +132,8 @@ class Decision(NamedTuple):
 
 
 def decide(stop: Stop, before: State, evidence: Evidence, policy: Policy) -> Decision:
-    row = row_needing_no_run(stop, before, evidence) or _row(evidence)
-    action: Action = "hand back" if row == "trouble" else "end"
+    row = row_needing_no_run(stop, before, evidence) or _row(before, evidence)
+    action: Action = "hand back" if row in ("tests first", "trouble") else "end"
     release = None
     if row in _BLOCKING:
         release = _blocked_enough(row, before, evidence, policy)
@@ -168,13 +176,18 @@ def _max_blocks(stop: Stop, policy: Policy) -> int:
     return min(cap for cap in (policy.loop.max_blocks, stop.block_cap) if cap is not None)
 
 
-def _row(evidence: Evidence) -> Situation:
+def _row(state: State, evidence: Evidence) -> Situation:
     """The first that fits."""
     report = evidence.report
-    ran = {result.status for result in report.results if result.how != "skipped"}
-    if "failed" in ran:
-        return "red"
-    if "unverified" in ran:
+    ran = [result for result in report.results if result.how != "skipped"]
+    if red := [result for result in ran if result.status == "failed" and not result.set_aside]:
+        if evidence.red_on_request:
+            return "flags" if report.flags else "tests first"
+        if state.session.turn.told_older or not all(result.only_older for result in red):
+            return "red"
+        # The agent must be free to mend a flag without taking on the older failures.
+        return "flags" if _has_new_flag(state, report) else "older"
+    if any(result.status == "unverified" for result in ran):
         return "trouble"
     if report.flags:
         return "flags"
@@ -182,7 +195,13 @@ def _row(evidence: Evidence) -> Situation:
         return "findings"
     if report.trouble or (report.review and report.review.trouble):
         return "trouble"
+    if any(result.set_aside for result in ran):
+        return "set aside"
     return "clear" if report.verdict == "passed" else "skipped"
+
+
+def _has_new_flag(state: State, report: Report) -> bool:
+    return any(flag.key not in state.checkout.flagged for flag in report.flags)
 
 
 def _blocked_enough(
@@ -190,10 +209,10 @@ def _blocked_enough(
 ) -> Release | None:
     """Why another block for the same thing would not help."""
     report, turn, rounds = evidence.report, state.session.turn, state.checkout.rounds
-    if row == "red":
+    if row in ("older", "red"):
         return "timeout" if report.timed_out and turn.timeouts else None
     if row == "flags":
-        return "kept" if all(flag.key in state.checkout.flagged for flag in report.flags) else None
+        return None if _has_new_flag(state, report) else "kept"
     all_heard = {finding.key for finding in report.findings} <= {f.key for f in rounds.findings}
     if turn.held and rounds.tree == report.tree and all_heard:
         return "dispute"
@@ -213,15 +232,16 @@ def _next_session(decision: Decision) -> Session:
     unchanged = bool(counter.attempts) and counter.attempts[-1].tree == report.tree
     if decision.row != "idle":
         counter = counter.begun_in(turn)
-    if decision.row in ("red", "findings"):
+    if decision.row in ("older", "red", "findings"):
         counter = count(counter, turn, report, decision.evidence.partial)
-    elif decision.moves_base:
+    elif decision.moves_base or decision.row == "set aside":
         counter = Counter()
     if decision.action == "block":
         turn = turn.blocked(decision.row, unchanged=unchanged, timed_out=report.timed_out)
     else:
         turn = turn.waiting() if decision.stop.background else turn.closed()
-    return session._replace(turn=turn, counter=counter)
+    set_aside = latest(KEPT_SET_ASIDE, *session.set_aside, *decision.evidence.set_aside)
+    return session._replace(turn=turn, counter=counter, set_aside=set_aside)
 
 
 def _next_checkout(decision: Decision) -> Checkout:

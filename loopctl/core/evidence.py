@@ -41,9 +41,10 @@ class Failure(NamedTuple):
     message: str
     path: str | None = None  # from the repository root
     line: int | None = None
-    older: bool = False  # seen before the agent's change
-    maybe_older: bool = False  # other people's changes have come in since its check last ran
+    older: bool = False  # the base is known to fail in the same way
+    maybe_older: bool = False  # there is a sign of that, and no proof
     former_id: str = ""  # the id that 0.1.0 gave it, if that differs; old waivers name it
+    set_aside: bool = False  # older, and it has had its block in this session
 
     @property
     def key(self) -> str:
@@ -81,6 +82,14 @@ class Result(NamedTuple):
     def in_full(self) -> bool:
         """Whether it comes from a whole run on these files."""
         return self.how == "ran" or (self.how == "reused" and self.status == "passed")
+
+    @property
+    def only_older(self) -> bool:
+        return bool(self.failures) and all(f.older or f.set_aside for f in self.failures)
+
+    @property
+    def set_aside(self) -> bool:
+        return bool(self.failures) and all(failure.set_aside for failure in self.failures)
 
     @property
     def timed_out(self) -> bool:

@@ -45,6 +45,7 @@ class Turn(NamedTuple):
     held_for: str = ""  # that block's row in the decision table
     repeats: int = 0  # blocks in a row that came with no change to the files
     timeouts: int = 0  # stops at which a check timed out
+    told_older: bool = False  # it has had its one block for older failures alone
 
     def restarted(self, start: Snapshot, mark: int | None = None) -> "Turn":
         """Its work is measured from `start`, and its budget carries on."""
@@ -66,6 +67,7 @@ class Turn(NamedTuple):
             held_for=row,
             repeats=self.repeats + 1 if self.held and unchanged else 0,
             timeouts=self.timeouts + timed_out,
+            told_older=self.told_older or row == "older",
         )
 
     def waiting(self) -> "Turn":
@@ -107,6 +109,7 @@ class Session(NamedTuple):
     active: float = 0.0  # when it was last heard from
     scheduled: tuple[str, ...] = ()  # prompts that will come from the host's clock
     told: tuple[str, ...] = ()  # keys of the caveats that the person has read
+    set_aside: tuple[str, ...] = ()  # digests of the older failures that no longer block it
 
     def record_told(self, keys: Iterable[str]) -> "Session":
         return self._replace(told=latest(KEPT_CAVEATS, *self.told, *keys))

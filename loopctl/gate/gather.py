@@ -13,6 +13,7 @@ def gather(job: Job, evidence: Evidence) -> Evidence:
     for step in (
         run_checks,
         older.label_failures,
+        older.set_aside,
         check_rules,
         run_guard,
         reviewing.excuse_flags,

@@ -1,43 +1,105 @@
-"""Labels the failures that are not, or may not be, the agent's doing."""
+"""Failures that are not the agent's doing: tells them from its own, and sets them aside.
 
+The ledger knows the base if the check last ran on those very files. Otherwise the check runs on
+the sandbox's copy of the base.
+"""
+
+import hashlib
+import os
+import re
+import shlex
+import time
+from collections.abc import Collection
+from functools import lru_cache
+
+from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.select import Files
 from loopctl.core.decide import Evidence
+from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check
 from loopctl.gate.job import Job
+from loopctl.workspace import trees
+
+MAX_OUTPUT_BYTES = 64 * 2**20
+
+_DEPENDENCIES = r"(?i)lock\b|requirements|(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg))$"
+_INSTALLS = (
+    r"\b(pip3?|uv|poetry|pdm|npm|pnpm|yarn|bun|bundle|gem|composer|maturin|make|setup\.py)\b"
+    r"[^;&|\n]* (install|i|ci|add|remove|uninstall|sync|update|upgrade|develop|link)\b"
+)
+
+_find = lru_cache(trees.find)  # many failures share a file
 
 
 def label_failures(job: Job, evidence: Evidence) -> None:
     files, checks = job.files(evidence.now), {check.name: check for check in job.policy.checks}
-    evidence.results = tuple(label(files, job.memory, checks[r.check], r) for r in evidence.results)
+    results = []
+    for result in evidence.results:
+        check = checks[result.check]
+        result = label(files, job.memory, check, result, unread=job.checkout.protected)
+        if _needs_the_copy(job, files, check, result):
+            result = _compared(result, _on_copy(job, files, check))
+        results.append(result)
+    evidence.results = tuple(results)
 
 
-def label(files: Files, memory: Memory, check: Check, result: Result) -> Result:
+def set_aside(job: Job, evidence: Evidence) -> None:
+    """An agent that answered the block for older failures with no edit has left them alone."""
+    session, files = job.session, job.files(evidence.now)
+    if not session or not (session.set_aside or session.turn.held_for == "older"):
+        return
+    turn, attempts = session.turn, session.counter.attempts
+    left = turn.held and turn.held_for == "older" and attempts and attempts[-1].tree == files.tree
+
+    def marked(failure: Failure) -> Failure:
+        if not (failure.older or failure.maybe_older):
+            return failure
+        signature = _signature(job, files, failure)
+        if left and failure.older:
+            evidence.set_aside += (signature,)
+        return failure._replace(set_aside=signature in (*session.set_aside, *evidence.set_aside))
+
+    evidence.results = tuple(
+        result._replace(failures=tuple(map(marked, result.failures))) for result in evidence.results
+    )
+    if evidence.green:
+        from loopctl.gate import waiving
+
+        evidence.can_waive = waiving.would_help(files.repo, job.policy, evidence.report)
+
+
+def label(
+    files: Files, memory: Memory, check: Check, result: Result, unread: Collection[str] = ()
+) -> Result:
+    """By the ledger alone. No check reads the files in `unread`."""
     before = memory.on_base(check)
     if not result.failures or not before:
         return result
-    # Other people's changes, which came into the base after the check last ran on it.
-    theirs = files._replace(tree=files.base).since(before.tree, check.paths)
-    agents = files.since(files.base)
-    # They may have mended the very thing that the agent then broke again.
-    overlap = not theirs.isdisjoint(agents)
+    theirs, agents = _arrived(files, check, before, unread), files.since(files.base)
     if result.timed_out:
-        return result if overlap else _timed_out(check, result, before)
+        return _timed_out(check, result, before) if theirs.isdisjoint(agents) else result
     last = memory.last(check) or before
-    old = {failure.id for failure in before.result.failures}
+    old = {failure.id: failure for failure in before.result.failures}
     doubted = {failure.id for failure in last.result.failures if failure.maybe_older}
     never_ran = bool(theirs and theirs & files.since(last.tree))
 
     def marked(failure: Failure) -> Failure:
         if failure.id in old:
-            return failure._replace(older=not overlap, maybe_older=overlap)
+            # What arrived may have mended the very thing that the agent then broke again.
+            older = not theirs and _cause(failure) == _cause(old[failure.id])
+            return failure._replace(older=older, maybe_older=not older, set_aside=False)
         in_doubt = never_ran or (bool(theirs) and failure.id in doubted)
-        return failure._replace(
-            older=False, maybe_older=in_doubt and failure.path not in agents - theirs
-        )
+        in_doubt = in_doubt and failure.path not in agents - theirs
+        return failure._replace(older=False, maybe_older=in_doubt, set_aside=False)
 
     return result._replace(failures=tuple(map(marked, result.failures)))
+
+
+def _arrived(files: Files, check: Check, before: Known, unread: Collection[str]) -> set[str]:
+    """The changes that came into the base after the check last ran on it."""
+    return files._replace(tree=files.base).since(before.tree, check.paths).difference(unread)
 
 
 def _timed_out(check: Check, result: Result, before: Known) -> Result:
@@ -48,3 +110,96 @@ def _timed_out(check: Check, result: Result, before: Known) -> Result:
         "Raise its `timeout` in the policy, or set `ci_only = true`."
     )
     return result._replace(status="unverified", failures=(), note=note)
+
+
+def _needs_the_copy(job: Job, files: Files, check: Check, result: Result) -> bool:
+    if not (job.session and result.failures and result.tool and result.how == "ran"):
+        return False
+    agents = files.since(files.base)
+    if before := job.memory.on_base(check):
+        theirs = _arrived(files, check, before, job.checkout.protected)
+        signatures = (_signature(job, files, failure) for failure in result.failures)
+        all_set_aside = all(signature in job.session.set_aside for signature in signatures)
+        if not theirs or (all_set_aside and theirs.isdisjoint(agents)):
+            return False
+    # The copy has today's installed packages, so what an install broke would fail there too.
+    commands = (str(call.arguments.get("command")) for call in job.calls() or ())
+    return not (
+        any(re.search(_DEPENDENCIES, path) for path in agents)
+        or any(re.search(_INSTALLS, command) for command in commands)
+    )
+
+
+def _compared(result: Result, on_copy: Result) -> Result:
+    old = {failure.id: failure for failure in on_copy.failures}
+
+    def marked(failure: Failure) -> Failure:
+        older = failure.id in old and _cause(failure) == _cause(old[failure.id])
+        in_doubt = failure.id in old or (failure.maybe_older and not on_copy.complete)
+        return failure._replace(older=older, maybe_older=in_doubt and not older)
+
+    return result._replace(failures=tuple(map(marked, result.failures)))
+
+
+def _on_copy(job: Job, files: Files, check: Check) -> Result:
+    """Each check runs there once for a base."""
+    ledger, name = job.project.ledger, f"copy of {check.name}"
+    known = ledger.load(name, Known)
+    if not known or (known.check, known.tree) != (check, files.base):
+        try:
+            known = Known(check, files.base, _run_on_copy(job, files, check))
+        except LoopctlError:  # there is no sandbox, so the doubt stays
+            return Result(check.name, "unverified", complete=False)
+        ledger.save(name, known)
+    return known.result
+
+
+def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
+    from loopctl import sandbox
+    from loopctl.checks.readers import read_log
+    from loopctl.ledger import running
+    from loopctl.system.secrets import is_secret_file, mask
+
+    repo, given = files.repo, job.options.environment
+    reads = job.policy.review.prove_reads if job.policy.review else ()
+    variables = {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
+    log = os.path.join(repo.home, "logs", f"base-{os.urandom(3).hex()}.log")
+
+    def run(box: sandbox.Sandbox) -> Result:
+        seconds = min(check.timeout, (job.options.deadline - time.monotonic()) / 3)
+        limits = sandbox.Limits(seconds=seconds, output=MAX_OUTPUT_BYTES)
+        script = shlex.join(("sh", "-c", check.run))
+        ran = box.run(script, files.base, env=variables, cwd=check.cwd, limits=limits, log=log)
+        if ran.stopped or not ran.code:
+            return Result(check.name, "unverified" if ran.code else "passed", complete=not ran.code)
+        cwd = os.path.normpath(repo.path(check.cwd))
+        read = read_log(log, check=check.name, root=repo.root, cwd=cwd, failed=True)
+        failures = tuple(f._replace(message=mask(f.message)) for f in read.failures)
+        return Result(check.name, "failed", failures, complete=bool(read.tool and read.complete))
+
+    environ = given() if given else os.environ
+    with (
+        sandbox.Sandbox(repo, leave_out=is_secret_file, reads=reads, environ=environ) as box,
+        running.announced(repo.home, f"{check.name} on the base"),
+    ):
+        first = run(box)
+        if not first.failures:
+            return first
+        # A flaky test can fail there once by chance.
+        again = {(failure.id, _cause(failure)) for failure in run(box).failures}
+    steady = tuple(failure for failure in first.failures if (failure.id, _cause(failure)) in again)
+    return first._replace(failures=steady, complete=first.complete and steady == first.failures)
+
+
+def _cause(failure: Failure) -> str:
+    """Its message, less what varies from run to run."""
+    from loopctl.checks.readers.ids import stable
+
+    return re.sub(r"\b[\d.]+ ?m?s\b", "", stable(failure.message))
+
+
+def _signature(job: Job, files: Files, failure: Failure) -> str:
+    """Changes when it fails differently, its file is edited or a goal is set."""
+    file = _find(files.repo, files.tree, failure.path) if failure.path else None
+    described = repr((failure.key, _cause(failure), file and file.oid, job.checkout.goals))
+    return hashlib.sha256(described.encode(errors="replace")).hexdigest()[:16]

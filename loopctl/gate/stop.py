@@ -92,18 +92,25 @@ def _find_whose_changes(
 
 def _job(project: Project, event: Stop, state: State, options: "Options | None") -> "Job":
     from loopctl.gate.job import Job, Options
+    from loopctl.gate.tests_first import asks_for_red
 
     checkout, session = state
     policy = project.last_good_policy(checkout)
     project.save(checkout)
     project.ledger.save_session(session)
-    # A hand-back needs full runs, and after one timeout any stop may be a hand-back.
-    will_block = not reason_not_to_block(event, session, policy)
+    # A turn that ends red needs full runs.
+    may_end_red = (
+        reason_not_to_block(event, session, policy)
+        or session.turn.timeouts
+        or session.turn.held_for == "older"
+        or session.set_aside
+        or asks_for_red([*checkout.prompts, session.turn.request])
+    )
     alone = _is_alone(project, session)
     options = (options or Options(reuse=alone, environment=event.environment))._replace(
         deadline=event.deadline,
         client=event.client,
-        early_red=will_block and not session.turn.timeouts,
+        early_red=not may_end_red,
         alone=alone,
     )
     return Job(project, checkout, policy, project.memory(), options, session, event.caller.record)
@@ -128,7 +135,7 @@ def _answer(project: Project, decision: Decision, said: list[str], seconds: floa
     from loopctl.report import feedback, summary
 
     handed_back = decision.action == "hand back"
-    if handed_back and decision.row == "red":
+    if handed_back and decision.row in ("older", "red"):
         from loopctl.gate import waiving
 
         can_waive = waiving.would_help(project.repo, decision.policy, decision.report)

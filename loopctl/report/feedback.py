@@ -21,7 +21,10 @@ Item = Callable[[int], str]  # one entry of a list, given how many characters it
 def reason(decision: Decision, repo: Repo) -> str:
     blocks, budget = decision.blocks, decision.max_blocks
     head = f"{BLOCKED} (block {blocks} of {budget}{', the last' if blocks >= budget else ''})."
-    red = [r for r in decision.report.results if r.status == "failed" and r.how != "skipped"]
+    ran = (result for result in decision.report.results if result.how != "skipped")
+    red = [result for result in ran if result.status == "failed" and not result.set_aside]
+    if decision.row == "flags":  # any red is older, or was asked for
+        red = []
     tail = [*_sources(decision, red), _changes(decision, repo), *_advice(decision)]
     ending = plain("\n".join(filter(None, tail)))
     room = MAX_REASON - len(head) - len(ending) - 3
@@ -59,7 +62,7 @@ def show_failure(failure: Failure, detail: int) -> str:
     where = place(failure.path, failure.line)
     older = " (older: it already failed before your change)" if failure.older else ""
     if failure.maybe_older:
-        older = " (may be older: a commit or an edit came from outside since the check last ran)"
+        older = " (may be older: it is not known to have passed before your change)"
     cause = plain(failure.message).strip()
     cause = cause if len(cause) <= detail else f"{cause[: detail - 1]}…"
     name = f"[{one_line(failure.check, 40)}] {one_line(failure.id, 300)}"
@@ -75,7 +78,10 @@ def _show_flag(flag: Flag, detail: int) -> str:
 def _items(decision: Decision, red: Sequence[Result]) -> list[Item]:
     # Each check's first failures come before any check's later ones, and older ones last.
     ranked = sorted(
-        (f.older, n // 5, i, n) for i, r in enumerate(red) for n, f in enumerate(r.failures)
+        (failure.older, n // 5, i, n)
+        for i, result in enumerate(red)
+        for n, failure in enumerate(result.failures)
+        if not failure.set_aside
     )
     items: list[Item] = [partial(show_failure, red[i].failures[n]) for _, _, i, n in ranked]
     items += [partial(_show_flag, flag) for flag in decision.report.flags]
@@ -114,7 +120,7 @@ def _criteria(decision: Decision) -> Iterator[str]:
 
 
 def _changes(decision: Decision, repo: Repo) -> str:
-    if not decision.before.session.counter.attempts or decision.row == "flags":
+    if not decision.before.session.counter.attempts or decision.row in ("flags", "older"):
         return ""
     last, now = (
         decision.before.session.counter.attempts[-1],
@@ -159,6 +165,11 @@ def _advice(decision: Decision) -> Iterator[str]:
             "A change that weakens a check" if weakens(decision.report) else "What remains of this"
         )
         yield f"{subject} goes to the person. If you keep it, say why, and stop."
+    elif decision.row == "older":
+        yield (
+            "Your change did not cause this. If fixing it is part of your task, fix it. If not, "
+            "stop without editing, and it will not block this session again."
+        )
     elif decision.row == "findings":
         yield (
             "A reviewer found this in your diff. Fix it, or if it is wrong, change nothing and say "

@@ -10,6 +10,8 @@ from loopctl.system.text import one_line
 
 MAX_CAVEATS = 2
 
+_WAIVE = "Fix it, or waive it: type `loopctl accept --failures`."
+
 
 def for_person(decision: Decision) -> str:
     report = decision.report
@@ -17,6 +19,11 @@ def for_person(decision: Decision) -> str:
         return _blocked(decision)
     if decision.row == "clear":
         return _passed(decision)
+    if decision.row == "set aside":
+        return _with_older_failures(decision)
+    if decision.row == "tests first":
+        names = some([f.id for f in report.failures if not f.set_aside], 3)
+        return f"failed, as you asked: only new tests fail ({names})."
     if decision.row == "skipped":
         lacking = [result for result in report.results if result.status != "passed"]
         notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
@@ -116,6 +123,19 @@ def _passed(decision: Decision) -> str:
     return f"{line.rstrip('; ')}{'; goal met' if decision.before.checkout.goals else ''}."
 
 
+def _with_older_failures(decision: Decision) -> str:
+    report = decision.report
+    red = [result for result in report.results if result.set_aside]
+    rest = report._replace(results=tuple(r for r in report.results if r not in red))
+    checks, names = some([r.check for r in red]), some([f.id for r in red for f in r.failures], 3)
+    line = f"{checks} failed as {'it' if len(red) == 1 else 'they'} did before this work ({names})"
+    others = tally(rest, caveats_to_tell(decision))
+    line += others if not others or others.startswith(", ") else f"; {others}"
+    if decision.evidence.can_waive:
+        return f"failed: {line}. {_WAIVE}"
+    return f"failed: {line}. Until that is fixed, it could hide a new failure."
+
+
 def _rest(decision: Decision) -> str:
     """The base moves on, so this is the last chance to name the caveats."""
     caveats = caveats_to_tell(decision)
@@ -124,7 +144,8 @@ def _rest(decision: Decision) -> str:
 
 def _blocked(decision: Decision) -> str:
     advised = decision.before.session.counter.failed_fixes >= decision.policy.loop.fresh_after
-    line = f"block {decision.blocks} of {decision.max_blocks}: {tally(decision.report)}."
+    older = ", as before this work" if decision.row == "older" else ""
+    line = f"block {decision.blocks} of {decision.max_blocks}: {tally(decision.report)}{older}."
     remarks = ("" if advised else _fresh(decision), one_line(decision.report.trouble, 300))
     return " ".join(filter(None, (line, *remarks)))
 
@@ -179,17 +200,14 @@ def _name(failure: Failure) -> str:
 
 def _remedy(decision: Decision) -> str:
     report = decision.report
-    if decision.row != "red":
+    if decision.row not in ("older", "red"):
         return IF_RIGHT
     if report.timed_out:
         return "If it is only slow, raise its `timeout` in the policy, or set `ci_only = true`."
     if all(failure.older for failure in report.failures):
-        waive = (
-            " Fix it, or waive it: type `loopctl accept --failures`."
-            if decision.evidence.can_waive
-            else ""
+        return "That failed before this turn." + (
+            f" {_WAIVE}" if decision.evidence.can_waive else ""
         )
-        return f"That failed before this turn.{waive}"
     if decision.release == "budget":
         return (
             "`loopctl status` shows it all. To undo the work, run `loopctl rewind` in a terminal."

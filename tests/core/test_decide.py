@@ -10,6 +10,8 @@ from loopctl.core.state import Session, Snapshot, Turn
 GREEN, MISSING = Result("a", "passed"), Result("b", "unverified", note="missing")
 RED = Result("c", "failed", (Failure("c", "x", "wrong"),))
 SLOW = Result("c", "failed", (Failure("c", "timeout", "too slow"),))
+OLDER = Result("c", "failed", (Failure("c", "x", "wrong", older=True),))
+ASIDE = Result("c", "failed", (Failure("c", "x", "wrong", older=True, set_aside=True),))
 FLAG = Flag("skip", "test_a.py", 1, "skipped", "Restore it.")
 FINDING = Finding("bug", "Wrong.", "f(1) is 2.", "a.py", "return 2")
 FOUND, DOWN = Review((FINDING,)), Review(trouble="down")
@@ -69,6 +71,12 @@ TABLE = {
     ),
     "background": (state(HELD), saw(background=True), "end background unverified None"),
     "red": (state(), saw(RED, MISSING, flags=(FLAG,)), "block red failed None"),
+    "older": (state(), saw(OLDER), "block older failed None"),
+    "older, and a new flag": (state(), saw(OLDER, flags=(FLAG,)), "block flags failed None"),
+    "older, and taken on": (state({"told_older": True}), saw(OLDER), "block red failed None"),
+    "set aside": (state(), saw(ASIDE), "end set aside failed None"),
+    "set aside, and findings": (state(), saw(ASIDE, review=FOUND), "block findings failed None"),
+    "tests first": (state(), saw(RED, red_on_request=True), "hand back tests first failed None"),
     "the last block": (state({"blocks": 7}), saw(RED), "block red failed None"),
     "budget spent": (state(SPENT), saw(RED), "hand back red failed budget"),
     "a fix after the last block": (state(SPENT), saw(GREEN), "end clear passed None"),

@@ -73,9 +73,8 @@ def test_only_a_term_voids_the_evidence(field):
 
 def test_only_the_core_changes_a_checkout_or_a_turn():
     package = Path(loopctl.__file__).parent
-    shared = (
-        "base protected start policy asked request seen submitted background"  # with other tuples
-    )
+    # Other tuples have fields of these names too.
+    shared = "base protected start policy asked request seen submitted background set_aside"
     own = {*Checkout._fields, *Turn._fields} - set(shared.split())
     found = []
     for path in set(package.rglob("*.py")) - set(package.glob("core/*.py")):

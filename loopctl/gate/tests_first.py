@@ -1,0 +1,24 @@
+"""Recognises a turn whose red is what the person asked for."""
+
+import re
+from collections.abc import Sequence
+
+_TEST, _WRITE = r"(tests?|specs?)\b", r"\b(write|add|create|start with|need|want|give me)\b"
+_ASKS = (
+    rf"{_WRITE} ((a|an|the|some|one|two|new|more) )*(failing|red) (\w+ ){{0,2}}{_TEST}",
+    rf"{_WRITE}[^.]{{0,40}} {_TEST}[^.]{{0,40}}\b(that|which|should|must) fails?\b",
+    rf"{_WRITE}[^.]{{0,30}} {_TEST}.*\b(don.t|do not|without) (implement|fix(ing)? (it|the bug))",
+    rf"{_WRITE}[^.]{{0,30}} {_TEST}[^.]{{0,30}} (first\b|reproduc)",
+    rf"\breproduc[^.]{{0,60}} {_TEST}",
+    r"\btests?-first\b|^tests? first\b|\btdd\b",
+)
+
+
+def asks_for_red(prompts: Sequence[str]) -> bool:
+    """Whether the last prompt does, or only goes on about a test that an earlier one asked for."""
+    *earlier, last = (" ".join(prompt.lower().split()) for prompt in prompts)
+    if any(re.search(pattern, last) for pattern in _ASKS):
+        return True
+    moves_on = re.search(r"\b(implement|pass|green|code|bug)", last)
+    about_it = re.search(rf"\b({_TEST}|typo|assert)", last) and not moves_on
+    return bool(earlier and about_it) and asks_for_red(earlier)
