@@ -1,7 +1,7 @@
 """Restores the files of a checkpoint, having first made one of the present."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from loopctl.gate import authorship, retention
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint
 from loopctl.report.notices import some
-from loopctl.workspace import restore, store
-from loopctl.workspace.repo import lineage
+from loopctl.workspace import restore, store, trees
+from loopctl.workspace.repo import Repo, lineage
 from loopctl.workspace.restore import Plan, Saved, Staged
 
 
@@ -29,11 +29,14 @@ class Rewind(NamedTuple):
     plan: Plan
 
 
-def prepare(project: Project, number: int | None, *, by_agent: bool) -> Rewind:
-    """`number` is a checkpoint's, or None for the base."""
+def prepare(
+    project: Project, number: int | None, paths: Sequence[str] = (), *, by_agent: bool
+) -> Rewind:
+    """`number` is a checkpoint's, or None for the base. With `paths`, the rest stays as it is."""
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
         target = _base(project, checkout) if number is None else _checkpoint(project, number)
+        target = _narrowed(project.repo, target, paths, checkout) if paths else target
         project.snapshots.held |= {target.files.tree, target.base}
     with _staged(project, now.tree, target) as ready:
         return Rewind(target, now.tree, ready.plan)
@@ -61,6 +64,8 @@ def perform(
         # What was unverified then is so again, and what was verified is nobody's new work.
         keeps_base = by_agent or not store.intact(project.repo, target.base)
         _record(project, ready, checkout.base if keeps_base else target.base)
+        if target.files.only and not by_agent:
+            authorship.note_persons_work(project, ready.plan.restored)
     return undo
 
 
@@ -102,6 +107,29 @@ def _base(project: Project, checkout: Checkout) -> Target:
     first = since[0].permissions if since else {}
     permissions = same[-1] if same else {p: mode for p, mode in first.items() if not mode & 0o077}
     return Target("the base", Saved(checkout.base, permissions), checkout.base)
+
+
+def _narrowed(repo: Repo, target: Target, paths: Sequence[str], checkout: Checkout) -> Target:
+    only = [_from_root(repo, path, target) for path in paths]
+    files = target.files._replace(only=() if "." in only else only)
+    if not store.intact(repo, target.base):
+        return target._replace(files=files)
+    changes = trees.all_changes(repo, checkout.base, target.base)
+    entries = {change.path: change.new for change in changes if files.covers(change.on_disk)}
+    return target._replace(files=files, base=trees.overlay(repo, checkout.base, entries))
+
+
+def _from_root(repo: Repo, given: str, target: Target) -> str:
+    folder, name = os.path.split(os.path.abspath(given))
+    path = os.path.relpath(os.path.join(os.path.realpath(folder), name), repo.root)
+    if path.partition("/")[0] == "..":
+        raise UsageError(f"{some([given])} is outside {repo.root}.")
+    tree = target.files.tree
+    if not (
+        os.path.lexists(given) or trees.files(repo, tree, path) or trees.find(repo, tree, path)
+    ):
+        raise UsageError(f"{some([path])} is neither in {target.name} nor on the disk.")
+    return path
 
 
 @contextmanager

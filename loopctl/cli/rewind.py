@@ -15,11 +15,15 @@ def rewind(
     checkpoint: Annotated[
         int | None, typer.Argument(help="A number from `loopctl log`. Default: the base.")
     ] = None,
+    path: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Restore only this file or folder. Can be repeated."),
+    ] = None,
     yes: YesOption = False,
 ) -> None:
     """Restore the files of a checkpoint."""
     project, by_agent = common.this_project(), common.by_agent()
-    prepared = rewinding.prepare(project, checkpoint, by_agent=by_agent)
+    prepared = rewinding.prepare(project, checkpoint, path or (), by_agent=by_agent)
     plan, name = prepared.plan, prepared.target.name
     files = len(plan.restored) + len(plan.removed)
     say(f"Rewinding to {name} will:" if files else f"There is nothing to restore from {name}.")

@@ -1,10 +1,12 @@
 """Works out which changes since the last event are the agent's: to files, policy and hooks."""
 
 import os
+from collections.abc import Collection
 
 from loopctl.core.checkout import Checkout, differing, protected_edits
+from loopctl.core.events import Record
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Snapshot
+from loopctl.core.state import Snapshot, Turn
 from loopctl.gate import base, retention
 from loopctl.gate.project import Project
 from loopctl.report import notices
@@ -19,6 +21,13 @@ class Attributed(NamedTuple):
     checkout: Checkout
     now: Snapshot
     notices: tuple[str, ...] = ()
+
+
+class Uncommitted(NamedTuple):
+    """The person's own work that no commit holds. Field names are the stored format."""
+
+    paths: tuple[str, ...] = ()
+    stashes: tuple[str, ...] = ()
 
 
 def view(project: Project, *, agents: bool = False, copy: bool = True) -> Attributed:
@@ -53,6 +62,7 @@ def _attribute(project: Project, now: Snapshot, agents: bool, trust_protected: b
     else:
         checkout, theirs = _persons_protected_edits(before, now)
         checkout = base.carry_between_turns(project.repo, checkout, now)
+        note_persons_work(project, trees.changed_paths(project.repo, before.seen.tree, now.tree))
         if theirs and not trust_protected:
             return Attributed(checkout, now, (notices.awaiting_accept(theirs),))
 
@@ -63,6 +73,32 @@ def _attribute(project: Project, now: Snapshot, agents: bool, trust_protected: b
         return Attributed(checkout, now, (notices.POLICY_DIFFERS,))
     checkout = project.adopt(checkout, text)
     return Attributed(checkout, now, (notices.adopted(checkout),))
+
+
+def note_persons_work(project: Project, edited: Collection[str]) -> None:
+    """At first sight, all that the last snapshot found uncommitted is theirs."""
+    known, cache = project.ledger.load("uncommitted", Uncommitted), project.snapshots.cache
+    paths = cache.files.keys() & {*known.paths, *edited} if known else cache.files
+    if (noted := Uncommitted(tuple(sorted(paths)), cache.tips.stashes)) != known:
+        project.ledger.save("uncommitted", noted)
+
+
+def lost_work(
+    project: Project, checkout: Checkout, turn: Turn, record: Record | None
+) -> tuple[str, ...]:
+    """What the person must hear, once, of their work that this turn has discarded."""
+    repo, known = project.repo, project.ledger.load("uncommitted", Uncommitted) or Uncommitted()
+    changed = trees.changed_paths(repo, turn.start.tree, checkout.seen.tree) if known.paths else ()
+    paths = set(known.paths).intersection(changed)
+    stashes = tuple(s for s in known.stashes if s in project.snapshots.cache.tips.stashes)
+    if not paths and stashes == known.stashes:
+        return ()
+    from loopctl.gate.lost_work import in_files, in_stash
+
+    lost, said = in_files(project, checkout, turn, paths, record)
+    remaining = tuple(path for path in known.paths if path not in lost)
+    project.ledger.save("uncommitted", Uncommitted(remaining, stashes))
+    return said, *(in_stash(repo, checkout, s) for s in known.stashes if s not in stashes)
 
 
 def vouch_for(project: Project, path: str) -> None:

@@ -87,6 +87,8 @@ def _find_whose_changes(
     )
     evidence.now = found.now
     said += found.notices
+    if not by_person:
+        said += authorship.lost_work(project, found.checkout, turn, caller.record)
     return State(found.checkout.goal_taken_up(), session)
 
 

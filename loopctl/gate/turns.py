@@ -8,7 +8,7 @@ from loopctl.core.events import Answer, Caller
 from loopctl.core.state import Counter, Session, Snapshot, Turn
 from loopctl.core.verdict import verdict
 from loopctl.gate import retention
-from loopctl.gate.authorship import Attributed, attribute, was_created_since
+from loopctl.gate.authorship import Attributed, attribute, lost_work, was_created_since
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal
 from loopctl.report import notices
@@ -181,6 +181,7 @@ def _close_dead_turns(
         if own or replaced or is_abandoned(session):
             checkout = _interrupt(project, Attributed(checkout, now), session)
             said += (notices.cut_short(session.turn.blocks),) if session.turn.held else ()
+            said += lost_work(project, checkout, session.turn, caller.record if own else None)
     return Attributed(checkout, now, said)
 
 

@@ -138,7 +138,7 @@ class _Move:
     def _patch_of(self, step: Applied) -> Patch:
         if step.how == MERGE:
             return self._patch(history.fork_point(self.repo, step.onto, step.commit), step.commit)
-        return self._patch(history.parent(self.repo, step.commit), step.commit)
+        return self._patch(next(iter(history.parents(self.repo, step.commit)), None), step.commit)
 
     def _patch(self, old: str | None, new: str) -> Patch:
         """Leaves out the paths that the agent's own commits changed on the way."""

@@ -76,9 +76,8 @@ def parents_between(repo: Repo, tip: str, known: str) -> dict[str, list[str]]:
     return {commit: parents for commit, *parents in rows}
 
 
-def parent(repo: Repo, commit: str) -> str | None:
-    rows = _rev_list(repo, [commit], [], "--parents", "--no-walk")
-    return next((first for row in rows for first in row.split()[1:]), None)
+def parents(repo: Repo, commit: str) -> list[str]:
+    return repo.git("rev-parse", f"{commit}^@").decode().split()
 
 
 def originals(

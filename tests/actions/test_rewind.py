@@ -89,8 +89,23 @@ def test_a_huge_file_is_named_as_not_restorable_and_left_alone(session, box):
     assert (box.read("app.src"), (box.repo / "huge").stat().st_size) == ("ok\n", 41 * 2**20)
 
 
-def test_an_unknown_checkpoint_is_a_usage_error(session, box):
-    assert box.loopctl("rewind", "99").code == 2
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [("99", "no checkpoint 99"), ("--path=typo", "neither in the base"), ("--path=..", "outside")],
+)
+def test_an_unknown_checkpoint_or_path_is_a_usage_error(session, box, arguments, said):
+    refused = box.loopctl("rewind", arguments)
+    assert refused.code == 2 and said in refused.err
+
+
+def test_a_path_is_restored_alone_and_whose_change_it_was_goes_with_it(box):
+    session = gated(box, files=GOOD | {"dir/a": "old", "dir2": "old"})
+    session.give_up(BUG_A | {"dir/a": None, "dir/b": "new", "dir2": "new", "new": "new"})
+    done = box.loopctl("rewind", "--yes", "--path", ".", "--path=../new", cwd=box.repo / "dir")
+    assert [path for path in sorted(files(box)) if path[0] in "dn"] == ["dir/a", "dir2"]
+    assert session.status.changed == ["app.src", "dir2"]
+    box.loopctl("rewind", undo_of(done), "--yes", "--path", "dir/b")
+    assert session.status.changed == ["app.src", "dir/b", "dir2"]
 
 
 def test_the_store_is_pruned_but_keeps_the_base(session, box, monkeypatch):
