@@ -131,6 +131,16 @@ def test_a_copy_holds_what_git_does_not_ignore_and_no_link_back(box, copy):
     assert (copy.read("src/app.py"), box.read("near"), box.read("far")) == ("new", "old", "far")
 
 
+def test_a_copys_checks_load_the_copy_and_not_the_editable_install(box, copy, monkeypatch):
+    box.commit({"loopctl.toml": POLICY, "src/shop.py": ""})
+    origin = {"url": box.repo.as_uri(), "dir_info": {"editable": True}}
+    box.write({"../site/shop-1.dist-info/direct_url.json": json.dumps(origin)})
+    monkeypatch.syspath_prepend(box.repo.parent / "site")
+    copy_project(box.repo, copy)
+    loaded = copy.run("python", "-c", "import shop; print(shop.__file__)").out
+    assert loaded == f"{copy.repo}/src/shop.py\n"
+
+
 def test_a_project_without_a_policy_is_not_copied(box, copy):
     with pytest.raises(UsageError, match=r"no git repository with a loopctl\.toml"):
         copy_project(box.repo, copy)

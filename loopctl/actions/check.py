@@ -1,5 +1,12 @@
 """`loopctl check`: the gate once, on the working files. It moves neither the base nor a counter."""
 
+import atexit
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from loopctl import ledger
 from loopctl.core import verdict
 from loopctl.core.checkout import Checkout
 from loopctl.core.decide import Evidence
@@ -11,6 +18,7 @@ from loopctl.gate.job import Job, Options
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, journal
 from loopctl.report import summary
+from loopctl.workspace.repo import Repo
 
 
 def check(project: Project, options: Options, *, by_agent: bool) -> Report:
@@ -34,6 +42,22 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
         if counts and not turns.agent_at_work(project):
             _enter(project, policy, checkout, evidence)
     return verdict.explained(checkout, report.tree, report)
+
+
+def with_scratch_home(repo: Repo) -> Repo:
+    """Starts from what loopctl has stored, and keeps nothing but the logs that a report names."""
+    copy = repo._replace(scratch=tempfile.mkdtemp(prefix="loopctl-"))
+    Path(copy.objects, "info").mkdir(parents=True)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(Path(repo.home, ledger.FILE), Path(copy.home, ledger.FILE))
+        Path(copy.objects, "info", "alternates").write_text(f"{repo.objects}\n")
+
+    @atexit.register
+    def clean() -> None:
+        shutil.rmtree(copy.objects if Path(copy.home, "logs").exists() else copy.home)
+        Path(copy.home, ledger.FILE).unlink(missing_ok=True)
+
+    return copy
 
 
 def _enter(project: Project, policy: Policy, checkout: Checkout, evidence: Evidence) -> None:

@@ -10,9 +10,24 @@ def main() -> None:
         sys.exit(2)
     # The host redraws its status line often, and typer costs more than the answer does.
     if sys.argv[1:] == ["status", "--line"]:
-        from loopctl.cli.line import status_line
-
         os._exit(status_line())
     from loopctl.cli.app import main as run
 
     run()
+
+
+def status_line() -> int:
+    """It imports no more than the hook does."""
+    from loopctl import hosts
+    from loopctl.actions import status
+    from loopctl.core.errors import LoopctlError
+    from loopctl.gate import project as projects
+
+    if not (repo := projects.find(os.getcwd())):
+        return 2
+    try:
+        text, code = status.line(projects.Project(repo, hosts.wiring))
+    except (LoopctlError, OSError):
+        text, code = "loopctl: unverified, see `loopctl status`", 3
+    print(text, flush=True)
+    return code

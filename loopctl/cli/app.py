@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from loopctl.cli import check, decisions, doctor, hooks, init, mcp, review, rewind, run, status
+from loopctl.cli import check, decisions, doctor, hooks, init, review, rewind, run, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
+from loopctl.system.secrets import mask
 from loopctl.system.text import plain
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -30,9 +31,16 @@ for command in (
     rewind.rewind,
     doctor.doctor,
     hooks.uninstall,
-    mcp.mcp,
 ):
     app.command()(command)
+
+
+@app.command()
+def mcp() -> None:
+    """Serve status, check, diff, log, review and handoff to an agent, over MCP on stdio."""
+    from loopctl.mcp.server import serve
+
+    serve()
 
 
 def _print_version(wanted: bool) -> None:
@@ -61,7 +69,7 @@ def main() -> None:
     try:
         app(prog_name="loopctl")
     except (LoopctlError, OSError) as error:
-        typer.echo(f"loopctl: {plain(str(error))}", err=True)
+        typer.echo(f"loopctl: {mask(plain(str(error)))}", err=True)
         sys.exit(error.exit_code if isinstance(error, LoopctlError) else LoopctlError.exit_code)
     except Exception:
         # Python would exit 1, which here means that the checks failed.

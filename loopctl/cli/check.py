@@ -42,7 +42,7 @@ def check(
             "all" if everything else "unchecked", review, reruns=reruns, progress=progress
         )
         if base is None:
-            project = common.this_project()
+            project = common.this_project(only_measures=True)
             options = options._replace(
                 environment=partial(hosts.shell_environment, project.repo.root)
             )

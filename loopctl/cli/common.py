@@ -15,12 +15,10 @@ from loopctl import hosts
 from loopctl.checks.schedule import Progress
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report, Result
-from loopctl.core.policy import POLICY_FILE
-from loopctl.gate import project as projects
 from loopctl.gate.project import Project
 from loopctl.report.formats import Format, render
 from loopctl.system.text import one_line, plain
-from loopctl.workspace.repo import Repo, around
+from loopctl.workspace.repo import Repo
 
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the report.")]
 OutputOption = Annotated[
@@ -47,17 +45,11 @@ def by_agent() -> bool:
 
 
 def this_repo() -> Repo:
-    repo = projects.find(os.getcwd()) or next(around(os.getcwd()), None)
-    if not repo:
-        raise UsageError("this is not a git repository. Run `git init` first.")
-    return repo
+    return hosts.repo_at(os.getcwd())
 
 
-def this_project() -> Project:
-    repo = this_repo()
-    if not projects.find(repo.root):
-        raise UsageError(f"there is no {POLICY_FILE} in {repo.root}. Run `loopctl init`.")
-    return Project(repo, hosts.wiring)
+def this_project(*, only_measures: bool = False) -> Project:
+    return hosts.project_at(os.getcwd(), only_measures=only_measures)
 
 
 def say(text: str) -> None:

@@ -23,8 +23,8 @@ from loopctl.hosts.host import Host
 from loopctl.hosts.install import SettingsEdit
 from loopctl.workspace.repo import Repo
 
-_INSTALLABLE = {host.name: host for host in (hosts.DEFAULT, *hosts.HOSTS) if host.files}
-_NAMES = ", ".join(_INSTALLABLE)
+_BY_NAME = {host.name: host for host in (hosts.DEFAULT, *hosts.HOSTS)}
+_NAMES = ", ".join(_BY_NAME)
 
 HostOption = Annotated[
     list[str] | None,
@@ -99,7 +99,7 @@ class Installation:
     def _suggestions(self) -> Iterator[str]:
         for host, sign in _without_entries(self._repo) if self._plain else ():
             own = f"For hooks of its own, run `loopctl init --host {host.name}`."
-            yield f"{sign} suggests {host.title}. {own if host.files else host.first_step}"
+            yield f"{sign} suggests {host.title}. {own}"
 
 
 def uninstall(
@@ -110,11 +110,10 @@ def uninstall(
         list[str] | None,
         typer.Option(metavar="NAME", help="Only this agent's. Repeatable. Default: all."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> None:
     """Take the hooks out of the agents' settings."""
     repo = common.this_repo()
-    chosen = _named(host, scope) or list(_INSTALLABLE.values())
+    chosen = _named(host, scope) or list(_BY_NAME.values())
     edits = [
         install.uninstalling(repo, each, s) for each in chosen for s in _scopes(repo, each, scope)
     ]
@@ -140,8 +139,7 @@ def _also_switched_off(repo: Repo, removed: list[SettingsEdit]) -> Iterator[str]
         if edit.scope == "user":
             yield f"Every other clone that relied on {edit.name} is now ungated too."
     for host, _ in _without_entries(repo):
-        may_be_installed = not host.files or shutil.which(host.name)  # an editor is not on PATH
-        if may_be_installed and any(edit.name in host.borrows for edit in removed):
+        if shutil.which(host.name) and any(edit.name in host.borrows for edit in removed):
             yield f"{host.title} could run those hooks too, and now does not."
     if any(edit.scope == "project" for edit in removed):
         yield "If you commit this, your teammates lose the hooks too."
@@ -156,18 +154,13 @@ def _without_entries(repo: Repo) -> Iterator[tuple[Host, str]]:
 
 
 def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:
-    known = {host.name: host for host in hosts.HOSTS}
     for name in names or ():
-        if name not in known:
+        if not (host := _BY_NAME.get(name)):
             raise UsageError(f'there is no host "{name}". Choose from {_NAMES}.')
-        if not known[name].files:
-            raise UsageError(
-                f"there are no hooks for {known[name].title} alone. {known[name].first_step}"
-            )
-        if scope and scope not in known[name].files:
-            scopes = " or ".join(known[name].files)
-            raise UsageError(f"{known[name].title} has no {scope} settings. Use --scope {scopes}.")
-    return [known[name] for name in dict.fromkeys(names or ())]
+        if scope and scope not in host.files:
+            scopes = " or ".join(host.files)
+            raise UsageError(f"{host.title} has no {scope} settings. Use --scope {scopes}.")
+    return [_BY_NAME[name] for name in dict.fromkeys(names or ())]
 
 
 def _scopes(repo: Repo, host: Host, asked: Scope | None) -> list[Scope]:
@@ -181,7 +174,7 @@ def _scopes(repo: Repo, host: Host, asked: Scope | None) -> list[Scope]:
 
 def _say_kept(edit: SettingsEdit) -> None:
     for event in edit.kept:
-        say(f"The {event} hook in {edit.name} runs loopctl among other commands, so it stays.")
+        say(f"The {event} hook in {edit.name} has a command of your own, so it stays.")
 
 
 def _listed(names: list[str]) -> str:

@@ -19,6 +19,7 @@ from loopctl.core.evidence import Result
 from loopctl.gate.job import Options
 from loopctl.report.formats import Format
 from loopctl.report.formats.words import inert
+from loopctl.system.secrets import mask
 from loopctl.system.text import plain
 from loopctl.unattended.loop import RunLimits, Runner, policy_for_run
 
@@ -115,7 +116,7 @@ def _task(words: list[str], file: Path | None) -> str:
 
 def _tell(line: str) -> None:
     with suppress(OSError):  # the terminal may have gone, and the report is still owed
-        typer.echo(inert(plain(line)), err=True)
+        typer.echo(inert(mask(plain(line))), err=True)
 
 
 def _progress(name: str, result: Result | None) -> None:

@@ -7,8 +7,7 @@ import typer
 from loopctl import hosts
 from loopctl.actions import stats as totals
 from loopctl.actions import status as looking
-from loopctl.cli import common
-from loopctl.cli.line import status_line
+from loopctl.cli import common, status_line
 from loopctl.core.errors import UsageError
 from loopctl.report import notices
 from loopctl.report.formats import Format
@@ -27,7 +26,7 @@ def status(
     """Show the verdict of the files as they are now."""
     if line:
         raise typer.Exit(status_line())
-    found = looking.status(common.this_project(), by_agent=common.by_agent())
+    found = looking.status(common.this_project(only_measures=True), by_agent=hosts.by_agent())
     if found.remarks and not json:
         common.say(notices.join(*found.remarks) + "\n")
     common.finish(found.report, Format.json if json else Format.text, extra=found.extra)
@@ -56,7 +55,7 @@ def stats(
 def diff() -> None:
     """Show the unverified change, and mark the lines that the checks never ran."""
     for_person = sys.stdout.isatty()
-    project = common.this_project()
+    project = common.this_project(only_measures=True)
     patch, remark = looking.diff(project, by_agent=hosts.by_agent(), inline=for_person)
     sys.stdout.write(plain(patch) if for_person else patch)
     if remark:
@@ -65,4 +64,4 @@ def diff() -> None:
 
 def handoff() -> None:
     """Print the brief for a fresh session."""
-    common.say(looking.handoff(common.this_project()))
+    common.say(looking.handoff(common.this_project(only_measures=True)))

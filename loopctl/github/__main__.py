@@ -8,13 +8,14 @@ from loopctl.github.post import post
 from loopctl.github.reviews import reviews
 from loopctl.report.formats.github import annotation
 from loopctl.system.processes import interrupt_on_termination
+from loopctl.system.secrets import mask
 
 
 def main(step: str) -> int:
     try:
         return {"reviews": reviews, "check": check, "post": post}[step]()
     except LoopctlError as error:
-        print(annotation("error", str(error), title="loopctl"))
+        print(annotation("error", mask(str(error)), title="loopctl"))
         return error.exit_code
 
 

@@ -1,7 +1,6 @@
 """The step that runs the checks, annotates and writes the summary."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,13 +17,15 @@ from loopctl.github.job import INPUT_PREFIX, Acceptance, CheckInputs, Trigger, a
 from loopctl.policy_file import parse
 from loopctl.report.formats import Format, render, words
 from loopctl.report.notices import count
-from loopctl.system.text import one_line
+from loopctl.system.secrets import mask
+from loopctl.system.text import one_line, plain
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo, around, at, fields
 
 FILES = {Format.json: "report.json", Format.markdown: "report.md", Format.junit: "junit.xml"}
 WATCHER_RERUNS = 2
 ACCEPT_SECONDS = 60
+MAX_LOG_BYTES = 2**24
 
 # Tokens, and the files through which a check could set up a later step that holds one.
 _HIDDEN = (
@@ -50,7 +51,7 @@ def check() -> int:
         code = EXIT_CODES[report.verdict]
     except Exception as error:
         if not isinstance(error, LoopctlError):
-            print(words.inert(traceback.format_exc()))
+            print(words.inert(mask(traceback.format_exc())))
         # Still a report, so that an earlier "passed" on the pull request is replaced.
         report = Report("", trouble=cause_of(error))
         code = (error if isinstance(error, LoopctlError) else LoopctlError).exit_code
@@ -195,7 +196,16 @@ def _publish(report: Report) -> None:
         (reports / name).write_text(render(report, format), encoding="utf-8")
     for log in filter(None, (result.log for result in report.results)):
         with suppress(OSError):  # a later check may have cleared the temporary directory
-            shutil.copy(log, reports)
+            (reports / Path(log).name).write_text(_masked_log(log), encoding="utf-8")
     print(render(report, Format.github), end="")
     append("GITHUB_STEP_SUMMARY", render(report, Format.markdown))
     append("GITHUB_OUTPUT", f"verdict={report.verdict}\nreports={reports}\n")
+
+
+def _masked_log(path: str) -> str:
+    """Anyone who can see the run can download an artifact. A long log keeps its end."""
+    with open(path, "rb") as log:
+        if is_cut := log.seek(max(os.path.getsize(path) - MAX_LOG_BYTES, 0)):
+            log.readline()  # half a credential would not be recognised
+        text = mask(plain(log.read().decode(errors="replace")))
+    return f"[the start is left out]\n{text}" if is_cut else text

@@ -10,6 +10,7 @@ from loopctl.github.check import FILES
 from loopctl.github.job import PostInputs, Trigger
 from loopctl.report.formats import Format
 from loopctl.report.formats.github import annotation
+from loopctl.system.secrets import mask
 from loopctl.system.text import one_line
 
 
@@ -91,4 +92,4 @@ def _create(api: Api, path: str, message: Message, **fields: str) -> None:
 
 
 def _warn(text: str) -> None:
-    print(annotation("warning", text, title="loopctl"))
+    print(annotation("warning", mask(text), title="loopctl"))

@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from loopctl.core.errors import UsageError
+from loopctl.core.policy import POLICY_FILE
+from loopctl.gate import project as projects
 from loopctl.hosts.claude import Claude, settings
 from loopctl.hosts.codex import Codex
 from loopctl.hosts.copilot import Copilot
-from loopctl.hosts.cursor import Cursor
 from loopctl.hosts.gemini import Gemini
 from loopctl.hosts.host import Host
-
-if TYPE_CHECKING:
-    from loopctl.hosts.notes import Diagnosis
-    from loopctl.workspace.repo import Repo
+from loopctl.hosts.notes import Diagnosis
+from loopctl.workspace.repo import Repo, around
 
 DEFAULT = Claude()
 # The default is last, since the others can run its entries and set its variables.
-HOSTS: tuple[Host, ...] = (Codex(), Gemini(), Copilot(), Cursor(), DEFAULT)
+HOSTS: tuple[Host, ...] = (Codex(), Gemini(), Copilot(), DEFAULT)
 
 # Not the other makers' keys, which a project's own tests may need.
 CREDENTIALS = settings.CREDENTIALS
@@ -26,6 +25,25 @@ CREDENTIALS = settings.CREDENTIALS
 def wiring(root: str) -> dict[str, str]:
     """A digest of each file that decides whether our hooks run, or what the checks see."""
     return {name: digest for host in HOSTS for name, digest in host.wiring(root).items()}
+
+
+def repo_at(directory: str) -> Repo:
+    repo = projects.find(directory) or next(around(directory), None)
+    if not repo:
+        raise UsageError(f"{directory} is in no git repository. Run `git init` first.")
+    return repo
+
+
+def project_at(directory: str, *, only_measures: bool = False) -> projects.Project:
+    """A command that `only_measures` works even in a sandbox that makes .git read-only."""
+    repo = repo_at(directory)
+    if not projects.find(repo.root):
+        raise UsageError(f"there is no {POLICY_FILE} in {repo.root}. Run `loopctl init`.")
+    if only_measures and not os.access(repo.git_dir, os.W_OK):
+        from loopctl.actions.check import with_scratch_home
+
+        repo = with_scratch_home(repo)
+    return projects.Project(repo, wiring)
 
 
 def committed_wiring(
@@ -44,14 +62,9 @@ def committed_wiring(
     return before, after
 
 
-def runs_as_plugin() -> bool:
-    """Whether this hook came with a plugin, which applies in any clone."""
-    return settings.is_plugin()
-
-
 def by_agent() -> bool:
     """Whether this process was started from an agent's shell."""
-    return _shells_host() is not None
+    return _shells_host() is not None or "CURSOR_AGENT" in os.environ  # no host, but no person
 
 
 def shell_environment(root: str) -> dict[str, str]:
@@ -69,14 +82,11 @@ def server_environment(root: str, session: str | None) -> dict[str, str]:
     return DEFAULT.evened(with_exports(root, session or ""), root)
 
 
-def diagnose(repo: "Repo", start: str, max_blocks: int) -> "list[Diagnosis]":
+def diagnose(repo: Repo, start: str, max_blocks: int) -> list[Diagnosis]:
     """Each host's, for a session started in `start`. The default host's is first."""
-    from loopctl.hosts import diagnosis
-    from loopctl.hosts.claude.diagnosis import examine
+    from loopctl.hosts.diagnosis import examine
 
-    others = (host for host in HOSTS if host is not DEFAULT)
-    found = (diagnosis.examine(host, repo, start, max_blocks) for host in others)
-    return [examine(repo, start, max_blocks), *found]
+    return [examine(host, repo, start, max_blocks) for host in (DEFAULT, *HOSTS[:-1])]
 
 
 def _shells_host() -> Host | None:

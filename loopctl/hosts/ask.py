@@ -25,13 +25,11 @@ def ask_first(project: Project, call: Call | None) -> Answer:
 
 
 def _action(root: str, call: Call) -> str | None:
-    ignores_case = os.path.exists(os.path.join(root, ".GIT"))  # as macOS does by default
     if "command" in call.arguments:
-        return _in_command(str(call.arguments["command"]), re.I if ignores_case else re.NOFLAG)
+        return _in_command(str(call.arguments["command"]))
 
     def spelled(path: str) -> str:
-        real = os.path.realpath(os.path.join(root, path))
-        return real.casefold() if ignores_case else real
+        return os.path.realpath(os.path.join(root, path)).casefold()  # macOS ignores case
 
     target = spelled(str(call.arguments.get("file_path", "")))
     if call.tool == "Read":
@@ -47,12 +45,12 @@ def _action(root: str, call: Call) -> str | None:
     return None
 
 
-def _in_command(command: str, flags: re.RegexFlag) -> str | None:
-    if verb := re.search(_VERB, command, flags):
+def _in_command(command: str) -> str | None:
+    if verb := re.search(_VERB, command):
         return f"run `loopctl {verb[1]}`"
     names = (name.removeprefix("~/") for host in hosts.HOSTS for name in host.files.values())
     guarded = "|".join(map(re.escape, (POLICY_FILE, *names)))
-    written = re.search(f"{_WRITES}({guarded})", command, flags)
+    written = re.search(f"{_WRITES}({guarded})", command, re.IGNORECASE)
     return f"change {written[1]}" if written else None
 
 

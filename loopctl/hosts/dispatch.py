@@ -19,6 +19,7 @@ from loopctl.gate import project as projects
 from loopctl.gate import retention, turns
 from loopctl.gate.project import Project
 from loopctl.hosts import entries, prompts
+from loopctl.hosts.claude.settings import is_plugin
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Event, Host
 from loopctl.ledger import Ledger
@@ -48,6 +49,8 @@ def respond(
 ) -> Json:
     """Nothing that goes wrong here may become a block, a pass or a traceback."""
     sent = _parse(raw)
+    if "cursor_version" in sent:
+        return {}  # Cursor runs Claude Code's entries, and would take a block with no limit
     named = (host for host in hosts.HOSTS if host.name == _option(arguments, "--host"))
     host = next(named, None) or next(host for host in hosts.HOSTS if host.recognises(sent))
     event = Event("other", "", "", sent)
@@ -72,7 +75,7 @@ def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
         raise LoopctlError("the hook was not sent a JSON event.")
     if event.occasion == "other":
         return Answer()
-    for_any_clone = "--user" in arguments or hosts.runs_as_plugin()
+    for_any_clone = "--user" in arguments or is_plugin()
     if for_any_clone and not projects.is_trusted(repo) and not prompts.is_a_command(event):
         return _untrusted(host, repo, event)
     project = Project(repo, hosts.wiring)
@@ -81,9 +84,7 @@ def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
             from loopctl.hosts import ask
 
             return ask.ask_first(project, host.call(event, repo.root))
-        if _is_duplicate(
-            project, event, "plugin" if hosts.runs_as_plugin() else " ".join(arguments)
-        ):
+        if _is_duplicate(project, event, "plugin" if is_plugin() else " ".join(arguments)):
             return Answer()
         return _dispatch(project, host, event, _caller(project, host, event, arguments))
 
@@ -99,8 +100,8 @@ def _locate(host: Host, event: Event) -> Repo | None:
 
 
 def _caller(project: Project, host: Host, event: Event, arguments: list[str]) -> Caller:
-    given = _option(arguments, "--pid")
-    process = int(given) if given.isdecimal() else host.process()
+    given = _option(arguments, "--pid") or os.environ.get(host.process_variable, "")
+    process = int(given) if given.isdecimal() else None
     session, known = event.session, project.ledger.session(event.session)
     is_elsewhere = known and process and known.process not in (None, process)
     if known and is_elsewhere and known.turn.open and not turns.is_abandoned(known):
@@ -123,7 +124,7 @@ def _dispatch(project: Project, host: Host, event: Event, caller: Caller) -> Ans
         case "start":
             return _on_start(project, host, event, caller)
         case "end":
-            return _on_end(project, caller)
+            return _on_end(project, event, caller)
         case "settings":
             return _on_settings(project, host, caller)
     return Answer()
@@ -136,8 +137,6 @@ def _on_start(project: Project, host: Host, event: Event, caller: Caller) -> Ans
     takes_over = event.origin == "clear" or (not fresh and caller.process is not None)
     replaces = takes_over and not host.shares_process
     answer = turns.start_session(project, caller, fresh=fresh, replaces=replaces)
-    if answer.context and host.advice:
-        answer = answer._replace(context=f"{answer.context}\n{host.advice}")
     if not host.drops_context(event):
         return answer
     project.ledger.save("introduction", Introduction(caller.session, answer.context))
@@ -190,10 +189,10 @@ def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answ
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _on_end(project: Project, caller: Caller) -> Answer:
+def _on_end(project: Project, event: Event, caller: Caller) -> Answer:
     """No stop will come, and edits from now on are the person's."""
     session = project.ledger.session(caller.session)
-    if not session or not session.turn.open:
+    if not session or not session.turn.open or (event.provisional and session.turn.background):
         return Answer()
     return Answer(notices.join(*turns.end_turn(project, caller).notices))
 
@@ -223,7 +222,7 @@ def _on_settings(project: Project, host: Host, caller: Caller) -> Answer:
 
 
 def _untrusted(host: Host, repo: Repo, event: Event) -> Answer:
-    gated_anyway = host.stop_hooks(host.load(repo.root, host.files.get("project", "")))
+    gated_anyway = host.stop_hooks(host.load(repo.root, host.files["project"]))
     if event.occasion != "start" or gated_anyway or not os.path.exists(repo.path(POLICY_FILE)):
         return Answer()
     line = (

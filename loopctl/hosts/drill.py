@@ -7,15 +7,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
 
 from loopctl.core.events import BLOCKED, Answer
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
-from loopctl.hosts import entries
+from loopctl.hosts import entries, install
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Host, Occasion
-from loopctl.hosts.notes import Note, fault, ok
+from loopctl.hosts.notes import Note, Source, fault, ok
 from loopctl.system.processes import end_group
 from loopctl.workspace import repo as repos
 
@@ -24,17 +23,10 @@ TIMEOUT = 60
 _BREAKAGE = "loopctl-doctor-broke-this"
 
 
-class EntriesFile(NamedTuple):
-    """A file of entries."""
-
-    name: str
-    content: Json
-    reinstall: str  # how to get sound ones back
-
-
-def fire(host: Host, subject: EntriesFile, start: str, env: dict[str, str]) -> Note:
+def fire(host: Host, source: Source, start: str, env: dict[str, str]) -> Note:
     """The commands run in `start`, where their paths hold. Only the events name the scratch."""
-    hooks = {host.events.get(name): (name, hook) for name, hook in entries.ours(subject.content)}
+    env = env | source.variables
+    hooks = {host.events.get(name): (name, hook) for name, hook in entries.ours(source.content)}
     with tempfile.TemporaryDirectory(prefix="loopctl-doctor-", ignore_cleanup_errors=True) as path:
         scratch = repos.create(os.path.realpath(path))
         Path(path, POLICY_FILE).write_text(f'[checks.drill]\nrun = "test ! -e {_BREAKAGE}"\n')
@@ -48,12 +40,12 @@ def fire(host: Host, subject: EntriesFile, start: str, env: dict[str, str]) -> N
         try:
             send("prompt", prompt="Break the check.")
             Path(path, _BREAKAGE).touch()
-            return _judge(host, subject, send("stop", last_assistant_message="Done."), env)
+            return _judge(host, source, send("stop", last_assistant_message="Done."), env)
         except subprocess.TimeoutExpired as late:
             cause = f"gave no answer in {late.timeout:g} s, or left a child holding its output"
-            return _failed(subject, cause)
+            return _failed(source, cause)
         except (OSError, ValueError) as error:
-            return _failed(subject, f"could not be started ({error})")
+            return _failed(source, f"could not be started ({error})")
 
 
 def _run(
@@ -81,23 +73,24 @@ def _run(
 
 
 def _judge(
-    host: Host, subject: EntriesFile, done: subprocess.CompletedProcess[str], env: dict[str, str]
+    host: Host, source: Source, done: subprocess.CompletedProcess[str], env: dict[str, str]
 ) -> Note:
     answer, asides = {}, host.asides(Answer(notice="any"))
     with suppress(ValueError, TypeError):
         answer = dict(json.loads(done.stdout.rstrip().split("\n")[-1] if asides else done.stdout))
     if answer.get("decision") == "block" and BLOCKED in str(answer.get("reason")):
-        return ok(f"The hook in {subject.name} blocked a scratch failure.")
+        return ok(f"The hook in {source.name} blocked a scratch failure.")
     if BLOCKED in done.stdout and not answer:
-        return _failed(subject, f"prints other text beside its answer, so {host.title} drops it")
+        return _failed(source, f"prints other text beside its answer, so {host.title} drops it")
     if done.returncode == 127 or not (done.returncode or done.stdout or _is_found(done.args, env)):
+        personal = install.command(host, "local" if "local" in host.files else "user")
         return fault(
-            f"The hook in {subject.name} cannot find {entries.PROGRAM}, so it does nothing.",
+            f"The hook in {source.name} cannot find {entries.PROGRAM}, so it does nothing.",
             "Install loopctl on PATH (`pipx install` a clone or git URL, not PyPI), "
-            f"or run `loopctl init{_personal(host)}`, which records the program's full path.",
+            f"or run `{personal}`, which records the program's full path.",
         )
     said = answer.get("systemMessage") or done.stderr.strip()[-300:] or done.stdout or "no output"
-    return _failed(subject, f"let a scratch failure through (exit {done.returncode}: {said})")
+    return _failed(source, f"let a scratch failure through (exit {done.returncode}: {said})")
 
 
 def _is_found(argv: list[str], env: dict[str, str]) -> bool:
@@ -107,9 +100,6 @@ def _is_found(argv: list[str], env: dict[str, str]) -> bool:
     return not looks or not subprocess.run(lookup, env=env, capture_output=True).returncode
 
 
-def _personal(host: Host) -> str:
-    return " --scope local" if "local" in host.files else f" --host {host.name} --scope user"
-
-
-def _failed(subject: EntriesFile, cause: str) -> Note:
-    return fault(f"The hook in {subject.name} {cause}.", subject.reinstall)
+def _failed(source: Source, cause: str) -> Note:
+    remedy = f"Correct its command, or remove the entry. {source.reinstall}"
+    return fault(f"The hook in {source.name} {cause}.", remedy)

@@ -14,11 +14,11 @@ PROGRAM = "loopctl-hook"
 Scope = Literal["project", "local", "user"]
 Json = dict[str, Any]
 
-_KEYWORDS = ("if", "then", "else", "elif", "do", "!", "{")
-_LAUNCHERS = ("exec", "env", "timeout", "nice", "uv", "uvx", "poetry", "pdm", "pipx", "pipenv",
-              "hatch", "pixi", "conda", "direnv", "mise", "nix", "python", "python3")  # fmt: skip
+UNTOUCHED = " It was left as it is."
+
+_WRAPPERS = ("mise", "nix", "conda", "pixi")  # beyond the launchers that `shell` sees through
 # What an entry can run beside our program, and still be nothing but ours.
-_GLUE = ("command", "[", "test", "cd", "echo", "printf", "grep", "exit", "true", "fi", "}")
+_GLUE = ("", "command", "[", "test", "cd", "echo", "printf", "grep", "exit", "true")
 
 
 def parse(data: bytes, label: str, *, comments: bool = False) -> Json:
@@ -26,14 +26,12 @@ def parse(data: bytes, label: str, *, comments: bool = False) -> Json:
         text = data.decode("utf-8-sig").strip() or "{}"
         content = json.loads(without_comments(text) if comments else text)
     except UnicodeDecodeError:
-        raise UsageError(f"{label} is not UTF-8. It was left as it is.") from None
+        raise UsageError(f"{label} is not UTF-8.{UNTOUCHED}") from None
     except (ValueError, RecursionError) as error:
         rule = f"JSON allows no {'' if comments else 'comments or '}trailing commas"
-        raise UsageError(
-            f"{label} does not parse ({error}); {rule}. It was left as it is."
-        ) from None
+        raise UsageError(f"{label} does not parse ({error}); {rule}.{UNTOUCHED}") from None
     if not isinstance(content, dict):
-        raise UsageError(f"{label} should hold a JSON object. It was left as it is.")
+        raise UsageError(f"{label} should hold a JSON object.{UNTOUCHED}")
     return content
 
 
@@ -95,11 +93,9 @@ def is_ours(hook: Json) -> bool:
     return as_shipped or (PROGRAM in line and PROGRAM in _programs(line))
 
 
-def is_only_ours(hook: object) -> bool:
-    """Whether to remove it would lose nothing of the person's."""
-    if not isinstance(hook, dict) or not is_ours(hook):
-        return False
-    return all(program in (PROGRAM, *_GLUE) for program in _programs(command(hook)))
+def is_only_ours(hook: Json) -> bool:
+    """Whether it does nothing else, and so can go when loopctl does."""
+    return is_ours(hook) and set(_programs(command(hook))) <= {PROGRAM, *_GLUE}
 
 
 def digest(content: Json, switches: Json) -> str | None:
@@ -122,30 +118,11 @@ def findable(program: str) -> str:
     return shlex.quote(beside) if not shutil.which(program) and os.path.exists(beside) else program
 
 
-def _programs(line: str) -> list[str]:
+def _programs(line: str) -> Iterator[str]:
     """What a shell line starts, and ">" for each file that it writes."""
-    import shlex
+    from loopctl.shell.steps import walk
 
-    lexer = shlex.shlex(line.replace("\n", ";"), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:  # an open quote, in what may be a bare path
-        words = [line]
-    programs, current = [], list[str]()
-    for word, following in zip([*words, ";"], [*words[1:], ";", ";"], strict=False):
-        if word in (">", ">>", "&>") and following != "/dev/null":
-            programs.append(">")
-        if not word.strip(";&|()"):
-            programs += _started(current)
-            current = []
-        elif current or not (word in _KEYWORDS or re.match(r"\w+=", word)):
-            current.append(word)
-    return programs
-
-
-def _started(words: list[str]) -> list[str]:
-    names = [os.path.basename(word) for word in words]
-    if names[:1] in (["sh"], ["bash"], ["zsh"]) and len(words) > 2 and words[1].endswith("c"):
-        return _programs(words[2])
-    return [PROGRAM] if PROGRAM in names and names[0] in _LAUNCHERS else names[:1]
+    for step in (step for step in walk(line) if not step.followed):
+        is_wrapped = step.program in _WRAPPERS and PROGRAM in map(os.path.basename, step.arguments)
+        yield PROGRAM if is_wrapped else step.program
+        yield from [">"] if step.place.writes else []

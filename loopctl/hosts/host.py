@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from loopctl.core.events import Answer, Call, Record, Stop
 from loopctl.hosts import entries
 from loopctl.hosts.entries import Json, Scope
+from loopctl.hosts.notes import Note, Source
 from loopctl.system.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from loopctl.hosts.notes import Note
-    from loopctl.workspace.repo import Repo
 
 Occasion = Literal["start", "prompt", "stop", "end", "tool", "settings", "other"]
 
@@ -29,24 +26,28 @@ class Event(NamedTuple):
     prompt: str = ""
     origin: str = ""  # of a session: "startup", "resume", "fork", "clear" or "compact"
     automatic: bool = False  # a prompt that no person wrote
+    provisional: bool = False  # an end that background agents outlive
     identity: str = ""  # the same for each entry that delivers it, where `sent` is not
 
 
 class Host:
     name: str  # as in `init --host`, and the name of its program
     title: str
-    shipped = ""  # its entries, in hooks/
+    shipped: str  # its entries, in hooks/
     events: Mapping[str, Occasion]
-    files: Mapping[Scope, str] = {}  # where its entries go; "~/FOLDER" stands for `home`
+    files: Mapping[Scope, str]  # where its entries go; "~/FOLDER" stands for `home`
     switch_files: tuple[str, ...] = ()  # others that can turn hooks off
     borrows: tuple[str, ...] = ()  # another host's files, whose entries it runs too
     home_variable = ""
     allows_comments = False
     signs: tuple[str, ...] = ()  # paths that show that a project uses it
     first_step = ""  # what the person must do before it runs our entries
-    advice = ""  # for the agent, at the start of a session
     default_timeout = 600.0  # seconds, for an entry that gives none
     block_cap: int | None = None
+    cap_variable = ""  # sets another cap
+    off_variables: tuple[str, ...] = ()  # each turns hooks off
+    withheld: tuple[str, ...] = ()  # variables that it keeps from its hooks
+    process_variable = ""  # for entries that do not pass its process id
     shares_process = False  # one daemon runs the sessions of every terminal
 
     shell_variable = ""  # set in the agent's shell
@@ -99,10 +100,6 @@ class Host:
     def drops_context(self, event: Event) -> bool:
         """Whether what a start tells the agent must wait for the next prompt."""
         return False
-
-    def process(self) -> int | None:
-        """The host's own, for entries that do not pass it."""
-        return None
 
     def is_attended(self) -> bool | None:
         """Whether a person is at its terminal. None if it does not say."""
@@ -180,9 +177,13 @@ class Host:
         """Settings without what `status_line` added."""
         return content
 
-    def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
-        """What would keep a session in `start` from running our entries."""
-        return iter(())
+    def sources(self, root: str, start: str, files: list[Source]) -> list[Source]:
+        """Where a session in `start` takes hooks from, given its settings files."""
+        return files
+
+    def obstacles(self, root: str, start: str) -> Iterator[Note]:
+        """What else would keep that session from running our entries."""
+        raise NotImplementedError
 
 
 def positive(value: object) -> float | None:

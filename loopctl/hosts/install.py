@@ -12,12 +12,17 @@ from loopctl import hosts
 from loopctl.core.errors import UsageError
 from loopctl.hosts import entries
 from loopctl.hosts.entries import PROGRAM, Json, Scope
-from loopctl.hosts.host import Host
+from loopctl.hosts.host import Host, positive
 from loopctl.system import files, resources
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
 
-_FIRST_RELEASE = "ab943647 13 are left"  # the digest of the entries that 0.1.0 wrote
+# The two forms that `init` writes, whichever path and options it gave the program.
+_GENERATED = (
+    r"(if )?command -v (.+?) >/dev/null(; then| && call=.* \|) \2( --\S+| \$PPID| \w+)* \|\| "
+    r"(true|exit 1;( elif \[ -f loopctl\.toml \]; then echo '.*';)? fi)"
+)
+_OURS_TO_SET = ("type", "command", "bash", "args", "if", "matcher", "async", "asyncRewake")
 
 
 class SettingsEdit(NamedTuple):
@@ -26,7 +31,7 @@ class SettingsEdit(NamedTuple):
     path: Path
     old: bytes | None
     new: bytes | None
-    kept: tuple[str, ...] = ()  # events whose entry runs loopctl among commands of the person's
+    kept: tuple[str, ...] = ()  # events whose entry has a command of the person's
 
     @property
     def name(self) -> str:
@@ -46,30 +51,33 @@ def shipped(host: Host, scope: Scope) -> Json:
     return content
 
 
+def command(host: Host, scope: str) -> str:
+    """The one that installs these entries."""
+    named = "" if host is hosts.DEFAULT else f" --host {host.name}"
+    return f"loopctl init{named}" + ("" if scope == "project" else f" --scope {scope}")
+
+
 def only_strengthens(host: Host, name: str, old: bytes | None, new: bytes | None) -> bool:
-    """Whether an edit adds entries or upgrades those of 0.1.0, and leaves no off switch."""
+    """Whether an edit only adds entries or leaves just today's, and leaves no off switch."""
     before, after = (entries.lenient(data, comments=host.allows_comments) for data in (old, new))
-    digest, standard = entries.digest(after, {}), shipped(host, "project")
-    if host.digest(name, new or b"") != digest:
-        return False
-    if entries.digest(before, {}) == _FIRST_RELEASE and digest == entries.digest(standard, {}):
-        return True
-    had, has, usual = (list(entries.ours(content)) for content in (before, after, standard))
-    # A second entry for an event can answer in place of the first, or shorten its timeout.
-    rivals = [entry for entry in has if entry[0] in dict(had) and entry not in (*had, *usual)]
-    return all(entry in has for entry in had) and not rivals
+    had, has, usual = ([*entries.ours(each)] for each in (before, after, shipped(host, "project")))
+    has_no_switch = host.digest(name, new or b"") == entries.digest(after, {})
+    return has_no_switch and (has == usual or all(entry in has for entry in had))
 
 
 def installing(repo: Repo, host: Host, scope: Scope) -> SettingsEdit:
+    """Renews the entries that `init` wrote. A person's own command or timeout stays."""
+
     def add_ours(before: Json) -> Json:
-        after, ours = _without_ours(before), shipped(host, scope)
-        kept = {event for event, _ in entries.ours(after)}
+        after, ours = _without(_is_generated, before), shipped(host, scope)
+        earlier, kept = dict(entries.ours(before)), dict(entries.ours(after))
         hooks = after.setdefault("hooks", {})
         for event, groups in ours.pop("hooks").items():
             if not isinstance(hooks, dict) or not isinstance(hooks.setdefault(event, []), list):
-                raise UsageError(
-                    f'"hooks" in {host.files[scope]} is not a table of lists. It was left as it is.'
-                )
+                cause = f'"hooks" in {host.files[scope]} is not a table of lists.'
+                raise UsageError(cause + entries.UNTOUCHED)
+            for hook in (hook for group in groups for hook in group.get("hooks", [group])):
+                hook |= _own_settings(earlier.get(event, {}))
             hooks[event] += [] if event in kept else groups
         same = entries.digest(before, {}) == entries.digest(after, {})
         return before if same else ours | after
@@ -79,7 +87,11 @@ def installing(repo: Repo, host: Host, scope: Scope) -> SettingsEdit:
 
 def uninstalling(repo: Repo, host: Host, scope: Scope) -> SettingsEdit:
     """Gives back the file's earlier bytes, if nothing else in it has changed since."""
-    edit = editing(repo, host, scope, lambda old: host.without_extras(_without_ours(old)))
+
+    def remove_ours(before: Json) -> Json:
+        return host.without_extras(_without(entries.is_only_ours, before))
+
+    edit = editing(repo, host, scope, remove_ours)
     if edit.new == edit.old:
         return edit
     header = shipped(host, scope).items()  # such as a version, which came with the entries
@@ -103,7 +115,7 @@ def editing(repo: Repo, host: Host, scope: Scope, change: Callable[[Json], Json]
     old = path.read_bytes() if path.exists() else None
     before = entries.parse(old or b"", name, comments=host.allows_comments)
     after = change(before)
-    kept = tuple(dict(entries.ours(_without_ours(after))))
+    kept = tuple(dict(entries.ours(_without(_is_generated, after))))
     if after == before:
         return SettingsEdit(host, scope, path, old, old, kept)
     text = (old or b"").decode(errors="replace")
@@ -167,24 +179,32 @@ def _backup(repo: Repo, edit: SettingsEdit) -> Path:
     return _marker(repo, edit.host, edit.scope).with_suffix(".json")
 
 
-def _without_ours(original: Json) -> Json:
+def _is_generated(hook: Json) -> bool:
+    return entries.is_ours(hook) and bool(re.fullmatch(_GENERATED, entries.command(hook)))
+
+
+def _own_settings(hook: Json) -> Json:
+    given = ((key, value) for key, value in hook.items() if key not in _OURS_TO_SET)
+    return {key: value for key, value in given if "timeout" not in key or positive(value)}
+
+
+def _without(unwanted: Callable[[Json], bool], original: Json) -> Json:
+    """The settings less these hooks of ours, and less whatever that leaves empty."""
+
+    def rest(group: Json) -> list[Json]:
+        if not any(map(unwanted, entries.members(group))):
+            return [group]
+        others = [h for h in group.get("hooks", ()) if not (isinstance(h, dict) and unwanted(h))]
+        return [group | {"hooks": others}] if others else []
+
     result = copy.deepcopy(original)
     for event in dict(entries.ours(original)):
-        if groups := [rest for group in result["hooks"][event] for rest in _others(group)]:
-            result["hooks"][event] = groups
-        else:
+        result["hooks"][event] = [each for group in result["hooks"][event] for each in rest(group)]
+        if not result["hooks"][event]:
             del result["hooks"][event]
         if not result["hooks"]:
             del result["hooks"]
     return result
-
-
-def _others(group: object) -> list[object]:
-    """The group without our hooks, or nothing if they were all of it."""
-    if not isinstance(group, dict) or not any(map(entries.is_only_ours, entries.members(group))):
-        return [group]
-    others = [hook for hook in group.get("hooks", ()) if not entries.is_only_ours(hook)]
-    return [group | {"hooks": others}] if others else []
 
 
 def _styled(content: Json, old: bytes | None) -> bytes:

@@ -26,7 +26,7 @@ class Journal:
 
     def updates(self, since: int) -> Iterator[Call]:
         """Each call when it is made, and again when it ends."""
-        raise FileNotFoundError(self.path)
+        raise NotImplementedError
 
     def caught_up(self, since: int) -> bool:
         """Whether it reaches as far as this stop."""
@@ -127,12 +127,12 @@ def seconds(timestamp: object) -> float | None:
         return None
 
 
-def wait_until(condition: Callable[[], bool], limit: float) -> bool:
+def wait_until(condition: Callable[[], bool], limit: float, pause: float = 0.01) -> bool:
     give_up = time.monotonic() + limit
     while not condition():
         if time.monotonic() > give_up:
             return False
-        time.sleep(0.01)
+        time.sleep(pause)
     return True
 
 

@@ -19,13 +19,11 @@ from loopctl.actions.check import check as check_files
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import Report
-from loopctl.core.policy import POLICY_FILE
-from loopctl.gate import project as projects
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system.processes import interrupt_on_termination
-from loopctl.system.text import plain
+from loopctl.system.text import plain, without_middle
 
 MAX_CHARACTERS = 20_000
 _PAGE = MAX_CHARACTERS - 200  # leaves room to say where the next one starts
@@ -85,22 +83,12 @@ def _document(project: Project, report: Report, *remarks: str) -> str:
     return f"{notices.join(f'in {project.repo.root}', *remarks)}\n\n{render(report, Format.text)}"
 
 
-def _bounded(text: str) -> str:
-    """Keeps both ends: the first failures, and the verdict."""
-    if len(text) <= MAX_CHARACTERS:
-        return text
-    half = _PAGE // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
-
-
 def _call(name: str, arguments: dict[str, Any]) -> str:
     tools: tuple[Callable[..., str], ...] = (status, check, diff, log, review, looking.handoff)
     tool = next(tool for tool in tools if tool.__name__ == name)
-    if not (repo := projects.find(os.getcwd())):
-        raise UsageError(f"no git repository around {os.getcwd()} has a {POLICY_FILE}.")
     validated = validate_call(config={"arbitrary_types_allowed": True})(tool)
     try:
-        return validated(Project(repo, hosts.wiring), **arguments)
+        return validated(hosts.project_at(os.getcwd(), only_measures=True), **arguments)
     except ValidationError as error:
         problem = error.errors()[0]
         raise UsageError(f"`{problem['loc'][0]}`: {problem['msg']}.") from None
@@ -112,7 +100,7 @@ def main() -> None:
         text, code = _call(sys.argv[1], json.loads(sys.argv[2])), 0
     except (LoopctlError, OSError) as error:
         text, code = str(error), 1
-    sys.stdout.buffer.write(_bounded(plain(text)).encode())
+    sys.stdout.buffer.write(without_middle(plain(text), MAX_CHARACTERS).encode())
     sys.exit(code)
 
 

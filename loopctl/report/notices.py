@@ -114,8 +114,10 @@ def _still_open(checkout: Checkout, tree: str) -> str:
         return "nothing ran; earlier changes are still unverified. `loopctl status` says why."
     if checkout.verdict_of(tree) == "failed":
         return "nothing ran; the last verdict is still failed. See `loopctl status`."
-    other = "under another policy" if last.tree == tree else "on other files"
-    return f"nothing ran; the last verdict was {last.verdict}, {other}. Try `loopctl check`."
+    earlier = "failed" if last.verdict == "failed" else "was left unverified"
+    since = "the policy has" if last.tree == tree else "files have"
+    remedy = "`loopctl check` gives a new verdict."
+    return f"nothing ran; earlier work {earlier}, and {since} changed since. {remedy}"
 
 
 def _findings_left(checkout: Checkout, reply: str) -> str:

@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
@@ -26,6 +28,17 @@ def copy_project(start: Path, sandbox: Sandbox) -> None:
         _copy(source, root, sandbox.repo / source.relative_to(root))
     sandbox.commit()
     _keep_on_loopback(sandbox)
+    if folders := [str(sandbox.repo / folder) for folder in _editable(root)]:
+        sandbox.env["PYTHONPATH"] = os.pathsep.join(folders)
+
+
+def _editable(root: Path) -> Iterator[Path]:
+    """The project's folders that an editable install would load in place of the copy's."""
+    for package in metadata.distributions():
+        origin = json.loads(package.read_text("direct_url.json") or "{}")
+        folder = Path(unquote(urlsplit(origin.get("url", "")).path)).resolve()
+        if origin.get("dir_info", {}).get("editable") and folder.is_relative_to(root):
+            yield (folder / "src" if (folder / "src").is_dir() else folder).relative_to(root)
 
 
 def _files(repo: Repo) -> Iterator[Path]:

@@ -11,13 +11,10 @@ from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.select import Files
 from loopctl.core.caveats import sorted_out
 from loopctl.core.checkout import Checkout
-from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Finding, Report, Review
-from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import authorship, flags
-from loopctl.gate import project as projects
-from loopctl.gate.project import Project
-from loopctl.report.formats import words
+from loopctl.report.formats import masked, words
 from loopctl.report.formats.problems import Problem, numbered, problems
 from loopctl.report.notices import count
 from loopctl.system.text import one_line, plain
@@ -42,7 +39,7 @@ class Reporter:
             self.summary = _LEFT_TO_THE_GATE
             return
         try:
-            report = _look(str(session.config.rootpath))
+            report = masked(_look(str(session.config.rootpath)))
         except (LoopctlError, OSError) as error:
             raise pytest.UsageError(f"--loopctl: {plain(str(error))}") from None
         self.problems = [p for p in problems(report) if p.kind != "caveat"] if report else []
@@ -64,12 +61,7 @@ class Reporter:
 
 def _look(directory: str) -> Report | None:
     """The flags and findings on the files as they are now. None where there is no base."""
-    repo = projects.find(directory)
-    if not repo:
-        raise UsageError(
-            f"{directory} is in no git repository with a {POLICY_FILE}. Run `loopctl init`."
-        )
-    project = Project(repo, hosts.wiring)
+    project = hosts.project_at(directory, only_measures=True)
     with closing(project.ledger):
         with project.transaction():
             has_base = project.ledger.load("checkout", Checkout) is not None
@@ -78,7 +70,7 @@ def _look(directory: str) -> Report | None:
         if not has_base:
             return None
         last = memory.report if memory.report and memory.report.tree == now.tree else Report("")
-        files = Files(repo, checkout.base, now.tree)
+        files = Files(project.repo, checkout.base, now.tree)
         guarded = flags.examine(files, checkout, now, policy, memory, last.results)
     findings = {f.key: f for f in (*last.findings, *_submitted(files, checkout))}
     still = tuple(finding for key, finding in findings.items() if key not in checkout.accepted)

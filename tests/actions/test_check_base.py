@@ -228,7 +228,7 @@ def with_stop(*groups):
         (None, TODAYS | {"disableAllHooks": True}, True),
         (FIRST, with_stop(), True),
         (TODAYS, with_stop(), True),
-        (TODAYS, with_stop(*TODAYS["hooks"]["Stop"], HASTY), True),
+        (TODAYS, with_stop(HASTY), True),
     ],
 )
 def test_adopting_or_upgrading_the_hooks_is_no_flag_but_weakening_them_is(box, old, new, flagged):

@@ -1,9 +1,11 @@
 """The Action's own steps, on a real repository."""
 
 import json
+import random
 import re
 import shlex
 import shutil
+import string
 import sys
 from functools import partial
 from pathlib import Path
@@ -66,6 +68,18 @@ def test_the_checks_get_the_jobs_path_and_no_secret(box, hub, action, tmp_path):
     env = seen.read_text()
     assert f"\nPATH={box.env['PATH']}\n" in f"\n{env}"
     assert [word for word in (TOKEN, "secret-", "GITHUB_OUTPUT=") if word in env] == []
+
+
+def test_no_credential_reaches_the_log_the_summary_a_comment_or_a_report(box, hub, action, job_env):
+    token = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+    (box.home / "said").write_text(f"a.py:1:1: error: denied for {token}\n")
+    looser = f'{POLICY}env = {{ GH = "{token}" }}\n'
+    box.commit({"check.sh": "cat ~/said; echo $DB_PASSWORD; exit 1", "loopctl.toml": looser})
+    done = action({"DB_PASSWORD": "correct-horse-9"})
+    files = [Path(job_env["GITHUB_STEP_SUMMARY"]), *Path(done.outputs["reports"]).iterdir()]
+    assert len(files) == 5
+    for text in (done.log, hub.comments[0]["body"], *map(Path.read_text, files)):
+        assert "denied for [masked]" in text and token[4:20] not in text and "horse" not in text
 
 
 def event(job_env, name, payload):

@@ -1,6 +1,8 @@
 """The loop in the real Codex, Gemini and Copilot clients. Only the model is scripted."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -188,3 +190,51 @@ def test_a_codex_subagents_call_meets_a_rule(box):
 
     box.turn_on("codex", "Change it.", reply)
     assert "loopctl blocked" not in main.heard() and box.verdict == "passed"
+
+
+@each_host
+def test_a_background_agent_is_waited_for_and_its_work_is_judged(box, host):
+    install(box, host, entries=[host])
+    spawn = {
+        "codex": tool("multi_agent_v1.spawn_agent", message="Help."),
+        "copilot": tool(
+            "task", description="d", prompt="Help.", agent_type="task", name="n", mode="background"
+        ),
+        # Gemini has only agents that it waits for itself.
+        "gemini": tool("invoke_agent", agent_name="generalist", prompt="Help."),
+    }[host]
+    stopping = "true" if host == "gemini" else "test -e ~/stopping"
+    finish = tool("complete_task", result="Seen.") if host == "gemini" else "Seen."
+    inner = Role(bash(f"until {stopping}; do sleep .1; done; echo 'BUG late' > app.src"), finish)
+    main = Role(bash("echo 'BUG half done' > app.src"), spawn, "Started.")
+
+    def reply(request):
+        heard = json.dumps(request)
+        if "loopctl blocked" in heard:
+            return "NEEDS INPUT: ?"
+        return (main if "Change it." in heard else inner).reply(request)
+
+    # The subagent goes on only once the first stop has been running for a while.
+    (box.bin / "loopctl-hook").write_text(
+        "#!/bin/sh\nsent=$(cat)\n"
+        "case $sent in *stop_hook_active*) (sleep 2; touch ~/stopping) >/dev/null 2>&1 & esac\n"
+        f'printf %s "$sent" | {Path(sys.executable).with_name("loopctl-hook")} "$@"\n'
+    )
+    (box.bin / "loopctl-hook").chmod(0o755)
+    box.turn_on(host, "Change it.", reply)
+    first_block = box.model.writer.heard().split("loopctl blocked")[1]
+    assert "BUG late" in first_block and "half done" not in first_block
+    assert box.verdict == "failed"
+
+
+def test_in_codexs_sandbox_the_agents_own_commands_work_and_the_stop_is_still_judged(box):
+    install(box, "codex", entries=["codex"])
+    config = box.home / ".codex/config.toml"
+    config.write_text(config.read_text().replace("danger-full-access", "workspace-write"))
+    own = bash("test -w .git || echo SEALED; loopctl check; echo exit $?; loopctl diff")
+    box.turn_on("codex", "Change it.", BREAK, own, FIX, "Done.")
+    heard = box.model.writer.heard(2)
+    if "bwrap:" in heard:
+        pytest.skip("Codex's sandbox cannot start here")
+    assert all(words in heard for words in ("SEALED\n", "Verdict: failed", "exit 1", "+BUG a"))
+    assert box.verdict == "passed"

@@ -11,7 +11,7 @@ import pytest
 from loopctl import hosts
 from loopctl.core.events import Answer
 from loopctl.hosts import dispatch
-from tests.driver import BUG_A, POLICY, Session, bug_a, dead_pid, gated
+from tests.driver import BUG_A, POLICY, Session, dead_pid
 
 EDIT = {"app.src": "better\n"}
 
@@ -25,31 +25,20 @@ def send(box, sent, *arguments, env=None):
     return answer, asides
 
 
-def cursor(box, name, **fields):
-    common = {"conversation_id": "c", "workspace_roots": [str(box.repo)], "transcript_path": None}
-    return send(box, common | {"hook_event_name": name} | fields)[0]
-
-
 def gemini(box, name, session="g", **fields):
     sent = {"session_id": session, "cwd": str(box.repo), "hook_event_name": name} | fields
     return send(box, sent, "--host", "gemini", "--pid", str(os.getpid()))[0]
 
 
-def test_cursor_is_held_within_our_budget_though_it_echoes_each_block(box):
-    gated(box, POLICY + "[loop]\nmax_blocks = 2")
-    cursor(box, "beforeSubmitPrompt", prompt="Change it.")
-    answers = []
-    for attempt in range(3):
-        box.write(bug_a(attempt))
-        answers.append(cursor(box, "stop", status="completed", loop_count=attempt))
-        cursor(box, "beforeSubmitPrompt", prompt=answers[-1].get("followup_message", "Why?"))
-    assert [list(answer) for answer in answers] == [["followup_message"]] * 2 + [[]]
-
-
-def test_a_cursor_turn_that_the_person_aborted_is_not_continued(session, box):
-    cursor(box, "beforeSubmitPrompt", prompt="Change it.")
+@pytest.mark.parametrize("name", ["sessionStart", "beforeSubmitPrompt", "stop", "Stop"])
+def test_cursor_which_runs_claude_codes_entries_gets_no_answer_and_opens_no_turn(
+    session, box, name
+):
     box.write(BUG_A)
-    assert cursor(box, "stop", status="aborted") == {} and session.verdict == "unverified"
+    sent = {"conversation_id": "c", "cursor_version": "2", "cwd": str(box.repo), "prompt": "Go."}
+    assert send(box, sent | {"hook_event_name": name}, "--host", "cursor") == ({}, [])
+    assert not session.turn().blocked
+    assert box.person("pause", env={"CURSOR_AGENT": "1"}).code == 2
 
 
 def test_gemini_gets_its_brief_at_the_prompt_after_a_clear_and_only_once(session, box):
@@ -122,15 +111,9 @@ def test_a_desktop_notice_is_one_sequence_that_the_host_will_send():
     assert sent == {"terminalSequence": "\x1b]9;loopctl: 3 fail now\x07\x07"}
 
 
-def test_where_case_is_ignored_another_spelling_is_still_put_to_the_person(session, box):
-    def asks(**call):
-        return bool(session.send("PreToolUse", tool_name="Write", tool_input=call).output)
-
-    calls = {"file_path": str(box.repo / "LoopCtl.TOML")}, {"command": "rm LOOPCTL.toml"}
-    if not (box.repo / ".GIT").exists():
-        assert not any(asks(**call) for call in calls)
-        (box.repo / ".GIT").symlink_to(".git")
-    assert all(asks(**call) for call in calls)
+def test_another_case_is_still_put_to_the_person_since_macos_ignores_it(session, box):
+    for call in ({"file_path": str(box.repo / "LoopCtl.TOML")}, {"command": "rm LOOPCTL.toml"}):
+        assert session.send("PreToolUse", tool_name="Write", tool_input=call).output
 
 
 def test_the_hook_answers_while_its_input_is_still_open(session, box):
@@ -152,3 +135,17 @@ def test_on_native_windows_one_line_says_so_and_nothing_blocks(session, box):
     start = run("hook", stdin=session.event("SessionStart", source="startup"))
     assert "nothing is checked" in start.json["systemMessage"]
     assert run("hook", stdin=session.event("Stop")).out == ""
+
+
+@pytest.mark.parametrize(
+    ("edit", "since"),
+    [({"loopctl.toml": POLICY + "timeout = 9\n"}, "the policy has"), (EDIT, "files have")],
+)
+def test_an_idle_stop_says_what_has_changed_since_a_failure(session, box, edit, since):
+    box.write({".git/info/exclude": "loopctl.toml"})
+    box.git("rm", "-q", "--cached", "loopctl.toml")
+    box.commit()
+    session.give_up(BUG_A)
+    box.write(edit)
+    told = session.turn().told
+    assert f"earlier work failed, and {since} changed since. `loopctl check` gives" in told

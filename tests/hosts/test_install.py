@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 
 import pytest
@@ -12,7 +13,7 @@ from loopctl.core.errors import UsageError
 from loopctl.hosts import entries, install
 from loopctl.workspace.repo import at
 
-HOSTS = [host for host in hosts.HOSTS if host.files]
+HOSTS = hosts.HOSTS
 SETTINGS = ".claude/settings.json"
 POLICY = {"loopctl.toml": '[checks.t]\nrun = "true"\n'}
 
@@ -38,6 +39,7 @@ def take_out(box, host):
         ("'/my tools/loopctl-hook' --user || exit 1", True, True),
         ('cd "$DIR" && A=1 uv run loopctl-hook 2>/dev/null', True, True),
         ("bash -lc 'loopctl-hook'", True, True),
+        ("mise exec -- loopctl-hook", True, True),
         ("./notify.sh; loopctl-hook", True, False),
         ("echo stop >> log\nloopctl-hook", True, False),
         ("./notify.sh >> loopctl-hooks.log", False, False),
@@ -55,7 +57,23 @@ def test_a_hook_is_ours_only_if_it_runs_our_program(box, command, ours, only_our
     put_in(box, hosts.DEFAULT)
     after = json.loads(box.read(SETTINGS))
     assert len(hosts.DEFAULT.stop_hooks(after)) == 1
-    assert (command in [hook["command"] for _, hook in entries.every(after)]) != only_ours
+    assert command in [hook["command"] for _, hook in entries.every(after)]
+    box.write({SETTINGS: json.dumps(after | {"model": "opus"})})
+    take_out(box, hosts.DEFAULT)
+    assert bool(list(entries.every(json.loads(box.read(SETTINGS))))) != only_ours
+
+
+@each_host
+@pytest.mark.parametrize("scope", ["project", "user"])
+def test_a_repeated_install_mends_an_entry_and_keeps_the_persons_timeout(box, host, scope):
+    content = install.shipped(host, scope)
+    [group] = (groups[0] for e, groups in content["hooks"].items() if host.events[e] == "stop")
+    [hook] = group.get("hooks", [group])
+    hook |= {key: 2 * value for key, value in hook.items() if "timeout" in key} | {"async": True}
+    box.write({host.files["project"]: json.dumps(content)})
+    put_in(box, host)
+    assert host.stop_timeout(str(box.repo)) == 7200
+    assert not re.search("async|--user", box.read(host.files["project"]))
 
 
 @each_host

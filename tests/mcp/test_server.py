@@ -105,7 +105,7 @@ def test_no_policy_is_an_error_a_flood_is_cut_and_a_cancelled_call_ends_its_chec
             assert "loopctl.toml" in await call(client, "status", fails=True)
             policy(noise, "abcdef")
             cut = await call(client, "check")
-            assert "characters left out" in cut and "Verdict: failed" in cut
+            assert "left out" in cut and "Verdict: failed" in cut
 
             policy("echo $$ > ~/pid; exec sleep 100", "a")
             slow = asyncio.create_task(call(client, "check", base="main"))

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
+from loopctl.core import wiring
 from loopctl.core.events import Answer, Call, Stop
 from loopctl.hosts import entries
-from loopctl.hosts.claude import settings, startup
+from loopctl.hosts.claude import settings
 from loopctl.hosts.claude.transcript import Transcript, as_call
 from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion
+from loopctl.hosts.notes import Note, Source, warning
 from loopctl.system.text import one_line
 
 _AUTOMATIC = ("<task-notification>", "<agent-message", "<teammate-message", "Stop hook feedback")
@@ -32,6 +34,11 @@ class Claude(Host):
     files = settings.FILES
     home_variable = settings.HOME_VARIABLE
     first_step = "Start Claude Code at the repository's root."
+    block_cap = 8  # with no tool call between them
+    cap_variable = settings.BLOCK_CAP
+    off_variables = settings.HOOKS_OFF
+    withheld = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PID")
+    process_variable = "CLAUDE_PID"
     shell_variable = "CLAUDECODE"
     uneven = (
         *("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_LAUNCHED_", "CLAUDE_CODE_SESSION_"),
@@ -78,10 +85,6 @@ class Claude(Host):
             output["terminalSequence"] = f"\x1b]9;loopctl: {words}\x07\x07"
         return output
 
-    def process(self) -> int | None:
-        pid = os.environ.get("CLAUDE_PID", "")
-        return int(pid) if pid.isdecimal() else None
-
     def is_attended(self) -> bool | None:
         return {"1": True, "0": False}.get(os.environ.get(settings.ATTENDED, ""))
 
@@ -97,7 +100,14 @@ class Claude(Host):
         return [*settings.mistyped(content), *disabled]
 
     def wiring(self, root: str) -> dict[str, str]:
-        return startup.wiring(root)
+        """With `env`, which the checks are given."""
+        found = super().wiring(root)
+        for name in self.files.values():
+            if env := self.load(root, name).get("env"):
+                # The form of 0.2.0's, so that an upgrade does not look like an edit.
+                checksum = entries.checksum({'"env"': env, "start-up hooks": []})
+                found[name] = wiring.digest(found.get(name), f'{checksum} "env"')
+        return found
 
     def stop_timeout(self, root: str) -> float:
         start = self.starting_directory() or root
@@ -112,7 +122,6 @@ class Claude(Host):
     def checks_environment(self, event: Event, root: str) -> dict[str, str]:
         from loopctl.hosts.claude import environment
 
-        environment.refuse_the_agents(root, event.session, self.record(event, root))
         return self.evened(environment.with_exports(root, event.session), root)
 
     def adds_to_path(self, folder: str) -> bool:
@@ -132,6 +141,20 @@ class Claude(Host):
         command = entries.command(entries.table(content, "statusLine"))
         is_ours = re.fullmatch(rf"('[^']*/|\S*/)?loopctl'? {re.escape(_STATUS_LINE)}", command)
         return {key: value for key, value in content.items() if key != "statusLine" or not is_ours}
+
+    def sources(self, root: str, start: str, files: list[Source]) -> list[Source]:
+        from loopctl.hosts.claude import sources
+
+        return sources.find(root, start, files)
+
+    def obstacles(self, root: str, start: str) -> Iterator[Note]:
+        from loopctl.hosts.claude import client
+
+        if not client.is_installed():
+            text = "`claude` is not on PATH, so only the common mistyped settings were looked for."
+            yield warning(text, "Install Claude Code's command line.")
+        elif too_old := client.too_old():
+            yield warning(too_old, "Run `claude update`.")
 
 
 def _is_a_running_agent(task: Json) -> bool:

@@ -6,47 +6,28 @@ import subprocess
 from collections.abc import Mapping
 
 from loopctl.core.errors import LoopctlError
-from loopctl.hosts.claude import settings, startup
-from loopctl.hosts.claude.transcript import Transcript
+from loopctl.hosts.claude import settings
 from loopctl.system.processes import end_group
 
 TIMEOUT = 120
 
-_ONCE = ("setup", "sessionstart")  # hooks that end before the agent's first call
+_ENV_FILE = "CLAUDE_ENV_FILE"
+_EVENTS = ("setup", "sessionstart", "cwdchanged", "filechanged")  # as the agent's shell orders them
 
 
 def with_exports(root: str, session: str) -> Mapping[str, str]:
     """This process's variables, and what the session's other hooks gave the agent's shell."""
-    given = [os.environ.get(startup.ENV_FILE, ""), *_session_files(session)]
+    given = [os.environ.get(_ENV_FILE, ""), *_session_files(session)]
     scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
     return _sourced(scripts, root) if scripts else os.environ
 
 
-def refuse_the_agents(root: str, session: str, record: Transcript) -> None:
-    """An agent's shell can write to those files too, and so choose what the checks see."""
-    for path in _session_files(session):
-        if _is_the_agents(path, record, root):
-            raise LoopctlError(
-                f"the agent wrote to {path}, which sets the checks' variables. "
-                "Start a fresh session with /clear."
-            )
-
-
 def _session_files(session: str) -> list[str]:
     folder = os.path.join(settings.home(), "session-env", session)
-    events = [event.lower() for event in startup.EVENTS]
     names = os.listdir(folder) if session and os.path.isdir(folder) else ()
-    found = filter(None, (re.fullmatch(rf"({'|'.join(events)})-hook-(\d+)\.sh", n) for n in names))
-    ordered = sorted(found, key=lambda name: (events.index(name[1]), int(name[2])))
+    found = filter(None, (re.fullmatch(rf"({'|'.join(_EVENTS)})-hook-(\d+)\.sh", n) for n in names))
+    ordered = sorted(found, key=lambda name: (_EVENTS.index(name[1]), int(name[2])))
     return [os.path.join(folder, name[0]) for name in ordered]
-
-
-def _is_the_agents(path: str, record: Transcript, root: str) -> bool:
-    """Whether it was last written during a tool call that no hook of its kind runs beside."""
-    calls = record.writing_at(os.stat(path).st_ctime)
-    if calls and os.path.basename(path).startswith(_ONCE) and not startup.has_async_hook(root):
-        return True
-    return any(re.search(rf"session-env|{startup.ENV_FILE}", str(c.arguments)) for c in calls)
 
 
 def _sourced(scripts: list[str], root: str) -> dict[str, str]:
@@ -77,7 +58,7 @@ def _sourced(scripts: list[str], root: str) -> dict[str, str]:
         lines = os.fsdecode(listing.read()).split("\0")[:-1]
     if not lines:
         raise LoopctlError(
-            f"what a start-up hook wrote to {startup.ENV_FILE} ends the shell or hangs. "
+            f"what a start-up hook wrote to {_ENV_FILE} ends the shell or hangs. "
             f"See {', '.join(scripts)}."
         )
     return dict(line.partition("=")[::2] for line in lines)

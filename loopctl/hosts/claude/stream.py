@@ -9,6 +9,7 @@ from loopctl.core.policy import Check, Policy, Rule
 from loopctl.hosts.claude.transcript import Envelope, calls_in, succeeded
 from loopctl.rules import bearing
 from loopctl.shell.reading import only_reads
+from loopctl.system.secrets import mask
 from loopctl.system.text import one_line
 from loopctl.unattended.agent import Cut, Denial, Reply
 
@@ -98,7 +99,7 @@ class Stream:
             self.reply = self.reply._replace(turns=self.reply.turns + 1)
         for call in calls_in([event], self._root):
             argument = next((call.arguments[n] for n in _SHOWN if n in call.arguments), "")
-            shown = Denial(one_line(call.tool, 100), one_line(str(argument), 200))
+            shown = Denial(one_line(call.tool, 100), one_line(mask(str(argument)), 200))
             self._shown[call.id] = shown
             self._writing |= {call.id} if _may_write(call, self._checks) else set()
             self._record.begin(call)
@@ -154,7 +155,7 @@ class Stream:
             status = f" (HTTP {status})" if (status := event.get("api_error_status")) else ""
             self.cut("error", f"Claude Code failed{status}: {cause}")
         else:
-            self.reply = self.reply._replace(last_message=said[-MAX_MESSAGE:])
+            self.reply = self.reply._replace(last_message=mask(said)[-MAX_MESSAGE:])
 
 
 def _may_write(call: Call, checks: Sequence[Check]) -> bool:

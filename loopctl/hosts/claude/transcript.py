@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import takewhile
 from typing import Any
 
 from loopctl.core.events import Call
@@ -43,17 +41,6 @@ class Transcript(Journal):
         return [
             os.path.join(d, n) for d, _, names in folders for n in names if n.endswith(".jsonl")
         ]
-
-    def writing_at(self, moment: float) -> list[Call]:
-        """The shell commands and edits that were under way at a time on the wall clock."""
-
-        def is_earlier(entry: Envelope) -> bool:
-            return (record.seconds(entry.get("timestamp")) or 0) <= moment
-
-        with suppress(OSError, ValueError):
-            calls = calls_in(takewhile(is_earlier, self.lines(0)), self.root)
-            return [c for c in calls if c.ended is None and c.tool in ("Bash", "Edit", "Write")]
-        return []
 
 
 def as_call(id: object, tool: object, given: object, root: str) -> Call:

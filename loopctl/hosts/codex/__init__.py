@@ -1,17 +1,18 @@
 """Codex CLI."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from loopctl.core.events import Record
+from loopctl.core.events import Stop
 from loopctl.hosts import entries
 from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion
+from loopctl.hosts.notes import Note
 
 if TYPE_CHECKING:
-    from loopctl.hosts.notes import Note
-    from loopctl.workspace.repo import Repo
+    from loopctl.hosts.codex.rollout import Rollout
 
 
 class Codex(Host):
@@ -30,10 +31,6 @@ class Codex(Host):
     home_variable = "CODEX_HOME"
     signs = (".codex",)
     first_step = "Start `codex` here, and trust both the folder and its hooks when it asks."
-    advice = (
-        "`loopctl check` writes under .git. If your sandbox forbids that, run the checks' own "
-        "commands instead: the stop is judged outside the sandbox."
-    )
     shares_process = True
     shell_variable = "CODEX_THREAD_ID"
     uneven = (
@@ -51,10 +48,16 @@ class Codex(Host):
         event = super().event(sent)
         return event._replace(occasion="other") if sent.get("agent_id") else event  # a subagent's
 
-    def record(self, event: Event, root: str) -> Record:
+    def record(self, event: Event, root: str) -> "Rollout":
         from loopctl.hosts.codex.rollout import Rollout
 
         return Rollout(str(event.sent.get("transcript_path") or ""), root)
+
+    def stop(self, event: Event, stop: Stop) -> Stop:
+        """No stop follows a background agent's end, so this one waits, for half of its time."""
+        record, turn = self.record(event, event.directory), str(event.sent.get("turn_id"))
+        have_ended = record.wait_for_agents(turn, (stop.deadline - time.monotonic()) / 2)
+        return super().stop(event, stop._replace(background=not have_ended))
 
     def switches(self, content: Json) -> Json:
         """Trust is recorded by an entry's position, so a hook put before ours turns ours off."""
@@ -79,7 +82,7 @@ class Codex(Host):
     def adds_to_path(self, folder: str) -> bool:
         return folder.endswith("/codex-path") or "/codex-arg0" in folder
 
-    def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
+    def obstacles(self, root: str, start: str) -> Iterator[Note]:
         from loopctl.hosts.codex import trust
 
         return trust.obstacles(start, self.first_step)

@@ -22,6 +22,7 @@ _TOOLS = {
     "wait": "TaskGet",
     "wait_agent": "TaskGet",
 }
+_TASK_EVENTS = ("task_started", "task_complete", "turn_aborted")
 _SCRIPT = "exec"  # newer models call every tool from inside this one
 
 
@@ -34,6 +35,21 @@ class Rollout(Journal):
         pattern = os.path.join(escape(os.path.dirname(self.path)), "../../../*/*/*/*.jsonl")
         later = (p for p in glob(pattern) if os.path.basename(p) > os.path.basename(self.path))
         return [path for path in later if own and _meta(path).get("session_id") == own.get("id")]
+
+    def wait_for_agents(self, turn: str, limit: float) -> bool:
+        """Whether the subagents that a turn set to work have all ended in time."""
+
+        def is_at_work(path: str) -> bool:
+            marks = record.read_lines(path, 0, (b'"task_', b'"turn_aborted"'))
+            tasks = [table(line, "payload") for line in marks if line.get("type") == "event_msg"]
+            last = next((task for task in reversed(tasks) if task.get("type") in _TASK_EVENTS), {})
+            # An earlier turn's agent may have been killed, which leaves no mark.
+            return (last.get("type"), last.get("root_turn_id")) == ("task_started", turn)
+
+        try:
+            return record.wait_until(lambda: not any(map(is_at_work, self.subagents())), limit, 0.2)
+        except (OSError, ValueError):
+            return True
 
     def updates(self, since: int) -> Iterator[Call]:
         running: dict[str, Call] = {}

@@ -8,11 +8,10 @@ from loopctl.core.events import Answer, Call, Stop
 from loopctl.hosts.claude import settings as claude
 from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion, positive, without_git_settings
+from loopctl.hosts.notes import Note, fault
 
 if TYPE_CHECKING:
     from loopctl.hosts.copilot.events import Events
-    from loopctl.hosts.notes import Note
-    from loopctl.workspace.repo import Repo
 
 
 class Copilot(Host):
@@ -42,6 +41,8 @@ class Copilot(Host):
     first_step = "Start `copilot` here, and have it remember that you trust the folder."
     default_timeout = 30.0
     block_cap = 8
+    withheld = ("ANTHROPIC_API_KEY", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL")
+    process_variable = "COPILOT_LOADER_PID"
     shell_variable = "COPILOT_AGENT_SESSION_ID"
     uneven = (
         *("COPILOT_AGENT_SESSION_ID", "COPILOT_HOOK_DIR", "COPILOT_PROJECT_DIR", "GCM_INTERACTIVE"),
@@ -60,9 +61,8 @@ class Copilot(Host):
         return event._replace(
             occasion="other" if is_a_subagents and event.occasion != "tool" else event.occasion,
             session=str(sent.get("sessionId") or sent.get("session_id")),
-            origin="clear"
-            if event.origin == "new"
-            else event.origin,  # it does not tell them apart
+            origin=event.origin.replace("new", "clear"),  # it does not tell them apart
+            provisional=sent.get("reason") == "complete",  # headless, it follows every stop
             automatic=event.prompt.lstrip().startswith("<system_notification>"),
             identity=f"{event.occasion} {milliseconds(sent.get('timestamp'))}",
         )
@@ -75,7 +75,8 @@ class Copilot(Host):
         return Events(str(given or usual), root, milliseconds(event.sent.get("timestamp")))
 
     def stop(self, event: Event, stop: Stop) -> Stop:
-        return stop._replace(last_message=self.record(event, event.directory).last_message())
+        record = self.record(event, event.directory)
+        return stop._replace(last_message=record.last_message(), background=record.has_agents())
 
     def call(self, event: Event, root: str) -> Call | None:
         from loopctl.hosts.copilot.events import as_calls
@@ -96,10 +97,6 @@ class Copilot(Host):
     def asides(self, answer: Answer) -> list[Json]:
         """It ignores `systemMessage`."""
         return [{"type": "progress", "message": answer.notice}] if answer.notice else []
-
-    def process(self) -> int | None:
-        pid = os.environ.get("COPILOT_LOADER_PID", "")
-        return int(pid) if pid.isdecimal() else None
 
     def switches(self, content: Json) -> Json:
         return {"disableAllHooks": True} if content.get("disableAllHooks") else {}
@@ -122,12 +119,7 @@ class Copilot(Host):
     def adds_to_path(self, folder: str) -> bool:
         return "/copilot/pkg/" in folder
 
-    def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
-        from loopctl.hosts.notes import fault
-
-        for name in self.borrows:
-            if self.switches(self.load(repo.root, name)):
-                yield fault(f'"disableAllHooks" in {name} turns hooks off.', "Remove that setting.")
+    def obstacles(self, root: str, start: str) -> Iterator[Note]:
         trusted = self.load(start, "~/.copilot/config.json").get("trustedFolders") or ()
         folders = tuple(os.path.join(os.path.realpath(folder), "") for folder in trusted)
         for_every_folder = self.stop_hooks(self.load(start, self.files["user"]))

@@ -39,6 +39,11 @@ _ARGUMENTS = {
     "new_str": "new_string",
     "agent_type": "subagent_type",
 }
+# An idle agent can be given more to do, and only its first task ends in `subagent.completed`.
+_AT_WORK = {
+    **dict.fromkeys(("subagent.started", "user.message", "assistant.turn_start"), True),
+    **dict.fromkeys(("subagent.completed", "subagent.failed", "assistant.turn_end"), False),
+}
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 
 
@@ -61,6 +66,17 @@ class Events(Journal):
         own = (line for line in lines if line["type"] == "assistant.message")
         said = (table(line, "data") for line in own if not line.get("agentId"))
         return str(next(said, {}).get("content") or "")
+
+    def has_agents(self) -> bool:
+        """Whether one is at work in the background. Its end brings a prompt, and so a stop."""
+        at_work: dict[str, bool] = {}
+        with suppress(OSError, ValueError):
+            for line in record.read_lines(self.path, 0, (b'"agentId"', b'"session.resume"')):
+                if line.get("type") == "session.resume":  # none outlives the client
+                    at_work.clear()
+                elif line.get("agentId") and line.get("type") in _AT_WORK:
+                    at_work[line["agentId"]] = _AT_WORK[line["type"]]
+        return any(at_work.values())
 
     def updates(self, since: int) -> Iterator[Call]:
         running: dict[str, list[Call]] = {}

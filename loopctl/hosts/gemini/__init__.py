@@ -2,16 +2,12 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from loopctl.core.events import Record, Stop
 from loopctl.hosts import entries
 from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion, positive, without_git_settings
-
-if TYPE_CHECKING:
-    from loopctl.hosts.notes import Note
-    from loopctl.workspace.repo import Repo
+from loopctl.hosts.notes import Note, fault
 
 _GIT_SETTINGS = ("credential.helper", "core.fsmonitor", "core.hooksPath", "core.sshCommand",
                  "core.pager", "core.editor", "sequence.editor")  # fmt: skip
@@ -40,13 +36,7 @@ class Gemini(Host):
     default_timeout = 60.0
     shell_variable = "GEMINI_CLI"
     uneven = (
-        *(
-            "GEMINI_CLI",
-            "GEMINI_CWD",
-            "GEMINI_PLANS_DIR",
-            "GEMINI_PROJECT_DIR",
-            "GEMINI_SESSION_ID",
-        ),
+        *("GEMINI_CLI", "GEMINI_CWD", "GEMINI_PLANS_", "GEMINI_PROJECT_", "GEMINI_SESSION_"),
         *("GCM_INTERACTIVE", "GH_PROMPT_DISABLED", "GIT_ASKPASS", "GIT_CONFIG_NOSYSTEM"),
         *("GIT_CONFIG_SYSTEM", "GIT_PAGER", "GIT_TERMINAL_PROMPT", "PAGER", "SSH_ASKPASS"),
     )
@@ -93,12 +83,10 @@ class Gemini(Host):
         kept = {name: value for name, value in variables.items() if value or name not in _EMPTIED}
         return super().evened(without_git_settings(kept, _GIT_SETTINGS), root)
 
-    def obstacles(self, repo: "Repo", start: str) -> Iterator["Note"]:
-        from loopctl.hosts.notes import fault
-
-        if start != repo.root and not self.stop_hooks(self.load(start, self.files["user"])):
+    def obstacles(self, root: str, start: str) -> Iterator[Note]:
+        if start != root and not self.stop_hooks(self.load(start, self.files["user"])):
             text = f"Started in this subdirectory, {self.title} does not read the root's hooks."
-            yield fault(text, f"Start it in {repo.root}.")
+            yield fault(text, f"Start it in {root}.")
         untrusted = f"{self.title} does not trust this folder, so no hook runs."
         if against := [name for name, value in _DISTRUST.items() if os.environ.get(name) == value]:
             yield fault(untrusted, f"Unset {' and '.join(against)}.")

@@ -5,9 +5,9 @@ from enum import StrEnum
 
 from loopctl.core.evidence import Report
 from loopctl.report.formats import data, github, gitlab, junit, markdown, text
-from loopctl.report.formats.data import as_json
+from loopctl.report.formats.data import as_json, masked
 
-__all__ = ["Format", "as_json", "render"]
+__all__ = ["Format", "as_json", "masked", "render"]
 
 
 class Format(StrEnum):
@@ -21,13 +21,14 @@ class Format(StrEnum):
 
 def render(report: Report, format: Format, extra: Mapping[str, object] | None = None) -> str:
     """The whole document, ending in a newline. `extra` joins the top level of the JSON."""
+    report, extra = masked(report), masked(extra or {})
     match format:
         case Format.text:
             return text.render(report)
         case Format.json:
-            return data.dump({**as_json(report), **(extra or {})})
+            return data.dump({**as_json(report), **extra})
         case Format.markdown:
-            return markdown.render(report) + markdown.cost_of_run(extra or {})
+            return markdown.render(report) + markdown.cost_of_run(extra)
         case Format.junit:
             return junit.render(report)
         case Format.github:

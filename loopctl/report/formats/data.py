@@ -1,10 +1,16 @@
 """For programs. Nothing is cut."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
 
 from loopctl.core.evidence import Report
+from loopctl.system.secrets import mask_each
 from loopctl.system.text import plain
+
+T = TypeVar("T")
+
+_NAMES = ("tree", "commit", "base", "path", "changed", "log", "check")  # which a mask would break
 
 
 def as_json(report: Report) -> dict[str, object]:
@@ -31,6 +37,24 @@ def as_json(report: Report) -> dict[str, object]:
         "review": review and _without(review, "findings"),
     }
     return {name: _simple(value) for name, value in fields.items()}
+
+
+def masked(value: T) -> T:
+    """With credentials masked in all its text. It must come before a format cuts or escapes any."""
+    texts: dict[str, str] = {}
+    _each_text(value, lambda text: texts.setdefault(text, plain(text)))
+    masks = dict(zip(texts, mask_each(list(texts.values())), strict=True))
+    return cast(T, _each_text(value, masks.__getitem__))
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if hasattr(value, "_asdict"):
+        return value._replace(**_each_text(value._asdict(), change))
+    if isinstance(value, Mapping):
+        return {k: item if k in _NAMES else _each_text(item, change) for k, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_each_text(item, change) for item in value)
+    return change(value) if isinstance(value, str) else value
 
 
 def dump(value: object) -> str:
