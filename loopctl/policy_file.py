@@ -32,6 +32,9 @@ from loopctl.core.policy import (
 from loopctl.core.version import VERSION
 from loopctl.rules import parse_call
 
+# The first line that `init` wrote, up to 0.2.0.
+OLD_HEADER = "# A turn that changes files ends only when these checks pass, or you are told why"
+
 
 def globs(patterns: Sequence[str]) -> Globs:
     """Gitignore patterns, with `{a,b}` as well. A list that starts by excluding starts from all."""
@@ -225,7 +228,7 @@ def parse(text: str) -> Policy:
     if re.search("[\udc80-\udcff\0]", text):
         raise UsageError(f"{POLICY_FILE} is not UTF-8. Save it as UTF-8.")
     try:
-        document = tomllib.loads(text)
+        document = tomllib.loads(without_guessed_paths(text))
         _check_version(document.get("requires"))
         file = PolicyFile.model_validate(document)
     except tomllib.TOMLDecodeError as error:
@@ -242,6 +245,18 @@ def parse(text: str) -> Policy:
         review=file.review.value() if file.review else None,
         rules=tuple(table.value(name) for name, table in file.rules.items()),
     )
+
+
+def guessed_paths(text: str) -> list[str]:
+    """The lines in which `init` chose `paths`, up to 0.2.0. A check may read files outside them."""
+    for_prose = r'paths = \["\*\*", "!/.*\]  # all but prose'
+    for_package = r'paths = \["/[^"]+/\*\*"(?:, "/[^"]+")*\]'
+    return re.findall(f"(?m)^(?:{for_prose}|{for_package})$", text) if OLD_HEADER in text else []
+
+
+def without_guessed_paths(text: str) -> str:
+    guessed = guessed_paths(text)
+    return "\n".join("" if line in guessed else line for line in text.split("\n"))
 
 
 def _check_version(requires: object) -> None:

@@ -4,8 +4,10 @@ import difflib
 from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import tomlkit
+from tomlkit.items import Table
 
 from loopctl.checks.select import Files
 from loopctl.core import verdict
@@ -205,8 +207,14 @@ def _waive(project: Project) -> list[str]:
     path, document = Path(project.repo.path(POLICY_FILE)), tomlkit.parse(checkout.policy or "")
     for failure in waivable:
         table = document["checks"][failure.check]
-        table.setdefault("known_failures", tomlkit.array().multiline(True))
-        table["known_failures"].append(failure.id)
+        ids = table.pop("known_failures", tomlkit.array().multiline(True))
+        ids.append(failure.id)
+        # The comments that end a table, such as `# [loop]`, are about what follows it.
+        body, comments = table.value.body if isinstance(table, Table) else [], list[Any]()
+        while body and body[-1][0] is None:
+            comments.insert(0, body.pop())
+        table["known_failures"] = ids
+        body += comments
     text = tomlkit.dumps(document)
     project.policy(checkout := project.adopt(checkout, text))  # too many could pass its size limit
     newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"

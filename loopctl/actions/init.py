@@ -5,15 +5,16 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from loopctl.checks.detect import Detected, Detection, detect, focus_for
+from loopctl.checks.detect import Detected, Detection, Setup, detect, given
+from loopctl.checks.detect.harm import Objection
 from loopctl.core.evidence import Report, Result
-from loopctl.core.policy import POLICY_FILE, Check, Policy
-from loopctl.gate import authorship
+from loopctl.core.policy import POLICY_FILE, Policy
+from loopctl.gate import authorship, turns
 from loopctl.gate.project import Project
 from loopctl.report.notices import duration, some
-from loopctl.shell import disk, steps
-from loopctl.shell.taskfiles import join
+from loopctl.shell import disk
 from loopctl.system import files
+from loopctl.system.text import one_line
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
 
@@ -23,7 +24,7 @@ _HEADROOM = 4  # for a busy machine, and a growing suite
 _LEAST_TIMEOUT = 120
 _LEAST_TIMEOUT_TO_COMPILE = 300  # the measured run may have found everything built
 
-_HEADER = "# A turn that changes files ends only when these checks pass, or you are told why not."
+HEADER = "# After a change, a turn ends only when these checks pass, or you are told why not."
 
 _LOOP = """\
 # A pass may come with caveats, such as changed lines that no test ran. To block on them:
@@ -34,62 +35,59 @@ _REVIEW = """\
 # Once the checks pass, a fresh model call reviews the diff. Remove this table to turn that off.
 [review]
 request = true  # it is also sent your prompts, to see whether they were carried out
-criteria = []  # such as "Public functions keep their signatures.\""""
+criteria = []  # such as "Public functions keep their signatures."
+{}prove = true  # a model also runs the change in a sandbox; it costs many times a review"""
 
 Timeouts = Mapping[str, int | None]  # by a check's name; None leaves it to the default
+_Key = tuple[str, str | int | tuple[str, ...] | None, str]  # with its value and a note
 
 
 def find(repo: Repo, commands: Sequence[str]) -> Detection:
-    if commands:
-        return Detection(_from_commands(commands))
-    return detect(history.files(repo), disk.reader(repo.root))
+    read = disk.reader(repo.root)
+    return given(commands, read) if commands else detect(history.files(repo), read)
 
 
-def _from_commands(commands: Sequence[str]) -> list[Detected]:
-    """Checks for the commands that a person gave, named after what they seem to do."""
-    hints = {
-        "tests": r"test|jest|mocha|rspec|phpunit",
-        "types": r"mypy|pyright|tsc|typecheck",
-        "lint": r"lint|ruff|clippy|vet|rubocop",
-    }
-    checks: dict[str, Detected] = {}
-    for command in commands:
-        kind = next((name for name, hint in hints.items() if re.search(hint, command)), "check")
-        name = f"{kind}{len(checks) + 1}" if kind in checks else kind
-        checks[name] = Detected(name, command, focus=focus_for(command))
-    return list(checks.values())
+def policy_text(found: Detection, *, review: bool, prove: bool, timeouts: Timeouts) -> str:
+    tables = [HEADER]
+    for check in (*found.checks, *found.passed_over):
+        tables.append(_check(check, timeouts.get(check.name, _least_timeout(check))))
+    tables += [_LOOP, *([_REVIEW.format("" if prove else "# ")] if review else [])]
+    return "\n\n".join(tables) + "\n"
 
 
-def policy_text(
-    checks: Sequence[Detected], *, review: bool, timeouts: Timeouts | None = None
-) -> str:
-    timeouts = timeouts or {}
-    tables = (_table(check, timeouts.get(check.name, _least_timeout(check))) for check in checks)
-    return "\n\n".join([_HEADER, *tables, _LOOP, *([_REVIEW] if review else [])]) + "\n"
+def _setup(setup: Setup) -> str:
+    note = "before the checks, in a new worktree and when these change"
+    return _table(
+        "setup", [("run", setup.run, ""), ("inputs", setup.inputs, note)], setup.objection
+    )
 
 
-def _table(check: Detected, timeout: int | None) -> str:
+def _check(check: Detected, timeout: int | None) -> str:
     name = check.name if re.fullmatch(r"[A-Za-z0-9_-]+", check.name) else _toml(check.name)
-    keys = (
+    keys: list[_Key] = [
         ("run", check.run, ""),
         ("cwd", check.cwd if check.cwd != "." else None, ""),
         ("fix", check.fix, "runs before the checks, and may change files"),
         ("focus", check.focus, "after a red, reruns the failing tests first"),
-        ("paths", check.paths, "all but prose" if check.paths[:1] == ("**",) else ""),
         ("junit", check.junit, ""),
         ("coverage", check.coverage, "shows which changed lines ran"),
-        ("timeout", timeout, ""),
-    )
-    lines = [
-        f"{key} = {_toml(value)}{f'  # {note}' if note else ''}"
-        for key, value, note in keys
-        if value
+        ("timeout", None if check.objection else timeout, ""),
     ]
+    if check.cwd != "." and not check.objection:
+        keys.append(("# paths", (f"/{check.cwd}/",), "skips other changes; list all that it reads"))
+    text = _table(f"checks.{name}", keys, check.objection)
     if timeout and timeout >= _HEADROOM * SLOW_SECONDS:
-        lines.append(
-            "# ci_only = true  # it takes minutes: leave it to CI and `loopctl check --all`"
-        )
-    return "\n".join([f"[checks.{name}]", *lines])
+        text += "\n# ci_only = true  # it takes minutes: leave it to CI and `loopctl check --all`"
+    return text
+
+
+def _table(title: str, keys: list[_Key], objection: Objection | None) -> str:
+    lines = [f"[{title}]"]
+    lines += [f"{k} = {_toml(value)}{note and f'  # {note}'}" for k, value, note in keys if value]
+    if objection:
+        reason = f"Not taken: {one_line(str(objection), 200)}. If you want it run, uncomment this:"
+        lines = [f"# {line}" for line in (reason, *lines)]
+    return "\n".join(lines)
 
 
 def _toml(value: str | int | tuple[str, ...]) -> str:
@@ -123,8 +121,11 @@ def write(repo: Repo, text: str) -> None:
     files.write(repo.path(POLICY_FILE), text.encode())
 
 
-def retime(project: Project, text: str) -> None:
+def retime(project: Project, text: str, timeouts: Timeouts, *, by_agent: bool) -> list[str]:
     """Puts a policy in force that differs only in its timeouts, keeping what was seen of it."""
+    with project.transaction():
+        if by_agent or turns.agent_at_work(project):  # the edit would wait for a person's `accept`
+            return []
     write(project.repo, text)
     with project.transaction():
         checkout = authorship.view(project).checkout
@@ -137,25 +138,12 @@ def retime(project: Project, text: str) -> None:
             if name in checks and known.check._replace(timeout=checks[name].timeout) == checks[name]
         }
         project.remember(memory._replace(latest=latest))
-
-
-def warnings(repo: Repo, policy: Policy) -> Iterator[str]:
-    """What can be seen without a run."""
-    for check in policy.checks:
-        if piped := steps.piped_test(steps.steps(check.run, check.cwd, disk.reader(repo.root))):
-            yield (
-                f'in check "{check.name}", a pipe hides the exit code of `{piped.text}`. '
-                "Remove the pipe: loopctl shortens the output itself."
-            )
-        for report in _report_files(check):
-            if not history.is_ignored(repo, report):
-                yield f'check "{check.name}" writes {report}. Add it to .gitignore.'
-
-
-def _report_files(check: Check) -> list[str]:
-    """Those in the repository that it names outright."""
-    paths = [join(check.cwd, name) for name in (check.coverage, check.junit) if name]
-    return [path for path in paths if "*" not in path and not path.startswith(("/", "../"))]
+    return [
+        f'check "{name}" now has `timeout = {seconds}`, from the time that it took.'
+        if seconds
+        else f'check "{name}" could not be timed, so it has the default timeout.'
+        for name, seconds in timeouts.items()
+    ]
 
 
 def advice(policy: Policy, report: Report) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from textwrap import indent
@@ -15,17 +16,22 @@ from loopctl.cli.hooks import HostOption, Installation, ScopeOption
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE
-from loopctl.gate import authorship, turns
+from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system.text import one_line, plain
-from loopctl.workspace.repo import Repo, around
+from loopctl.workspace.repo import around
 
 if TYPE_CHECKING:
-    from loopctl.checks.detect import Detected, Detection
+    from loopctl.checks.detect import Detection
+
+_OFFER = (
+    "Turn on the prover? A model then runs each green change in a sandbox, and turns each bug "
+    "into a failing script. It costs many times a review."
+)
 
 
 def init(
@@ -34,6 +40,9 @@ def init(
         typer.Option(metavar="CMD", help="Use this check, and detect none. Repeatable."),
     ] = None,
     review: Annotated[bool, typer.Option(help="Have a fresh model call review green work.")] = True,
+    prove: Annotated[
+        bool, typer.Option("--prove", help="Have a model also run green work, in a sandbox.")
+    ] = False,
     host: HostOption = None,
     scope: ScopeOption = "project",
     dry_run: Annotated[
@@ -42,57 +51,71 @@ def init(
     yes: YesOption = False,
 ) -> None:
     """Write the policy, install the hooks and run the checks once."""
+    from loopctl import sandbox
     from loopctl.actions import init as starter
+    from loopctl.doctor import pitfalls
     from loopctl.policy_file import parse
+    from loopctl.system.secrets import mask
 
+    if prove and not review:
+        raise UsageError("--prove needs the review, so it cannot go with --no-review.")
     repo = next(around(os.getcwd()), None) or common.this_repo()
     tell = _say_aside if dry_run else say
     hooks = None if dry_run else Installation(repo, host, scope)
-    kept = projects.read_policy(repo.path(POLICY_FILE))
-    checks = _find(repo, check or [], tell) if kept is None else []
-    text = starter.policy_text(checks, review=review) if kept is None else kept
+    asking = not (yes or dry_run) and sys.stdin.isatty()
+    text, found = projects.read_policy(repo.path(POLICY_FILE)), None
+    if text is None:
+        found = _checked(starter.find(repo, check or []), tell)
+        if asking and review and not prove and not sandbox.problem():
+            prove = typer.confirm(_OFFER)
+        text = starter.policy_text(found, review=review, prove=prove, timeouts={})
     policy = parse(text)
 
-    if kept is not None:
-        unused = ", so --check and --no-review do not apply" if check or not review else ""
-        tell(f"Keeping {POLICY_FILE}{unused}:")
+    if not found:
+        unused = ", so --check, --prove and --no-review do not apply"
+        tell(f"Keeping {POLICY_FILE}{unused if check or prove or not review else ''}:")
+    warnings = [f"{note.text} {note.remedy}" for note in pitfalls.warnings(repo, policy, text)]
+    if policy.review and policy.review.prove and (problem := sandbox.problem()):
+        warnings.append(f"The prover cannot run here yet. {problem}")
     if hooks is None:
         sys.stdout.write(plain(text))
-        for warning in starter.warnings(repo, policy):
+        for warning in warnings:
             tell(notices.join(warning))
         return
-    say(f"Writing {POLICY_FILE}:\n" if kept is None else "")
+    say(f"Writing {POLICY_FILE}:\n" if found else "")
     say(f"{indent(text.strip(), '    ')}\n")
+    for warning in warnings:
+        say(notices.join(warning))
     hooks.announce()
-    asking = not yes and sys.stdin.isatty()
     if asking and not typer.confirm("Go ahead?", default=True):
         return
-    if kept is None:
+    if found:
         starter.write(repo, text)
     project = Project(repo, hosts.wiring)
     hooks.install(project, asking=asking)
+    mask("The first call prepares the rules, which no stop should wait for.")
 
-    report, remarks = _trial_run(project, starter.TRIAL_SECONDS if checks else 0)
-    remarks += _retime(project, checks, report, review)
-    remarks += [*starter.warnings(repo, policy), *starter.advice(policy, report)]
-    say(notices.join(*remarks, *hooks.remarks()))
+    report, remarks = _trial_run(project, starter.TRIAL_SECONDS if found else 0)
+    if found and (timeouts := starter.timeouts_after(found.checks, report)):
+        text = starter.policy_text(found, review=review, prove=prove, timeouts=timeouts)
+        remarks += starter.retime(project, text, timeouts, by_agent=common.by_agent())
+    say(notices.join(*remarks, *starter.advice(policy, report), *hooks.remarks()))
 
 
 def _say_aside(text: str) -> None:
     typer.echo(plain(text), err=True)
 
 
-def _find(repo: Repo, commands: list[str], tell: Callable[[str], None]) -> list["Detected"]:
-    from loopctl.actions import init as starter
-
-    found = starter.find(repo, commands)
+def _checked(found: "Detection", tell: Callable[[str], None]) -> "Detection":
     for line in _not_taken(found):
         tell(line)
-    if not found.checks:
-        raise UsageError(
-            'found no checks in this project. Name one: loopctl init --check "make test"'
-        )
-    return found.checks
+    if found.checks:
+        return found
+    for task in found.passed_over:
+        tell(one_line(f"Did not take `{task.run}`: {task.objection}.", 400))
+    example = next((task.run for task in found.passed_over if task.cwd == "."), "make test")
+    safe = " that is known to be harmless" if found.passed_over else " in this project"
+    raise UsageError(f"found no check{safe}. Name one: loopctl init --check {shlex.quote(example)}")
 
 
 def _not_taken(found: "Detection") -> Iterator[str]:
@@ -127,20 +150,3 @@ def _trial_run(project: Project, least_timeout: float) -> tuple[Report, list[str
             say(notices.join(f"{put_back} If that was you: loopctl rewind {undo}"))
     with project.transaction():
         return report, list(notices.conditions(authorship.view(project, agents=by_agent).checkout))
-
-
-def _retime(project: Project, checks: list["Detected"], report: Report, review: bool) -> list[str]:
-    from loopctl.actions import init as starter
-
-    timeouts = starter.timeouts_after(checks, report)
-    with project.transaction():
-        is_agents_edit = common.by_agent() or turns.agent_at_work(project)
-    if not timeouts or is_agents_edit:  # which would wait for a person's `accept`
-        return []
-    starter.retime(project, starter.policy_text(checks, review=review, timeouts=timeouts))
-    return [
-        f'check "{name}" now has `timeout = {seconds}`, from the time that it took.'
-        if seconds
-        else f'check "{name}" could not be timed, so it has the default timeout.'
-        for name, seconds in timeouts.items()
-    ]

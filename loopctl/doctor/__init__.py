@@ -8,7 +8,7 @@ from pathlib import Path
 from loopctl import hosts
 from loopctl.core.policy import Loop
 from loopctl.core.version import VERSION
-from loopctl.doctor import policy, workflows
+from loopctl.doctor import pitfalls, policy, workflows
 from loopctl.hosts.notes import Diagnosis, Note, ok, warning
 from loopctl.review import backends
 from loopctl.workspace.repo import Repo
@@ -28,7 +28,8 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
     yield from _notes(gated)
 
     if in_force:
-        in_use, memory = in_force
+        in_use, text, memory = in_force
+        yield from pitfalls.warnings(repo, in_use, text)
         for check in in_use.checks:
             yield from policy.programs(repo, check, memory, gated[0].env.get("PATH", os.defpath))
         if timeouts := [each.stop_timeout for each in gated if each.stop_timeout]:
@@ -37,6 +38,7 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
             reviewers = {backends.choose(in_use.review, each.host): each for each in gated[::-1]}
             for reviewer, each in reviewers.items():
                 yield policy.sign_in(reviewer, each.reviewers_env, repo.root)
+        yield policy.prover(in_use.review, gated[0].env)
     for trap in workflows.warnings(Path(repo.root)):
         yield warning(f"{trap.path}: {trap.problem}", trap.remedy)
 

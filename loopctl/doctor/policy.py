@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
-from loopctl import ledger
+from loopctl import ledger, sandbox
 from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
@@ -16,13 +16,13 @@ from loopctl.hosts.notes import Note, fault, ok, warning
 from loopctl.policy_file import parse
 from loopctl.report.notices import count
 from loopctl.review import backends
-from loopctl.shell import disk, steps
+from loopctl.shell import steps
 from loopctl.workspace.repo import Repo
 
 _CHANGES_LOOKUP = ("cd", ".", "source", "export", "eval", "set", "if", "for", "while", "case", "{")
 
 
-def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
+def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, str, Memory] | None]:
     """What the next turn would be held to. The ledger is only read, and none is created."""
     text, memory = projects.read_policy(repo.path(POLICY_FILE)), Memory()
     checkout, mid_turn = None, False
@@ -52,7 +52,7 @@ def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, Memory] | None]:
         return None
     parts = count(len(policy.checks), "check"), count(len(policy.rules), "rule")
     yield ok(f"The policy has {', '.join(parts)} and {'a' if policy.review else 'no'} review.")
-    return policy, memory
+    return policy, text, memory
 
 
 def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[Note]:
@@ -75,11 +75,6 @@ def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[No
     for program in missing:
         remedy = "Install it, or start the agent with the project's environment active."
         yield fault(f"{name} needs `{program}`, which was not found.", remedy)
-    if piped := steps.piped_test(steps.steps(check.run, check.cwd, disk.reader(repo.root))):
-        yield warning(
-            f"{name} pipes `{piped.program}`, so only its output can show that it failed.",
-            "Remove the pipe: loopctl shortens the output itself.",
-        )
     if not missing and (last := memory.last(check)) and last.result.status == "unverified":
         text = f"{name} could not judge when it last ran: {last.result.note}"
         yield warning(text, "Run `loopctl check --all` to see whether that still holds.")
@@ -110,6 +105,15 @@ def timing(policy: Policy, memory: Memory, timeout: float) -> Iterator[Note]:
         yield fault(f"{text}, but the checks last took {took:.0f} s.", remedy)
     elif allowed >= timeout:
         yield warning(f"{text}, but the policy allows {allowed:g} s of work.", remedy)
+
+
+def prover(reviewer: Reviewer | None, env: dict[str, str]) -> Note:
+    """Runs the sandbox's test of itself. Only a policy that proves is at fault without one."""
+    if not (problem := sandbox.problem(env)):
+        return ok("The sandbox passed its self-test.")
+    if reviewer and reviewer.prove:
+        return fault(f"The prover cannot run. {problem}", "Or remove `prove` from the policy.")
+    return ok(f"The prover is off, and could not run here. {problem}")
 
 
 def sign_in(reviewer: Reviewer, env: dict[str, str], root: str = ".") -> Note:

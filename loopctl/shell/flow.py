@@ -123,7 +123,7 @@ class _Shell:
     def node(self, node: Node, place: Place) -> Iterator[Command]:
         for block in node.substitutions:
             yield from self.subshell(block, place.doubted()._replace(substituted=True))
-        place = place._replace(writes=place.writes or node.writes)
+        place = place._replace(writes=place.writes or bool(node.written))
         if node.kind == "simple":
             yield Command(node, place)
             self.note(node.words)

@@ -98,11 +98,14 @@ def _reads(command: Command) -> bool:
     node, place = command
     if place.writes or place.background or not node.words:
         return False
-    program, arguments = re.sub("^(?:/usr)?/bin/", "", node.words[0]), node.words[1:]
+    program = re.sub("^(?:/usr)?/bin/", "", node.words[0])
+    is_spelled_out = program in _NEVER_WRITE.split() or not node.expanded  # else, any option
+    return is_spelled_out and reads(program, node.words[1:])
+
+
+def reads(program: str, arguments: list[str]) -> bool:
     if program in _NEVER_WRITE.split():
         return True
-    if node.expanded or any(word.startswith("{") for word in arguments):  # may become an option
-        return False
     if program == "git":
         return _git_reads(arguments)
     if program in _WRITE_WITH:

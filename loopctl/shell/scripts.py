@@ -1,5 +1,6 @@
 """The scripts that one command starts: a task runner's tasks, a shell's file or its `-c` text."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -7,9 +8,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from loopctl.shell import taskfiles
-from loopctl.shell.names import Read
-from loopctl.shell.taskfiles import TaskFile, join, load, table
+from loopctl.shell.names import MAKEFILES, Read
+from loopctl.shell.taskfiles import UNKNOWN, TaskFile, join
 from loopctl.shell.tools import identify
+from loopctl.system.documents import listed, load, table
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _NOT_THE_PROJECTS = re.compile(
@@ -29,11 +31,13 @@ class Script(NamedTuple):
     masked: str = ""
     options: str = ""  # its shell's
     certain: bool = True
+    aside: bool = False  # it may run too, and is no part of the task's own work
 
 
 class Sources(NamedTuple):
     read: Read
     packages: Sequence[str] = ()  # the folders of a workspace, where the caller knows them
+    asides: bool = False  # whether those scripts are wanted
 
 
 class _Request(NamedTuple):
@@ -55,8 +59,10 @@ def started_by(words: Sequence[str], stdin: str, cwd: str, project: Sources) -> 
         return [Script(" ".join(arguments), cwd)]
     if program in ("source", "."):
         return _file(arguments[0], cwd, project.read) if arguments else []
-    own = _file(words[0], cwd, project.read) if "/" in words[0] else []
-    return own or list(_tasks(program, arguments, cwd, project))
+    may_be_shell = "/" in words[0] and not program.endswith((".py", ".php", ".phar", "js", ".rb"))
+    own = _file(words[0], cwd, project.read) if may_be_shell else []
+    found = own or list(_tasks(program, arguments, cwd, project))
+    return [script for script in found if project.asides or not script.aside]
 
 
 def _shell(arguments: list[str], stdin: str, cwd: str, read: Read) -> list[Script]:
@@ -89,11 +95,7 @@ def _tasks(program: str, arguments: list[str], cwd: str, project: Sources) -> It
     elif program in ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"):
         yield from _several_scripts(program, _request(arguments, cwd), read)
     elif program in ("turbo", "lerna", "nx"):
-        request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
-        for folder in _packages(request, project):
-            yield from _run(
-                taskfiles.package_json(read, folder), request.names, folder, False, request.rest
-            )
+        yield from _in_each_package(program, _request(arguments, cwd, *_PACKAGE_OPTIONS), project)
     elif program in ("make", "gmake", "just", "task"):
         yield from _targets(program, _request(arguments, cwd), read)
     elif program == "composer":
@@ -128,12 +130,14 @@ def _run(
 ) -> Iterator[Script]:
     """Each task after those that it needs, and once."""
     certain = certain and file.plain and all(name in file.tasks for name in names)
+    besides = list(file.on_load)
     started: set[str] = set()
     waiting = [(name, False) for name in reversed(names)]
     while waiting:
         name, is_ready = waiting.pop()
         if is_ready:
             task = file.tasks[name]
+            besides += task.besides
             for line in task.lines or [taskfiles.RecipeLine("")]:
                 text = " ".join(
                     [line.text, *map(shlex.quote, extra if line.takes_arguments else ())]
@@ -142,6 +146,38 @@ def _run(
         elif name in file.tasks and name not in started:
             started.add(name)
             waiting += [(name, True), *((need, False) for need in file.tasks[name].needs[::-1])]
+        if not (name in file.tasks and file.tasks[name].lines) and _may_be_made(name, file):
+            besides.append(UNKNOWN)
+    if started or (file.on_load and file.path.endswith("Rakefile")):
+        yield from (Script(text, cwd, file.path, aside=True) for text in dict.fromkeys(besides))
+
+
+def _may_be_made(name: str, file: TaskFile) -> bool:
+    """Whether a name that has no commands of its own could still run some."""
+    if posixpath.basename(file.path) not in MAKEFILES:
+        return name not in file.tasks
+    patterns = (each.replace("%", "*") for each in file.tasks if "%" in each)
+    return "$" in name or any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _in_each_package(program: str, request: _Request, project: Sources) -> Iterator[Script]:
+    """Turborepo first runs the tasks that these depend on. Nx's may be in any plugin."""
+    turbo = table(load(".json", project.read(join(request.cwd, "turbo.json"))))
+    tasks, names = table(turbo, "tasks") | table(turbo, "pipeline"), list(request.names)
+    for name in names:  # grows as they are found
+        own = (task for key, task in tasks.items() if key.rpartition("#")[2] == name)
+        needs = (str(need) for task in own for need in listed(table(task).get("dependsOn")))
+        names += {re.sub(r".*[#^]", "", need) for need in needs} - set(names)
+    wanted = _packages(request, project)
+    for folder in dict.fromkeys([*wanted, *project.packages]):
+        file = taskfiles.package_json(project.read, folder)
+        asked = [name for name in request.names if name in file.tasks and folder in wanted]
+        yield from _run(file, asked, folder, False, request.rest)
+        earlier = [name for name in names[len(request.names) :] if name in file.tasks]
+        for script in _run(file, earlier if folder != request.cwd else [], folder, False):
+            yield script._replace(aside=True)
+    if program == "nx" or project.read(join(request.cwd, "nx.json")):
+        yield Script(UNKNOWN, request.cwd, aside=True)
 
 
 def _targets(program: str, request: _Request, read: Read) -> Iterator[Script]:
@@ -152,6 +188,8 @@ def _targets(program: str, request: _Request, read: Read) -> Iterator[Script]:
     else:
         file = (taskfiles.justfile if program == "just" else taskfiles.taskfile)(read, request.cwd)
     certain = not (request.options or request.rest)
+    if not all(re.fullmatch(r"-[jk]\S*|--(?:jobs|keep-going).*", each) for each in request.options):
+        file = file._replace(on_load=[UNKNOWN])  # it may name another file
     return _run(file, names or file.default, request.cwd, certain)
 
 
@@ -211,6 +249,8 @@ def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Sc
             yield from _run(file, names, request.cwd, program == "run-s" and not request.options)
         elif program == "concurrently" and " " in word:
             yield Script(word, request.cwd, certain=False)
+        else:
+            yield Script(UNKNOWN, request.cwd, aside=True)
 
 
 def _packages(request: _Request, project: Sources) -> list[str]:
@@ -220,7 +260,7 @@ def _packages(request: _Request, project: Sources) -> list[str]:
         if project.read(join(join(request.cwd, wanted), "package.json")) is not None:
             return [join(request.cwd, wanted)]
         for folder in others:
-            manifest = load(".json", project.read(join(folder, "package.json")) or "")
+            manifest = load(".json", project.read(join(folder, "package.json")))
             if table(manifest).get("name") == wanted:
                 return [folder]
     return others

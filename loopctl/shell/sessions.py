@@ -1,22 +1,20 @@
 """Reads tox's environments, nox's sessions and Rake's tasks. None is ever the whole truth."""
 
 import ast
-import configparser
 import re
 import shlex
 
 from loopctl.shell.names import Read
 from loopctl.shell.taskfiles import (
+    UNKNOWN,
     RecipeLine,
     Task,
     TaskFile,
     first_file,
     join,
-    listed,
-    load,
     recipe_line,
-    table,
 )
+from loopctl.system.documents import listed, load, table
 
 ANY_OTHER = "py"  # stands for each environment that has no commands of its own
 
@@ -44,15 +42,10 @@ def tox(read: Read, folder: str) -> TaskFile:
 
 
 def _tox_ini(path: str, text: str) -> TaskFile:
-    ini = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        ini.read_string(text)
-    except configparser.Error:
-        return TaskFile(path, {}, [])
     tasks = {}
-    for section in ini.sections():
-        kind, _, names = section.partition(":")
-        if kind == "testenv" and (commands := ini[section].get("commands")):
+    for title, section in table(load(path, text, "ini")).items():
+        kind, _, names = title.partition(":")
+        if kind == "testenv" and (commands := section.get("commands")):
             lines = [_tox_line(line) for line in commands.replace("\\\n", " ").splitlines()]
             for name in re.findall(r"[\w.-]+", names) or [ANY_OTHER]:
                 tasks[name] = Task([], lines)
@@ -128,13 +121,15 @@ def _nox_word(argument: ast.expr) -> str:
 def rake(read: Read, folder: str) -> TaskFile:
     """A `TestTask` is not among the tasks, as `rake` itself is its only command."""
     path, text = first_file(read, folder, ("Rakefile",))
-    tasks = {}
+    tasks, besides = {}, []
     for kind, usual_name, program in _RAKE_TASKS:
         for name in re.findall(rf"{kind}\.new[( ]*:?['\"]?((?!do\b)\w*)", text):
             tasks[name or usual_name] = Task([], [RecipeLine(program)])
     for _, name, needs, body in _RAKE_TASK.findall(text):
         lines = [f"rake {need}" for need in re.findall(r"(?<![%\w])\w[\w:]*", needs)]
         lines += [re.sub(r"#\{.*?\}", "${unknown}", c) for _, c in _RAKE_SHELL.findall(body)]
-        if lines and not (name == "test" and "TestTask" in text):
+        if name == "test" and ("TestTask" in text or not lines):
+            besides += [*lines, *[UNKNOWN] * bool(body)]
+        elif lines:
             tasks[name] = Task([], list(map(RecipeLine, lines)))
-    return TaskFile(path, tasks, ["default"])
+    return TaskFile(path, tasks, ["default"], on_load=besides)

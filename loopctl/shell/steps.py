@@ -54,6 +54,14 @@ class Step(NamedTuple):
         return self.tool.job if self.tool else None
 
     @property
+    def jobs(self) -> list[tools.Purpose]:
+        """Its job, and any that its arguments add."""
+        if not self.tool:
+            return []
+        given = " ".join(["", *self.arguments, ""])
+        return [self.tool.job, *(job for when, job in self.tool.also if re.search(when, given))]
+
+    @property
     def is_piped(self) -> bool:
         """A pipe, and nothing else, hides its failure."""
         return self.place.masked == flow.PIPED
@@ -74,6 +82,11 @@ def walk(
 ) -> list[Step]:
     """Those steps, and before them the ones that start them."""
     return list(_Follower(Sources(read, packages)).follow(Script(command, cwd), None))
+
+
+def everything(command: str, cwd: str, read: Read, packages: Sequence[str] = ()) -> list[Step]:
+    """The walk, with what may run besides. A step `?` stands for any that cannot be seen."""
+    return list(_Follower(Sources(read, packages, True)).follow(Script(command, cwd), None))
 
 
 def split(command: str) -> list[Step] | None:

@@ -29,7 +29,7 @@ class Node:
         self.offsets: list[int] = []  # where each word starts in `source`
         self.source = ""
         self.expanded: list[int] = []  # the words that hold a variable or a substitution
-        self.writes = False  # it redirects into a file
+        self.written: list[str] = []  # the files that it redirects into
         self.input = ""  # a here-document
         self.substitutions: list[Block] = []
         self.conditions: list[Block] = []
@@ -180,7 +180,8 @@ class _Parser:
             is_quoted = self.text[found.end() : self.at].strip() != target
             self.documents.append((node, target, is_quoted))
         elif ">" in operator and target not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
-            node.writes |= not (operator == ">&" and (target.isdigit() or target == "-"))
+            is_descriptor = operator == ">&" and (target.isdigit() or target == "-")
+            node.written += [] if is_descriptor else [target]
         return True
 
     def here_documents(self) -> None:

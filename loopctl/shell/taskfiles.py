@@ -1,14 +1,19 @@
 """Reads the files that name a project's tasks, each kind into the same shape."""
 
-import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
+from loopctl.system.documents import listed, load, table
 
-_MAKE_VARIABLE = re.compile(r"(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
+UNKNOWN = "?"  # stands for commands that the text does not show
+
+_Rule = tuple[str, str, list[str]]  # its targets, what they need, and its recipe
+_MAKE_VARIABLE = re.compile(r"([^:=]+: +)?(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
+_MAKES_OWN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CURDIR": "."}
+_MAKE_SHELL = re.compile(r"\$\(shell ((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)|^[\w.]+ *!=(.*)")
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?([^=;]*)(?:;(.*))?")
 _JUST_RECIPE = re.compile(r"@?([\w-]+)((?: +[^:]*)?):(?!=)(.*)")
 
@@ -25,6 +30,7 @@ class Task(NamedTuple):
     needs: list[str]
     lines: list[RecipeLine]
     folder: str = "."
+    besides: Sequence[str] = ()  # what it may run too, such as the other side of a condition
 
 
 class TaskFile(NamedTuple):
@@ -32,6 +38,7 @@ class TaskFile(NamedTuple):
     tasks: dict[str, Task]
     default: list[str]
     plain: bool = False  # `tasks` is the whole truth
+    on_load: Sequence[str] = ()  # what may run whichever task is asked for
 
 
 def join(folder: str, path: str) -> str:
@@ -50,45 +57,6 @@ def first_file(read: Read, folder: str, names: tuple[str, ...]) -> tuple[str, st
     """The path and text of the first that is there."""
     texts = ((join(folder, name), read(join(folder, name))) for name in names)
     return next(((path, text) for path, text in texts if text is not None), ("", ""))
-
-
-def table(document: object, *keys: str) -> dict[str, Any]:
-    """The mapping under `keys`, or an empty one if anything else is there."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return {str(k): v for k, v in document.items()} if isinstance(document, dict) else {}
-
-
-def listed(value: object) -> list[Any]:
-    """Many settings take one value or a list of them."""
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def load(path: str, text: str) -> object:
-    """JSON, TOML or YAML, by the file's name. None if it does not parse."""
-    try:
-        if path.endswith(".json"):
-            return json.loads(text)
-        if path.endswith(".toml"):
-            import tomllib
-
-            return tomllib.loads(text)
-        return _load_yaml(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _load_yaml(text: str) -> object:
-    import yaml
-
-    class Loader(yaml.SafeLoader):
-        """Reads a tag such as GitLab's `!reference` as nothing."""
-
-    Loader.add_multi_constructor("!", lambda *_: None)
-    try:
-        return yaml.load(text, Loader)
-    except yaml.YAMLError:
-        return None
 
 
 def recipe_line(text: str) -> RecipeLine:
@@ -121,54 +89,73 @@ def composer_json(read: Read, folder: str) -> TaskFile:
 def makefile(read: Read, folder: str, given: Mapping[str, str] | None = None) -> TaskFile:
     """`given` holds the variables of the command line."""
     path, text = first_file(read, folder, MAKEFILES)
-    for included in re.findall(r"(?m)^-?include +([\w./-]+)$", text):
-        text += "\n" + (read(join(folder, included)) or "")
-    variables, rules, plain = _make_statements(re.sub(r"\\\n\s*", " ", text))
-    variables |= given or {}
+    simple = r"(?m)^-?include +([\w./-]+)$"
+    included = re.findall(simple, text)
+    parts = (read(join(folder, name)) or "" for name in included)
+    whole = re.sub(r"\\\n\s*", " ", "\n".join([re.sub(simple, "", text), *parts]))
+    values, rules, plain = _make_statements(whole)
+    values |= {name: [value] for name, value in (given or {}).items()}
+    variables = _MAKES_OWN | {name: each[-1] for name, each in values.items()}
+    # Conditions are not worked out, so a variable may have any of its values.
+    others = [variables | {name: value} for name, each in values.items() for value in each[:-1]]
     tasks: dict[str, Task] = {}
     for names, needs, recipe in rules:
-        lines = [recipe_line(_expand(line, variables).replace("$$", "$")) for line in recipe]
-        if ".IGNORE" in text:
-            lines = [line._replace(masked="is under `.IGNORE`") for line in lines]
+        lines = [recipe_line(_expand(line, variables)) for line in recipe]
         for name in _expand(names, variables).split():
             known = tasks.get(name, Task([], []))
+            possible = (_expand(line, each) for line in recipe for each in others)
+            besides = [*known.lines, *map(recipe_line, possible)]
             tasks[name] = Task(
-                known.needs + _expand(needs, variables).split(), lines or known.lines
+                known.needs + _expand(needs, variables).split(),
+                lines or known.lines,
+                besides=[*known.besides, *(line.text for line in besides if line not in lines)],
             )
+    if ".IGNORE" in whole:
+        for task in tasks.values():
+            task.lines[:] = [line._replace(masked="is under `.IGNORE`") for line in task.lines]
     first = [name for name in tasks if not name.startswith(".")][:1]
-    plain &= not re.search(r"MAKEFLAGS|\.ONESHELL|\.IGNORE", text)
-    return TaskFile(path, tasks, variables.get(".DEFAULT_GOAL", "").split() or first, plain)
+    plain &= not (included or re.search(r"MAKEFLAGS|\.ONESHELL|\.IGNORE", whole))
+    # make first brings the included files up to date, and works out what is not lazy.
+    on_load = [line.text for name in included if name in tasks for line in tasks[name].lines]
+    for line in re.findall(r"(?m)^(?!\t| *#|[\w.]+ *\??=).+", whole):
+        on_load += [_expand("".join(found), variables) for found in _MAKE_SHELL.findall(line)]
+        on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
+    default = variables.get(".DEFAULT_GOAL", "").split() or first
+    return TaskFile(path, tasks, default, plain, on_load)
 
 
-def _make_statements(text: str) -> tuple[dict[str, str], list[tuple[str, str, list[str]]], bool]:
-    """The variables, the rules, and whether there is nothing else."""
-    variables, plain = {"MAKE": "make"}, True
-    rules: list[tuple[str, str, list[str]]] = []
+def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool]:
+    """Each variable's values, the rules, and whether there is nothing else."""
+    values: dict[str, list[str]] = {}
+    plain = True
+    rules: list[_Rule] = []
     for line in text.split("\n"):
         if not (statement := line.partition("#")[0].strip()):
             continue
         if line.startswith("\t") and rules:
             rules[-1][2].append(line)
         elif variable := _MAKE_VARIABLE.match(statement):
-            name, operator, value = variable.groups()
-            plain &= name not in variables and operator != "!"
-            variables[name] = f"{variables.get(name, '')} {value}" if operator == "+" else value
+            target, name, operator, value = variable.groups()
+            known = values.setdefault(name, [])
+            plain &= not (known or target) and operator != "!"
+            value = " ".join([*known[-1:], value]) if operator == "+" else value
+            known.insert(0 if target or operator == "?" else len(known), value)
         elif rule := _MAKE_RULE.fullmatch(statement):
             plain &= not re.search(r"[%$|]|:.*:", statement)
             rules.append((rule[1], rule[2], [rule[3]] if rule[3] else []))
         else:
             plain = False
-    return variables, rules, plain
+    return values, rules, plain
 
 
 def _expand(text: str, variables: Mapping[str, str]) -> str:
-    """A variable that the file does not set is left as the shell would write it."""
+    """As the shell would be given it. A variable that the file does not set stays one."""
     for _ in range(4):  # one may use another
-        if len(text) < 10_000:
+        if len(text) < 10_000 and "$" in text:
             text = re.sub(
                 r"(?<!\$)\$[({](\w+)[)}]", lambda use: variables.get(use[1], f"${{{use[1]}}}"), text
             )
-    return text
+    return text.replace("$(shell ", "$(").replace("$$", "$")
 
 
 def justfile(read: Read, folder: str) -> TaskFile:
@@ -183,10 +170,12 @@ def justfile(read: Read, folder: str) -> TaskFile:
         values |= dict(re.findall(r"""(\w+)=["']([^"']*)""", recipe[2]))
         body = _fill(body, r"\{\{ *(.*?) *\}\}", variables | values).strip()
         lines = [recipe_line(line) for line in body.replace("\\\n", " ").splitlines()]
-        needs = re.findall(r"[\w-]+", recipe[3])
+        needs = re.findall(r"[\w-]+", re.sub(r"(\([\w-]+)[^)]*", r"\1", recipe[3]))
         tasks[recipe[1]] = Task(needs, [RecipeLine(body)] if body.startswith("#!") else lines)
     plain = not re.search(r"(?m)^(?:set|import|mod|alias)\b|^\[|^\S.*:.*(?:&&|\()|#!", text)
-    return TaskFile(path, tasks, list(tasks)[:1], plain)
+    on_load = re.findall(r"(?m)^[^\s#].*?`(.*)`", text)
+    on_load += [UNKNOWN] * bool(re.search(r"(?m)^import\b|\bshell\(|^\[working-dir", text))
+    return TaskFile(path, tasks, list(tasks)[:1], plain, on_load)
 
 
 def taskfile(read: Read, folder: str) -> TaskFile:
@@ -204,8 +193,10 @@ def taskfile(read: Read, folder: str) -> TaskFile:
             line = _fill(line, r"\{\{ *\.?(.*?) *\}\}", variables | {"CLI_ARGS": ""})
             lines.append(RecipeLine(line, "is under `ignore_error`" if is_ignored else ""))
         needs = [str(table(need).get("task", need)) for need in listed(settings.get("deps"))]
-        tasks[name] = Task(needs, lines, str(settings.get("dir", ".")))
-    return TaskFile(path, tasks, ["default"])
+        has_more = re.search(r"'(?:defer|status|preconditions|if|vars)':", str(settings))
+        tasks[name] = Task(needs, lines, str(settings.get("dir", ".")), [UNKNOWN] * bool(has_more))
+    on_load = [str(table(value).get("sh", "")) for value in table(document, "vars").values()]
+    return TaskFile(path, tasks, ["default"], on_load=on_load)
 
 
 def _fill(text: str, placeholder: str, values: Mapping[str, str]) -> str:

@@ -84,8 +84,8 @@ _LCOV = Output("coverage", f"{_CACHE}/lcov.info", unless="coverageThreshold|--(?
 _JVM = Tool(
     "",
     "test",
-    goals=r"(?i)(?:\S*:)?(?:clean|validate|verify|package|build|assemble|classes|compile\w*"
-    r"|(?!connected)[\w-]*(?:tests?|check)\w*|(?:jacoco|kover|lint|detekt|javadoc)\w*|report)",
+    goals=r"(?i)clean|validate|package|(?:\S*:)?(?:verify|build|assemble|classes|compile\w*|report"
+    r"|(?!connected)[\w-]*(?:tests?|check)|(?:jacoco|kover|lint|detekt|javadoc|checkstyle|spot)\w*)",
     idle="-m|--(?:test-)?dry-run",
     edits=(
         (r" (?:clean|-X|--scan|--no-daemon|-U|--refresh-dependencies|--rerun-tasks)(?= )", ""),
@@ -106,7 +106,6 @@ _PYTHON = _of(
         "pytest|py.test",
         fail_fast=r" (?:-[qvsl]*x[qvsl]*|--exitfirst|--maxfail\S*|--sw|--stepwise) ",
         edits=((r" --(?:junit-?xml|cov(?:-[rcba]\w+)?|basetemp)(?:[= ][^- ]\S*)?(?= )", ""),),
-        writes="--basetemp.*",  # it empties that folder
         idle="--co|--collect-only|--fixtures|--markers|--setup-plan",
         focus="{ids}",
         worktrees='add ".*" to `norecursedirs` in pytest\'s settings',
@@ -278,7 +277,7 @@ _JAVASCRIPT = _of(
     Tool(
         "bundle",
         "build",
-        "tsup|tsdown|tshy|zshy|unbuild|obuild|bunchee|pkgroll|rollup|rolldown|esbuild|webpack|"
+        "tsup|tsdown|unbuild|obuild|bunchee|pkgroll|rollup|rolldown|esbuild|webpack|"
         "babel|swc|microbundle; vite|next|nest|nuxt|astro|parcel|ncc|bun build",
         watches="-w|watch|serve",
     ),
@@ -467,7 +466,14 @@ _C = _of(
     Tool("meson", "test", "meson test", fail_fast=" --maxfail"),
     Tool("clang-tidy", "lint"),
     Tool("cppcheck", "lint"),
-    Tool("clang-format", "format", writes="-i", to_check="--dry-run -Werror", to_write="-i"),
+    Tool(
+        "clang-format",
+        "format",
+        checks="--dry-run|-n",
+        writes="-i",
+        to_check="--dry-run -Werror",
+        to_write="-i",
+    ),
 )
 
 _DOTNET = _of(

@@ -26,7 +26,7 @@ def commands(box, event, path=SETTINGS):
 
 
 def test_init_detects_shows_writes_and_records_one_run(box):
-    box.commit({"Makefile": "test:\n\ttrue\n", "README.md": ""})
+    box.commit({"Makefile": "test:\n\ttest -f README.md\n", "README.md": ""})
     run = box.loopctl("init")
     assert run.code == 0 and 'run = "make test"' in run.out
     assert "[review]" in box.read("loopctl.toml")

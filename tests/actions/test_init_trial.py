@@ -1,25 +1,54 @@
 """What `init` writes, and what its trial run leaves."""
 
+import os
 import tomllib
 
-from loopctl import hosts
+import pytest
+
+from loopctl import hosts, sandbox
 from loopctl.actions import init
-from loopctl.checks.detect import Detected
+from loopctl.checks.detect import Detected, Detection
 from loopctl.core.evidence import Report, Result
 from loopctl.gate.project import Project
+from loopctl.policy_file import parse
 from loopctl.workspace.repo import at
-
-CI = "on: push\njobs: {a: {steps: [{run: make test}, {run: npm publish}]}}"
+from tests.checks.detect.projects import package, workflow
 
 
 def test_a_dry_run_prints_only_the_policy_and_writes_and_runs_nothing(box):
-    box.commit({"Makefile": "test:\n\ttouch ran; ./t\n", ".github/workflows/ci.yml": CI})
+    makefile = {"Makefile": "test:\n\tmkdir ran; test -f a\n"}
+    box.commit(makefile | workflow("make test", "npm publish"))
     before = sorted(box.repo.rglob("*"))
     run = box.loopctl("init", "--dry-run")
     policy = tomllib.loads(run.out)
     assert (policy["checks"]["tests"]["run"], policy["review"]["request"]) == ("make test", True)
     assert "publishes or deploys:\n    npm publish" in run.err and "# block_on" in run.out
     assert sorted(box.repo.rglob("*")) == before
+
+
+def test_a_task_that_would_overwrite_an_ignored_file_is_only_shown(box):
+    recipe = "test:\n\tcp example .env\n\tpytest -q\n"
+    box.commit({"Makefile": recipe, "example": "", "test_a.py": "def test_a(): pass"})
+    box.write({".gitignore": ".env\n", ".env": "mine"})
+    assert "Verdict: passed" in box.loopctl("init", "--no-review").out
+    assert box.read(".env") == "mine"
+    shown, _, task = box.read("loopctl.toml").partition("uncomment this:")
+    assert "`cp example .env` deletes or overwrites files" in shown
+    uncommented = parse(shown + task.replace("\n# ", "\n", 2))
+    assert [check.run for check in uncommented.checks] == ["pytest -q", "make test"]
+
+
+def test_a_project_with_only_a_doubtful_task_is_told_how_to_choose_it(box):
+    box.commit({"Makefile": "check:\n\t./unknown\n"})
+    run = box.loopctl("init")
+    assert run.code == 2 and "`./unknown` is not known" in run.out
+    assert "--check 'make check'" in run.err
+
+
+def test_no_change_is_left_unchecked_by_guessed_paths(box):
+    box.commit({"README.md": "", "pytest.ini": ""} | package("api", test="mocha"))
+    checks = parse(box.loopctl("init", "--dry-run").out).checks
+    assert [(check.cwd, check.paths) for check in checks] == [("api", None), (".", None)]
 
 
 def test_the_trial_run_leaves_the_persons_files_as_they_were(box):
@@ -36,6 +65,27 @@ def test_a_pipe_that_would_hide_a_failure_is_named(box):
     assert "a pipe hides the exit code of `pytest -q`" in run.err
 
 
+def test_the_prover_is_off_unless_it_is_asked_for(box):
+    def run(*options):
+        return box.loopctl("init", "--dry-run", "--check", "true", *options)
+
+    assert not parse(run().out).review.prove and parse(run("--prove").out).review.prove
+    assert run("--prove", "--no-review").code == 2
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
+    if problem := sandbox.problem():
+        pytest.skip(problem)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, f"{answer}\ny\ny\n".encode())
+    process = box.start("loopctl", "init", "--check", "true", stdin=terminal)
+    assert process.wait(120) == 0
+    os.close(keyboard)
+    os.close(terminal)
+    assert parse(box.read("loopctl.toml")).review.prove == (answer == "y")
+
+
 def test_a_slow_check_gets_a_longer_timeout_and_keeps_its_recorded_run(box):
     box.loopctl("init", "--check", "true", "--no-review")
     assert "timeout = 120" in box.read("loopctl.toml")
@@ -43,8 +93,17 @@ def test_a_slow_check_gets_a_longer_timeout_and_keeps_its_recorded_run(box):
     checks = [Detected("check", "true")]
     timeouts = init.timeouts_after(checks, Report("", (Result("check", "passed", seconds=200),)))
     project = Project(at(str(box.repo)), hosts.wiring)
-    init.retime(project, init.policy_text(checks, review=False, timeouts=timeouts))
+    text = init.policy_text(Detection(checks), review=False, prove=False, timeouts=timeouts)
+    init.retime(project, text, timeouts, by_agent=False)
     assert "timeout = 810\n# ci_only = true" in box.read("loopctl.toml")
     (check,) = project.policy(project.stored_checkout()).checks
     assert check.timeout == 810 and project.memory().last(check)
     project.ledger.close()
+
+
+def test_a_waiver_goes_above_the_comments_so_that_they_can_be_uncommented(box):
+    box.commit({"test_a.py": "def test_a(): assert 0\ndef test_b(): assert 0\n"})
+    box.loopctl("init", "--no-review")
+    box.person("accept", "--failures")
+    policy = parse(box.read("loopctl.toml").replace("# [loop]\n# ", "[loop]\n"))
+    assert len(policy.checks[0].known_failures) == 2 and policy.loop.block_on == ("unrun",)

@@ -9,7 +9,7 @@ from loopctl.core.errors import UsageError, VersionError
 from loopctl.core.evidence import Failure, Flag, Report, Result
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.gate.project import policy_text
-from loopctl.policy_file import PolicyFile, ReviewTable, parse
+from loopctl.policy_file import PolicyFile, ReviewTable, parse, without_guessed_paths
 from loopctl.report.formats.words import quoted
 from loopctl.workspace import history, trees
 from loopctl.workspace.repo import Repo
@@ -96,7 +96,8 @@ def _read(text: str | None) -> Parsed | str | None:
     if text is None:
         return None
     try:
-        return Parsed(parse(text), PolicyFile.model_validate(tomllib.loads(text)).model_dump())
+        policy, document = parse(text), tomllib.loads(without_guessed_paths(text))
+        return Parsed(policy, PolicyFile.model_validate(document).model_dump())
     except VersionError:
         raise
     except UsageError as error:

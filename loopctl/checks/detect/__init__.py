@@ -1,27 +1,33 @@
 """Finds the checks that a project already says must pass.
 
 `ci` and `offers` gather its commands, and `ecosystems` adds the usual ones. `choose` takes one
-for each piece of work, with `harm` ruling some out. `describe` adds what goes with each.
+for each piece of work, if `harm` knows it to be safe. `describe` adds what goes with each.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loopctl.checks.detect import ci, describe, offers, packages
+from loopctl.checks.detect import ci, describe, offers, packages, setup
 from loopctl.checks.detect.choose import Chooser
 from loopctl.checks.detect.describe import Detected
 from loopctl.checks.detect.layout import ProjectFiles
+from loopctl.checks.detect.setup import Setup
 from loopctl.checks.detect.templates import focus_for
 from loopctl.shell.names import Read
+from loopctl.shell.steps import steps
 
-__all__ = ["MOST_PACKAGES", "Detected", "Detection", "detect", "focus_for"]
+__all__ = ["Detected", "Detection", "Setup", "detect", "focus_for", "given"]
 
-MOST_PACKAGES = 40
+_MOST_PACKAGES = 40
 _MANIFESTS = "package.json composer.json pyproject.toml Cargo.toml Taskfile.y*ml tox.toml"
+_HINTS = {"tests": "test", "lint": "lint", "types": "type", "format": "format", "build": "build"}
 
 
 class Detection(NamedTuple):
     checks: list[Detected]
+    passed_over: Sequence[Detected] = ()  # tasks that are not known to be harmless
+    setup: Setup | None = None
     left_out: tuple[tuple[str, str], ...] = ()  # CI's steps, each with the reason
     broken: tuple[str, ...] = ()  # files that did not parse
     unexamined: tuple[str, ...] = ()  # packages past the limit
@@ -31,23 +37,42 @@ def detect(paths: Sequence[str], read: Read) -> Detection:
     """`paths` are the repository's files, less those that git ignores."""
     files = ProjectFiles(paths, read)
     units = packages.find(files)
-    examined = units[:MOST_PACKAGES]
+    examined = units[:_MOST_PACKAGES]
     for folder in {".", *(unit.folder for unit in examined)}:
         for path in files.find(_MANIFESTS, folder):
             files.document(path)  # which notes one that does not parse
         for path in files.find("pom.xml", folder):
             files.is_xml(path)
 
-    chooser = Chooser(files, units)
-    chooser.consider([*ci.from_ci(files), *offers.from_pre_commit(files)])
+    chooser, in_ci = Chooser(files, units), ci.from_ci(files)
+    chooser.consider([*in_ci, *offers.from_pre_commit(files)])
     chooser.consider(offers.from_tasks(files, examined))
     chooser.consider(offers.from_manifests(examined))
     chooser.finish()
 
-    checks = describe.checks(chooser)
-    taken = {candidate.run for candidate in chooser.selection.chosen}
-    left_out = tuple(
-        (step, why) for step, why in chooser.reasons.items() if why and step not in taken
+    found = describe.checks(chooser)
+    checks = [check for check in found if not check.objection]
+    runs = " && ".join(check.run for check in checks)
+    chosen = chooser.selection.chosen
+    built = (build for check in chosen for build in check.builds if build.run in runs)
+    taken = {each.origin for each in (*chosen, *built)}
+    return Detection(
+        checks,
+        [check for check in found if check.objection],
+        setup.find(chooser, in_ci),
+        tuple((step, why) for step, why in chooser.reasons.items() if why and step not in taken),
+        tuple(sorted(files.broken)),
+        tuple(unit.folder for unit in units[_MOST_PACKAGES:]),
     )
-    unexamined = tuple(unit.folder for unit in units[MOST_PACKAGES:])
-    return Detection(checks, left_out, tuple(sorted(files.broken)), unexamined)
+
+
+def given(commands: Sequence[str], read: Read) -> Detection:
+    """Checks for the commands that a person gave, named after their tools, or else their words."""
+    checks = []
+    for command in commands:
+        jobs = " ".join(step.job or "" for step in steps(command, ".", read))
+        names = (
+            name for text in (jobs, command) for name in _HINTS if re.search(_HINTS[name], text)
+        )
+        checks.append(Detected(next(names, "check"), command, focus=focus_for(command)))
+    return Detection(describe.distinct(checks))

@@ -1,10 +1,11 @@
 """Takes from what a project offers one command for each piece of work.
 
-A script or task is taken whole where all of it is fit. Otherwise its steps are tried one by one.
-Each method that tries returns why it took nothing, or "".
+A script or task is taken whole where all of it is known to be harmless. Otherwise its steps are
+tried one by one. Each method that tries returns why it took nothing, or "".
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -13,15 +14,14 @@ from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside
 from loopctl.checks.detect.offers import Offer
 from loopctl.checks.detect.packages import Unit
 from loopctl.checks.detect.work import JOBS, Candidate, ChosenWork
+from loopctl.shell import steps
 from loopctl.shell.launchers import ASSIGNMENT
-from loopctl.shell.steps import Step, walk
-from loopctl.shell.taskfiles import upwards
+from loopctl.shell.steps import Step
+from loopctl.shell.taskfiles import UNKNOWN, upwards
 
 _PREPARES = "only prepares or reports"
 _BUILDS = "only builds"
 _REPEATS = "does work that a chosen check does"
-_UNKNOWN = "is not known as a test, a linter or a formatter"
-_CONTAINER = "needs a container"
 _ELSEWHERE = "runs in a folder that is not one of the project's packages"
 _SECOND_BEST = "is passed over for a plainer way to do its job"
 _HOOKS = "runs pre-commit, whose linters and formatters are taken one by one"
@@ -29,6 +29,7 @@ _HOOKS = "runs pre-commit, whose linters and formatters are taken one by one"
 _FOR_CHECKING = re.compile(
     r"test|spec|lint|check|type|fmt|format|style|verify|analy|stan|\b(ci|cs|qa)\b"
 )
+_FOR_BUILDING = re.compile(r"(?!.*(?:doc|site|storybook|demo|example))(?:build|compile)\b")
 # Arguments that choose some of the tests, or another way to build them.
 _NARROWS = re.compile(
     r" (?:--projects?|--group|--filter|--grep|--shard|-pl|-run|-bench|-Dtest|RUSTFLAGS)[ =]"
@@ -50,54 +51,38 @@ class Branch(NamedTuple):
 
 class Chooser:
     def __init__(self, files: ProjectFiles, units: list[Unit]) -> None:
+        self.files, self.units = files, units
         self.selection = ChosenWork(units)
         self.reasons: dict[str, str] = {}  # for each of CI's steps
-        self.files, self.units = files, units
-        self._workspace = [unit.folder for unit in units if unit.ecosystem.name == "node"]
+        self.doubted: list[Candidate] = []  # tasks for the person to choose
         self._mended: list[tuple[Candidate, Offer]] = []  # behind the rest of their source
         self._last_resorts: list[Candidate] = []  # behind everything
-        self._waiting: dict[str, Candidate] = {}  # those, by their step in CI
+        self._builds: dict[str, list[Candidate]] = defaultdict(list)  # so far, by the offers' job
 
     def walk(self, script: str, folder: str) -> list[Step]:
-        return walk(script, folder, self.files.read, self._workspace)
+        workspace = [unit.folder for unit in self.units if unit.ecosystem.name == "node"]
+        return steps.walk(script, folder, self.files.read, workspace)
+
+    def everything(self, script: str, folder: str) -> list[Step]:
+        return steps.everything(script, folder, self.files.read, self.files.node_packages)
 
     def consider(self, offers: Iterable[Offer]) -> None:
         """The offers of one source, best first."""
         for offer in sorted(offers, key=lambda offer: bool(offer.objection)):
-            if offer.objection:
-                self._note_objection(offer)
-            elif offer.source == "usual":
-                self._add(self._candidate(offer.script, offer.folder), offer)
-            else:
-                for branch in _branches(self.walk(offer.script, offer.folder), []):
-                    self._note(branch.step, self._try(branch, offer), offer)
+            if offer.source == "usual":
+                self._add(self._candidate(offer.script, offer.folder, offer), offer)
+                continue
+            for branch in _branches(self.walk(offer.script, offer.folder), []):
+                text = branch.step.command.node.source
+                reason = offer.objection or self._try(branch, offer._replace(script=text))
+                if offer.source == "ci" and not _is_trivial(branch.step):
+                    self.reasons[text] = reason and self.reasons.get(text, reason)
         while self._mended:
             self._add(*self._mended.pop(0))
 
     def finish(self) -> None:
         for candidate in self._last_resorts:
             self.selection.add(candidate, is_required=False)
-        for text, candidate in self._waiting.items():
-            if candidate in self.selection.chosen:
-                self.reasons[text] = ""
-
-    def _note(self, step: Step, reason: str, offer: Offer) -> None:
-        text = step.command.node.source
-        if offer.source == "ci" and not _is_trivial(step) and not (reason and text in self.reasons):
-            self.reasons[text] = reason
-            if reason == _SECOND_BEST:
-                self._waiting[text] = self._last_resorts[-1]
-
-    def _note_objection(self, offer: Offer) -> None:
-        """`${{ }}` is not the shell's, so a step with one is named by its own lines."""
-        if "${{" not in offer.script:
-            for step, _, _ in _branches(self.walk(offer.script, "."), []):
-                self._note(step, harm.harm(step) or offer.objection, offer)
-            return
-        lines = [line.strip() for line in offer.script.replace("\\\n", "").splitlines()]
-        telling = [line for line in lines if line and not line.startswith(("#", "echo "))]
-        if telling:
-            self.reasons.setdefault(telling[0] + " …" * (len(telling) > 1), offer.objection)
 
     def _try(self, branch: Branch, offer: Offer) -> str:
         step = branch.step
@@ -108,45 +93,94 @@ class Chooser:
             return _ELSEWHERE
         if name == "pre-commit":
             return _HOOKS
+        if "${{" in step.command.node.source or (step.followed and _has_variables(step)):
+            if any(each.job == "test" for each in (step, *branch.below)):
+                self._builds[""] += self._builds[offer.job]  # for the tests that stand in
+            return ci.UNRESOLVED
+        if self._is_build(branch):
+            self._builds[offer.job] += self._build(branch, offer)
+            return _BUILDS
         if step.job in JOBS and not step.followed:
-            return self._try_tool(branch, offer)
-        return harm.harm(step) or self._try_script(branch, offer)
+            return _PREPARES if harm.is_idle(step) else self._try_tool(branch, offer)
+        return self._try_script(branch, offer)
 
     def _try_script(self, branch: Branch, offer: Offer) -> str:
         step, reasons = branch.step, []
-        is_fit = _is_fit_whole(branch) and not any(map(self._fixes_by_its_settings, branch.below))
-        if is_fit and (works := work.of([step, *branch.below], self.units)):
-            unit = packages.around(self.units, step.cwd, "python")
-            run = wording.as_written(step, branch.below, branch.variables, unit)
-            reasons.append(self._add(Candidate(run, step.cwd, works), offer))
+        whole = self._whole(branch, offer) if _is_for_checking(branch) else None
+        if whole and whole.works and (whole.objection or self._is_fit(whole)):
+            reasons.append(self._add(whole, offer))
         if "" not in reasons:
             inner = _branches(branch.below, branch.variables)
             offer = offer._replace(names_tool=False)
-            reasons += [self._try(each, offer) for each in inner if not _is_trivial(each.step)]
-        telling = [reason for reason in reasons if reason not in (_PREPARES, _BUILDS, _UNKNOWN)]
-        return "" if "" in reasons else next(iter(telling), _why_no_check(step))
+            reasons += [self._try(each, offer) for each in inner]
+        telling = [r for r in reasons if r not in (_PREPARES, _BUILDS, harm.NOT_KNOWN)]
+        return "" if "" in reasons else next(iter(telling), self._why_no_check(step))
 
     def _try_tool(self, branch: Branch, offer: Offer) -> str:
-        step, why = branch.step, harm.harm(branch.step)
+        step, why = branch.step, harm.doubt(branch.step, self.files)
         assert step.tool
         if offer.names_tool or _has_variables(step) or step.tool.name in _USUAL_ONLY:
             reasons = [self._add(each, offer) for each in self._usual(step, offer)]
             return "" if "" in reasons else next(iter(reasons), ci.UNRESOLVED)
-        if step.tool.name == "tsc" and self._emits(step):
-            return _BUILDS
-        own = work.of([step], self.units)[-1]
-        unit = packages.around(self.units, step.cwd, own.language) if own.language else None
         arguments = harm.only_looking(step) + ["--no-fix"] * self._fixes_by_its_settings(step)
-        run = wording.alone(step, arguments, branch.variables, unit)
-        if still := next(filter(None, map(harm.harm, self.walk(run, step.cwd))), ""):
-            return still
-        if why in (harm.REWRITES, harm.WATCHES):
-            self._mended.append((self._candidate(run, step.cwd), offer))
+        run = wording.alone(step, wording.edited(step, arguments), branch.variables, self.units)
+        own = self._candidate(run, step.cwd, offer)
+        if why in (harm.REWRITES, harm.WATCHES) and not own.objection:
+            self._mended.append((own, offer))
             return f"{why} as it stands"
-        return self._add(self._candidate(run, step.cwd), offer)
+        return self._add(own, offer)
 
-    def _emits(self, tsc: Step) -> bool:
-        return "noEmit" not in tsc.text + self.files.text("tsconfig.json", tsc.cwd)
+    def _whole(self, branch: Branch, offer: Offer) -> Candidate:
+        run = wording.as_written(branch.step, branch.below, branch.variables, self.units)
+        return self._candidate(run, branch.step.cwd, offer)
+
+    def _is_fit(self, whole: Candidate) -> bool:
+        """Each of its checks counts, and judges the present files."""
+        for step in self.walk(whole.run, whole.folder):
+            needs_earlier_build = "--no-build" in step.words or step.program == "ctest"
+            only_lists = step.program == "gofmt" and step.place.plain  # and then exits 0
+            is_unheeded = step.place.masked and (step.job == "test" or not step.is_piped)
+            is_unfit = needs_earlier_build or only_lists or is_unheeded
+            if (step.job in JOBS and is_unfit) or self._fixes_by_its_settings(step):
+                return False
+            if step.followed and step.program in _TAKEN_APART:
+                return False
+        return True
+
+    def _is_build(self, branch: Branch) -> bool:
+        step, below, _ = branch
+        if not step.followed and step.job != "tasks":
+            emits = "noEmit" not in step.text + self.files.text("tsconfig.json", step.cwd)
+            copies = step.program in ("cp", "mkdir") and not harm.doubt(step, self.files)
+            is_own = re.search(r"\bbuild\.\w+$", step.text) and not step.tool
+            return bool(
+                step.job == "build" or (step.program == "tsc" and emits) or copies or is_own
+            )
+        if any(each.job == "test" for each in below):
+            return False
+        only_builds = {each.job for each in below} & {"build", *JOBS} == {"build"}
+        name = work.task_name(step)
+        return bool(_FOR_BUILDING.match(name) or (only_builds and name in ("make", "all")))
+
+    def _build(self, branch: Branch, offer: Offer) -> Iterator[Candidate]:
+        """It is a check only once tests turn out to follow it."""
+        step = branch.step
+        if _has_variables(step):
+            return
+        if step.tool and step.job in ("build", "types"):
+            run = wording.alone(step, wording.quoted(step, step.arguments), [], self.units)
+            whole = self._candidate(run, step.cwd, offer)
+        else:
+            whole = self._whole(branch, offer)
+        yield whole
+        for each in _branches(branch.below, branch.variables) if whole.objection else ():
+            if self._is_build(each):
+                yield from (part for part in self._build(each, offer) if not part.objection)
+
+    def _why_no_check(self, step: Step) -> str:
+        prepares = re.search(r" (?:install|add|enable|config|update)\b", step.text)
+        why = "" if prepares or step.job == "install" else harm.doubt(step, self.files)
+        return why or (harm.NOT_KNOWN if step.followed else _PREPARES)
 
     def _fixes_by_its_settings(self, step: Step) -> bool:
         is_ruff_check = step.program == "ruff" and step.job == "lint"
@@ -156,7 +190,7 @@ class Chooser:
 
     def _usual(self, step: Step, offer: Offer) -> Iterator[Candidate]:
         """The ecosystem's command for a step's tool, in its package or else in each."""
-        wanted = work.of([step], self.units)[-1]
+        wanted = work.of([step], self.units)[0]
         tool = "go" if wanted.tool == "gotestsum" else wanted.tool
         nearest = packages.around(self.units, step.cwd, wanted.language)
         kin = [unit for unit in self.units if unit.ecosystem.language == wanted.language]
@@ -165,25 +199,37 @@ class Chooser:
         settings = re.findall(r" -[\w-]+[= ][\w,]+(?= |$)", " ".join(["", *given]))
         for unit in [nearest] if nearest else kin:
             for run, _ in unit.usual():
-                usual = self._candidate(run + "".join(settings), unit.folder)
+                usual = self._candidate(run + "".join(settings), unit.folder, offer)
                 if any((each.job, each.tool) == (wanted.job, tool) for each in usual.works):
                     yield usual
                     break
 
-    def _candidate(self, run: str, folder: str) -> Candidate:
-        return Candidate(run, folder, work.of(self.walk(run, folder), self.units))
+    def _candidate(self, run: str, folder: str, offer: Offer) -> Candidate:
+        """Every command that may become a check is made here, and examined as it will be run."""
+        works = work.of(self.walk(run, folder), self.units)
+        objection = harm.objection(self.everything(run, folder), self.files)
+        return Candidate(run, folder, works, objection, offer.script)
 
     def _add(self, new: Candidate, offer: Offer) -> str:
         if not new.works or not new.run.isprintable():
-            return _UNKNOWN
+            return harm.NOT_KNOWN
+        is_required = offer.source in ("ci", "hooks")
+        if new.job == "test":
+            jobs = ("", *offer.after, offer.job)
+            new = new._replace(builds=tuple(b for job in jobs for b in self._builds[job]))
+        if new.objection:
+            can_be_mended = new.objection.why in (harm.REWRITES, harm.WATCHES)
+            if not can_be_mended and not self.selection.has_done(new, is_required):
+                self.doubted.append(new)
+                self._builds[""] += new.builds
+            return new.objection.why
         # `make test` may only build a demo, and tests in a browser are slow beside the others.
         is_make = new.run.startswith("make ") or offer.source == "tasks"
         is_doubtful = any((w.is_vague and is_make) or w.tool == "playwright" for w in new.works)
         if is_doubtful or (new.job == "test" and self._is_variant(new, offer)):
             self._last_resorts.append(new)
             return _SECOND_BEST
-        is_added = self.selection.add(new, is_required=offer.source in ("ci", "hooks"))
-        return "" if is_added else _REPEATS
+        return "" if self.selection.add(new, is_required=is_required) else _REPEATS
 
     def _is_variant(self, new: Candidate, offer: Offer) -> bool:
         """CI often runs a part of the tests again, or runs them in some special way."""
@@ -193,6 +239,7 @@ class Chooser:
 
 
 def _branches(found: list[Step], inherited: list[str]) -> list[Branch]:
+    """A task's variables stay, as one may keep its tests off the real database."""
     branches: list[Branch] = []
     for step in found:
         if step.depth > found[0].depth:
@@ -201,47 +248,30 @@ def _branches(found: list[Step], inherited: list[str]) -> list[Branch]:
         own = list(filter(ASSIGNMENT.match, step.words[: step.start]))
         branches.append(Branch(step, [], inherited + own))
         if step.program == "export":
-            inherited = inherited + list(filter(ASSIGNMENT.match, step.arguments))
+            is_kept = ASSIGNMENT.match if step.depth else ci.KEPT_VARIABLE.match
+            inherited = inherited + list(filter(is_kept, step.arguments))
     return branches
 
 
-def _is_fit_whole(branch: Branch) -> bool:
+def _is_for_checking(branch: Branch) -> bool:
     step, below, _ = branch
     ends = [each for each in (step, *below) if not each.followed]
-    only_checks = all(each.job in (*JOBS, "shell") for each in ends) and "build" not in step.text
+    only_checks = all(each.job in (*JOBS, "shell") for each in ends)
     # Within a script, a program may be on a PATH that only the script has.
     stands_alone = step.depth == 0 or step.job == "tasks" or "/" in step.command.node.source
     is_tool_itself = len(below) == 1 and below[0].trail == step.trail  # `pnpm vitest`
     if not stands_alone or is_tool_itself or _has_variables(step):
         return False
-    is_for_checking = only_checks or bool(_FOR_CHECKING.search(step.text))
-    return is_for_checking and not any(map(_spoils_its_script, (step, *below)))
-
-
-def _spoils_its_script(step: Step) -> bool:
-    if harm.harm(step) or step.job == "install" or (step.followed and step.program in _TAKEN_APART):
-        return True
-    needs_earlier_build = "--no-build" in step.words or step.program == "ctest"
-    is_unheeded = _may_fail(step) or (step.is_piped and step.job == "test")
-    return step.job in JOBS and (needs_earlier_build or is_unheeded)
-
-
-def _why_no_check(step: Step) -> str:
-    if step.job == "container":
-        return _CONTAINER
-    if step.job == "build" or re.search(r"\bbuild\b", step.text):
-        return _BUILDS
-    prepares = re.search(r"^coverage | (?:install|add|enable|config|update|--version)\b", step.text)
-    return _PREPARES if prepares or step.job == "install" else _UNKNOWN
+    return only_checks or bool(_FOR_CHECKING.search(step.text))
 
 
 def _may_fail(step: Step) -> bool:
-    return "`||" in step.place.masked or "--exit-zero" in step.arguments
+    return bool(re.search(r"`\|\||ignore", step.place.masked)) or "--exit-zero" in step.arguments
 
 
 def _is_trivial(step: Step) -> bool:
     is_helper = step.place.substituted and step.job not in JOBS
-    return not step.followed and (step.job == "shell" or step.program == "?" or is_helper)
+    return not step.followed and (step.job == "shell" or step.program in ("", UNKNOWN) or is_helper)
 
 
 def _has_variables(step: Step) -> bool:

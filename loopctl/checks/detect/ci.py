@@ -8,7 +8,8 @@ from typing import Any
 
 from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.offers import Offer
-from loopctl.shell.taskfiles import join, listed, table
+from loopctl.shell.taskfiles import join
+from loopctl.system.documents import listed, table
 
 NOT_REQUIRED = "is allowed to fail"
 UNRESOLVED = "holds a value that only CI knows"
@@ -40,7 +41,7 @@ _VARIANT = re.compile(
     r"(?<!continuous.)integration|[atm]san\b"
 )
 # Variables that choose the settings under test. Others tend to describe CI's own machine.
-KEPT_VARIABLE = re.compile(r"DJANGO_\w+|PYTHONPATH|NODE_OPTIONS|TZ|(?!GITHUB|VIRTUAL)[A-Z]+_ENV")
+KEPT_VARIABLE = re.compile(r"(DJANGO_\w+|PYTHONPATH|NODE_OPTIONS|TZ|(?!GITHUB|VIRT)[A-Z]+_ENV)=")
 _GITLAB_KEYWORDS = ("default", "include", "stages", "variables", "workflow")
 _DEEPEST = 5
 
@@ -57,7 +58,7 @@ def _exports(variables: dict[str, Any]) -> str:
     return "".join(
         f"export {name}={shlex.quote(value)}\n"
         for name, value in variables.items()
-        if KEPT_VARIABLE.fullmatch(name) and isinstance(value, str) and "$" not in value
+        if KEPT_VARIABLE.fullmatch(f"{name}=") and isinstance(value, str)
     )
 
 
@@ -75,19 +76,21 @@ def _only_releases(name: str) -> bool:
 
 def _workflow(files: ProjectFiles, path: str) -> Iterator[Offer]:
     workflow = files.document(path)
-    is_regular = _runs_for_changes(workflow.get("on", workflow.get("True")))  # YAML reads `on` so
+    is_regular = _runs_for_changes(workflow.get("on"))
     for name, job in table(workflow, "jobs").items():
         levels = (workflow, table(job))
         objection = _job_objection(name, table(job)) if is_regular else _NOT_EVERY_CHANGE
         defaults = {k: v for level in levels for k, v in table(level, "defaults", "run").items()}
         variables = {k: v for level in levels for k, v in table(level, "env").items()}
         is_variant = bool(_VARIANT.search(f"{basename(path)} {name}"))
+        needs = listed(table(job).get("needs")) if "download-artifact" in str(job) else []
+        after = tuple(f"{path} {need}" for need in needs)
         for step in _steps(files, listed(table(job).get("steps")), 0):
             if offer := _offer(defaults | step, variables | table(step, "env")):
                 if objection == _NOT_EVERY_CHANGE and offer.objection == _ACTION:
                     continue  # a labeller or the like, which nobody would miss
-                objection_here = objection or offer.objection
-                yield offer._replace(objection=objection_here, is_variant=is_variant)
+                offer = offer._replace(is_variant=is_variant, job=f"{path} {name}", after=after)
+                yield offer._replace(objection=objection or offer.objection)
 
 
 def _runs_for_changes(triggers: object) -> bool:
@@ -128,7 +131,7 @@ def _offer(step: dict[str, Any], variables: dict[str, Any]) -> Offer | None:
         return Offer(action, ".", "ci", _ACTION) if is_telling else None
     folder = _text(inputs if action else step, "working-directory")
     folder = re.sub(r"^\$\{\{ *github\.workspace *\}\}", ".", folder)
-    if "${{" in script + folder:
+    if "${{" in folder:
         return Offer(script, ".", "ci", UNRESOLVED)
     if step.get("continue-on-error") is True:
         return Offer(script, ".", "ci", NOT_REQUIRED)
@@ -148,17 +151,22 @@ def _gitlab(files: ProjectFiles) -> Iterator[Offer]:
         included = entry if isinstance(entry, str) else _text(table(entry), "local")
         for path in files.find(included.lstrip("/")):
             pipeline = files.document(path) | pipeline
+    after: tuple[str, ...] = ()
+    for name, job, script in gitlab_jobs(pipeline):
+        script = _exports(table(pipeline, "variables") | table(job, "variables")) + script
+        objection, is_variant = _gitlab_objection(name, job), bool(_VARIANT.search(name))
+        yield Offer(script, ".", "ci", objection, is_variant=is_variant, job=name, after=after)
+        after += (name,) if "artifacts" in job else ()
+
+
+def gitlab_jobs(pipeline: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Each job's name, its settings with what it inherits, and all that it runs."""
+    common = {"before_script": pipeline.get("before_script")} | table(pipeline, "default")
     for name in pipeline:
-        if name.startswith(".") or name in _GITLAB_KEYWORDS:
-            continue
-        common = {"before_script": pipeline.get("before_script")} | table(pipeline, "default")
         job = common | _extended(pipeline, name, 0)
-        if own := _lines(job.get("script"), 0):
-            objection = _gitlab_objection(name, job)
-            before = [] if objection else _lines(job.get("before_script"), 0)
-            exports = _exports(table(pipeline, "variables") | table(job, "variables"))
-            script = ("" if objection else exports) + "\n".join([*before, *own])
-            yield Offer(script, ".", "ci", objection, is_variant=bool(_VARIANT.search(name)))
+        if "script" in job and not name.startswith(".") and name not in _GITLAB_KEYWORDS:
+            parts = [job.get("before_script"), job["script"]]
+            yield name, job, "\n".join(_lines(pipeline, parts, 0))
 
 
 def _extended(pipeline: dict[str, Any], name: str, depth: int) -> dict[str, Any]:
@@ -169,11 +177,13 @@ def _extended(pipeline: dict[str, Any], name: str, depth: int) -> dict[str, Any]
     return inherited | job
 
 
-def _lines(script: object, depth: int) -> list[str]:
-    """An anchor nests one list in another."""
-    if isinstance(script, list) and depth < 3:
-        return [line for each in script[:100] for line in _lines(each, depth + 1)]
-    return [script] if isinstance(script, str) else []
+def _lines(pipeline: dict[str, Any], script: object, depth: int) -> list[str]:
+    """An anchor nests one list in another, and `!reference` names a job and one of its keys."""
+    if not isinstance(script, list) or depth > _DEEPEST:
+        return [script] if isinstance(script, str) else []
+    if depth > 0 and len(script) == 2 and re.fullmatch(r"\w*script", str(script[1])):
+        script = [table(pipeline, str(script[0])).get(script[1])]
+    return [line for each in script for line in _lines(pipeline, each, depth + 1)]
 
 
 def _gitlab_objection(name: str, job: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from posixpath import basename, relpath
 from typing import NamedTuple
@@ -11,61 +12,84 @@ from loopctl.checks.detect import harm, offers, packages, templates, wording
 from loopctl.checks.detect.choose import Chooser
 from loopctl.checks.detect.layout import Package
 from loopctl.checks.detect.packages import Unit
-from loopctl.checks.detect.prose import paths_without_prose
 from loopctl.checks.detect.work import JOBS, Candidate
 from loopctl.shell.steps import Step
 
 _FORMATTING_TASKS = "format:fix format:write fix:format prettier:write prettier:fix format fmt"
+_BUILD_FOR_THEIR_TESTS = ("go", "rust", "java", "c", "csharp")
 
 
 class Detected(NamedTuple):
     name: str
     run: str
     cwd: str = "."
-    paths: tuple[str, ...] = ()  # empty: every change concerns it
     fix: str | None = None
     focus: str | None = None
     junit: str | None = None
     coverage: str | None = None
     compiles: bool = False
+    objection: harm.Objection | None = None  # with one, it is only shown as a comment
 
 
 def checks(chooser: Chooser) -> list[Detected]:
-    """Cheapest first."""
+    """The builds, then the cheapest first, and last the tasks that were not taken."""
     chosen = sorted(chooser.selection.chosen, key=lambda check: JOBS.index(check.job))
-    without_prose = paths_without_prose(chooser.files) if chosen else ()
-    names = _names(chosen, chooser.units)
-    return [_described(*pair, chooser, without_prose) for pair in zip(chosen, names, strict=True)]
+    found = [*_builds(chosen, chooser)]
+    found += map(partial(_described, chooser), chosen, _names(chosen, chooser.units))
+    doubted = {(each.job, each.folder): each for each in reversed(chooser.doubted)}
+    for each in reversed(doubted.values()):
+        name = _slug(each.folder, *re.findall(r"(?<!\S)[\w./:][\w./:-]*(?!\S)", each.run)[-2:])
+        found.append(Detected(name, each.run, each.folder, objection=each.objection))
+    return distinct(found)
 
 
-def _described(
-    check: Candidate, name: str, chooser: Chooser, without_prose: tuple[str, ...]
-) -> Detected:
+def distinct(found: list[Detected]) -> list[Detected]:
+    """A number is the last resort, where two still have one name."""
+    names = [check.name for check in found]
+    for index, name in enumerate(names):
+        if earlier := names[:index].count(name):
+            found[index] = found[index]._replace(name=f"{name}-{earlier + 1}")
+    return found
+
+
+def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
+    """One for each folder, from the builds that the tests follow and do not do themselves."""
+    runs: dict[str, dict[str, None]] = {}
+    for check in chosen:
+        own = {step.text for step in chooser.walk(check.run, check.folder)}
+        compiled = {work.language for work in check.works}.intersection(_BUILD_FOR_THEIR_TESTS)
+        for build in check.builds:
+            ends = [s for s in chooser.walk(build.run, build.folder) if not s.followed]
+            by_runner = any(s.tool and s.tool.language in compiled for s in ends)
+            makes_program = any(s.program == "go" and "-o" in s.arguments for s in ends)
+            if own >= {step.text for step in ends} or (by_runner and not makes_program):
+                continue
+            if build.objection:
+                name = _slug(build.folder, "whole build")
+                yield Detected(name, build.run, build.folder, objection=build.objection)
+            else:
+                runs.setdefault(build.folder, {})[build.run] = None
+    for folder, lines in runs.items():
+        if not all(line.startswith("mkdir ") for line in lines):
+            yield Detected(
+                _slug(basename(folder), "build"), " && ".join(lines), folder, compiles=True
+            )
+
+
+def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
     walk = partial(chooser.walk, folder=check.folder)
-    ends = [step for step in walk(check.run) if not step.followed]
     unit = _unit(check, chooser.units)
     run, outputs = templates.with_outputs(check.run, Package(chooser.files, check.folder), walk)
-    paths = without_prose if all(map(_reads_only_code, ends)) else ()
-    drives_whole_app = any(work.tool == "playwright" for work in check.works)
-    if unit and not drives_whole_app:
-        paths = packages.paths(unit, chooser.units) or paths
     return Detected(
         name,
         run,
         check.folder,
-        paths,
-        _fix(check, ends, chooser),
+        _fix(check, walk(check.run), chooser),
         templates.focus_through(check.run, walk),
         outputs.get("junit"),
         outputs.get("coverage"),
         compiles=bool(unit and unit.ecosystem.compiles),
     )
-
-
-def _reads_only_code(step: Step) -> bool:
-    if not step.tool or step.job in ("format", "tasks"):
-        return False
-    return step.job == "shell" or bool(step.tool.language)
 
 
 def _unit(check: Candidate, units: list[Unit]) -> Unit | None:
@@ -79,42 +103,41 @@ def _names(chosen: list[Candidate], units: list[Unit]) -> list[str]:
     """After its package and job, and after its ecosystem or tool where that is not enough."""
     choices = []
     for check in chosen:
-        unit, job = _unit(check, units), check.job.replace("test", "tests")
-        folder, ecosystem = (unit.folder, unit.ecosystem.name) if unit else ("", "")
-        tool = next(work.tool for work in check.works if work.job == check.job) or "own"
-        starts = [f"{basename(folder)} {kind}" for kind in ("", ecosystem, tool)] + [folder]
-        choices.append([re.sub(r"\W+", "-", f"{start} {job}").strip("-") for start in starts])
+        unit, work = _unit(check, units), check.main_work
+        folder, ecosystem = (unit.folder, unit.ecosystem.name) if unit else (check.folder, "")
+        starts = [f"{basename(folder)} {kind}" for kind in ("", ecosystem, work.tool or "own")]
+        job = work.job.replace("test", "tests")
+        choices.append([_slug(start, job) for start in (*starts, f"{folder} {work.tool}")])
     counts = Counter(name for names in choices for name in set(names))
-    return [
-        next((name for name in names if counts[name] == 1), f"{names[0]}{number}")
-        for number, names in enumerate(choices, 1)
-    ]
+    return [next((name for name in names if counts[name] == 1), names[2]) for names in choices]
 
 
-def _fix(check: Candidate, ends: list[Step], chooser: Chooser) -> str | None:
+def _slug(*words: str) -> str:
+    return re.sub(r"\W+", "-", " ".join(words)).strip("-")
+
+
+def _fix(check: Candidate, found: list[Step], chooser: Chooser) -> str | None:
     """The project's task for the check's formatters, or else each of them on the same files."""
-    formatters = [step for step in ends if harm.formatting(step) is not None]
+    formatters = [step for step in found if not step.followed and "format" in step.jobs]
     if not formatters:
         return None
     # A Python project's task may count on an environment that is not active here.
     names = "" if check.works[0].language == "python" else _FORMATTING_TASKS
     for task in offers.tasks_named(names, chooser.files, check.folder, chooser.units):
-        own = [step for step in chooser.walk(task, check.folder) if not step.followed]
+        own = [step for step in chooser.everything(task, check.folder) if not step.followed]
         is_same = [(s.tool, s.cwd) for s in own] == [(s.tool, s.cwd) for s in formatters]
-        if is_same and all(harm.harm(step) == harm.REWRITES for step in own):
+        if is_same and all(harm.doubt(step, chooser.files) == harm.REWRITES for step in own):
             return task
     commands = (_formatting(step, check.folder, chooser.units) for step in formatters)
     return " && ".join(dict.fromkeys(filter(None, commands))) or None
 
 
 def _formatting(step: Step, folder: str, units: list[Unit]) -> str | None:
-    assert step.tool
-    if step.tool.name == "gofmt":
+    if step.tool and step.tool.name == "gofmt":
         command = "go fmt ./..." if step.program == "gofmt" else f"{step.program} -w ."
     elif step.command.node.expanded or "xargs" in step.via:
         return None
     else:
-        unit = packages.around(units, step.cwd, step.tool.language)
-        command = wording.alone(step, harm.formatting(step) or [], [], unit)
+        command = wording.alone(step, wording.edited(step, harm.formatting(step)), [], units)
     there = shlex.quote(relpath(step.cwd, folder))
     return command if step.cwd == folder else f"(cd {there} && {command})"

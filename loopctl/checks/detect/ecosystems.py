@@ -26,7 +26,6 @@ class Ecosystem(NamedTuple):
     launch: Callable[[Package, str], str] = lambda _, command: command
     workspace: str | None = None  # in a manifest, means that its commands cover the packages below
     has_own_members: bool = False  # which may have checks of their own even so
-    shared: str = ""  # other files of a workspace that concern all its members
     compiles: bool = False
 
 
@@ -160,7 +159,6 @@ ECOSYSTEMS = (
         python.launch,
         workspace="",
         has_own_members=True,
-        shared="uv.lock poetry.lock conftest.py ruff.toml mypy.ini .flake8",
     ),
     Ecosystem(
         "node",
@@ -177,8 +175,6 @@ ECOSYSTEMS = (
         _launch_node,
         workspace='"workspaces"|packages:',
         has_own_members=True,
-        shared="package-lock.json yarn.lock bun.lock* pnpm-*.yaml "
-        "tsconfig*.json *.config.* .eslintrc* .prettierrc* biome*",
     ),
     Ecosystem(
         "go",
@@ -192,7 +188,6 @@ ECOSYSTEMS = (
             Usual("staticcheck ./..."),
             Usual("go test ./...", _is_tested_module),
         ),
-        shared="go.work go.sum .golangci.*",
         compiles=True,
     ),
     Ecosystem(
@@ -250,7 +245,6 @@ ECOSYSTEMS = (
             Usual(_MINITEST, has("test/**/*_test.rb test/**/test_*.rb")),
         ),
         _launch_ruby,
-        shared="Gemfile.lock .rubocop.yml",
     ),
     Ecosystem(
         "php",
@@ -267,7 +261,6 @@ ECOSYSTEMS = (
             Usual("phpunit tests", says("composer.json", '"phpunit/phpunit"')),
         ),
         _launch_php,
-        shared="composer.lock",
     ),
     Ecosystem(
         "dotnet",
@@ -278,7 +271,6 @@ ECOSYSTEMS = (
             Usual(_dotnet("test"), says("*.sln *.slnx *.csproj *.fsproj", "Test|Spec|[xN][uU]nit")),
         ),
         workspace="",
-        shared="Directory.* global.json",
         compiles=True,
     ),
 )

@@ -1,142 +1,181 @@
-"""What a check must never do, and how a tool that would do it is told only to look."""
+"""Which steps are known to be harmless, and how a tool that is not is told only to look.
+
+A test runner or a builder runs the project's own code, which is taken on trust.
+"""
 
 import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from loopctl.checks.detect.layout import ProjectFiles
+from loopctl.shell import reading
 from loopctl.shell.steps import Step
+from loopctl.shell.taskfiles import UNKNOWN, join
+from loopctl.shell.tools import Tool
 
+NOT_KNOWN = "is not known to be harmless"
 PUBLISHES = "publishes or deploys"
-REWRITES = "rewrites files"
+DESTROYS = "deletes or overwrites files"
+REWRITES = "rewrites files, or cannot fail"
 WATCHES = "watches for changes, or needs a terminal"
-REACHES_OUT = "needs other machines, or rights over this one"
+NEEDS_CLEAN_TREE = "asks git what has changed, which is the very work to be judged"
 
+# How the harmless steps start that have no row among the tools, and do more than `reading` allows.
+_HARMLESS = re.compile(
+    r"(?:set|shopt|export|unset|local|readonly|declare|exit|return|shift|wait|popd|type|hash|mkdir"
+    r"|\[\[|\(\(|printf|nproc|command -v|(?:source|\.) \S*activate|\S+ (?:--version|version)$"
+    r"|coverage (?:erase|report|xml|html|json|lcov|combine)|report|check-coverage|cover"
+    r"|go (?:list|env(?! -w)|clean -testcache$)|manage\.py (?:check|makemigrations .*--check)"
+    r"|bats|qunit|karma|tstyche|attw|publint|knip|madge|cspell|markdownlint(?:-cli2)?|yamllint"
+    r"|actionlint|hadolint|bandit|pydocstyle|pycodestyle|pyflakes|vulture|lint-imports|govulncheck"
+    r"|parallel-lint|(?:mix|swift|dart|flutter|zig build|sbt|stack|cabal|forge|hardhat) test"
+    r"|gen-esm-wrapper|patch-package|husky)(?: |$)"
+)
+# A project's own tests or build, where no tool runs them.
+_OWN_PROGRAM = re.compile(
+    r"(?:(?:node|tsx|ts-node|bun|ruby) (?:-\S+ )*)?(?:\S*/)?"
+    r"(?:(?:run[-_]?)?tests?|test[-_]\w+|\S+[._-]test|tests?/(?:index|run|all)|build)"
+    r"\.(?:[cm]?[jt]s|py|rb)(?: |$)"
+)
+_REMOVERS = ("rm", "rimraf", "del", "del-cli", "premove", "touch", "tee", "chmod")
+# What a build or a test run makes anew, where git sees no file in it.
+_REMADE = (
+    "dist dist-* distribution .next coverage .coverage* coverage.* cover.out htmlcov .nyc_output "
+    "__pycache__ .pytest_cache .mypy_cache .ruff_cache *.egg-info *.tsbuildinfo build/loopctl"
+)
+_REMADE_BY_NODE = "build lib esm cjs"  # elsewhere these may hold a person's configured build
 
-class Modes(NamedTuple):
-    """For a tool that can rewrite files. Each pattern is that of a whole argument."""
-
-    checks: str = ""  # if it has these, it rewrites unless it is given one
-    writes: str = ""
-    to_check: str = ""  # the option to add
-    to_write: str = ""
-
-
-_MODES = {
-    "ruff format": Modes("--check|--diff", "--exit-non-zero-on-format", "--check"),
-    "ruff": Modes(
-        writes="--(?:fix|fix-only|unsafe-fixes|show-fixes|exit-non-zero-on-fix|add-noqa)"
-    ),
-    "black": Modes("--check|--diff", to_check="--check"),
-    "isort": Modes("--check|--check-only|-c|--diff", to_check="--check"),
-    "prettier": Modes("", "--write|-w", "--check", "--write"),
-    "biome format": Modes("", "--write|--fix", "", "--write"),
-    "dprint": Modes("check", "fmt", "check", "fmt"),
-    "oxfmt": Modes("--check|--list-different", "--write", "--check"),
-    "gofmt": Modes(writes="-[ls]*w[ls]*|fmt"),
-    "golangci-lint format": Modes("--diff|-d", to_check="--diff"),
-    "rustfmt": Modes("--check", to_check="--check"),
-    "rubocop": Modes(writes="-[aAx]|--auto-?correct.*|--auto-gen-config|--fix.*"),
-    "php-cs-fixer": Modes("--dry-run|check", to_check="--dry-run"),
-    "pint": Modes("--test|--bail", to_check="--test"),
-    "phpstan": Modes(writes="-b|--generate-baseline.*"),
-    "spotless": Modes(r".*spotless:?\w*[cC]heck"),
-    "clang-format": Modes("", "-i", "--dry-run -Werror", "-i"),
-    "dotnet format": Modes("--verify-no-changes|--check|check", to_check="--verify-no-changes"),
-    "jest": Modes(writes="-u"),
-    "vitest": Modes(writes="-u"),
-    "playwright": Modes(writes="-u"),
-    "codespell": Modes(writes="-w|--write-changes"),
-}
-_ANY_WRITES = (
+_WRITES = (
     r"--(?:fix|write|apply|apply-unsafe|unsafe|in-place|allow-dirty|update|snapshot-update"
     r"|update-?[Ss]napshots?|bless)(?:=true)?|-update|.*spotless:?[aA]pply"
 )
-_CHECK_OPTIONS = "--check|-c|--list-different|-l|--diff|--dry-run|-Werror"
-_ANY_WATCHES = (
-    r"--(?:watch|watchAll|ui|interactive|pdb|looponfail|continuous|inspect-brk)(?:=true)?"
-)
-_SHORT_WATCHES = {"tsc": "-w", "mocha": "-w", "vitest": "-w|watch|dev", "ruff": "-w", "ava": "-w"}
-
-# How the text starts, for a step that is no known checker, a task runner's included.
-_HARMS = {
-    PUBLISHES: (
-        r"(?:\S+ ){0,3}(?:publish|deploy|release|upload|push)(?![a-z/])",
-        r"(?:codecov|coveralls|semantic-release|goreleaser|changeset|pkg-pr-new|sonar-scanner)\b",
-        r"(?:vercel|netlify|wrangler|flyctl|heroku|serverless)\b",
-    ),
-    REACHES_OUT: (
-        r"(?:ssh|scp|rsync|curl|wget|kubectl|helm|terraform|aws|gcloud|az|gh)(?: |$)",
-        r"(?:apt|apt-get|brew|psql|mysql|dropdb) ",
-    ),
-    WATCHES: (
-        r"(?:nodemon|ptw|pytest.watch\w*|watch\w*|entr|guard|less|vim?)(?: |$)",
-        r"(?:cypress open|cargo watch|dotnet watch)\b|.* (?:runserver|serve|dev)$",
-        r"(?:docker|podman)\b.* (?:-it|-ti|-i -t|--tty) ",
-    ),
-    REWRITES: (
-        r"(?:pre.commit|prek|lint-staged|pyupgrade|autoflake|autopep8|phpcbf|rector|automd)\b",
-        r"git (?:add|commit|tag|checkout|restore|reset|clean|stash|pull|apply)\b",
-        r"go (?:generate|get|mod tidy(?! -diff))|cargo (?:fix|update)\b",
-        r"(?:sed|perl) -p?i|rm .* (?:/|~|\.\.)|find .* (?:-w|-i|--write)\b",
-        r".*\b(?:makemigrations(?!.*--check)|migrate\b)",
-    ),
-}
-_PUBLISHING_GOALS = r"(?:.*:)?(?:deploy|publish.*|release.*|upload.*|sonar.*|jib.*|coveralls.*)"
+_WATCHES = r"--(?:watch|watchAll|ui|interactive|pdb|looponfail|continuous|inspect-brk)(?:=true)?"
+_IDLE = "--version|--help|-h|--init|--exit-zero"
+_TAKES_A_VALUE = r"-[DPTfsx]|-pl|-rf|--(?:tests|projects|file|settings|exclude-task|console)"
+_NO_TOOL = Tool("", "tasks")
 
 
-def harm(step: Step) -> str:
-    """Why it must not be part of a check, if so."""
-    if "sudo" in step.via:
-        return REACHES_OUT
-    is_known = step.job in ("test", "lint", "types", "format", "build")
-    is_jvm = step.tool is not None and step.tool.language == "java"
-    if (is_jvm and _has(step, _PUBLISHING_GOALS)) or _has(step, "--scan|--shepherd"):
-        return PUBLISHES
-    if step.program in ("echo", "printf"):
+class Objection(NamedTuple):
+    what: str
+    why: str
+
+    def __str__(self) -> str:
+        return f"{self.what} {self.why}"
+
+
+def doubt(step: Step, files: ProjectFiles) -> str:
+    """Why `init` may not run it unasked, if so. For a script, ask this of its steps too."""
+    if "sudo" in step.via or _has(step, "--scan|--shepherd"):
+        return NOT_KNOWN if "sudo" in step.via else PUBLISHES
+    is_redirected_above = step.place.writes and not step.command.node.written
+    if is_redirected_above or not all(_is_remade(path, step, files) for path in _written(step)):
+        return DESTROYS
+    if step.followed:  # in another folder, it would be another script
+        is_moved = re.search(r" (?:-C|--chdir|--directory)\b", " ".join(step.words[: step.start]))
+        return NOT_KNOWN if is_moved else ""
+    if re.match(r"git (?:\S+ ){0,2}(?:diff\S*|status)\b", step.text):
+        return NEEDS_CLEAN_TREE
+    if step.program in ("cd", "pushd"):  # to a folder that is named, or from a script to the root
+        is_known = re.search(r"^\w+ [^$`~]+$|dirname.*/\.\.$|show-toplevel", step.text)
+        return "" if is_known else NOT_KNOWN
+    if not step.program or _only_writes_named_files(step) or _only_reads(step):
         return ""
-    for why, patterns in () if is_known else _HARMS.items():
-        if any(re.match(pattern, step.text) for pattern in patterns):
-            return why
-    if step.followed:
-        return ""
-    if _has(step, _watches(step)):
+    if not _is_known(step):
+        publishes = re.match(r"(?:\S+ ){0,3}(?:publish|deploy|release|upload|push)\b", step.text)
+        return PUBLISHES if publishes else NOT_KNOWN
+    tool = step.tool or _NO_TOOL
+    if _has(step, _WATCHES, tool.watches):
         return WATCHES
-    modes = _modes(step)
-    by_default = modes.checks and not _has(step, modes.checks)
-    return REWRITES if by_default or _has(step, _writes(step)) else ""
+    rewrites = _has(step, _WRITES, tool.writes) or (tool.checks and not _has(step, tool.checks))
+    if not rewrites or is_idle(step):
+        return ""
+    return NOT_KNOWN if step.job == "build" else REWRITES
+
+
+def objection(found: list[Step], files: ProjectFiles) -> Objection | None:
+    """The first doubt about a command's steps."""
+    for step in found:
+        if why := doubt(step, files):
+            unseen = f"something that {''.join(step.trail[-1:]) or 'it'} may run"
+            what = unseen if step.program == UNKNOWN else f"`{step.command.node.source}`"
+            return Objection(what, why)
+    return None
+
+
+def is_idle(step: Step) -> bool:
+    """A checker that is told only to print something, and so cannot fail."""
+    asks_version = step.arguments in (["version"], ["help"], ["-V"]) and step.program != "ctest"
+    return asks_version or _has(step, _IDLE, (step.tool or _NO_TOOL).idle)
+
+
+def _is_known(step: Step) -> bool:
+    if step.tool and step.job in ("test", "lint", "types", "format", "build"):
+        pairs = zip(["", *step.arguments], step.arguments, strict=False)
+        goals = (
+            w for before, w in pairs if w[:1] != "-" and not re.fullmatch(_TAKES_A_VALUE, before)
+        )
+        return all(re.fullmatch(step.tool.goals or "(?s).*", goal) for goal in goals)
+    is_by_path = "/" in step.words[step.start] and ".bin/" not in step.words[step.start]
+    is_namesake = is_by_path and not re.search(r"\bbin/|\.py$", step.words[step.start])
+    return bool(_OWN_PROGRAM.match(step.text) or (_HARMLESS.match(step.text) and not is_namesake))
+
+
+def _only_reads(step: Step) -> bool:
+    is_namesake = re.match(r"(?!/).*/", step.words[step.start])  # `scripts/test` is not `test`
+    return not is_namesake and reading.reads(step.program, step.arguments)
+
+
+def _only_writes_named_files(step: Step) -> bool:
+    return step.program in (*_REMOVERS, "cp") and "xargs" not in step.via
+
+
+def _written(step: Step) -> Iterator[str]:
+    yield from step.command.node.written
+    paths = [word for word in step.arguments if not re.match(r"[-+]|[0-7]{3}$", word)]
+    if step.program in (*_REMOVERS, "cp"):
+        yield from paths[-1:] if step.program == "cp" else paths
+    # pytest empties this folder.
+    yield from re.findall(r" --basetemp[= ](\S+)", step.text)
+
+
+def _is_remade(path: str, step: Step, files: ProjectFiles) -> bool:
+    path, by_node = join(step.cwd, path), any(p.endswith("package.json") for p in step.trail)
+    is_copy = step.program not in _REMOVERS
+    names = f"{_REMADE} {_REMADE_BY_NODE if by_node or is_copy else ''}".split()
+    if re.search(r"[$`~]|^/|^\.\.", path):
+        return False
+    parts = path.split("/")
+    for end in range(1, len(parts) + 1):
+        start = "/".join(parts[:end])
+        if any(fnmatchcase(f"/{start}", f"*/{name}") for name in names):
+            return not (files.find(start) or files.has_folder(start))
+    return False
 
 
 def only_looking(step: Step) -> list[str]:
     """The arguments with which it checks once, and changes nothing."""
-    modes = _modes(step)
-    unwanted = f"{_writes(step)}|{_watches(step)}"
+    tool = step.tool or _NO_TOOL
+    unwanted = _either(_WRITES, tool.writes, _WATCHES, tool.watches)
     kept = [word for word in step.arguments if not re.fullmatch(unwanted, word)]
     if step.program == "vitest" and "run" not in kept and "--run" not in kept:
         return ["run", *kept]
-    if modes.to_check and not any(
-        re.fullmatch(modes.checks or "--check|-[cl]|--list-d.*", w) for w in kept
-    ):
-        return _with(kept, modes.to_check)
-    return kept
+    is_checking = any(re.fullmatch(tool.checks, word) for word in kept)
+    return kept if is_checking else _with(kept, tool.to_check)
 
 
-def formatting(step: Step) -> list[str] | None:
+def formatting(step: Step) -> list[str]:
     """The arguments with which a formatter rewrites the files that it now only checks."""
-    modes = _modes(step)
-    if checks_format_too(step):
+    tool = step.tool or _NO_TOOL
+    if step.job != "format":
         return ["format", "--write", *(w for w in step.arguments[1:] if not w.startswith("-"))]
-    if step.job != "format" or modes == Modes():
-        return None
-    if step.tool and step.tool.name == "spotless":
+    if tool.name == "spotless":
         return [re.sub("check$", "apply", re.sub("Check$", "Apply", w)) for w in step.arguments]
-    unwanted = f"{modes.checks or _CHECK_OPTIONS}|--diff"
+    unwanted = _either(tool.checks, "--diff|-Werror")
     kept = [word for word in step.arguments if not re.fullmatch(unwanted, word)]
     if step.program == "php-cs-fixer" and "fix" not in kept:
         kept.insert(0, "fix")
-    return _with(kept[:-1] if kept[-1:] == ["--"] else kept, modes.to_write)
-
-
-def checks_format_too(step: Step) -> bool:
-    return step.program == "biome" and step.arguments[:1] in (["check"], ["ci"])
+    return _with(kept[:-1] if kept[-1:] == ["--"] else kept, tool.to_write)
 
 
 def _with(arguments: list[str], options: str) -> list[str]:
@@ -145,18 +184,9 @@ def _with(arguments: list[str], options: str) -> list[str]:
     return [*arguments[:at], *options.split(), *arguments[at:]]
 
 
-def _modes(step: Step) -> Modes:
-    name = step.tool.name if step.tool else ""
-    return _MODES.get(f"{name} {step.job}") or _MODES.get(name, Modes())
+def _either(*patterns: str) -> str:
+    return "|".join(filter(None, patterns))
 
 
-def _writes(step: Step) -> str:
-    return "|".join(filter(None, (_ANY_WRITES, _modes(step).writes)))
-
-
-def _watches(step: Step) -> str:
-    return "|".join(filter(None, (_ANY_WATCHES, _SHORT_WATCHES.get(step.program))))
-
-
-def _has(step: Step, pattern: str) -> bool:
-    return any(re.fullmatch(pattern, word) for word in step.arguments)
+def _has(step: Step, *patterns: str) -> bool:
+    return any(re.fullmatch(_either(*patterns), word) for word in step.arguments)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
+from posixpath import dirname
 from typing import Any
 from xml.parsers import expat
 
 from loopctl.shell.names import Read
 from loopctl.shell.syntax import MAX_LENGTH
-from loopctl.shell.taskfiles import join, load, table, upwards
+from loopctl.shell.taskfiles import join, upwards
+from loopctl.system.documents import load, table
 
 # Folders whose manifests are not the project's own packages.
 _ASIDE = re.compile(
@@ -30,6 +32,11 @@ class ProjectFiles:
         self.paths, self.read = paths, cache(read)
         self.broken: dict[str, None] = {}  # those that did not parse
         self._listing = "\n".join(["", *paths, ""])
+
+    @cached_property
+    def node_packages(self) -> list[str]:
+        """A workspace's task also runs in those that get no checks, such as its examples."""
+        return [dirname(path) or "." for path in self.find("**/package.json")]
 
     def find(self, globs: str, folder: str = ".") -> list[str]:
         """`globs` are set apart by spaces, and take `*` and `**/`."""

@@ -9,7 +9,8 @@ from loopctl.checks.detect.ecosystems import node_manager
 from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.packages import Unit
 from loopctl.shell import sessions, taskfiles
-from loopctl.shell.taskfiles import TaskFile, listed, table
+from loopctl.shell.taskfiles import TaskFile
+from loopctl.system.documents import listed, table
 
 # The tasks that may be checks, in order of preference.
 _TASKS = (
@@ -44,6 +45,8 @@ class Offer(NamedTuple):
     objection: str = ""  # to where it stands
     names_tool: bool = False  # it says which tool, and the ecosystem says how that is run
     is_variant: bool = False  # by the name of its job
+    job: str = "none"  # the offers of one job run in order, on the same files
+    after: tuple[str, ...] = ()  # the jobs whose output it is given
 
 
 def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
@@ -63,7 +66,7 @@ def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
 def from_tasks(files: ProjectFiles, units: list[Unit]) -> Iterator[Offer]:
     for folder in dict.fromkeys([".", *(unit.folder for unit in units)]):
         for command in tasks_named(_TASKS, files, folder, units):
-            yield Offer(command, folder, "tasks")
+            yield Offer(command, folder, "tasks", job=f"{folder} {command}")
 
 
 def tasks_named(names: str, files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[str]:

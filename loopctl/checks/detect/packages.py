@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from loopctl.checks.detect.ecosystems import ECOSYSTEMS, Ecosystem
 from loopctl.checks.detect.layout import Package, ProjectFiles, is_aside
-from loopctl.shell.taskfiles import join, upwards
+from loopctl.shell.taskfiles import upwards
 
 DEEPEST = 3
-_NAME = re.compile(r"""(?m)(?:"name"\s*:|^name *=|^module|\.name *=) *["']?([\w@./-]+)""")
 
 
 class Unit(NamedTuple):
@@ -82,30 +81,3 @@ def around(units: list[Unit], folder: str, language: str = "") -> Unit | None:
     """The innermost package that holds a folder."""
     fitting = [unit for unit in units if language in ("", unit.ecosystem.language)]
     return next((unit for at in upwards(folder) for unit in fitting if unit.folder == at), None)
-
-
-def paths(unit: Unit, units: list[Unit]) -> tuple[str, ...]:
-    """Its folder, those of the packages that it uses, and its workspace's files. None is all."""
-    needed = [unit]
-    kin = [other for other in units if other.ecosystem is unit.ecosystem]
-    for user in needed:  # grows as they are found
-        needed += [other for other in kin if other not in needed and _uses(user, other)]
-    if any(each.folder == "." for each in needed):
-        return ()
-    shared = f"{unit.ecosystem.manifests} {unit.ecosystem.shared}"
-    _, *above = upwards(unit.folder)
-    files = [path for folder in above for path in unit.package.files.find(shared, folder)]
-    beside = [join(unit.folder, path) for path in re.findall(r"\.\./[\w./-]+", unit.manifests)]
-    beside = [path for path in beside if not path.startswith(".")]
-    found = [*(f"{_pattern(each.folder)}/**" for each in needed), *map(_pattern, files + beside)]
-    return tuple(dict.fromkeys(found))
-
-
-def _uses(user: Unit, other: Unit) -> bool:
-    name = _NAME.search(other.manifests)
-    mention = name and rf"""(?:["'\s]){re.escape(name[1])}(?![\w./-])"""
-    return bool(mention and re.search(mention, _NAME.sub("", user.manifests, count=1)))
-
-
-def _pattern(path: str) -> str:
-    return "/" + re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)

@@ -6,8 +6,9 @@ import shutil
 from posixpath import dirname, relpath
 
 from loopctl.checks.detect.layout import Package
-from loopctl.shell.taskfiles import join, table, upwards
+from loopctl.shell.taskfiles import join, upwards
 from loopctl.shell.tools import TOOLS
+from loopctl.system.documents import table
 
 _SETTINGS = "pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml mypy.ini .mypy.ini"
 _REQUIREMENTS = "setup.py Pipfile *requirements*.txt requirements/*.txt"

@@ -3,33 +3,14 @@
 import re
 import shlex
 from collections.abc import Callable
-from typing import NamedTuple
 
 from loopctl.checks.detect.layout import Package
 from loopctl.checks.detect.work import JOBS
 from loopctl.shell.steps import Step, split
+from loopctl.shell.tools import Tool
 
 Walk = Callable[[str], list[Step]]
 
-_FOCUS = {
-    "pytest": "{ids}",
-    "unittest": "{ids}",
-    "jest": "--testNamePattern={pattern} --runTestsByPath {files}",
-    "vitest": "--testNamePattern={pattern} {files}",
-    "go": "-run {pattern} {packages}",
-    "cargo": "--exact {ids}",
-    "mocha": "--grep {pattern}",
-    "playwright": "{ids}",
-    "rspec": "{ids}",
-    "minitest": "--name {pattern}",
-    "phpunit": "--filter {pattern}",
-    "surefire": "-Dtest={pattern} -Dsurefire.failIfNoSpecifiedTests=false",
-    "gradle": "{ids}",
-    "ctest": "-R {pattern}",
-    "dotnet": "--filter {pattern}",
-}
-# The template takes the place of these runners' paths. The others keep all their arguments.
-_NAME_THEIR_FILES = ("pytest", "unittest", "jest", "vitest", "go", "playwright", "rspec")
 # Commands whose ids cannot be given back to them, or that select by name already.
 _NO_FOCUS = re.compile(
     r"^unittest.* (?:discover|-[spt]) |^rake |^ruby .*-e |^cmake |^gradlew? (?!(?:-\S+ )*test $)"
@@ -42,74 +23,7 @@ _TAKES_NO_VALUE = re.compile(
 )
 
 
-class Output(NamedTuple):
-    """A report that a runner writes with nothing more installed than the project has."""
-
-    key: str
-    path: str
-    arguments: str = ""
-    needs: str = ""  # sought in the package's settings, and in the command
-    unless: str = "(?!)"  # likewise: asking for it would change the result, or where it goes
-
-
 _SETTINGS = "package.json jest.config.* vite*.config.* bunfig.toml pom.xml build.gradle*"
-_CACHE = "node_modules/.cache/loopctl"
-_OUTPUTS = {
-    "go": (
-        Output(
-            "coverage",
-            "coverage.out",
-            "-coverprofile=coverage.out -coverpkg=./...",
-            unless="-cover",
-        ),
-    ),
-    "jest": (
-        Output(
-            "coverage",
-            f"{_CACHE}/lcov.info",
-            f"--coverage --coverageReporters=lcovonly --coverageDirectory={_CACHE}",
-            unless="coverageThreshold|--coverage|--no-coverage",
-        ),
-    ),
-    "vitest": (
-        Output(
-            "coverage",
-            f"{_CACHE}/lcov.info",
-            f"--coverage.enabled --coverage.reporter=lcovonly --coverage.reportsDirectory={_CACHE}",
-            needs="@vitest/coverage-",
-            unless="thresholds|--coverage",
-        ),
-    ),
-    "bun:test": (
-        Output(
-            "coverage",
-            f"{_CACHE}/lcov.info",
-            f"--coverage --coverage-reporter=lcov --coverage-dir={_CACHE}",
-            unless="coverageThreshold|--coverage",
-        ),
-        # bun does not make this file's folder, and a project may have no node_modules.
-        Output(
-            "junit",
-            "junit.xml",
-            "--reporter=junit --reporter-outfile=junit.xml",
-            unless="--reporter",
-        ),
-    ),
-    "surefire": (
-        Output(
-            "coverage",
-            "target/site/jacoco/jacoco.xml",
-            "jacoco:report",
-            needs="(?s)jacoco-maven-plugin.*prepare-agent",
-            unless="<modules>|(?s:<profile>(?:(?!</profile>).)*jacoco-maven-plugin)",
-        ),
-    ),
-    # Gradle's own output names the failing tests, but not why they failed.
-    "gradle": (Output("junit", "**/build/test-results/**/*.xml"),),
-    "pest": (
-        Output("junit", "vendor/.loopctl-junit.xml", "--log-junit vendor/.loopctl-junit.xml"),
-    ),
-}
 
 
 def with_outputs(run: str, package: Package, walk: Walk) -> tuple[str, dict[str, str]]:
@@ -118,7 +32,7 @@ def with_outputs(run: str, package: Package, walk: Walk) -> tuple[str, dict[str,
     if not runner or not runner.tool or runner.cwd != package.folder:
         return run, {}
     known = f"{package.text(_SETTINGS)}\n{runner.text}"
-    for output in _OUTPUTS.get(runner.tool.name, ()):
+    for output in runner.tool.outputs:
         is_possible = re.search(output.needs, known) and not re.search(output.unless, known)
         if is_possible and (longer := _passing_on(run, output.arguments, walk)):
             run, keys[output.key] = longer, output.path
@@ -133,7 +47,7 @@ def focus_through(run: str, walk: Walk) -> str | None:
         return focus_for(run)
     if not runner or not runner.tool or not runner.certain or runner.cwd != found[0].cwd:
         return None
-    arguments = _FOCUS.get(runner.tool.name)
+    arguments = runner.tool.focus
     if not arguments or _NO_FOCUS.search(f"{runner.text} "):
         return None
     return _passing_on(run, arguments, walk) if runner.tool.language != "rust" else None
@@ -164,18 +78,18 @@ def focus_for(command: str) -> str | None:
     if not found or re.search(r"[$~{]", command):
         return None
     *earlier, step = found
-    name = step.tool.name if step.tool else ""
     is_repeated = any(other.tool == step.tool for other in earlier)
-    if name not in _FOCUS or is_repeated or _NO_FOCUS.search(f"{step.text} "):
+    if not (step.tool and step.tool.focus) or is_repeated or _NO_FOCUS.search(f"{step.text} "):
         return None
     # Earlier steps that are checks of their own can wait for the full run; any other sets it up.
     setup = [other.command.node.source for other in earlier if other.job not in JOBS]
-    return " && ".join([*setup, f"{_without_tests(step, name)} {_FOCUS[name]}"])
+    return " && ".join([*setup, f"{_without_tests(step, step.tool)} {step.tool.focus}"])
 
 
-def _without_tests(step: Step, runner: str) -> str:
-    if runner not in _NAME_THEIR_FILES:
-        needs_dashes = runner == "cargo" and "--" not in step.arguments
+def _without_tests(step: Step, runner: Tool) -> str:
+    """A template that names files takes the place of the command's paths."""
+    if runner.language in ("rust", "java") or not re.search("{(?:ids|files|pack)", runner.focus):
+        needs_dashes = runner.name == "cargo" and "--" not in step.arguments
         return step.command.node.source + " --" * needs_dashes
     verbs = int(step.arguments[:1] in (["test"], ["run"]) and step.program != "pytest")
     words = step.words[: step.start + 1 + verbs] + _options(step.arguments[verbs:])

@@ -14,6 +14,7 @@ _NAMES = {
     "test": r"(?:(?:run|unit)[-_]?)?(?:tests?(?:[:_-](?:unit|ci|all))?|check)(?:\.\w+)?",
     "lint": r"lint(?:\.\w+)?",
 }
+_CONDITIONS = ("test", "[", "[[")
 _LANGUAGES = {"composer": "php", "php": "php", "rake": "ruby", "ruby": "ruby"}
 _LANGUAGES |= dict.fromkeys(("python", "tox", "nox"), "python")
 _LANGUAGES |= dict.fromkeys(("node", "npm", "pnpm", "yarn", "bun", "turbo", "nx"), "javascript")
@@ -34,6 +35,13 @@ class Candidate(NamedTuple):
     run: str
     folder: str
     works: tuple[Work, ...]
+    objection: harm.Objection | None = None  # why `init` may not run it
+    origin: str = ""  # the step that it was made from
+    builds: tuple["Candidate", ...] = ()  # that came before its tests
+
+    @property
+    def main_work(self) -> Work:
+        return min(self.works, key=lambda work: ("test", "lint", "types", "format").index(work.job))
 
     @property
     def job(self) -> str:
@@ -44,16 +52,15 @@ def of(found: list[Step], units: list[Unit]) -> tuple[Work, ...]:
     """`found` is a command's walk. An unknown program does the job that its task is named for."""
     ends = [step for step in found if not step.followed]
     works = [
-        _work(step, step.tool.job, step.tool.name, step.tool.language, units)
+        _work(step, job, step.tool.name, step.tool.language, units)
         for step in ends
-        if step.tool and step.job in JOBS
+        for job in step.jobs
+        if step.tool and job in JOBS and not harm.is_idle(step)
     ]
-    both = filter(harm.checks_format_too, ends)
-    works = [_work(step, "format", "biome", "javascript", units) for step in both] + works
-    unknown = [step for step in ends if step.job in (None, "tasks", "container", "text")]
-    if not works and not unknown and found and found[0].followed:
-        unknown = [step for step in ends if step.job == "shell" and not _is_placeholder(step)]
-    name = _task_name(found[0]) if unknown else ""
+    may_check = (None, "tasks", "container", "text")
+    unknown = [step for step in ends if step.job in may_check or step.program in _CONDITIONS]
+    unknown = [step for step in unknown if step.program and not harm.is_idle(step)]
+    name = task_name(found[0]) if unknown else ""
     job = next((job for job, pattern in _NAMES.items() if re.fullmatch(pattern, name)), None)
     if job and not any(work.job == job or name == "check" for work in works):
         programs = (*unknown[-1].via, unknown[-1].program)
@@ -62,12 +69,7 @@ def of(found: list[Step], units: list[Unit]) -> tuple[Work, ...]:
     return tuple(dict.fromkeys(works))
 
 
-def _is_placeholder(step: Step) -> bool:
-    """As in the `test` script that `npm init` writes."""
-    return step.program in ("echo", "exit") or (step.program == "true" and "make" not in step.via)
-
-
-def _task_name(step: Step) -> str:
+def task_name(step: Step) -> str:
     names_it = step.job == "tasks" or step.program in ("node", "ruby", "sh", "bash")
     words = [word for word in step.arguments if not word.startswith("-")] if names_it else []
     return (words or [step.program])[-1].rpartition("/")[2]
@@ -91,13 +93,17 @@ class ChosenWork:
 
         A language gets one test runner. It gets a second linter only if that `is_required`.
         """
-        if all(self._is_done(work, self.chosen, is_required) for work in new.works):
+        if self.has_done(new, is_required):
             return False
         others = [old for old in self.chosen if not set(old.works) <= set(new.works)]
         if any(self._is_done(work, others, True) for work in new.works):
             return False
-        self.chosen = [*others, new]
+        builds = [build for old in self.chosen if old not in others for build in old.builds]
+        self.chosen = [*others, new._replace(builds=(*builds, *new.builds))]
         return True
+
+    def has_done(self, new: Candidate, is_required: bool) -> bool:
+        return all(self._is_done(work, self.chosen, is_required) for work in new.works)
 
     def _is_done(self, work: Work, chosen: list[Candidate], is_required: bool) -> bool:
         may_have_several = is_required and work.job != "test"

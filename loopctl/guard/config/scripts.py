@@ -11,7 +11,8 @@ from loopctl.guard.change import Sides, line_of, quote
 from loopctl.guard.config import options
 from loopctl.shell.launchers import launches
 from loopctl.shell.steps import Step, steps
-from loopctl.shell.taskfiles import join, load
+from loopctl.shell.taskfiles import join
+from loopctl.system.documents import load
 
 _REMEDY = "Restore the script and fix the code, or say why the check should change."
 _EARLY_SUCCESS = re.compile(r"(?m)^\s*(?:(?:sys|process|os)\._?exit|exit|raise SystemExit)\(0?\)")

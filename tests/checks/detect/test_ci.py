@@ -1,15 +1,8 @@
 import pytest
-import yaml
 
-from tests.checks.detect.projects import commands, detection, package
+from tests.checks.detect.projects import commands, detection, package, workflow
 
 PYTHON = {"pyproject.toml": ""}
-
-
-def workflow(*steps, on="pull_request", **job):
-    steps = [step if isinstance(step, dict) else {"run": step} for step in steps]
-    text = yaml.safe_dump({"jobs": {"ci": {"steps": steps, **job}}})
-    return {".github/workflows/ci.yml": f"on: {on}\n{text}"}
 
 
 @pytest.mark.parametrize(
@@ -30,7 +23,6 @@ def workflow(*steps, on="pull_request", **job):
         ("mvn -B clean install", {"pom.xml": ""}, ["mvn -B verify"]),
         ("mvn -B deploy", {"pom.xml": ""}, ["mvn -B test"]),
         ("./gradlew build --scan", {"build.gradle": ""}, ["./gradlew build"]),
-        ("npm run build\nnpm run unit", package(build="tsc", unit="mocha"), ["npm run unit"]),
         ("npm test", package(lint="eslint .", test="npm run lint && mocha"), ["npm test"]),
         (
             "uv run --group a pytest unit",
@@ -57,9 +49,9 @@ def test_what_ci_runs_becomes_a_command_for_a_working_tree(step, files, expected
         (workflow("twine upload dist/*"), "twine upload dist/*", "publishes"),
         (workflow("./deploy.sh"), "./deploy.sh", "publishes"),
         (workflow("npm test") | package(test="node t.js && git push"), "npm test", "publishes"),
-        (workflow("cargo watch -x test"), "cargo watch -x test", "watches"),
-        (workflow("git commit -am x"), "git commit -am x", "rewrites"),
-        (workflow("docker run -it a pytest"), "docker run -it a pytest", "terminal"),
+        (workflow("cargo watch -x test"), "cargo watch -x test", "not known"),
+        (workflow("docker run -it a pytest"), "docker run -it a pytest", "not known"),
+        (workflow("git diff --exit-code"), "git diff --exit-code", "asks git"),
         (workflow("pytest -k ${{ matrix.k }}"), "pytest -k ${{ matrix.k }}", "only CI knows"),
         (workflow("mypy || true"), "mypy", "allowed to fail"),
         (workflow({"run": "mypy", "continue-on-error": True}), "mypy", "allowed to fail"),
@@ -72,6 +64,49 @@ def test_a_step_that_is_no_fit_check_is_left_out_with_the_reason(files, step, re
     found = detection(files)
     assert found.checks == []
     assert reason in dict(found.left_out)[step]
+
+
+BUILT = package(build="rimraf dist && tsc", test="mocha")
+BUILD_JOB = "build: {script: npm run build, artifacts: {paths: [dist]}}\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (BUILT | workflow("npm run build", "npm test"), ["npm run build", "npm test"]),
+        (BUILT | workflow("npm run build && npm test"), ["npm run build", "npm test"]),
+        (BUILT | workflow("npm test", "npm run build"), ["npm test"]),
+        (
+            BUILT | workflow("npm run build", "npm test -- --shard ${{ matrix.n }}"),
+            ["npm run build", "npm test"],
+        ),
+        (
+            BUILT | {".gitlab-ci.yml": BUILD_JOB + "test: {script: npm test}"},
+            ["npm run build", "npm test"],
+        ),
+        (
+            package(build="tsc", test="npm run build && ava") | workflow("npm run build\nnpm test"),
+            ["npm test"],
+        ),
+        (
+            package(build="./fetch && tsup", test="ava") | workflow("npm run build", "npm test"),
+            ["npx --no-install tsup", "npm test"],
+        ),
+        (
+            package(pretest="tsc && ./seed", test="mocha"),
+            ["npx --no-install tsc", "npx --no-install mocha"],
+        ),
+        (PYTHON | workflow("cargo build", "pytest"), ["cargo build", "pytest"]),
+        (workflow("cargo build", "cargo test"), ["cargo test --no-fail-fast"]),
+    ],
+)
+def test_a_build_that_the_tests_follow_is_kept_before_them(files, expected):
+    assert commands(files) == expected
+
+
+def test_a_type_check_within_the_test_script_is_kept():
+    files = package(lint="eslint .", test="npm run lint && vitest run --typecheck")
+    assert commands(files | workflow("npm run lint", "npx vitest --coverage")) == ["npm test"]
 
 
 def test_no_work_is_done_twice():

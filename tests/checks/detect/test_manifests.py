@@ -1,11 +1,10 @@
 import pytest
 
-from loopctl.checks.detect import focus_for
+from loopctl.checks.detect import focus_for, given
 from tests.checks.detect.projects import commands as runs
-from tests.checks.detect.projects import detection, package
+from tests.checks.detect.projects import detection, package, workflow
 
 PYTEST = {"pytest.ini": "[pytest]\n"}
-PROSE = {"README.md": "", "CHANGELOG.md": "", "docs/guide/a.md": ""}
 TOOLS = "[tool.ruff]\n[tool.mypy]\nfiles = ['src']\n[tool.pytest.ini_options]\n"
 
 
@@ -59,7 +58,7 @@ def found(files):
             ["cargo clippy --workspace", "cargo test --workspace --no-fail-fast"],
         ),
         ({"go.mod": "module a"}, ["go vet ./...", "go test ./..."]),
-        ({"Makefile": "check:\n\t./run\nlint:\n\tshellcheck run\n"}, ["make lint", "make check"]),
+        ({"Makefile": "check:\n\tbats t\nlint:\n\tshellcheck run\n"}, ["make lint", "make check"]),
         ({"Makefile": "lint: fmt\nfmt:\n\tblack .\n"}, ["black --check ."]),
         ({**PYTEST, "Makefile": "P = pytest\ntest:\n\t$(P) -v\n"}, ["make test"]),
         ({**PYTEST, "Makefile": "test:\n\t./smoke.sh\n"}, ["pytest -q"]),
@@ -113,34 +112,11 @@ def test_broken_project_files_hide_no_other_check(content):
     ]
 
 
-def test_prose_that_nothing_reads_is_left_out():
-    (check,) = found(
-        {**PYTEST, **PROSE, "a.py": "# see README.md", "setup.py": "open('README.md')"}
-    )
-    assert check.paths == ("**", "!/CHANGELOG.md", "!/README.md", "!/docs/**/*.md")
-
-
-@pytest.mark.parametrize(
-    ("files", "left_out"),
-    [
-        ({"test_a.py": "open(ROOT / 'README.md')"}, ["!/CHANGELOG.md", "!/docs/**/*.md"]),
-        (
-            {"src/lib.rs": '#![doc = include_str!("../README.md")]'},
-            ["!/CHANGELOG.md", "!/docs/**/*.md"],
-        ),
-        ({"a.go": "//go:embed docs/guide README.md"}, ["!/CHANGELOG.md"]),
-        ({"test_a.py": "ROOT.glob('*.md')"}, []),
-        ({"tox.ini": "[pytest]\naddopts = --doctest-glob=*.md"}, []),
-    ],
-)
-def test_prose_that_a_check_reads_stays_in(files, left_out):
-    assert list(found({**PYTEST, **PROSE, **files})[-1].paths[1:]) == left_out
-
-
-def test_a_formatter_or_an_unknown_script_may_read_any_file():
-    lint, tests = found({**PROSE, **package(lint="prettier --check .", test="jest")})
-    assert lint.paths == ()
-    assert "!/README.md" in tests.paths
+def test_a_check_is_named_after_what_it_does():
+    files = package(lint="eslint . && tsc --noEmit") | workflow("npm run lint", "mypy", "pyright")
+    assert [check.name for check in found(files)] == ["lint", "mypy-types", "pyright-types"]
+    named = given(["tsc", "eslint tsconfig.js", "eslint test", "./run-tests", "./x"], {}.get)
+    assert [check.name for check in named.checks] == ["types", "lint", "lint-2", "tests", "check"]
 
 
 def test_a_script_that_ends_in_a_runner_can_be_focused():

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.checks.detect.projects import detection, package
@@ -10,27 +8,10 @@ PYTEST = "[tool.pytest.ini_options]\n"
 def test_each_package_has_its_folder_and_vendored_code_has_none():
     files = {"backend/pyproject.toml": PYTEST, "vendor/a/go.mod": "", "examples/b/Cargo.toml": ""}
     checks = detection(files | package("web app", test="mocha")).checks
-    assert [(check.name, check.cwd, check.paths) for check in checks] == [
-        ("web-app-tests", "web app", ("/web app/**",)),
-        ("backend-tests", "backend", ("/backend/**",)),
+    assert [(check.name, check.cwd) for check in checks] == [
+        ("web-app-tests", "web app"),
+        ("backend-tests", "backend"),
     ]
-
-
-def test_a_package_is_also_checked_for_changes_to_what_it_uses():
-    files = {
-        "package.json": '{"workspaces": ["*"]}',
-        "yarn.lock": "",
-        "app/package.json": json.dumps(
-            {"scripts": {"test": "mocha"}, "dependencies": {"@a/b": "*"}}
-        ),
-        "lib/package.json": '{"name": "@a/b"}',
-        "other/package.json": '{"name": "@a/b-c"}',
-    }
-    (check,) = detection(files).checks
-    assert (check.run, check.paths) == (
-        "yarn test",
-        ("/app/**", "/lib/**", "/package.json", "/yarn.lock"),
-    )
 
 
 @pytest.mark.parametrize(

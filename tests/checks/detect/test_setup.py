@@ -1,0 +1,89 @@
+import pytest
+
+from tests.checks.detect.projects import detection, package, workflow
+
+PYTEST = {"pytest.ini": "", "pyproject.toml": "[project]"}
+VENV = {".venv/pyvenv.cfg": "", ".venv/bin/python": "", ".venv/bin/pytest": ""}
+MOCHA = package(test="mocha")
+NPM = MOCHA | {"package-lock.json": ""}
+RSPEC = {"Gemfile": "", "Gemfile.lock": "", ".rspec": ""}
+PIP = "{ test -d .venv || python3 -m venv .venv; } && .venv/bin/python -m pip install"
+
+
+@pytest.mark.parametrize(
+    ("files", "ending", "inputs"),
+    [
+        (
+            PYTEST | {"uv.lock": ""} | workflow("uv sync --locked --extra db --python 3.9"),
+            "uv sync --inexact --locked --extra db",
+            "/pyproject.toml /uv.lock",
+        ),
+        (
+            PYTEST | VENV | {"poetry.lock": ""} | workflow("poetry install --sync --with dev"),
+            "IN_PROJECT=true poetry install --with dev",
+            "/pyproject.toml /poetry.lock",
+        ),
+        (
+            PYTEST | VENV | {"requirements.txt": ""},
+            f"{PIP} -r requirements.txt pytest",
+            "/requirements.txt",
+        ),
+        (
+            PYTEST | VENV | {"ci/a.txt": ""} | workflow("pip install -U -r ci/a.txt '.[test]'"),
+            f"{PIP} -r ci/a.txt -e '.[test]' pytest",
+            "/ci/a.txt /pyproject.toml",
+        ),
+        (
+            NPM | workflow("npm ci --legacy-peer-deps"),
+            "npm install --no-save --legacy-peer-deps",
+            "/package.json /package-lock.json",
+        ),
+        (
+            package(test="mocha", prepare="husky")
+            | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": ""},
+            "HUSKY=0 pnpm install --frozen-lockfile",
+            "/**/package.json /pnpm-lock.yaml",
+        ),
+        (MOCHA | {"yarn.lock": "__metadata:"}, "install --immutable", "/package.json /yarn.lock"),
+        (
+            package("web", test="mocha") | {"web/yarn.lock": ""},
+            "(cd web && yarn install --frozen-lockfile)",
+            "/web/package.json /web/yarn.lock",
+        ),
+        (
+            RSPEC | {".bundle/config": 'BUNDLE_PATH: "vendor/bundle"\n'},
+            "path vendor/bundle && bundle install",
+            "/Gemfile /Gemfile.lock",
+        ),
+    ],
+)
+def test_the_install_comes_from_the_lock_file_and_ci(files, ending, inputs):
+    setup = detection(files).setup
+    assert setup.run.endswith(ending) and not setup.objection
+    assert setup.inputs == tuple(inputs.split())
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        PYTEST | {"requirements.txt": ""} | workflow("pip install -r requirements.txt"),
+        PYTEST | {"poetry.lock": ""},
+        RSPEC,
+        RSPEC | {".bundle/config": 'BUNDLE_PATH: "../gems"\n'},
+        PYTEST | package() | {"package-lock.json": ""},
+    ],
+)
+def test_there_is_none_that_would_install_outside_the_worktree_or_serve_no_check(files):
+    found = detection(files)
+    assert found.checks and not found.setup
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        package(test="mocha", postinstall="cp .env.example .env"),
+        {"node_modules/.package-lock.json": '"resolved": "../mine",\n "link": true'},
+    ],
+)
+def test_an_install_that_could_lose_something_is_only_shown(files):
+    assert detection(NPM | files).setup.objection
