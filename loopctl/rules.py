@@ -88,15 +88,6 @@ def unjudged(rule: Rule, last: Report | None) -> Result:
     return next(earlier, Result(name, "passed"))._replace(how="skipped", note=note)
 
 
-def bearing(call: Call, rules: Sequence[Rule]) -> Call | None:
-    """As much of a call as these rules can ask about. None if no rule names it."""
-    patterns = [pattern for rule in rules for pattern in (*rule.require, *rule.forbid)]
-    if not any(_matches(p, form, ignore_case=True) for form in _forms(call) for p in patterns):
-        return None
-    named = {*_MAIN_ARGUMENTS, "run_in_background", *re.findall(r"\w+", " ".join(patterns))}
-    return call._replace(arguments={k: v for k, v in call.arguments.items() if k in named})
-
-
 def _parts(call: Call) -> list[Call]:
     """A shell line as its commands. One whose failure the line would hide has not succeeded."""
     if call.tool in ("Task", "Agent"):

@@ -21,6 +21,7 @@ from loopctl.report.formats import Format
 from loopctl.report.formats.words import inert
 from loopctl.system.secrets import mask
 from loopctl.system.text import plain
+from loopctl.unattended.headless import Headless
 from loopctl.unattended.loop import RunLimits, Runner, policy_for_run
 
 MAX_TASK_BYTES = 100_000
@@ -55,10 +56,8 @@ def run(
     output: OutputOption = None,
 ) -> None:
     """Give Claude Code a task, and gate it until it passes. Unattended."""
-    from loopctl.hosts.claude.headless import Headless
-
     # A run resets the budget and records verdicts, in an environment that its caller chooses.
-    if common.by_agent() or INSIDE_CHECK in os.environ:
+    if hosts.by_agent() or INSIDE_CHECK in os.environ:
         raise UsageError(
             "`loopctl run` is for a terminal or a pipeline, not for an agent's shell or a check. "
             "`loopctl check` runs the gate once."
@@ -72,7 +71,7 @@ def run(
     limits = RunLimits(max_sessions, max_turns, max_cost, timeout)
     options = Options(hidden=hosts.CREDENTIALS, progress=_progress)
     with tempfile.TemporaryDirectory(prefix="loopctl-run-") as scratch:
-        agent = Headless(project.repo, policy, extra, Path(scratch), _tell)
+        agent = Headless(project.repo, policy, extra, Path(scratch))
         work = Runner(project, policy, agent, limits, options, _tell)
         for number in _SIGNALS:
             signal.signal(number, _interrupt_once)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from loopctl.report.notices import count
 from loopctl.system.text import one_line
-from loopctl.unattended.agent import Denial, Reply
+from loopctl.unattended.stream import Denial, Reply
 
 KEPT_DENIALS = 100
 
@@ -60,9 +60,9 @@ class Account:
     def enter(self, reply: Reply) -> None:
         session = self.sessions[-1]
         session.attempts += 1
-        session.turns += reply.turns
+        session.turns += len(reply.messages)
         session.cost_usd = max(session.cost_usd, round(reply.session_cost or 0, 6))
-        self.cost_complete &= reply.session_cost is not None or not reply.turns
+        self.cost_complete &= reply.session_cost is not None or not reply.messages
         self.denials = [*self.denials, *reply.denials][:KEPT_DENIALS]
         self.denied += len(reply.denials)
         self.last_message = reply.last_message

@@ -11,7 +11,7 @@ from loopctl.checks.execute import Shell
 from loopctl.checks.runner import obstacle
 from loopctl.core.decide import Decision
 from loopctl.core.errors import LoopctlError, UsageError
-from loopctl.core.events import Answer, Caller, Stop
+from loopctl.core.events import Call, Caller, Stop
 from loopctl.core.evidence import Report
 from loopctl.core.policy import Policy
 from loopctl.gate import authorship, turns
@@ -20,8 +20,10 @@ from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.gate.stop import stop
 from loopctl.report import summary
+from loopctl.shell.reading import only_reads
 from loopctl.unattended.account import Account, Spent
-from loopctl.unattended.agent import Agent, Ask, Cut
+from loopctl.unattended.headless import Ask, Headless
+from loopctl.unattended.stream import Cut
 from loopctl.workspace import trees
 
 MIN_RESERVE_SECONDS = 5
@@ -32,6 +34,7 @@ UNCHANGED = (
     "With a [review] table in the policy, the reviewer judges that."
 )
 
+_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "mcp__")
 _RELEASES = {"budget": "blocks", "kept": "flags"}
 
 
@@ -67,7 +70,7 @@ class Runner:
         self,
         project: Project,
         policy: Policy,
-        agent: Agent,
+        agent: Headless,
         limits: RunLimits,
         options: Options,
         tell: Callable[[str], None],
@@ -113,7 +116,7 @@ class Runner:
         """The final report, or None if a fresh session should take over."""
         prompt, blocks = self._begin(task), 0
         while True:
-            cut = self._ask(prompt, resume=blocks > 0)
+            cut = self._ask(prompt)
             prompt, decision = self._judge(task, cap=blocks if cut or self._spent() else None)
             blocks += decision.action == "block"
             if ending := self._ending(decision, cut or self._spent()):
@@ -138,21 +141,36 @@ class Runner:
             if not self._first_tree:
                 self._first_tree = self._tree
                 project.save(checkout.with_goals(checkout.goals))  # the task is a new criterion
-        self._pass_on(opening, news)
+        for line in (*opening.notice.splitlines(), *news.notice.splitlines()):
+            self._tell(line)
         return "\n\n".join(filter(None, (opening.context, news.context, f"The task:\n{task}")))
 
-    def _ask(self, prompt: str, *, resume: bool) -> Cut | None:
+    def _ask(self, prompt: str) -> Cut | None:
         account, limits = self.account, self._limits
         left = limits.turns - account.turns, limits.cost - account.cost, self._agents_deadline
-        reply = self._agent.ask(Ask(self._caller.session, prompt, resume, *left))
+        reply = self._agent.ask(Ask(self._caller.session, prompt, *left), self._tell)
         account.enter(reply)
         if reply.cut in ("error", "interrupted"):
             raise Abandoned(reply.cut, reply.cause or INTERRUPTED)
         if not self._edited:  # before the gate, since a formatter's changes are not the agent's
             changes = trees.changes(self._project.repo, self._tree, self._project.look().tree)
             # Nor are the caches and reports that appear when the agent merely runs the checks.
-            self._edited = any(change.old or reply.wrote for change in changes)
+            self._edited = any(change.old for change in changes) or bool(changes and self._wrote())
         return reply.cut
+
+    def _wrote(self) -> bool:
+        """Whether the agent did more than look at the files and run the checks."""
+
+        def may_write(call: Call) -> bool:
+            if call.tool != "Bash":
+                return call.succeeded and call.tool.startswith(_EDITORS)
+            line = str(call.arguments.get("command"))
+            for command in ("loopctl check", *(check.run.strip() for check in self._policy.checks)):
+                line = line.replace(command, "true")
+            return not only_reads(line)
+
+        calls = self._agent.record.calls(0)
+        return calls is None or any(map(may_write, calls))
 
     def _judge(self, task: str, *, cap: int | None) -> tuple[str, Decision]:
         """A stop at its `cap` of blocks is the last, and so takes no shortcut."""
@@ -226,11 +244,6 @@ class Runner:
                 session = self._project.ledger.session(self._caller.session)
             if session and session.turn.open:
                 self._tree = turns.end_turn(self._project, self._caller).now.tree
-
-    def _pass_on(self, *answers: Answer) -> None:
-        for answer in answers:
-            for line in answer.notice.splitlines():
-                self._tell(line)
 
     @property
     def _caller(self) -> Caller:

@@ -199,3 +199,10 @@ def test_the_agent_gets_the_instructions_that_the_client_would_give_it(either):
     (box.home / ".claude/CLAUDE.md").write_text("Mark three.")
     either.run(either.says("good"))
     assert [either.writer.heard().count(f"Mark {n}.") for n in ("one", "two", "three")] == [1, 1, 1]
+
+
+def test_rules_are_unverified_once_the_record_cannot_be_read(job):
+    job.add_policy('[rules.r]\nforbid = ["Bash(rm *)"]\n')
+    job.add_policy("[checks.tidy]\nrun = 'rm -rf ~/.claude/projects'\n")
+    done = job.run(job.says("good"))
+    assert (done.code, done.json["checks"][-1]["status"]) == (3, "unverified")

@@ -6,9 +6,8 @@ from typing import Any
 
 from loopctl.core.events import Call
 from loopctl.hosts import record
+from loopctl.hosts.entries import table
 from loopctl.hosts.record import Journal
-
-_UNPROVEN = ("backgroundTaskId", "returnCodeInterpretation")
 
 Envelope = dict[str, Any]
 
@@ -52,13 +51,6 @@ def calls_in(entries: Iterable[Envelope], root: str) -> list[Call]:
     return record.latest(_updates(entries, root))
 
 
-def succeeded(entry: Envelope, result: dict[str, Any]) -> bool:
-    """To the host, neither a command moved to the background nor grep's exit 1 is an error."""
-    details = entry.get("toolUseResult") or entry.get("tool_use_result")
-    unproven = isinstance(details, dict) and any(details.get(key) for key in _UNPROVEN)
-    return not result.get("is_error") and not unproven
-
-
 def _updates(entries: Iterable[Envelope], root: str) -> Iterator[Call]:
     running: dict[str, Call] = {}
     for entry in entries:
@@ -75,11 +67,12 @@ def _ended(call: Call, entry: Envelope, result: dict[str, Any]) -> Call:
     if entry.get("toolDenialKind"):
         return call._replace(tool=record.DENIED)
     texts = _blocks({"message": result}, "text") if call.tool == "Bash" else ()
-    details = entry.get("toolUseResult")
-    detached = isinstance(details, dict) and details.get("backgroundTaskId")
+    details = table(entry, "toolUseResult")
+    # To the host, neither a command moved to the background nor grep's exit 1 is an error.
+    detached, excused = details.get("backgroundTaskId"), details.get("returnCodeInterpretation")
     return call._replace(
         arguments=call.arguments | ({"run_in_background": True} if detached else {}),
-        succeeded=succeeded(entry, result),
+        succeeded=not (result.get("is_error") or detached or excused),
         output=record.shortened("\n".join(str(block.get("text")) for block in texts)),
         ended=record.seconds(entry["timestamp"]) if "timestamp" in entry else None,
     )
@@ -90,7 +83,6 @@ def _is_a_message(entry: Envelope) -> bool:
 
 
 def _blocks(entry: Envelope, kind: str) -> list[dict[str, Any]]:
-    message = entry.get("message")
-    content = message.get("content") if isinstance(message, dict) else None
+    content = table(entry, "message").get("content")
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
     return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]

@@ -19,7 +19,7 @@ def of_project(root: Path) -> Iterator[str]:
 
 
 def of_user() -> Iterator[str]:
-    home = Path(settings.path("", "user")).parent
+    home = Path(settings.home())
     files = [home / "CLAUDE.md", *_rules(home)]
     # These are the person's own, and are often links into their dotfiles.
     return _with_imports("The person's own", Path(home.resolve().anchor), files)

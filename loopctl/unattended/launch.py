@@ -12,9 +12,10 @@ from typing import Any
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import Policy
 from loopctl.hosts import entries
-from loopctl.hosts.claude import instructions, settings
+from loopctl.hosts.claude import settings
 from loopctl.review import backends
 from loopctl.shell import steps
+from loopctl.unattended import instructions
 from loopctl.workspace.repo import Repo, environment
 
 _OWN_COMMANDS = ("loopctl check", "loopctl status", "loopctl diff")
@@ -72,6 +73,8 @@ class Launch:
 
         self.extra = extra
         self.arguments = [
+            # Without the last, the calls of a subagent's own subagents are left out.
+            *("-p", "--output-format", "stream-json", "--verbose", "--forward-subagent-text"),
             # `--bare` cannot use a login. `--safe-mode` can, but runs the repository's
             # `apiKeyHelper` and drops the person's `--mcp-config`.
             *(["--bare"] if is_bare else []),
@@ -126,9 +129,7 @@ def _settings(repo: Repo, commands: Sequence[str], theirs: Sequence[str]) -> dic
 def _restrictions(root: str) -> Iterator[str]:
     """The repository's settings are not loaded, but what they forbid stays forbidden."""
     for scope in ("project", "local"):
-        permissions = settings.load(root, scope).get("permissions")
-        if not isinstance(permissions, dict):
-            continue
+        permissions = entries.table(settings.load(root, scope), "permissions")
         for rules in (permissions.get("deny"), permissions.get("ask")):
             for rule in rules if isinstance(rules, list) else ():
                 if isinstance(rule, str) and rule[:1].isalpha():  # so never an option
