@@ -66,14 +66,6 @@ _LAUNCHERS = {
     "go tool": Launcher(),
 }
 
-# Launchers and task runners that exit with a code of their own, not 127, for a missing program.
-HIDE_EXIT_127 = frozenset(
-    {"uv run", "uvx", "poetry run", "pdm run", "pipenv run", "hatch run", "rye run", "conda run"}
-    | {"python", "coverage run", "npx", "npm exec", "pnpm exec", "yarn exec", "bunx", "bun x"}
-    | {"cross-env", "c8", "nyc", "php", "go tool", "pnpm", "yarn", "bun", "npm-run-all"}
-    | {"make", "task", "tox", "nox", "rake", "turbo", "nx", "lerna", "pre-commit"}
-)
-
 
 class Launched(NamedTuple):
     name: str

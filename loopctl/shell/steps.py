@@ -66,11 +66,6 @@ class Step(NamedTuple):
         """A pipe, and nothing else, hides its failure."""
         return self.place.masked == flow.PIPED
 
-    @property
-    def hides_exit_127(self) -> bool:
-        names = (*self.via, self.tool.name if self.tool else "")
-        return not launchers.HIDE_EXIT_127.isdisjoint(names)
-
 
 def steps(command: str, cwd: str, read: Read, packages: Sequence[str] = ()) -> list[Step]:
     """What runs in the end, in order. A task that cannot be found stays as its runner's step."""

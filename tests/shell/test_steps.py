@@ -17,6 +17,7 @@ FILES = {
         {"scripts": {"pretest": "tsc", "test": "jest", "loop": "yarn loop"}}
     ),
     "web/package.json": json.dumps({"name": "@a/web", "scripts": {"lint": "eslint --fix"}}),
+    "scripts/a.py": "import os\n",
     "scripts/test": "#!/bin/sh -e\ncd web\nmocha\necho done\n",
 }
 
@@ -47,6 +48,7 @@ def run(command):
         ("turbo run lint", ["eslint --fix"], False),
         ("scripts/test", ["cd web", "mocha", "echo done"], True),
         ("yarn loop", ["yarn loop"], False),
+        ("python scripts/a.py", ["a.py"], True),
     ],
 )
 def test_a_command_is_followed_to_what_it_runs(command, texts, certain):
@@ -74,7 +76,6 @@ def test_a_pipe_that_would_hide_failing_tests(command, piped):
 def test_a_step_knows_how_it_was_reached():
     step = run("uv run scripts/test")[1]
     assert (step.cwd, step.trail, step.via) == ("web", ("scripts/test",), ("uv run",))
-    assert step.hides_exit_127 and not run("mocha")[0].hides_exit_127
     assert (step.tool.language, step.job, step.place.masked) == ("javascript", "test", "")
 
 

@@ -16,7 +16,7 @@ from loopctl.checks.detect.work import JOBS, Candidate
 from loopctl.shell.steps import Step
 
 _FORMATTING_TASKS = "format:fix format:write fix:format prettier:write prettier:fix format fmt"
-_BUILD_FOR_THEIR_TESTS = ("go", "rust", "java", "c", "csharp")
+_COMPILED = {"go", "rust", "java", "c", "csharp"}  # their test runners build for themselves
 
 
 class Detected(NamedTuple):
@@ -57,7 +57,7 @@ def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
     runs: dict[str, dict[str, None]] = {}
     for check in chosen:
         own = {step.text for step in chooser.walk(check.run, check.folder)}
-        compiled = {work.language for work in check.works}.intersection(_BUILD_FOR_THEIR_TESTS)
+        compiled = {work.language for work in check.works} & _COMPILED
         for build in check.builds:
             ends = [s for s in chooser.walk(build.run, build.folder) if not s.followed]
             by_runner = any(s.tool and s.tool.language in compiled for s in ends)
@@ -78,7 +78,6 @@ def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
 
 def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
     walk = partial(chooser.walk, folder=check.folder)
-    unit = _unit(check, chooser.units)
     run, outputs = templates.with_outputs(check.run, Package(chooser.files, check.folder), walk)
     return Detected(
         name,
@@ -88,7 +87,7 @@ def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
         templates.focus_through(check.run, walk),
         outputs.get("junit"),
         outputs.get("coverage"),
-        compiles=bool(unit and unit.ecosystem.compiles),
+        compiles=check.main_work.language in _COMPILED,
     )
 
 

@@ -26,7 +26,6 @@ class Ecosystem(NamedTuple):
     launch: Callable[[Package, str], str] = lambda _, command: command
     workspace: str | None = None  # in a manifest, means that its commands cover the packages below
     has_own_members: bool = False  # which may have checks of their own even so
-    compiles: bool = False
 
 
 def always(_: Package) -> bool:
@@ -188,7 +187,6 @@ ECOSYSTEMS = (
             Usual("staticcheck ./..."),
             Usual("go test ./...", _is_tested_module),
         ),
-        compiles=True,
     ),
     Ecosystem(
         "cargo",
@@ -203,7 +201,6 @@ ECOSYSTEMS = (
             Usual(_cargo("test", " --no-fail-fast"), always),
         ),
         workspace=r"\[workspace",
-        compiles=True,
     ),
     Ecosystem(
         "maven",
@@ -211,7 +208,6 @@ ECOSYSTEMS = (
         "pom.xml",
         (Usual(_maven, lambda package: package.files.is_xml(join(package.folder, "pom.xml"))),),
         workspace="<modules>",
-        compiles=True,
     ),
     Ecosystem(
         "gradle",
@@ -219,7 +215,6 @@ ECOSYSTEMS = (
         f"{_GRADLE} settings.gradle settings.gradle.kts",
         (Usual(_gradle, either(has("gradlew settings.gradle*"), has("**/src/*est/*/**/*"))),),
         workspace="",
-        compiles=True,
     ),
     Ecosystem(
         "cmake",
@@ -230,7 +225,6 @@ ECOSYSTEMS = (
             Usual(_ctest, says("CMakeLists.txt */CMakeLists.txt", r"(?i)enable_testing|\( *CTest")),
         ),
         workspace="",
-        compiles=True,
     ),
     Ecosystem(
         "ruby",
@@ -271,6 +265,5 @@ ECOSYSTEMS = (
             Usual(_dotnet("test"), says("*.sln *.slnx *.csproj *.fsproj", "Test|Spec|[xN][uU]nit")),
         ),
         workspace="",
-        compiles=True,
     ),
 )
