@@ -95,6 +95,10 @@ def init(
     hooks.install(project, asking=asking)
     mask("The first call prepares the rules, which no stop should wait for.")
 
+    if pitfalls.was_taken_unread(repo, policy, text):
+        unrun = "did not run the checks. Read the steps named above, then run `loopctl check`."
+        say(notices.join(unrun, *hooks.remarks()))
+        return
     report, remarks = _trial_run(project, starter.TRIAL_SECONDS if found else 0)
     if found and (timeouts := starter.timeouts_after(found.checks, report)):
         text = starter.policy_text(found, review=review, prove=prove, timeouts=timeouts)

@@ -46,6 +46,13 @@ def warnings(repo: Repo, policy: Policy, text: str) -> Iterator[Note]:
         )
 
 
+def was_taken_unread(repo: Repo, policy: Policy, text: str) -> bool:
+    """Whether an earlier `init` took a task that today's would not run."""
+    files = ProjectFiles(history.files(repo), disk.reader(repo.root))
+    each = (steps.everything(c.run, c.cwd, files.read, files.node_packages) for c in policy.checks)
+    return OLD_HEADER in text and any(harm.objection(found, files) for found in each)
+
+
 def _report_files(check: Check) -> list[str]:
     """Those in the repository that it names outright."""
     paths = [join(check.cwd, name) for name in (check.coverage, check.junit) if name]

@@ -117,7 +117,8 @@ def _request(arguments: list[str], cwd: str, *valued: str) -> _Request:
         elif option in _FOLDER_OPTIONS:
             request = request._replace(cwd=join(cwd, value if equals else next(words, ".")))
         elif option in valued:
-            request.values[option] = value if equals else next(words, "")
+            values = (request.values.get(option), value if equals else next(words, ""))
+            request.values[option] = ",".join(filter(None, values))
         elif not word.startswith("-"):
             request.names.append(word)
         elif word not in _QUIET:

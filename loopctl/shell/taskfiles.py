@@ -11,10 +11,10 @@ from loopctl.system.documents import listed, load, table
 UNKNOWN = "?"  # stands for commands that the text does not show
 
 _Rule = tuple[str, str, list[str]]  # its targets, what they need, and its recipe
-_MAKE_VARIABLE = re.compile(r"([^:=]+: +)?(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
+_MAKE_VARIABLE = re.compile(r"([^:=]+: *)?(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
 _MAKES_OWN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CURDIR": "."}
 _MAKE_SHELL = re.compile(r"\$\(shell ((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)|^[\w.]+ *!=(.*)")
-_MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?([^=;]*)(?:;(.*))?")
+_MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?(?!:*=)([^;]*)(?:;(.*))?")
 _JUST_RECIPE = re.compile(r"@?([\w-]+)((?: +[^:]*)?):(?!=)(.*)")
 
 
@@ -155,7 +155,7 @@ def _expand(text: str, variables: Mapping[str, str]) -> str:
             text = re.sub(
                 r"(?<!\$)\$[({](\w+)[)}]", lambda use: variables.get(use[1], f"${{{use[1]}}}"), text
             )
-    return text.replace("$(shell ", "$(").replace("$$", "$")
+    return text.replace("$(shell ", "$(").replace("$(info ", "$(echo ").replace("$$", "$")
 
 
 def justfile(read: Read, folder: str) -> TaskFile:

@@ -145,6 +145,7 @@ _PYTHON = _of(
     Tool(
         "mypy",
         "types",
+        writes="--install-types|--non-interactive",
         narrows="--exclude= --ignore-missing-imports --disable-error-code= --follow-imports= "
         "--allow-untyped-defs --no-strict-optional",
     ),
@@ -206,7 +207,7 @@ _JAVASCRIPT = _of(
     Tool(
         "node:test",
         "test",
-        f"node|tsx {_LATER}--test",
+        r"node|tsx (?:-\S+ (?:[^-]\S* )?)*--test",
         worktrees="name the tests, as in `node --test test/*.test.js`, or use Node 22 or later",
         strays=r"(?:-\S+ |\. )*\n",
         narrows="--test-name-pattern= --test-skip-pattern= --test-only --test-update-snapshots",
@@ -360,7 +361,7 @@ _RUBY = _of(
         "rubocop|standardrb",
         fail_fast=" (?:-F|--fail-fast) ",
         edits=((r" (?:-f|--format)[= ]\S+", ""),),
-        writes="-[aAx]|--auto-?correct.*|--auto-gen-config|--fix.*",
+        writes="-[aAx]|--auto-?correct.*|--auto-gen-config|--regenerate-todo|--fix.*",
     ),
     Tool("bundler", "install", "bundle|gem install|$"),
 )
@@ -394,7 +395,13 @@ _PHP = _of(
         edits=((r" --error-format[= ]\S+", ""),),
         writes="-b|--generate-baseline.*",
     ),
-    Tool("psalm", "types", "psalm|psalm.phar", edits=((r" --(?:shepherd|output-f\w+=\S+)", ""),)),
+    Tool(
+        "psalm",
+        "types",
+        "psalm|psalm.phar",
+        edits=((r" --(?:shepherd|output-f\w+=\S+)", ""),),
+        writes="--alter|--(?:set|update)-baseline.*",
+    ),
     Tool("phpcs", "lint", edits=((r" --report[= ]\S+", ""),)),
     Tool("php-cs-fixer", "format", checks="--dry-run|check", to_check="--dry-run"),
     Tool("pint", "format", checks="--test|--bail", to_check="--test"),
@@ -461,7 +468,7 @@ _C = _of(
         narrows="-R= --tests-regex= -E= --exclude-regex= -L= --label-regex= -LE= --label-exclude= "
         "-I= --tests-information= -N --show-only --rerun-failed",
     ),
-    Tool("cmake", "build", writes="-[EP]|--install|install"),
+    Tool("cmake", "build", writes="-[EPt]|--install|--target"),
     Tool("cc", "build", "cc|gcc|g++|c++|clang|clang++"),
     Tool("meson", "test", "meson test", fail_fast=" --maxfail"),
     Tool("clang-tidy", "lint"),

@@ -10,7 +10,7 @@ from loopctl.actions import init
 from loopctl.checks.detect import Detected, Detection
 from loopctl.core.evidence import Report, Result
 from loopctl.gate.project import Project
-from loopctl.policy_file import parse
+from loopctl.policy_file import OLD_HEADER, parse
 from loopctl.workspace.repo import at
 from tests.checks.detect.projects import package, workflow
 
@@ -36,6 +36,12 @@ def test_a_task_that_would_overwrite_an_ignored_file_is_only_shown(box):
     assert "`cp example .env` deletes or overwrites files" in shown
     uncommented = parse(shown + task.replace("\n# ", "\n", 2))
     assert [check.run for check in uncommented.checks] == ["pytest -q", "make test"]
+
+
+def test_such_a_task_that_an_earlier_init_took_is_named_and_not_run(box):
+    policy = f'{OLD_HEADER}\n[checks.tests]\nrun = "make test"\n'
+    box.commit({"Makefile": "test:\n\ttouch ran\n", "loopctl.toml": policy})
+    assert "`touch ran`" in box.loopctl("init").out and not (box.repo / "ran").exists()
 
 
 def test_a_project_with_only_a_doubtful_task_is_told_how_to_choose_it(box):

@@ -218,8 +218,8 @@ class Chooser:
             jobs = ("", *offer.after, offer.job)
             new = new._replace(builds=tuple(b for job in jobs for b in self._builds[job]))
         if new.objection:
-            can_be_mended = new.objection.why in (harm.REWRITES, harm.WATCHES)
-            if not can_be_mended and not self.selection.has_done(new, is_required):
+            is_no_check = new.objection.why in (harm.REWRITES, harm.WATCHES) or ":fix" in new.run
+            if not is_no_check and not self.selection.has_done(new, is_required):
                 self.doubted.append(new)
                 self._builds[""] += new.builds
             return new.objection.why

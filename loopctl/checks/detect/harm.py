@@ -24,21 +24,22 @@ NEEDS_CLEAN_TREE = "asks git what has changed, which is the very work to be judg
 # How the harmless steps start that have no row among the tools, and do more than `reading` allows.
 _HARMLESS = re.compile(
     r"(?:set|shopt|export|unset|local|readonly|declare|exit|return|shift|wait|popd|type|hash|mkdir"
-    r"|\[\[|\(\(|printf|nproc|command -v|(?:source|\.) \S*activate|\S+ (?:--version|version)$"
-    r"|coverage (?:erase|report|xml|html|json|lcov|combine)|report|check-coverage|cover"
-    r"|go (?:list|env(?! -w)|clean -testcache$)|manage\.py (?:check|makemigrations .*--check)"
-    r"|bats|qunit|karma|tstyche|attw|publint|knip|madge|cspell|markdownlint(?:-cli2)?|yamllint"
+    r"|\[\[|\(\(|printf|nproc|command -v|(?:source|\.) \S*activate|\S+ --version$"
+    r"|coverage (?:erase|report|xml|html|json|lcov|combine)"
+    r"|go (?:list|version|env(?! -w)|clean -testcache$)|manage\.py (?:check|makemig.* --check)"
+    r"|bats|qunit|tstyche|attw|publint|knip|madge|cspell|markdownlint(?:-cli2)?|yamllint"
     r"|actionlint|hadolint|bandit|pydocstyle|pycodestyle|pyflakes|vulture|lint-imports|govulncheck"
-    r"|parallel-lint|(?:mix|swift|dart|flutter|zig build|sbt|stack|cabal|forge|hardhat) test"
+    r"|parallel-lint|(?:mix|swift|dart|flutter|zig build|stack|cabal) test"
     r"|gen-esm-wrapper|patch-package|husky)(?: |$)"
 )
 # A project's own tests or build, where no tool runs them.
 _OWN_PROGRAM = re.compile(
-    r"(?:(?:node|tsx|ts-node|bun|ruby) (?:-\S+ )*)?(?:\S*/)?"
-    r"(?:(?:run[-_]?)?tests?|test[-_]\w+|\S+[._-]test|tests?/(?:index|run|all)|build)"
+    r"(?:(?:node|tsx|ts-node|bun|ruby) (?:--\S+ )*)?(?:\S*/)?"
+    r"(?:(?:run[-_]?)?tests?|\S+\.test|tests?/(?:index|run|all)|build)"
     r"\.(?:[cm]?[jt]s|py|rb)(?: |$)"
 )
-_REMOVERS = ("rm", "rimraf", "del", "del-cli", "premove", "touch", "tee", "chmod")
+_REPORTS = re.compile(r"(?:npx )?(?:c8|nyc) (?:report|check-coverage)|go tool cover ")
+_REMOVERS = ("rm", "rimraf", "del", "del-cli", "premove", "tee")
 # What a build or a test run makes anew, where git sees no file in it.
 _REMADE = (
     "dist dist-* distribution .next coverage .coverage* coverage.* cover.out htmlcov .nyc_output "
@@ -81,7 +82,7 @@ def doubt(step: Step, files: ProjectFiles) -> str:
         return "" if is_known else NOT_KNOWN
     if not step.program or _only_writes_named_files(step) or _only_reads(step):
         return ""
-    if not _is_known(step):
+    if _is_namesake(step) or not _is_known(step):
         publishes = re.match(r"(?:\S+ ){0,3}(?:publish|deploy|release|upload|push)\b", step.text)
         return PUBLISHES if publishes else NOT_KNOWN
     tool = step.tool or _NO_TOOL
@@ -116,23 +117,28 @@ def _is_known(step: Step) -> bool:
             w for before, w in pairs if w[:1] != "-" and not re.fullmatch(_TAKES_A_VALUE, before)
         )
         return all(re.fullmatch(step.tool.goals or "(?s).*", goal) for goal in goals)
-    is_by_path = "/" in step.words[step.start] and ".bin/" not in step.words[step.start]
-    is_namesake = is_by_path and not re.search(r"\bbin/|\.py$", step.words[step.start])
-    return bool(_OWN_PROGRAM.match(step.text) or (_HARMLESS.match(step.text) and not is_namesake))
+    is_report = _REPORTS.match(step.command.node.source)
+    return bool(is_report or _OWN_PROGRAM.match(step.text) or _HARMLESS.match(step.text))
+
+
+def _is_namesake(step: Step) -> bool:
+    """Neither `scripts/test` nor `hatch run test` is the shell's `test`."""
+    is_own = re.fullmatch(r"(?!.*(?:bin/|gradlew|mvnw)).*/[^.]*", step.words[step.start])
+    is_task = step.job == "shell" and any(each.endswith(" run") for each in step.via[-1:])
+    return bool(is_own) or (is_task and step.start > 1)
 
 
 def _only_reads(step: Step) -> bool:
-    is_namesake = re.match(r"(?!/).*/", step.words[step.start])  # `scripts/test` is not `test`
-    return not is_namesake and reading.reads(step.program, step.arguments)
+    return not _is_namesake(step) and reading.reads(step.program, step.arguments)
 
 
 def _only_writes_named_files(step: Step) -> bool:
-    return step.program in (*_REMOVERS, "cp") and "xargs" not in step.via
+    return step.program in (*_REMOVERS, "cp") and "xargs" not in step.via and not _is_namesake(step)
 
 
 def _written(step: Step) -> Iterator[str]:
     yield from step.command.node.written
-    paths = [word for word in step.arguments if not re.match(r"[-+]|[0-7]{3}$", word)]
+    paths = [word for word in step.arguments if not word.startswith("-")]
     if step.program in (*_REMOVERS, "cp"):
         yield from paths[-1:] if step.program == "cp" else paths
     # pytest empties this folder.

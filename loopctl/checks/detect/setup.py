@@ -14,7 +14,7 @@ from loopctl.checks.detect.choose import Chooser
 from loopctl.checks.detect.ecosystems import node_manager
 from loopctl.checks.detect.layout import Package
 from loopctl.checks.detect.offers import Offer
-from loopctl.shell.taskfiles import join, package_json
+from loopctl.shell.taskfiles import join, package_json, upwards
 
 _NODE_LOCKS = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock"
 _NODE_HOOKS = ("preinstall", "install", "postinstall", "prepare")
@@ -28,15 +28,19 @@ class Setup(NamedTuple):
 
 
 def find(chooser: Chooser, offers: list[Offer]) -> Setup | None:
-    """For the packages that have a lock file of their own, in the languages that are checked."""
+    """For the packages that have a lock file of their own, and a check in or below them."""
     plain = [offer for offer in offers if not (offer.objection or offer.is_variant)]
     plain.sort(key=lambda offer: "test" not in offer.job)
     steps = [step for offer in plain for step in chooser.walk(offer.script, offer.folder)]
-    languages = {work.language for check in chooser.selection.chosen for work in check.works}
+    works = (work for check in chooser.selection.chosen for work in check.works)
+    checked = {(work.language, folder) for work in works for folder in upwards(work.folder)}
     installers = {"python": _python, "javascript": _node, "ruby": _ruby}
     runs, inputs, objections = [], list[str](), []
     for unit in chooser.units:
-        if unit.ecosystem.language in languages & installers.keys():
+        if (
+            unit.ecosystem.language in installers
+            and (unit.ecosystem.language, unit.folder) in checked
+        ):
             in_ci = [f"{s.text} " for s in steps if s.job == "install" and s.cwd == unit.folder]
             for run, names, objection in installers[unit.ecosystem.language](
                 unit.package, in_ci, chooser

@@ -24,6 +24,7 @@ def recipe(*lines, before=""):
         *("echo $$(wipe)", "trap wipe EXIT", "sh -c wipe", 'eval "$$X"', "cd $$X", "tox -e db"),
         *("pytest --basetemp data --co", "mvn flyway:clean test", "./gradlew dropTestDb test"),
         *("cmake --install b", "python manage.py flush", "make -f other.mk", "echo 'unclosed"),
+        *("hatch run test", "changeset version", "node db.js --test", "node scripts/seed-test.js"),
         *("git diff --exit-code", 'test -z "$$(git status --porcelain)"'),
     ],
 )
@@ -52,6 +53,7 @@ def test_a_task_of_harmless_steps_is_taken_whole(line):
         "test: a.db\n%.db:\n\twipe\n",
         "test: $(wildcard *.db)\n",
         "test::\n\twipe\n",
+        "test: db\ndb: $(A:.a=.b)\n\twipe\n",
         "X := $(shell wipe)\n",
         "X != wipe\n",
         "-include .env\n.env:\n\twipe\n",
@@ -85,6 +87,12 @@ RAKE = {"test/a_test.rb": "", "Rakefile": "Rake::TestTask.new\ntask test: :wipe\
             package(test="npm test --workspaces")
             | package("a", test="mocha")
             | package("examples/b", test="wipe"),
+            MOCHA,
+        ),
+        (
+            package(test="npm test -w a -w b")
+            | package("a", test="wipe")
+            | package("b", test="mocha"),
             MOCHA,
         ),
         ({"justfile": "x := `wipe`\ntest:\n  pytest unit\n"}, "pytest unit"),
