@@ -4,53 +4,46 @@ import gc
 import json
 import os
 import sys
+from contextlib import suppress
 
 ON_WINDOWS = "loopctl does not run on native Windows, so nothing is checked. Use WSL."
 
 
 def main() -> None:
-    if sys.platform == "win32":
-        _on_windows()
+    if sys.platform == "win32":  # the rest of the package needs signals that Windows lacks
+        if _read_event()[1].get("source") in ("startup", "resume", "clear", "new"):
+            _print({"systemMessage": ON_WINDOWS})
         return
     gc.disable()  # most of an idle stop is imports, which leave no garbage
     from loopctl.system.processes import interrupt_on_termination
 
     interrupt_on_termination()
     try:
+        raw, sent = _read_event()
+        if sent.get("hook_event_name") in ("Stop", "UserPromptSubmit"):
+            from loopctl.workspace import scan
+
+            scan.begin(str(sent.get("cwd")))
         from loopctl.hosts.dispatch import respond
 
         gc.freeze()
         gc.enable()
-        if output := respond(_read_event(), sys.argv[1:], _print):
+        if output := respond(raw, sys.argv[1:], _print):
             _print(output)
     except (KeyboardInterrupt, BrokenPipeError):
         pass  # the host has stopped listening
     os._exit(0)  # all is committed, so there is no need to wait for the interpreter's teardown
 
 
-def _read_event() -> bytes:
+def _read_event() -> tuple[bytes, dict[str, object]]:
     """Up to the end of one JSON object, since a host may leave the input open."""
     data = bytearray()
     while chunk := os.read(0, 2**20):
         data += chunk
-        if chunk.rstrip().endswith(b"}") and _parsed(data):
-            break
-    return bytes(data)
-
-
-def _parsed(data: bytes | bytearray) -> object:
-    try:
-        return json.loads(data.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-
-
-def _on_windows() -> None:
-    """Says so once a session. The rest of the package needs signals that Windows lacks."""
-    sent = _parsed(_read_event())
-    starts = isinstance(sent, dict) and sent.get("source") in ("startup", "resume", "clear", "new")
-    if starts:
-        _print({"systemMessage": ON_WINDOWS})
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError, RecursionError):
+                return bytes(data), json.loads(data.decode("utf-8-sig", errors="replace"))
+    return bytes(data), {}
 
 
 def _print(output: object) -> None:

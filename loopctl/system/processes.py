@@ -3,7 +3,7 @@
 import os
 import select
 import signal
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,26 +13,28 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 0.5
 
 
-def output_of(argv: list[str], env: Mapping[str, str]) -> tuple[int, bytes, bytes]:
-    """Its exit code, stdout and stderr, without the cost of importing `subprocess`."""
+def start(argv: list[str], env: Mapping[str, str]) -> Callable[[], tuple[int, bytes, bytes]]:
+    """Gives a function that waits for its exit code and output. `subprocess` is slow to import."""
     (out, to_out), (err, to_err) = os.pipe(), os.pipe()
     streams = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_DUP2, to_out, 1),
         (os.POSIX_SPAWN_DUP2, to_err, 2),
     ]
-    with open(out, "rb", 0), open(err, "rb", 0):
-        with open(to_out, "wb", 0), open(to_err, "wb", 0):
-            pid = os.posix_spawnp(
-                argv[0], argv, env, file_actions=streams, setsigdef=[signal.SIGPIPE]
-            )
+    with open(to_out, "wb", 0), open(to_err, "wb", 0):
+        pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams, setsigdef=[signal.SIGPIPE])
+
+    def wait() -> tuple[int, bytes, bytes]:
         said, unfinished = {out: bytearray(), err: bytearray()}, {out, err}
-        while unfinished:
-            for pipe in select.select(list(unfinished), [], [])[0]:
-                said[pipe] += (chunk := os.read(pipe, 2**20))
-                if not chunk:
-                    unfinished.remove(pipe)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), bytes(said[out]), bytes(said[err])
+        with open(out, "rb", 0), open(err, "rb", 0):
+            while unfinished:
+                for pipe in select.select(list(unfinished), [], [])[0]:
+                    said[pipe] += (chunk := os.read(pipe, 2**16))
+                    if not chunk:
+                        unfinished.remove(pipe)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), bytes(said[out]), bytes(said[err])
+
+    return wait
 
 
 def end_group(process: "subprocess.Popen[Any]") -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from loopctl.core.errors import LoopctlError
 from loopctl.workspace import filters, store, trees
-from loopctl.workspace.cache import Content
+from loopctl.workspace.cache import Content, SnapshotCache
 from loopctl.workspace.filters import Conversion
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import FileState
@@ -20,8 +20,9 @@ _MAX_LFS_POINTER_BYTES = 1024
 class ContentReader:
     """An entry implies the bytes that its file was first found with, or else a checkout's."""
 
-    def __init__(self, repo: Repo, first_found: Mapping[str, str], *, copy: bool) -> None:
-        self._repo, self._first_found, self._copy = repo, first_found, copy
+    def __init__(self, repo: Repo, cache: SnapshotCache, *, copy: bool) -> None:
+        self._repo, self._first_found, self._copy = repo, cache.first_found, copy
+        self._may_convert = cache.converts or bool(cache.outline.attribute_files)
         self.copied = 0  # bytes
 
     def read(self, files: Mapping[str, FileState], skip: Collection[str]) -> dict[str, Content]:
@@ -30,7 +31,7 @@ class ContentReader:
         files = {path: file for path, file in files.items() if path not in skip}
         large |= _too_large({path: file for path, file in files.items() if file.committed})
         ordinary = {p for p, file in files.items() if file.is_ordinary and p not in large}
-        own = [path for path in ordinary if not files[path].in_submodule]
+        own = [path for path in ordinary if self._may_convert and not files[path].in_submodule]
         conversions = filters.conversions(self._repo, own)
         contents: dict[str, Content] = {}
         altered: dict[str, str] = {}  # the ids of their own bytes

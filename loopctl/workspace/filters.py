@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from loopctl.system.tuples import NamedTuple
-from loopctl.workspace.repo import Repo, failure, fields, finish, quote
+from loopctl.workspace.repo import Repo, checked, fields, quote
 from loopctl.workspace.store import SCRATCH
 from loopctl.workspace.trees import Entry
 
@@ -29,10 +29,10 @@ def conversions(repo: Repo, paths: Collection[str]) -> dict[str, Conversion]:
     """For those of these paths that git converts at all."""
     if not paths:
         return {}
-    with repo.start("config", "-z", "--list") as config:
-        stdin = os.fsencode("".join(f"{path}\0" for path in paths))
-        listed = fields(repo.git("check-attr", "--all", "-z", "--stdin", stdin=stdin))
-        settings = dict(setting.partition("\n")[::2] for setting in fields(finish(config)))
+    config = repo.begin("config", "-z", "--list")
+    stdin = os.fsencode("".join(f"{path}\0" for path in paths))
+    listed = fields(repo.git("check-attr", "--all", "-z", "--stdin", stdin=stdin))
+    settings = dict(setting.partition("\n")[::2] for setting in fields(config()))
     attributes: dict[str, dict[str, str]] = {}
     for path, name, value in zip(listed[::3], listed[1::3], listed[2::3], strict=True):
         attributes.setdefault(path, {})[name] = value
@@ -72,8 +72,7 @@ def checked_out(
             repo.git(*_WHOLE, "update-index", "-z", "--index-info", stdin=lines, env=env)
             with repo.start(*_WHOLE, "checkout-index", "-a", f"--prefix={folder}/", env=env) as git:
                 _, said = git.communicate()
-            if git.returncode or b"error: " in said:  # it goes on without a filter that fails
-                raise failure(said)
+            checked(git.returncode or b"error: " in said, b"", said)  # it skips a filter that fails
         yield folder
 
 

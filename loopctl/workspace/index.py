@@ -11,7 +11,7 @@ from functools import cache, cached_property
 
 from loopctl.workspace import litter
 from loopctl.workspace.cache import IndexSummary, SnapshotCache
-from loopctl.workspace.repo import Repo, fields, finish, lineage
+from loopctl.workspace.repo import Repo, fields, lineage
 from loopctl.workspace.scan import FileState, Scan, find, is_settled, stamp_at, state_of
 from loopctl.workspace.trees import SUBMODULE
 
@@ -45,9 +45,9 @@ def touched_and_untracked(repo: Repo, since: int) -> tuple[list[str], set[str]]:
     # Git notes a file's times to the second, so it misses a write in the second that it looked.
     is_old = os.path.exists(_path(repo)) and os.path.getmtime(_path(repo)) + 1 < since // 10**9
     out_of_date = ("-c", "core.trustctime=true", "diff-files", "--name-only", "--ignore-submodules")
-    with repo.start(*(out_of_date if is_old else ["ls-files"]), "-z") as tracked:
-        others = fields(repo.git("ls-files", "-z", "--others", "--exclude-standard"))
-        return fields(finish(tracked)), {p.rstrip("/") for p in others if not litter.is_cache(p)}
+    tracked = repo.begin(*(out_of_date if is_old else ["ls-files"]), "-z")
+    others = fields(repo.git("ls-files", "-z", "--others", "--exclude-standard"))
+    return fields(tracked()), {path.rstrip("/") for path in others if not litter.is_cache(path)}
 
 
 def missing(repo: Repo, outline: IndexSummary) -> set[str]:
@@ -132,7 +132,7 @@ def _touched(
         from loopctl.workspace import filters
 
         files = index.touched(0)
-        converted = filters.conversions(repo, files)
+        converted = filters.conversions(repo, [*files, "any other file"])
         odd = {path: f for path, f in files.items() if path in converted or f.has_odd_permissions}
         return odd, bool(converted)
     if rules != cache.filter_rules:

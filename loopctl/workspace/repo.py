@@ -1,11 +1,11 @@
 """One worktree, and the way git is run in it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
-from loopctl.system.processes import output_of
+from loopctl.system import processes
 from loopctl.system.tuples import NamedTuple
 
 if TYPE_CHECKING:
@@ -95,28 +95,28 @@ class Repo(NamedTuple):
     def git(
         self, *args: str, stdin: bytes = b"", borrow: bool = True, env: dict[str, str] | None = None
     ) -> bytes:
-        if stdin:
-            return finish(self.start(*args, borrow=borrow, env=env), stdin)
+        if not stdin:
+            return self.begin(*args, borrow=borrow, env=env)()
+        process = self.start(*args, borrow=borrow, env=env)
+        out, err = process.communicate(stdin)
+        return checked(process.returncode, out, err)
+
+    def begin(
+        self, *args: str, borrow: bool = True, env: dict[str, str] | None = None
+    ) -> Callable[[], bytes]:
+        """Lets git work meanwhile. The function that it gives waits for the output."""
         variables = self.git_environment(borrow=borrow) | (env or {})
         try:
-            code, out, err = output_of(["git", "-C", self.root, *SETTINGS, *args], variables)
+            wait = processes.start(["git", "-C", self.root, *SETTINGS, *args], variables)
         except FileNotFoundError:
             raise LoopctlError(_NO_GIT) from None
-        if code:
-            raise failure(err)
-        return out
+        return lambda: checked(*wait())
 
 
-def finish(process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
-    """The output of a git process, which must succeed."""
-    out, err = process.communicate(stdin)
-    if process.returncode:
-        raise failure(err)
+def checked(code: int, out: bytes, err: bytes) -> bytes:
+    if code:
+        raise LoopctlError(f"git failed: {' '.join(err.decode(errors='replace').split())[:400]}")
     return out
-
-
-def failure(said: bytes) -> LoopctlError:
-    return LoopctlError(f"git failed: {' '.join(said.decode(errors='replace').split())[:400]}")
 
 
 def fields(output: bytes) -> list[str]:

@@ -6,13 +6,13 @@ It reads no file's content, and does not touch the user's index.
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from loopctl.core.errors import LoopctlError
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import litter
-from loopctl.workspace.repo import Repo, at, fields
+from loopctl.workspace.repo import Repo, around, at, fields
 from loopctl.workspace.trees import SUBMODULE, SYMLINK
 
 MAX_CHANGED_PATHS = 100_000
@@ -22,6 +22,13 @@ MERGE, PICK = "merge", "pick"
 _SET_UP_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "sitecustomize.py")
 
 _USUAL_PERMISSIONS = (0o644, 0o664, 0o755, 0o775)
+
+_STATUS = (
+    *("-c", "core.trustctime=true", "status", "--porcelain=v2", "-z", "--branch", "-uall"),
+    *("--no-ahead-behind", "--no-renames", "--ignored=matching", "--ignore-submodules=none"),
+)
+_FRESH_NANOSECONDS = 500 * 10**6  # after a longer wait, as for the ledger, git must look again
+_begun: dict[Repo, tuple[int, Callable[[], bytes]]] = {}
 
 
 class FileState(NamedTuple):
@@ -59,14 +66,19 @@ class Tips(NamedTuple):
     stashes: tuple[str, ...] = ()
 
 
+def begin(directory: str) -> None:
+    """Lets git look at a gated worktree while this process is still loading its modules."""
+    with suppress(LoopctlError, OSError, ValueError):  # `scan` will meet the same, and say so
+        if (repo := next(around(directory), None)) and os.path.isdir(repo.objects):
+            _begun[repo] = time.time_ns(), repo.begin(*_STATUS)
+
+
 def scan(repo: Repo) -> Scan:
-    started = time.time_ns()
-    output = repo.git(
-        *("-c", "core.trustctime=true", "status", "--porcelain=v2", "-z", "--branch", "-uall"),
-        *("--no-ahead-behind", "--no-renames", "--ignored=matching", "--ignore-submodules=none"),
-    )
+    started, output = _begun.pop(repo, (0, bytes))
+    if not 0 <= time.time_ns() - started < _FRESH_NANOSECONDS:
+        started, output = time.time_ns(), repo.begin(*_STATUS)
     headers, files, ignored, still_listed = {}, {}, [], []
-    for record in _within_limit(fields(output)):
+    for record in _within_limit(fields(output())):
         kind, path = record[0], record[2:]
         if kind == "#":
             name, _, headers[name] = path.partition(" ")

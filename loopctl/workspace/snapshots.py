@@ -161,7 +161,7 @@ class Snapshots:
     ) -> SnapshotCache:
         last = self.cache
         known = self._known(copy) if cache.filter_rules == last.filter_rules else {}
-        read, copied = self._read_all_but(known, copy)
+        read, copied = self._read_all_but(known, cache, copy)
         watched = self._to_watch(read)
 
         lines = dict.fromkeys((path for path in paths if path not in read), "")
@@ -185,14 +185,14 @@ class Snapshots:
         return known
 
     def _read_all_but(
-        self, known: dict[str, Content], copy: bool
+        self, known: dict[str, Content], cache: SnapshotCache, copy: bool
     ) -> tuple[dict[str, Content], int]:
         """Also the number of bytes that this put in the store."""
         if len(known) == len(self.files):
             return known, 0
         from loopctl.workspace.contents import ContentReader
 
-        reader = ContentReader(self.repo, self.cache.first_found, copy=copy)
+        reader = ContentReader(self.repo, cache, copy=copy)
         return known | reader.read(self.files, skip=known), reader.copied
 
     def _to_watch(self, read: Mapping[str, Content]) -> dict[str, str]:
