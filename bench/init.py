@@ -27,11 +27,10 @@ def cpu_seconds(command, folder):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def build(root, sources):
-    """The rest of the files are data. Under 5,000 sources, `init` reads them all."""
+def build(root):
     files = {"pyproject.toml": "", "README.md": "", ".github/workflows/ci.yml": WORKFLOW}
     for n in range(50_000):
-        files[f"src/p{n // 100}/m{n}.{'py' if n < sources else 'txt'}"] = "VALUE = 'text'\n" * 50
+        files[f"src/p{n // 100}/m{n}.py"] = "VALUE = 'text'\n" * 50
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
@@ -40,14 +39,13 @@ def build(root, sources):
 
 
 def time_dry_run():
-    for sources in (50_000, 4_900):
-        with tempfile.TemporaryDirectory() as folder:
-            build(Path(folder), sources)
-            floor, ours = (
-                statistics.median(cpu_seconds(command, folder) for _ in range(5))
-                for command in (FLOOR, DRY_RUN)
-            )
-        print(f"{sources} sources: {ours:.2f} s of CPU, floor {floor:.2f} s, {ours / floor:.1f}x")
+    with tempfile.TemporaryDirectory() as folder:
+        build(Path(folder))
+        floor, ours = (
+            statistics.median(cpu_seconds(command, folder) for _ in range(5))
+            for command in (FLOOR, DRY_RUN)
+        )
+    print(f"{ours:.2f} s of CPU, floor {floor:.2f} s, {ours / floor:.1f}x")
 
 
 if __name__ == "__main__":

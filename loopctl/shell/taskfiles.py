@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
@@ -10,6 +11,7 @@ from loopctl.system.documents import listed, load, table
 
 UNKNOWN = "?"  # stands for commands that the text does not show
 
+Values = Mapping[str, str]  # of variables
 _Rule = tuple[str, str, list[str]]  # its targets, what they need, and its recipe
 _MAKE_VARIABLE = re.compile(r"([^:=]+: *)?(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
 _MAKES_OWN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CURDIR": "."}
@@ -30,7 +32,7 @@ class Task(NamedTuple):
     needs: list[str]
     lines: list[RecipeLine]
     folder: str = "."
-    besides: Sequence[str] = ()  # what it may run too, such as the other side of a condition
+    besides: Iterable[str] = ()  # what it may run too, such as the other side of a condition
 
 
 class TaskFile(NamedTuple):
@@ -86,7 +88,7 @@ def composer_json(read: Read, folder: str) -> TaskFile:
     return TaskFile(path, tasks, [], plain=True)
 
 
-def makefile(read: Read, folder: str, given: Mapping[str, str] | None = None) -> TaskFile:
+def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     """`given` holds the variables of the command line."""
     path, text = first_file(read, folder, MAKEFILES)
     simple = r"(?m)^-?include +([\w./-]+)$"
@@ -103,12 +105,11 @@ def makefile(read: Read, folder: str, given: Mapping[str, str] | None = None) ->
         lines = [recipe_line(_expand(line, variables)) for line in recipe]
         for name in _expand(names, variables).split():
             known = tasks.get(name, Task([], []))
-            possible = (_expand(line, each) for line in recipe for each in others)
-            besides = [*known.lines, *map(recipe_line, possible)]
+            overridden = [line.text for line in known.lines if lines]
             tasks[name] = Task(
                 known.needs + _expand(needs, variables).split(),
                 lines or known.lines,
-                besides=[*known.besides, *(line.text for line in besides if line not in lines)],
+                besides=chain(known.besides, overridden, _variants(recipe, lines, others)),
             )
     if ".IGNORE" in whole:
         for task in tasks.values():
@@ -122,6 +123,12 @@ def makefile(read: Read, folder: str, given: Mapping[str, str] | None = None) ->
         on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
     default = variables.get(".DEFAULT_GOAL", "").split() or first
     return TaskFile(path, tasks, default, plain, on_load)
+
+
+def _variants(recipe: list[str], lines: list[RecipeLine], others: list[Values]) -> Iterator[str]:
+    """Lazily, as few of a file's rules are ever asked for."""
+    possible = (recipe_line(_expand(line, each)) for line in recipe for each in others)
+    return (line.text for line in possible if line not in lines)
 
 
 def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool]:
@@ -148,7 +155,7 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
     return values, rules, plain
 
 
-def _expand(text: str, variables: Mapping[str, str]) -> str:
+def _expand(text: str, variables: Values) -> str:
     """As the shell would be given it. A variable that the file does not set stays one."""
     for _ in range(4):  # one may use another
         if len(text) < 10_000 and "$" in text:
@@ -199,5 +206,5 @@ def taskfile(read: Read, folder: str) -> TaskFile:
     return TaskFile(path, tasks, ["default"], on_load=on_load)
 
 
-def _fill(text: str, placeholder: str, values: Mapping[str, str]) -> str:
+def _fill(text: str, placeholder: str, values: Values) -> str:
     return re.sub(placeholder, lambda use: values.get(use[1], "${unknown}"), text)

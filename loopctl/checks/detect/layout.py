@@ -87,6 +87,10 @@ class Package:
     def text(self, globs: str) -> str:
         return self.files.text(globs, self.folder)
 
+    def read(self, name: str) -> str:
+        """It may be one that git ignores."""
+        return self.files.read(join(self.folder, name)) or ""
+
     def document(self, name: str) -> dict[str, Any]:
         return self.files.document(join(self.folder, name))
 

@@ -5,7 +5,6 @@ It also runs where the person works, so it must leave what they installed by han
 
 import re
 import shlex
-from collections.abc import Iterator
 from posixpath import basename
 from typing import NamedTuple
 
@@ -28,117 +27,104 @@ class Setup(NamedTuple):
 
 
 def find(chooser: Chooser, offers: list[Offer]) -> Setup | None:
-    """For the packages that have a lock file of their own, and a check in or below them."""
+    """For the packages that have a check in or below them."""
     plain = [offer for offer in offers if not (offer.objection or offer.is_variant)]
     plain.sort(key=lambda offer: "test" not in offer.job)
     steps = [step for offer in plain for step in chooser.walk(offer.script, offer.folder)]
     works = (work for check in chooser.selection.chosen for work in check.works)
     checked = {(work.language, folder) for work in works for folder in upwards(work.folder)}
     installers = {"python": _python, "javascript": _node, "ruby": _ruby}
-    runs, inputs, objections = [], list[str](), []
-    for unit in chooser.units:
-        if (
-            unit.ecosystem.language in installers
-            and (unit.ecosystem.language, unit.folder) in checked
-        ):
-            in_ci = [f"{s.text} " for s in steps if s.job == "install" and s.cwd == unit.folder]
-            for run, names, objection in installers[unit.ecosystem.language](
-                unit.package, in_ci, chooser
-            ):
-                runs.append(
-                    run if unit.folder == "." else f"(cd {shlex.quote(unit.folder)} && {run})"
-                )
-                folder = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", unit.folder)
-                inputs += [f"/{join(folder, name)}" for name in names]
-                objections.append(objection)
-    return (
-        Setup(" && ".join(runs), tuple(inputs), next(filter(None, objections), None))
-        if runs
-        else None
-    )
+    parts = []
+    for ecosystem, package in chooser.units:
+        installer = installers.get(ecosystem.language)
+        in_ci = [f"{s.text} " for s in steps if s.job == "install" and s.cwd == package.folder]
+        is_needed = (ecosystem.language, package.folder) in checked
+        if installer and is_needed and (own := installer(package, in_ci, chooser)):
+            parts.append(_from_the_root(own, package.folder))
+    runs, inputs = (part.run for part in parts), (name for part in parts for name in part.inputs)
+    objection = next((part.objection for part in parts if part.objection), None)
+    return Setup(" && ".join(runs), tuple(inputs), objection) if parts else None
 
 
-def _python(package: Package, in_ci: list[str], chooser: Chooser) -> Iterator[Setup]:
+def _from_the_root(setup: Setup, folder: str) -> Setup:
+    escaped = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", folder)
+    run = setup.run if folder == "." else f"(cd {shlex.quote(folder)} && {setup.run})"
+    return Setup(run, tuple(f"/{join(escaped, name)}" for name in setup.inputs), setup.objection)
+
+
+def _python(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
     launcher = python.launch(package, "python").split()[0]
     if launcher == "uv" and package.find("uv.lock"):
         options = _options(in_ci, "uv sync", r"--(?:locked|all-\w+|(?:extra|group)[= ][\w.-]+)")
-        # Without --inexact it would remove what the person has added.
-        yield Setup(
-            f"uv sync --inexact{options}", (_manifests(package, "pyproject.toml"), "uv.lock")
-        )
-    elif launcher == "poetry" and package.find("poetry.lock"):
-        settings = package.files.read(join(package.folder, "poetry.toml")) or ""
-        has_venv = package.files.read(join(package.folder, ".venv/pyvenv.cfg")) is not None
-        if has_venv or re.search(r"in-project *= *true", settings):
-            wanted = r"--(?:no-root|all-\w+)|(?:--with|--extras|-E)[= ][\w.,-]+"
-            # Poetry would install into an active environment, wherever that is.
-            inside = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true"
-            run = f"{inside} poetry install{_options(in_ci, 'poetry ', wanted)}"
-            yield Setup(run, ("pyproject.toml", "poetry.lock"))
-    elif launcher in (".venv/bin/python", "venv/bin/python"):
-        yield from _pip(package, launcher.partition("/")[0], in_ci, chooser)
+        run = f"uv sync --inexact{options}"  # or it would remove what the person has added
+        return Setup(run, (_manifests(package, "pyproject.toml"), "uv.lock"))
+    is_inside = re.search(r"in-project *= *true", package.read("poetry.toml"))
+    if launcher == "poetry" and (is_inside or package.read(".venv/pyvenv.cfg")):
+        # Poetry would install into an active environment, wherever that is.
+        run = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"
+        wanted = r"--(?:no-root|all-\w+)|(?:--with|--extras|-E)[= ][\w.,-]+"
+        return Setup(run + _options(in_ci, "poetry ", wanted), ("pyproject.toml", "poetry.lock"))
+    venv = re.fullmatch(r"(\.?venv)/bin/python", launcher)
+    return _pip(package, venv[1], in_ci, chooser) if venv else None
 
 
-def _pip(package: Package, venv: str, in_ci: list[str], chooser: Chooser) -> Iterator[Setup]:
+def _pip(package: Package, venv: str, in_ci: list[str], chooser: Chooser) -> Setup | None:
     installs = " ".join(text for text in in_ci if "pip" in text)
     named = re.findall(r" (?:-r|--requirement)[= ]?([\w./-]+)", installs)
     files = [name for name in dict.fromkeys(named or _REQUIREMENTS.split()) if package.find(name)]
     wanted = [f"-r {name}" for name in files]
-    manifests = [basename(path) for path in package.find("pyproject.toml setup.py setup.cfg")]
     own = re.search(r" (\.(?:\[[\w,-]+\])?) ", installs)
-    if own or (not files and ("setup.py" in manifests or "[project]" in package.text("*.toml"))):
+    is_package = package.find("setup.py") or "[project]" in package.read("pyproject.toml")
+    if own or (is_package and not files):
         # Editable even where CI's is not, or the tests would load a stale copy.
         wanted.append(f"-e {shlex.quote(own[1] if own else '.')}")
-        files += manifests
+        files += map(basename, package.find("pyproject.toml setup.py setup.cfg"))
     runs = " ".join(check.run for check in chooser.selection.chosen)
     tools = re.findall(rf"{re.escape(venv)}/bin/(?:python -m )?(?!python|unittest)(\w+)", runs)
-    is_uvs = "\nuv = " in (package.files.read(join(package.folder, f"{venv}/pyvenv.cfg")) or "")
-    pip = f"uv pip install -p {venv}" if is_uvs else f"{venv}/bin/python -m pip install"
-    make = f"{{ test -d {venv} || {'uv' if is_uvs else 'python3 -m'} venv {venv}; }}"
-    if wanted:
-        yield Setup(" ".join([make, "&&", pip, *wanted, *sorted(set(tools))]), tuple(files))
+    maker, pip = "python3 -m", f"{venv}/bin/python -m pip install"
+    if "\nuv = " in package.read(f"{venv}/pyvenv.cfg"):  # which puts no pip in it
+        maker, pip = "uv", f"uv pip install -p {venv}"
+    words = [f"(test -d {venv} || {maker} venv {venv}) &&", pip, *wanted, *sorted(set(tools))]
+    return Setup(" ".join(words), tuple(files)) if wanted else None
 
 
-def _node(package: Package, in_ci: list[str], chooser: Chooser) -> Iterator[Setup]:
+def _node(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
     locks, manager = [basename(path) for path in package.find(_NODE_LOCKS)], node_manager(package)
-    is_berry = package.find(".yarnrc.yml") or "__metadata:" in package.text("yarn.lock")
-    run = {
-        "npm": "npm install --no-save",  # `npm ci` would first delete node_modules
-        "pnpm": "pnpm install --frozen-lockfile",
-        "yarn": f"yarn install --{'immutable' if is_berry else 'frozen-lockfile'}",
-    }.get(manager)
-    is_unlocked = manager == "npm" and not package.nearest(_NODE_LOCKS) and package.folder == "."
-    if not run or not (locks or (is_unlocked and any(t.startswith("npm ") for t in in_ci))):
-        return
-    run += _options(in_ci, f"{manager} ", "--(?:legacy-peer-deps|ignore-scripts|ignore-engines)")
-    members = package.inner if "**" in _manifests(package, "package.json") else []
+    is_unlocked = manager == "npm" and package.folder == "." and in_ci
+    if manager == "bun" or not (locks or is_unlocked):
+        return None
+    options = _options(in_ci, f"{manager} ", "--(?:legacy-peer-deps|ignore-scripts|ignore-engines)")
+    manifests = _manifests(package, "package.json")
     hooks = [
         step
-        for folder in ([] if "--ignore-scripts" in run else [package.folder, *members])
+        for folder in [package.folder, *(package.inner if "*" in manifests else ())]
         for hook in _NODE_HOOKS
-        if hook in package_json(package.files.read, folder).tasks
+        if hook in package_json(package.files.read, folder).tasks and "-scripts" not in options
         for step in chooser.everything(f"npm run {hook}", folder)
     ]
-    objection = harm.objection(hooks, package.files)
-    installed = package.files.read(join(package.folder, "node_modules/.package-lock.json")) or ""
-    if re.search(r'"resolved": "\.\./[^"]*",\s*"link": true', installed):
-        objection = harm.Objection("an install", "could undo what you linked into node_modules")
+    is_berry = package.find(".yarnrc.yml") or "__metadata:" in package.read("yarn.lock")
+    how = "no-save" if manager == "npm" else "immutable" if is_berry else "frozen-lockfile"
+    run = f"{manager} install --{how}{options}"
     if any(step.program == "husky" for step in hooks):  # which would change git's settings
         run = f"HUSKY=0 {run}"
-    yield Setup(run, (_manifests(package, "package.json"), *locks), objection)
+    if manager == "npm":  # any install of its removes what was linked or added by hand
+        is_newer = f"test node_modules/.package-lock.json -nt {[*locks, 'package.json'][0]}"
+        run = f"({is_newer} && npm ls >/dev/null 2>&1 || {run})"
+    return Setup(run, (manifests, *locks), harm.objection(hooks, package.files))
 
 
-def _ruby(package: Package, in_ci: list[str], chooser: Chooser) -> Iterator[Setup]:
+def _ruby(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
     """A new worktree lacks the setting, which git ignores."""
-    settings = package.files.read(join(package.folder, ".bundle/config")) or ""
-    if path := re.search(r"""(?m)^BUNDLE_PATH: ["']?((?:\./)?\.?\w[\w/-]*)["']?$""", settings):
-        names = [basename(each) for each in package.find("Gemfile Gemfile.lock *.gemspec")]
-        yield Setup(f"bundle config set --local path {path[1]} && bundle install", tuple(names))
+    inside = r"""(?m)^BUNDLE_PATH: ["']?((?:\./)?\.?\w[\w/-]*)["']?$"""
+    if not (path := re.search(inside, package.read(".bundle/config"))):
+        return None
+    inputs = tuple(map(basename, package.find("Gemfile Gemfile.lock *.gemspec")))
+    return Setup(f"bundle config set --local path {path[1]} && bundle install", inputs)
 
 
 def _manifests(package: Package, name: str) -> str:
     """A workspace installs its members too."""
-    is_workspace = re.search(r'"workspaces"|\[tool\.uv\.workspace', package.text(name))
+    is_workspace = re.search(r'"workspaces"|\[tool\.uv\.workspace', package.read(name))
     return f"**/{name}" if is_workspace or package.find("pnpm-workspace.yaml") else name
 
 

@@ -1,13 +1,16 @@
+import json
+import shutil
+
 import pytest
 
 from tests.checks.detect.projects import detection, package, workflow
 
 PYTEST = {"pytest.ini": "", "pyproject.toml": "[project]"}
-VENV = {".venv/pyvenv.cfg": "", ".venv/bin/python": "", ".venv/bin/pytest": ""}
+VENV = {".venv/pyvenv.cfg": "home = /", ".venv/bin/python": "", ".venv/bin/pytest": ""}
 MOCHA = package(test="mocha")
 NPM = MOCHA | {"package-lock.json": ""}
 RSPEC = {"Gemfile": "", "Gemfile.lock": "", ".rspec": ""}
-PIP = "{ test -d .venv || python3 -m venv .venv; } && .venv/bin/python -m pip install"
+PIP = "(test -d .venv || python3 -m venv .venv) && .venv/bin/python -m pip install"
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,7 @@ PIP = "{ test -d .venv || python3 -m venv .venv; } && .venv/bin/python -m pip in
         ),
         (
             NPM | workflow("npm ci --legacy-peer-deps"),
-            "npm install --no-save --legacy-peer-deps",
+            "|| npm install --no-save --legacy-peer-deps)",
             "/package.json /package-lock.json",
         ),
         (
@@ -78,12 +81,23 @@ def test_there_is_none_that_would_install_outside_the_worktree_or_serve_no_check
     assert found.checks and not found.setup
 
 
-@pytest.mark.parametrize(
-    "files",
-    [
-        package(test="mocha", postinstall="cp .env.example .env"),
-        {"node_modules/.package-lock.json": '"resolved": "../mine",\n "link": true'},
-    ],
-)
-def test_an_install_that_could_lose_something_is_only_shown(files):
-    assert detection(NPM | files).setup.objection
+def test_an_install_whose_hook_could_lose_something_is_only_shown():
+    files = NPM | package(test="mocha", postinstall="cp .env.example .env")
+    assert "cp .env.example .env" in str(detection(files).setup.objection)
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_npm_installs_what_is_missing_and_leaves_what_was_linked_by_hand(box):
+    def manifest(name, **more):
+        return json.dumps({"name": name, "version": "1.0.0", **more})
+
+    def run(command):
+        return box.run("sh", "-c", command, env={"npm_config_offline": "true"}).code
+
+    setup = detection(MOCHA | workflow("npm install")).setup.run
+    box.write({f"{name}/package.json": manifest(name) for name in ("used", "mine")})
+    box.write({"package.json": manifest("a", dependencies={"used": "file:used"})})
+    assert run(f"{setup} && npm install --no-save ./mine && {setup}") == 0
+    assert run("test -e node_modules/used -a -e node_modules/mine -a ! -e package-lock.json") == 0
+    box.write({"package.json": manifest("a", dependencies={"used": "^99.0.0"})})
+    assert run(setup) != 0
