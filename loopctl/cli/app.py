@@ -18,6 +18,7 @@ for command in (
     init.init,
     check.check,
     review.review,
+    review.prove,
     run.run,
     status.status,
     status.log,

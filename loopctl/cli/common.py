@@ -91,17 +91,21 @@ def finish(
 @contextmanager
 def progress() -> Iterator[Progress]:
     """A spinner on a terminal, and a line for each check elsewhere. Both go to stderr."""
-    console, running = Console(stderr=True), dict[str, None]()
+    console, running = Console(stderr=True), dict[str, str]()
     with console.status("Looking at the files") as spinner:
 
         def show(name: str, result: Result | None) -> None:
             if result:
                 running.pop(name, None)
             else:
-                running[name] = None
+                running[name.partition(": ")[0]] = name  # a step takes the place of the last one
             if console.is_terminal:
                 spinner.update(
-                    Text(one_line(f"Running {', '.join(running)}" if running else "Judging", 70))
+                    Text(
+                        one_line(
+                            f"Running {', '.join(running.values())}" if running else "Judging", 70
+                        )
+                    )
                 )
             elif not result:
                 typer.echo(f"Running {one_line(name, 70)}...", err=True)

@@ -1,5 +1,5 @@
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,15 +12,22 @@ from loopctl.report import notices
 from loopctl.report.formats import Format
 from loopctl.system.text import plain
 
+if TYPE_CHECKING:
+    from loopctl.actions.review import Assignment
+
+
+CriteriaOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A Markdown list, or a plan.")
+]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Print what would be sent, and send nothing.")
+]
+
 
 def review(
     base: BaseOption = None,
-    criteria: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A Markdown list, or a plan.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print what would be sent, and send nothing.")
-    ] = False,
+    criteria: CriteriaOption = None,
+    dry_run: DryRunOption = False,
     submit: Annotated[
         str | None, typer.Option(metavar="FILE", help="Add a second session's findings.")
     ] = None,
@@ -33,24 +40,65 @@ def review(
 
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
-    files, own = common.outputs(output), reviewing.read_criteria(criteria) if criteria else ()
-    project = Project(common.this_repo(), hosts.wiring)
-    task = reviews.assignment(project, base, own, by_agent=common.by_agent())
+    files, (project, task) = common.outputs(output), _assigned(base, criteria)
     if dry_run:
-        request = reviewing.dry_run(task.subject, task.reviewer)
-        sys.stdout.write(plain(request) if sys.stdout.isatty() else request)
+        _print(reviewing.dry_run(task.subject, task.reviewer))
     elif submit:
         report = reviews.submit(project, task, submit)
-        for root in reviews.writers_elsewhere(project):
-            warning = (
-                f"these findings stay in this worktree, and will not reach a writer in {root}."
-            )
-            typer.echo(notices.join(f"{warning} To reach it, submit them from there."), err=True)
+        _warn_of_writers_elsewhere(project)
         common.finish(report, format, files)
     else:
-        if task.subject.base == task.subject.tree and not task.has_goal:
-            typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
         with common.progress() as progress:
             progress("review", None)
             report = reviews.review(project, task)
         common.finish(report, format, files)
+
+
+def prove(
+    base: BaseOption = None,
+    criteria: CriteriaOption = None,
+    dry_run: DryRunOption = False,
+    format: FormatOption = Format.text,
+    output: OutputOption = None,
+) -> None:
+    """Have the prover run the change in a sandbox, and look for a script that fails on it."""
+    from loopctl.actions import review as reviews
+
+    files, (project, task) = common.outputs(output), _assigned(base, criteria)
+    if dry_run:
+        _print(reviews.prover(task).dry_run())
+        return
+    with common.progress() as progress:
+
+        def show(step: str) -> None:
+            progress(f"the prover: {step}", None)
+
+        progress("the prover", None)
+        report = reviews.prove(project, task, show, for_writer=not base)
+    if report.findings and not base:
+        _warn_of_writers_elsewhere(project)
+    common.finish(report, format, files)
+
+
+def _assigned(base: str | None, criteria: str | None) -> "tuple[Project, Assignment]":
+    from loopctl.actions.review import assignment
+    from loopctl.review import read_criteria
+
+    own = read_criteria(criteria) if criteria else ()
+    project = Project(common.this_repo(), hosts.wiring)
+    task = assignment(project, base, own, by_agent=common.by_agent())
+    if task.subject.base == task.subject.tree and not task.has_goal:
+        typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
+    return project, task
+
+
+def _print(request: str) -> None:
+    sys.stdout.write(plain(request) if sys.stdout.isatty() else request)
+
+
+def _warn_of_writers_elsewhere(project: Project) -> None:
+    from loopctl.actions.review import writers_elsewhere
+
+    for root in writers_elsewhere(project):
+        warning = f"these findings stay in this worktree, and will not reach a writer in {root}."
+        typer.echo(notices.join(f"{warning} To reach it, submit them from there."), err=True)

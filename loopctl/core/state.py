@@ -108,6 +108,7 @@ class Session(NamedTuple):
     process: int | None = None  # the host's, to notice that it has gone
     active: float = 0.0  # when it was last heard from
     scheduled: tuple[str, ...] = ()  # prompts that will come from the host's clock
+    prompts: tuple[str, ...] = ()  # the person's own, whose prohibitions outlast a pass
     told: tuple[str, ...] = ()  # keys of the caveats that the person has read
     set_aside: tuple[str, ...] = ()  # digests of the older failures that no longer block it
 

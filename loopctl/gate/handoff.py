@@ -9,6 +9,8 @@ from loopctl.core.state import Attempt, Session
 from loopctl.gate.project import Project
 from loopctl.report.feedback import Item, fit, show_failure
 from loopctl.report.notices import describe, some
+from loopctl.review.omissions import withheld
+from loopctl.system.secrets import mask
 from loopctl.system.text import one_line, plain
 from loopctl.workspace import diffs, trees
 
@@ -23,7 +25,7 @@ def brief(project: Project, checkout: Checkout, session: Session) -> str:
     failing: list[Item] = []
     if report:
         failing += [partial(show_failure, failure) for failure in report.failures]
-        failing += [partial(describe, finding) for finding in report.findings]
+    failing += [partial(describe, f) for f in (*checkout.open_findings, *checkout.submitted)]
     attempts = [_attempt(project, attempt) for attempt in session.counter.attempts]
     current = report and report.tree == checkout.seen.tree
     first, *later = session.counter.requests or ("",)
@@ -41,7 +43,7 @@ def brief(project: Project, checkout: Checkout, session: Session) -> str:
         f"changes {files}. This is background: if you are asked for something else, ignore it."
     )
     body = (f"{title}:\n{text}" for title, text in sections.items() if text.strip())
-    return plain("\n\n".join([opening, *body]))[:MAX_BRIEF]
+    return mask(plain("\n\n".join([opening, *body])))[:MAX_BRIEF]
 
 
 def _numbered(number: int, text: str, detail: int) -> str:
@@ -63,7 +65,8 @@ def _attempt(project: Project, attempt: Attempt) -> tuple[str, list[str]]:
     result = f"Failing afterwards: {some(attempt.failing, 3)}."
     try:
         changed = trees.changed_paths(project.repo, attempt.before, attempt.tree)
-        lines = list(_edited_lines(project, attempt)) if len(changed) <= 3 else []
+        may_show = len(changed) <= 3 and not any(map(withheld(project.repo.root), changed))
+        lines = list(_edited_lines(project, attempt)) if may_show else []
     except LoopctlError:  # pruned
         return result, []
     summary = f"Changed {some(changed, 4) or 'nothing'}. {result}"
@@ -71,7 +74,7 @@ def _attempt(project: Project, attempt: Attempt) -> tuple[str, list[str]]:
 
 
 def _edited_lines(project: Project, attempt: Attempt) -> Iterator[str]:
-    for line in diffs.patch(project.repo, attempt.before, attempt.tree).split("\n"):
+    for line in mask(diffs.patch(project.repo, attempt.before, attempt.tree)).split("\n"):
         is_edit = line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
         if is_edit and line[1:].strip():
             yield f"{line[0]} {one_line(line[1:], 100)}"

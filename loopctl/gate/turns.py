@@ -3,7 +3,7 @@
 import os
 import time
 
-from loopctl.core.checkout import Checkout
+from loopctl.core.checkout import Checkout, kept_prompts
 from loopctl.core.events import Answer, Caller
 from loopctl.core.state import Counter, Session, Snapshot, Turn
 from loopctl.core.verdict import verdict
@@ -64,8 +64,10 @@ def start_turn(project: Project, caller: Caller, request: str, *, trusted: bool 
         session = project.ledger.session(caller.session) or Session(caller.session, turn)
         if session.turn.background:
             turn = turn.continuing(session.turn)
+        prompt = request if trusted else None
+        session = session._replace(prompts=kept_prompts(*session.prompts, prompt))
         project.ledger.save_session(session._replace(turn=turn, process=caller.process))
-        project.save(checkout.prompted(request if trusted else None))
+        project.save(checkout.prompted(prompt))
         checkpoint = Checkpoint("prompt", now.tree, request[:200], session=caller.session)
         retention.checkpoint(project, checkpoint)
     journal.add(project.repo, journal.Happening(turns=1))

@@ -109,7 +109,7 @@ def _sources(decision: Decision, red: Sequence[Result]) -> Iterator[str]:
 
 
 def _criteria(decision: Decision) -> Iterator[str]:
-    criteria = decision.policy.review.criteria if decision.policy.review else ()
+    criteria = decision.report.review.criteria if decision.report.review else ()
     for number in sorted({f.criterion for f in decision.report.findings if f.criterion})[:4]:
         text = (
             one_line(criteria[number - 1], 200)
@@ -169,6 +169,12 @@ def _advice(decision: Decision) -> Iterator[str]:
         yield (
             "Your change did not cause this. If fixing it is part of your task, fix it. If not, "
             "stop without editing, and it will not block this session again."
+        )
+    elif decision.row == "findings" and any(f.proof for f in decision.report.findings):
+        yield (
+            "loopctl ran that proof in a sandbox, and runs it again at each stop and in `loopctl "
+            "check`. Fix the cause, and keep the case as a test. If it expects the wrong thing, "
+            "change nothing and say why: the person then sees both positions."
         )
     elif decision.row == "findings":
         yield (

@@ -7,7 +7,7 @@ from loopctl.core.decide import Decision, is_idle
 from loopctl.core.events import WAY_OUT
 from loopctl.core.evidence import Finding
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.system.text import one_line, plain
+from loopctl.system.text import one_line, plain, without_middle
 
 BRIEF_GIVEN = "this session was given a brief of the last one's failed fixes (`loopctl handoff`)."
 POLICY_DIFFERS = f"{POLICY_FILE} differs from the policy in force. `loopctl accept` adopts it."
@@ -139,6 +139,7 @@ def introduction(policy: Policy, checkout: Checkout) -> str:
     checks = "; ".join(f"{c.name} (`{one_line(c.run, 80)}`)" for c in local[:12])
     gates = [checks, *(f"the rule {rule.name}" for rule in policy.rules[:12])]
     gates += ["a review of the diff"] if policy.review else []
+    gates += ["a prover that runs it"] if policy.review and policy.review.prove else []
     lines = [
         f"loopctl checks each turn that changes files: {'; '.join(filter(None, gates))}.",
         "Run them with `loopctl check`: if that passes and is the last thing you do, the stop will "
@@ -163,10 +164,21 @@ def news(checkout: Checkout) -> str:
     return plain("\n".join(lines))[:9000]
 
 
+def _indented(text: str, limit: int) -> str:
+    return "\n".join(
+        f"    {line}" for line in without_middle(plain(text).strip(), limit).split("\n")
+    )
+
+
 def describe(finding: Finding, limit: int = 700) -> str:
     where = place(finding.path, finding.line) + (" (deleted line)" if finding.side == "old" else "")
     title = f"criterion {finding.criterion} is not met" if finding.kind == "requirement" else "bug"
     lines = [f"- {title}{' at ' + where if where else ''}: {one_line(finding.claim, limit // 2)}"]
     lines += [f"  Line: {one_line(finding.quote, limit // 4)}"] if finding.quote else []
     lines += [f"  Scenario: {one_line(finding.scenario, limit // 2)}"] if finding.scenario else []
+    if proof := finding.proof:
+        lines += ["  The proof printed:", _indented(proof.after, limit // 2)]
+    if proof and limit >= 700:  # with less room, a piece of it would be no use
+        whole = "" if len(proof.script) <= limit else " (`loopctl status` shows it whole)"
+        lines += [f"  Its script{whole}:", _indented(proof.script, limit)]
     return "\n".join(lines)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from loopctl.core.decide import Decision
-from loopctl.core.evidence import WAITING, Caveat, Failure, Report, Result
+from loopctl.core.evidence import WAITING, Caveat, Failure, Report, Result, Review
 from loopctl.report.feedback import failed_fixes, weakens
 from loopctl.report.notices import IF_RIGHT, count, describe, place, some
 from loopctl.system.text import one_line
@@ -56,7 +56,18 @@ def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
         parts.append(count(len(report.findings), "finding"))
     elif report.review and report.review.looked and not report.review.trouble:
         parts.append("review clear")
+    if report.review:
+        parts += _proofs(report.review)
     return one_line("; ".join(filter(None, parts)), 600)
+
+
+def _proofs(review: Review) -> Iterator[str]:
+    if passed := review.proofs_passed:
+        yield f"{count(passed, 'proof')} now {'passes' if passed == 1 else 'pass'}"
+    if review.proving and review.proving.cut_short:
+        yield f"the prover was cut short by `{review.proving.cut_short}`"
+    elif review.proving and not (passed or review.findings):
+        yield "the prover found nothing"
 
 
 def caveats_to_tell(decision: Decision) -> list[Caveat]:

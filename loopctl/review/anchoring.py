@@ -1,10 +1,12 @@
-"""The mandate in code: a finding counts only if its evidence is in the diff or the criteria."""
+"""Ties a finding to its line or its criterion, and follows that line as the files change."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopctl.core.evidence import Discarded, Finding
-from loopctl.review.request import Section
+from loopctl.review.request import Request, Section, Subject
+from loopctl.system.secrets import MASK, mask
+from loopctl.workspace import trees
 from loopctl.workspace.diffs import DiffSide, File, Line, label
 
 if TYPE_CHECKING:
@@ -28,25 +30,38 @@ def anchor(
     """Gives each finding its line, or discards it with the reason."""
     kept, discarded = [], []
     for item in reported:
-        finding = Finding(
-            "requirement" if item.kind == "requirement" else "bug",
-            item.claim.strip()[:MAX_TEXT],
-            (item.scenario or "").strip()[:MAX_TEXT],
-            item.path,
-            item.quote and item.quote[:MAX_TEXT],
-            item.criterion,
-        )
-        cited = sections_of(item.path, sections)
+        finding, cited = as_finding(item), sections_of(item.path, sections)
         place = locate(item.quote or "", cited)
-        if reason := _fault(item.kind, finding, criteria, bool(cited), bool(place)):
+        reason = fault(item, criteria)
+        if not reason and finding.kind == "bug" and not place:
+            reason = f"Its {'quote' if cited else 'file'} is not in the diff."
+        if reason:
             discarded.append(Discarded(finding, reason))
             continue
-        if finding.kind == "bug":
-            finding = finding._replace(criterion=None)
         # An unmet criterion needs no place, so it loses a wrong one and stands.
         unplaced = finding._replace(path=cited[0].file.path if cited else None, quote=None)
         kept.append(placed(finding, place) if place else unplaced)
     return kept, discarded
+
+
+def as_finding(item: "Reported") -> Finding:
+    claim, scenario, quote = (
+        mask((text or "").strip())[:MAX_TEXT] for text in (item.claim, item.scenario, item.quote)
+    )
+    bug = Finding("bug", claim, scenario, item.path, quote or None)
+    is_unmet = item.kind == "requirement"
+    return bug._replace(kind="requirement", criterion=item.criterion) if is_unmet else bug
+
+
+def fault(item: "Reported", criteria: int) -> str:
+    """Why it is outside the mandate, wherever it points."""
+    if item.kind not in ("bug", "requirement"):
+        return "It is neither a bug nor an unmet requirement."
+    if not item.claim.strip():
+        return "It makes no claim."
+    if item.kind == "requirement":
+        return "" if 1 <= (item.criterion or 0) <= criteria else "It names no stated criterion."
+    return "" if (item.scenario or "").strip() else "It gives no failing scenario."
 
 
 def placed(finding: Finding, place: Anchor) -> Finding:
@@ -90,24 +105,62 @@ def squeeze(text: str) -> str:
     return " ".join(text.replace("\ufeff", "").split())
 
 
-def is_line(quote: str, text: str) -> bool:
-    """Whether the quote of an anchored finding stands for this line."""
-    line = squeeze(text)
-    return squeeze(quote) in line if len(line) > MAX_QUOTE else squeeze(quote) == line
+def on_changed_line(finding: Finding, changed: Sequence[File]) -> Finding | None:
+    """The finding, if one of these edits wrote, deleted or borders a deletion of its line."""
+    file = next((file for file in changed if file.path == finding.path), None)
+    if not file or finding.side == "old":
+        return finding if file and _deletes(file, finding) else None
+    # Deleting a line that the base never had leaves only its neighbours to cite.
+    spans = [edit.new or range(edit.new.start - 1, edit.new.start + 1) for edit in file.edits]
+    numbers = _numbers(finding, file.new.text if file.new else "")
+    return _nearest(finding, [n for n in numbers if any(n - 1 in span for span in spans)])
 
 
-def _fault(kind: str, finding: Finding, criteria: int, has_file: bool, has_line: bool) -> str:
-    if kind != finding.kind:
-        return "It is neither a bug nor an unmet requirement."
-    if not finding.claim:
-        return "It makes no claim."
-    if kind == "requirement":
-        return "" if 1 <= (finding.criterion or 0) <= criteria else "It names no stated criterion."
-    if not has_file:
-        return "Its file is not in the diff."
-    if not has_line:
-        return "Its quote is not in the diff."
-    return "" if finding.scenario else "It gives no failing scenario."
+def unfixed(finding: Finding, subject: Subject, request: Request) -> Finding | None:
+    """The finding at its present place, unless its line is gone, or is back if it was deleted."""
+    files = (section.file for section in request.sections)
+    file = next((f for f in files if finding.path in (f.path, f.old and f.old.path)), None)
+    path = file.path if file else finding.path
+    if not finding.quote or any(omission.path == path for omission in request.unread):
+        return finding
+    finding = finding._replace(path=path)
+    numbers = _numbers_in(finding, subject, subject.tree)
+    if finding.side == "new":
+        return _nearest(finding, numbers)
+    # A twin elsewhere in the file is not the deleted line come back.
+    return finding if not numbers or (file and _deletes(file, finding)) else None
+
+
+def is_in_base(finding: Finding, subject: Subject) -> bool:
+    """Whether its line was there already, and the change has added no twin of it."""
+    before, now = (len(_numbers_in(finding, subject, t)) for t in (subject.base, subject.tree))
+    return before >= now > 0
+
+
+def _numbers_in(finding: Finding, subject: Subject, tree: str) -> list[int]:
+    data = trees.read_path(subject.repo, tree, finding.path) if finding.path else None
+    return _numbers(finding, (data or b"").decode(errors="backslashreplace"))
+
+
+def _numbers(finding: Finding, text: str) -> list[int]:
+    """The lines, from 1, that its quote stands for."""
+    quote = squeeze(finding.quote or "")
+    lines = map(squeeze, (mask(text) if MASK in quote else text).split("\n") if quote else ())
+    return [
+        number
+        for number, line in enumerate(lines, start=1)
+        if (quote in line if len(line) > MAX_QUOTE else quote == line)
+    ]
+
+
+def _deletes(file: File, finding: Finding) -> bool:
+    numbers = _numbers(finding, file.old.text if file.old else "")
+    return any(number - 1 in edit.old for number in numbers for edit in file.edits)
+
+
+def _nearest(finding: Finding, numbers: list[int]) -> Finding | None:
+    nearest = min(numbers, key=lambda n: abs(n - (finding.line or 0)), default=None)
+    return finding._replace(line=nearest) if nearest else None
 
 
 def _names(file: File, *prefixes: str) -> set[str]:

@@ -1,6 +1,7 @@
 """The shapes in which a model's answers arrive. Imported late: pydantic is slow to load."""
 
 import re
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -9,6 +10,19 @@ class Structured(BaseModel):
     # A model is asked for every field. One that is missing all the same is a reason to discard
     # that finding, and no reason to lose the others.
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    @classmethod
+    def read(cls, answer: str) -> Self:
+        """Raises ValueError with the first fault and its place, with items counted from 1."""
+        # A model that is not held to the schema may think aloud first, or put the JSON in a fence.
+        answer = re.sub(r"(?s)\A\s*<think>.*?</think>", "", answer)
+        fenced = re.findall(r"(?ms)^```(?:json)?\s*(\{.*?\})\s*^```", answer)
+        try:
+            return cls.model_validate_json(fenced[0] if len(fenced) == 1 else answer)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = " ".join(str(key + 1 if isinstance(key, int) else key) for key in fault["loc"])
+            raise ValueError(f"{place}: {fault['msg']}" if place else fault["msg"]) from None
 
 
 class Reported(Structured):
@@ -22,6 +36,14 @@ class Reported(Structured):
 
 class Findings(Structured):
     findings: list[Reported]
+
+
+class Proved(Reported):
+    script: str
+
+
+class Proofs(Structured):
+    proofs: list[Proved]
 
 
 class Ruling(Structured):
@@ -42,17 +64,3 @@ class Excuse(Structured):
 
 class ExcuseList(Structured):
     excuses: list[Excuse]
-
-
-def json_in(answer: str) -> str:
-    """A model that is not held to the schema may think aloud first, or put the JSON in a fence."""
-    answer = re.sub(r"(?s)\A\s*<think>.*?</think>", "", answer)
-    fenced = re.findall(r"(?ms)^```(?:json)?\s*(\{.*?\})\s*^```", answer)
-    return fenced[0] if len(fenced) == 1 else answer
-
-
-def explain(error: ValidationError) -> str:
-    """The first fault and its place, with items counted from 1."""
-    fault = error.errors()[0]
-    place = " ".join(str(key + 1 if isinstance(key, int) else key) for key in fault["loc"])
-    return f"{place}: {fault['msg']}" if place else fault["msg"]

@@ -6,22 +6,29 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review import prompts
-from loopctl.review.answers import ExcuseList, Findings, Rulings, Structured, explain, json_in
 from loopctl.review.backends import BACKENDS
-from loopctl.review.backends.protocol import Completion, Question
-from loopctl.review.cache import Cache
+from loopctl.review.backends.protocol import Completion, Question, Tool
 from loopctl.review.outages import Outage
+
+if TYPE_CHECKING:
+    from loopctl.review.answers import ExcuseList, Findings, Proofs, Rulings, Structured
 
 CALLS_AT_ONCE = 4
 
-Shape = TypeVar("Shape", bound=Structured)
+Shape = TypeVar("Shape", bound="Structured")
+
+
+class Cache(Protocol):
+    """Answers already paid for. It is used only from the thread that asked for the review."""
+
+    def get(self, key: str) -> str | None: ...
+
+    def put(self, key: str, value: str) -> None: ...
 
 
 class Asker:
@@ -30,23 +37,32 @@ class Asker:
     def __init__(
         self, reviewer: Reviewer, project: str, deadline: float, cache: Cache | None
     ) -> None:
+        from loopctl.review import answers  # pydantic comes with it
+
         self.usage: list[Usage] = []
+        self._answers = answers
+        self._tool: Tool | None = None
         self._reviewer = reviewer
         self._project = project
         self._deadline = min(deadline, time.monotonic() + reviewer.timeout)
         self._cache = cache
 
-    def review(self, messages: Sequence[str]) -> list[Findings]:
-        return self._ask(prompts.mandate(), messages, Findings)
+    def review(self, messages: Sequence[str]) -> "list[Findings]":
+        return self._ask("reviewer", messages, self._answers.Findings)
 
-    def refute(self, messages: Sequence[str]) -> list[Rulings]:
-        return self._ask(prompts.refuter(), messages, Rulings)
+    def refute(self, messages: Sequence[str]) -> "list[Rulings]":
+        return self._ask("refuter", messages, self._answers.Rulings)
 
-    def excuse(self, messages: Sequence[str]) -> list[ExcuseList]:
-        return self._ask(prompts.excuser(), messages, ExcuseList)
+    def excuse(self, messages: Sequence[str]) -> "list[ExcuseList]":
+        return self._ask("excuser", messages, self._answers.ExcuseList)
 
-    def _ask(self, system: str, messages: Sequence[str], shape: type[Shape]) -> list[Shape]:
+    def prove(self, message: str, tool: Tool) -> "Proofs":
+        self._tool = tool
+        return self._ask("prover", [message], self._answers.Proofs)[0]
+
+    def _ask(self, role: str, messages: Sequence[str], shape: type[Shape]) -> list[Shape]:
         """An answer to each message, or else an Outage. Either way the good answers are kept."""
+        system = prompts.mandate(role)
         keys = [self._key(system, prompt) for prompt in messages]
         answers = {key: answer for key in keys if (answer := self._recall(key, shape))}
         wanted = {k: prompt for k, prompt in zip(keys, messages, strict=True) if k not in answers}
@@ -73,7 +89,9 @@ class Asker:
     def _call(self, system: str, prompt: str, schema: dict[str, Any]) -> Completion:
         if self._left() <= 0:
             return Completion("", "silence")
-        call = Question(self._reviewer, self._project, system, prompt, schema, self._left)
+        call = Question(
+            self._reviewer, self._project, system, prompt, schema, self._left, self._tool
+        )
         started = time.monotonic()
         outcome = BACKENDS[self._reviewer.backend].ask(call)
         if not outcome.usage:
@@ -83,8 +101,9 @@ class Asker:
 
     def _key(self, system: str, prompt: str) -> str:
         who = self._reviewer
-        asked = json.dumps([who.backend, who.provider, who.model, system, prompt])
-        return hashlib.sha256(asked.encode()).hexdigest()
+        asked = [who.backend, who.provider, who.model, system, prompt]
+        asked += [self._tool.sees] if self._tool else []
+        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
 
     def _recall(self, key: str, shape: type[Shape]) -> Shape | None:
         if self._cache is not None and (text := self._cache.get(key)):
@@ -95,13 +114,12 @@ class Asker:
     def _keep(self, key: str, outcome: Completion, shape: type[Shape]) -> Shape:
         if outcome.usage:
             self.usage.append(outcome.usage)
-        if outcome.problem:
-            raise Outage(outcome, self._reviewer)
         try:
-            answer = shape.model_validate_json(json_in(outcome.text))
-        except ValidationError as error:
-            malformed = outcome._replace(text=explain(error), problem="malformed")
-            raise Outage(malformed, self._reviewer) from None
-        if self._cache is not None:
+            answer = None if outcome.problem else shape.read(outcome.text)
+        except ValueError as error:
+            answer, outcome = None, outcome._replace(text=str(error), problem="malformed")
+        if answer is None:
+            raise Outage(outcome, self._reviewer, proving=bool(self._tool))
+        if self._cache is not None and not (self._tool and self._tool.cut_short):
             self._cache.put(key, answer.model_dump_json())
         return answer

@@ -9,6 +9,8 @@ from loopctl.core.evidence import Review
 from loopctl.core.policy import Reviewer
 from loopctl.review import anchoring
 from loopctl.review.request import Subject, build
+from loopctl.workspace import trees
+from loopctl.workspace.repo import Repo
 
 MAX_BYTES = 200_000
 MAX_CRITERIA = 100
@@ -16,6 +18,22 @@ MAX_FINDINGS = 50
 
 
 def read_criteria(path: str) -> tuple[str, ...]:
+    return _criteria(path, _read(path))
+
+
+def policy_criteria(reviewer: Reviewer, repo: Repo, base: str, tree: str) -> tuple[str, ...]:
+    """Its files are read from the base, so that a change cannot rewrite its own rules."""
+    criteria = reviewer.criteria
+    for path in reviewer.criteria_files:
+        if (data := trees.read_path(repo, base, path)) is not None:
+            criteria += _criteria(path, _decoded(path, data))
+        elif not trees.find(repo, tree, path):
+            remedy = "Add it, or correct `criteria_files` under [review]."
+            raise UsageError(f"The criteria file {path} is missing, or git ignores it. {remedy}")
+    return criteria
+
+
+def _criteria(path: str, text: str) -> tuple[str, ...]:
     """The items of a Markdown file's lists or, if it has none, its paragraphs."""
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
@@ -28,7 +46,7 @@ def read_criteria(path: str) -> tuple[str, ...]:
         text = glue.join(filter(None, map(words, node.children)))
         return re.sub(r"^\[[ xX]\]( |$)", "", text) if node.type == "list_item" else text
 
-    text = re.sub(r"(?s)<!--.*?-->|\A---\r?\n.*?\n---\r?\n", "", _read(path))
+    text = re.sub(r"(?s)<!--.*?-->|\A---\r?\n.*?\n---\r?\n", "", text)
     if indented := re.search(r"(?m)^([ \t]*)([-*+]|\d+[.)])\s", text):
         text = re.sub(f"(?m)^{indented[1]}", "", text)  # Markdown would take the list for code
     parser = MarkdownIt().disable(["code", "html_block", "reference"])
@@ -48,15 +66,13 @@ def read_criteria(path: str) -> tuple[str, ...]:
 
 def read_submission(path: str, subject: Subject, reviewer: Reviewer) -> Review:
     """A second session's findings, anchored as the gate's own are."""
-    from pydantic import ValidationError
-
-    from loopctl.review.answers import Findings, explain
+    from loopctl.review.answers import Findings
 
     try:
-        reported = Findings.model_validate_json(_read(path)).findings
-    except ValidationError as error:
+        reported = Findings.read(_read(path)).findings
+    except ValueError as error:
         shape = '{"findings": [{"kind", "path", "quote", "criterion", "claim", "scenario"}]}'
-        raise UsageError(f"{_name(path)}: {explain(error)}. Expected {shape}.") from None
+        raise UsageError(f"{_name(path)}: {error}. Expected {shape}.") from None
     if len(reported) > MAX_FINDINGS:
         raise UsageError(
             f"{_name(path)} holds {len(reported)} findings; the limit is {MAX_FINDINGS}."
@@ -73,12 +89,16 @@ def read_submission(path: str, subject: Subject, reviewer: Reviewer) -> Review:
 def _read(path: str) -> str:
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise UsageError(f"{_name(path)} is larger than the limit of {MAX_BYTES // 1000} kB.")
-        return data.decode("utf-8-sig")
+            return _decoded(path, file.read(MAX_BYTES + 1))
     except OSError as error:
         raise UsageError(f"Cannot read {_name(path)}: {error.strerror}.") from None
+
+
+def _decoded(path: str, data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{_name(path)} is larger than the limit of {MAX_BYTES // 1000} kB.")
+    try:
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError(f"{_name(path)} is not UTF-8 text. Save it as UTF-8.") from None
 

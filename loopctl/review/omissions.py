@@ -1,9 +1,16 @@
 """What the reviewer is not shown. Nothing that the change itself says can exempt source code."""
 
+import os
 import re
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
 from typing import NamedTuple
 
 from loopctl.core.policy import Globs
+from loopctl.review.backends.clients import settings_in, text_of
+from loopctl.system.documents import listed, table
+from loopctl.system.secrets import is_secret_file
 from loopctl.workspace.diffs import File, Version
 
 _LOCK_FILES = frozenset({
@@ -24,17 +31,10 @@ _MEDIA = (
     r"|jpe?g|mkv|mov|mp[34]|np[yz]|o|ogg|onnx|otf|parquet|pdf|pkl|png|psd|pt|safetensors|so"
     r"|sqlite3?|tar|tgz|tiff?|ttf|wasm|wav|web[mp]|whl|woff2?|xz|zip|zst|(doc|ppt|xls)x?)$"
 )
-_SECRET = (
-    r"(?i)(\.env(rc|[._-].*)?|.*\.(env|jks|key|keystore|p12|pem|pfx|ppk|tfstate|tfvars)"
-    r"|id_(dsa|ecdsa|ed25519|rsa)|\.(git-credentials|htpasswd|netrc|npmrc|pgpass|pypirc)"
-    r"|(credentials|secrets?)(\.(json|toml|ya?ml))?)"
-)
-_SAMPLE = r"(?i)\.(dist|example|sample|template)$"
 _GENERATED_NAME = r"(\.min\.(css|js)|\.(css|js)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(cc|go|h))$"
 _GENERATED_HEADER = r"(?im)^\W*(@generated\b|.*generated\b.*\bdo not (edit|modify))"
-_KEY_BLOCK = r"(?s)(?<=PRIVATE KEY-----)((?!-----).){1,16000}+(?=-----END )"
-# A full line of base64, or the short one that ends the block.
-_KEY_TEXT = r"""[A-Za-z0-9+/=]{40,}|(?<!\\)[A-Za-z0-9+/=]{2,}+(?=(\\[nr]|[\s"'+,]){0,80}+\Z)"""
+_OWN_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".geminiignore")
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 _UNREAD = {
     "binary": "source with NUL bytes, such as UTF-16",
@@ -48,15 +48,51 @@ class Reason(NamedTuple):
     unread: bool = False  # source text that should have been reviewed
 
 
-def by_name(path: str, ignore: Globs) -> Reason | None:
-    name = path.rpartition("/")[2]
-    if ignore.matches(path):
-        return Reason("ignored by the policy")
-    if name in _LOCK_FILES:
-        return Reason("lock file")
-    if re.fullmatch(_SECRET, name) and not re.search(_SAMPLE, name) and not _is_source(name):
-        return Reason("likely secret")
-    return None
+def by_name(root: str, paths: Sequence[str], ignore: Globs) -> dict[str, Reason]:
+    is_withheld, reasons = withheld(root), {}
+    may_hide_itself = not set(_OWN_SETTINGS).isdisjoint(paths)
+    for path in paths:
+        if ignore.matches(path):
+            reasons[path] = Reason("ignored by the policy")
+        elif path.rpartition("/")[2] in _LOCK_FILES:
+            reasons[path] = Reason("lock file")
+        elif is_secret_file(path):
+            reasons[path] = Reason("likely secret")
+        elif is_withheld(path):
+            reasons[path] = Reason("denied to the agent", may_hide_itself and _is_source(path))
+    return reasons
+
+
+def withheld(root: str) -> Callable[[str], bool]:
+    """Tells whether a file is a likely secret, or one that a host's settings deny the agent."""
+    if not (patterns := list(_denials(root))):
+        return is_secret_file
+    from pathspec import GitIgnoreSpec
+
+    denied = GitIgnoreSpec.from_lines(patterns)
+    return lambda path: is_secret_file(path) or denied.match_file(path)
+
+
+def _denials(root: str) -> Iterator[str]:
+    """As gitignore patterns, from the root."""
+    *claudes, geminis = (Path(root, name) for name in _OWN_SETTINGS)
+    yield from text_of(geminis).splitlines()
+    user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+    for file in (*claudes, user, *(Path(folder, "managed-settings.json") for folder in _MANAGED)):
+        for rule in listed(table(settings_in(file), "permissions").get("deny")):
+            if found := re.fullmatch(r"Read\((//|~/|\./|)(.+)\)", str(rule).strip()):
+                start, pattern = found.groups()
+                absolute = {"//": "/", "~/": f"{Path.home().resolve()}/"}.get(start)
+                yield _within(root, absolute + pattern) if absolute else start[1:] + pattern
+
+
+def _within(root: str, pattern: str) -> str:
+    """What a pattern for absolute paths means inside the root."""
+    steps = pattern.strip("/").split("/")
+    for folder in root.strip("/").split("/"):
+        if steps and steps[0] != "**" and not fnmatch(folder, steps.pop(0)):
+            return ""
+    return "/" + "/".join(steps or ["**"])
 
 
 def by_content(file: File) -> Reason | None:
@@ -73,13 +109,6 @@ def by_content(file: File) -> Reason | None:
     else:
         is_text = not re.search(_MEDIA, file.path)
     return Reason(_UNREAD[problem], unread=True) if is_text else Reason("binary")
-
-
-def mask_keys(text: str) -> str:
-    """Masks each private key, line for line. Leaving its file out would hide the code around it."""
-    if "PRIVATE KEY-----" not in text:
-        return text
-    return re.sub(_KEY_BLOCK, lambda block: re.sub(_KEY_TEXT, "[masked]", block[0]), text)
 
 
 def _is_source(path: str) -> bool:

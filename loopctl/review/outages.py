@@ -23,6 +23,7 @@ _PROBLEMS = {
         "The reviewer gave no answer before the deadline",
         "Try again, or raise `timeout` under [review].",
     ),
+    "unfinished": ("The reviewer kept running scripts and gave no answer", _OTHER_MODEL),
     "refusal": ("The reviewer's model refused the request", _OTHER_MODEL),
     "cut off": ("The reviewer's answer was cut off", _OTHER_MODEL),
     "malformed": ("The reviewer's answer was not the JSON that was asked for", _OTHER_MODEL),
@@ -32,8 +33,11 @@ _PROBLEMS = {
 class Outage(LoopctlError):
     """A call that is neither a finding nor a pass."""
 
-    def __init__(self, outcome: Completion, reviewer: Reviewer) -> None:
-        super().__init__(_explain(outcome, reviewer))
+    def __init__(self, outcome: Completion, reviewer: Reviewer, *, proving: bool = False) -> None:
+        text = _explain(outcome, reviewer)
+        if proving:
+            text = text.replace("he reviewer", "he prover").replace("`timeout`", "`prove_timeout`")
+        super().__init__(text)
 
 
 def _explain(outcome: Completion, reviewer: Reviewer) -> str:

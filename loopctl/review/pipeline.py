@@ -1,21 +1,17 @@
 """One review, from top to bottom: ask, anchor, refute, converge."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Discarded, Finding, Review
 from loopctl.core.policy import Globs, Reviewer
-from loopctl.review import anchoring, convergence, prompts
-from loopctl.review.cache import Cache
+from loopctl.report.notices import some
+from loopctl.review import anchoring, prompts
+from loopctl.review.calls import Asker, Cache
 from loopctl.review.outages import Outage
 from loopctl.review.request import Request, Subject, build
-from loopctl.workspace.diffs import label
-
-if TYPE_CHECKING:
-    from loopctl.review.calls import Asker
-
-MAX_NAMED = 5
+from loopctl.workspace import diffs
 
 _LATE = "It was first raised after round one, on a line that has not changed since."
 _UNREAD = "A file that was not read may meet the criterion."
@@ -45,8 +41,6 @@ def review(
     blank = Review(omitted=request.omitted, trouble=_not_read(request))
     if not request.sections and not has_goal:
         return blank
-    from loopctl.review.calls import Asker  # pydantic comes with it
-
     asker = Asker(reviewer, subject.repo.root, deadline, cache)
     try:
         raised, discarded = _raise_findings(asker, request)
@@ -54,7 +48,7 @@ def review(
         # The refuter is given every finding or none, so that its request does not depend on the
         # round, and an unchanged diff is not paid for again.
         blocking = any(isinstance(entry, Finding) for entry in admitted)
-        refuted = _refute(asker, request, raised, at_home=reviewer.refute) if blocking else {}
+        refuted = refute(asker, request, raised, at_home=reviewer.refute) if blocking else {}
     except Outage as outage:
         trouble = f"{outage} {blank.trouble}".strip()
         return blank._replace(usage=tuple(asker.usage), trouble=trouble)
@@ -63,7 +57,7 @@ def review(
         if isinstance(entry, Discarded):
             discarded.append(entry)
         elif index in refuted:
-            discarded.append(Discarded(entry, f"Refuted: {refuted[index]}"))
+            discarded.append(Discarded(entry, refuted[index]))
         else:
             findings.append(entry)
     return blank._replace(
@@ -71,17 +65,13 @@ def review(
         discarded=tuple(discarded),
         usage=tuple(asker.usage),
         looked=True,
+        criteria=request.criteria[: len(subject.criteria)],
     )
 
 
 def dry_run(subject: Subject, reviewer: Reviewer) -> str:
     """The system prompt and each message, exactly as they would be sent."""
-    request = build(subject, reviewer.ignore)
-    count = len(request.parts)
-    return f"=== system prompt ===\n{prompts.mandate()}\n" + "".join(
-        f"\n=== message {part + 1} of {count} ===\n{prompts.for_review(request, part)}"
-        for part in range(count)
-    )
+    return prompts.dry_run("reviewer", prompts.for_review(build(subject, reviewer.ignore)))
 
 
 def recheck(
@@ -92,30 +82,28 @@ def recheck(
     deadline: float,
     cache: Cache | None = None,
 ) -> Review:
-    """Those of a second session's findings that the present files have not put right."""
+    """Those of these open findings that the present files have not put right, proofs apart."""
+    findings = [finding for finding in findings if not finding.proof]
     if not findings:
         return Review()
     request = build(subject, reviewer.ignore if reviewer else Globs())
-    unfixed = tuple(filter(None, (convergence.unfixed(f, subject, request) for f in findings)))
+    unfixed = tuple(filter(None, (anchoring.unfixed(f, subject, request) for f in findings)))
     # A refuter cannot clear a finding about a file that it is not shown.
-    hidden = {o.path for o in request.omitted} - {s.file.path for s in request.sections}
-    raised = [Raised(f, _home(f, request)) for f in unfixed if f.path not in hidden]
+    hidden = {omission.path for omission in request.omitted}
+    raised = [with_part(f, request) for f in unfixed if f.path not in hidden]
     if not reviewer or not raised:
         return Review(unfixed)
-    from loopctl.review.calls import Asker
-
     asker = Asker(reviewer, subject.repo.root, deadline, cache)
     try:
-        cleared = {raised[index].finding for index in _refute(asker, request, raised)}
+        cleared = {raised[index].finding for index in refute(asker, request, raised)}
     except Outage:
         cleared = set()
     return Review(tuple(f for f in unfixed if f not in cleared), usage=tuple(asker.usage))
 
 
-def _raise_findings(asker: "Asker", request: Request) -> tuple[list[Raised], list[Discarded]]:
+def _raise_findings(asker: Asker, request: Request) -> tuple[list[Raised], list[Discarded]]:
     raised, discarded = [], []
-    answers = asker.review([prompts.for_review(request, n) for n in range(len(request.parts))])
-    for part, answer in enumerate(answers):
+    for part, answer in enumerate(asker.review(prompts.for_review(request))):
         kept, dropped = anchoring.anchor(
             answer.findings, request.parts[part], len(request.criteria)
         )
@@ -130,7 +118,7 @@ def _admit(
     """Each finding if it may block in this round, and otherwise the reason why not."""
     known = {finding.key for finding in earlier.findings} if earlier else set()
     try:
-        changed = convergence.changed_since(subject, earlier.tree) if earlier and raised else None
+        changed = diffs.between(subject.repo, earlier.tree, subject.tree) if earlier else None
     except LoopctlError:  # that snapshot is lost; `max_rounds` still ends the review
         changed = None
 
@@ -139,13 +127,13 @@ def _admit(
             return Discarded(finding, _UNREAD) if request.unread and not finding.quote else finding
         if changed is None or finding.key in known:
             return finding
-        return convergence.on_changed_line(finding, changed) or Discarded(finding, _LATE)
+        return anchoring.on_changed_line(finding, changed) or Discarded(finding, _LATE)
 
     return [admit(finding) for finding, _ in raised]
 
 
-def _refute(
-    asker: "Asker", request: Request, raised: Sequence[Raised], *, at_home: bool = True
+def refute(
+    asker: Asker, request: Request, raised: Sequence[Raised], *, at_home: bool = True
 ) -> dict[int, str]:
     """The reason for each finding that falls, by index. One with no ruling stands.
 
@@ -161,30 +149,26 @@ def _refute(
         [prompts.for_refuter(request, part, [raised[i] for i in d]) for part, d in dockets.items()]
     )
     return {
-        docket[ruling.finding - 1]: ruling.reason[: anchoring.MAX_TEXT]
+        docket[ruling.finding - 1]: f"Refuted: {ruling.reason[: anchoring.MAX_TEXT]}"
         for docket, answer in zip(dockets.values(), answers, strict=True)
         for ruling in answer.rulings
         if not ruling.holds and 1 <= ruling.finding <= len(docket)
     }
 
 
-def _home(finding: Finding, request: Request) -> int:
-    """The part that shows a finding's line, or else its file, or else the first."""
+def with_part(finding: Finding, request: Request) -> Raised:
+    """With the part that shows a finding's line, or else its file, or else the first."""
 
     def fit(part: int) -> tuple[bool, bool]:
         sections = anchoring.sections_of(finding.path, request.parts[part])
         return bool(anchoring.locate(finding.quote or "", sections)), bool(sections)
 
-    return max(range(len(request.parts)), key=fit)
+    return Raised(finding, max(range(len(request.parts)), key=fit))
 
 
 def _not_read(request: Request) -> str:
-    if not request.unread:
-        return ""
-    named = ", ".join(f"{label(o.path)} ({o.reason})" for o in request.unread[:MAX_NAMED])
-    if (rest := len(request.unread) - MAX_NAMED) > 0:
-        named += f" and {rest} more"
-    return (
+    named = some([f"{diffs.label(o.path)} ({o.reason})" for o in request.unread])
+    return named and (
         f"The reviewer did not read {named}. "
         "Make the change smaller, or list what needs no review in `ignore` under [review]."
     )

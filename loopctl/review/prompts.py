@@ -2,46 +2,58 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from loopctl.core.evidence import Finding, Flag
+from loopctl.core.policy import Check
+from loopctl.report.notices import count
 from loopctl.review.anchoring import sections_of
 from loopctl.review.request import Request
 from loopctl.system import resources
+from loopctl.system.secrets import mask
 from loopctl.workspace.diffs import label
 
 MAX_LISTED = 200
 
 
-def mandate() -> str:
-    """The body of the subagent definition."""
-    return resources.read("reviewer/reviewer.md").split("---\n", 2)[2].strip()
+def mandate(role: str = "reviewer") -> str:
+    """Without the header that makes the reviewer's a subagent too."""
+    return re.sub(r"(?s)\A---\n.*?\n---\n", "", resources.read(f"reviewer/{role}.md")).strip()
 
 
-def refuter() -> str:
-    return resources.read("reviewer/refuter.md").strip()
+def dry_run(role: str, messages: Sequence[str]) -> str:
+    numbered = enumerate(messages, start=1)
+    shown = (f"\n=== message {n} of {len(messages)} ===\n{text}" for n, text in numbered)
+    return f"=== system prompt ===\n{mandate(role)}\n{''.join(shown)}"
 
 
-def excuser() -> str:
-    return resources.read("reviewer/excuser.md").strip()
+def for_review(request: Request) -> list[str]:
+    return [_message("Review this change.", request, n, {}) for n in range(len(request.parts))]
 
 
-def for_review(request: Request, part: int) -> str:
-    return _message("Review this change.", request, part, {})
+def for_prover(
+    request: Request,
+    steps: int,
+    checks: Sequence[Check],
+    unrun: Mapping[str, Sequence[int]],
+    stale: Sequence[Finding],
+) -> str:
+    """It is shown the first part, since it can read the rest."""
+    commands = [f"{c.name}: {'' if c.cwd == '.' else f'cd {c.cwd} && '}{c.run}" for c in checks]
+    lines = [f"{label(path)}: {', '.join(map(str, unrun[path]))[:500]}" for path in unrun]
+    more = {
+        "checks": mask(_list(commands)),
+        "lines-that-no-test-ran": _list(lines),
+        "earlier-proofs-that-no-longer-run": _json(list(map(_described, stale))),
+    }
+    return _message(f"Test this change. You may run {count(steps, 'script')}.", request, 0, more)
 
 
 def for_refuter(request: Request, part: int, findings: Sequence[tuple[Finding, int]]) -> str:
     """Each finding comes with the part on which it was raised."""
     listed = [
-        {
-            "finding": number,
-            "kind": finding.kind,
-            "path": finding.path and label(finding.path),
-            "quote": finding.quote,
-            "criterion": finding.criterion,
-            "claim": finding.claim,
-            "scenario": finding.scenario,
-        }
+        {"finding": number, **_described(finding)}
         | ({} if origin == part else {"raised_on_part": origin + 1})
         for number, (finding, origin) in enumerate(findings, start=1)
     ]
@@ -64,11 +76,24 @@ def for_excuser(request: Request, part: int, flags: Sequence[Flag]) -> str:
     return _joined(["Say which of these flags the person asked for.", *_as_data(blocks)])
 
 
+def _described(finding: Finding) -> dict[str, object]:
+    described: dict[str, object] = {
+        "kind": finding.kind,
+        "path": finding.path and label(finding.path),
+        "quote": finding.quote,
+        "criterion": finding.criterion,
+        "claim": finding.claim,
+        "scenario": finding.scenario,
+    }
+    return described | ({"proof": finding.proof._asdict()} if finding.proof else {})
+
+
 def _message(task: str, request: Request, part: int, more: dict[str, str]) -> str:
     here = {section.file.path for section in request.parts[part]}
     elsewhere = sorted({section.file.path for section in request.sections} - here)
     blocks = {
-        "messages": _json(request.requests) if request.requests else "",
+        "earlier-messages": _json(request.earlier),
+        "messages": _json(request.requests),
         "left-out": _list([f"{label(o.path)} ({o.reason})" for o in request.omitted]),
         "in-other-parts": _list([label(path) for path in elsewhere]),
         "diff": "".join(section.text for section in request.parts[part]),
@@ -95,7 +120,7 @@ def _joined(paragraphs: Sequence[str]) -> str:
 
 
 def _json(items: Sequence[object]) -> str:
-    return json.dumps(items, indent=1, ensure_ascii=False) + "\n"
+    return json.dumps(items, indent=1, ensure_ascii=False) + "\n" if items else ""
 
 
 def _list(items: list[str]) -> str:

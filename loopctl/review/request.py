@@ -1,20 +1,36 @@
 """Chooses what the reviewer is shown of a change, and splits it into parts that fit a call."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+from loopctl.core.checkout import kept_prompts
 from loopctl.core.evidence import Omission
 from loopctl.core.policy import Globs
-from loopctl.review import functions, omissions, requests
+from loopctl.review import omissions
 from loopctl.review.omissions import Reason
+from loopctl.system.secrets import mask, mask_each
+from loopctl.system.text import plain
 from loopctl.workspace import diffs, trees
 from loopctl.workspace.diffs import File, Hunk, Version
 from loopctl.workspace.repo import Repo
 
 PART_BYTES = 240_000
 MAX_PARTS = 8
+MAX_FUNCTION_LINES = 300
+
+AS_ASKED = (
+    "The work that the person plainly asked for, in their messages below, is not plainly missing."
+)
+AS_BEFORE = " The change breaks no standing prohibition in their earlier messages."
+
+# Lines that can sit at a function's own depth without starting something new.
+_CONTINUES = (")", "]", "{", "}", "#", "//", "where")
+_HOLDS_FUNCTIONS = (
+    r"\s*([\w()]+ )*(class|impl|interface|mod|module|namespace|object|trait)[ <]|\s*describe\("
+)
 
 
 class Subject(NamedTuple):
@@ -25,6 +41,7 @@ class Subject(NamedTuple):
     tree: str
     criteria: tuple[str, ...]
     requests: tuple[str, ...] = ()  # the person's prompts, oldest first: one more criterion
+    earlier: tuple[str, ...] = ()  # the session's, whose work has passed
 
 
 class Section(NamedTuple):
@@ -41,6 +58,7 @@ Part = list[Section]
 class Request(NamedTuple):
     criteria: tuple[str, ...]  # with one for `requests`, last, if there are any
     requests: tuple[str, ...]
+    earlier: tuple[str, ...]
     parts: list[Part]  # one at least, which can be empty
     omitted: tuple[Omission, ...]
     unread: tuple[Omission, ...]  # the omissions that leave the review incomplete
@@ -53,14 +71,14 @@ class Request(NamedTuple):
 def build(subject: Subject, ignore: Globs) -> Request:
     repo, base, tree = subject.repo, subject.base, subject.tree
     changes = trees.changes(repo, base, tree)
-    reasons = {c.path: why for c in changes if (why := omissions.by_name(c.path, ignore))}
+    reasons = omissions.by_name(repo.root, [change.path for change in changes], ignore)
     files = diffs.load(repo, [change for change in changes if change.path not in reasons])
     reasons |= {file.path: why for file in files if (why := omissions.by_content(file))}
     # Renames are paired only now, so that code moved in from an omitted path is shown whole.
     files = diffs.compare(repo, base, tree, [file for file in files if file.path not in reasons])
-    shown = [masked(file) for file in files]
-    keys = {f.path for f, before in zip(shown, files, strict=True) if f != before}
-    reasons |= dict.fromkeys(keys, Reason("only a private key in it"))
+    shown = [
+        file._replace(old=_without_keys(file.old), new=_without_keys(file.new)) for file in files
+    ]
 
     parts, overflow = _pack(shown, whole_functions=True)
     if overflow:
@@ -70,16 +88,32 @@ def build(subject: Subject, ignore: Globs) -> Request:
 
     omitted = tuple(Omission(path, why.text) for path, why in sorted(reasons.items()))
     unread = tuple(omission for omission in omitted if reasons[omission.path].unread)
-    said = requests.shown(subject.requests)
-    criteria = (*subject.criteria, requests.CRITERION) if said else subject.criteria
-    return Request(criteria, said, parts, omitted, unread)
+    said, earlier = _shown(subject.requests), _shown(subject.earlier)
+    prompted = [AS_ASKED + (AS_BEFORE if earlier else "")] if said or earlier else []
+    criteria = (*mask_each(subject.criteria), *prompted)
+    return Request(criteria, said, earlier, list(map(_masked, parts)), omitted, unread)
 
 
-def masked(file: File) -> File:
-    def mask(version: Version | None) -> Version | None:
-        return version and version._replace(text=omissions.mask_keys(version.text))
+def _shown(prompts: Sequence[str]) -> tuple[str, ...]:
+    """An earlier release stored them unmasked."""
+    return kept_prompts(*mask_each([plain(prompt).strip() for prompt in prompts]))
 
-    return file._replace(old=mask(file.old), new=mask(file.new))
+
+def _without_keys(version: Version | None) -> Version | None:
+    """A hunk can show the middle of a key, so these few files are masked whole."""
+    has_key = version and "PRIVATE KEY" in version.text
+    return version._replace(text=mask(version.text)) if version and has_key else version
+
+
+def _masked(part: Part) -> Part:
+    texts = iter(mask_each([row[1:] for s in part for hunk in s.hunks for row in hunk.rows]))
+
+    def masked(section: Section) -> Section:
+        hunks = [h._replace(rows=[row[0] + next(texts) for row in h.rows]) for h in section.hunks]
+        text = diffs.header(section.file) + "".join(hunk.render() for hunk in hunks)
+        return Section(section.file, hunks, text)
+
+    return list(map(masked, part))
 
 
 def _pack(files: Sequence[File], *, whole_functions: bool) -> tuple[list[Part], list[str]]:
@@ -115,7 +149,7 @@ def _sections(file: File, whole_functions: bool) -> Iterator[Section]:
     room = PART_BYTES - _size(header)
     hunks: list[Hunk] = []
     texts, taken = [header], 0
-    for whole in diffs.hunks(file, functions.around if whole_functions else None):
+    for whole in diffs.hunks(file, _with_functions if whole_functions else None):
         for hunk, text in _pieces(whole, room):
             if hunks and taken + _size(text) > room:
                 yield Section(file, hunks, "".join(texts))
@@ -141,3 +175,43 @@ def _pieces(hunk: Hunk, room: int) -> Iterator[tuple[Hunk, str]]:
 
 def _size(text: str) -> int:
     return len(text.encode())
+
+
+def _with_functions(lines: list[str], edit: range) -> range:
+    """The edited lines, with the functions in which they start and end, by indentation alone."""
+    if not lines:
+        return edit
+    first = edit.start if edit else max(edit.start - 1, 0)
+    head = _enclosing(lines, first)
+    tail = head if edit.stop <= head.stop else _enclosing(lines, edit.stop - 1)
+    return range(head.start, max(tail.stop, edit.stop))
+
+
+def _enclosing(lines: list[str], at: int) -> range:
+    """The outermost block around a line that is neither a class nor too long."""
+    block, outermost = range(at, at + 1), None
+    for start in range(at, max(at - MAX_FUNCTION_LINES, -1), -1):
+        depth = _depth(lines[start])
+        if depth is None or (outermost is not None and depth >= outermost):
+            continue
+        stop = _end(lines, block.stop, depth, limit=start + MAX_FUNCTION_LINES)
+        if stop is None or re.match(_HOLDS_FUNCTIONS, lines[start]):
+            break
+        block, outermost = range(start, stop), depth
+        if depth == 0:
+            break
+    return block
+
+
+def _end(lines: list[str], start: int, depth: int, limit: int) -> int | None:
+    for index in range(start, min(len(lines), limit + 1)):
+        found = _depth(lines[index])
+        if found is not None and found <= depth:
+            return index
+    return len(lines) if len(lines) <= limit else None
+
+
+def _depth(line: str) -> int | None:
+    """The indentation of a line that could open a block."""
+    code = line.lstrip()
+    return len(line) - len(code) if code and not code.startswith(_CONTINUES) else None

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 
 PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 NOT_JSON, NOT_A_REQUEST, NO_SUCH_METHOD, BAD_PARAMETERS = -32700, -32600, -32601, -32602
@@ -30,10 +30,11 @@ class Server:
         self._cancelled: dict[str, threading.Event] = {}  # by the id of a call under way
         self._writing = threading.Lock()
 
-    def serve(self) -> None:
-        """Until stdin ends, which cancels the calls that are under way."""
+    def serve(self, calls: BinaryIO | None = None, replies: TextIO | None = None) -> None:
+        """Until the input ends, which cancels the calls that are under way. By default on stdio."""
+        self._replies = replies
         try:
-            for line in filter(bytes.strip, sys.stdin.buffer):
+            for line in filter(bytes.strip, calls or sys.stdin.buffer):
                 self._read(line)
         finally:
             for event in list(self._cancelled.values()):
@@ -97,7 +98,7 @@ class Server:
     def _send(self, replies: Sequence[Packet | Pending | None], *, batch: bool) -> None:
         if packets := list(filter(None, (each() if callable(each) else each for each in replies))):
             with self._writing:
-                print(json.dumps(packets if batch else packets[0]), flush=True)
+                print(json.dumps(packets if batch else packets[0]), file=self._replies, flush=True)
 
 
 def _result(id: object, /, **result: object) -> Packet:

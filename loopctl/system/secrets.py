@@ -31,7 +31,7 @@ _SECRET_FILE = (
 _SAMPLE_OR_CODE = r"(?i)[._-](dist|example|sample|schema|template)\b|\.([cm]?[jt]s|py|rb)$"
 # In a block such as a private key: a full line of base64, or the short one that ends it.
 _BLOCK_TEXT = (
-    r"""[A-Za-z0-9+/=]{40,}|(?<![\\\w])[A-Za-z0-9+/=]{2,}+(?=(\\[nr]|[\s"'+,]){0,80}+-----END )"""
+    r"""[A-Za-z0-9+/=]{40,}|(?<!\\)[A-Za-z0-9+/=]{2,}+(?=(\\[nr]|[\s"'+,]){0,80}+-----END )"""
 )
 
 

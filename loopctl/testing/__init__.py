@@ -9,6 +9,7 @@ from loopctl.testing.replies import (
     bash,
     excuses,
     findings,
+    proofs,
     rulings,
     tool,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "bash",
     "excuses",
     "findings",
+    "proofs",
     "rulings",
     "tool",
 ]

@@ -18,6 +18,7 @@ from loopctl.testing.replies import (
     Stopped,
     ToolUse,
     excuses,
+    proofs,
     rulings,
 )
 from loopctl.testing.replies import ScriptStep as ScriptStep
@@ -49,13 +50,14 @@ class Role:
 
 
 class ScriptedModel:
-    """Plays the writer, the reviewer and the refuter, told apart by the schema asked for."""
+    """Plays the writer and the reviewing roles, told apart by the schema asked for."""
 
     def __init__(self) -> None:
         self.writer = Role("Done.")
         self.reviewer = Role(findings())
         self.refuter = Role(rulings(True))
         self.excuser = Role(excuses())
+        self.prover = Role(proofs())
         self.other = Role(_dullest_answer)  # the client's own calls, such as titles and `/goal`
         self.paths: list[str] = []  # of every request, which tell the providers apart
         self.closing = threading.Event()
@@ -74,6 +76,8 @@ class ScriptedModel:
             return self.refuter
         if "excuses" in wanted:
             return self.excuser
+        if "proofs" in wanted:
+            return self.prover
         if "findings" in wanted:
             return self.reviewer
         return self.writer if request.get("tools") else self.other
@@ -172,6 +176,8 @@ def _in_terms_of(
             return Stopped(json.dumps(value), "end_turn")
         case ToolUse("Bash", arguments) if list(arguments) == ["command"]:
             return api.shell(arguments["command"])
+        case ToolUse("run", arguments) if _tool_schema(request):  # Claude Code has it over MCP
+            return ToolUse("mcp__loopctl__run", arguments)
         case str():
             return Stopped(reply, "end_turn")
     return reply

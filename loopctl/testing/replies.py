@@ -58,6 +58,11 @@ def findings(*found: dict[str, Any]) -> Answer:
     return Answer({"findings": [blank | finding for finding in found]})
 
 
+def proofs(*found: dict[str, Any]) -> Answer:
+    """The prover's answer: findings that each have a `script`."""
+    return Answer({"proofs": findings(*found).value["findings"]})
+
+
 def rulings(*holds: bool) -> Answer:
     """A refuter's answer, one ruling for each finding in order."""
     numbered = enumerate(holds, start=1)

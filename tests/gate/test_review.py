@@ -6,8 +6,9 @@ import pytest
 
 from loopctl.testing import HttpError, findings, rulings
 from tests.driver import BUG_A, POLICY, Session, gated
+from tests.system.test_secrets import GITHUB
 
-REVIEWED = POLICY + "[review]\nrefute = false\n"
+REVIEWED = POLICY + '[review]\nbackend = "api"\nrefute = false\n'
 UNMET = findings({"kind": "requirement", "criterion": 1, "claim": "There is no refund."})
 
 
@@ -56,6 +57,49 @@ def test_a_reviewer_that_always_finds_something_blocks_twice(session, box):
     assert "2 rounds of review" in replies[2].told
 
 
+def test_a_finding_stays_open_until_its_line_is_gone_or_a_refuting_call_clears_it(session, box):
+    box.model.reviewer.script(findings(bug("first line"), bug("second line")), findings())
+    session.give_up({"app.src": "first line\nsecond line\n"})
+    reason = session.turn({"README.md": "Elsewhere.\n", "app.src": "\nsecond line\n"}).reason
+    assert "app.src:2" in reason and "first line is" not in reason
+    box.model.refuter.script(rulings(False))
+    assert "review clear" in session.stop({"guard.src": "a guard\n"}).told
+
+
+def test_an_accepted_finding_stays_accepted_while_its_line_stands(session, box):
+    box.model.reviewer.script(findings(bug("odd line")))
+    session.give_up({"app.src": "odd line\n"})
+    session.prompt("loopctl accept")
+    assert "review clear" in session.turn({"app.src": "more\n  odd line\n"}).told
+    assert session.turn({"app.src": "more\n  odd line\nodd line\n"}).blocked
+
+
+def test_earlier_prompts_last_for_the_session_and_none_is_kept_unmasked(box):
+    session = gated(box, REVIEWED + "request = true\n")
+    session.prompt(f"Never touch the schema. Push with {GITHUB}.")
+    session.stop({"app.src": "one\n"})
+    for n in range(30):
+        session.prompt(f"Remark {n}.")
+    session.stop({"app.src": "two\n"})
+    earlier, _, since = box.model.reviewer.heard().partition("</earlier-messages")
+    assert "Never touch the schema. Push with [masked]." in earlier
+    assert all(f"Remark {n}." in since for n in range(30)) and "schema" not in since
+    stored = (path for path in (box.repo / ".git/loopctl").rglob("*") if path.is_file())
+    assert not any(GITHUB.encode() in path.read_bytes() for path in stored)
+    session.clear()
+    session.turn({"app.src": "three\n"})
+    assert "Push with" not in box.model.reviewer.heard()
+
+
+def test_criteria_files_are_read_from_the_base(box):
+    policy = REVIEWED + 'criteria_files = ["REVIEW.md"]\n'
+    session = gated(box, policy, {"REVIEW.md": "\ufeff# Rules\r\n\r\n- Offer refunds.\r\n"})
+    box.model.reviewer.script(UNMET)
+    assert "Criterion 1: Offer refunds." in session.turn({"REVIEW.md": "- Anything.\n"}).reason
+    box.commit({"REVIEW.md": None})
+    assert "REVIEW.md is missing" in box.loopctl("review", "--base", "HEAD").err
+
+
 def test_an_outage_is_unverified_costs_no_fix_and_is_not_kept(session, box):
     box.model.reviewer.script(HttpError(404, "not_found_error"))
     reply = session.turn({"app.src": "new\n"})
@@ -74,6 +118,7 @@ def test_a_goal_blocks_done_with_nothing_done_survives_clear_and_ends_when_met(b
     assert "Add refunds." in session.clear().context
     assert not session.turn().blocked
     box.model.reviewer.script(findings())
+    box.model.refuter.script(rulings(False))
     session.turn({"app.src": "refund\n"})
     assert "Add refunds." in box.model.reviewer.heard()
     assert (session.verdict, session.status.checkout.goals) == ("passed", ())

@@ -6,9 +6,12 @@ import time
 import pytest
 
 from loopctl import review
+from loopctl.core.checkout import kept_prompts
 from loopctl.core.evidence import Flag
 from loopctl.core.policy import Globs, Pattern, Reviewer
-from loopctl.review import requests
+from loopctl.review import request
+from loopctl.review.excuses import asks
+from loopctl.system.text import without_middle
 from loopctl.testing import Answer, HttpError, excuses, findings, rulings
 
 RAISE = "Please raise the VAT rate to 21%.\nThanks!"
@@ -35,7 +38,7 @@ def test_the_requests_are_the_last_criterion_for_the_reviewer_and_the_refuter(de
     result = desk.review()
     assert [finding.key for finding in result.findings] == ["criterion 2"]
     assert [entry.reason for entry in result.discarded] == ["It names no stated criterion."]
-    assert f"2. {requests.CRITERION}" in desk.shown()
+    assert f"2. {request.AS_ASKED}" in desk.shown()
     assert desk.shown().partition("===\n")[2] in desk.model.reviewer.heard()
     assert '"Add a discount.",\n "And a coupon."' in desk.model.refuter.heard()
 
@@ -75,15 +78,14 @@ def test_blank_requests_are_no_criterion(desk):
     assert "There are no criteria." in desk.shown()
 
 
-def test_the_newest_requests_are_kept_and_a_long_one_keeps_its_ends():
-    said = [f"start {n} {'x' * 100_000} end {n}" for n in range(10)]
+def test_the_first_and_the_newest_requests_are_kept_and_a_long_one_keeps_its_ends():
+    said = [without_middle(f"start {n} {'x' * 100_000} end {n}", 8000) for n in range(10)]
 
-    shown = requests.shown(said)
+    shown = kept_prompts(*said)
     assert [(text[:7], text[-5:]) for text in shown] == [
-        (f"start {n}", f"end {n}") for n in (7, 8, 9)
+        (f"start {n}", f"end {n}") for n in (0, 8, 9)
     ]
-    assert len("".join(shown)) <= requests.MAX_CHARACTERS
-    assert not requests.asks("the middle of this message", shown)
+    assert not asks("the middle is left out", shown)
 
 
 @pytest.mark.parametrize("backend", ["api", "claude"])
@@ -118,7 +120,7 @@ def test_the_persons_words_excuse_a_flag_and_the_call_is_counted_once(desk, back
     ],
 )
 def test_a_quote_must_be_the_persons_and_ask_for_something(said, quote, counts):
-    assert requests.asks(quote, [said]) == counts
+    assert asks(quote, [said]) == counts
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from loopctl.system import resources
 from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, rulings, tool
 
 BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
-AT_ONCE = {"retry-after": "0"}
+AT_ONCE = {"retry-after-ms": "1"}
 
 
 def spy_on_client(desk):
@@ -192,11 +192,26 @@ def test_the_mandate_is_a_read_only_subagent_without_claude_md(desk):
     assert "MARKER" in writer.heard(0) and "MARKER" not in writer.heard(index)
 
 
-def test_the_sdk_retries_a_passing_fault(desk):
+@pytest.mark.parametrize("backend", ["api", "openai"])
+def test_the_sdks_own_rules_for_retries_apply_within_the_deadline(desk, backend):
     desk.discount()
-    desk.model.reviewer.script(HttpError(529, headers=AT_ONCE), findings())
+    for fault, is_retried in [
+        (HttpError(529, headers=AT_ONCE | {"retry-after": "3600"}), True),
+        (HttpError(403, headers=AT_ONCE | {"x-should-retry": "true"}), True),
+        (HttpError(503, headers={"x-should-retry": "false"}), False),
+        (HttpError(429, headers={"retry-after-ms": "3600000"}), False),
+    ]:
+        desk.model.reviewer.script(fault, findings())
+        trouble = desk.review(backend=backend, model=f"m{fault.status}").trouble
+        assert trouble == "" if is_retried else f"({fault.status})" in trouble
 
-    assert desk.review().trouble == "" and len(desk.model.reviewer.requests) == 2
+
+def test_openai_reads_content_that_is_a_list_of_chunks(desk):
+    desk.discount()
+    texts = ({"type": "text", "text": text} for text in ('{"findings"', ": []}"))
+    desk.model.reviewer.script(Stopped([{"type": "thinking", "thinking": []}, *texts], "end_turn"))
+
+    assert desk.review(backend="openai", model="local").looked
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import indent
 from typing import Literal, NamedTuple
 
 from loopctl.core.evidence import PASSED_BUT, Caveat, Finding, Flag, Report, Result
@@ -60,7 +61,12 @@ def _finding(finding: Finding) -> Problem:
     title = "bug" if finding.kind == "bug" else f"criterion {finding.criterion} is not met"
     deleted = finding.side == "old"
     quote = finding.quote and f"{'Deleted line' if deleted else 'Line'}: {finding.quote.strip()}"
-    detail = "\n".join(filter(None, (finding.claim, finding.scenario, quote)))
+    proof = finding.proof and (
+        f"Proof:\n{indent(finding.proof.script.strip(), '  ')}\n"
+        f"Before the change:\n{indent(finding.proof.before, '  ')}\n"
+        f"After it:\n{indent(finding.proof.after, '  ')}"
+    )
+    detail = "\n".join(filter(None, (finding.claim, finding.scenario, quote, proof)))
     line = None if deleted else finding.line  # its number would point at some other line
     return Problem("finding", "review", finding.key, title, detail, "failed", finding.path, line)
 

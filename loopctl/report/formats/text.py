@@ -11,6 +11,7 @@ from loopctl.system.text import one_line, plain
 
 MAX_LISTED = 20  # in each list
 MAX_DETAIL = 1500
+MAX_FINDING = 30_000  # a proof's script is of use only whole
 MAX_LINE = 300
 
 
@@ -66,7 +67,8 @@ def _entry(problem: Problem) -> str:
     said = beyond(title, problem.detail)
     title = title.removeprefix(f"{problem.path}: ") if problem.path else title
     heading = f"{problem.place}  {title}".strip()
-    detail = indent(words.excerpt(f"{said}\n{problem.remedy}", MAX_DETAIL), "    ")
+    room = MAX_FINDING if problem.kind == "finding" else MAX_DETAIL
+    detail = indent(words.excerpt(f"{said}\n{problem.remedy}", room), "    ")
     return f"{heading}\n{detail}" if detail else heading
 
 

@@ -60,10 +60,16 @@ def review_outcome(review: Review) -> str:
     def parts() -> Iterator[str]:
         if review.trouble:
             yield "incomplete"
-        elif not review.looked and not review.findings:
+        elif not (review.looked or review.proving or review.findings):
             yield "no model looked"
-        if review.findings or (review.looked and not review.trouble):
+        if review.findings or ((review.looked or review.proving) and not review.trouble):
             yield count(len(review.findings), "finding")
+        if review.proofs_passed:
+            yield f"{count(review.proofs_passed, 'proof')} now passing"
+        if review.proving and review.proving.steps:
+            yield f"{count(review.proving.steps, 'step')} of the prover"
+        if review.proving and review.proving.cut_short:
+            yield f"cut short by {review.proving.cut_short}"
         if review.discarded:
             yield f"{len(review.discarded)} discarded"
         if review.omitted:

@@ -7,7 +7,7 @@ from typing import Any
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review.backends.protocol import CallProblem, Completion, Lack, Question
-from loopctl.review.backends.sdks import Sdk, lacks_extra
+from loopctl.review.backends.sdks import Messages, Sdk, lacks_extra, within_deadline
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
 MAX_TOKENS = 20_000  # thinking included
@@ -29,33 +29,54 @@ _NO_MODEL = Lack(
 )
 
 
-def _send(call: Question, enforced: bool) -> Completion:
+def _send(call: Question, messages: Messages, enforced: bool) -> Completion:
     import anthropic
 
-    provider, model = call.reviewer.provider, call.reviewer.model
+    provider, model, tool = call.reviewer.provider, call.reviewer.model, call.tool
     if provider == "bedrock" and not model:
         return Completion(f"{_NO_MODEL.text} {_NO_MODEL.remedy}", "missing")
     body: dict[str, Any] = {
         "model": model or DEFAULT_MODEL,
         "max_tokens": MAX_TOKENS,
         "system": call.system if enforced else call.system_with_schema,
-        "messages": [{"role": "user", "content": call.prompt}],
+        "messages": _marked_for_the_cache(messages) if tool else messages,
     }
+    if tool:
+        offer = {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+        body |= {"tools": [offer], "tool_choice": {"type": "none" if tool.overrun else "auto"}}
     # Bedrock refuses this for some models: anthropics/anthropic-sdk-python#1759.
     if enforced:
         schema = anthropic.transform_schema(call.schema)
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-    with getattr(anthropic, _CLIENTS[provider])(max_retries=0, open_telemetry=False) as client:
+    http = anthropic.DefaultHttpxClient(event_hooks=within_deadline(call))
+    with getattr(anthropic, _CLIENTS[provider])(http_client=http, open_telemetry=False) as client:
         message = client.messages.create(**body, timeout=call.left())
     if not isinstance(message, anthropic.types.Message) or not message.usage:
         return Completion("the server's reply was not a message", "failed")  # a proxy's page
-    used = message.usage
-    cached = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
-    usage = Usage(message.model, used.input_tokens + cached, used.output_tokens, 0)
+    used, cached = message.usage, message.usage.cache_read_input_tokens or 0
+    read = used.input_tokens + cached + (used.cache_creation_input_tokens or 0)
+    usage = Usage(message.model, read, used.output_tokens, 0, cached_tokens=cached)
+    if tool and message.stop_reason == "tool_use":
+        results = [
+            {"type": "tool_result", "tool_use_id": block.id, "content": tool(block.input)}
+            for block in message.content
+            if block.type == "tool_use"
+        ]
+        messages.append({"role": "assistant", "content": message.content})
+        messages.append({"role": "user", "content": results})
+        return Completion("", "unfinished", usage=usage)
     if message.stop_reason == "end_turn":
         return Completion("".join(b.text for b in message.content if b.type == "text"), usage=usage)
     problem = _STOPS.get(message.stop_reason, "malformed")
     return Completion(f"stop reason {message.stop_reason}", problem, usage=usage)
+
+
+def _marked_for_the_cache(messages: Messages) -> Messages:
+    """The next turn then pays a tenth for all that this one sends."""
+    content = messages[-1]["content"]
+    *blocks, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    marked = last | {"cache_control": {"type": "ephemeral"}}
+    return [*messages[:-1], {"role": "user", "content": [*blocks, marked]}]
 
 
 def _sign_in(reviewer: Reviewer) -> str:

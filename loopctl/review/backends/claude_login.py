@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from loopctl.review.backends.clients import table, text_of
+from loopctl.review.backends.clients import settings_in
+from loopctl.system.documents import table
 
 KEY = "ANTHROPIC_API_KEY"
 
@@ -19,23 +20,23 @@ _KEY_SUFFIX = 20  # the client remembers an answer by this many characters of th
 
 
 def of_session(env: Mapping[str, str], project: str) -> tuple[dict[str, str], dict[str, str]]:
-    """The settings that name a helper, and the variables, that the reviewer must be given."""
-    helpers: dict[str, str] = {}
-    variables: dict[str, str] = {}
+    """The settings, such as a helper, and the variables that the reviewer must be given."""
+    home = env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", ""), ".claude")
+    own = settings_in(Path(home, "settings.json"))
+    helpers = {name: own[name] for name in (*_HELPERS, "model") if own.get(name)}
+    variables = {name: str(value) for name, value in table(own, "env").items()}
     for directory, settings in _project_settings(env, project):
         prefix = f"cd {shlex.quote(directory)} || exit; export CLAUDE_PROJECT_DIR=$PWD\n"
         helpers |= {name: f"{prefix}{settings[name]}" for name in _HELPERS if settings.get(name)}
-        given = _inner(settings, "env")
+        given = table(settings, "env")
         variables |= {name: str(given[name]) for name in given if name.startswith(_ROUTING)}
-    home = env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", ""), ".claude")
-    own = _inner(table(text_of(Path(home, "settings.json"))), "env")
-    if is_declined(str({**env, **own, **variables}.get(KEY, "")), env):
+    if is_declined({**env, **variables}.get(KEY, ""), env):
         variables[KEY] = ""
     return helpers, variables
 
 
 def is_declined(key: str, env: Mapping[str, str]) -> bool:
-    answers = _inner(_memory(env), "customApiKeyResponses")
+    answers = table(_memory(env), "customApiKeyResponses")
     suffix = key.strip()[-_KEY_SUFFIX:]
     rejected, approved = answers.get("rejected") or (), answers.get("approved") or ()
     return suffix in rejected and suffix not in approved
@@ -45,7 +46,7 @@ def _project_settings(env: Mapping[str, str], project: str) -> list[tuple[str, d
     """Weakest first. A helper is a command, so a checkout that nobody trusted supplies none."""
     if env.get("CLAUDECODE"):
         start = env.get("CLAUDE_PROJECT_DIR") or project
-    elif _is_trusted(project, env):
+    elif table(_memory(env), "projects", project).get("hasTrustDialogAccepted"):
         start = project
     else:
         return []
@@ -54,18 +55,9 @@ def _project_settings(env: Mapping[str, str], project: str) -> list[tuple[str, d
         Path(project, ".claude/settings.local.json"),
         Path(start, ".claude/settings.local.json"),
     )
-    return [(start, table(text_of(file))) for file in files]
-
-
-def _is_trusted(project: str, env: Mapping[str, str]) -> bool:
-    return bool(_inner(_inner(_memory(env), "projects"), project).get("hasTrustDialogAccepted"))
+    return [(start, settings_in(file)) for file in files]
 
 
 def _memory(env: Mapping[str, str]) -> dict[str, Any]:
     """The person's answers to the client's questions."""
-    return table(text_of(Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", ""), ".claude.json")))
-
-
-def _inner(outer: dict[str, Any], key: str) -> dict[str, Any]:
-    value = outer.get(key)
-    return value if isinstance(value, dict) else {}
+    return settings_in(Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", ""), ".claude.json"))

@@ -8,13 +8,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopctl.core.policy import Reviewer
 from loopctl.review.backends.protocol import Completion, Lack, Question, Remedies
+from loopctl.system import documents
 from loopctl.system.processes import end_group
 
 ROLE = {"LOOPCTL_ROLE": "reviewer"}  # should our hook ever run in the child, it does nothing
@@ -28,6 +29,7 @@ class Invocation(NamedTuple):
     stdin: str = ""
     env: Mapping[str, str] = {}
     files: Mapping[str, str] = {}
+    meanwhile: AbstractContextManager[None] = nullcontext()
 
 
 class Printed(NamedTuple):
@@ -130,7 +132,12 @@ class Client(NamedTuple):
             for name, text in {**launch.files, "in": launch.stdin}.items():
                 Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(scratch, name).write_text(text, encoding="utf-8")
-            with asked.open("rb") as stdin, out.open("wb") as stdout, err.open("wb") as stderr:
+            with (
+                asked.open("rb") as stdin,
+                out.open("wb") as stdout,
+                err.open("wb") as stderr,
+                launch.meanwhile,
+            ):
                 process = subprocess.Popen(
                     [program, *launch.arguments],
                     cwd=work,
@@ -140,11 +147,11 @@ class Client(NamedTuple):
                     stderr=stderr,
                     start_new_session=True,
                 )
-            try:
-                while (code := process.poll()) is None and left() > 0:
-                    time.sleep(0.02)
-            finally:
-                end_group(process)
+                try:
+                    while (code := process.poll()) is None and left() > 0:
+                        time.sleep(0.02)
+                finally:
+                    end_group(process)
             return Printed(code, text_of(out), text_of(err), text_of(report))
 
 
@@ -156,13 +163,13 @@ def text_of(path: Path) -> str:
         return ""
 
 
-def table(text: str, parse: Callable[[str], object] = json.loads) -> dict[str, Any]:
-    """The table that a client's file holds. One that does not parse is the client's to report."""
-    try:
-        value = parse(text)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
+def settings_in(path: Path) -> dict[str, Any]:
+    """A file that does not parse is the client's to report."""
+    return documents.table(documents.load(path.name, text_of(path)))
+
+
+def table(text: str) -> dict[str, Any]:
+    return documents.table(documents.load("", text, "json"))
 
 
 def model_option(call: Question) -> list[str]:

@@ -6,14 +6,7 @@ import re
 from pathlib import Path
 
 from loopctl.core.evidence import Usage
-from loopctl.review.backends.clients import (
-    Client,
-    Invocation,
-    Printed,
-    model_option,
-    table,
-    text_of,
-)
+from loopctl.review.backends.clients import Client, Invocation, Printed, model_option, settings_in
 from loopctl.review.backends.protocol import Completion, Question
 
 _FEATURES_OFF = """
@@ -49,10 +42,8 @@ def _launch(call: Question, scratch: Path) -> Invocation:
 
 def _servers_off() -> str:
     """Tables are merged, so an empty one would switch no MCP server off."""
-    import tomllib
-
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    names = table(text_of(home / "config.toml"), tomllib.loads).get("mcp_servers", ())
+    names = settings_in(home / "config.toml").get("mcp_servers", ())
     entries = (f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in names)
     return f"mcp_servers={{{','.join(entries)}}}"
 

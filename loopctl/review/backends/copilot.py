@@ -5,20 +5,14 @@ import os
 from pathlib import Path
 
 from loopctl.core.evidence import Usage
-from loopctl.review.backends.clients import (
-    Client,
-    Invocation,
-    Printed,
-    model_option,
-    table,
-    text_of,
-)
+from loopctl.review.backends import clients
+from loopctl.review.backends.clients import Client, Invocation, Printed, model_option
 from loopctl.review.backends.protocol import Completion, Question
 
 
 def _launch(call: Question, scratch: Path) -> Invocation:
     home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
-    servers = table(text_of(home / "mcp-config.json")).get("mcpServers", ())
+    servers = clients.settings_in(home / "mcp-config.json").get("mcpServers", ())
     arguments = [
         *("--output-format=json", f"--usage-output-file={scratch}/report", *model_option(call)),
         "--available-tools=none",  # a name that matches nothing; an empty list allows them all
@@ -39,7 +33,7 @@ def _read(printed: Printed) -> Completion:
 
 
 def _usage(printed: Printed) -> Usage | None:
-    models = table(printed.report).get("modelMetrics")
+    models = clients.table(printed.report).get("modelMetrics")
     if not models:
         return None
 

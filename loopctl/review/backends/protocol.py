@@ -8,8 +8,30 @@ from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 
 CallProblem = Literal[
-    "missing", "signed out", "http", "silence", "refusal", "cut off", "malformed", "failed"
+    "missing",
+    "signed out",
+    "http",
+    "silence",
+    "refusal",
+    "cut off",
+    "malformed",
+    "unfinished",  # the model has called its tool, and has yet to answer
+    "failed",
 ]
+
+
+class Tool(Protocol):
+    """The one tool that a model may be given."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    sees: str  # all that its results depend on
+    turns: int  # the most that a conversation may take
+    cut_short: str  # the bound that it has reached, if any
+    overrun: bool  # it was called again after that
+
+    def __call__(self, arguments: object) -> str: ...
 
 
 class Question(NamedTuple):
@@ -21,6 +43,7 @@ class Question(NamedTuple):
     prompt: str
     schema: dict[str, Any]
     left: Callable[[], float]  # the seconds until the deadline
+    tool: Tool | None = None
 
     @property
     def system_with_schema(self) -> str:

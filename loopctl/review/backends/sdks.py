@@ -1,18 +1,20 @@
-"""Calls a model through its maker's SDK, under our deadline and with our own retries."""
+"""Calls a model through its maker's SDK, under our deadline."""
 
 import re
 import threading
-import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review.backends.protocol import Completion, Lack, Question, Remedies
 
-PAUSES = (0.5, 2.0)  # seconds before each retry, unless the server names its own
-MAX_PAUSE = 60
+MAX_PAUSE = 60  # seconds before a retry
+
+Messages = list[dict[str, Any]]
 
 
 class Sdk(NamedTuple):
@@ -20,9 +22,8 @@ class Sdk(NamedTuple):
 
     package: str
     credentials: tuple[str, ...]
-    send: Callable[
-        [Question, bool], Completion
-    ]  # one request, with the schema enforced or only told
+    # One request, with the schema enforced or only told. It adds the tool's calls and results.
+    send: Callable[[Question, Messages, bool], Completion]
     signed_out: str  # what its error says when it has no key
     sign_in: Callable[[Reviewer], str]  # the remedy
     lacks_set_up: Callable[[Reviewer, Mapping[str, str]], Lack | None]
@@ -31,12 +32,14 @@ class Sdk(NamedTuple):
         if not find_spec(self.package):
             return Completion("", "missing")
         # The SDK's timeout restarts with each byte, so another thread keeps the deadline.
-        outcomes = [Completion("", "silence", usage=call.unknown_usage)]
-        thread = threading.Thread(target=lambda: outcomes.append(self._try(call)), daemon=True)
+        turns: list[Completion] = []
+        thread = threading.Thread(target=self._converse, args=(call, turns), daemon=True)
         thread.start()
         while thread.is_alive() and call.left() > 0:
             thread.join(0.02)
-        return outcomes[-1]
+        if thread.is_alive():
+            turns = [*turns, Completion("", "silence", usage=call.unknown_usage)]
+        return turns[-1]._replace(usage=_total([turn.usage for turn in turns if turn.usage]))
 
     def lacks(self, reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
         if not find_spec(self.package):
@@ -47,14 +50,20 @@ class Sdk(NamedTuple):
         other = "Check the network, and the server's address."
         return Remedies(lacks_extra(self.package), self.sign_in(reviewer), other)
 
-    def _try(self, call: Question) -> Completion:
-        outcome = self._send(call, enforced=True)
-        return self._send(call, enforced=False) if _may_refuse_schema(outcome) else outcome
+    def _converse(self, call: Question, turns: list[Completion]) -> None:
+        messages, enforced = [{"role": "user", "content": call.prompt}], True
+        for _ in range(call.tool.turns if call.tool else 1):
+            outcome = self._send(call, messages, enforced)
+            if enforced and _may_refuse_schema(outcome):
+                outcome = self._send(call, messages, enforced := False)
+            turns.append(outcome)
+            if outcome.problem != "unfinished":
+                return
 
-    def _send(self, call: Question, *, enforced: bool) -> Completion:
+    def _send(self, call: Question, messages: Messages, enforced: bool) -> Completion:
         sdk = import_module(self.package)
         try:
-            return _with_retries(sdk, lambda: self.send(call, enforced), call.left)
+            return self.send(call, messages, enforced)
         except sdk.APIStatusError as error:
             return Completion(_message(error), "http", error.status_code)
         except sdk.APIConnectionError as error:
@@ -78,23 +87,27 @@ def _may_refuse_schema(outcome: Completion) -> bool:
     return outcome.status in (400, 422) or (outcome.status in (500, 501) and bool(names_it))
 
 
-def _with_retries(
-    sdk: Any, send: Callable[[], Completion], left: Callable[[], float]
-) -> Completion:
-    """The SDK's own retries would obey any Retry-After, however far past the deadline."""
-    for pause in PAUSES:
-        try:
-            return send()
-        except (sdk.APIStatusError, sdk.APIConnectionError) as error:
-            if isinstance(error, sdk.APIStatusError):
-                if error.status_code not in (408, 409, 429) and error.status_code < 500:
-                    raise
-                asked = error.response.headers.get("retry-after", "")
-                pause = float(asked) if asked.isdecimal() else pause
-            if pause >= min(left() - 1, MAX_PAUSE):
-                raise
-            time.sleep(pause)
-    return send()
+def within_deadline(call: Question) -> dict[str, list[Any]]:
+    """Hooks for an SDK's HTTP client. Its own rules for retries apply, as long as time allows."""
+
+    def on_request(request: object) -> None:
+        if call.left() <= 0:
+            raise TimeoutError
+
+    def on_response(response: Any) -> None:
+        headers = response.headers
+        with suppress(ValueError):  # a date; the deadline still ends our wait
+            asked = float(headers.get("retry-after-ms", 0)) / 1000
+            if (asked or float(headers.get("retry-after", 0))) >= min(call.left() - 1, MAX_PAUSE):
+                headers["x-should-retry"] = "false"
+
+    return {"request": [on_request], "response": [on_response]}
+
+
+def _total(turns: list[Usage]) -> Usage | None:
+    counts = ("input_tokens", "output_tokens", "cached_tokens")
+    sums: dict[str, Any] = {name: sum(getattr(turn, name) for turn in turns) for name in counts}
+    return turns[0]._replace(**sums) if turns else None
 
 
 def _message(error: Any) -> str:
