@@ -83,7 +83,7 @@ def test_earlier_prompts_last_for_the_session_and_none_is_kept_unmasked(box):
     session.stop({"app.src": "two\n"})
     earlier, _, since = box.model.reviewer.heard().partition("</earlier-messages")
     assert "Never touch the schema. Push with [masked]." in earlier
-    assert all(f"Remark {n}." in since for n in range(30)) and "schema" not in since
+    assert all(f"Remark {n}." in since for n in range(30)) and "Push with" not in since
     stored = (path for path in (box.repo / ".git/loopctl").rglob("*") if path.is_file())
     assert not any(GITHUB.encode() in path.read_bytes() for path in stored)
     session.clear()
