@@ -8,7 +8,7 @@ from loopctl.core.decide import Decision
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, WAY_OUT
 from loopctl.core.evidence import WAITING, Failure, Flag, Report, Result
-from loopctl.report.notices import describe, place, some
+from loopctl.report.notices import beyond, describe, place, some
 from loopctl.system.text import one_line, plain
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
@@ -63,9 +63,9 @@ def show_failure(failure: Failure, detail: int) -> str:
     older = " (older: it already failed before your change)" if failure.older else ""
     if failure.maybe_older:
         older = " (may be older: it is not known to have passed before your change)"
-    cause = plain(failure.message).strip()
-    cause = cause if len(cause) <= detail else f"{cause[: detail - 1]}…"
     name = f"[{one_line(failure.check, 40)}] {one_line(failure.id, 300)}"
+    cause = beyond(name, plain(failure.message).strip())
+    cause = cause if len(cause) <= detail else f"{cause[: detail - 1]}…"
     title = f"- {name}{' at ' + where if where else ''}{older}"
     return "\n  ".join([title, *filter(None, cause.split("\n"))])
 
