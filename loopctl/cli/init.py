@@ -115,10 +115,10 @@ def _checked(found: "Detection", tell: Callable[[str], None]) -> "Detection":
         tell(line)
     if found.checks:
         return found
-    for task in found.passed_over:
+    for task in found.tables:
         tell(one_line(f"Did not take `{task.run}`: {task.objection}.", 400))
-    example = next((task.run for task in found.passed_over if task.cwd == "."), "make test")
-    safe = " that is known to be harmless" if found.passed_over else " in this project"
+    example = next((task.run for task in found.tables if task.cwd == "."), "make test")
+    safe = " that is known to be harmless" if found.tables else " in this project"
     raise UsageError(f"found no check{safe}. Name one: loopctl init --check {shlex.quote(example)}")
 
 

@@ -25,12 +25,15 @@ _HINTS = {"tests": "test", "lint": "lint", "types": "type", "format": "format", 
 
 
 class Detection(NamedTuple):
-    checks: list[Detected]
-    passed_over: Sequence[Detected] = ()  # tasks that are not known to be harmless
+    tables: list[Detected]  # in the policy's order, with those that are only shown
     setup: Setup | None = None
     left_out: tuple[tuple[str, str], ...] = ()  # CI's steps, each with the reason
     broken: tuple[str, ...] = ()  # files that did not parse
     unexamined: tuple[str, ...] = ()  # packages past the limit
+
+    @property
+    def checks(self) -> list[Detected]:
+        return [check for check in self.tables if not check.objection]
 
 
 def detect(paths: Sequence[str], read: Read) -> Detection:
@@ -51,14 +54,12 @@ def detect(paths: Sequence[str], read: Read) -> Detection:
     chooser.finish()
 
     found = describe.checks(chooser)
-    checks = [check for check in found if not check.objection]
-    runs = " && ".join(check.run for check in checks)
+    runs = " && ".join(check.run for check in found if not check.objection)
     chosen = chooser.selection.chosen
     built = (build for check in chosen for build in check.builds if build.run in runs)
     taken = {each.origin for each in (*chosen, *built)}
     return Detection(
-        checks,
-        [check for check in found if check.objection],
+        found,
         setup.find(chooser, in_ci),
         tuple((step, why) for step, why in chooser.reasons.items() if why and step not in taken),
         tuple(sorted(files.broken)),

@@ -178,8 +178,7 @@ class Chooser:
                 yield from (part for part in self._build(each, offer) if not part.objection)
 
     def _why_no_check(self, step: Step) -> str:
-        prepares = re.search(r" (?:install|add|enable|config|update)\b", step.text)
-        why = "" if prepares or step.job == "install" else harm.doubt(step, self.files)
+        why = "" if step.job == "install" else harm.doubt(step, self.files)
         return why or (harm.NOT_KNOWN if step.followed else _PREPARES)
 
     def _fixes_by_its_settings(self, step: Step) -> bool:

@@ -40,7 +40,7 @@ def checks(chooser: Chooser) -> list[Detected]:
     for each in reversed(doubted.values()):
         name = _slug(each.folder, *re.findall(r"(?<!\S)[\w./:][\w./:-]*(?!\S)", each.run)[-2:])
         found.append(Detected(name, each.run, each.folder, objection=each.objection))
-    return distinct(found)
+    return distinct(list(dict.fromkeys(found)))
 
 
 def distinct(found: list[Detected]) -> list[Detected]:

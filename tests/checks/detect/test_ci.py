@@ -104,6 +104,15 @@ def test_a_build_that_the_tests_follow_is_kept_before_them(files, expected):
     assert commands(files) == expected
 
 
+def test_a_build_that_is_only_shown_stands_before_the_tests_too():
+    files = package(build="./fetch", test="ava") | workflow("npm run build", "npm test")
+    tables = detection(files).tables
+    assert [(t.run, bool(t.objection)) for t in tables] == [
+        ("npm run build", True),
+        ("npm test", False),
+    ]
+
+
 def test_a_type_check_within_the_test_script_is_kept():
     files = package(lint="eslint .", test="npm run lint && vitest run --typecheck")
     assert commands(files | workflow("npm run lint", "npx vitest --coverage")) == ["npm test"]

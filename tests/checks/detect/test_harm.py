@@ -32,7 +32,7 @@ def test_a_task_with_a_doubtful_step_gives_way_to_its_runners_line(line):
     found = detection(recipe(line) | {"src/coverage/a.py": ""})
     assert [check.run for check in found.checks if "pytest" in check.run] == ["pytest unit"]
     assert not [check for check in found.checks if "make" in check.run or line in check.run]
-    assert "make test" in [task.run for task in found.passed_over]
+    assert "make test" in [task.run for task in found.tables if task.objection]
 
 
 @pytest.mark.parametrize(
