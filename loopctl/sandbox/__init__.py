@@ -31,9 +31,12 @@ class Sandbox:
         """`reads` are more paths to make readable: absolute, or from `~` or the worktree."""
         if found := problem(environ):
             raise Unavailable(found)
-        self._repo, self._leave_out, self._env = repo, leave_out, reach.variables(environ)
+        self._repo, self._env = repo, reach.variables(environ)
         extra = {Path(os.path.normpath(repo.path(os.path.expanduser(path)))) for path in reads}
         self._readable = reach.system() | reach.readable(repo, self._env) | extra
+        # A link such as `.venv` can be in the tree too, and would be in the way of its mount.
+        mounted = {os.path.relpath(path, repo.root) for path in self._readable}
+        self._leave_out = lambda path: path in mounted or leave_out(path)
         self._copies: dict[str, copies.Copy] = {}
         self._folder, self._one_at_a_time = copies.new_folder(), threading.Lock()
 

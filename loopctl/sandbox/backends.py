@@ -52,6 +52,8 @@ def bubblewrap(layout: Layout, env: Mapping[str, str]) -> Launch:
             kind = "--bind" if path in writable else "--ro-bind"
             argv += [kind, str(writable.get(path, path)), str(path)]
         if path.name == "node_modules":
+            if (path / ".bin/vitest").exists() and os.access(path, os.W_OK):
+                (path / ".vite-temp").mkdir(exist_ok=True)  # it cannot start without making this
             for cache in filter(os.path.isdir, map(path.joinpath, _CACHES)):
                 argv += ["--size", str(2**28), "--tmpfs", str(cache)]
     return Launch([*argv, "--remount-ro", "/dev", "--remount-ro", "/"], dict(env), layout.root)

@@ -20,16 +20,16 @@ class Copy:
     def __init__(
         self, repo: Repo, tree: str, folder: Path, leave_out: Callable[[str], bool]
     ) -> None:
-        self.folder, self.root, self.private = folder, folder / "files", folder / "private"
+        self.root, self.private = folder / "files", folder / "private"
         self.export = Export(repo, tree, self.root, folder / "git", leave_out)
-        self._stamps = {path: _stamp(status) for path, status in _walk(self.root)}
-        self._mode = self.root.stat().st_mode
+        found = dict(_walk(self.root))
+        self._stamps = {path: _stamp(status) for path, status in found.items()}
+        self._size = sum(map(_room, found.values()))
         self._furnish()
-        self._size = self._bytes()
 
     def renew(self) -> None:
         """Undoes all that scripts have written."""
-        self.root.chmod(self._mode)
+        self.root.chmod(0o755)
         remove(self.private)
         lost = dict(self._stamps)
         for path, status in _walk(self.root):
@@ -43,16 +43,12 @@ class Copy:
         self._furnish()
 
     def growth(self) -> int:
-        return self._bytes() - self._size
+        return sum(_room(status) for _, status in _walk(self.root, self.private)) - self._size
 
     def _furnish(self) -> None:
         self.export.write_dot_git()
         for name in ("tmp", "home"):
             (self.private / name).mkdir(parents=True)
-
-    def _bytes(self) -> int:
-        # An empty file takes room too.
-        return sum(max(status.st_blocks, 1) * 512 for _, status in _walk(self.folder))
 
 
 def new_folder() -> Path:
@@ -75,15 +71,19 @@ def remove(path: str | Path) -> None:
         subprocess.run(["/bin/sh", "-c", force, path], env={"PATH": os.defpath}, check=False)
 
 
-def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+def _walk(*roots: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Follows no link, and enters a folder only after the caller has seen it."""
-    folders = [str(root)]
+    folders = list(map(str, roots))
     while folders:
         with suppress(OSError):  # it has gone meanwhile
             for entry in list(os.scandir(folders.pop())):
                 yield entry.path, entry.stat(follow_symlinks=False)
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
+
+
+def _room(status: os.stat_result) -> int:
+    return max(status.st_blocks, 1) * 512  # an empty file takes some too
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from loopctl.sandbox.backends import Launch
 from loopctl.system.processes import end_group
 
 Limit = Literal["time", "output", "memory", "disk", "processes"]
-_LOOK_EVERY = 0.05  # seconds
+_LOOK_EVERY, _MEASURE_EVERY = 0.05, 0.5  # seconds; measuring the disk takes a look at each file
 # Its input is a pipe that closes when loopctl dies, however that happens.
 _WRAPPER = """exec 3<&0 </dev/null
 { read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &
@@ -70,7 +70,7 @@ def _watch(
 ) -> Limit | None:
     assert process.stdout
     started = time.monotonic()
-    next_look = next_measure = started + _LOOK_EVERY
+    next_look, next_measure = started + _LOOK_EVERY, started + _MEASURE_EVERY
     while True:
         ended, chunk = process.poll() is not None, b""
         if select.select([process.stdout], [], [], 0 if ended else _LOOK_EVERY)[0]:
@@ -90,7 +90,7 @@ def _watch(
         if now > next_measure:
             if growth() > limits.disk:
                 return "disk"
-            next_measure = now + _LOOK_EVERY + 5 * (time.monotonic() - now)  # slow on a large copy
+            next_measure = now + max(_MEASURE_EVERY, 5 * (time.monotonic() - now))
 
 
 def _descendants(process: "subprocess.Popen[bytes]") -> list[psutil.Process]:

@@ -9,12 +9,12 @@ from pathlib import Path
 from loopctl.workspace import export
 from loopctl.workspace.repo import Repo
 
-# Not all of /etc: it holds keys that root can read, and package indexes' passwords.
-SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /nix/store /System /Library/Developer /opt/homebrew
-    /Applications/Xcode.app /var/select /var/db/timezone /etc/alternatives /etc/ld.so.* /etc/passwd
-    /etc/group /etc/hosts /etc/nsswitch.conf /etc/localtime /etc/os-release /etc/mime.types
-    /etc/protocols /etc/services /etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/fonts
-    /etc/java* /etc/maven/m2.conf /etc/php* /etc/python3*"""
+# Not /usr/src, where images keep projects, and not all of /etc, which holds keys and passwords.
+_SYSTEM = """/bin /sbin /lib* /usr/bin /usr/sbin /usr/lib* /usr/include /usr/share /usr/local
+    /nix/store /System /Library/Developer /Applications/Xcode.app /var/select /var/db/timezone
+    /etc/alternatives /etc/ld.so.* /etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf
+    /etc/localtime /etc/os-release /etc/mime.types /etc/protocols /etc/services /etc/ssl/certs
+    /etc/ssl/openssl.cnf /etc/fonts /etc/java* /etc/maven/m2.conf /etc/php* /etc/python3*"""
 
 # The variable that moves a tool's folder, its usual place, and the parts with no credentials.
 _CACHES = (
@@ -29,9 +29,10 @@ _CACHES = (
     ("HOME", "", ".local/lib .m2/repository .m2/wrapper .nuget/packages .gem/ruby .tool-versions"),
 )
 # Ignored files that an install leaves in the worktree.
-_INSTALLED = "node_modules vendor .yarn .pnp.* .tox .nox .pixi *.egg-info _version.py"
+_INSTALLED = "node_modules vendor .yarn .pnp.* .tox .nox .pixi *.egg-info _version.py .*-version"
 # What tells a toolchain from any other folder that has a `bin`.
-_MARKS = "pyvenv.cfg conda-meta libexec include installs pkg/tool lib/node_modules lib/*.jar"
+_MARKS = """pyvenv.cfg conda-meta Cellar shims libexec tools/image pkg/tool lib/python3* lib/ruby
+    lib/node_modules lib/rustlib lib/*.jar"""
 
 _KEPT = """PATH HOME USER LOGNAME LANG LC_ALL LC_CTYPE TZ VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT
     PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN GOROOT JAVA_HOME DOTNET_ROOT GEM_HOME GEM_PATH"""
@@ -52,7 +53,7 @@ def variables(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def system() -> set[Path]:
-    return {Path(path) for pattern in SYSTEM.split() for path in glob(pattern)}
+    return {Path(path) for pattern in _SYSTEM.split() for path in glob(pattern)}
 
 
 def readable(repo: Repo, env: Mapping[str, str]) -> set[Path]:
@@ -71,7 +72,8 @@ def readable(repo: Repo, env: Mapping[str, str]) -> set[Path]:
     folders = {*map(Path, env["PATH"].split(":")), *(path / "bin" for path in installed)}
     places = {place for folder in folders if folder.is_absolute() for place in _programs(folder)}
     # These hold much else, whatever they look like.
-    too_wide = {home, home / ".local", *home.parents, root, *root.parents, Path("/tmp")}
+    too_wide = {home / ".local", Path("/tmp"), Path("/usr")}
+    too_wide |= {f for path in (home, root, Path(repo.common_dir)) for f in (path, *path.parents)}
     above = {folder for place in places for folder in place.parents[:4]} - too_wide
     toolchains = {f for f in above if any(glob(mark, root_dir=f) for mark in _MARKS.split())}
     tools = {path for path in (places | toolchains) - too_wide if not path.is_relative_to(root)}

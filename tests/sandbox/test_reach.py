@@ -16,8 +16,8 @@ TOOL = '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../libexec/data"\n'
 
 def test_nothing_of_the_persons_can_be_read_or_changed(project):
     hidden = [".ssh/id", ".npmrc", ".cargo/credentials.toml", ".local/share/keyrings/login"]
-    project.write(dict.fromkeys(hidden, "SECRET"), under=project.home)
-    for folder in ("bin", ".local/bin", ".local/include", ".cargo/bin", "include"):
+    project.write(dict.fromkeys([*hidden, "c/.env", "c/include/a.h"], "SECRET"), under=project.home)
+    for folder in ("bin", ".local/bin", ".local/libexec", ".cargo/bin", "c/bin", "libexec"):
         project.write({f"{folder}/tool": TOOL}, under=project.home)
         project.environ["PATH"] += f":{project.home / folder}"
     project.environ |= {
@@ -74,6 +74,21 @@ def test_workspace_links_load_the_copy_and_packages_stay_as_they_are(project):
     script = "cd web/node_modules; cat */index.js; touch .cache/y && ! rm left/index.js 2>/dev/null"
     assert project.open().run(script, before)[:2] == (0, "old\nleft\n")
     assert not (project.root / "web/node_modules/.cache/y").exists()
+
+
+def test_vitest_has_its_scratch_folder_before_it_has_ever_run(project):
+    project.write({"node_modules/.bin/vitest": "#!/bin/sh\ntouch node_modules/.vite-temp/config"})
+    assert project.open().run("node_modules/.bin/vitest", project.tree())[:2] == (0, "")
+    assert not any((project.root / "node_modules/.vite-temp").iterdir())
+
+
+def test_packages_that_are_linked_in_from_another_worktree_are_readable(project):
+    project.write({"main/node_modules/left": "left"}, under=project.folder)
+    (project.root / "node_modules").symlink_to(project.folder / "main/node_modules")
+    project.git("add", "node_modules")
+    tree = project.tree()
+    project.git("rm", "--cached", "node_modules")
+    assert project.open().run("cat node_modules/left", tree).output == "left"
 
 
 def test_more_paths_can_be_made_readable(project):
