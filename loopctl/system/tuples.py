@@ -15,7 +15,9 @@ class _Named(tuple[Any, ...]):
     _field_defaults: dict[str, Any]
 
     def __new__(cls, /, *values: Any, **named: Any) -> "_Named":
-        if named or len(values) != len(cls._fields):
+        if not values and tuple(named) == cls._fields:  # as the ledger gives them
+            values = tuple(named.values())
+        elif named or len(values) != len(cls._fields):
             rest, known = cls._fields[len(values) :], cls._field_defaults | named
             if len(values) > len(cls._fields) or named.keys() - rest or rest - known.keys():
                 raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}, each once")

@@ -1,19 +1,26 @@
-"""Our private object store: writes to it, bounds it, and notices when it has lost something."""
+"""Our private object store: reads and writes it, bounds it, and notices when it loses something."""
 
 import fcntl
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
 from loopctl.workspace.repo import Repo
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # A stop that is still running holds trees which the ledger does not name yet.
 GRACE_SECONDS = 3600
 SCRATCH = "scratch-"  # begins the name of each temporary folder beside the store
 _CLOCK_SECONDS = 2  # the coarsest that a file's time can be
+
+_sharing: list[Repo] = []
+_readers: "dict[Repo, Popen[bytes]]" = {}  # those that no thread is using
 
 
 def oid_of(repo: Repo, data: bytes, kind: str = "blob") -> str:
@@ -50,6 +57,30 @@ def put(repo: Repo, data: bytes, kind: str = "blob") -> str:
             f"cannot write a snapshot to {repo.objects}: {error.strerror}."
         ) from None
     return oid
+
+
+def read(repo: Repo, names: Collection[str], limit: float = float("inf")) -> dict[str, bytes]:
+    """These objects, from our store or the user's, less those larger than `limit` bytes."""
+    if not names:
+        return {}
+    with ExitStack() as stack:
+        git = stack.enter_context(_readers.pop(repo, None) or repo.start("cat-file", "--batch"))
+        found = {name: data for name in names if (data := _ask(git, name, limit)) is not None}
+        if repo in _sharing and _readers.setdefault(repo, git) is git:
+            stack.pop_all()
+    return found
+
+
+@contextmanager
+def reading(repo: Repo) -> Iterator[None]:
+    """Meanwhile one git process serves all the reads."""
+    _sharing.append(repo)
+    try:
+        yield
+    finally:
+        _sharing.remove(repo)
+        if repo not in _sharing and (git := _readers.pop(repo, None)):
+            git.communicate()
 
 
 class Lease:
@@ -114,6 +145,20 @@ def _clear_scratch(repo: Repo, limit: float) -> None:
         with suppress(FileNotFoundError):
             if folder.name.startswith(SCRATCH) and folder.stat().st_mtime < limit:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def _ask(git: "Popen[bytes]", name: str, limit: float) -> bytes | None:
+    assert git.stdin and git.stdout
+    git.stdin.write(f"{name}\n".encode())
+    git.stdin.flush()
+    size = git.stdout.readline().rpartition(b" ")[2].strip()
+    if not size.isdigit():
+        raise LoopctlError("git could not read an object of a snapshot.")
+    if int(size) <= limit:
+        return git.stdout.read(int(size) + 1)[:-1]
+    for left in range(int(size) + 1, 0, -(2**20)):
+        git.stdout.read(min(2**20, left))
+    return None
 
 
 def _header(kind: str, data: bytes) -> bytes:

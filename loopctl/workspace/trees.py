@@ -1,10 +1,10 @@
 """Comparing, reading and editing git trees, without an index."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
 from loopctl.core.policy import Globs
@@ -12,10 +12,11 @@ from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import store
 from loopctl.workspace.repo import Repo, at, fields, lineage
 
-if TYPE_CHECKING:
-    import subprocess
+SYMLINK, SUBMODULE = "120000", "160000"
+_DIRECTORY = b"40000"
 
-DIRECTORY, SYMLINK, SUBMODULE = "40000", "120000", "160000"
+# One folder's modes and ids, by name. A folder's name ends with a slash, as git sorts it so.
+_Rows = dict[bytes, tuple[bytes, bytes]]
 
 # The start of the blob that stands in for a file which is too large or unreadable.
 NOT_STORED = b"loopctl: this file was not stored\0"
@@ -86,12 +87,7 @@ def all_changes(repo: Repo, old: str, new: str) -> list[Change]:
 
 def read(repo: Repo, entries: Iterable[Entry | None], limit: int) -> dict[str, bytes]:
     """The contents of these entries by oid, leaving out those larger than `limit` bytes."""
-    blobs = {}
-    oids = {each.oid for each in entries if each and each.mode != SUBMODULE}
-    if oids:
-        with repo.start("cat-file", "--batch") as reader:
-            blobs = {oid: _read_object(reader, oid, limit) for oid in oids}
-    return {oid: data for oid, data in blobs.items() if data is not None}
+    return store.read(repo, {e.oid for e in entries if e and e.mode != SUBMODULE}, limit)
 
 
 def find(repo: Repo, tree: str, path: str) -> Entry | None:
@@ -102,7 +98,7 @@ def find(repo: Repo, tree: str, path: str) -> Entry | None:
 
 def read_path(repo: Repo, tree: str, path: str) -> bytes | None:
     found = find(repo, tree, path)
-    return found and repo.git("cat-file", "blob", found.oid)
+    return found and store.read(repo, [found.oid])[found.oid]
 
 
 def search(repo: Repo, tree: str, words: Iterable[str], globs: Iterable[str]) -> list[str]:
@@ -175,84 +171,46 @@ def _submodule_of(repo: Repo, path: str) -> str | None:
 
 def overlay(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str:
     """The id of `tree` (of the empty tree for None) with these paths replaced or removed."""
-    with repo.start("cat-file", "--batch") as reader:
-        return _write_tree(repo, _edit(repo, reader, tree, entries))
+    with store.reading(repo):
+        return _write_tree(repo, _edit(repo, tree, entries))
 
 
-def _edit(
-    repo: Repo,
-    reader: "subprocess.Popen[bytes]",
-    tree: str | None,
-    edits: Mapping[str, Entry | None],
-) -> dict[str, Entry]:
-    listing = _list_tree(reader, tree) if tree else {}
-    if _is_directory(listing.get(HIDDEN[:-1])):  # a file's own bytes go with its blob
+def _edit(repo: Repo, tree: str | None, edits: Mapping[str, Entry | None]) -> _Rows:
+    rows = _list_tree(repo, tree) if tree else {}
+    if os.fsencode(HIDDEN) in rows:  # a file's own bytes go with its blob
         edits = {**{HIDDEN + path: None for path in edits}, **edits}
-    below: dict[str, dict[str, Entry | None]] = {}
+    below: dict[bytes, dict[str, Entry | None]] = {}
     for path, entry in edits.items():
-        name, slash, rest = path.partition("/")
+        first, slash, rest = path.partition("/")
+        name = os.fsencode(first)
+        if slash and edits.get(first):  # a file has taken the folder's place
+            continue
         if slash:
             below.setdefault(name, {})[rest] = entry
         elif entry:
-            listing[name] = entry
-        elif not _is_directory(listing.get(name)):
-            listing.pop(name, None)
+            rows.pop(name + b"/", None)
+            rows[name] = entry.mode.encode(), bytes.fromhex(entry.oid)
+        else:
+            rows.pop(name, None)
     for name, inner in below.items():
-        if edits.get(name):  # a file has taken the folder's place
-            continue
-        folder = listing[name].oid if _is_directory(listing.get(name)) else None
-        if children := _edit(repo, reader, folder, inner):
-            listing[name] = Entry(DIRECTORY, _write_tree(repo, children))
-        elif folder:
-            del listing[name]
-    return listing
-
-
-def _is_directory(entry: Entry | None) -> bool:
-    return entry is not None and entry.mode == DIRECTORY
+        _, folder = rows.pop(name + b"/", (b"", b""))
+        if children := _edit(repo, folder.hex(), inner):
+            rows.pop(name, None)
+            rows[name + b"/"] = _DIRECTORY, bytes.fromhex(_write_tree(repo, children))
+    return rows
 
 
 def _entry(mode: str, oid: str) -> Entry | None:
     return None if mode == "000000" else Entry(mode, oid)
 
 
-def _ask(process: "subprocess.Popen[bytes]", request: bytes) -> list[str]:
-    assert process.stdin and process.stdout
-    process.stdin.write(request)
-    process.stdin.flush()
-    answer = process.stdout.readline().decode().split()
-    if not answer or answer[-1] == "missing":
-        raise LoopctlError("git could not read an object of a snapshot.")
-    return answer
+def _list_tree(repo: Repo, oid: str) -> _Rows:
+    [data] = store.read(repo, [f"{oid}^{{tree}}"]).values()
+    rows = re.findall(rb"0*(\d+) ([^\0]+)\0(.{%d})" % (len(oid) // 2), data, re.DOTALL)
+    return {name + b"/" * (mode == _DIRECTORY): (mode, child) for mode, name, child in rows}
 
 
-def _read_object(reader: "subprocess.Popen[bytes]", oid: str, limit: int) -> bytes | None:
-    assert reader.stdout
-    size = int(_ask(reader, f"{oid}\n".encode())[2])
-    if size <= limit:
-        return reader.stdout.read(size + 1)[:-1]
-    for start in range(0, size + 1, 2**20):
-        reader.stdout.read(min(2**20, size + 1 - start))
-    return None
-
-
-def _list_tree(reader: "subprocess.Popen[bytes]", oid: str) -> dict[str, Entry]:
-    data, width = _read_object(reader, f"{oid}^{{tree}}", 2**31) or b"", len(oid) // 2
-    listing, start = {}, 0
-    while start < len(data):
-        end = data.index(b"\0", start)
-        mode, _, name = os.fsdecode(data[start:end]).partition(" ")
-        start = end + 1 + width
-        listing[name] = Entry(mode.lstrip("0"), data[end + 1 : start].hex())
-    return listing
-
-
-def _write_tree(repo: Repo, listing: Mapping[str, Entry]) -> str:
-    def git_order(name: str) -> bytes:
-        return os.fsencode(f"{name}/" if _is_directory(listing[name]) else name)
-
-    rows = (
-        os.fsencode(f"{listing[name].mode} {name}\0") + bytes.fromhex(listing[name].oid)
-        for name in sorted(listing, key=git_order)
-    )
-    return store.put(repo, b"".join(rows), "tree")
+def _write_tree(repo: Repo, rows: _Rows) -> str:
+    ordered = sorted(rows.items())
+    data = (b"%b %b\0%b" % (mode, name.rstrip(b"/"), oid) for name, (mode, oid) in ordered)
+    return store.put(repo, b"".join(data), "tree")
