@@ -27,12 +27,12 @@ def after_edit(box: Sandbox, gate: str, files: int = 1) -> float:
     return rig.send(box, gate, "Stop").seconds
 
 
-def overhead(rounds: int) -> None:
+def overhead(rounds: int, peers: list[str]) -> None:
     for files in (100, 50_000):
         with rig.repository(files) as box:
             box.write(rig.peer_files("true"))
             rig.install(box, TRUE)
-            gates = ["loopctl", *rig.installed_peers()]
+            gates = ["loopctl", *peers]
             cases = {
                 "floor": partial(rig.floor, box),
                 "prompt, loopctl": lambda box=box: (
@@ -114,7 +114,7 @@ def main() -> None:
         "parts", nargs="*", default=["overhead", "limits", "scaling", "focus", "session"]
     )
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--peers", nargs="+", default=rig.installed_peers(), help="for session")
+    parser.add_argument("--peers", nargs="*", default=rig.installed_peers())
     parser.add_argument("--project", type=Path, help="a pytest project, for focus and session")
     parser.add_argument(
         "--bug", nargs=3, metavar=("FILE", "OLD", "NEW"), help="an edit that fails a test"
@@ -123,7 +123,8 @@ def main() -> None:
     if bool(given.project) != bool(given.bug):
         parser.error("--project and --bug go together")
     project = Project(given.project, *given.bug) if given.project else None
-    parts = {part.__name__: partial(part, given.rounds) for part in (overhead, limits, scaling)}
+    parts = {"overhead": partial(overhead, given.rounds, given.peers)}
+    parts |= {part.__name__: partial(part, given.rounds) for part in (limits, scaling)}
     parts |= {"focus": partial(focus, project), "session": partial(session, project, given.peers)}
     if unknown := set(given.parts) - parts.keys():
         parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(parts)}")

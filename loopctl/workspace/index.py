@@ -43,7 +43,7 @@ def with_unlisted(
 def touched_and_untracked(repo: Repo, since: int) -> tuple[list[str], set[str]]:
     """The tracked paths that may have been written since this time, and the untracked ones."""
     # Git notes a file's times to the second, so it misses a write in the second that it looked.
-    is_old = os.path.exists(_path(repo)) and os.path.getmtime(_path(repo)) + 1 < since // 10**9
+    is_old = os.path.exists(_path(repo)) and os.path.getmtime(_path(repo)) < since // 10**9
     out_of_date = ("-c", "core.trustctime=true", "diff-files", "--name-only", "--ignore-submodules")
     tracked = repo.begin(*(out_of_date if is_old else ["ls-files"]), "-z")
     others = fields(repo.git("ls-files", "-z", "--others", "--exclude-standard"))
