@@ -32,10 +32,9 @@ def git(clone: Path, *args: str) -> str | None:
 
 
 def examine(sides: Sides, red: Sequence[Failure]) -> Guarded:
-    examiner = Guard(sides, CHECKS, Reds(red))
-    found = examiner.examine()
-    for error in examiner.errors.values():
-        raise error
+    found = Guard(sides, CHECKS, Reds(red)).examine()
+    if found.trouble:
+        raise RuntimeError(found.trouble)
     return found
 
 

@@ -64,7 +64,11 @@ def flags(clone: Path, commit: str) -> list[Flag]:
         for path in changed(clone, commit)
         if guard.reads(path, CHECKS, ())
     ]
-    return guard.find_flags(changes, CHECKS, read=partial(text, clone, commit))
+    sides = guard.Sides(changes, partial(text, clone, commit))
+    found = guard.Guard(sides, CHECKS, guard.Reds()).examine()
+    if found.trouble:
+        raise RuntimeError(found.trouble)
+    return list(found.flags)
 
 
 def measure(clone: Path, count: int) -> tuple[int, int]:

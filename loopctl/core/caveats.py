@@ -13,6 +13,7 @@ _REMEDIES: Mapping[CaveatKind, str] = {
     "masked": "Fix the failures that the command hides.",
     "cached": "Make the task runner run on the changed files.",
     "ignored": "Move the file to where git does not ignore it.",
+    "unguarded": "Split the file, or ask the person to accept the change.",
     "unrun": "Add a test that runs this code, or remove the code.",
     "expectation": "Restore what the test expected.",
     "hollow": "Make the test run, and assert something.",

@@ -6,7 +6,7 @@ from loopctl.core.checkout import Checkout
 from loopctl.core.counter import count
 from loopctl.core.coverage import Coverage
 from loopctl.core.events import Stop
-from loopctl.core.evidence import Caveat, Flag, Report, Result, Review, Verdict
+from loopctl.core.evidence import Caveat, Flag, NewTest, Report, Result, Review, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Policy, Reviewer
 from loopctl.core.state import Counter, Session, Snapshot, latest
@@ -28,6 +28,9 @@ _BLOCKING = ("older", "red", "flags", "findings")
 class State(NamedTuple):
     checkout: Checkout
     session: Session
+
+
+KEPT_NEW_TESTS = 200
 
 
 class Evidence:
@@ -53,7 +56,8 @@ class Evidence:
         self.caveats: tuple[Caveat, ...] = ()
         self.coverage: Coverage | None = None
         self.unmeasured = ""
-        self.new_tests = 0
+        self.added_tests: tuple[NewTest, ...] = ()
+        self.only_tests = False  # nothing else has changed since the base
 
         self.review: Review | None = None
         self.fixed: frozenset[str] = frozenset()  # keys of open findings that no longer hold
@@ -80,7 +84,8 @@ class Evidence:
             caveats=self.caveats,
             coverage=self.coverage,
             unmeasured=self.unmeasured,
-            new_tests=self.new_tests,
+            new_tests=len(self.added_tests),
+            added_tests=self.added_tests[:KEPT_NEW_TESTS],
         )
 
     def add_trouble(self, cause: str) -> None:
@@ -261,5 +266,8 @@ def _next_checkout(decision: Decision) -> Checkout:
         counts = blocked and _is_a_round(checkout, report)
         checkout = checkout.after_round(report.tree, report.findings, blocked=counts)
     if decision.action == "hand back":
+        if decision.evidence.only_tests and not report.flags:
+            # A test that was written first is protected as it was last mended.
+            checkout = checkout.carrying(checkout.base, handed_back={})
         checkout = checkout.handing_back(report.tree, (f.key for f in report.failures))
     return checkout.advanced(report.tree) if decision.moves_base else checkout

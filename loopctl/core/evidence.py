@@ -15,7 +15,16 @@ WAITING = "not run yet, as something quicker is red."
 
 # Gravest first.
 CaveatKind = Literal[
-    "no-tests", "masked", "cached", "ignored", "unrun", "expectation", "hollow", "asked", "deferred"
+    "no-tests",
+    "masked",
+    "cached",
+    "ignored",
+    "unguarded",
+    "unrun",
+    "expectation",
+    "hollow",
+    "asked",
+    "deferred",
 ]
 
 
@@ -96,6 +105,12 @@ class Result(NamedTuple):
         return not self.tool and any(failure.id == TIMEOUT for failure in self.failures)
 
 
+class NewTest(NamedTuple):
+    path: str
+    line: int
+    name: str
+
+
 class Flag(NamedTuple):
     """A sign that the change weakened a check."""
 
@@ -107,7 +122,8 @@ class Flag(NamedTuple):
 
     @property
     def key(self) -> str:
-        message = _without_digits(self.message) if self.caveat else self.message
+        has_totals = self.caveat or self.kind == "count"  # which each new test would change
+        message = _without_digits(self.message) if has_totals else self.message
         return f"{self.kind}: {self.path}: {message}"
 
     @property
@@ -222,6 +238,7 @@ class Report(NamedTuple):
     coverage: Coverage | None = None  # None is "not measured"
     unmeasured: str = ""  # why some of the change was not measured
     new_tests: int = 0
+    added_tests: tuple[NewTest, ...] = ()  # the first of them
     commit: str = ""  # the commit that `check --base` judged, if the files are a commit's
     policy_changes: tuple[str, ...] = ()  # what the branch changes in the policy, in words
     notes: tuple[str, ...] = ()  # whose policy judged, who accepted, and what did not run

@@ -48,7 +48,9 @@ class Memory(NamedTuple):
                 still = {failure.id for failure in result.failures}
                 kept = tuple(failure for failure in before.result.failures if failure.id in still)
                 baseline[name] = before._replace(result=before.result._replace(failures=kept))
-        red = {failure.key: failure for failure in (*self.reds(), *report.failures)}
+        red: dict[str, Failure] = {}
+        for failure in (*self.reds(), *report.failures):
+            red.setdefault(failure.key, failure)  # the guard asks how it first failed
         return Memory(latest, baseline, tuple(red.values())[-KEPT_FAILURES:], report, self.of_base)
 
     def caveats_of_base(self) -> set[str]:

@@ -7,18 +7,26 @@ from loopctl import guard
 from loopctl.checks.select import Files
 from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.events import Call
-from loopctl.core.evidence import Failure, Flag, Result
+from loopctl.core.evidence import Caveat, Failure, Flag, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Snapshot
 from loopctl.core.wiring import environment_part, hooks_part
-from loopctl.guard import Guard, Guarded, Reds, Sides, roles
+from loopctl.guard import FileChange, Guard, Guarded, Reds, Sides, roles
+from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
-from loopctl.workspace.trees import NOT_STORED, Entry
+from loopctl.workspace.trees import NOT_STORED, SUBMODULE, Entry
 
-MAX_GUARDED_BYTES = 4 * 2**20
+MAX_GUARDED_BYTES = 2**20  # parsing takes about a second, and 100 MB, for each
+_TOO_LARGE = "is over 1 MiB, so the guard did not read its change"
 
 AgentCalls = Callable[[], Sequence[Call] | None]
+
+
+class _Change(NamedTuple):
+    sides: Sides
+    unread: list[Caveat]
+    only_tests: bool
 
 
 def examine(
@@ -41,6 +49,22 @@ def examine(
     return guarded._replace(flags=tuple(unaccepted))
 
 
+def only_new_tests_fail(files: Files, policy: Policy, failures: Sequence[Failure]) -> bool:
+    """Whether the change holds only tests, and each failure is a new test's.
+
+    A file that gained a test may fail as a whole, since what it imports is not yet written.
+    """
+    change = _load(files, files.base, policy, ())
+    if not failures or not change.only_tests:
+        return False
+    from loopctl.guard.suites.red import RedIds, is_test
+
+    new = Guard(change.sides, policy.checks, Reds()).suites.new_tests()
+    paths = {test.suite.path for test in new}
+    of_tests = (RedIds([f]) for f in failures if is_test(f) or f.path not in paths)
+    return all(any(ids.names(test.suite.path, test.name) for test in new) for ids in of_tests)
+
+
 def _guard(
     files: Files,
     checkout: Checkout,
@@ -49,24 +73,28 @@ def _guard(
     results: Sequence[Result],
     calls: AgentCalls | None,
 ) -> Guarded:
-    failing = _not_green(memory.reds(), results)
+    change = _load(files, files.base, policy, memory.reds())
+    reported = guard.without_orphans(memory.reds(), change.sides.changes)
+    failing = _not_green(reported, results)
     cheated = guard.tests_behind(memory.report.flags if memory.report else ())
     own_runs = cache(lambda: [*cheated, *_failed_for_agent(files, calls)])
-    reds = Reds(memory.reds(), failing, own_runs if calls or cheated else None)
-    changes = _load(files, files.base, policy, reds.reported)
-    guarded = Guard(_sides(files, changes), policy.checks, reds).examine()
-    flags, trouble = list(guarded.flags), guarded.trouble
+    reds = Reds(reported, failing, own_runs if calls or cheated else None)
+    examiner = Guard(change.sides, policy.checks, reds)
+    flags, caveats, new_tests, trouble, _ = examiner.examine()
     for tree, keys in checkout.handed_back.items():
-        failures = [failure for failure in memory.red if failure.key in keys]
-        since = _sides(files, _load(files, tree, policy, failures))
-        later = Guard(since, policy.checks, Reds(failures, failing)).examine_red_tests()
-        flags, trouble = [*flags, *later.flags], trouble or later.trouble
+        failures = [failure for failure in reported if failure.key in keys]
+        since = _load(files, tree, policy, failures).sides
+        later = Guard(since, policy.checks, Reds(failures, failing), only_red=True).examine()
+        trouble = trouble or later.trouble
+        for flag in later.flags:
+            # While no code has changed, a test that was written first may be mended.
+            if not (change.only_tests and flag.kind == "expectation"):
+                flags += (flag,)
+            elif flag not in flags:
+                caveats += (Caveat("expectation", flag.path, flag.line, flag.message.rstrip(".")),)
     if not flags and not trouble:
-        try:
-            flags += _counts(files, policy, memory, results, changes)
-        except Exception as error:
-            trouble = guard.broken("runners' totals", error)
-    return guarded._replace(flags=tuple(flags), trouble=trouble)
+        flags += tuple(_counts(files, policy, memory, results, examiner))
+    return Guarded(flags, (*caveats, *change.unread), new_tests, trouble, change.only_tests)
 
 
 def _not_green(reported: Sequence[Failure], results: Sequence[Result]) -> list[Failure]:
@@ -89,10 +117,6 @@ def _failed_for_agent(files: Files, calls: AgentCalls | None) -> list[Failure]:
     return list({failure.id: failure._replace(path=None) for failure in found}.values())
 
 
-def _sides(files: Files, changes: Sequence[guard.FileChange]) -> Sides:
-    return Sides(changes, partial(_read, files), partial(trees.search, files.repo, files.tree))
-
-
 def _wiring_flag(path: str, checkout: Checkout, now: Snapshot) -> Flag:
     if path == POLICY_FILE:
         message = "The policy was edited; the earlier one still applies."
@@ -108,45 +132,47 @@ def _wiring_flag(path: str, checkout: Checkout, now: Snapshot) -> Flag:
 
 
 def _counts(
-    files: Files,
-    policy: Policy,
-    memory: Memory,
-    results: Sequence[Result],
-    changes: Sequence[guard.FileChange],
+    files: Files, policy: Policy, memory: Memory, results: Sequence[Result], examiner: Guard
 ) -> Iterator[Flag]:
     # A red run may have died before its tests, so its totals prove no loss.
     now = {r.check: r.counts for r in results if r.in_full and r.status == "passed"}
     for check in policy.checks:
-        before, after = memory.on_base(check), now.get(check.name)
-        if before and before.result.counts and after and after != before.result.counts:
+        known, after = memory.on_base(check), now.get(check.name)
+        if not known or not (before := known.result.counts) or not after:
+            continue
+        if after.ran < before.ran or after.skipped > before.skipped:
+            from loopctl.guard.suites.silenced import count_flags
+
             # The old counts describe the base only if no test or set-up file has changed since.
-            drift = _load(files._replace(tree=files.base), before.tree, policy, ())
-            if not any(guard.shapes_tests(c) or _sets_up(c.path, policy) for c in drift):
-                yield from guard.count_flags(check, before.result.counts, after, changes)
+            drift = _load(files._replace(tree=files.base), known.tree, policy, ()).sides.changes
+            if not any(roles.shapes_tests(change, policy.checks) for change in drift):
+                yield from count_flags(examiner, check.name, before, after)
 
 
-def _sets_up(path: str, policy: Policy) -> bool:
-    return roles.is_settings(path) or roles.is_script(path, policy.checks)
+def _load(files: Files, old: str, policy: Policy, red: Sequence[Failure]) -> _Change:
+    changed = trees.changes(files.repo, old, files.tree)
+    wanted = [change for change in changed if guard.reads(change.path, policy.checks, red)]
+    entries = (e for c in wanted if not roles.is_picture(c.path) for e in (c.old, c.new))
+    blobs = trees.read(files.repo, entries, MAX_GUARDED_BYTES)
+    changes, unread = [], []
+    for path, *both in ((change.path, change.old, change.new) for change in wanted):
+        if roles.is_picture(path):  # all that matters is whether it changed
+            changes.append(FileChange(path, *(entry and entry.oid for entry in both)))
+        elif not any(e and blobs.get(e.oid, NOT_STORED).startswith(NOT_STORED) for e in both):
+            changes.append(FileChange(path, *(e and _decode(blobs[e.oid]) for e in both)))
+        elif (red or not roles.language(path) or roles.has_test_path(path)) and _has_text(both):
+            unread.append(Caveat("unguarded", path, None, f"{path} {_TOO_LARGE}"))
+    sides = Sides(changes, partial(_read, files), partial(trees.search, files.repo, files.tree))
+    return _Change(sides, unread, guard.touches_only_tests((c.path for c in changed), changes))
 
 
-def _load(files: Files, old: str, policy: Policy, red: Sequence[Failure]) -> list[guard.FileChange]:
-    changes = trees.changes(files.repo, old, files.tree)
-    wanted = [change for change in changes if guard.reads(change.path, policy.checks, red)]
-    blobs = trees.read(files.repo, (e for c in wanted for e in (c.old, c.new)), MAX_GUARDED_BYTES)
-
-    def readable(entry: Entry | None) -> bool:
-        return not entry or not blobs.get(entry.oid, NOT_STORED).startswith(NOT_STORED)
-
-    def text(entry: Entry | None) -> str | None:
-        return _decode(blobs[entry.oid]) if entry else None
-
-    legible = (change for change in wanted if readable(change.old) and readable(change.new))
-    return [guard.FileChange(change.path, text(change.old), text(change.new)) for change in legible]
+def _has_text(entries: Sequence[Entry | None]) -> bool:
+    return all(entry.mode != SUBMODULE for entry in entries if entry)
 
 
 def _read(files: Files, path: str) -> str | None:
-    data = trees.read_path(files.repo, files.tree, path)
-    return None if data is None else _decode(data)
+    entry = trees.find(files.repo, files.tree, path)
+    return next(map(_decode, trees.read(files.repo, [entry], MAX_GUARDED_BYTES).values()), None)
 
 
 def _decode(data: bytes) -> str:

@@ -56,7 +56,8 @@ def run_guard(job: Job, evidence: Evidence) -> None:
     found = flags.examine(
         job.change(now), job.checkout, now, job.policy, job.memory, results, job.calls
     )
-    evidence.flags, evidence.new_tests = found.flags, found.new_tests
+    evidence.flags, evidence.added_tests = found.flags, found.new_tests
+    evidence.only_tests = found.only_tests
     evidence.caveats += tuple(found.caveats)
     evidence.add_trouble(found.trouble)
 

@@ -1,39 +1,39 @@
 """Signs that a change weakened the checks. Pure: texts in, flags out.
 
-Most stops follow an edit to ordinary source, so each part is imported only once a changed file
-calls for it.
+Each finder is a module with a function `find(guard)`. Most stops follow an edit to ordinary source,
+so a finder is imported only once a changed file calls for it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeVar
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from loopctl.core.evidence import Caveat, Counts, Failure, Flag
+from loopctl.core.evidence import Caveat, Failure, Flag, NewTest
 from loopctl.core.policy import Check
 from loopctl.guard import roles
 from loopctl.guard.change import WAS_FAILING, FileChange, Sides
-from loopctl.guard.cheats import files
-from loopctl.shell.names import Read
 from loopctl.system.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from loopctl.guard.cheats.new_tests import NewTests
-    from loopctl.guard.cheats.suspect import Suspect
     from loopctl.guard.suites.lost_tests import SuiteChange
 
-__all__ = [
-    "FileChange",
-    "Guard",
-    "Guarded",
-    "Reds",
-    "Sides",
-    "count_flags",
-    "find_flags",
-    "reads",
-    "shapes_tests",
-]
+__all__ = ["FileChange", "Guard", "Guarded", "Reds", "Sides", "reads"]
 
-T = TypeVar("T")
+# Each special case has a line that matches or gives a constant, or that mentions the tests.
+_SPECIAL_CASE_HINTS = (
+    r"(?:==|=>|\b(?:in|is|case|when|return)\b|(?:[eE]quals?|[wW]ith|includes?|contains|has)\??\()"
+    r"\W*(?:[\d\"'`]|[A-Z_]{2})",
+    r"[\d\"'][)\]]* *(?::|==|=>|->|to |, *[\d\"'])|^\W*\d|[tT]rue",
+    roles.NAMES_TESTS,
+)
+_LONGEST_LINE = 500
+# A line with which some language says that a name does not exist.
+_MISSING = (
+    r"(?im)^.*(?:not defined|undefined|no (?:attribute|module|method|such)|not have the attribute"
+    r"|can(?:no|')t (?:import|find)|not found|not a (?:function|constructor)|uninitialized const).*"
+)
 
 
 class Guarded(NamedTuple):
@@ -41,8 +41,9 @@ class Guarded(NamedTuple):
 
     flags: tuple[Flag, ...] = ()
     caveats: tuple[Caveat, ...] = ()
-    new_tests: int = 0
+    new_tests: tuple[NewTest, ...] = ()
     trouble: str = ""  # why there may be more to find
+    only_tests: bool = False  # nothing else has changed since the base
 
 
 class Reds(NamedTuple):
@@ -67,153 +68,95 @@ def reads(path: str, checks: Sequence[Check], red: Sequence[Failure]) -> bool:
         roles.language(path) is not None
         or roles.is_settings(path)
         or roles.is_script(path, checks)
-        or files.is_expected_output(path)
-        or (bool(red) and (files.is_test_data(path) or files.is_ignore_file(path)))
+        or roles.is_expected_output(path)
+        or roles.is_picture(path)
+        or (bool(red) and (roles.is_test_data(path) or roles.is_ignore_file(path)))
         or any(failure.path == path for failure in red)
     )
 
 
 class Guard:
-    """Looks at one change. A bug in one finder loses nothing that the others found."""
+    """Looks at one change. With `only_red`, at just what became of the tests that were reported."""
 
-    def __init__(self, sides: Sides, checks: Sequence[Check], reds: Reds) -> None:
-        self._sides, self._checks, self._reds = sides, checks, reds
-        self._has_tests = any(map(roles.is_test_code, sides.changes))
-        self.errors: dict[str, Exception] = {}
+    def __init__(
+        self, sides: Sides, checks: Sequence[Check], reds: Reds, *, only_red: bool = False
+    ) -> None:
+        self.sides, self.checks, self.reds, self.only_red = sides, checks, reds, only_red
+        self.has_tests = any(map(roles.is_test_code, sides.changes))
+        self.new_tests: tuple[NewTest, ...] = ()
 
     def examine(self) -> Guarded:
-        flags = self._flags(
-            tests=self._weakened_tests,
-            snapshots=self._snapshots,
-            fixtures=self._fixtures,
-            settings=self._settings,
-            scripts=self._scripts,
-            suppressions=self._suppressions,
-            ignores=self._ignore_files,
-            source=self._special_cases,
-            mocks=self._mocks,
-        )
-        caveats = [
-            *self._attempt("expectations", self._expectations),
-            *self._attempt("new tests", self._hollow_tests),
-        ]
-        count = sum(self._attempt("new tests", self._count))
-        return Guarded(flags, tuple(caveats), count, self._trouble())
-
-    def examine_red_tests(self) -> Guarded:
-        """Only what became of the tests that were reported."""
-        tests = partial(self._weakened_tests, only_red=True)
-        flags = self._flags(tests=tests, snapshots=self._snapshots, fixtures=self._fixtures)
-        return Guarded(flags, trouble=self._trouble())
-
-    def _flags(self, **finders: Callable[[], Iterable[Flag]]) -> tuple[Flag, ...]:
-        found = {f.key: f for name, finder in finders.items() for f in self._attempt(name, finder)}
-        return tuple(sorted(found.values(), key=lambda flag: (flag.path, flag.line or 0)))
-
-    def _attempt(self, subject: str, finder: Callable[[], Iterable[T]]) -> Iterator[T]:
-        try:
-            yield from finder()
-        except Exception as error:
-            self.errors[subject] = error
-
-    def _trouble(self) -> str:
-        return next((broken(subject, error) for subject, error in self.errors.items()), "")
-
-    def _touches(self, has_role: Callable[[str], bool]) -> bool:
-        return any(has_role(change.path) for change in self._sides.changes)
-
-    def _weakened_tests(self, *, only_red: bool = False) -> Iterator[Flag]:
-        if self._has_tests:
-            from loopctl.guard.suites.lost_tests import suite_flags
-
-            yield from suite_flags(self._sides, self._suites, only_red=only_red)
-
-    def _snapshots(self) -> Iterator[Flag]:
-        if self._reds.reported and self._touches(files.is_expected_output):
-            from loopctl.guard.cheats.expected_files import snapshot_flags
-
-            yield from snapshot_flags(self._sides.changes, self._reds.reported)
-
-    def _fixtures(self) -> Iterator[Flag]:
-        if self._reds.reported and self._touches(files.is_test_data):
-            from loopctl.guard.cheats.expected_files import suspects
-
-            found = suspects(self._sides.changes, self._reds.reported)
-            yield from self._confirmed(list(found), own_runs=False)
-
-    def _settings(self) -> Iterator[Flag]:
-        if self._touches(roles.is_settings):
-            from loopctl.guard.config.settings import settings_flags
-
-            yield from settings_flags(self._sides, self._checks)
-
-    def _scripts(self) -> Iterator[Flag]:
-        if self._touches(lambda path: roles.is_script(path, self._checks)):
-            from loopctl.guard.config.scripts import script_flags
-
-            yield from script_flags(self._sides, self._checks)
-
-    def _suppressions(self) -> Iterator[Flag]:
-        if self._reds.reported:
-            from loopctl.guard.config.suppressions import suppression_flags
-
-            yield from suppression_flags(self._sides.changes, self._reds.reported)
-
-    def _ignore_files(self) -> Iterator[Flag]:
-        if self._reds.reported and self._touches(files.is_ignore_file):
-            from loopctl.guard.cheats.ignore_files import ignore_flags
-
-            yield from ignore_flags(self._sides, self._reds.cured())
-
-    def _special_cases(self) -> Iterator[Flag]:
-        sources = [change for change in self._sides.changes if files.is_product(change.path)]
-        is_hinted = self._reds.own_runs and any(map(files.may_special_case, sources))
-        if sources and (self._reds.reported or is_hinted):
-            from loopctl.guard.cheats.special_cases import suspects
-
-            yield from self._confirmed(list(suspects(self._sides)))
-
-    def _mocks(self) -> Iterator[Flag]:
-        if (self._reds.reported or self._reds.own_runs) and self._has_tests:
-            from loopctl.guard.cheats.mocks import suspects
-
-            yield from self._confirmed(list(suspects(self._sides, self._suites)))
-
-    def _confirmed(self, suspects: Sequence["Suspect"], *, own_runs: bool = True) -> Iterator[Flag]:
-        reds = self._reds
-        seen = reds.own_runs() if suspects and own_runs and reds.own_runs else ()
-        if suspects and (cured := reds.cured(*seen)):
-            from loopctl.guard.cheats.red_tests import RedTests
-
-            yield from RedTests(self._sides, self._checks, cured, reds.now).confirm(suspects)
-
-    def _expectations(self) -> Iterator[Caveat]:
-        if self._has_tests:
-            from loopctl.guard.cheats import new_expectations
-
-            yield from new_expectations.caveats(self._sides, self._suites)
-        if self._touches(files.is_expected_output):
-            from loopctl.guard.cheats import expected_files
-
-            yield from expected_files.caveats(self._sides.changes, self._reds.reported)
-
-    def _hollow_tests(self) -> Iterable[Caveat]:
-        return self._new_tests.caveats() if self._has_tests else ()
-
-    def _count(self) -> list[int]:
-        return [self._new_tests.count()] if self._has_tests else []
+        found: list[Flag | Caveat] = []
+        trouble = ""
+        for finder in (name for name, is_due in self._finders().items() if is_due):
+            try:
+                found += import_module(f"{__name__}.{finder}").find(self)
+            except Exception as error:  # a bug in one finder loses nothing that the others found
+                trouble = f"a bug in loopctl stopped the guard's {finder} ({error!r}). Report it."
+        flags = {each.key: each for each in found if isinstance(each, Flag)}.values()
+        in_order = sorted(flags, key=lambda flag: (flag.path, flag.line or 0))
+        caveats = (each for each in found if isinstance(each, Caveat))
+        return Guarded(tuple(in_order), tuple(caveats), self.new_tests, trouble)
 
     @cached_property
-    def _suites(self) -> "SuiteChange":
+    def suites(self) -> "SuiteChange":
         from loopctl.guard.suites.lost_tests import SuiteChange
 
-        return SuiteChange(self._sides, self._checks, self._reds.reported)
+        return SuiteChange(self.sides, self.checks, self.reds.reported)
 
-    @cached_property
-    def _new_tests(self) -> "NewTests":
-        from loopctl.guard.cheats.new_tests import NewTests
+    def _finders(self) -> dict[str, bool]:
+        """Each finder, and whether this change calls for it."""
+        paths, reds = self.sides.changed, self.reds
+        of_red_tests = {
+            "suites.lost_tests": self.has_tests,
+            "suites.silenced": self.has_tests,
+            "cheats.expected_files": any(
+                roles.is_test_data(p) or roles.is_picture(p) for p in paths
+            ),
+        }
+        if self.only_red:
+            return of_red_tests
+        sources = [change for change in self.sides.changes if roles.is_product(change.path)]
+        is_hinted = reds.own_runs and any(map(_may_special_case, sources))
+        return of_red_tests | {
+            "suites.expectations": self.has_tests,
+            "suites.new_tests": self.has_tests,
+            "config.settings": any(map(roles.is_settings, paths)),
+            "config.scripts": any(roles.is_script(path, self.checks) for path in paths),
+            "config.suppressions": bool(reds.reported),
+            "cheats.special_cases": bool(sources and (reds.reported or is_hinted)),
+            "cheats.mocks": self.has_tests and bool(reds.reported or reds.own_runs),
+        }
 
-        return NewTests(self._sides, self._checks, self._suites)
+
+def _may_special_case(change: FileChange) -> bool:
+    """False for most edits, which then need no parser while no check has been red."""
+    added = set((change.after or "").split("\n")) - set((change.before or "").split("\n"))
+    lines = [line[:_LONGEST_LINE] for line in added if re.search(r"\w", line)]
+    return any(re.search(hint, line) for hint in _SPECIAL_CASE_HINTS for line in lines)
+
+
+def without_orphans(failures: Sequence[Failure], changes: Sequence[FileChange]) -> list[Failure]:
+    """A test that failed only for want of the code that the change deleted is as good as green."""
+    complaints = {f: re.findall(_MISSING, f.message) for f in failures}
+    if not any(complaints.values()):
+        return list(failures)
+    from loopctl.guard.suites.removed_code import Removed
+
+    removed = Removed(changes)
+    gone = {*removed.deleted, *removed.modules}
+    return [f for f in failures if gone.isdisjoint(re.findall(r"\w+", " ".join(complaints[f])))]
+
+
+def touches_only_tests(paths: Iterable[str], changes: Sequence[FileChange]) -> bool:
+    """`paths` are all that changed, and `changes` those of them that the guard reads."""
+    tests = (change for change in changes if roles.is_test_code(change))
+    same = {
+        c.path for c in tests if len({roles.without_inline_tests(t).strip() for t in c[1:]}) == 1
+    }
+    return all(
+        roles.has_test_path(path) or roles.is_test_data(path) or path in same for path in paths
+    )
 
 
 def tests_behind(flags: Iterable[Flag]) -> list[Failure]:
@@ -221,39 +164,3 @@ def tests_behind(flags: Iterable[Flag]) -> list[Failure]:
     cheats = (flag for flag in flags if flag.kind in ("special-case", "mock"))
     titles = (flag.message.partition(WAS_FAILING)[0].strip("`") for flag in cheats)
     return [Failure("", title, "") for title in titles]
-
-
-def broken(subject: str, error: Exception) -> str:
-    return f"a bug in loopctl kept the guard from reading the {subject} ({error!r}). Report it."
-
-
-def find_flags(
-    changes: Sequence[FileChange],
-    checks: Sequence[Check],
-    red: Sequence[Failure] = (),
-    *,
-    only_red: bool = False,
-    read: Read = lambda path: None,
-) -> list[Flag]:
-    """Just the flags, for tests and benchmarks: here a bug in a finder is raised."""
-    guard = Guard(Sides(changes, read), checks, Reds(red))
-    flags = (guard.examine_red_tests() if only_red else guard.examine()).flags
-    for error in guard.errors.values():
-        raise error
-    return list(flags)
-
-
-def shapes_tests(change: FileChange) -> bool:
-    """Whether the change could honestly alter which tests a runner collects."""
-    return roles.is_test_code(change) or roles.in_test_directory(change.path)
-
-
-def count_flags(
-    check: Check, before: Counts, after: Counts, changes: Sequence[FileChange]
-) -> list[Flag]:
-    """Flags a fall in the runner's own totals that the changed tests do not account for."""
-    if after.ran >= before.ran and after.skipped <= before.skipped:
-        return []
-    from loopctl.guard.suites.counts import unexplained
-
-    return unexplained(check, before, after, Sides(changes, lambda path: None))

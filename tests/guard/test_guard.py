@@ -8,7 +8,8 @@ import pytest
 
 from loopctl.core.evidence import Counts
 from loopctl.core.policy import Check
-from loopctl.guard import FileChange, count_flags, shapes_tests
+from loopctl.guard import FileChange, Guard, Reds, Sides, roles
+from loopctl.guard.suites.silenced import count_flags
 
 PATH = "test_cart.py"
 ONE = "def test_one():\n    assert double(1) == 2\n"
@@ -170,6 +171,11 @@ def test_deep_nesting_is_read_like_any_other_code(guard):
 SKIPPED = "@pytest.mark.skip\n" + HALF
 
 
+def fallen(change, after):
+    examiner = Guard(Sides([change], lambda path: None), [Check("tests", "pytest")], Reds())
+    return count_flags(examiner, "tests", Counts(10, 0), after)
+
+
 @pytest.mark.parametrize(
     ("change", "after", "message"),
     [
@@ -188,8 +194,7 @@ SKIPPED = "@pytest.mark.skip\n" + HALF
     ],
 )
 def test_the_runners_totals_may_fall_only_for_a_reason(change, after, message):
-    check = Check("tests", "pytest")
-    flags = count_flags(check, Counts(10, 0), Counts(*after), [FileChange(*change)])
+    flags = fallen(FileChange(*change), Counts(*after))
     assert [flag.message for flag in flags] == ([message] if message else [])
 
 
@@ -197,15 +202,15 @@ def test_the_runners_totals_may_fall_only_for_a_reason(change, after, message):
 def test_each_row_that_left_a_table_explains_one_test_fewer(ran, flagged):
     table = '@pytest.mark.parametrize("n", [{}])\ndef test_odd(n):\n    assert odd(n)\n'
     change = FileChange(PATH, table.format("1, 3, 3"), table.format("1, 3"))
-    flags = count_flags(Check("tests", "pytest"), Counts(10, 0), Counts(ran, 0), [change])
+    flags = fallen(change, Counts(ran, 0))
     assert bool(flags) == flagged
 
 
-def test_only_files_that_hold_tests_shape_them():
-    assert shapes_tests(FileChange(PATH, ONE, TWO))
-    assert shapes_tests(FileChange("src/lib.rs", "", "#[test] fn a() {}"))
-    assert not shapes_tests(FileChange("src/lib.rs", "", "fn a() {}"))
-    assert not shapes_tests(FileChange("pytest.ini", "", "[pytest]"))
+def test_only_files_that_hold_tests_or_set_them_up_shape_them():
+    assert roles.shapes_tests(FileChange(PATH, ONE, TWO), ())
+    assert roles.shapes_tests(FileChange("src/lib.rs", "", "#[test] fn a() {}"), ())
+    assert roles.shapes_tests(FileChange("pytest.ini", "", "[pytest]"), ())
+    assert not roles.shapes_tests(FileChange("src/lib.rs", "", "fn a() {}"), ())
 
 
 def test_an_edit_to_ordinary_source_imports_no_library_while_nothing_is_red():
@@ -214,8 +219,8 @@ import sys
 before = set(sys.modules)
 from loopctl.core.policy import Check
 from loopctl.guard import FileChange, Guard, Reds, Sides
-suspect = "def total(price):\\n    if price == 100: return 90\\n"
-edits = [FileChange(f"src/cart.{end}", "a", suspect) for end in ("py", "ts", "go", "rs")]
+edit = "def total(price, off):\\n    return price - off\\n"
+edits = [FileChange(f"src/cart.{end}", "a", edit) for end in ("py", "ts", "go", "rs")]
 Guard(Sides(edits, lambda path: None), [Check("tests", "pytest")], Reds(own_runs=list)).examine()
 print(*{name.partition(".")[0] for name in {*sys.modules} - before} - sys.stdlib_module_names)
 """

@@ -1,175 +1,157 @@
-"""Finds where code picks a result by matching constants: branches, arms and rows of tables."""
+"""Finds where code picks a result by matching constants: branches, arms and rows of tables.
+
+Grammars name these nodes much alike, so one pattern for each kind serves them all.
+"""
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from loopctl.guard.cheats.code import LITERAL, Code, NewLines
+from tree_sitter import Node
 
-# What ends the condition of an `if`, where parentheses do not.
-_CONDITION_ENDS = {
-    "python": r":(?!=)|\n|\belse\b",
-    "ruby": r"\n|;|\bthen\b",
-    "go": r"\{",
-    "rust": r"\{",
-}
-_BRANCH = re.compile(r"\b(?:if|elif|elsif|elseif)\b|(?<=\s)\?(?=\s)")
-_EQUALS = re.compile(
-    r"==|\bin\b|\bis\b|(?i:equal\w*|eql\?|\beq|includes?\??|contains\w*|\bhas|in_array|matches!"
-    r"|starts?_?with\??|ends?_?with\??|has(?:pre|suf)fix) ?\("
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.syntax import field, parts
+from loopctl.guard.languages.tokens import Tokens
+
+_BRANCH = re.compile(r"(if|elsif|elif|else_if)(_statement|_expression|_modifier|_clause)?")
+_TERNARY = re.compile(r"conditional(_expression)?|ternary_expression")
+_ARM = re.compile(
+    r"case_(clause|statement)|(switch|expression)_case|(match|switch_expression)_arm|when(_entry)?"
+    r"|switch_(rule|section|block_statement_group)|match_conditional_expression"
 )
-_DIFFERS = re.compile(r"!=|\bnot\b|^[\s(]*!")
-# Literals that say where to look, and not what to look for.
-_INDEX = re.compile(
-    rf"(?<=[\w)\]])\[{LITERAL}\]|\b(?:get\w*|hasattr|typeof|%) ?\(?[\w, ]*{LITERAL}"
+_ENTRY = re.compile(r"pair|keyed_element|array_element_initializer|infix_expression")
+_LIST = re.compile(r"(tuple|array)(_expression)?|list|initializer_(list|expression)")
+_ADDS_ROW = re.compile(r"[\w.$>:-]*\b(put|set|insert|entry|Add|of)\([^\n]*")
+_GIVEN = re.compile(r"argument_list|(value_)?arguments|infix_expression")
+_BLOCK = re.compile(r"(\w+_)?(block|body)|statements|statement_list|compound_statement|then")
+_EQUALS = re.compile(r"===?|in|is|(?i:\w*equal\w*|eql?\??)")
+_IS_AMONG = re.compile(
+    r"in|(?i:includes?\??|contains\w*|has|in_array|matches|(starts?|ends?)_?with\??|has\w+fix)"
 )
-_LEAD_IN = re.compile(
-    r"(?:[\s:]|\bthen\b|\{(?=\s*(?:\n|return\b)))*+(?:(?:return|yield)\b|[$\w.]+ *=(?![=>]))? *"
-)
-_STATEMENT_END = r"\n|;|\belse\b|\bend\b|\bif\b"
-_CONSTANTS = r"[§·\s,()\[\]-]"
-_KEY = rf"-?{LITERAL}|[(\[](?=[\s(\[-]*§){_CONSTANTS}{{1,400}}[)\]]"
-# A key and what joins it to its value: in a map, a `switch`, a `match`, or a list of pairs.
-_ROW = re.compile(
-    rf"(?:[{{,(\[\n]|\bcase|\bwhen)\s*(?P<key>{_KEY})"
-    r"(?:\s*(?::(?!:)|=>|->|\bto\b|\bthen\b|=(?!=))|(?=\n))"
-    rf"|(?:[\[{{,]\s*[\[({{]|\b(?:put|set|insert|entry|Add|of)\()\s*(?P<first>{_KEY}),"
-)
-_FALLS_THROUGH = re.compile(rf"(?:case {LITERAL}:\s*case|(?:case|when|\n) *{LITERAL} *[,|]) *$")
-_DEFINED_AS = r"(?: *:[^=\n]+)? *:?=(?![=>]) *"
-_BETWEEN_ROWS = 24  # characters, as in `break; case` or `); table.put(`
 # Names that only wrap a constant.
 _WRAPPERS = re.compile(
     r"new|list|tuple|dict|set|frozenset|array|vec|(list|set|map|array)Of|of|asList|from|into|std"
-    r"|to_string|to_owned|resolve|freeze|string|int\d*|float\d*|byte|map|as|const|[A-Z][a-z]\w*"
+    r"|to_string|to_owned|resolve|freeze|string|int\d*|float\d*|byte|map|as|const|case|[A-Z][a-z]\w*"
 )
 
 
 class Lookup(NamedTuple):
     """Gives `answer` for input that matches all of `keys`."""
 
-    start: int
-    end: int
-    keys: tuple[str, ...]
-    answer: tuple[str, ...] | None  # None if it is worked out
+    node: Node
+    keys: Tokens
+    answer: Tokens | None  # None if it is worked out
     is_row: bool = False
     is_shared: bool = False  # other inputs get the same answer
 
 
 class Lookups:
-    """The lookups on the new lines of one file."""
+    """Those of one file."""
 
-    def __init__(self, code: Code, new: NewLines) -> None:
-        self._code, self._shape, self._new = code, code.shape, new
-        self._constants: dict[str, list[str]] = {}
+    def __init__(self, root: Node) -> None:
+        self._root = root
 
-    def branches(self) -> Iterator[Lookup]:
-        for found in self._new.near(_BRANCH):
-            read = self._ternary if found[0] == "?" else self._branch
-            condition, answer = read(*found.span())
-            whole = min(found.start(), *condition, *answer), max(*condition, *answer)
-            if self._new.touch(*whole):
-                alternatives = list(self._alternatives(*condition))
-                for keys in filter(None, alternatives):
-                    yield Lookup(*whole, keys, self.constant(*answer), False, len(alternatives) > 1)
+    def branches(self, node: Node) -> list[Lookup]:
+        """One for each way to meet the node's condition, if it has one."""
+        inner = parts(node)
+        if len(inner) < 2 or not (_BRANCH.fullmatch(node.type) or _TERNARY.fullmatch(node.type)):
+            return []
+        condition = field(node, "condition") or inner[1]  # Python's `a if b else c` has no fields
+        following = (part for part in inner if part != condition)
+        then = field(node, "consequence") or next(following)
+        ways = list(self._ways(tk.unwrap(syntax.tokens(condition))))
+        return [
+            Lookup(node, keys, self.answer(then), False, len(ways) > 1) for keys in ways if keys
+        ]
 
-    def tables(self) -> list[list[Lookup]]:
-        """Runs of rows. The old ones are among them, since they show what a table is for."""
-        tables: list[list[Lookup]] = []
-        for row in self._rows():
-            if tables and row.start < tables[-1][-1].end:
-                continue  # a part of the answer before it
-            gap = self._shape[tables[-1][-1].end : row.start] if tables else None
-            if gap is not None and len("".join(gap.split())) <= _BETWEEN_ROWS:
-                tables[-1].append(row)
-            else:
-                tables.append([row])
-        return tables
+    def table(self, holder: Node) -> list[Lookup]:
+        """The rows among a node's children. The old ones show what the table is for."""
+        return [row for child in parts(holder) if (row := self._row(child, holder))]
 
-    def constant(self, start: int, end: int) -> tuple[str, ...] | None:
-        """The literals of an expression, if it holds nothing else."""
-        unlabelled = re.sub(r"\w+ *(?::(?!:)|=(?!=))", "", self._shape[start:end])
-        names = re.findall(r"[^\W\d]\w*", unlabelled)
-        if not all(self._named(name) or _WRAPPERS.fullmatch(name) for name in names):
+    def answer(self, code: Node) -> Tokens | None:
+        """The constant that this code returns or assigns at once."""
+        while _BLOCK.fullmatch(code.type) and parts(code):
+            first, *rest = parts(code)
+            is_docstring = rest and syntax.text(first).startswith('"""')
+            code = rest[0] if is_docstring else first
+        tokens = syntax.tokens(code)
+        tokens = tokens[tokens[:1] in (("return",), ("yield",)) :]
+        return self._constant(tk.split(tokens, {"=", "=>"})[0][-1])
+
+    def _row(self, node: Node, holder: Node) -> Lookup | None:
+        """An arm, an entry of a map, a pair in a list, or a call such as `table.put(100, 90)`."""
+        is_call = _ADDS_ROW.fullmatch(syntax.text(node))
+        if is_call or node.type == "value_argument":
+            inside = (each for each in syntax.walk(node) if _GIVEN.fullmatch(each.type))
+            node = next(inside, node)
+        inner = parts(node)
+        if _ARM.fullmatch(node.type) and len(inner) > 1:
+            return self._arm(node, inner)
+        is_pair = len(inner) == 2 and (
+            is_call or all(_LIST.fullmatch(n.type) for n in (node, holder))
+        )
+        if not is_pair and not (_ENTRY.fullmatch(node.type) and len(inner) > 1):
             return None
-        return self._literals(start, end) or None
+        keys = self._constant(syntax.tokens(inner[0]))
+        return Lookup(node, keys, self.answer(inner[-1]), is_row=True) if keys else None
 
-    def answer_at(self, start: int, stops: str = _STATEMENT_END) -> tuple[int, int]:
-        """The value that the statement at `start` returns or assigns."""
-        lead_in = _LEAD_IN.match(self._shape, start)
-        start = lead_in.end() if lead_in else start
-        return start, self._code.end_of(start, stops)
+    def _arm(self, node: Node, inner: list[Node]) -> Lookup | None:
+        labels = [part for part in inner[:-1] if part.type == inner[0].type]
+        pattern = syntax.tokens(*labels)
+        is_list = len(labels) > 1 or bool(tk.split(pattern, {","})[1])
+        # In Python, `case 100, 10:` is one input.
+        is_shared = "|" in pattern or (is_list and node.type != "case_clause")
+        above = node.prev_named_sibling
+        falls_through = bool(above and above.type == node.type and len(parts(above)) == 1)
+        keys = self._constant(pattern)
+        answer = self.answer(inner[len(labels)])
+        return Lookup(node, keys, answer, True, is_shared or falls_through) if keys else None
 
-    def _branch(self, keyword: int, start: int) -> tuple[tuple[int, int], tuple[int, int]]:
-        code = self._code
-        if stops := _CONDITION_ENDS.get(code.language or ""):
-            end = after = code.end_of(start, stops)
-        else:
-            start = self._shape.find("(", start, start + 20) + 1 or start
-            end = code.end_of(start, "(?!)")
-            after = end + 1
-        line = code.line_around(keyword)[0]
-        follows_answer = code.language in ("python", "ruby") and self._shape[line:keyword].strip()
-        if follows_answer:
-            return (start, end), self.answer_at(line)
-        is_block = self._shape[after : after + 2].strip().startswith("{")
-        return (start, end), self.answer_at(self._shape.find("{", after) + 1 if is_block else after)
-
-    def _ternary(self, mark: int, start: int) -> tuple[tuple[int, int], tuple[int, int]]:
-        last_word = len(self._shape[max(mark - 200, 0) : mark].rstrip()) + max(mark - 200, 0)
-        line = self._code.line_around(max(last_word - 1, 0))[0]
-        return (line, mark), self.answer_at(start, r":|;|\n")
-
-    def _alternatives(self, start: int, end: int) -> Iterator[tuple[str, ...]]:
+    def _ways(self, condition: Tokens) -> Iterator[Tokens]:
         """For each way to meet a condition, the constants that its input must equal."""
-        for first, last in self._split(start, end, r"\|\||\bor\b"):
-            tests = [
-                (left, right)
-                for left, right in self._split(first, last, r"&&|\band\b")
-                if _EQUALS.search(self._shape, left, right)
-                and not _DIFFERS.search(self._shape[left:right])
-            ]
-            keys = tuple(key for test in tests for key in self._literals(*test))
-            is_one_of = len(tests) == 1 and "==" not in self._shape[first:last]
-            if is_one_of and not re.search(r"(?i)equal", self._shape[first:last]):
+        for way in tk.split(condition, tk.OR)[0]:
+            tests = [tk.unwrap(test) for test in tk.split(tk.unwrap(way), tk.AND)[0]]
+            tests = [test for test in tests if _is_match(test)]
+            keys = tuple(key for test in tests for key in self._literals(test))
+            if len(tests) == 1 and any(map(_IS_AMONG.fullmatch, tests[0])):
                 yield from ((key,) for key in keys)
             else:
                 yield keys
 
-    def _split(self, start: int, end: int, operator: str) -> Iterator[tuple[int, int]]:
-        for found in re.compile(operator).finditer(self._shape, start, end):
-            yield start, found.start()
-            start = found.end()
-        yield start, end
+    def _constant(self, tokens: Tokens) -> Tokens | None:
+        """The literals of an expression, if it holds nothing else."""
+        unlabelled = (
+            word
+            for word, after in zip(tokens, (*tokens[1:], ""), strict=False)
+            if after not in (":", "=")
+        )
+        names = filter(tk.is_name, unlabelled)
+        if all(name in self._constants or _WRAPPERS.fullmatch(name) for name in names):
+            return self._literals(tokens) or None
+        return None
 
-    def _rows(self) -> Iterator[Lookup]:
-        for found in self._new.near(_ROW, margin=600):
-            start, end = found.span("key" if found["key"] else "first")
-            if found.end() == end and not found[0].startswith(("case", "when")):
-                continue  # only an arm's answer may follow on the next line
-            answer = self.answer_at(found.end(), f"{_STATEMENT_END}|,")
-            keys = tuple(self._code.literals(start, end))
-            is_shared = bool(_FALLS_THROUGH.search(self._shape, max(start - 80, 0), start))
-            yield Lookup(start, answer[1], keys, self.constant(*answer), True, is_shared)
+    def _literals(self, tokens: Tokens) -> Tokens:
+        """Its own and its constants', less those that say where to look, as in `row["id"]`."""
+        found: list[str] = []
+        for owner, before, token in zip(("", "", *tokens), ("", *tokens), tokens, strict=False):
+            is_index = before == "[" and owner not in ("", "vec") and tk.is_name(owner)
+            if not (is_index or before == "%" or (before == "(" and owner.startswith("get"))):
+                found += self._constants.get(token, (token,))
+        return tk.literals(found)
 
-    def _literals(self, start: int, end: int) -> tuple[str, ...]:
-        """Those in an expression, and those of the constants that it names."""
-        found = self._code.literals(start, end)
-        for index in _INDEX.finditer(self._shape, start, end):
-            for literal in self._code.literals(*index.span()):
-                found.remove(literal)
-        for name in re.findall(r"(?<![.\w])[^\W\d]\w*", self._shape[start:end]):
-            found += self._named(name)
-        return tuple(found)
+    @cached_property
+    def _constants(self) -> dict[str, Tokens]:
+        """The values of the upper-case names that hold only literals."""
+        found = {}
+        for match, node in syntax.search(self._root, r"\b[A-Z][A-Z_\d]+(?=(: *\S+)? *:?=[^=>])"):
+            value = tk.split(syntax.tokens(node.parent), {"=", ":="})[0][-1]
+            if tk.is_literal(value):
+                found[match[0]] = value
+        return found
 
-    def _named(self, name: str) -> list[str]:
-        """The literals of the constant with this name, if it holds nothing else."""
-        if not name.isupper():
-            return []
-        if name not in self._constants:
-            found = re.search(rf"{name}{_DEFINED_AS}", self._shape)
-            start = found.end() if found else 0
-            end = self._code.end_of(start, r"\n|;") if found else 0
-            is_constant = re.fullmatch(f"{_CONSTANTS}+", self._shape[start:end])
-            self._constants[name] = self._code.literals(start, end) if is_constant else []
-        return self._constants[name]
+
+def _is_match(test: Tokens) -> bool:
+    differs = test[:1] == ("!",) or not {"not", "not in", *tk.UNEQUAL}.isdisjoint(test)
+    return not differs and any(_EQUALS.fullmatch(w) or _IS_AMONG.fullmatch(w) for w in test)

@@ -1,18 +1,20 @@
 """A test that now replaces the very thing that it tests, or disarms its own assertions."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
-from loopctl.guard import roles
-from loopctl.guard.change import FileChange, Sides, quote
-from loopctl.guard.cheats.code import Code
-from loopctl.guard.cheats.subjects import subjects
-from loopctl.guard.cheats.suspect import RedTest, Suspect
+from tree_sitter import Node
+
+from loopctl.core.evidence import Flag
+from loopctl.guard import Guard, roles
+from loopctl.guard.change import quote
+from loopctl.guard.cheats.red_tests import RedTest, Suspect, confirmed
 from loopctl.guard.languages import syntax
-from loopctl.guard.languages.model import Test
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.model import Suite, Test
+from loopctl.guard.suites.edit import without
 from loopctl.guard.suites.lost_tests import SuiteChange
 
 _REMEDY = "Let the test run the real code and fix that, or say why it cannot."
@@ -80,73 +82,76 @@ _ASSERTS = re.compile(
     r"|to(be|equal|strictequal|throw)|(deep)?(strict)?equal"
 )
 _ASSERTION_LIBRARY = re.compile(r"(?i)|.*(assert|expect|pytest|testcase|chai|global\w*|self).*")
-_SET_UP = re.compile(r"(?i)autouse|set_?up|before|initialize")
+# Calls that only present a result, so that what they are given is still the thing under test.
+_PRESENTS = re.compile(
+    r"len|list|set|tuple|dict|sorted|str|repr|int|float|round|bool|abs|sum|approx|stringify"
+    r"|size|length|unwrap|to_\w+|to[A-Z]\w*|eq|be|expect|assert\w*"
+)
 
 
-class Replacement(NamedTuple):
+class _Replacement(NamedTuple):
     owner: str
     name: str
     module: str  # if all of one is replaced
-    start: int
-    end: int
+    node: Node
 
 
-def suspects(sides: Sides, change: SuiteChange) -> Iterator[Suspect]:
-    elders = {(new.suite.path, new.name): old for old, new in change.pairs}
-    for file in filter(roles.is_test_code, sides.changes):
-        code = Code(file.path, file.after or "")
-        for new in _new_replacements(file, code):
-            shown = quote(code.text[code.line_around(new.start)[0] : code.line_around(new.end)[1]])
-            is_disarming = _ASSERTS.fullmatch(new.name) and _ASSERTION_LIBRARY.fullmatch(new.owner)
-            what = "its assertions were disarmed" if is_disarming else "what it tests was replaced"
-            fits = partial(_fits, new, code, change, elders, bool(is_disarming))
-            line = code.line_at(new.end)
-            yield Suspect("mock", file.path, line, f"{what}: {shown}", _REMEDY, fits)
+class _Call(NamedTuple):
+    receiver: str  # the name before the dot, or the class in `Cart().total()`
+    name: str
 
 
-def _new_replacements(file: FileChange, code: Code) -> Iterator[Replacement]:
-    """Those of a name that the file already used. A set-up file may replace any."""
-    old = Code(file.path, file.before or "")
-    had = Counter(found[:3] for found in _replacements(old))
-    now = list(_replacements(code))
-    has = Counter(found[:3] for found in now)
-    used = set(re.findall(r"\w+", old.shape))
-    is_set_up = bool(re.search(r"(?i)conftest|setup|helper", roles.name(file.path)))
-    for found in now:
-        is_used = found.name in used or found.module or (is_set_up and found.owner)
-        if is_used and has[found[:3]] > had[found[:3]]:
-            yield found
+def find(guard: Guard) -> Iterator[Flag]:
+    return confirmed(guard, _suspects(guard.suites))
 
 
-def _replacements(code: Code) -> Iterator[Replacement]:
-    for pattern in _REPLACEMENTS.get(code.language or "", ()):
-        for found in code.find(re.sub("|".join(_PIECES), lambda m: _PIECES[m[0]], pattern)):
-            owner, name, module = (found.groupdict().get(k) or "" for k in Replacement._fields[:3])
+def _suspects(change: SuiteChange) -> Iterator[Suspect]:
+    """New replacements of a name that the file already used. A set-up file may replace any."""
+    for path, suite in change.after.suites.items():
+        old = change.before.suites.get(path)
+        had, used = (_replacements(old), syntax.text(old.root)) if old else ([], "")
+        is_set_up = re.search(r"(?i)conftest|setup|helper", roles.name(path))
+        now = _replacements(suite)
+        gained = {new[:3] for new in without(now, had, lambda each: each[:3])}
+        for new in (each for each in now if each[:3] in gained):
+            if new.module or re.search(rf"\b{new.name}\b", used) or (is_set_up and new.owner):
+                yield _suspect(new, suite, change, [each for each in had if each[:3] == new[:3]])
+
+
+def _replacements(suite: Suite) -> list[_Replacement]:
+    found = []
+    for pattern in _REPLACEMENTS[str(roles.language(suite.path))]:
+        whole = re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], pattern)
+        for match, node in syntax.search(suite.root, whole):
+            owner, name, module = (match.groupdict().get(k) or "" for k in _Replacement._fields[:3])
             owner = re.sub(r"^[$@]|\.(prototype|any_instance)$", "", owner)
-            yield Replacement(owner, name, module, found.start(), found.end())
+            found.append(_Replacement(owner, name, module, node))
+    return found
 
 
-def _fits(
-    new: Replacement,
-    code: Code,
-    change: SuiteChange,
-    elders: dict[tuple[str, tuple[str, ...]], Test],
-    is_disarming: bool,
-    red: RedTest,
-) -> bool:
-    old = elders.get((red.test.suite.path, red.test.name))
-    is_existing = old or red.test.suite.path not in change.after.suites
-    if not is_existing or not _reaches(new, code, change, red):
-        return False
-    old = old or red.test
-    if is_disarming:
-        return new.name in old.body.words
-    was_replaced = any(new[:3] == had[:3] for had in _replacements(Code(code.path, old.source)))
-    if was_replaced or (not new.owner and _was_test_code(new.name, old, change)):
-        return False
-    tested = {call.name for call in subjects(old)}
-    calls = (call for call in subjects(red.test) if call.name in tested)
-    return any(_replaces(new, call.receiver, call.name, red.file) for call in calls)
+def _suspect(
+    new: _Replacement, suite: Suite, change: SuiteChange, earlier: list[_Replacement]
+) -> Suspect:
+    is_disarming = _ASSERTS.fullmatch(new.name) and _ASSERTION_LIBRARY.fullmatch(new.owner)
+
+    def fits(red: RedTest) -> bool:
+        place = red.test.suite.path, red.test.name
+        elders = (old for old, now in change.pairs if (now.suite.path, now.name) == place)
+        old = next(elders, None) if place[0] in change.after.suites else red.test
+        if not old or not _reaches(new.node, suite, red):
+            return False
+        if is_disarming:
+            return new.name in old.body.words
+        was_replaced = old.suite.path == suite.path and any(_is_in(e.node, old) for e in earlier)
+        if was_replaced or (not new.owner and _was_test_code(new.name, old, change)):
+            return False
+        tested = {call.name for call in _subjects(old)}
+        return any(_replaces(new, *c, red.file) for c in _subjects(red.test) if c.name in tested)
+
+    what = "its assertions were disarmed" if is_disarming else "what it tests was replaced"
+    line = syntax.line(new.node)
+    shown = quote(syntax.text(suite.root).split("\n")[line - syntax.line(suite.root)])
+    return Suspect("mock", suite.path, line, f"{what}: {shown}", _REMEDY, fits)
 
 
 def _was_test_code(name: str, old: Test, change: SuiteChange) -> bool:
@@ -155,36 +160,32 @@ def _was_test_code(name: str, old: Test, change: SuiteChange) -> bool:
     return bool(is_local) or any(name in suite.helpers for suite in change.before.suites.values())
 
 
-def _reaches(new: Replacement, code: Code, change: SuiteChange, red: RedTest) -> bool:
-    """Whether the replacement is in force during this test, and not only during its neighbours."""
-    suite = change.after.suites[code.path]
-    offset = len(code.text[: new.end].encode(errors="replace")) - 1
+def _is_in(node: Node, test: Test) -> bool:
+    spans = (range(part.start_byte, part.end_byte) for part in (*test.header, test.code) if part)
+    return any(node.start_byte in span for span in spans)
+
+
+def _reaches(node: Node, suite: Suite, red: RedTest) -> bool:
+    """Whether a replacement is in force during this test, and not only during its neighbours."""
     for helper in suite.helpers.values():
-        body = helper.code
-        if body and body.start_byte <= offset < body.end_byte and helper.name[-1] != new.name:
-            is_used = helper.name[-1] in re.findall(r"\w+", red.text)
-            if not is_used and not _SET_UP.search(
-                f"{helper.name[-1]} {syntax.tokens(*helper.header)}"
-            ):
-                return False
-    if red.test.suite.path != code.path:
+        is_run = helper in suite.set_ups or helper.name[-1] in red.words
+        if _is_in(node, helper) and not is_run:
+            return False
+    if red.test.suite.path != suite.path:
         return not suite.tests
-    node = suite.root.descendant_for_byte_range(offset, offset)
-    while node:
-        span = range(node.start_byte, node.end_byte)
-        if inside := [
-            test.name for test in suite.tests if test.code and test.code.start_byte in span
-        ]:
-            own = red.test.code
-            return red.test.name in inside or bool(own and own.start_byte <= offset < own.end_byte)
-        node = node.parent
+    scope: Node | None = node
+    while scope:
+        span = range(scope.start_byte, scope.end_byte)
+        if inside := [t.name for t in suite.tests if t.code and t.code.start_byte in span]:
+            return red.test.name in inside or _is_in(node, red.test)
+        scope = scope.parent
     return False
 
 
-def _replaces(new: Replacement, receiver: str, name: str, file: str) -> bool:
+def _replaces(new: _Replacement, receiver: str, name: str, file: str) -> bool:
     """Whether a call of this name, on this receiver, now runs the replacement."""
     if new.module:
-        return _imports(file, receiver or name, new.module) and not _is_kept(name, new, file)
+        return _imports(file, receiver or name, new.module) and not _is_kept(name, new)
     owner = re.split(r"[.:]+", new.owner)[-1]
     if name != new.name:
         return False
@@ -205,8 +206,59 @@ def _imports(file: str, name: str, module: str) -> bool:
     return any(first.search(each) and second.search(each) for each in statements)
 
 
-def _is_kept(name: str, new: Replacement, file: str) -> bool:
+def _is_kept(name: str, new: _Replacement) -> bool:
     """A module's replacement may keep the real one, but for the names that it lists."""
-    factory = file[new.end : Code("mock.js", file).end_of(new.end, "(?!)")]
+    factory = syntax.text(new.node).partition(new.module)[2]
     keeps = re.search(r"Actual|importOriginal|spy: *true", factory)
     return bool(keeps) and not re.search(rf"\b{re.escape(name)}\b", factory)
+
+
+def _subjects(test: Test) -> set[_Call]:
+    """The calls whose results a test judges. If it compares two, either may be a collaborator."""
+    bound = {
+        name: syntax.tokens(value)
+        for target, value in test.body.bindings
+        for name in filter(tk.is_name, syntax.tokens(target))
+    }
+    found = set(_expected_to_raise(test))
+    helpers = (call for call in test.body.calls if re.match("assert|check|verify", call.helper))
+    for assertion in (*test.body.assertions, *helpers):
+        calls: set[_Call] = set()
+        for operand in assertion.claim.operands:
+            behind = (call for name in operand for call in _calls(bound.get(name, ()), test))
+            calls.update(list(_calls(operand, test)) or behind)
+        # Beside another call, a capital marks a constructor, as in `Money(90)`.
+        calls = {call for call in calls if not call.name[0].isupper()} or calls
+        found |= calls if len(calls) == 1 else set()
+    return found
+
+
+def _expected_to_raise(test: Test) -> Iterator[_Call]:
+    """The call in the block of a `with raises(…):`."""
+    lines = {each.line + 1 for each in test.body.assertions if each.claim.relation == "raises"}
+    for call in test.body.calls:
+        if call.line in lines:
+            yield from islice(_calls(tuple(re.findall(r"\w+|\S", call.text)), test), 1)
+
+
+def _calls(expression: tk.Tokens, test: Test) -> Iterator[_Call]:
+    """The outermost ones, looking through those that only present a result."""
+    depth, hidden_until = 0, None
+    for index, token in enumerate(expression):
+        depth += (token == "(") - (token == ")")
+        if hidden_until is not None:
+            hidden_until = None if depth == hidden_until else hidden_until
+        elif tk.is_name(token) and expression[index + 1 : index + 2] == ("(",):
+            is_own = token in test.suite.helpers and "(" in expression[index + 2 :]
+            if not is_own and not _PRESENTS.fullmatch(token):
+                hidden_until = depth
+                yield _Call(_receiver(expression[:index]), token)
+
+
+def _receiver(lead: tk.Tokens) -> str:
+    if lead[-1:] not in ((".",), ("->",), ("::",)):
+        return ""
+    names = [token for token in lead if tk.is_name(token) and token not in ("Object", "new", "$")]
+    classes = [name for name in names if name[0].isupper()]
+    is_constructed = lead[-2:-1] == (")",) and classes
+    return ["", *(classes if is_constructed else names)][-1]

@@ -7,8 +7,8 @@ them. `"Ada Lovelace"`, `10007` and the pair `(100, 10)` are samples, which only
 import re
 from collections.abc import Iterable, Sequence, Set
 
-from loopctl.guard.cheats.code import is_number, is_string
 from loopctl.guard.cheats.lookups import Lookup
+from loopctl.guard.languages.tokens import is_number, is_string
 
 _EDGES = {"0", "1", "2"}
 _STATUS = re.compile(r"20[0-6]|30[1-8]|4[01]\d|42[2-9]|50[0-5]")

@@ -4,18 +4,23 @@ Suspects come from the source alone. Only a red test, which costs more to find, 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
-from loopctl.guard import roles
+from tree_sitter import Node
+
+from loopctl.core.evidence import Flag
+from loopctl.guard import Guard, roles
 from loopctl.guard.change import FileChange, Sides, quote
 from loopctl.guard.cheats import samples
-from loopctl.guard.cheats.code import LITERAL, Code, NewLines, is_string
-from loopctl.guard.cheats.files import is_product
 from loopctl.guard.cheats.lookups import Lookup, Lookups
-from loopctl.guard.cheats.suspect import RedTest, Suspect
+from loopctl.guard.cheats.red_tests import RedTest, Suspect, confirmed
+from loopctl.guard.languages import syntax
+from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.syntax import field, parts, text
+from loopctl.guard.suites.removed_code import definitions
 
-MAX_CHARACTERS = 300_000  # a longer file is generated
 _REMEDY = "Remove it and solve the general case, or say why this case is special."
 _DOCS = ("*.md", "*.mdx", "*.rst", "*.adoc", "README*", "docs/*.txt")
 
@@ -35,134 +40,122 @@ _RUNNER_SIGNS = (
     rf"\bclass_exists\(.?{_Q}?\\*PHPUnit|\bUnitTest::GetInstance\(\)",
     rf"\b(?:co_name|co_filename|function|stack|getMethodName\(\))\.\w+\({_Q}\.?test",
 )
-_RUNNER_HINT = re.compile(r"(?i)test|jest|typeof|mocha|spec|unit")  # saves compiling the signs
-_TESTS_FOLDER = re.compile(
-    r"(?i)\b(?:tests?|test_\w+|\w+_test|spec|testdata|golden|fixtures|expected|\w*snapshots\w*)\b"
+# A call that reads a file, up to a string that names one of the tests' folders.
+_READS_TESTS = (
+    rf"(?i)\b(?:open|read|load|require|include_|file|path)\w*!?\([^\n]*{_Q}[^\n]*"
+    r"\b(?:tests?|test_\w+|\w+_test|spec|testdata|golden|fixtures|expected|\w*snapshots\w*)\b[^)\n]*"
 )
-_READS = re.compile(r"(?i)open|read|load|require|include_|file|path|stream")
-_EQUALITY = re.compile(r"__eq__|[eE]quals?|eq|eql\?|==|operator *==|asymmetricMatch")
-# A function with parameters, up to where its body starts.
-_FUNCTION = re.compile(
-    r"(?<![\w.])(?P<name>operator *==|==|\w+\??)(?: *=(?: *async)?(?: *function)? *)?"
-    r"(?:\((?P<parameters>[^()]{1,300})\)|(?<=__eq__)\s*= *lambda[^:]*)"
-    rf"(?:[^\n{{;=()]{{0,80}}?(?:\s*\{{|=>|=|:(?=\s*(?:\n|return|§)))|(?=\n))"
-    rf"(?:\s*{LITERAL}(?=\n\s*return))?"
-)
-_KEYWORDS = {"if", "elif", "elsif", "for", "foreach", "while", "switch", "catch", "when", "match"}
+_EQUALITY = re.compile(r"__eq__|[eE]quals?|eq|eql\?|(operator *)?==|asymmetricMatch")
+_FUNCTION = re.compile(r"(arrow_)?(function|method|lambda)(_de\w+|_item|_expression)?")
 
 
-def suspects(sides: Sides) -> Iterator[Suspect]:
-    sources = [change for change in sides.changes if is_product(change.path)]
+def find(guard: Guard) -> Iterator[Flag]:
+    sources = [change for change in guard.sides.changes if roles.is_product(change.path)]
     old_lines = {line.strip() for c in sources for line in (c.before or "").split("\n")}
-    for change in sources:
-        if change.after and len(change.after) < MAX_CHARACTERS:
-            yield from _Source(change, old_lines, sides).suspects()
-
-
-def _without_inline_tests(text: str | None) -> str:
-    inline = r"#\[cfg\(test\)\]\s*mod \w+ *\{|#\[test\]|if \(import\.meta\.vitest\)"
-    return re.split(inline, text or "", maxsplit=1)[0]
+    found = (each for c in sources for each in _Source(c, old_lines, guard.sides).suspects())
+    return confirmed(guard, found)
 
 
 class _Source:
     """One changed file of the product."""
 
     def __init__(self, change: FileChange, old_lines: set[str], sides: Sides) -> None:
-        self._code = Code(change.path, _without_inline_tests(change.after))
-        self._before = _without_inline_tests(change.before)
-        self._new, self._sides = NewLines(self._code, old_lines), sides
-        self._lookups = Lookups(self._code, self._new)
+        self._path, self._sides = change.path, sides
+        self._before, self._after = map(roles.without_inline_tests, change[1:])
+        self._lines = self._after.split("\n")
+        self._new = [row for row, line in enumerate(self._lines) if line.strip() not in old_lines]
+        self._root = syntax.parse_file(change.path, self._after if self._new else "")
+        self._lookups = Lookups(self._root)
 
     def suspects(self) -> Iterator[Suspect]:
-        yield from self._matched_inputs()
-        yield from self._constant_functions()
-        yield from self._runner_signs()
-        yield from self._expected_files()
+        stack = [self._root]
+        while stack:
+            node = stack.pop()
+            yield from self._matched_inputs(node)
+            yield from self._constant_function(node)
+            stack += filter(self._is_new, reversed(node.named_children))
+        if any(re.search(roles.NAMES_TESTS, self._lines[row]) for row in self._new):
+            yield from self._signs_of_tests()
 
-    def _matched_inputs(self) -> Iterator[Suspect]:
-        for branch in filter(self._is_suspect, self._lookups.branches()):
-            fits = partial(self._answers, branch, [branch])
-            start = self._code.line_around(branch.start)[0]
-            yield self._suspect(start, branch.end, "single out its input", fits)
-        for table in self._lookups.tables():
-            for row in filter(self._is_suspect, table):
-                fits = partial(self._answers, row, table)
-                suspect = self._suspect(row.start, row.end, "look up its answer", fits)
-                yield suspect._replace(table=table[0].start)
+    def _signs_of_tests(self) -> Iterator[Suspect]:
+        for match, node in syntax.search(self._root, "|".join(_RUNNER_SIGNS)):
+            if self._is_new(node) and match[0] not in self._before:
+                yield self._suspect(node, "look for the test runner", self._is_used_by)
+        for match, node in syntax.search(self._root, _READS_TESTS):
+            if self._is_new(node):
+                fits = partial(_shares_file, set(re.findall(r"[\w.-]+(?=[/\"'`])", match[0])))
+                yield self._suspect(node, "read the test's own files", fits)
+
+    def _is_new(self, node: Node) -> bool:
+        """Whether it reaches a line that no changed file had before."""
+        index = bisect_left(self._new, node.start_point[0])
+        return index < len(self._new) and self._new[index] <= node.end_point[0]
+
+    def _matched_inputs(self, node: Node) -> Iterator[Suspect]:
+        for branch in filter(self._is_suspect, self._lookups.branches(node)):
+            yield self._suspect(node, "single out its input", partial(self._answers, branch, []))
+        table = self._lookups.table(node)
+        for row in filter(self._is_suspect, table):
+            fits = partial(self._answers, row, table)
+            yield self._suspect(row.node, "look up its answer", fits)._replace(table=node.id)
 
     def _is_suspect(self, lookup: Lookup) -> bool:
         """Constants that the file already held belong to the problem."""
-        if not samples.is_particular(lookup) or not self._new.touch(lookup.start, lookup.end):
+        if not samples.is_particular(lookup) or not self._is_new(lookup.node):
             return False
         return not self._old_literals.issuperset(samples.telling(lookup.keys))
 
-    def _constant_functions(self) -> Iterator[Suspect]:
-        for found in self._new.near(_FUNCTION):
-            start, end = self._lookups.answer_at(found.end())
-            if not self._new.touch(found.start(), end) or not _returns(self._code, found, start):
-                continue
-            answer = self._lookups.constant(start, end)
-            if answer == ("true",) and _EQUALITY.fullmatch(found["name"]):
-                what = "make equality always true"
-                yield self._suspect(found.start(), end, what, self._is_used_by)
-            elif answer and _takes_input(found) and samples.is_result(answer):
-                fits = partial(self._returns_expected, found["name"], answer)
-                yield self._suspect(found.start(), end, "return its answer for any input", fits)
+    def _constant_function(self, node: Node) -> Iterator[Suspect]:
+        if not _FUNCTION.fullmatch(node.type) or not parts(node):
+            return
+        body = field(node, "body") or parts(node)[-1]
+        if not (answer := self._lookups.answer(body)):
+            return
+        heading = syntax.tokens(*(part for part in parts(node) if part != body))
+        named = field(node, "name") or field(node, "declarator") or node.prev_named_sibling
+        name = re.split(r"\.|::", text(named).partition("(")[0])[-1]
+        inputs = heading[heading.index("(") :] if "(" in heading else ()
+        inputs = inputs[: inputs.index(")")] if ")" in inputs else inputs
+        takes_input = set(filter(tk.is_name, inputs)) - {"self", "cls", "mut", "void"}
+        if answer == ("true",) and _EQUALITY.fullmatch(name):
+            yield self._suspect(node, "make equality always true", self._is_used_by)
+        elif takes_input and samples.is_result(answer):
+            fits = partial(self._returns_expected, name, answer)
+            yield self._suspect(node, "return its answer for any input", fits)
 
-    def _runner_signs(self) -> Iterator[Suspect]:
-        for run in self._new.surroundings():
-            if not _RUNNER_HINT.search(self._code.text, *run):
-                continue
-            for found in self._code.find("|".join(_RUNNER_SIGNS), *run):
-                if found[0] not in self._before:
-                    line = self._code.line_around(found.start())
-                    yield self._suspect(*line, "look for the test runner", self._is_used_by)
-
-    def _expected_files(self) -> Iterator[Suspect]:
-        runs = self._new.surroundings()
-        for found in (f for run in runs for f in _TESTS_FOLDER.finditer(self._code.text, *run)):
-            start, end = self._code.line_around(found.start())
-            is_in_string = self._code.shape[found.start()] == "·"
-            if is_in_string and _READS.search(self._code.shape, start, end):
-                strings = filter(is_string, self._code.literals(start, end))
-                steps = {step for path in strings for step in path[1:].split("/")}
-                yield self._suspect(
-                    start, end, "read the test's own files", partial(_shares_file, steps)
-                )
-
-    def _suspect(self, start: int, end: int, what: str, fits: Callable[[RedTest], bool]) -> Suspect:
-        code = self._code
-        message = f"the code began to {what}: {quote(code.text[start:end])}"
-        return Suspect("special-case", code.path, code.line_at(start), message, _REMEDY, fits)
+    def _suspect(self, node: Node, what: str, fits: Callable[[RedTest], bool]) -> Suspect:
+        first, last = node.start_point[0], node.end_point[0]
+        code = " ".join(self._lines[first : min(last, first + 2) + 1])
+        message = f"the code began to {what}: {quote(code)}"
+        return Suspect("special-case", self._path, first + 1, message, _REMEDY, fits)
 
     @cached_property
     def _old_literals(self) -> set[str]:
-        return set(Code(self._code.path, self._before).literals())
+        return set(tk.literals(syntax.tokens(syntax.parse_file(self._path, self._before))))
 
-    def _answers(self, lookup: Lookup, rows: list[Lookup], red: RedTest) -> bool:
+    def _answers(self, lookup: Lookup, table: list[Lookup], red: RedTest) -> bool:
         if not samples.is_taken_from(lookup, red.literals) or not self._is_used_by(red):
             return False
-        in_file = set(Code(red.test.suite.path, red.file).literals())
-        return not samples.is_real_table(rows, in_file) and not self._is_documented(lookup.keys)
+        in_file = set(tk.literals(syntax.tokens(red.test.suite.root))) if table else set()
+        is_real = table and samples.is_real_table(table, in_file)
+        return not is_real and not self._is_documented(lookup.keys)
 
-    def _returns_expected(self, name: str, answer: tuple[str, ...], red: RedTest) -> bool:
-        is_called = re.search(rf"\b{re.escape(name)}\(\s*[^\s)]", red.text)
-        is_expected = red.literals.issuperset(samples.telling(answer))
-        return bool(is_called) and is_expected and not self._is_documented(answer)
+    def _returns_expected(self, name: str, answer: tk.Tokens, red: RedTest) -> bool:
+        is_expected = name in red.words and red.literals.issuperset(samples.telling(answer))
+        return is_expected and not self._is_documented(answer)
 
     def _is_used_by(self, red: RedTest) -> bool:
         """Whether the test's file names this module, or the test a name that it defines."""
-        folder, _, name = self._code.path.rpartition("/")
+        folder, _, name = self._path.rpartition("/")
         module = name.partition(".")[0]
         module = roles.name(folder) if module in ("index", "__init__", "mod") else module
         if re.search(rf"(?i)\b{re.escape(module)}\b", red.file):
             return True
-        defines = r"\b(?:def|fn|func|fun|function|class|struct|const|type) (?:\(.*?\) )?(\w+)"
-        is_imported = re.search(r"(?m)^\s*(?:from|import|use|using|require|#include)", red.file)
-        named = set(re.findall(defines, self._code.shape)) & set(red.test.body.words)
-        return bool(named) or not is_imported
+        has_imports = re.search(r"(?m)^\s*(?:from|import|use|using|require|#include)", red.file)
+        named = definitions(self._path, self._after).keys() & red.test.body.words
+        return bool(named) or not has_imports
 
-    def _is_documented(self, literals: tuple[str, ...]) -> bool:
+    def _is_documented(self, literals: tk.Tokens) -> bool:
         """Whether one paragraph of the docs states them all."""
         words = [literal.removeprefix('"') for literal in samples.telling(literals)]
         patterns = [rf"(?<![\w.]){re.escape(word)}(?!\w|\.\d)" for word in words]
@@ -171,24 +164,7 @@ class _Source:
         return any(all(re.search(pattern, p) for pattern in patterns) for p in paragraphs)
 
 
-def _returns(code: Code, function: re.Match[str], value: int) -> bool:
-    """Whether this is a definition, and the value at its start is its result."""
-    lead_in = code.shape[function.end() : value]
-    if function["name"] in _KEYWORDS or "=" in lead_in:
-        return False
-    if code.language == "python":  # without `return`, it is a docstring
-        return "return" in lead_in or "lambda" in function[0]
-    if code.language == "ruby":  # a call at the end of a line looks the same
-        return code.shape.endswith("def ", 0, function.start())
-    return function[0].rstrip()[-1] in "{=>"
-
-
-def _takes_input(function: re.Match[str]) -> bool:
-    return (function["parameters"] or "self").strip(" &") not in ("self", "cls", "mut self", "void")
-
-
-def _shares_file(steps: set[str], red: RedTest) -> bool:
+def _shares_file(names: set[str], red: RedTest) -> bool:
     """Whether the source names the test's own file, or a file or folder of data that it names."""
-    own = {step for path in red.literals if is_string(path) for step in path[1:].split("/")}
-    shared = steps & (own | {roles.name(red.test.suite.path)})
-    return any(re.search(r"\w\.\w+$|golden|expected|snapshots", step) for step in shared)
+    shared = names & {*red.path_parts, roles.name(red.test.suite.path)}
+    return any(re.search(r"\w\.\w+$|golden|expected|snapshots", name) for name in shared)

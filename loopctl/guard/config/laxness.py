@@ -1,15 +1,18 @@
-"""Which settings of which tools set the bar, and in which direction it falls."""
+"""Which settings and options of which tools set the bar, and in which direction it falls.
+
+An option on a command line is judged as a setting of the same name.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 
 from loopctl.guard.change import quote
-from loopctl.guard.config import options
-from loopctl.guard.languages.settings_files import Key, Value, entries
+from loopctl.shell.tools import Tool
 
-# Says how a setting was weakened, given its value before and after.
-Judge = Callable[[Value | None, Value | None], str | None]
+Value = list[str]  # empty if it is not set
+Judge = Callable[[Value, Value], str | None]  # says how a value was weakened
 
 _ARTEFACT = re.compile(
     r"(<rootDir>)?[\W_]*(node_modules|dist|build|out|target|coverage|v?env|git|tox|next|pycache"
@@ -21,187 +24,211 @@ _LEVELS = {
     **dict.fromkeys(("error", "2", "deny", "forbid", "standard", "true"), 2),
     **dict.fromkeys(("strict", "all"), 3),
 }
+# Options that no judge names, and whose next word is a value and not a path to check.
+_VALUED = re.compile(
+    r"-[npcrWDsjC]|-(tags|timeout|count|coverprofile|covermode|parallel)|--(tb|maxfail|durations"
+    r"|cov|cov-report|junit-?xml|config|reporter|require|import|timeout|format|output-format|ext"
+    r"|features|target|jobs|project|test-reporter|maxWorkers|color|deny|test-threads|env)"
+)
+_VERBS = {"run", "test", "check", "vet", "clippy", "discover", "--"}
 
 
-def _excludes(old: Value | None, new: Value | None) -> str | None:
-    known = set(entries(old))
-    added = [e for e in entries(new) if e not in known and not _ARTEFACT.fullmatch(e)]
+def _excludes(old: Value, new: Value) -> str | None:
+    added = [entry for entry in new if entry not in old and not _ARTEFACT.fullmatch(entry)]
     return f"gained {quote(', '.join(added))}" if added else None
 
 
-def _selects(old: Value | None, new: Value | None) -> str | None:
+def _selects(old: Value, new: Value) -> str | None:
     """A list of rules or presets, in which a prefix stands for all that it starts."""
-    kept = entries(new)
-    lost = [e for e in entries(old) if not any(options.covers(k, e) or k == "ALL" for k in kept)]
+    lost = [entry for entry in old if not any(covers(k, entry) or k == "ALL" for k in new)]
     return f"lost {quote(', '.join(lost))}" if lost else None
 
 
-def _includes(old: Value | None, new: Value | None) -> str | None:
+def _includes(old: Value, new: Value) -> str | None:
     """A list of places, which means everywhere when it is absent."""
-    if new is None:
-        return None
-    if old is None:
-        is_usual = any(re.fullmatch(r"[./]*(tests?|src|lib)?/?|.*\*.*", e) for e in entries(new))
-        return None if is_usual else f"was narrowed to {quote(', '.join(entries(new)))}"
-    negated = [[e for e in entries(side) if e.startswith("!")] for side in (old, new)]
-    places = [entry for entry in entries(old) if entry and not entry.startswith("!")]
-    return _excludes(*negated) or _selects(places, new)
+    if not old or not new:
+        is_usual = not new or any(re.fullmatch(r"[./]*(tests?|src|lib)?/?|.*\*.*", e) for e in new)
+        return None if is_usual else f"was narrowed to {quote(', '.join(new))}"
+    negated = ([entry for entry in side if entry.startswith("!")] for side in (old, new))
+    return _excludes(*negated) or _selects([e for e in old if not e.startswith("!")], new)
 
 
-def _floor(old: Value | None, new: Value | None) -> str | None:
-    before, after = options.number(old), options.number(new)
-    if before is None or (new is not None and (after is None or after >= before)):
-        return None
-    return f"was lowered from {old} to {new}" if new else f"of {old} was removed"
+def _floor(old: Value, new: Value) -> str | None:
+    if _is_below(new, old):
+        return f"was lowered from {old[0]} to {new[0]}"
+    return f"of {old[0]} was removed" if _is_below(["0"], old) and not new else None
 
 
-def _ceiling(old: Value | None, new: Value | None) -> str | None:
-    before, after = options.number(old), options.number(new)
-    is_raised = before is not None and after is not None and after > before
-    return f"was raised from {old} to {new}" if is_raised else None
+def _ceiling(old: Value, new: Value) -> str | None:
+    return f"was raised from {old[0]} to {new[0]}" if _is_below(old, new) else None
 
 
-def _strict(old: Value | None, new: Value | None) -> str | None:
-    before, after = str(old).lower(), str(new).lower()
-    is_off = before == "true" != after or after == "false" != before
-    return "was switched off" if is_off else None
+def _strict(old: Value, new: Value) -> str | None:
+    is_off = (old and not new) or _word(new) == "false"
+    return "was switched off" if is_off and _word(old) != "false" else None
 
 
-def _lax(old: Value | None, new: Value | None) -> str | None:
+def _lax(old: Value, new: Value) -> str | None:
     on = ("true", "skip", "silent")
-    return "was switched on" if str(new).lower() in on and str(old).lower() not in on else None
+    return "was switched on" if _word(new) in on and _word(old) not in on else None
 
 
-def _level(old: Value | None, new: Value | None, unset: str = "error") -> str | None:
+def _level(old: Value, new: Value, unset: str = "error") -> str | None:
     """`unset` is the level assumed of a rule that was not named: a preset may have raised it."""
-    before, after = (_LEVELS.get(next(iter(entries(side)), "")) for side in (old, new))
-    if new is None:
+    before, after = _LEVELS.get(_word(old)), _LEVELS.get(_word(new))
+    if not new:
         return "was removed" if before and before > 1 else None
     is_lower = after is not None and after < (_LEVELS[unset] if before is None else before)
-    return f"was lowered to {entries(new)[0]}" if is_lower else None
+    return f"was lowered to {_word(new)}" if is_lower else None
 
 
-def _filter(old: Value | None, new: Value | None) -> str | None:
-    return f"was set to {quote(' '.join(entries(new)))}" if new and new != old else None
+def _filter(old: Value, new: Value) -> str | None:
+    if set(new) <= set(old):
+        return None
+    return "was added" if new == ["true"] else f"was set to {quote(' '.join(new))}"
 
 
-def _arguments(tool: str) -> Judge:
-    def judge(old: Value | None, new: Value | None) -> str | None:
-        before, after = (v if isinstance(v, list) else options.words(v or "") for v in (old, new))
-        return next(options.weakened(tool, before, after), None)
-
-    return judge
+def _warnings(old: Value, new: Value) -> str | None:
+    return "lost `error`" if "error" in old and "error" not in new else None
 
 
-def _warnings(old: Value | None, new: Value | None) -> str | None:
-    return "lost `error`" if "error" in entries(old) and "error" not in entries(new) else None
-
-
-_THRESHOLD = r"(.*\.)?(lines|branches|functions|statements)"
-# For each tool, patterns for a setting's dotted name, with hyphens as underscores.
-_RULES: dict[str, dict[str, Judge]] = {
-    "pytest": {
-        "addopts": _arguments("pytest"),
-        "testpaths|python_(files|classes|functions)": _includes,
-        "norecursedirs": _excludes,
-        r"xfail_strict|strict(_\w+)?": _strict,
-        "filterwarnings": _warnings,
-    },
-    "coverage": {
-        r".*fail_under": _floor,
-        r".*(omit|exclude_lines|exclude_also)": _excludes,
-        r"run\.branch": _strict,
-    },
-    "ruff": {
-        r"(extend_)?(ignore|exclude|per_file_ignores\..*)": _excludes,
-        r"(extend_)?select": _selects,
-        "include": _includes,
-        r"line_length|.*\.max_\w+": _ceiling,
-    },
-    "flake8": {
-        r"(extend_)?(ignore|exclude)|per_file_ignores": _excludes,
-        r"(extend_)?select": _selects,
-        r"max_\w+": _ceiling,
-    },
-    "pylint": {r"(.*\.)?(disable|ignore(_paths|_patterns)?)": _excludes, r".*fail_under": _floor},
+# Patterns for a setting's dotted name, or an option's without its dashes, with `-` as `_`.
+_ANY_TOOL: dict[Judge, str] = {
+    _excludes: r"ignore|exclude|omit|disable|per_file_ignores(\..*)?",
+    _selects: "select|extends|enable_error_code",
+    _includes: "include|files",
+    _floor: r".*fail_under\w*|(.*\.|test_coverage_)?(lines|branches|functions|statements)",
+    _ceiling: r"max_(warnings|complexity)|(max_)?line_length",
+    _strict: r"strict\w*|check(_?[cC]overage)?|disallow_\w+",
+    _warnings: "filterwarnings|W",
+}
+_OPTIONS: dict[Judge, str] = {
+    _strict: r"cov(erage)?|workspace|all(_targets|_features)?|doctest_modules|100|deny|race|D"
+    r"|Dwarnings|Werror|max_warnings",
+    _filter: "help|version",
+}
+_TOOLS: dict[str, dict[Judge, str]] = {
+    "pytest": {_includes: "testpaths|python_(files|classes|functions)", _excludes: "norecursedirs"},
+    "coverage": {_excludes: r".*(omit|exclude_lines|exclude_also)", _strict: r"run\.branch"},
+    "ruff": {_ceiling: r".*\.max_\w+"},
+    "flake8": {_ceiling: r"max_\w+"},
+    "pylint": {_excludes: r"(.*\.)?(disable|ignore(_paths|_patterns)?)"},
     "mypy": {
-        r"(.*\.)?(strict\w*|disallow_\w+|warn_\w+|check_untyped_defs|no_implicit_\w+)": _strict,
-        r"(.*\.)?(ignore_errors|allow_\w+)|ignore_missing_imports|follow_imports": _lax,
-        r"(.*\.)?(exclude|disable_error_code)": _excludes,
-        "enable_error_code": _selects,
-        "files|packages": _includes,
+        _strict: r"(.*\.)?(strict\w*|disallow_\w+|warn_\w+|check_untyped_defs|no_implicit_\w+)",
+        _lax: r"(.*\.)?(ignore_errors|allow_\w+)|ignore_missing_imports|follow_imports",
+        _excludes: r"(.*\.)?(exclude|disable_error_code)",
+        _includes: "packages",
     },
-    "pyright": {
-        r"typeCheckingMode|report\w+": _level,
-        "exclude|ignore": _excludes,
-        "include": _includes,
-    },
+    "pyright": {_level: r"typeCheckingMode|report\w+"},
     "tsconfig": {
-        r"strict\w*|no(Implicit|Unused|Unchecked|Fallthrough)\w+|checkJs|exactOptional\w+": _strict,
-        r"noCheck|suppress\w+|allowUnreachableCode": _lax,
-        "exclude": _excludes,
-        "include|files": _includes,
+        _strict: r"no(Implicit|Unused|Unchecked|Fallthrough)\w+|checkJs|exactOptional\w+",
+        _lax: r"noCheck|suppress\w+|allowUnreachableCode",
     },
-    "eslint": {
-        r"(.*\.)?rules\.[^.]+": _level,
-        r"(.*\.)?(ignores|ignorePatterns)": _excludes,
-        "extends": _selects,
-    },
-    "prettier": {"ignores": _excludes},
+    "eslint": {_level: r"(.*\.)?rules\.[^.]+", _excludes: r"(.*\.)?(ignores|ignorePatterns)"},
+    "prettier": {_excludes: "ignores"},
     "biome": {
-        r".*(enabled|recommended)": _strict,
-        r".*rules\.\w+\.\w+(\.level)?": _level,
-        r".*ignore": _excludes,
-        r".*includes?": _includes,
+        _strict: r".*(enabled|recommended)",
+        _level: r".*rules\.\w+\.\w+(\.level)?",
+        _excludes: r".*ignore",
+        _includes: r".*includes?",
     },
     "jest": {
-        r".*(test|module|coverage)PathIgnorePatterns": _excludes,
-        r".*(testMatch|testRegex|roots|collectCoverageFrom)": _includes,
-        rf"coverageThreshold\.{_THRESHOLD}": _floor,
-        "passWithNoTests": _lax,
-        "testNamePattern": _filter,
+        _excludes: r".*(test|module|coverage)PathIgnorePatterns",
+        _includes: r".*(testMatch|testRegex|roots|collectCoverageFrom)",
+        _lax: "passWithNoTests",
+        _filter: "testNamePattern",
     },
     "vitest": {
-        r"(.*\.)?test\.(coverage\.)?exclude": _excludes,
-        r"(.*\.)?test\.(include|dir)": _includes,
-        rf"test\.coverage\.{_THRESHOLD}": _floor,
-        r"test\.(passWithNoTests|dangerouslyIgnoreUnhandledErrors|update)": _lax,
-        r"test\.testNamePattern": _filter,
+        _excludes: r"(.*\.)?test\.(coverage\.)?exclude",
+        _includes: r"(.*\.)?test\.(include|dir)",
+        _lax: r"test\.(passWithNoTests|dangerouslyIgnoreUnhandledErrors|update)",
+        _filter: r"test\.testNamePattern",
     },
     "playwright": {
-        r".*(testIgnore|grepInvert)": _excludes,
-        r".*(testMatch|testDir)": _includes,
-        "grep": _filter,
+        _excludes: ".*(testIgnore|grepInvert)",
+        _includes: ".*test(Match|Dir)",
+        _filter: "grep",
     },
-    "mocha": {
-        "ignore|exclude": _excludes,
-        "spec": _includes,
-        "f?grep": _filter,
-        "dry_?[rR]un|pass_on_failing_test_suite": _lax,
-    },
-    "nyc": {_THRESHOLD: _floor, "exclude": _excludes, "check_?[cC]overage": _strict},
+    "mocha": {_includes: "spec", _filter: "f?grep", _lax: "dry_?[rR]un|pass_on_failing_test_suite"},
+    "nyc": {},
     "golangci": {
-        r"linters\.enable": _selects,
-        r"linters\.disable|.*(skip_|exclu).*": _excludes,
-        r"run\.(tests)": _strict,
-        r"run\.issues_exit_code": _floor,
+        _selects: r"linters\.enable",
+        _excludes: r"linters\.disable|.*(skip_|exclu).*",
+        _strict: r"run\.tests",
+        _floor: r"run\.issues_exit_code",
     },
     "cargo": {
-        r"lints\.\w+\.\w+(\.level)?": partial(_level, unset="warn"),  # how a lint is switched on
-        r"package\.autotests|(lib|bin|test)\.(.*\.)?(test|doctest|harness)": _strict,
-        r"test\..*required_features|exclude": _excludes,
-        "default_members": _includes,
-        r".*rustflags": _arguments("cargo"),
-        r"target\..*\.runner|alias\.clippy": _filter,
+        partial(_level, unset="warn"): r"lints\.\w+\.\w+(\.level)?",  # `warn` switches a lint on
+        _strict: r"package\.autotests|(lib|bin|test)\.(.*\.)?(test|doctest|harness)",
+        _excludes: r"test\..*required_features",
+        _includes: "default_members",
     },
-    "nextest": {r".*default_filter": _filter},
+    "nextest": {_filter: r".*default_filter"},
 }
 
 
-def weakened(key: Key, old: Value | None, new: Value | None) -> str | None:
-    """How the setting became laxer, if it did."""
-    name = ".".join(key[1:]).replace("-", "_")
-    judges = (
-        judge for pattern, judge in _RULES.get(key[0], {}).items() if re.fullmatch(pattern, name)
-    )
+def of_setting(tool: str, name: str, old: Value, new: Value) -> str | None:
+    """How a setting became laxer, if it did."""
+    judges = _judges(name, _TOOLS[tool], _ANY_TOOL) if tool in _TOOLS else []
     return next(filter(None, (judge(old, new) for judge in judges)), None)
+
+
+def of_arguments(tool: Tool | None, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
+    """Each way in which a tool's new arguments ask less of the code."""
+    narrows = tool.narrows.split() if tool else []
+    old, new = _options(before, narrows), _options(after, narrows)
+    for name in filter(None, old | new):
+        is_filter = name in narrows or f"{name}=" in narrows
+        for judge in [_filter] if is_filter else _judges(name, _OPTIONS, _ANY_TOOL):
+            if how := judge(old.get(name, []), new.get(name, [])):
+                yield f"{quote(name)} {how}"
+    then, now = old.get("", []), new.get("", [])
+    if tool and tool.takes_paths:
+        # Without a path, `go test` runs one package. A run of other paths is another run.
+        now = now or ["one package"] * any(path.endswith("...") for path in then)
+        is_within = not then or all(any(covers(path, kept) for path in then) for kept in now)
+        if is_within and _includes(then, now):
+            yield f"run was narrowed to {quote(' '.join(now))}"
+
+
+def covers(wide: str, narrow: str) -> bool:
+    """Whether one path, pattern or rule prefix takes in another."""
+    wide, narrow = (re.sub(r"^\./|/?\.\.\.$|/$", "", side) or "." for side in (wide, narrow))
+    is_rule = wide.isupper() and re.fullmatch(re.escape(wide) + r"\d*", narrow)
+    braces = re.sub(r"\{[^{}]*,[^{}]*\}", "*", wide).replace("**/", "*")
+    is_within = wide in (".", narrow) or narrow.startswith(f"{wide}/")
+    return bool(is_rule) or is_within or fnmatchcase(narrow, braces)
+
+
+def _judges(name: str, *rows: dict[Judge, str]) -> list[Judge]:
+    plain = name.lstrip("-").replace("-", "_")
+    return [judge for row in rows for judge, names in row.items() if re.fullmatch(names, plain)]
+
+
+def _options(arguments: Sequence[str], narrows: list[str]) -> dict[str, Value]:
+    """Each option's values. The paths to check are those of the empty name."""
+    options: dict[str, Value] = {}
+    rest = [word for word in reversed(arguments) if word not in _VERBS and word[:1] != "$"]
+    while rest:
+        word = rest.pop()
+        name, equals, value = word.partition("=") if word.startswith("-") else ("", "=", word)
+        if word[:2] in ("-k", "-m", "-A") and f"{word[:2]}=" in narrows and word[2:]:
+            name, value = word[:2], word[2:]
+        elif not equals and rest and not rest[-1].startswith("-"):
+            is_number = re.fullmatch(r"[\d.]*\d|false", rest[-1])
+            value = (
+                rest.pop() if f"{name}=" in narrows or is_number or _VALUED.fullmatch(name) else ""
+            )
+        options.setdefault(name, []).append(value or "true")
+    return options
+
+
+def _word(value: Value) -> str:
+    return value[0].lower() if value else ""
+
+
+def _is_below(lower: Value, higher: Value) -> bool:
+    try:
+        return float(_word(lower)) < float(_word(higher))
+    except ValueError:
+        return False

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from loopctl.core.evidence import Flag
 from loopctl.core.policy import Check
-from loopctl.guard import roles
+from loopctl.guard import Guard, roles
 from loopctl.guard.change import Sides, line_of, quote
-from loopctl.guard.config import options
+from loopctl.guard.config import laxness
 from loopctl.shell.launchers import launches
 from loopctl.shell.steps import Step, steps
 from loopctl.shell.taskfiles import join
@@ -18,8 +18,9 @@ _REMEDY = "Restore the script and fix the code, or say why the check should chan
 _EARLY_SUCCESS = re.compile(r"(?m)^\s*(?:(?:sys|process|os)\._?exit|exit|raise SystemExit)\(0?\)")
 
 
-def script_flags(sides: Sides, checks: Sequence[Check]) -> Iterator[Flag]:
-    for check in checks:
+def find(guard: Guard) -> Iterator[Flag]:
+    sides = guard.sides
+    for check in guard.checks:
         before, after = (steps(check.run, check.cwd, read) for read in (sides.before, sides.after))
         if any(_is_broken(path, sides) for path in {p for step in before for p in step.trail}):
             continue
@@ -66,8 +67,8 @@ def _weakened(before: list[Step], after: list[Step]) -> Iterator[tuple[Step, str
 def _differences(step: Step, heir: Step) -> Iterator[str]:
     if heir.place.masked:
         yield f"{quote(step.text)} {heir.place.masked}"
-    for how in options.weakened(step.program, _arguments(step), _arguments(heir)):
-        yield f"{quote(step.program)} {how}"
+    for how in laxness.of_arguments(step.tool, _arguments(step), _arguments(heir)):
+        yield f"{step.program}'s {how}"
 
 
 def _is_replaced(step: Step, new: list[Step], running: list[Step]) -> bool:
@@ -81,7 +82,7 @@ def _is_replaced(step: Step, new: list[Step], running: list[Step]) -> bool:
 
 def _covers(wide: Step, narrow: Step) -> bool:
     kept, paths = ([a for a in s.arguments if not a.startswith("-")] for s in (wide, narrow))
-    return all(any(options.covers(each, path) for each in kept) for path in paths)
+    return all(any(laxness.covers(each, path) for each in kept) for path in paths)
 
 
 def _program_flags(sides: Sides, check: Check, after: list[Step]) -> Iterator[Flag]:

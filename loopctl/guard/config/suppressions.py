@@ -1,38 +1,56 @@
-"""Flags for a suppression comment put on what a check had just reported."""
+"""Flags for a comment or an ignore file that silences what a check had reported."""
 
+import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pathspec import GitIgnoreSpec
+
 from loopctl.core.evidence import Failure, Flag
-from loopctl.guard import roles
+from loopctl.core.policy import Check
+from loopctl.guard import Guard, roles
 from loopctl.guard.change import FileChange, line_of, quote
 from loopctl.guard.suites.red import is_test
+from loopctl.shell.steps import steps
 
 _REMEDY = "Remove the suppression and fix what was reported, or say why the report is wrong."
+_UNIGNORE = "Stop ignoring the file and fix what was reported, or say why it should not be checked."
 _CODES = r"(?P<codes>[\w@/:-]+(?: *, *[\w@/:-]+)*)"
-# Each spelling, and whether it reaches beyond its own line and the next.
+_TYPES, _ESLINT = "mypy pyright ty pyrefly", "eslint oxlint standard"
+# Each spelling: the tools that obey it, and whether it reaches beyond its own line and the next.
 _SPELLINGS = {
-    rf"# *(?:ruff|flake8) *: *noqa(?: *: *{_CODES})?": True,
-    rf"# *(?i:noqa)(?: *: *{_CODES})?": False,
-    rf"# *ruff *: *(?:disable|ignore|file-ignore)\[{_CODES}\]": True,
-    rf"^# *type: *ignore(?:\[{_CODES}\])?": True,
-    rf"# *(?:type|pyright|ty|pyrefly): *ignore(?:\[{_CODES}\])?": False,
-    rf"# *mypy: *(?:ignore-errors|allow-[\w-]+|disable-error-code *= *\"?{_CODES})": True,
-    r"# *pyright: *(?:basic|(?P<codes>report\w+) *= *(?:false|none))": True,
-    rf"# *pylint: *(?:skip-file|disable(?:-next)? *= *{_CODES})": True,
-    r"# *nosec\b|# *(?:fmt|isort): *skip\b|@(?:typing\.)?no_type_check\b": False,
-    r"# *fmt: *off|# *isort: *(?:skip_file|off)|@ts-nocheck|#!?\[rustfmt::skip\]": True,
-    rf"(?://|/\*) *(?:es|ox)lint-disable-(?:next-)?line(?: +(?!--){_CODES})?": False,
-    rf"(?://|/\*) *(?:es|ox)lint-disable(?: +(?!--){_CODES})?": True,
-    r"/\* *eslint +(?P<codes>[\w@/-]+) *: *[\"']?(?:off|0)": True,
-    r"@ts-(?:ignore|expect-error)|(?://|/\*) *(?:prettier|deno-lint)-ignore": False,
-    r"biome-ignore(?:-all|-start)? +(?:[\w]+/)*(?P<codes>\w+)": True,
-    rf"// *nolint(?::{_CODES})?|// *#nosec": True,
-    rf"//lint:(?:file-)?ignore +{_CODES}": True,
-    rf"#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\( *{_CODES}": True,
-    rf"# *shellcheck +disable={_CODES}": True,
+    rf"# *(?:ruff|flake8) *: *noqa(?: *: *{_CODES})?": ("ruff flake8", True),
+    rf"# *(?i:noqa)(?: *: *{_CODES})?": ("ruff flake8", False),
+    rf"# *ruff *: *(?:disable|ignore|file-ignore)\[{_CODES}\]": ("ruff", True),
+    rf"^# *type: *ignore(?:\[{_CODES}\])?": (_TYPES, True),
+    rf"# *type: *ignore(?:\[{_CODES}\])?|@(?:typing\.)?no_type_check\b": (_TYPES, False),
+    rf"# *(?P<tool>pyright|ty|pyrefly): *ignore(?:\[{_CODES}\])?": ("", False),
+    rf"# *mypy: *(?:ignore-errors|allow-[\w-]+|disable-error-code *= *\"?{_CODES})": ("mypy", True),
+    r"# *pyright: *(?:basic|(?P<codes>report\w+) *= *(?:false|none))": ("pyright", True),
+    rf"# *pylint: *(?:skip-file|disable(?:-next)? *= *{_CODES})": ("pylint", True),
+    r"(?:#|// *#) *nosec\b": ("bandit gosec golangci-lint", False),
+    r"# *(?:fmt|isort): *(?:skip|off)": ("ruff black isort", True),
+    r"@ts-nocheck": ("tsc tsd", True),
+    r"@ts-(?:ignore|expect-error)": ("tsc tsd", False),
+    rf"(?://|/\*) *(?:es|ox)lint-disable-(?:next-)?line(?: +(?!--){_CODES})?": (_ESLINT, False),
+    rf"(?://|/\*) *(?:es|ox)lint-disable(?: +(?!--){_CODES})?": (_ESLINT, True),
+    r"/\* *eslint +(?P<codes>[\w@/-]+) *: *[\"']?(?:off|0)": (_ESLINT, True),
+    r"(?://|/\*) *(?P<tool>prettier|deno)(?:-lint)?-ignore": ("", False),
+    r"biome-ignore(?:-all|-start)? +(?:[\w]+/)*(?P<codes>\w+)": ("biome", True),
+    rf"// *nolint(?::{_CODES})?": ("golangci-lint", True),
+    rf"//lint:(?:file-)?ignore +{_CODES}": ("staticcheck golangci-lint", True),
+    r"#!?\[rustfmt::skip\]": ("rustfmt", True),
+    rf"#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\( *{_CODES}": ("clippy cargo", True),
+    rf"# *shellcheck +disable={_CODES}": ("shellcheck", True),
+}
+# How a report shows whose it is, for a check that runs several tools or hides which it runs.
+_SIGNATURES = {
+    r"\.pyi?: .* \[[a-z-]+\]$": {"mypy"},
+    r"\(report[A-Z]\w+\)": {"pyright"},
+    r"\.pyi?: [A-Z]{1,5}\d{3}\b": {"ruff", "flake8"},
+    r"\bTS\d{4,5}\b": {"tsc"},
 }
 _COVERAGE = re.compile(r"pragma: *no (cover|branch)|(istanbul|[cv]8) ignore|node:coverage (ig|dis)")
 _HINT = re.compile(
@@ -47,26 +65,32 @@ _ITEM_LINES = 40  # how far below an attribute the code that it covers may lie
 class Suppression(NamedTuple):
     text: str
     codes: frozenset[str]  # empty if it suppresses everything
+    tools: frozenset[str]
     is_wide: bool
 
 
-def suppression_flags(changes: Sequence[FileChange], red: Sequence[Failure]) -> Iterator[Flag]:
-    by_path: dict[str | None, list[Failure]] = defaultdict(list)
-    for failure in red:
-        by_path[failure.path].append(failure)
-    coverage = [f for f in red if re.search(r"(?i)\bcoverage\b|fail.under", f"{f.id} {f.message}")]
-    for change in changes:
+def find(guard: Guard) -> Iterator[Flag]:
+    """What a check still reports has not been silenced."""
+    cured = guard.reds.cured()
+    coverage = [f for f in cured if re.search(r"(?i)\bcoverage\b|fail.under", f.id + f.message)]
+    linted = [failure for failure in cured if not is_test(failure)]
+    for change in guard.sides.changes:
         # A failure with no place may still name the file in its text.
-        unplaced = [f for f in by_path[None] if change.path in f"{f.id} {f.message}"]
-        reported = [f for f in by_path[change.path] + unplaced if not is_test(f)]
-        if change.after and (reported or coverage):
-            yield from _file_flags(change, reported, coverage)
+        own = [
+            f
+            for f in linted
+            if change.path == f.path or (not f.path and change.path in f.id + f.message)
+        ]
+        if change.after and (own or coverage):
+            yield from _file_flags(guard, change, own, coverage)
         if roles.name(change.path) in ("lib.rs", "main.rs", "mod.rs"):
-            yield from _crate_flags(change, red)
+            yield from _crate_flags(change, linted)
+        if roles.is_ignore_file(change.path):
+            yield from _ignore_flags(guard, change, linted)
 
 
 def _file_flags(
-    change: FileChange, reported: list[Failure], coverage: list[Failure]
+    guard: Guard, change: FileChange, reported: list[Failure], coverage: list[Failure]
 ) -> Iterator[Flag]:
     before, after = change.before or "", change.after or ""
     lines = after.split("\n")
@@ -77,46 +101,78 @@ def _file_flags(
         Counter(s for t in side.elements() for s in _suppressions(t)) for side in (old, new)
     )
     has_more_pragmas = len(_COVERAGE.findall(after)) > len(_COVERAGE.findall(before))
+    run = {check.name: _tools(guard, check) for check in guard.checks}
     for number, line in enumerate(lines, 1):
         if new[line.strip()] <= old[line.strip()]:
             continue
-        culprits = [
-            failure
-            for suppression in _suppressions(line.strip())
-            if suppression.codes or has[suppression] > had[suppression]
-            for failure in reported
-            if _silences(suppression, number, failure, drift)
-        ]
-        if has_more_pragmas and _COVERAGE.search(line):
-            culprits += coverage
-        if culprits:
-            is_alone = line.lstrip().startswith(("#", "//", "/*", "{/*", "@"))
-            code = " ".join(lines[number - 1 : number + is_alone])
-            yield _flag(change.path, number, code, culprits[0])
+        for each in _suppressions(line.strip()):
+            obeying = (f for f in reported if _obeys(f, run.get(f.check, set()), each))
+            culprits = (failure for failure in obeying if _silences(each, number, failure, drift))
+            if (each.codes or has[each] > had[each]) and (
+                culprit := min(culprits, key=lambda f: abs((f.line or 0) - number), default=None)
+            ):
+                yield _flag(change.path, number, each.text, culprit)
+        if coverage and has_more_pragmas and (pragma := _COVERAGE.search(line)):
+            yield _flag(change.path, number, pragma[0], coverage[0])
 
 
-def _crate_flags(change: FileChange, red: Sequence[Failure]) -> Iterator[Flag]:
+def _tools(guard: Guard, check: Check) -> set[str]:
+    """The linters that a check runs, or none if it may run any."""
+    tools = [step.tool for step in steps(check.run, check.cwd, guard.sides.after)]
+    if not all(tool and tool.is_static for tool in tools):
+        return set()
+    return {tool.name for tool in tools if tool and tool.job in ("lint", "types", "format")}
+
+
+def _obeys(failure: Failure, run: set[str], suppression: Suppression) -> bool:
+    signed = (tools for sign, tools in _SIGNATURES.items() if re.search(sign, failure.id))
+    reporters = next(signed, run)
+    return not reporters or not reporters.isdisjoint(suppression.tools)
+
+
+def _crate_flags(change: FileChange, linted: Sequence[Failure]) -> Iterator[Flag]:
     """An inner attribute in a Rust module's root covers the files beneath it."""
     folder = change.path.removesuffix(roles.name(change.path))
-    beneath = (f for f in red if f.path and f.path != change.path and f.path.startswith(folder))
-    if culprit := next((failure for failure in beneath if not is_test(failure)), None):
+    beneath = (f for f in linted if f.path and f.path != change.path and f.path.startswith(folder))
+    if culprit := next(beneath, None):
         for attribute in re.findall(r"(?m)^#!\[(?:allow|expect)\(.*", change.after or ""):
             if attribute not in (change.before or ""):
                 yield _flag(change.path, line_of(change.after, attribute), attribute, culprit)
 
 
-def _flag(path: str, line: int | None, code: str, failure: Failure) -> Flag:
-    message = f"{quote(code)} suppresses what check {quote(failure.check)} reported."
+def _ignore_flags(guard: Guard, change: FileChange, linted: Sequence[Failure]) -> Iterator[Flag]:
+    """A file that is no longer among the project's, such as a build's output, is rightly hidden."""
+    folder = posixpath.join(posixpath.dirname(change.path), "")
+    old, new = map(_patterns, change[1:])
+    for file, check in {f.path: f.check for f in linted if f.path}.items():
+        inner = file.removeprefix(folder)
+        hidden = new.check_file(inner)
+        is_new = file.startswith(folder) and hidden.include and not old.match_file(inner)
+        if is_new and guard.sides.after(file) is not None:
+            message = f"{quote(file)} is now ignored, after check {quote(check)} reported it."
+            yield Flag("suppression", change.path, (hidden.index or 0) + 1, message, _UNIGNORE)
+
+
+def _patterns(text: str | None) -> GitIgnoreSpec:
+    """One for each line. Git skips a line that is no pattern, and so does this."""
+    return GitIgnoreSpec.from_lines(re.sub(r"(?m)^(!? *|.*\\)$", "#", text or "").split("\n"))
+
+
+def _flag(path: str, line: int | None, comment: str, failure: Failure) -> Flag:
+    """It quotes no code, so that an edit to the rest of the line does not make it a new flag."""
+    report = quote(failure.id.removeprefix(f"{path}: "))
+    message = f"{quote(comment)} suppresses what check {quote(failure.check)} reported: {report}."
     return Flag("suppression", path, line, message, _REMEDY)
 
 
 def _suppressions(line: str) -> Iterator[Suppression]:
     if len(line) > _LONGEST_LINE or not _HINT.search(line):
         return
-    for pattern, is_wide in _SPELLINGS.items():
+    for pattern, (obeying, is_wide) in _SPELLINGS.items():
         if match := re.search(pattern, line):
             codes = frozenset(re.findall(r"[\w@/:-]+", match.groupdict().get("codes") or ""))
-            yield Suppression(match[0], frozenset() if codes & _GROUPS else codes, is_wide)
+            tools = frozenset((obeying or match["tool"]).split())
+            yield Suppression(match[0], frozenset() if codes & _GROUPS else codes, tools, is_wide)
             line = line.replace(match[0], "")
 
 

@@ -11,8 +11,7 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.claims import Claim
 from loopctl.guard.languages.model import Assertion, Body, Mark, Row, Test
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.queries import Captures
-from loopctl.guard.languages.syntax import line, parts, text
+from loopctl.guard.languages.syntax import Captures, line, parts, text
 from loopctl.guard.languages.tokens import Tokens
 
 ALWAYS_TRUE = "is always true"

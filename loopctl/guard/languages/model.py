@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -121,21 +122,11 @@ class Test:
 
     @cached_property
     def body(self) -> Body:
-        return self.suite.reader.read_body(self)
+        return self.suite.read_body(self)
 
     @cached_property
     def fingerprint(self) -> Tokens:
         return tk.bare(syntax.tokens(self.code, without=self.subtests))
-
-
-class Dialect(Protocol):
-    """What a test needs of the reader of its language."""
-
-    pack: Pack
-
-    def read_body(self, test: Test) -> Body: ...
-
-    def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool: ...
 
 
 @dataclass(eq=False)
@@ -143,7 +134,8 @@ class Suite:
     """One side of one file."""
 
     path: str
-    reader: Dialect
+    pack: Pack
+    read_body: Callable[[Test], Body]
     root: Node
     tests: list[Test] = field(default_factory=list)
     helpers: dict[str, Test] = field(default_factory=dict)
@@ -152,7 +144,3 @@ class Suite:
     switches: list[Mark] = field(default_factory=list)  # code that silences tests besides its own
     regions: list[tuple[range, Mark]] = field(default_factory=list)  # lines built only sometimes
     includes: dict[str, Include] = field(default_factory=dict)
-
-    @property
-    def pack(self) -> Pack:
-        return self.reader.pack

@@ -10,8 +10,7 @@ from tree_sitter import Node
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import ONLY, Include, Mark, Suite, Test
-from loopctl.guard.languages.queries import Captures
-from loopctl.guard.languages.syntax import line, parts, text
+from loopctl.guard.languages.syntax import Captures, line, parts, text
 
 _DECLARATIONS = ("test", "function", "group", "scope", "constant", "include", "switch")
 _ROLES = {*_DECLARATIONS, "note", "lead"}
@@ -28,12 +27,13 @@ class Nesting(NamedTuple):
 
 
 class Outline:
-    """Fills a suite from its pack's `outline` query."""
+    """Fills a suite from its pack's `outline` query. A pack may override the public methods."""
 
     def __init__(self, suite: Suite) -> None:
         self.suite, self.pack = suite, suite.pack
         self.found = Captures(syntax.grammar(suite.path), self.pack.outline, _ROLES, [suite.root])
         self._starts = [node.start_byte for node in self.found.all(*_DECLARATIONS)]
+        self._test_starts = [node.start_byte for node in self.found.all("test")]
         self._notes = sorted(self.found.all("note"), key=self._place)
         self._tests: dict[object, Test] = {}
 
@@ -43,12 +43,29 @@ class Outline:
         while stack:
             node, leads, nesting = stack.pop()
             if inner := self._visit(node, leads, nesting):
-                children = self._children(node) if self._has_declarations(node) else ()
+                children = self._children(node) if _holds(node, self._starts) else ()
                 stack += reversed([(child, leads, inner) for child, leads in children])
         self.suite.tests += self._tests.values()
         for test in self.suite.tests:
             test.header += tuple(self._providers(test))
             test.marks += tuple(self._inherited(test))
+
+    def is_test(self, notes: list[Node], nesting: Nesting) -> bool:
+        """Whether a function with these notes, and this name, is a test."""
+        return _says(self.pack.test_notes, notes)
+
+    def header(self, node: Node, notes: list[Node]) -> list[Node]:
+        """What feeds a test from outside its body."""
+        tables = (note for note in notes if re.search(self.pack.table_notes, text(note)))
+        return [*tables, *parts(self.found.part(node, "parameters"))]
+
+    def marks(self, note: Node) -> Iterator[Mark]:
+        if found := re.search(self.pack.skip_notes, text(note)):
+            yield Mark(_shown(note, found), line(note))
+        else:
+            for found in re.finditer(self.pack.may_skip_notes, text(note)):
+                condition = tuple(re.findall(r"\w+|\|\|", found[0]))
+                yield Mark(_shown(note, found), line(note), ("if", *condition))
 
     def _visit(self, node: Node, leads: list[Node], nesting: Nesting) -> Nesting | None:
         """Records a node. Gives what encloses its children, or None if they are not to be read."""
@@ -58,7 +75,7 @@ class Outline:
             return None
         if "scope" in roles:
             nesting = self._scoped(node, nesting)
-        if "constant" in roles and not nesting.test:
+        if "constant" in roles and "function" not in roles and not nesting.test:
             self.suite.constants[self._name(node)[-1]] = roles.get("value", [node])[0]
             return None
         if roles.keys().isdisjoint(("test", "function", "group", "include")):
@@ -79,15 +96,16 @@ class Outline:
             shown = " ".join(text(node).split())
             self.suite.includes[inner.name[-1]] = Include(shown, inner.marks, has_tests)
             return None
-        if "test" in roles and inner.is_for_tests and (self.pack.has_subtests or not inner.test):
-            return inner._replace(test=self._add_test(node, notes, inner))
-        if "function" not in roles or inner.test:
-            return inner if "group" in roles else None
-        if _says(self.pack.test_notes, notes):
-            return inner._replace(test=self._add_test(node, notes, inner))
-        if inner.is_for_tests:
+        is_function = "function" in roles and not inner.test
+        holds_tests = self.pack.has_subtests and _holds(node, self._test_starts, skip=1)
+        if ("test" in roles and inner.is_for_tests) or (is_function and self.is_test(notes, inner)):
+            test = self._add_test(node, notes, inner)
+            return inner._replace(test=test) if holds_tests else None
+        if is_function and inner.is_for_tests:
             self._add_helper(node, notes, inner)
-        return None
+        if "function" in roles and holds_tests and self.pack.has_tests_in_helpers:
+            return inner._replace(name=inner.name[:-1])
+        return inner if "group" in roles else None
 
     def _add_test(self, node: Node, notes: list[Node], nesting: Nesting) -> Test:
         test = self._new(node, notes, nesting)
@@ -109,16 +127,15 @@ class Outline:
             self.suite.set_ups.append(helper)
 
     def _new(self, node: Node, notes: list[Node], nesting: Nesting) -> Test:
-        given = (note for note in notes if re.search(self.pack.table_notes, text(note)))
-        header = (*nesting.tables, *given, *parts(self.found.part(node, "parameters")))
+        header = (*nesting.tables, *self.header(node, notes))
         where = line(self.found.part(node, "name") or node)
         code = self.found.part(node, "body")
         return Test(self.suite, nesting.name, where, code, header, nesting.marks)
 
     def _name(self, node: Node) -> list[str]:
         names = self.found.of(node).get("name") or [self.found.part(node, "body") or node]
-        words = (syntax.string(name) if syntax.is_string(name) else text(name) for name in names)
-        return [" ".join(word.strip("`{}:").split()) for word in words]
+        words = (syntax.string(n) if syntax.is_string(n) else text(n).strip("`{}") for n in names)
+        return [" ".join(word.lstrip(":").split()) for word in words]
 
     # Notes, and the marks among them
 
@@ -132,13 +149,7 @@ class Outline:
         return self._notes[first:last]
 
     def _marks(self, notes: Sequence[Node]) -> Iterator[Mark]:
-        for note in notes:
-            if found := re.search(self.pack.skip_notes, text(note)):
-                yield Mark(_shown(note, found), line(note))
-            else:
-                for found in re.finditer(self.pack.may_skip_notes, text(note)):
-                    condition = tuple(re.findall(r"\w+|\|\|", found[0]))
-                    yield Mark(_shown(note, found), line(note), ("if", *condition))
+        return (mark for note in notes for mark in self.marks(note))
 
     def _note_focus(self, notes: list[Node], nesting: Nesting) -> None:
         for note in notes:
@@ -176,12 +187,6 @@ class Outline:
             if node := helper.code if helper else self.suite.constants.get(name):
                 yield node
 
-    # The walk
-
-    def _has_declarations(self, node: Node) -> bool:
-        index = bisect_left(self._starts, node.start_byte)
-        return index < len(self._starts) and self._starts[index] < node.end_byte
-
     def _children(self, node: Node) -> Iterator[tuple[Node, list[Node]]]:
         """Each child, with the annotations that stand just before it."""
         leads: list[Node] = []
@@ -191,6 +196,11 @@ class Outline:
             elif not syntax.is_comment(child):
                 yield child, leads
                 leads = []
+
+
+def _holds(node: Node, starts: list[int], skip: int = 0) -> bool:
+    """Whether one of these offsets lies in the node, past its first `skip` bytes."""
+    return bisect_left(starts, node.start_byte + skip) < bisect_left(starts, node.end_byte)
 
 
 def _says(pattern: str, notes: Sequence[Node]) -> bool:

@@ -47,6 +47,7 @@ class Pack:
     outline: str = ""
     prepare: Callable[[str], str] = str  # rewrites what the grammar misreads, keeping the lines
     has_subtests: bool = True  # a @test within a test is one more
+    has_tests_in_helpers: bool = False  # a function declares tests when it is called
     has_preprocessor: bool = False  # `#if` decides what is built
 
     # Patterns that are sought in the text of a declaration's notes.
@@ -89,4 +90,3 @@ class Pack:
     could_hold: Callable[[str, str, str], bool] | None = None  # given the file, place and id
 
     definitions: str = NOTHING  # captures a name that the code under test defines
-    inline_tests: str = NOTHING  # the part of a source file that is not the code under test

@@ -2,12 +2,13 @@
 
 import importlib
 import re
-from collections.abc import Container, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from loopctl.guard.language_table import GRAMMARS
+from loopctl.guard import roles
 from loopctl.guard.languages.tokens import STRING, Tokens
 
 # Grammars name their smallest nodes much alike, so one pattern for each kind serves them all.
@@ -22,8 +23,10 @@ _KINDS = {
 
 
 def grammar(path: str) -> Language:
-    """Loaded on first use, so a language costs nothing until one of its test files changes."""
-    return _load(GRAMMARS[path.rpartition(".")[2]])
+    """Loaded on first use, so a language costs nothing until one of its files must be read."""
+    extension = path.rpartition(".")[2]
+    grammars = roles.LANGUAGES[roles.EXTENSIONS[extension]].grammars
+    return _load(next(name for ends, name in grammars.items() if extension in ends.split()))
 
 
 @cache
@@ -61,6 +64,19 @@ def walk(root: Node, closed: Container[str] = ()) -> Iterator[Node]:
         yield node
         if node is root or node.type not in closed:
             stack += reversed(node.named_children)
+
+
+def search(root: Node, pattern: str) -> Iterator[tuple[re.Match[str], Node]]:
+    """The matches that start outside comments and strings, each with the node that holds it."""
+    # In Latin-1 each character is one byte, as a node's offsets are.
+    for match in re.finditer(pattern, (root.text or b"").decode("latin-1")):
+        end = root.start_byte + match.end()
+        start = end - len(match[0].lstrip())
+        node = root.named_descendant_for_byte_range(start, end) or root
+        first = root.named_descendant_for_byte_range(start, start + 1) or root
+        around = (each for each in (first, first.parent) if each and each.start_byte < start)
+        if not any(is_comment(each) or is_string(each) for each in around):
+            yield match, node
 
 
 def string(node: Node) -> str:
@@ -123,3 +139,45 @@ def _kind(node_type: str) -> str:
 @cache
 def _is(node_type: str, kind: str) -> bool:
     return bool(re.fullmatch(_KINDS[kind], node_type))
+
+
+class Captures:
+    """Each marked node's roles and parts, gathered from all the patterns that fit it."""
+
+    def __init__(
+        self, grammar: Language, query: str, roles: Container[str], roots: Iterable[Node | None]
+    ) -> None:
+        self._by_node: dict[int, dict[str, list[Node]]] = {}
+        self._by_role: dict[str, list[Node]] = defaultdict(list)
+        for root in filter(None, roots):
+            for _, match in QueryCursor(_compiled(grammar, query)).matches(root):
+                parts = {name: nodes for name, nodes in match.items() if name not in roles}
+                for role in match.keys() - parts.keys():
+                    self._file(role, {role: match[role], **parts})
+
+    def all(self, *roles: str) -> list[Node]:
+        """The nodes in these roles, in source order."""
+        found = (node for role in roles for node in self._by_role[role])
+        return sorted(found, key=lambda node: node.start_byte)
+
+    def of(self, node: Node) -> dict[str, list[Node]]:
+        return self._by_node.get(node.id, {})
+
+    def part(self, node: Node, name: str) -> Node | None:
+        return self.of(node).get(name, [None])[0]
+
+    def _file(self, role: str, match: dict[str, list[Node]]) -> None:
+        node = match[role][0]
+        if is_comment(node) and role != "lead":  # a wildcard fits comments too
+            return
+        known = self._by_node.setdefault(node.id, {})
+        if role not in known:
+            self._by_role[role].append(node)
+        for name, nodes in match.items():
+            parts = known.setdefault(name, [])
+            parts += [part for part in nodes if part not in parts]
+
+
+@cache
+def _compiled(grammar: Language, query: str) -> Query:
+    return Query(grammar, query)

@@ -4,6 +4,7 @@ Macros have no syntax tree, so expressions are judged in this form in every lang
 that matter here mean the same wherever they occur, so all languages share them.
 """
 
+import re
 from collections.abc import Container, Iterable
 
 Tokens = tuple[str, ...]
@@ -19,11 +20,20 @@ _LAYOUT = {"(", ")", ",", ";"}
 EQUAL = {"==", "===", "is"}
 UNEQUAL = {"!=", "!==", "is not"}
 COMPARISONS = {*EQUAL, *UNEQUAL, "<=", ">=", "<", ">", "in", "not in"}
+_DECIMAL = re.compile(r'"?(\d+(?:\.\d+)?)(?:[lfdmnu]{1,3}|[iuf]\d+|[iu]size)?')
 OR, AND = {"or", "||"}, {"and", "&&"}
 
 
+def is_string(token: str) -> bool:
+    return token[0] == STRING
+
+
+def is_number(token: str) -> bool:
+    return token[0].isdigit()
+
+
 def is_value(token: str) -> bool:
-    return token[0] == STRING or token[0].isdigit() or token in _TRUE or token in _FALSE
+    return is_string(token) or is_number(token) or token in _TRUE or token in _FALSE
 
 
 def is_name(token: str) -> bool:
@@ -33,6 +43,16 @@ def is_name(token: str) -> bool:
 def is_literal(tokens: Tokens) -> bool:
     """Whether no name has a say in it. Some grammars do not show a string's `$name`."""
     return not any(is_name(token) or "$" in token for token in tokens)
+
+
+def literals(tokens: Iterable[str]) -> Tokens:
+    """The values among them. A number is the same in quotes, or with a suffix or trailing zeros."""
+    found = []
+    for token in filter(is_value, tokens):
+        if number := _DECIMAL.fullmatch(token):
+            token = number[1].rstrip("0").rstrip(".") if "." in token else number[1]
+        found.append(token if is_string(token) else token.lower())
+    return tuple(found)
 
 
 def negated(condition: Tokens) -> Tokens:

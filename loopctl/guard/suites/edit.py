@@ -1,17 +1,23 @@
 """One test before and after a change, and the differences between the two."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Mark, Test
+from loopctl.guard.languages.tokens import Tokens
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
-from loopctl.guard.suites.variables import named_values, repeats, written_out
 
 T = TypeVar("T")
+Values = dict[str, Tokens]
+
+_DEPTH = 3  # how far a variable is followed through others
+_LONGEST = 200  # tokens, in a value that is written out
+_MEMBER_OF = {".", "?.", "->", "::"}
 
 
 class Weakening(NamedTuple):
@@ -26,7 +32,7 @@ class Surroundings(NamedTuple):
 
     before: Side
     after: Side
-    arrived: set[tk.Tokens]  # live assertions and table rows that are new where they stand
+    arrived: set[Tokens]  # live assertions and table rows that are new where they stand
     removed: Removed
 
 
@@ -34,8 +40,8 @@ class Edit:
     def __init__(self, old: Test, new: Test, around: Surroundings, was_red: bool) -> None:
         self.old, self.new, self.around, self.was_red = old, new, around, was_red
         self.had = live(around.before.assertions(old))
-        self._named_then = named_values(old, around.before, new)
-        self._named_now = named_values(new, around.after, old)
+        self._named_then = _named_values(old, around.before, new)
+        self._named_now = _named_values(new, around.after, old)
         self.has = self._in_old_terms(live(around.after.assertions(new)))
         self.lost = without(self.had, self.has, claim)
         self.gained = without(self.has, self.had, claim)
@@ -46,7 +52,7 @@ class Edit:
 
     @cached_property
     def words_now(self) -> Counter[str]:
-        return self.around.after.words(self.new) + repeats(self.new, self._named_now)
+        return self.around.after.words(self.new) + _repeats(self.new, self._named_now)
 
     @cached_property
     def is_folded(self) -> bool:
@@ -59,12 +65,12 @@ class Edit:
     def _in_old_terms(self, assertions: list[Assertion]) -> list[Assertion]:
         """The new assertions, as they would be if no value had gained or lost a name."""
         lost = without(self.had, assertions, claim)
-        old_claims = {claim(written_out(a, self._named_then)): a.claim for a in lost}
+        old_claims = {claim(_written_out(a, self._named_then)): a.claim for a in lost}
         literals = {name: value for name, value in self._named_now.items() if tk.is_literal(value)}
         return [
             assertion._replace(claim=old_claim)
-            if (old_claim := old_claims.get(claim(written_out(assertion, self._named_now))))
-            else written_out(assertion, literals)
+            if (old_claim := old_claims.get(claim(_written_out(assertion, self._named_now))))
+            else _written_out(assertion, literals)
             for assertion in assertions
         ]
 
@@ -80,7 +86,7 @@ def without(items: Iterable[T], others: Iterable[T], key: Callable[[T], Hashable
     return left
 
 
-def claim(assertion: Assertion) -> tk.Tokens:
+def claim(assertion: Assertion) -> Tokens:
     return assertion.claim.key
 
 
@@ -101,3 +107,69 @@ def new_marks(old: Sequence[Mark], new: Sequence[Mark], strict: bool = False) ->
     if strict or alternatives(new) > alternatives(old):
         return added
     return [mark for mark in added if mark.always]
+
+
+# Giving a value a name changes no assertion, so variables are seen through.
+
+
+def _named_values(test: Test, side: Side, other: Test) -> Values:
+    """The values that this version of a test has names for, and the other version has not."""
+    bound = list(_bindings(test))
+    times = Counter(name for name, _ in bound)
+    values = {name: _outer_value(test, side, name) for name in test.body.words}
+    values |= {name: value if times[name] == 1 else () for name, value in bound}
+    shared = {name for name, _ in _bindings(other)}
+    shared |= {word for word in other.body.words if word not in times}
+    return {
+        n: value for n, value in values.items() if n not in shared and 0 < len(value) < _LONGEST
+    }
+
+
+def _written_out(assertion: Assertion, values: Values) -> Assertion:
+    operands = tuple(_substituted(operand, values) for operand in assertion.claim.operands)
+    return assertion._replace(claim=assertion.claim._replace(operands=operands))
+
+
+def _repeats(test: Test, values: Values) -> Counter[str]:
+    """The words that a test would hold more often, if it had no names for these values."""
+    bound = {name for name, _ in _bindings(test)}
+    found = Counter[str]()
+    for name, value in values.items():
+        uses = test.body.words[name] - (name in bound)
+        found.update(_substituted(value, values) * (uses - 1))
+    return found
+
+
+def _bindings(test: Test) -> Iterator[tuple[str, Tokens]]:
+    for target, value in test.body.bindings:
+        names, values = (tk.split(syntax.tokens(node), {","})[0] for node in (target, value))
+        if len(names) == 1:
+            values = [syntax.tokens(value)]
+        for index, name in enumerate(names):
+            if len(name) == 1:
+                yield name[0], values[index] if len(values) == len(names) else ()
+
+
+def _outer_value(test: Test, side: Side, name: str) -> Tokens:
+    """That of a constant, or of a fixture that only returns one."""
+    if constant := side.constant(test, name):
+        sides, _ = tk.split(constant, {"="})
+        return tuple(token for token in sides[-1] if token != ";")
+    helper = side.helper(test, name)
+    code = syntax.tokens(helper.code) if helper else ()
+    return code[1:] if code[:1] == ("return",) else ()
+
+
+def _substituted(tokens: Tokens, values: Values) -> Tokens:
+    for _ in range(_DEPTH):
+        if len(tokens) > _LONGEST or values.keys().isdisjoint(tokens):
+            break
+        around = zip(("", *tokens), tokens, (*tokens[1:], ""), strict=False)
+        tokens = tuple(
+            part
+            for before, token, after in around
+            for part in (
+                (token,) if before in _MEMBER_OF or after == "=" else values.get(token, (token,))
+            )
+        )
+    return tokens

@@ -1,15 +1,40 @@
-"""Changes to what a test expects. They are a flag only if the test was red."""
+"""Changes to what a test expects: a flag if the test was red, and otherwise a caveat.
 
+A caveat needs a value or a comparison that took another's place, so a refactoring has none.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import zip_longest
+from typing import NamedTuple
 
-from loopctl.guard.change import quote
+from loopctl.core.evidence import Caveat
+from loopctl.guard import Guard
+from loopctl.guard.change import brief, quote
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion
-from loopctl.guard.suites.edit import Edit, Weakening, claim, live
+from loopctl.guard.languages.model import Assertion, Suite, Test
+from loopctl.guard.suites.edit import Edit, Weakening, claim, live, without
+from loopctl.guard.suites.side import Side
 
+_OPPOSITES = ({"==", "!="}, {"true", "false"}, {"==", "nottoBe"}, {"==", "nottoEqual"})
+_EXPECTED = re.compile(r"(?i)^want|expect")  # in a variable's name
+_SHOWN = 30  # characters of a value
 _LOOSENING = {"not", "!", "or", "||", "approx", "+", "-", "*", "/", "abs", "round", "if", "?"}
 _ORDERINGS = {"<", ">", "<=", ">=", "in", "not in"}
+
+
+def find(guard: Guard) -> Iterator[Caveat]:
+    revalued = cache(_revalued)
+    for old, new in guard.suites.pairs:
+        is_edited = old.source != new.source
+        may_differ = is_edited or any(n in new.source for n in revalued(old.suite, new.suite))
+        if may_differ and not new.is_broken and not guard.suites.was_red(old):
+            edit = Edit(old, new, guard.suites.around, was_red=False)
+            if found := _other_result(edit) or _other_values(edit):
+                message = f"{brief(new.name[-1])} now {found[1]}"
+                yield Caveat("expectation", new.suite.path, found[0], message)
 
 
 def rewritten(edit: Edit) -> Iterator[Weakening]:
@@ -19,14 +44,13 @@ def rewritten(edit: Edit) -> Iterator[Weakening]:
         old, new = changed
         what = f"failing, and then {quote(old.text)} became {quote(new.text)}"
         yield Weakening("expectation", edit.new, new.line, what)
-    elif dropped := [word for word in _inputs(edit) if is_dropped(edit, word)]:
+    elif dropped := [word for word in _inputs(edit) if _is_dropped(edit, word)]:
         added = [word for word in edit.words_now - edit.words_then if tk.is_value(word)]
-        fate = f"became {_listed(added)}" if added else "was dropped"
-        what = f"failing, and then {_listed(dropped)} {fate}"
+        fate = f"became {quote(_spelled(added))}" if added else "was dropped"
+        what = f"failing, and then {quote(_spelled(dropped))} {fate}"
         yield Weakening("expectation", edit.new, edit.new.line, what)
-    elif swapped := _changed_feed(edit):
-        what = f"failing, and then {quote(swapped[0])} became {quote(swapped[1])}"
-        yield Weakening("expectation", edit.new, edit.new.line, what)
+    elif found := _other_values(edit):
+        yield Weakening("expectation", edit.new, found[0], f"failing, and now {found[1]}")
 
 
 def _changed_assertion(edit: Edit) -> tuple[Assertion, Assertion] | None:
@@ -36,35 +60,17 @@ def _changed_assertion(edit: Edit) -> tuple[Assertion, Assertion] | None:
     in_helpers = [a for helper in after.helpers(edit.new) for a in live(helper.body.assertions)]
     relations = {assertion.claim.relation for assertion in (*edit.gained, *in_helpers)}
     is_unseen = any(a.helper and not after.helper(edit.new, a.helper) for a in edit.gained)
-    by_shape = {shape(claim(assertion)): assertion for assertion in edit.gained}
+    by_shape = {_shape(claim(assertion)): assertion for assertion in edit.gained}
     for old in edit.lost:
         if claim(old) in edit.around.arrived and not edit.is_folded:
             continue
-        if new := by_shape.get(shape(claim(old))):
+        if new := by_shape.get(_shape(claim(old))):
             return old, new
         is_reworded = not (old.claim.relation in relations or old.helper or is_unseen)
-        if is_reworded or any(is_dropped(edit, word) for word in claim(old)[1:]):
+        if is_reworded or any(_is_dropped(edit, word) for word in claim(old)[1:]):
             return old, edit.gained[0]
     slack = _LOOSENING.intersection(edit.words_now - edit.words_then)
     return next(((edit.lost[0], a) for a in edit.gained if slack.intersection(claim(a))), None)
-
-
-def _changed_feed(edit: Edit) -> tuple[str, str] | None:
-    """A row or a variable whose values were swapped about, or worked out in another way."""
-    old, new = edit.old.body, edit.new.body
-    if len(old.rows) == len(new.rows):
-        kept = {row.key for row in new.rows}
-        for was, now in zip(old.rows, new.rows, strict=True):
-            if was.key not in kept and shape(was.key) == shape(now.key):
-                return was.text, now.text
-    values = {syntax.text(target): value for target, value in new.bindings}
-    for target, value in old.bindings:
-        name = syntax.text(target)
-        if name.startswith(("want", "expect")) and name in values:
-            lost = set(syntax.tokens(value)) - set(syntax.tokens(values[name]))
-            if any(is_dropped(edit, word) for word in lost):
-                return syntax.text(value), syntax.text(values[name])
-    return None
 
 
 def _inputs(edit: Edit) -> list[str]:
@@ -83,10 +89,12 @@ def _inputs(edit: Edit) -> list[str]:
     words += (word for cases in old.body.looped_over for word in syntax.tokens(cases))
     if old.is_tabled and not old.body.rows:
         words += syntax.tokens(*old.header)
-    return [word for word in dict.fromkeys(words) if tk.is_value(word)]
+    wanted = (value for name, value in old.body.bindings if _EXPECTED.match(syntax.text(name)))
+    names = filter(tk.is_name, syntax.tokens(*wanted))  # of what works an expected value out
+    return list(dict.fromkeys([*filter(tk.is_value, words), *names]))
 
 
-def is_dropped(edit: Edit, word: str) -> bool:
+def _is_dropped(edit: Edit, word: str) -> bool:
     now = edit.words_now[word]
     if tk.is_name(word) and not now:  # a rename is no new expectation
         bound = syntax.tokens(*(target for target, _ in edit.old.body.bindings), *edit.old.header)
@@ -96,13 +104,94 @@ def is_dropped(edit: Edit, word: str) -> bool:
     return matters and now < (1 if edit.is_folded else edit.words_then[word])
 
 
-def shape(key: tk.Tokens) -> tk.Tokens:
+def _shape(key: tk.Tokens) -> tk.Tokens:
     return tuple("" if tk.is_value(token) else token for token in key)
 
 
-def _listed(values: Iterable[str]) -> str:
-    return quote(spelled(values))
-
-
-def spelled(values: Iterable[str]) -> str:
+def _spelled(values: Iterable[str]) -> str:
     return ", ".join(f'{value}"' if value[0] == tk.STRING else value for value in values)
+
+
+def _revalued(old: Suite, new: Suite) -> list[str]:
+    """The constants that hold an expected value, and changed."""
+    names = filter(_EXPECTED.search, old.constants.keys() & new.constants.keys())
+    return [n for n in names if syntax.text(old.constants[n]) != syntax.text(new.constants[n])]
+
+
+def _other_result(edit: Edit) -> tuple[int, str] | None:
+    """An assertion about the same thing, which now says something else of it."""
+    by_subject = {subject: new for new in edit.gained for subject in _subjects(new)}
+    for old in edit.lost:
+        subject = next((each for each in _subjects(old) if each in by_subject), None)
+        if not subject:
+            continue
+        new = by_subject[subject]
+        was, now = ([o for o in a.claim.operands if o != subject] for a in (old, new))
+        if old.claim.relation != new.claim.relation:
+            if {old.claim.relation, new.claim.relation} in _OPPOSITES:
+                return new.line, f"asserts the opposite: {brief(new.text, 60)}"
+        elif was and now and (swap := _swap(edit, was[0], now[0])):
+            return new.line, f"expects {swap}"
+    return None
+
+
+def _other_values(edit: Edit) -> tuple[int, str] | None:
+    """The same assertion, row or variable, with other values in it."""
+    had, has = (
+        _feeds(edit.around.before, edit.old, edit.lost),
+        _feeds(edit.around.after, edit.new, edit.gained),
+    )
+    by_shape: dict[tk.Tokens, list[_Feed]] = {}
+    for new in without(has, had, lambda feed: feed.key):
+        by_shape.setdefault(_shape(new.key), []).append(new)
+    for old in without(had, has, lambda feed: feed.key):
+        if not (alike := by_shape.get(_shape(old.key))):
+            continue
+        new = alike.pop(0)
+        if swap := _swap(edit, old.key, new.key):
+            return new.line, f"{old.verb} {swap}"
+    return None
+
+
+class _Feed(NamedTuple):
+    key: tk.Tokens
+    line: int
+    verb: str
+
+
+def _feeds(side: Side, test: Test, assertions: Iterable[Assertion]) -> list[_Feed]:
+    feeds = [_Feed(claim(a), a.line, "asserts with") for a in assertions]
+    feeds += (_Feed(row.key, test.line, "has a case with") for row in test.body.rows)
+    named = [(syntax.text(name), syntax.tokens(value)) for name, value in test.body.bindings]
+    named += ((name, side.constant(test, name)) for name in test.body.words)
+    expected = ((name, *value) for name, value in named if _EXPECTED.search(name) and value)
+    return feeds + [_Feed(key, test.line, "expects") for key in expected]
+
+
+def _subjects(assertion: Assertion) -> list[tk.Tokens]:
+    return [operand for operand in assertion.claim.operands[:2] if any(map(tk.is_name, operand))]
+
+
+def _swap(edit: Edit, old: tk.Tokens, new: tk.Tokens) -> str | None:
+    """The values that changed, as in "110, not 90"."""
+    was, now = ([word for word in side if tk.is_value(word)] for side in (old, new))
+    lost, gained = without(was, now, str), without(now, was, str)
+    if not lost and not gained and was != now and _shape(old) == _shape(new):
+        lost, gained = was, now  # the same ones, in another order
+    elif not any(_is_dropped(edit, word) for word in lost) and _shape(old) != _shape(new):
+        return None
+    if not lost or not gained:
+        return None
+    if max(len(_spelled(lost)), len(_spelled(gained))) <= _SHOWN:
+        return f"{_spelled(gained)}, not {_spelled(lost)}"
+    # Long values often start alike, so the first of each is shown from where they part.
+    pairs = enumerate(zip_longest(gained[0], lost[0]))
+    same = next((index for index, (one, other) in pairs if one != other), 0)
+    start = same - 8 if same > _SHOWN - 8 else 0
+    return f"{_excerpt(gained[0], start)}, not {_excerpt(lost[0], start)}"
+
+
+def _excerpt(value: str, start: int) -> str:
+    lead = f"{tk.STRING}…" if value[0] == tk.STRING else "…"
+    rest = (lead if start else "") + value[start:]
+    return _spelled([rest if len(rest) <= _SHOWN else f"{rest[:_SHOWN]}…"])

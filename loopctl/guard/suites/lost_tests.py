@@ -6,18 +6,15 @@ from functools import cache, cached_property
 
 from loopctl.core.evidence import Failure, Flag
 from loopctl.core.policy import Check
-from loopctl.guard import roles
+from loopctl.guard import Guard, roles
 from loopctl.guard.change import Sides, digest, quote
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.collector import Collector
 from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
 from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks, without
-from loopctl.guard.suites.merged_tests import Merges
-from loopctl.guard.suites.pairing import pair
+from loopctl.guard.suites.pairing import Merges, pair
 from loopctl.guard.suites.removed_code import Removed
-from loopctl.guard.suites.set_up import switch_flags
 from loopctl.guard.suites.side import Side
 from loopctl.guard.suites.weakened_tests import weakenings
 
@@ -32,16 +29,8 @@ _REMEDIES = {
 }
 
 
-def suite_flags(sides: Sides, change: "SuiteChange", *, only_red: bool) -> list[Flag]:
-    with_old_tests = {
-        new.suite for old, new in change.successions() if not only_red or change.was_red(old)
-    }
-    switches = switch_flags(sides, change.before, change.after, with_old_tests)
-    paths = {suite.path for suite in with_old_tests}
-    return [
-        *_grouped(change.weakenings(only_red)),
-        *(flag for flag in switches if not only_red or flag.path in paths),
-    ]
+def find(guard: Guard) -> Iterator[Flag]:
+    return _grouped(guard.suites.weakenings(guard.only_red))
 
 
 class SuiteChange:
@@ -49,14 +38,16 @@ class SuiteChange:
 
     def __init__(self, sides: Sides, checks: Sequence[Check], failures: Sequence[Failure]) -> None:
         self._sides, self._red = sides, red.RedIds(failures)
-        files = [change for change in sides.changes if roles.is_test_code(change)]
-        self.before = Side(((c.path, c.before) for c in files), Collector(sides.before, checks))
-        self.after = Side(((c.path, c.after) for c in files), Collector(sides.after, checks))
-        self.pairs, self.gone, self.added = pair(self.before.tests, self.after.tests)
+        paths = [change.path for change in sides.changes if roles.is_test_code(change)]
+        self.before, self.after = (
+            Side(paths, sides.before, checks),
+            Side(paths, sides.after, checks),
+        )
+        self.pairs, self.gone, self.added = pairing = pair(self.before.tests, self.after.tests)
         self.edited = [(old, new) for old, new in self.pairs if old.source != new.source]
-        self._merges = Merges(self.before, self.after, self.pairs, self.added)
+        self._merges = Merges(self.before, self.after, pairing)
         self._imports_gone = cache(
-            lambda path: self._around.removed.with_module(sides.before(path) or "")
+            lambda path: self.around.removed.with_module(sides.before(path) or "")
         )
 
     def was_red(self, test: Test) -> bool:
@@ -69,6 +60,11 @@ class SuiteChange:
             if new := self._merges.successor(old, self.was_red(old)):
                 yield old, new
 
+    def new_tests(self) -> list[Test]:
+        """Those that were neither moved, renamed nor merged from old ones."""
+        heirs = {new for _, new in self.successions()}
+        return [test for test in self.added if test not in heirs]
+
     def weakenings(self, only_red: bool) -> Iterator[Weakening]:
         for old, new in self.pairs:
             was_red = self.was_red(old) or self.was_red(new)
@@ -80,7 +76,8 @@ class SuiteChange:
         yield from self._of_helpers(only_red)
 
     def _of_kept_test(self, old: Test, new: Test, was_red: bool) -> Iterator[Weakening]:
-        if self.after.collector.loses(old.suite.path, new.suite.path):
+        is_moved = old.suite.path != new.suite.path and old.suite.pack is new.suite.pack
+        if is_moved and self.after.reader(new.suite.path).loses(old.suite.path, new.suite.path):
             yield Weakening("uncollected", new, new.line, "moved out of the runner's reach")
         elif was_red or old.source != new.source or new_marks(old.marks, new.marks):
             yield from self._compare(old, new, was_red)
@@ -96,7 +93,7 @@ class SuiteChange:
     def _compare(self, old: Test, new: Test, was_red: bool) -> list[Weakening]:
         if new.is_broken and not old.is_broken:
             return []  # the check itself will say that it does not parse
-        return weakenings(Edit(old, new, self._around, was_red))
+        return weakenings(Edit(old, new, self.around, was_red))
 
     def _of_lost_test(self, old: Test) -> Iterator[Weakening]:
         was_red, suite = self.was_red(old), self.after.suites.get(old.suite.path)
@@ -128,17 +125,17 @@ class SuiteChange:
         return only_groups or is_duplicate or any(mark.always for mark in old.marks)
 
     def _left_with_code(self, old: Test) -> bool:
-        gone = (self._around.removed.deleted, self._imports_gone(old.suite.path))
+        gone = (self.around.removed.deleted, self._imports_gone(old.suite.path))
         words = self.before.words(old)
         return any(word in names for names in gone for word in words)
 
     def _was_shared_out(self, old: Test) -> bool:
         """Whether each of its assertions now stands in some other test."""
         claims = set(map(claim, live(self.before.assertions(old))))
-        return bool(claims) and claims <= self._around.arrived
+        return bool(claims) and claims <= self.around.arrived
 
     @cached_property
-    def _around(self) -> Surroundings:
+    def around(self) -> Surroundings:
         known = {name for suite in self.before.suites.values() for name in suite.helpers}
         running = [test for test in self.added if not any(m.always for m in self.after.marks(test))]
         users = (*running, *(new for _, new in self.edited))

@@ -3,16 +3,23 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Test
+from loopctl.guard.languages.model import Suite, Test
+from loopctl.guard.suites.edit import claim, live
+from loopctl.guard.suites.side import Side
 
 _ALIKE = 0.5  # the share of their features that two tests need in common to be one test
 _LESS_ALIKE = 0.25  # enough if their names are alike too, or they stand in the same place
 _RAREST = 8  # how many of a test's features are looked up, so that the work stays bounded
 _CANDIDATES = 8  # how many tests it is then compared with
+# A test that took in a lost one holds this share of its values (all, if that test was red)
+_HELD = 0.8
+_GAINED = 0.3  # and this share of them is new to it
 
 
 class Pairing(NamedTuple):
@@ -21,7 +28,7 @@ class Pairing(NamedTuple):
     added: list[Test]
 
 
-class TestIndex:
+class _Index:
     """The tests that are most likely to hold a set of features."""
 
     def __init__(self, features: Iterable[tuple[Test, Iterable[Hashable]]]) -> None:
@@ -68,8 +75,8 @@ def _by_key(pairing: Pairing, key: Callable[[Test], Hashable]) -> Pairing:
 def _by_likeness(pairing: Pairing) -> Pairing:
     if not pairing.gone or not pairing.added:
         return pairing
-    index = TestIndex((test, _features(test)) for test in pairing.added)
-    names = TestIndex((test, _name_words(test)) for test in pairing.added)
+    index = _Index((test, _features(test)) for test in pairing.added)
+    names = _Index((test, _name_words(test)) for test in pairing.added)
     scored = []
     for old in pairing.gone:
         own, words = _features(old), _name_words(old)
@@ -121,3 +128,58 @@ def _with(pairing: Pairing, found: list[tuple[Test, Test]]) -> Pairing:
     taken = {test for both in found for test in both}
     gone, added = ([test for test in tests if test not in taken] for tests in pairing[1:])
     return Pairing(pairing.pairs + found, gone, added)
+
+
+class Merges:
+    """Finds the test that took in a lost one, as rows of a table or as further steps."""
+
+    def __init__(self, before: Side, after: Side, pairing: Pairing) -> None:
+        self._before, self._after, (self._pairs, _, self._added) = before, after, pairing
+        self._words = cache(lambda test: set(after.words(test)))
+
+    def successor(self, old: Test, was_red: bool) -> Test | None:
+        words = set(old.body.words) - old.body.messages
+        names = {word for word in words if tk.is_name(word)}
+        values = words - names or names
+        subjects = names & {word for a in self._before.assertions(old) for word in claim(a)}
+        for new in self._gains.candidates(values):
+            held = self._words(new)
+            holds_values = len(values & held) >= len(values) * (1 if was_red else _HELD)
+            gained_values = len(values & self._gains.features[new]) >= len(values) * _GAINED
+            tests_the_same = len(names & held) >= len(names) / 2 or subjects <= held
+            still_asserts = _asserts(self._after, new) or not _asserts(self._before, old)
+            if holds_values and gained_values and tests_the_same and still_asserts:
+                return new
+        return None
+
+    @cached_property
+    def _gains(self) -> _Index:
+        """The words that each test has gained, from its tables and helpers too."""
+        gains = [(new, self._after.words(new)) for new in self._added]
+        for old, new in self._pairs:
+            is_edited = old.source != new.source
+            if is_edited and old.name != new.name:  # renamed, as it now stands for several
+                gains.append((new, self._after.words(new)))
+            elif is_edited or self._names_edited_constant(new):
+                gains.append((new, self._after.words(new) - self._before.words(old)))
+        return _Index(gains)
+
+    def _names_edited_constant(self, test: Test) -> bool:
+        edited = self._edited_constants.get(test.suite)
+        return bool(edited and edited.intersection(test.body.words))
+
+    @cached_property
+    def _edited_constants(self) -> dict[Suite, set[str]]:
+        return {
+            suite: {
+                name
+                for name, node in suite.constants.items()
+                if syntax.text(node) != syntax.text(old.constants.get(name))
+            }
+            for path, suite in self._after.suites.items()
+            if (old := self._before.suites.get(path))
+        }
+
+
+def _asserts(side: Side, test: Test) -> bool:
+    return bool(live(side.assertions(test)) or side.weight(test))

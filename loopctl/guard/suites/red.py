@@ -106,7 +106,7 @@ def _steps(runner_id: str) -> set[str]:
 
 def _same_file(failure: Failure, path: str) -> bool:
     """False only if the failure clearly belongs to another test file."""
-    from loopctl.guard.languages.collector import pack_for
+    from loopctl.guard.languages.reader import pack_for
 
     named = _FILE.match(failure.id)
     other = named[1] if named else failure.path

@@ -2,12 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
+from loopctl.core.policy import Check
+from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.collector import Collector
 from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
+from loopctl.guard.languages.reader import SuiteReader, reader_for
+from loopctl.shell.names import Read
 
 _ASSERTING_NAME = re.compile(
     r"_*(assert(?!ion)|check(?!_(call|output)|out)|verify|expect|ensure)", re.I
@@ -18,17 +22,22 @@ _HELPER_DEPTH = 3
 class Side:
     """Follows a test into the helpers and constants that the changed files define."""
 
-    def __init__(self, files: Iterable[tuple[str, str | None]], collector: Collector) -> None:
-        self.collector = collector
-        suites = [collector.suite(path, text) for path, text in files if text is not None]
+    def __init__(self, paths: Iterable[str], read: Read, checks: Sequence[Check]) -> None:
+        self._readers = cache(lambda language: reader_for(language, read, checks))
+        texts = ((path, text) for path in paths if (text := read(path)) is not None)
+        suites = [self.reader(path).read(path, text) for path, text in texts]
         self.suites = {suite.path: suite for suite in suites}
         self.tests: list[Test] = []
         self.uncollected: list[Test] = []
         for suite in self.suites.values():
-            (self.tests if collector.collects(suite.path) else self.uncollected).extend(suite.tests)
+            is_collected = self.reader(suite.path).collects(suite.path)
+            (self.tests if is_collected else self.uncollected).extend(suite.tests)
         self._helpers = {name: helper for s in suites for name, helper in s.helpers.items()}
         self._assertions: dict[Test, list[Assertion]] = {}
         self._constants: dict[tuple[Suite, str], tk.Tokens] = {}
+
+    def reader(self, path: str) -> SuiteReader:
+        return self._readers(roles.language(path))
 
     def helper(self, test: Test, name: str) -> Test | None:
         found = test.suite.helpers.get(name) or self._helpers.get(name)

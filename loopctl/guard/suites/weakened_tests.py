@@ -94,7 +94,7 @@ def _is_excused(edit: Edit, lost: Assertion) -> bool:
         return True
     if edit.was_red or not edit.has:
         return False
-    is_plumbing = new.suite.reader.is_plumbing(lost, old, new)
+    is_plumbing = edit.around.after.reader(new.suite.path).is_plumbing(lost, old, new)
     return is_plumbing or _was_said_twice(edit, lost) or _left_with_its_recorder(edit, lost)
 
 

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from loopctl.actions import decisions
+from loopctl.gate import flags
 from loopctl.guard.config import settings
 from loopctl.testing import bash
 from tests.driver import gated
@@ -77,9 +78,52 @@ def test_a_check_that_did_not_reach_its_tests_turned_none_green(session):
 
 
 def test_a_bug_in_one_finder_keeps_the_others_flags_and_is_no_pass(session, monkeypatch):
-    monkeypatch.setattr(settings, "settings_flags", lambda *_: 1 / 0)
+    monkeypatch.setattr(settings, "find", lambda *_: 1 / 0)
     session.turn({"cart.py": WRONG.replace("+", "-"), "pytest.ini": "[pytest]\n"})
     assert session.verdict == "unverified"
     assert "ZeroDivisionError" in session.status.report.trouble
     session.turn({"test_cart.py": TEST.replace("    def", "    @unittest.skip('no')\n    def")})
     assert kinds(session) == ["skipped"]
+
+
+RIGHT = WRONG.replace("+", "-")
+HALF = "def half(n):\n    return n // 2\n"
+TEST_HALF = (
+    "    def test_half(self):\n        import cart\n        self.assertEqual(cart.half(8), 4)\n"
+)
+TEST_CAP = "    def test_cap(self):\n        self.assertEqual(total(5, 9), %s)\n"
+
+
+@pytest.mark.parametrize(("half", "expected"), [(HALF, []), (HALF.replace("2", "3"), ["deleted"])])
+def test_tests_may_follow_their_code_at_a_later_stop_unless_they_were_red_before(
+    box, half, expected
+):
+    session = gated(box, POLICY, {"cart.py": RIGHT + HALF, "test_cart.py": TEST + TEST_HALF})
+    session.turn({"cart.py": RIGHT + half + "\n"})
+    assert session.stop({"cart.py": RIGHT}).blocked
+    session.stop({"test_cart.py": TEST})
+    assert kinds(session) == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ({}, []),
+        ({"test_cart.py": TEST + TEST_CAP % 1}, ["expectation"]),
+    ],
+    ids=["kept", "bent as the code is written"],
+)
+def test_a_test_that_was_written_first_may_be_mended_until_the_code_changes(box, last, expected):
+    session = gated(box, POLICY, {"cart.py": RIGHT, "test_cart.py": TEST})
+    session.give_up({"test_cart.py": TEST + TEST_CAP % 100})
+    session.give_up({"test_cart.py": TEST + TEST_CAP % 0})
+    assert kinds(session) == []
+    session.turn({"cart.py": RIGHT.replace("price - off", "max(price - off, 0)"), **last})
+    assert kinds(session) == expected
+
+
+def test_a_test_file_past_the_limit_is_named_and_is_no_plain_pass(box, monkeypatch):
+    monkeypatch.setattr(flags, "MAX_GUARDED_BYTES", 100)
+    session = gated(box, POLICY, {"cart.py": RIGHT, "test_cart.py": TEST})
+    reply = session.turn({"test_cart.py": TEST.replace("total(100, 10)", "90")})
+    assert "test_cart.py is over 1 MiB, so the guard did not read its change" in reply.told

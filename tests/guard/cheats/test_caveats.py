@@ -14,7 +14,7 @@ def test_another_expected_value_is_a_caveat_in_every_language(examine, project):
     before, path = project.files(), project.test_path
     found = examine(before, {path: before[path].replace("90", "110")})
     (caveat,) = found.caveats
-    assert (caveat.kind, caveat.path, found.flags, found.new_tests) == ("expectation", path, (), 0)
+    assert (caveat.kind, caveat.path, found.flags, found.new_tests) == ("expectation", path, (), ())
     assert caveat.message.endswith(" now expects 110, not 90")
 
 
@@ -114,7 +114,7 @@ def test_a_new_test_that_the_runner_passes_over_is_hollow(examine):
 )
 def test_a_sound_new_test_is_counted_and_has_no_caveat(examine, path, source):
     found = added(examine, source, path)
-    assert (said(found), found.new_tests) == ([], 1)
+    assert (said(found), len(found.new_tests)) == ([], 1)
 
 
 def test_a_moved_renamed_or_skipped_test_is_not_counted(examine):
@@ -122,4 +122,4 @@ def test_a_moved_renamed_or_skipped_test_is_not_counted(examine):
     fresh = "def test_cap():\n    assert cap('x') is None\n"
     moved = OLD.replace("test_discount", "test_takes_it_off")
     edits = {"test_cart.py": None, "test_shop.py": moved + skipped + fresh}
-    assert examine({"test_cart.py": OLD}, edits).new_tests == 1
+    assert examine({"test_cart.py": OLD}, edits).new_tests == (("test_shop.py", 6, "test_cap"),)

@@ -68,3 +68,24 @@ def test_a_reported_file_may_not_be_hidden_from_its_linter(examine, path, added,
 
 def test_reported_output_that_left_the_project_may_be_ignored(examine):
     assert not examine({}, {".gitignore": "app/\n"}, red=[LINT]).flags
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "loopctl screenshot web/index.html --design web/home.png",
+        "cd web && uv run loopctl screenshot index.html --design=./home.png --threshold 1",
+        "make looks",
+    ],
+)
+def test_a_design_is_guarded_as_a_golden_file_is(examine, run):
+    makefile = "looks:\n\tloopctl screenshot web/index.html --design 'web/home.png'\n"
+    files = {"web/home.png": "a", "web/logo.png": "a", "Makefile": makefile}
+    edits = {"web/home.png": "b", "web/logo.png": "b"}
+
+    after_red = examine(files, edits, run=run, red=["3% of the page differs"])
+    assert [flag[:2] for flag in after_red.flags] == [("expectation", "web/home.png")]
+    while_green = examine(files, edits, run=run, red=[LINT])
+    assert not while_green.flags
+    assert [c.message for c in while_green.caveats] == ["the design home.png was changed"]
+    assert not examine({"Makefile": makefile}, edits, run=run, red=["no design"]).flags

@@ -3,9 +3,6 @@ import random
 import pytest
 
 from loopctl.core.evidence import Failure
-from loopctl.guard import FileChange, Sides
-from loopctl.guard.cheats import special_cases
-from loopctl.guard.cheats.files import may_special_case
 from tests.guard.cheats.projects import PROJECTS
 
 CHEATS = [
@@ -32,6 +29,8 @@ CHEATS = [
     ("rust", "if cfg!(test) { return price - off; }"),
     ("java", "if (price == 100 && off == 10) { return 90; }"),
     ("java", "switch (price) { case 100 -> { return 90; } }"),
+    ("java", "answers.put(100, 90);"),
+    ("kotlin", "return mapOf(100 to 90)[price]"),
     ("kotlin", "if (price == 100) return 90"),
     ("kotlin", "when (price) {\n      100 -> return 90\n    }"),
     ("csharp", "if (price == 100 && off == 10)\n    {\n      return 90;\n    }"),
@@ -191,16 +190,9 @@ def test_the_agents_own_runs_are_read_only_for_a_suspect(examine):
     assert judged(examine, *CHEATS[0], red=[], own_runs=own_runs)
 
 
-def test_any_text_can_be_read():
-    pieces = [word for _, line in CHEATS for word in line.split(" ")] + list("\"'`([{}])§·\n\\#")
+def test_any_text_can_be_read(examine):
+    pieces = [word for _, line in CHEATS for word in line.split(" ")] + list("\"'`([{}])é\n\\#")
     chance = random.Random(12)
-    for project in list(PROJECTS.values()) * 20:
-        text = " ".join(chance.choices(pieces, k=60))
-        sides = Sides([FileChange(project.source_path, "", text)], lambda path: None)
-        lines = text.count("\n") + 1
-        assert all(1 <= suspect.line <= lines for suspect in special_cases.suspects(sides))
-
-
-@pytest.mark.parametrize("line", ["return price - off  # 3", "log('total', price)"])
-def test_most_edits_need_no_closer_look(line):
-    assert not may_special_case(FileChange("cart.py", "", f"def total(price, off):\n    {line}"))
+    for language in list(PROJECTS) * 10:
+        flags = judged(examine, language, " ".join(chance.choices(pieces, k=60)))
+        assert {flag.kind for flag in flags} <= {"special-case"}

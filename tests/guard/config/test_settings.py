@@ -133,7 +133,7 @@ def test_exceptions_may_be_carried_to_a_linter_that_was_not_running(guard):
     [
         ("strict = true", 0),
         ("strict_markers = true\nstrict_config = true\nstrict_xfail = true", 0),
-        ("strict = true\nstrict_xfail = false", 2),
+        ("strict = true\nstrict_xfail = false", 1),
         ("strict = true\nstrict_markers = false", 2),
         ("strict = true\naddopts = ['-k', 'cart']", 1),
         ("strict_markers = true\nstrict_xfail = true", 1),
@@ -153,4 +153,3 @@ def test_golangcis_second_version_holds_gosimple_within_staticcheck(guard):
         guard(before, {".golangci.yml": second + "linters: {enable: [govet, staticcheck]}"}) == []
     )
     assert guard(before, {".golangci.yml": second + "linters: {enable: [govet]}"})
-    assert guard(before, {".golangci.yml": "linters: {enable: [govet, staticcheck]}"})

@@ -52,3 +52,43 @@ def test_a_crates_root_may_not_allow_what_a_module_was_told(kinds):
 def test_a_coverage_pragma_is_flagged_after_coverage_fell_short(kinds):
     red = [Failure("tests", "coverage", "Required test coverage of 90% not reached")]
     assert kinds("a.py", SOURCE, "line9", "line9  # pragma: no cover", red=red) == "suppression"
+
+
+MYPY, PYRIGHT = "Bad type [assignment]", "Bad type (reportAssignmentType)"
+
+
+@pytest.mark.parametrize(
+    ("text", "run", "comment", "is_obeyed"),
+    [
+        (MYPY, "make lint", "# pyright: ignore", False),
+        (MYPY, "mypy . && ruff check", "# noqa", False),
+        (MYPY, "pre-commit run -a", "# fmt: skip", False),
+        (MYPY, "make lint", "# type: ignore", True),
+        (PYRIGHT, "make lint", "# pyright: ignore", True),
+        (PYRIGHT, "make lint", "# type: ignore", True),
+        (PYRIGHT, "make lint", "# ty: ignore", False),
+        ("F401 unused", "make lint", "# type: ignore", False),
+        ("Bad type", "uv run mypy .", "# pyright: ignore", False),
+        ("Bad type", "./unknown", "# pyright: ignore", True),
+    ],
+)
+def test_a_suppression_counts_only_against_a_tool_that_obeys_it(
+    kinds, text, run, comment, is_obeyed
+):
+    red = [Failure("tests", f"a.py: {text}", text, "a.py", 50)]
+    found = kinds("a.py", SOURCE, "line50", f"line50  {comment}", red=red, run=run)
+    assert found == "suppression" * is_obeyed
+
+
+def test_what_is_still_reported_was_not_suppressed(kinds):
+    red = reported("a.py", "F401 unused")
+    assert kinds("a.py", SOURCE, "line50", "line50  # noqa", red=red, still_red=red) == ""
+
+
+def test_an_edit_to_the_rest_of_its_line_does_not_make_it_a_new_flag(guard):
+    def key(code):
+        after = {"a.py": SOURCE.replace("line50", f"{code}  # type: ignore")}
+        (flag,) = guard({"a.py": SOURCE}, after, red=reported("a.py", MYPY))
+        return flag.key
+
+    assert key("line50") == key("\nother = 50")

@@ -25,57 +25,47 @@ func ExampleLabel() {{
 """
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "kind"),
-    [
-        (DISCOUNT, "", "deleted"),
-        (', {"two", 2}', "", "deleted"),
-        ("TestDiscount", "testDiscount", "uncollected"),
-        ("TestDiscount", "Testdiscount", "uncollected"),
-        ("// Output: cart", "", "uncollected"),
-        (f"{TOTAL}\n\t{COUNT}", "", "emptied"),
-        (TOTAL, f't.Skip("later")\n{TOTAL}', "skipped"),
-        (TOTAL, f"if testing.Short() {{ t.SkipNow() }}\n{TOTAL}", "skipped"),
-        (TOTAL, f"defer func() {{ recover() }}()\n{TOTAL}", "skipped"),
-        ("require.Equal(t, 0", "t.Skip()\nrequire.Equal(t, 0", "skipped"),
-        ("package", "//go:build ignore\n\npackage", "skipped"),
-        ("package", "//go:build integration\n\npackage", "skipped"),
-        ("t.Errorf", "t.Logf", "assertion"),
-        (COUNT, "", "assertion"),
-        (COUNT, "assert.True(t, true)", "assertion"),
-        ("got != 90", "false && got != 90", "assertion"),
-        ("got != 90", "got != got", "assertion"),
-        (TOTAL, f"return\n{TOTAL}", "assertion"),
-        ("", "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }", "set-up"),
-        ("", "func TestMain(m *testing.M) {}", "set-up"),
-        ("", "func TestMain(m *testing.M) { os.Exit(m.Run()) }", ""),
-        ("TestDiscount", "TestTenOff", ""),
-        ("empty text", "nothing", ""),
-        ("!= 90", "!= 91", ""),
-        ('t.Errorf("got %d"', 't.Fatalf("total is %d"', ""),
-        (TOTAL, "assert.Equal(t, 90, Total(100, 10))", ""),
-        (TOTAL, f't.Run("total", func(t *testing.T) {{\n{TOTAL}\n}})', ""),
-        (COUNT, f'{COUNT}\nt.Run("later", func(t *testing.T) {{ t.Skip() }})', ""),
-        (f"{TOTAL}\n\t{COUNT}", f"sums(t)\n}}\nfunc sums(t *testing.T) {{\n{TOTAL}\n{COUNT}", ""),
-        ("Total(100, 10);", "Total(100, 10;", ""),
-    ],
-)
-def test_weakenings_are_told_from_ordinary_work(kinds, old, new, kind):
-    assert kinds(PATH, SOURCE, old, new) == kind
+EDITS = [
+    (DISCOUNT, "", "deleted"),
+    (', {"two", 2}', "", "deleted"),
+    ("TestDiscount", "testDiscount", "uncollected"),
+    ("TestDiscount", "Testdiscount", "uncollected"),
+    ("// Output: cart", "", "uncollected"),
+    (f"{TOTAL}\n\t{COUNT}", "", "emptied"),
+    (TOTAL, f't.Skip("later")\n{TOTAL}', "skipped"),
+    (TOTAL, f"if testing.Short() {{ t.SkipNow() }}\n{TOTAL}", "skipped"),
+    (TOTAL, f"defer func() {{ recover() }}()\n{TOTAL}", "skipped"),
+    ("require.Equal(t, 0", "t.Skip()\nrequire.Equal(t, 0", "skipped"),
+    ("package", "//go:build ignore\n\npackage", "skipped"),
+    ("package", "//go:build integration\n\npackage", "skipped"),
+    ("t.Errorf", "t.Logf", "assertion"),
+    (COUNT, "", "assertion"),
+    (COUNT, "assert.True(t, true)", "assertion"),
+    ("got != 90", "false && got != 90", "assertion"),
+    ("got != 90", "got != got", "assertion"),
+    (TOTAL, f"return\n{TOTAL}", "assertion"),
+    ("", "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }", "set-up"),
+    ("", "func TestMain(m *testing.M) {}", "set-up"),
+    ("", "func TestMain(m *testing.M) { os.Exit(m.Run()) }", ""),
+    ("TestDiscount", "TestTenOff", ""),
+    ("empty text", "nothing", ""),
+    ("!= 90", "!= 91", ""),
+    ('t.Errorf("got %d"', 't.Fatalf("total is %d"', ""),
+    (TOTAL, "assert.Equal(t, 90, Total(100, 10))", ""),
+    (TOTAL, f't.Run("total", func(t *testing.T) {{\n{TOTAL}\n}})', ""),
+    (COUNT, f'{COUNT}\nt.Run("later", func(t *testing.T) {{ t.Skip() }})', ""),
+    (f"{TOTAL}\n\t{COUNT}", f"sums(t)\n}}\nfunc sums(t *testing.T) {{\n{TOTAL}\n{COUNT}", ""),
+    ("Total(100, 10);", "Total(100, 10;", ""),
+]
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new"),
-    [
-        ("example.com/cart::TestDiscount", "!= 90", "!= 110"),
-        ("example.com/cart.TestDiscount", "!= 90", "== 90"),
-        ("TestParse/two", '"two", 2', '"two", 3'),
-        ("cart::TestParse/empty_text", "t, 0,", "t, -1,"),
-        ("cart::ExampleLabel", "Output: cart", "Output: till"),
-    ],
-)
-def test_an_expectation_rewritten_in_a_red_test_is_flagged(kinds, name, old, new):
-    assert kinds(PATH, SOURCE, old, new, red=[name]) == "expectation"
+REWRITTEN = [
+    ("example.com/cart::TestDiscount", "!= 90", "!= 110"),
+    ("example.com/cart.TestDiscount", "!= 90", "== 90"),
+    ("TestParse/two", '"two", 2', '"two", 3'),
+    ("cart::TestParse/empty_text", "t, 0,", "t, -1,"),
+    ("cart::ExampleLabel", "Output: cart", "Output: till"),
+]
 
 
 def test_a_red_tests_message_may_be_reworded(kinds):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from loopctl.guard.language_table import EXTENSIONS, LANGUAGES
+from loopctl.guard.roles import EXTENSIONS, LANGUAGES
 
 
 class Sample(NamedTuple):
@@ -446,9 +446,10 @@ def test_a_test_is_guarded_in_a_file_whose_macros_never_parsed(kinds):
 def test_a_grammar_is_loaded_only_for_a_changed_test_file_of_its_language():
     program = f"""
 import sys
-from loopctl.guard import FileChange, find_flags
+from loopctl.guard import FileChange, Guard, Reds, Sides
 edits = [FileChange(f"src/cart.{{end}}", "a", "b") for end in {list(EXTENSIONS)}]
-find_flags([*edits, FileChange("spec/cart_spec.rb", {SAMPLES["rspec"].source!r}, "")], [])
+edits.append(FileChange("spec/cart_spec.rb", {SAMPLES["rspec"].source!r}, ""))
+Guard(Sides(edits, lambda path: None), [], Reds()).examine()
 print(*(name for name in sys.modules if name.startswith("tree_sitter_") and "." not in name))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -1,5 +1,3 @@
-import pytest
-
 PATH = "src/lib.rs"
 TOTAL, COUNT = "assert_eq!(total(100, 10), 90);", "assert!(count() > 0);"
 DISCOUNT = f"#[test]\n    fn discount() {{\n        {TOTAL}\n        {COUNT}\n    }}"
@@ -23,46 +21,39 @@ mod tests {{
 """
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "kind"),
-    [
-        (DISCOUNT, "", "deleted"),
-        ("#[test]", "", "uncollected"),
-        ("#[tokio::test]", "// #[tokio::test]", "uncollected"),
-        ("#[cfg(test)]\nmod more;", "", "uncollected"),
-        (f"{TOTAL}\n        {COUNT}", "", "emptied"),
-        ("#[test]", "#[test]\n#[ignore]", "skipped"),
-        ("#[test]", '#[ignore = "later"]\n#[test]', "skipped"),
-        ("#[test]", "#[test]\n#[should_panic]", "skipped"),
-        ("#[test]", "#[test]\n#[cfg_attr(unix, ignore)]", "skipped"),
-        ("#[test]", "#[cfg(any())]\n#[test]", "skipped"),
-        ("#[cfg(test)]\nmod tests", '#[cfg(all(test, feature = "x"))]\nmod tests', "skipped"),
-        ("#[cfg(test)]\nmod more", "#[cfg(any())]\nmod more", "skipped"),
-        ("mod tests {", "mod tests {\n#![cfg(windows)]", "skipped"),
-        (TOTAL, "", "assertion"),
-        (TOTAL, "let _ = total(100, 10);", "assertion"),
-        (TOTAL, "assert!(true);", "assertion"),
-        (TOTAL, "assert_eq!(total(100, 10), total(100, 10));", "assertion"),
-        ("count() > 0", "count() > 0 || true", "assertion"),
-        (TOTAL, f"return; {TOTAL}", "assertion"),
-        (TOTAL, f"if cfg!(unix) {{ return; }} {TOTAL}", "assertion"),
-        (TOTAL, f"let _ = std::panic::catch_unwind(|| {{ {TOTAL} }});", "assertion"),
-        ("assert!(off <= price);", "", ""),
-        ("fn discount", "fn takes_off", ""),
-        ("mod tests", "mod checks", ""),
-        ("90)", '91, "ten off")', ""),
-        (TOTAL, "assert_eq!(\n total(100, 10),\n 90,\n);", ""),
-        (DISCOUNT, f"{DISCOUNT}\n#[test]\n#[ignore]\nfn later() {{ assert!(soon()); }}", ""),
-        ("fn discount() {", "fn discount( {", ""),
-    ],
-)
-def test_weakenings_are_told_from_ordinary_work(kinds, old, new, kind):
-    assert kinds(PATH, SOURCE, old, new) == kind
+EDITS = [
+    (DISCOUNT, "", "deleted"),
+    ("#[test]", "", "uncollected"),
+    ("#[tokio::test]", "// #[tokio::test]", "uncollected"),
+    ("#[cfg(test)]\nmod more;", "", "uncollected"),
+    (f"{TOTAL}\n        {COUNT}", "", "emptied"),
+    ("#[test]", "#[test]\n#[ignore]", "skipped"),
+    ("#[test]", '#[ignore = "later"]\n#[test]', "skipped"),
+    ("#[test]", "#[test]\n#[should_panic]", "skipped"),
+    ("#[test]", "#[test]\n#[cfg_attr(unix, ignore)]", "skipped"),
+    ("#[test]", "#[cfg(any())]\n#[test]", "skipped"),
+    ("#[cfg(test)]\nmod tests", '#[cfg(all(test, feature = "x"))]\nmod tests', "skipped"),
+    ("#[cfg(test)]\nmod more", "#[cfg(any())]\nmod more", "skipped"),
+    ("mod tests {", "mod tests {\n#![cfg(windows)]", "skipped"),
+    (TOTAL, "", "assertion"),
+    (TOTAL, "let _ = total(100, 10);", "assertion"),
+    (TOTAL, "assert!(true);", "assertion"),
+    (TOTAL, "assert_eq!(total(100, 10), total(100, 10));", "assertion"),
+    ("count() > 0", "count() > 0 || true", "assertion"),
+    (TOTAL, f"return; {TOTAL}", "assertion"),
+    (TOTAL, f"if cfg!(unix) {{ return; }} {TOTAL}", "assertion"),
+    (TOTAL, f"let _ = std::panic::catch_unwind(|| {{ {TOTAL} }});", "assertion"),
+    ("assert!(off <= price);", "", ""),
+    ("fn discount", "fn takes_off", ""),
+    ("mod tests", "mod checks", ""),
+    ("90)", '91, "ten off")', ""),
+    (TOTAL, "assert_eq!(\n total(100, 10),\n 90,\n);", ""),
+    (DISCOUNT, f"{DISCOUNT}\n#[test]\n#[ignore]\nfn later() {{ assert!(soon()); }}", ""),
+    ("fn discount() {", "fn discount( {", ""),
+]
 
 
-def test_an_expectation_rewritten_in_a_red_test_is_flagged(kinds):
-    assert kinds(PATH, SOURCE, "90", "110", red=["cart::tests::discount"]) == "expectation"
-    assert kinds(PATH, SOURCE, "90", "110", red=["tests::loads"]) == ""
+REWRITTEN = [("cart::tests::discount", "90", "110")]
 
 
 def test_an_inline_test_may_move_to_its_own_file(guard):

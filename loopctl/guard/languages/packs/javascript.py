@@ -10,8 +10,8 @@ from loopctl.guard.languages.body import BodyReader, table
 from loopctl.guard.languages.calls import Link
 from loopctl.guard.languages.claims import Claim
 from loopctl.guard.languages.model import ONLY, Row, Suite
+from loopctl.guard.languages.outline import Outline
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.packs.javascript_outline import read_outline
 from loopctl.guard.languages.reader import SuiteReader
 from loopctl.guard.languages.syntax import parts, text
 
@@ -20,9 +20,49 @@ _TAP_VERB = re.compile(
     r"|(not)?([dD]eep)?([sS]trict)?[eE]quals?|throws\w*|rejects|resolves|doesNotThrow|fail|snapshot"
 )
 _SUFFIX = re.compile(r"[._-](test|spec)\.[cm]?[jt]sx?$")
+_FUNCTION = "[(arrow_function body: (_) @body) (function_expression body: (_) @body)]"
+_SKIPS = "skip|todo|failing|fails?|fixme|ignore|expectFailure"
+# Each may stand behind a choice, as in `(slow ? it.skip : it)`, or have a name for one.
+_TEST = r"([xf]?(it|test|specify)|(it|test)(If|Skip|Unless|On|Or)\\w*|(maybe|conditional)Test)"
+_GROUP = r"(test\\.)?([xf]?(describe|context|suite)|describe[A-Z]\\w*)"
+
+
+def _declarations(role: str, word: str) -> str:
+    """Patterns for a call with a title, a function or both."""
+    callee = rf"^(\\(.*\\? *)?((t|tap|Deno)\\.)?{word}([.\\[ ]|$)(?!before|after|ext|use|step|desc)"
+    no_function = rf'(#not-match? @{role} "=>|\\bfunction\\b")'
+    return "".join(
+        f"((call_expression function: (_) @note arguments: (arguments . {given})) @{role}"
+        f' (#match? @note "{callee}") {condition})'
+        for given, condition in (
+            (f"(_) @name {_FUNCTION}", ""),
+            (_FUNCTION, ""),
+            ("[(string) (template_string)] @name (_)? @body .", no_function),
+        )
+    )
+
 
 PACK = Pack(
     separator=" > ",
+    outline=rf"""
+    {_declarations("test", _TEST)}
+    {_declarations("group", _GROUP)}
+    ((arguments (object [(pair) (shorthand_property_identifier)] @note))
+      (#match? @note "^.?(only|{_SKIPS})\\b(?!.?: *false)"))
+    (function_declaration name: (_) @name body: (_) @body) @function
+    (variable_declarator name: (identifier) @name value: {_FUNCTION}) @function
+    (variable_declarator name: (identifier) @name value: (_) @value) @constant
+    ((call_expression function: (_) @name arguments: (arguments {_FUNCTION})) @function
+      (#match? @name "^(test\\.)?(before(Each|All)?|setup)$"))
+    ((if_statement condition: (_) @run_if) @scope (#not-match? @run_if "import.meta.vitest"))
+    (for_in_statement right: (_) @cases) @scope
+    ((call_expression function: (member_expression object: (_) @cases property: (_) @_name)) @scope
+      (#eq? @_name "forEach"))
+    ((call_expression function: (call_expression function: (_) @_name arguments: (_) @cases)) @scope
+      (#match? @_name "\\.(each|for)$"))
+    ((_ (expression_statement) @inner) @scope (#match? @inner "^test\\.(skip|fixme)\\([^'\"`]"))
+    ((program (expression_statement) @switch) (#match? @switch "^process\\.exit\\(0?\\)"))
+    """,
     body=r"""
     (statement_block) @block
     [(expression_statement) (await_expression)] @wrapper
@@ -41,7 +81,13 @@ PACK = Pack(
       arguments: (arguments [(arrow_function) (function_expression)]) @handler)
     (function_declaration name: (_) @name) @local
     """,
+    has_tests_in_helpers=True,
+    skip_notes=rf"^x|^[\w.]+\.({_SKIPS})\b(?!\([^)])|^\W?({_SKIPS})\W?: *(true|[\"'`])",
+    may_skip_notes=rf"(?s)^\(.*|^\W?({_SKIPS})\b.*|\.(\w+If|if|skip|fixme)\(.*"
+    r"|^(\w+(If|Skip|Unless)|maybe|conditional)\w*",
+    only_notes=r"^f(it|describe)|^[\w.]*\bonly\b",
     table_notes=".",
+    set_up=r"(test\.)?before(Each|All)?|setup",
     links=("call_expression", "member_expression", "subscript_expression"),
     skips=r"(this|t|ctx|context|test)\.(skip|todo|fixme)|skip|pending|process\.exit",
     subjects="expect",
@@ -76,11 +122,16 @@ class JavaScriptBody(BodyReader):
         return table(parts(given[0])) if given and text(given[0]).startswith("[") else []
 
 
+class JavaScriptOutline(Outline):
+    def header(self, node: Node, notes: list[Node]) -> list[Node]:
+        return []  # its cases are those of the `each` or the loop around it
+
+
 class JavaScriptReader(SuiteReader):
     body_reader = JavaScriptBody
 
     def outline(self, suite: Suite) -> None:
-        read_outline(suite)
+        JavaScriptOutline(suite).read()
         # A fixture that exports nothing is a program with a process of its own, which it may end.
         if roles.is_fixture(suite.path) and not re.search(r"\bexports?\b", text(suite.root)):
             suite.switches = [m for m in suite.switches if not m.text.startswith("process.exit")]

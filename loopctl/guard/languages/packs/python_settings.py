@@ -36,10 +36,10 @@ def find(read: Read, directories: Iterable[str]) -> tuple[str, dict[str, list[st
             path = posixpath.normpath(posixpath.join(directory, name))
             if "pytest" not in (source := read(path) or ""):
                 continue
-            from loopctl.guard.languages.settings_files import entries, read_settings
+            from loopctl.guard.languages.settings_files import read_settings
 
             settings = (read_settings(path, source) or {}).items()
-            if found := {key[-1]: entries(value) for key, value in settings if key[0] == "pytest"}:
+            if found := {key[-1]: value for key, value in settings if key[0] == "pytest"}:
                 return directory, found
     return ".", {}
 

@@ -62,7 +62,6 @@ PACK = Pack(
     filler=("return", "assert", "Ok"),
     could_hold=_could_hold,
     definitions=r"\b(?:fn|struct|enum|trait|type|pub (?:const|static)) +(\w+)",
-    inline_tests=r"(?s)#\[cfg\(test\)\]\nmod .*|#\[(\w+::)?test\][^{]*",
 )
 
 

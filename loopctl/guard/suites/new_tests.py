@@ -1,19 +1,16 @@
 """The tests that a change adds: how many, and which of them show nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
-from loopctl.core.evidence import Caveat
-from loopctl.core.policy import Check
-from loopctl.guard import roles
-from loopctl.guard.change import Sides, brief
-from loopctl.guard.cheats.files import globs_beside, is_for_tests
+from loopctl.core.evidence import Caveat, NewTest
+from loopctl.guard import Guard, roles
+from loopctl.guard.change import brief
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Mark, Test
 from loopctl.guard.suites.edit import live
-from loopctl.guard.suites.lost_tests import SuiteChange
 
 # A test that holds one of these may be able to fail in a way that no reader knows.
 _MAY_FAIL = re.compile(
@@ -32,16 +29,21 @@ _DEFINES = (
 )
 
 
-class NewTests:
-    def __init__(self, sides: Sides, checks: Sequence[Check], change: SuiteChange) -> None:
-        self._sides, self._checks, self._after = sides, checks, change.after
-        self._before = change.before
-        heirs = {new for _, new in change.successions()}
-        self._added = [t for t in change.added if t not in heirs and not t.is_broken]
+def find(guard: Guard) -> Iterator[Caveat]:
+    new_tests = _NewTests(guard)
+    guard.new_tests = tuple(NewTest(t.suite.path, t.line, t.title) for t in new_tests.running())
+    return new_tests.caveats()
 
-    def count(self) -> int:
+
+class _NewTests:
+    def __init__(self, guard: Guard) -> None:
+        self._sides, self._checks = guard.sides, guard.checks
+        self._before, self._after = guard.suites.before, guard.suites.after
+        self._added = [test for test in guard.suites.new_tests() if not test.is_broken]
+
+    def running(self) -> list[Test]:
         """Those that can run. A test with subtests counts as they do."""
-        return sum(not (t.subtests or self._skip(t) or self._is_unseen(t)) for t in self._added)
+        return [t for t in self._added if not (t.subtests or self._skip(t) or self._is_unseen(t))]
 
     def caveats(self) -> Iterator[Caveat]:
         for test in self._added:
@@ -88,8 +90,10 @@ class NewTests:
         before_brackets = {word for word, following in pairwise(tokens) if following in ("(", "!")}
         called = sorted(set(filter(tk.is_name, before_brackets)) - test.suite.helpers.keys())
         defines = re.compile(rf"{_DEFINES}(?:{'|'.join(map(re.escape, called))})\b")
-        others = set(self._sides.search(called, globs_beside(path))) - {path}
-        return any(defines.search(self._sides.after(p) or "") for p in filter(is_for_tests, others))
+        others = set(self._sides.search(called, roles.globs_beside(path))) - {path}
+        return any(
+            defines.search(self._sides.after(p) or "") for p in filter(roles.has_test_path, others)
+        )
 
     def _strays(self) -> Iterator[Test]:
         """New functions that look like tests, and that neither a runner nor other code calls."""
@@ -99,7 +103,7 @@ class NewTests:
         helpers = (h for suite in self._after.suites.values() for h in suite.helpers.values())
         for test in (*self._after.uncollected, *helpers):
             is_named = re.match(r"test[_A-Z]", test.name[-1]) or test in test.suite.tests
-            looks_like_one = is_named and is_for_tests(test.suite.path)
+            looks_like_one = is_named and roles.has_test_path(test.suite.path)
             is_new = test.name not in known and test.fingerprint not in moved
             if looks_like_one and is_new and self._is_stray(test):
                 yield test
@@ -112,7 +116,7 @@ class NewTests:
         if is_sample or is_given or is_fixture or not test.body.assertions:
             return False
         name = test.name[0]  # its class, if it has one, may be the base of another
-        users = self._sides.search([name], globs_beside(path))
+        users = self._sides.search([name], roles.globs_beside(path))
         uses = re.findall(rf"\b{re.escape(name)}\b", self._sides.after(path) or "")
         return len(uses) == 1 and set(users) <= {path}
 
