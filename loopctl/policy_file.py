@@ -114,6 +114,8 @@ class CheckTable(Table):
     """The coverage file that the command writes, from `cwd`; or false, to measure nothing."""
     ci_only: bool = _CHECK.ci_only
     """Leave it to `check --base`, `check --all` and `run`."""
+    exclusive: bool = _CHECK.exclusive
+    """Never run it beside another check, in this worktree or another."""
 
     def value(self, name: str) -> Check:
         converted: dict[str, Any] = {
@@ -122,6 +124,18 @@ class CheckTable(Table):
             "env": tuple(self.env.items()),
         }
         return Check(name, **self.model_dump() | converted)
+
+
+class SetupTable(Table):
+    run: Text
+    """A shell command that installs the dependencies, run from the repository root."""
+    inputs: Annotated[Patterns, Field(min_length=1)]
+    """It runs again when a file that matches one of these patterns has changed."""
+    timeout: Seconds = 600
+    """Seconds, after which it has failed."""
+
+    def value(self) -> Check:
+        return Check("setup", self.run, globs(self.inputs), self.timeout, coverage=False)
 
 
 class LoopTable(Table):
@@ -215,6 +229,7 @@ class PolicyFile(Table):
 
     requires: Text | None = None
     """The versions of loopctl that can read this policy, such as ">=0.2"."""
+    setup: SetupTable | None = None
     checks: dict[Text, CheckTable] = {}
     loop: LoopTable = LoopTable()
     review: ReviewTable | None = None
@@ -239,7 +254,12 @@ def parse(text: str) -> Policy:
         raise UsageError(f"{POLICY_FILE}: {_explain(first)}") from None
     if not (file.checks or file.review or file.rules):
         raise UsageError(f'{POLICY_FILE} checks nothing. Add [checks.tests] with run = "COMMAND".')
+    if file.setup and "setup" in file.checks:
+        raise UsageError(
+            f'{POLICY_FILE}: beside [setup], no check can be named "setup". Rename it.'
+        )
     return Policy(
+        setup=file.setup.value() if file.setup else None,
         checks=tuple(table.value(name) for name, table in file.checks.items()),
         loop=file.loop.value(),
         review=file.review.value() if file.review else None,
@@ -297,6 +317,8 @@ def _explain(problem: ErrorDetails) -> str:
             place, table = f'rule "{name}"', RuleTable
         case ("checks" | "rules" as group, name):
             return f'"{name}" in [{group}] should be a table: write [{group}.NAME] above its keys.'
+        case ("setup", key, *_):
+            place, table = "[setup]", SetupTable
         case ("loop" | "review" as name, key, *_):
             place, table = f"[{name}]", LoopTable if name == "loop" else ReviewTable
         case location:

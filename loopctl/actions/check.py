@@ -36,7 +36,7 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
 
     goals = checkout.goals if options.review else checkout.goals_judged(report.tree)
     checkout = checkout.reviewed(report.findings, evidence.fixed, evidence.asked).judged(
-        report.verdict, report.tree, goals
+        report.verdict, report.tree, goals, report.results
     )
     with project.transaction():
         if counts and not turns.agent_at_work(project):

@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Table
 
+from loopctl.checks import waivers
 from loopctl.checks.select import Files
 from loopctl.core import verdict
 from loopctl.core.checkout import Checkout, protected_edits
@@ -17,7 +18,7 @@ from loopctl.core.evidence import Failure, Report, Result, Verdict
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Snapshot
-from loopctl.gate import authorship, flags, retention, waiving
+from loopctl.gate import authorship, flags, retention
 from loopctl.gate.project import Project, is_trusted, set_trust
 from loopctl.ledger import Checkpoint
 from loopctl.report import notices
@@ -96,7 +97,7 @@ def _demands(policy: Policy) -> object:
     """What a verdict rests on. Under other demands, the last one says nothing."""
     demanding = attrgetter("criteria", "criteria_files", "request", "ignore", "prove")
     review = policy.review and demanding(policy.review)
-    return policy.checks, policy.rules, policy.loop.block_on, review
+    return policy.setup, policy.checks, policy.rules, policy.loop.block_on, review
 
 
 def _policy(project: Project, checkout: Checkout) -> Policy:
@@ -108,7 +109,7 @@ def _closing(project: Project, checkout: Checkout, now: Snapshot, found: Verdict
     if not checkout.verdict_of(now.tree) and found != "failed":
         return "These files have no verdict yet; `loopctl check` gives one."
     if found == "failed":
-        can_waive = waiving.would_help(project.repo, _policy(project, checkout), report)
+        can_waive = waivers.would_help(project.repo, _policy(project, checkout), report)
         waive = " `loopctl accept --failures` waives failing tests." if can_waive else ""
         return f"The verdict is still failed.{waive}"
     return one_line(f"The verdict is {found}. {' '.join(report.causes)}", 600)
@@ -167,7 +168,7 @@ def _describe_edit(old: str, new: str | None) -> Iterator[str]:
 
 def _describe_trust(policy: Policy) -> Iterator[str]:
     yield "this clone's policy, which runs:"
-    for check in policy.checks:
+    for check in filter(None, (policy.setup, *policy.checks)):
         yield from (f"  {check.name}: {command}" for command in (check.fix, check.run) if command)
 
 
@@ -189,7 +190,8 @@ def _judge_again(
     if report.verdict == "passed" and policy.review and not reviewed:
         report = report.troubled("It has not been reviewed: `loopctl check --review`.")
     memory = memory._replace(report=report)
-    checkout = checkout.judged(report.verdict, report.tree, checkout.goals_judged(report.tree))
+    goals = checkout.goals_judged(report.tree)
+    checkout = checkout.judged(report.verdict, report.tree, goals, results)
     if verdict.verdict(checkout, report.tree) == "passed":
         memory, checkout = memory.advanced(), checkout.advanced(report.tree)
     project.remember(memory)
@@ -232,6 +234,6 @@ def _waivable(project: Project, policy: Policy) -> Iterator[Failure]:
         if not last or not last.result.tool or not last.result.failures:
             continue
         result = last.result
-        if cause := waiving.obstacle(project.repo, check, result):
+        if cause := waivers.obstacle(project.repo, check, result):
             raise UsageError(f'waivers would not count for "{check.name}", as {cause}')
         yield from (f for f in result.failures if f.id not in check.known_failures)

@@ -95,6 +95,8 @@ def line(project: Project) -> tuple[str, int]:
 
 
 def _progress(work: Running) -> str:
+    if work.waiting_for:
+        return f"{one_line(work.name, 40)} waiting for {one_line(work.waiting_for, 100)}"
     usually = f" (usually {notices.duration(work.usual)})" if work.usual else ""
     return f"running {one_line(work.name, 40)} for {notices.duration(work.seconds)}{usually}"
 

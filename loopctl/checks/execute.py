@@ -5,12 +5,12 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 from loopctl.core.policy import Check
-from loopctl.system.processes import end_group
+from loopctl.system.processes import GRACE_SECONDS, end_group
 from loopctl.system.text import plain
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, environment
@@ -18,22 +18,28 @@ from loopctl.workspace.repo import Repo, environment
 MAX_LOG_BYTES = 2 * 2**30
 KEPT_LOGS, KEPT_LOG_BYTES = 50, 256 * 2**20
 INSIDE_CHECK = "LOOPCTL_CHECK"
-_PROBE_ANSWERS_IN = 0.2  # seconds
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+Ending = Literal["exited", "timeout", "deadline", "flood"]
 
 
 class Exit(NamedTuple):
-    how: Literal["exited", "timeout", "deadline", "flood"]
+    how: Ending
     code: int
     log: str
     seconds: float
-    at_work: str | None = None  # the programs that were running when time ran out
+    at_work: tuple[str, ...] = ()  # the programs that were running when time ran out
+    pictures: tuple[str, ...] = ()
+    listed_files: bool = False  # it asked git which files are tracked
 
 
 def tail(log: str, size: int) -> str:
-    """The last `size` bytes of a log, as plain text."""
+    """The last `size` bytes of a log, as plain text with credentials masked."""
+    from loopctl.system.secrets import mask
+
     with open(log, "rb") as file:
         file.seek(max(0, os.path.getsize(log) - size))
-        return plain(file.read(size).decode(errors="replace")).strip()
+        return mask(plain(file.read(size).decode(errors="replace"))).strip()
 
 
 def checks_environment(given: Mapping[str, str] | None, hidden: Iterable[str]) -> dict[str, str]:
@@ -53,6 +59,7 @@ class Shell:
         """`given` stands in for this process's environment."""
         self.repo, self.deadline = repo, deadline
         self.change: tuple[str, str] | None = None
+        self.unlisted = ""  # as in the snapshot that is being judged
         self.started, self.work_began = time.time(), float("inf")
         self._env = checks_environment(given, hidden)
         self._logs = os.path.join(repo.home, "logs")
@@ -72,28 +79,34 @@ class Shell:
     def directory(self, check: Check) -> str:
         return os.path.normpath(self.repo.path(check.cwd))
 
-    def run(self, command: str, check: Check, probes: Mapping[str, str] | None = None) -> Exit:
-        """`probes` are the variables that make the run record its coverage."""
+    def new_log(self, check: Check) -> str:
         name = re.sub(r"[^A-Za-z0-9_-]", "-", check.name)[:40]
-        log = os.path.join(self._logs, f"{name}-{os.urandom(3).hex()}.log")
-        started = time.monotonic()
+        return os.path.join(self._logs, f"{name}-{os.urandom(3).hex()}.log")
+
+    def run(self, command: str, check: Check, extra: Mapping[str, str] | None = None) -> Exit:
+        """`extra` are more variables, such as those that make the run record its coverage."""
+        log, started = self.new_log(check), time.monotonic()
+        artifacts, trace = log.removesuffix(".log"), f"{log}.git"
+        os.mkdir(artifacts)
+        ours = {"LOOPCTL_ARTIFACTS": artifacts, "GIT_TRACE": trace}
         with open(log, "wb") as output:
             process = subprocess.Popen(
                 ["/bin/sh", "-c", command],
                 cwd=self.directory(check),
-                env={**self.environment(check), **(probes or {})},
+                env={**self.environment(check), **ours, **(extra or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
             )
-            try:
+            with _ended_with_us(process):
                 how = self._wait(process, output.fileno(), started + check.timeout)
                 seconds = time.monotonic() - started
-                at_work = _last_look(process.pid, bool(probes)) if how == "timeout" else None
-            finally:
-                end_group(process)
-        return Exit(how, process.returncode, log, seconds, at_work)
+                at_work = _last_look(process.pid, bool(extra)) if how == "timeout" else ()
+        pictures = tuple(path for path in _files(artifacts) if path.lower().endswith(_PICTURES))
+        with suppress(OSError):  # unless it left something there
+            os.rmdir(artifacts)
+        return Exit(how, process.returncode, log, seconds, at_work, pictures, _listed_files(trace))
 
     def abort(self) -> None:
         """Ends the commands that other threads are waiting for."""
@@ -105,9 +118,7 @@ class Shell:
             nowhere = os.path.join(self.repo.home, "no-bytecode")
             self._env |= {"PYTHONPYCACHEPREFIX": nowhere, "PYTHONDONTWRITEBYTECODE": "1"}
 
-    def _wait(
-        self, process: "subprocess.Popen[bytes]", log: int, timeout: float
-    ) -> Literal["exited", "timeout", "deadline", "flood"]:
+    def _wait(self, process: "subprocess.Popen[bytes]", log: int, timeout: float) -> Ending:
         while (now := time.monotonic()) < min(timeout, self.deadline):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.05)
@@ -117,23 +128,92 @@ class Shell:
         return "timeout" if now >= timeout else "deadline"
 
     def _trim_logs(self) -> None:
+        """A log's folder of artifacts counts towards its size, and goes with it."""
         with suppress(FileNotFoundError):  # another session is doing the same
-            logs = sorted(os.scandir(self._logs), key=lambda log: -log.stat().st_mtime)
+            logs = [entry.path for entry in os.scandir(self._logs) if entry.is_file()]
             total = 0
-            for number, log in enumerate(logs):
-                total += log.stat().st_size
+            for number, log in enumerate(sorted(logs, key=os.path.getmtime, reverse=True)):
+                artifacts = log.removesuffix(".log")
+                total += sum(os.lstat(path).st_size for path in (log, *_files(artifacts)))
                 if number >= KEPT_LOGS or total > KEPT_LOG_BYTES:
-                    os.unlink(log.path)
+                    os.unlink(log)
+                    if os.path.isdir(artifacts):
+                        import shutil
+
+                        shutil.rmtree(artifacts, ignore_errors=True)
 
 
-def _last_look(group: int, has_probes: bool) -> str | None:
-    from loopctl.checks.timeouts import programs_at_work
+class Outputs:
+    """The files that match a path or a glob. Made before a run, it knows what the run wrote."""
 
-    if has_probes:
-        with suppress(OSError):
-            os.killpg(group, signal.SIGURG)  # Python's probe answers with the test in progress
-            time.sleep(_PROBE_ANSWERS_IN)
-    return programs_at_work(group)
+    def __init__(self, directory: str, pattern: str | None) -> None:
+        self._directory, self._pattern = directory, pattern
+        self._earlier = self._stamps()
+
+    @property
+    def existed(self) -> bool:
+        return bool(self._earlier)
+
+    def fresh(self) -> list[str]:
+        return sorted(file for file, _ in self._stamps() - self._earlier)
+
+    def _stamps(self) -> set[tuple[str, int]]:
+        if not self._pattern:
+            return set()
+        from glob import glob
+
+        names = glob(self._pattern, root_dir=self._directory, recursive=True)
+        # A plain name may hold brackets.
+        files = (
+            os.path.normpath(os.path.join(self._directory, n)) for n in (self._pattern, *names)
+        )
+        return {(file, os.stat(file).st_ctime_ns) for file in files if os.path.isfile(file)}
+
+
+@contextmanager
+def _ended_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Ends its group, even if we are killed: the watcher's input then closes."""
+    script = f'read _; kill -TERM -"$0" && sleep {GRACE_SECONDS} && kill -KILL -"$0"'
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, str(process.pid)],
+        stdin=subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            end_group(process)
+            watcher.kill()
+
+
+def _files(folder: str) -> list[str]:
+    return sorted(os.path.join(at, name) for at, _, names in os.walk(folder) for name in names)
+
+
+def _listed_files(trace: str) -> bool:
+    with suppress(FileNotFoundError), open(trace, "rb") as lines:
+        os.unlink(trace)
+        return any(re.search(rb"built-in: git (?:ls-files|grep|diff)\b", line) for line in lines)
+    return False
+
+
+def _last_look(leader: int, has_probes: bool) -> tuple[str, ...]:
+    """The commands at the ends of a process's tree. The others only wait for them."""
+    import psutil
+
+    commands = []
+    with suppress(psutil.Error, OSError):
+        if has_probes:
+            os.killpg(leader, signal.SIGURG)  # Python's probe answers with the test in progress
+            time.sleep(0.2)
+        root = psutil.Process(leader)
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.Error):
+                commands += [] if process.children() else [" ".join(process.cmdline())]
+    return tuple(dict.fromkeys(re.sub(r"(?<!\S)/\S*/bin/", "", c) for c in commands if c))
 
 
 def _outran_bytecode(source: str) -> bool:

@@ -1,13 +1,19 @@
-"""Fill in a check's `focus` template, so that only some of its tests run."""
+"""Reruns only a check's failing tests, through its `focus` template."""
 # ruff: noqa: RUF001
 
 import os
 import re
 import shlex
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from loopctl.core.evidence import Failure
+from loopctl.checks.execute import Shell
+from loopctl.checks.readers import Reading, read_log
+from loopctl.checks.readers.ids import stable, without_row
+from loopctl.core.evidence import Failure, Result
+from loopctl.core.policy import Check
 
 PLACEHOLDERS = ("{ids}", "{files}", "{pattern}", "{packages}")
 MOST_TESTS = 100
@@ -51,24 +57,21 @@ class _Runner(NamedTuple):
     test: str  # the id of a single test, unlike that of a build error or a file that did not load
     id: str = ""  # a word of {ids}
     pattern: Callable[[list[str]], str] = _titles  # {pattern}, from the ids' `name` groups
-    # For a whole test file. These templates take `file`, `module` and `stem`.
-    file_id: str = ""
-    file_name: str = ""  # for {pattern}, where a file holds the class of its name
 
 
 _NUMBER = r"(?: #\d+)?"  # of a namesake
 _RUNNERS = {
-    "pytest": _Runner(r"(?P<id>[^:]+::(?P<name>.+))", "{id}", file_id="{file}"),
-    "unittest": _Runner(r"(?P<name>\w+(?:\.\w+)+)(?: [\[(].*)?", "{name}", file_id="{module}"),
+    "pytest": _Runner(r"(?P<id>[^:]+::(?P<name>.+))", "{id}"),
+    "unittest": _Runner(r"(?P<name>\w+(?:\.\w+)+)(?: [\[(].*)?", "{name}"),
     "jest": _Runner(r"(?P<id>.+? › (?P<name>.+))", "{id}"),
     "vitest": _Runner(r"(?P<id>[^:]+? > (?P<name>.+))", "{id}"),
     "mocha": _Runner(r'(?!.*" hook\b)(?:[^:]+?\.[cm]?[jt]sx? > )?(?P<name>.+)'),
-    "playwright": _Runner(r".+ › (?P<name>.+)", "{file}:{line}", file_id="{file}"),
-    "rspec": _Runner(r"[^:]+? > (?P<name>.+)", "{file}:{line}", _any_of, file_id="{file}"),
+    "playwright": _Runner(r".+ › (?P<name>.+)", "{file}:{line}"),
+    "rspec": _Runner(r"[^:]+? > (?P<name>.+)", "{file}:{line}", _any_of),
     "minitest": _Runner(r"(?P<name>.+?#test_.*)", pattern=_minitest),
-    "phpunit": _Runner(r"(?P<name>[\w\\]+::\w+).*", pattern=_phpunit, file_id="{file}"),
-    "surefire": _Runner(r"(?P<name>[\w.]+)[\w$]*#.+", pattern=_surefire, file_name="{stem}"),
-    "gradle": _Runner(r"(?P<name>[\w.]+) > .+", "--tests={name}*", file_id="--tests={stem}*"),
+    "phpunit": _Runner(r"(?P<name>[\w\\]+::\w+).*", pattern=_phpunit),
+    "surefire": _Runner(r"(?P<name>[\w.]+)[\w$]*#.+", pattern=_surefire),
+    "gradle": _Runner(r"(?P<name>[\w.]+) > .+", "--tests={name}*"),
     "ctest": _Runner(r"(?P<name>.+?)(?: > .+)?", pattern=lambda names: f"^({_any_of(names)})$"),
     "gtest": _Runner(r"(?P<name>\S+\.\S+)", pattern=":".join),
     "dotnet": _Runner(rf"(?:.+? > )?(?P<name>[\w.+]+)(?: ?\(.*)?{_NUMBER}", pattern=_dotnet),
@@ -80,12 +83,56 @@ _PLACEHOLDER = "|".join(map(re.escape, PLACEHOLDERS))
 _PIECE = re.compile(rf"""(?<!\$)(['"]?)({_PLACEHOLDER})\1|\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 
 
+def fails_alike(shell: Shell, check: Check, red: Result) -> Result | None:
+    """The result of running these failing tests alone, if each fails just as it did."""
+    if not (script := command(check.focus or "", red.tool, red.failures, cwd=check.cwd)):
+        return None
+    done = shell.run(script, check)
+    if done.how != "exited" or not done.code:
+        return None
+    again = red._replace(how="focused", seconds=done.seconds, log=done.log, pictures=done.pictures)
+    found = _read(shell, check, done.log, done.code).failures
+    if not is_among(red.failures, found):
+        return None
+    ids = {failure.id for failure in red.failures}
+    return again._replace(failures=tuple(f for f in found if f.id in ids), counts=None)
+
+
+def is_among(failures: Sequence[Failure], others: Sequence[Failure]) -> bool:
+    """Whether each is one of the others, with the same cause."""
+    causes = {other.id: stable(other.message) for other in others}
+    return all(causes.get(failure.id) == stable(failure.message) for failure in failures)
+
+
+def can_pass_alone(shell: Shell, check: Check, red: Result) -> bool:
+    """Whether they do on the base. Some tests pass only after others, and so always fail alone."""
+    from loopctl import sandbox
+
+    script = command(check.focus or "", red.tool, red.failures, cwd=check.cwd)
+    if not script or not shell.change:
+        return False
+    env = {k: v for k, v in shell.environment(check).items() if k not in ("HOME", "TMPDIR")}
+    limits = sandbox.Limits(seconds=min(check.timeout, shell.deadline - time.monotonic()))
+    log = shell.new_log(check)
+    with suppress(sandbox.Unavailable), sandbox.Sandbox(shell.repo) as box:
+        ran = box.run(script, shell.change[0], env=env, cwd=check.cwd, limits=limits, log=log)
+        reading = _read(shell, check, log, ran.code)
+        too_few = reading.no_tests or (reading.counts and reading.counts.ran < len(red.failures))
+        return not (ran.code or too_few or reading.masked)
+    return False
+
+
+def _read(shell: Shell, check: Check, log: str, code: int) -> Reading:
+    root, cwd = shell.repo.root, shell.directory(check)
+    return read_log(log, check=check.name, root=root, cwd=cwd, failed=code != 0)
+
+
 def command(
     template: str, tool: str | None, failures: Sequence[Failure], *, cwd: str = "."
 ) -> str | None:
     """The command to run in the check's `cwd`, or None if these failures cannot be singled out."""
     runner = _RUNNERS.get(tool or "")
-    if not runner or not 0 < len(failures) <= MOST_TESTS:
+    if not template or not runner or not 0 < len(failures) <= MOST_TESTS:
         return None
     tests = [_test(runner, failure, cwd) for failure in failures]
     if not all(tests):
@@ -100,49 +147,16 @@ def command(
     return _fill(template, values)
 
 
-def for_files(template: str, tool: str | None, files: Sequence[str], *, cwd: str) -> str | None:
-    """The command that runs these test files whole, or None if the template cannot name them.
-
-    `files` start at the repository root, and `cwd` is the check's.
-    """
-    runner = _RUNNERS.get(tool or "", _Runner(""))
-    tests = [_file(_from(cwd, file)) for file in files]
-    if not 0 < len(tests) <= MOST_TESTS or any(test["file"].startswith("../") for test in tests):
-        return None
-    values = {
-        "{ids}": _each(runner.file_id, tests),
-        "{files}": _each("{file}", tests) if tool != "go" else "",
-        "{pattern}": ".",
-        "{packages}": _each("{folder}", tests) if tool == "go" else "",
-    }
-    if runner.file_name:
-        names = [runner.file_name.format_map(test) for test in tests]
-        return _fill(template, values | {"{pattern}": shlex.quote(runner.pattern(names))})
-    narrows = any(name in template for name in ("{ids}", "{files}", "{packages}"))
-    return _fill(template, values) if narrows else None
-
-
 def _test(runner: _Runner, failure: Failure, cwd: str) -> dict[str, str]:
     """What is known of a failed test. Empty if the failure is not one test's."""
-    if not (id := re.fullmatch(runner.test, failure.id)):
+    if not (id := re.fullmatch(runner.test, without_row(failure.id))):
         return {}
     test = id.groupdict("")
     if failure.path:
-        test["file"] = _from(cwd, failure.path)
+        test["file"] = os.path.relpath(f"/{failure.path}", f"/{cwd}")
     if failure.line:
         test["line"] = str(failure.line)
     return test
-
-
-def _file(path: str) -> dict[str, str]:
-    bare = os.path.splitext(path)[0]
-    folder = os.path.join(".", os.path.dirname(path))
-    module, stem = bare.replace("/", "."), os.path.basename(bare)
-    return {"file": path, "folder": folder, "module": module, "stem": stem}
-
-
-def _from(cwd: str, path: str) -> str:
-    return os.path.relpath(f"/{path}", f"/{cwd}")
 
 
 def _spellings(name: str) -> tuple[str, str]:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from glob import iglob
 
 from loopctl.checks.coverage.reach import steps_of
-from loopctl.checks.execute import Exit, Shell, tail
+from loopctl.checks.execute import Exit, Shell
 from loopctl.checks.obstacles import is_prose
 from loopctl.checks.readers import Reading
+from loopctl.checks.waivers import unwaived
 from loopctl.core.evidence import Caveat
 from loopctl.core.policy import Check
 from loopctl.system.text import one_line
@@ -25,7 +26,7 @@ def caveats(shell: Shell, check: Check, done: Exit, reading: Reading) -> Iterato
         skipped = reading.counts.skipped if reading.counts else 0
         aside = f" ({skipped} skipped)" if skipped else ""
         yield Caveat("no-tests", None, None, f"no test ran in {name}{aside}")
-    failures = reading.masked
+    failures = unwaived(check, reading.masked, reading.tool)
     # A runner that has the last word did not fail. Such lines are then what a test printed.
     if failures and not _runners_decide(shell, check):
         first, more = failures[0], f" and {len(failures) - 1} more" if failures[1:] else ""
@@ -54,7 +55,8 @@ def _replay_predates_edits(shell: Shell, check: Check, done: Exit) -> bool:
 
 
 def _records(shell: Shell, check: Check, done: Exit) -> Iterator[str]:
-    output = tail(done.log, 2**22)
+    with open(done.log, errors="replace") as log:
+        output = log.read(2**24)
     for folder in {shell.repo.root, shell.directory(check)}:
         for pattern in (*_TURBO_RECORDS, *_OTHER_RECORDS):
             for name in iglob(pattern, root_dir=folder):

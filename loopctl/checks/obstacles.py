@@ -5,16 +5,18 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 
 from loopctl.checks.coverage.reach import steps_of
 from loopctl.checks.execute import Exit, Shell, tail
-from loopctl.core.evidence import Failure
+from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import POLICY_FILE, Check
+from loopctl.shell import tools
 from loopctl.shell.launchers import past_assignments
 from loopctl.shell.steps import Step
 from loopctl.system.text import one_line
 from loopctl.workspace import trees
-from loopctl.workspace.repo import upwards
+from loopctl.workspace.repo import siblings, upwards
 
 _MAX_SEARCHED_BYTES, _MOST_SEARCHED_FILES = 2**20, 200
 _LAST_BYTES = 2000  # an obstacle ends a run, so it is named at the end
@@ -70,14 +72,72 @@ _ENGINE_LIBRARY = (
     r"(?:Could not find a (?:valid Docker environment|working container runtime)"
     r"|Previous attempts to find a Docker environment failed)"
 )
+_PORT_TAKEN = r"EADDRINUSE|address already in use|port is already allocated|port \d+ is \w* ?in use"
+# Most often the machine's fault, though a change can cause each.
+_SUSPECTS = {
+    _PORT_TAKEN: "a port that it needs is in use. Free it, or give the check another.",
+    r"ECONNREFUSED|connection ?refused|can't connect to (?:local )?\w* ?server"
+    r"|is the server running": "a connection was refused. Start the service that it needs.",
+    r"ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|no such host|network is unreachable"
+    r"|could not resolve host|name or service not known|failure in name resolution"
+    r"|nodename nor servname|UnknownHostException": "the network is out of reach. Restore it.",
+}
 
 
-def find(shell: Shell, done: Exit, failures: Sequence[Failure], cwd: str = ".") -> str | None:
-    """What kept the check from judging, with the remedy. `failures` are those of a known tool."""
+def attributed(shell: Shell, check: Check, done: Exit, red: Result, last: Result | None) -> Result:
+    """The result once it is known whose fault this red is. `last` is the check's previous one."""
+
+    def unverified(note: str) -> Result:
+        return Result(red.check, "unverified", (), "ran", note, red.seconds, red.log, machine=True)
+
+    # Only a known tool's failures are told apart. Otherwise the end of the output speaks.
+    failures = red.failures if red.tool else ()
     if said := _stopped_engine(done, failures):
-        return f"no container engine answers ({one_line(said, 160)}). Start it."
+        return unverified(f"no container engine answers ({one_line(said, 160)}). Start it.")
     if not failures and (missing := _missing(shell, done)):
-        return _missing_note(*missing, shell.repo.path(cwd))
+        return unverified(_missing_note(*missing, shell.directory(check)))
+    for folder in _nested_worktrees(shell):
+        own = tuple(f for f in red.failures if f"{folder}/" not in f"{f.id} {f.path}")
+        if not own:
+            return unverified(_other_worktree_note(folder, red.tool))
+        red = red._replace(failures=own)
+
+    texts = [f.message for f in red.failures] if red.tool else [tail(done.log, _LAST_BYTES)]
+    for pattern, note in _SUSPECTS.items():
+        lines = [re.search(f"(?im)^.*(?:{pattern}).*", text) for text in texts]
+        if not all(lines):
+            continue
+        ports = re.findall(r"(?i)(?:[:,] ?|port[ =])(\d{2,5})\b", lines[0][0] if lines[0] else "")
+        if pattern == _PORT_TAKEN and (held := _held(ports)):
+            return unverified(f"another program holds {held}. End it, or give the check another.")
+        if _mentions_changed(shell, "|".join(["bind", "listen", *ports])):
+            break
+        if last and last.note.startswith(note):  # the agent has had its one block
+            return unverified(note)
+        advice = "If your change is not the cause, change nothing and stop."
+        return red._replace(note=f"{note} {advice}", machine=True)
+    return red
+
+
+def _nested_worktrees(shell: Shell) -> list[str]:
+    folders = (os.path.relpath(other.root, shell.repo.root) for other in siblings(shell.repo))
+    return [folder for folder in folders if not folder.startswith("..")]
+
+
+def _other_worktree_note(folder: str, runner: str | None) -> str:
+    tool = tools.named(runner or "")
+    remedy = (tool and tool.worktrees) or f"leave {folder} out of what its `run` collects"
+    return f"all that failed lies in another worktree, {folder}. To exclude it, {remedy}."
+
+
+def _held(ports: Sequence[str]) -> str | None:
+    """The check's own processes have been ended by now, so whatever listens is not its."""
+    import psutil
+
+    with suppress(psutil.Error):  # macOS shows them only to root
+        for each in psutil.net_connections("tcp"):
+            if each.status == psutil.CONN_LISTEN and each.laddr and str(each.laddr.port) in ports:
+                return f"port {each.laddr.port}{f' (process {each.pid})' if each.pid else ''}"
     return None
 
 
@@ -189,20 +249,30 @@ def _stopped_engine(done: Exit, failures: Sequence[Failure]) -> str | None:
 
 
 def _change_explains(shell: Shell, program: str) -> bool:
-    """Whether the change took the program away, or added or removed a mention of it."""
-    changes = trees.changes(shell.repo, *shell.change) if shell.change else []
+    """Whether it is the project's own, or the change touched it or the way to it."""
+    if not shell.change:
+        return False
     name = os.path.basename(program)
-    for path, old, new in changes:
+    for path, old, new in trees.changes(shell.repo, *shell.change):
         is_lost = old and (not new or new.mode != old.mode)
         parts = path.removesuffix(".py").split("/")
-        if is_lost and (name in parts or name.rpartition(".")[2] in parts):
+        if name == os.path.basename(path) or (is_lost and {name, name.split(".")[-1]} & set(parts)):
             return True
+    function = (f"{name}()", f"{name} ()", f"function {name} ")
+    if trees.search(shell.repo, shell.change[1], function, ("*.sh", "*.bash")):
+        return True
+    return _mentions_changed(shell, rf"{re.escape(name)}(?![.-])|PATH(?==)|(?:\.|source)(?= \S+/)")
+
+
+def _mentions_changed(shell: Shell, words: str) -> bool:
+    """Whether the change adds or removes a line of code that has one of these words."""
+    changes = trees.changes(shell.repo, *shell.change) if shell.change else []
     texts = [c for c in changes if c.path != POLICY_FILE and not is_prose(c.path)]
     sides = [(change.old, change.new) for change in texts[:_MOST_SEARCHED_FILES]]
     blobs = trees.read(shell.repo, (side for pair in sides for side in pair), _MAX_SEARCHED_BYTES)
     # An import of the runner, as in a new test file, starts no program.
-    word = rb"(?m)^(?!.*\b(?:import|from|require)\b).*(?<![\w@-])%b(?![\w.-])"
-    mention = re.compile(word % re.escape(os.fsencode(name)))
+    line = rb"(?m)^(?!.*\b(?:import|from|require)\b).*(?<![\w@-])(?:%b)(?!\w)"
+    mention = re.compile(line % os.fsencode(words))
 
     def mentions(entry: trees.Entry | None) -> int:
         return len(mention.findall(blobs.get(entry.oid, b""))) if entry else 0

@@ -1,19 +1,22 @@
-"""Runs the checks that are due, in the order that shows a red soonest."""
+"""Runs the checks that are due, in the order written wherever that could matter."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 
+from loopctl.checks.coverage.reach import steps_of
 from loopctl.checks.execute import Shell
-from loopctl.checks.runner import run_check, run_fix, run_focused, run_likely
+from loopctl.checks.runner import run_check, unready
 from loopctl.core.errors import cause_of
 from loopctl.core.evidence import Result
-from loopctl.core.memory import Known
 from loopctl.core.policy import Check
 from loopctl.ledger import running
 from loopctl.system.tuples import NamedTuple
 
 SLOW_SECONDS = 10
-# The likely tests are run again in the full run, so they may add only this much to a green stop.
-LIKELY_SHARE, LIKELY_SECONDS = 0.1, 3
+# Built-ins. A line that is added to a log builds nothing either.
+_LEAVES_NOTHING = r"(?:cd|export|set|exit|true|false|sleep|test|\[|echo)(?: (?:[^>]|>>|>&)*)?"
 
 Progress = Callable[[str, Result | None], None]  # called as a check starts, and with its result
 Results = dict[str, Result]
@@ -24,94 +27,118 @@ class Schedule(NamedTuple):
     jobs: int
     progress: Progress
     last_seconds: Mapping[str, float]  # of each check's last full run
-    label: Callable[[Check, Result], Result]  # a timeout that the base had too is no red
+    last: Results
+    label: Callable[[Check, Result], Result]  # marks what the base had too
+    early_red: bool = False  # after a red, the slow checks can wait
+    may_focus: bool = False  # the agent is trying to fix what failed last
 
-    def run_all(self, checks: Sequence[Check]) -> Results:
-        if min(self.jobs, len(checks)) <= 1:
-            return {check.name: self._run(check) for check in checks}
-        from concurrent.futures import ThreadPoolExecutor
+    def run(self, checks: Sequence[Check]) -> Results:
+        """Those that can wait are left out."""
+        checks, results = self._quick_first(checks), Results()
+        reds = [c for c in checks if c.name in self.last and _has_new_failure(self.last[c.name])]
+        # Only the last one: the rest must run, to show whether the agent has made progress.
+        focus_on = reds[-1:] if self.early_red and self.may_focus else []
 
-        with ThreadPoolExecutor(self.jobs) as pool:
-            try:
-                return {result.check: result for result in pool.map(self._run, checks)}
-            except BaseException:
-                self.shell.abort()
-                raise
+        def step(check: Check) -> None:
+            so_far = list(results.values())
+            is_cut_short = any(result.how == "focused" for result in so_far)
+            if not (is_cut_short or (self._can_wait(check) and any(map(_has_new_failure, so_far)))):
+                results[check.name] = self._run(check, focus=check in focus_on)
 
-    def run_until_red(
-        self,
-        checks: Sequence[Check],
-        try_likely: Callable[[Check], Result | None],
-        *,
-        already_red: bool,
-    ) -> Results:
-        """The quick checks, the slow ones' likely tests, then the slow ones, quickest first."""
-        slow = sorted(filter(self.is_slow, checks), key=lambda check: self.last_seconds[check.name])
-
-        def steps() -> Iterator[Results]:
-            yield self.run_all([check for check in checks if check not in slow])
-            yield from ({check.name: red} for check in slow if (red := try_likely(check)))
-            for start in range(0, len(slow), self.jobs):
-                yield self.run_all(slow[start : start + self.jobs])
-
-        results: Results = {}
-        for step in steps():
-            results |= step
-            if already_red or any_red(step):
-                break
+        for _, group in groupby(checks, lambda c: (self._can_wait(c), c.exclusive and c.name)):
+            self._each(step, together := list(group))
+            if any(check.name not in results for check in together):
+                break  # what follows may need what this would have built
         return results
-
-    def run_likely(self, check: Check, command: str) -> Result | None:
-        limit = max(LIKELY_SECONDS, LIKELY_SHARE * self.last_seconds[check.name])
-        with running.announced(self.shell.repo.home, check.name):
-            return run_likely(self.shell, check._replace(timeout=limit), command)
-
-    def still_red(self, reds: Sequence[Known]) -> tuple[Results, bool]:
-        """Tries to show cheaply that all that failed last time still does, and says whether it did.
-
-        If not, only the results of the full runs that it made on the way are returned.
-        """
-        if not any(check.focus and has_new_failure(last) for check, _, last in reds):
-            return {}, False
-        results: Results = {}
-        for check, _, last in reds:
-            if again := self._run_again(check, last):
-                results[check.name] = again
-            if not again or not {f.id for f in last.failures} <= {f.id for f in again.failures}:
-                return {name: r for name, r in results.items() if r.how == "ran"}, False
-        return results, True
-
-    def fix_all(self, checks: Sequence[Check]) -> Results:
-        """Runs the formatters one by one. Only one that could not run gives a result."""
-        return {check.name: broken for check in checks if (broken := run_fix(self.shell, check))}
 
     def is_slow(self, check: Check) -> bool:
         return self.last_seconds.get(check.name, 0) > SLOW_SECONDS
 
-    def _run_again(self, check: Check, last: Result) -> Result | None:
-        """Its failing tests alone, or else the whole of it if that is quick."""
-        with running.announced(self.shell.repo.home, check.name):
-            focused = run_focused(self.shell, check, last) if check.focus else None
-        return focused or (None if self.is_slow(check) else self._run(check))
+    def _can_wait(self, check: Check) -> bool:
+        return self.early_red and self.is_slow(check)
 
-    def _run(self, check: Check) -> Result:
+    def _quick_first(self, checks: Sequence[Check]) -> list[Check]:
+        ordered, root = list[Check](), self.shell.repo.root
+        for check in checks:
+            place = len(ordered)
+            while place and self._can_wait(earlier := ordered[place - 1]):
+                if self.is_slow(check) or not _may_overtake(root, check, earlier):
+                    break
+                place -= 1
+            ordered.insert(place, check)
+        return ordered
+
+    def _each(self, step: Callable[[Check], None], checks: Sequence[Check]) -> None:
+        if min(self.jobs, len(checks)) <= 1:
+            for check in checks:
+                step(check)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(self.jobs) as pool:
+            try:
+                list(pool.map(step, checks))
+            except BaseException:
+                self.shell.abort()
+                raise
+
+    def _run(self, check: Check, *, focus: bool) -> Result:
+        """A run that fails beside another worktree's may have met it on a port or in a database."""
         self.progress(check.name, None)
+        repo, usual, deadline = (
+            self.shell.repo,
+            self.last_seconds.get(check.name),
+            self.shell.deadline,
+        )
         try:
-            with running.announced(
-                self.shell.repo.home, check.name, self.last_seconds.get(check.name)
-            ):
-                result = run_check(self.shell, check)
-            result = self.label(check, result) if result.timed_out else result
+            for alone in (check.exclusive, True):
+                with running.place(repo, check.name, usual, deadline, alone=alone):
+                    started = time.time()
+                    focused = self._focused(check) if focus else None
+                    result = focused or run_check(self.shell, check, self.last.get(check.name))
+                if alone or result.status == "passed" or not running.others_ran(repo, started):
+                    break
+            result = self.label(check, result)
         except Exception as error:  # it must not cost the other checks their results
             result = Result(check.name, "unverified", note=cause_of(error))
         self.progress(check.name, result)
         return result
 
+    def _focused(self, check: Check) -> Result | None:
+        """Its last red again, if that is all but certain. In any doubt the whole check runs."""
+        last = self.last[check.name]
+        if not check.focus or last.note or unready(self.shell, check):
+            return None
+        from loopctl.checks import focus
 
-def any_red(results: Results) -> bool:
-    return any(result.status == "failed" for result in results.values())
+        again = focus.fails_alike(self.shell, check, last)
+        if again and (last.how == "focused" or focus.can_pass_alone(self.shell, check, last)):
+            return again
+        return None
 
 
-def has_new_failure(result: Result) -> bool:
-    """Older failures say nothing about the agent's change, which the full run may."""
+def may_build(root: str, check: Check) -> bool:
+    """Whether it could write what another check needs. In doubt, it could."""
+    return not _jobs(root, check) <= {"lint", "format", "text", "test"}
+
+
+def _may_overtake(root: str, later: Check, earlier: Check) -> bool:
+    """Tests leave reports and data behind, which only a linter is sure not to read."""
+    jobs = _jobs(root, later)
+    if jobs and jobs <= {"lint", "format", "types"}:
+        return not may_build(root, earlier)
+    return not may_build(root, later) and _jobs(root, earlier) <= {"lint", "format", "text"}
+
+
+def _jobs(root: str, check: Check) -> set[str | None]:
+    """None stands for a step that may write anything, such as Maven, which always builds."""
+    return {
+        None if step.place.writes or not step.tool or step.tool.language == "java" else step.job
+        for step in steps_of(root, check)
+        if not step.followed and not re.fullmatch(_LEAVES_NOTHING, step.command.node.source)
+    }
+
+
+def _has_new_failure(result: Result) -> bool:
+    """Older failures say nothing about the agent's change, which the other checks may."""
     return not all(failure.older for failure in result.failures)

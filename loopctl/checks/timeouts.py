@@ -1,9 +1,11 @@
-"""Says what a check was doing when its time ran out."""
+"""Says what a check was doing when it was stopped."""
 
 import re
-import subprocess
-from contextlib import suppress
 
+from loopctl.checks import execute
+from loopctl.checks.coverage.recording import Recording
+from loopctl.core.evidence import TIMEOUT, Failure, Result
+from loopctl.core.policy import Check
 from loopctl.system.text import one_line
 
 _MOST_NAMED = 3
@@ -21,6 +23,26 @@ _ANNOUNCEMENTS = (
 )
 
 
+def cut_short(check: Check, done: execute.Exit, recording: Recording | None) -> Result:
+    result = Result(check.name, "unverified", seconds=done.seconds, log=done.log)
+    if done.how == "deadline":
+        return result._replace(
+            note="loopctl ran out of time before it finished. "
+            "Raise the hook's timeout (or `run --timeout`), or shorten it."
+        )
+    output = execute.tail(done.log, 2**16)
+    id, message = "flood", f"was stopped after {execute.MAX_LOG_BYTES >> 30} GiB of output"
+    if done.how == "timeout":
+        id, message = TIMEOUT, f"timed out after {check.timeout:g} s"
+        programs = [f"`{one_line(each, 150)}`" for each in done.at_work if each != check.run]
+        test = (recording and recording.test_in_progress()) or tests_in_progress(output)
+        if running := test or ", ".join(programs[:_MOST_NAMED]):
+            message += f" while running {running}"
+    ending = f"Its last output:\n{output[-300:]}" if output else "It printed nothing."
+    failure = Failure(check.name, id, f"`{check.run}` {message}. {ending}")
+    return result._replace(status="failed", failures=(failure,), complete=False)
+
+
 def tests_in_progress(output: str) -> str | None:
     """The tests that the end of this output began and did not finish."""
     for start, end in _ANNOUNCEMENTS:
@@ -33,22 +55,3 @@ def tests_in_progress(output: str) -> str | None:
         if unfinished:
             return ", ".join(one_line(name, 150) for name in unfinished[-_MOST_NAMED:])
     return None
-
-
-def programs_at_work(leader: int) -> str | None:
-    """The commands at the ends of a process's tree. The others only wait for them."""
-    listing = ""
-    with suppress(OSError, subprocess.SubprocessError):
-        command = ["ps", "-A", "-ww", "-o", "pid=,ppid=,stat=,args="]
-        listing = subprocess.check_output(command, timeout=2, errors="replace")
-    rows = re.findall(r"(?m)^ *(\d+) +(\d+) +[^Z\s]+ +(.+)", listing)
-    commands = {pid: command for pid, _, command in rows}
-    leaves, waiting = [], [str(leader)]
-    while waiting:
-        pid = waiting.pop()
-        children = [child for child, parent, _ in rows if parent == pid]
-        waiting += children
-        if not children and pid in commands:
-            leaves.append(re.sub(r"(?<!\S)/\S*/bin/", "", commands[pid]))
-    named = list(dict.fromkeys(leaves))[:_MOST_NAMED]
-    return ", ".join(f"`{one_line(command, 150)}`" for command in named) or None

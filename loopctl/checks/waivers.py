@@ -1,9 +1,52 @@
-"""Whether a waived failure could hide a step that never ran."""
+"""A waiver hides the one failure that it names, and only where no other could hide behind it."""
 
 import re
 
+from loopctl.checks.readers.ids import migrate
+from loopctl.checks.readers.tally import MOST_FAILURES
+from loopctl.core.evidence import Failure, Report, Result
+from loopctl.core.policy import Check, Policy
 from loopctl.shell import disk
 from loopctl.shell.steps import Step, walk
+from loopctl.workspace.repo import Repo
+
+
+def unwaived(check: Check, failures: tuple[Failure, ...], tool: str | None) -> tuple[Failure, ...]:
+    known = migrate(check.known_failures, [failure.id for failure in failures], tool)
+    return tuple(failure for failure in failures if failure.id not in known)
+
+
+def applied(repo: Repo, check: Check, red: Result) -> Result:
+    others = unwaived(check, red.failures, red.tool)
+    waived = tuple(failure.id for failure in red.failures if failure not in others)
+    if not others and (cause := obstacle(repo, check, red)):
+        return red._replace(note=f"the waivers do not count, as {cause}")
+    return red._replace(status="failed" if others else "passed", failures=others, waived=waived)
+
+
+def obstacle(repo: Repo, check: Check, result: Result) -> str:
+    """Why waiving its failures would not let it pass. Empty if it would."""
+    if not result.tool:
+        return "no reader knows its runner, so its failures have no ids."
+    if not result.complete:
+        return (
+            "its report is incomplete: it stopped early, or names over "
+            f"{MOST_FAILURES:,} failures. Fix those, or narrow its `run`."
+        )
+    if not ends_with_runner(check.run, repo.path(check.cwd), result.tool):
+        return (
+            "its runner may not be the command's last step, or may stop early. "
+            "Give the runner a check of its own."
+        )
+    return ""
+
+
+def would_help(repo: Repo, policy: Policy, report: Report) -> bool:
+    checks = {check.name: check for check in policy.checks}
+    reds = [result for result in report.results if result.failures]
+    return bool(reds) and all(
+        red.check in checks and not obstacle(repo, checks[red.check], red) for red in reds
+    )
 
 
 def ends_with_runner(command: str, cwd: str, tool: str) -> bool:

@@ -12,6 +12,7 @@ _REMEDIES: Mapping[CaveatKind, str] = {
     "no-tests": "Make the check run its tests.",
     "masked": "Fix the failures that the command hides.",
     "cached": "Make the task runner run on the changed files.",
+    "uninstalled": "Install the dependencies.",
     "ignored": "Move the file to where git does not ignore it.",
     "unguarded": "Split the file, or ask the person to accept the change.",
     "unrun": "Add a test that runs this code, or remove the code.",

@@ -3,11 +3,11 @@
 Field names are the stored format. Outside `core/`, a `Checkout` changes only through its methods.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from loopctl.core import wiring
-from loopctl.core.evidence import Finding, Verdict
+from loopctl.core.evidence import Finding, Result, Verdict
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Snapshot, latest
 from loopctl.system.tuples import NamedTuple
@@ -25,6 +25,8 @@ class LastVerdict(NamedTuple):
     tree: str
     policy: str | None
     goals: tuple[str, ...] = ()  # those that a review had judged
+    unlisted: str | None = None  # the snapshot's, if a check went by git's list of files
+    machine: bool = False  # the machine kept a check from judging
 
 
 class Rounds(NamedTuple):
@@ -83,7 +85,13 @@ class Checkout(NamedTuple):
     def verdict_of(self, tree: str) -> Verdict | None:
         """As recorded. `core.verdict` adds what has come up since."""
         last = self.last_verdict
-        return last.verdict if last and (last.tree, last.policy) == (tree, self.policy) else None
+        if not last or last.unlisted not in (None, self.seen.unlisted):
+            return None
+        return last.verdict if (last.tree, last.policy) == (tree, self.policy) else None
+
+    def awaits_machine(self, tree: str) -> bool:
+        """Whether the checks should be tried again, as someone may have mended it since."""
+        return bool(self.last_verdict and self.last_verdict.machine and self.verdict_of(tree))
 
     def goals_judged(self, tree: str) -> tuple[str, ...]:
         return self.last_verdict.goals if self.last_verdict and self.verdict_of(tree) else ()
@@ -204,8 +212,13 @@ class Checkout(NamedTuple):
             asked=self.asked | dict(asked),
         )
 
-    def judged(self, verdict: Verdict, tree: str, goals: tuple[str, ...] = ()) -> "Checkout":
-        return self._replace(last_verdict=LastVerdict(verdict, tree, self.policy, goals))
+    def judged(
+        self, verdict: Verdict, tree: str, goals: tuple[str, ...] = (), by: Sequence[Result] = ()
+    ) -> "Checkout":
+        unlisted = self.seen.unlisted if any(r.unlisted is not None for r in by) else None
+        machine = verdict == "unverified" and any(result.machine for result in by)
+        last = LastVerdict(verdict, tree, self.policy, goals, unlisted, machine)
+        return self._replace(last_verdict=last)
 
     def with_verdict_of(self, other: "Checkout") -> "Checkout":
         """`other` may have a policy in force that this one has yet to adopt."""

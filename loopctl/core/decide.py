@@ -18,7 +18,7 @@ Situation = Literal[
     "exempt", "idle", "background", "tests first", "older", "red", "trouble", "flags", "findings",
     "set aside", "skipped", "clear",
 ]  # fmt: skip
-Release = Literal["budget", "question", "timeout", "kept", "dispute", "rounds"]
+Release = Literal["budget", "question", "timeout", "kept", "dispute", "rounds", "idle"]
 
 KEPT_SET_ASIDE = 2000
 
@@ -153,7 +153,7 @@ def row_needing_no_run(stop: Stop, state: State, evidence: Evidence) -> Situatio
     checkout = state.checkout
     if checkout.policy is None or stop.plan_mode or (checkout.paused and not evidence.forced):
         return "exempt"
-    if is_idle(state, evidence):
+    if is_idle(state, evidence) and not checkout.awaits_machine(evidence.now.tree):
         return "idle"
     return "background" if stop.background else None
 
@@ -214,6 +214,8 @@ def _blocked_enough(
 ) -> Release | None:
     """Why another block for the same thing would not help."""
     report, turn, rounds = evidence.report, state.session.turn, state.checkout.rounds
+    if is_idle(state, evidence):
+        return "idle"
     if row in ("older", "red"):
         return "timeout" if report.timed_out and turn.timeouts else None
     if row == "flags":
@@ -257,7 +259,7 @@ def _next_checkout(decision: Decision) -> Checkout:
     if decision.row == "background":
         return checkout.judged("unverified", report.tree)
     goals = checkout.goals if report.review and report.review.looked else ()
-    checkout = checkout.judged(report.verdict, report.tree, goals).findings_heard()
+    checkout = checkout.judged(report.verdict, report.tree, goals, report.results).findings_heard()
     if decision.fresh:
         checkout = checkout.with_brief_of(decision.before.session.id)
     if decision.row == "flags" and blocked:

@@ -11,13 +11,14 @@ EXIT_CODES: dict[Verdict, int] = {"passed": 0, "failed": 1, "unverified": 3}
 
 TIMEOUT = "timeout"  # the id of the failure of a check that ran out of time
 PASSED_BUT = "The checks passed, but"
-WAITING = "not run yet, as something quicker is red."
+WAITING = "not run yet, as something before it did not pass."
 
 # Gravest first.
 CaveatKind = Literal[
     "no-tests",
     "masked",
     "cached",
+    "uninstalled",
     "ignored",
     "unguarded",
     "unrun",
@@ -52,7 +53,6 @@ class Failure(NamedTuple):
     line: int | None = None
     older: bool = False  # the base is known to fail in the same way
     maybe_older: bool = False  # there is a sign of that, and no proof
-    former_id: str = ""  # the id that 0.1.0 gave it, if that differs; old waivers name it
     set_aside: bool = False  # older, and it has had its block in this session
 
     @property
@@ -86,6 +86,10 @@ class Result(NamedTuple):
     caveats: tuple[Caveat, ...] = ()  # those that its own output shows
     measured: Measured | None = None
     complete: bool = True  # its runner's report names all that went wrong, so waivers can count
+    machine: bool = False  # it is, or may be, the machine's fault that it did not pass
+    pictures: tuple[str, ...] = ()  # absolute paths of those that it left in LOOPCTL_ARTIFACTS
+    formatted: tuple[str, ...] = ()  # the files that the policy's `fix` commands changed
+    unlisted: str | None = None  # the snapshot's, if it read git's list of files
 
     @property
     def in_full(self) -> bool:

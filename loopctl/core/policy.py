@@ -48,6 +48,7 @@ class Check(NamedTuple):
     needs: str | None = None
     coverage: str | Literal[False] | None = None  # a file, off, or whatever needs no set-up
     ci_only: bool = False
+    exclusive: bool = False
 
 
 class Loop(NamedTuple):
@@ -91,3 +92,4 @@ class Policy(NamedTuple):
     loop: Loop = Loop()
     review: Reviewer | None = None
     rules: tuple[Rule, ...] = ()
+    setup: Check | None = None  # named "setup"; its `paths` are the table's `inputs`

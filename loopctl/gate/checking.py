@@ -4,179 +4,182 @@ import math
 import posixpath
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 
 from loopctl.checks.execute import Shell, checks_environment
-from loopctl.checks.schedule import Results, Schedule, any_red, has_new_failure
+from loopctl.checks.schedule import Results, Schedule
 from loopctl.checks.select import Files
 from loopctl.core.decide import Evidence
 from loopctl.core.evidence import WAITING, Result
-from loopctl.core.memory import Known
 from loopctl.core.policy import Check
-from loopctl.core.state import Snapshot
-from loopctl.gate import older, reuse
+from loopctl.gate import installing, older, reuse
 from loopctl.gate.job import Job
-from loopctl.gate.reuse import Runs
 from loopctl.gate.selection import choose
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
 
 
 def run(job: Job, evidence: Evidence) -> None:
-    selected, arrived = choose(job, evidence.now), time.time()
-    results = selected.known
-    if selected.due:
+    selected, arrived = choose(job, evidence.now, reuse.load(job)), time.time()
+    results, setup, files = selected.known, job.policy.setup, job.files(evidence.now)
+    if selected.due or (setup and files.since(files.base, setup.paths)):
         with running.turn_to_check(job.project.repo, job.options.deadline) as waited:
-            now = job.project.look() if waited else evidence.now
-            work = _Work(job, now, arrived if waited else None)
-            work.perform(evidence)
-        results, evidence.now, selected = work.results, work.now, work.selected
-    evidence.results = tuple(results[c.name] for c in job.policy.checks if c.name in results)
+            if waited:
+                evidence.now = job.project.look()
+            work = _Work(job, evidence, arrived if waited else None)
+            work.perform()
+        results, selected = work.results, work.selected
+    names = (check.name for check in (setup, *job.policy.checks) if check)
+    evidence.results = tuple(results[name] for name in names if name in results)
     evidence.partial = tuple(c.name for c in selected.due if not _is_conclusive(results[c.name]))
-    evidence.caveats += tuple(selected.deferred)
+    evidence.caveats += (*selected.deferred, *installing.uninstalled(job, job.files(evidence.now)))
 
 
 class _Work:
-    """One caller's turn at running the checks."""
+    """One caller's turn at running the checks. It keeps `evidence.now` up to date."""
 
-    def __init__(self, job: Job, now: Snapshot, waited_since: float | None) -> None:
-        self.job, self.now, self._waited_since = job, now, waited_since
+    def __init__(self, job: Job, evidence: Evidence, waited_since: float | None) -> None:
+        self.job, self.evidence, self._waited_since = job, evidence, waited_since
         options = job.options
         given = options.environment() if options.environment else None
         self._variables = checks_environment(given, options.hidden_from(job.policy))
-        self._runs = job.project.ledger.load("runs", Runs) or Runs()
-        shell = Shell(job.project.repo, options.deadline, given=self._variables)
-        seconds = self._runs.seconds
-        self._schedule = Schedule(
-            shell, job.policy.loop.jobs, options.progress, seconds, self._label
-        )
-        self._broken: Results = {}  # of the checks whose formatter could not run
+        self._shell = Shell(job.project.repo, options.deadline, given=self._variables)
+        self._runs = reuse.load(job)
+        self._settled: Results = {}  # of the set-up, and of checks whose formatter could not run
         self._choose()
 
-    def perform(self, evidence: Evidence) -> None:
+    def perform(self) -> None:
         """A check that changes a file is like a formatter: the new files must pass as well."""
-        self._fix()
-        changed, disturbed = self._run_once(evidence)
-        may_repeat = not evidence.trouble and not (changed and self.job.options.merging)
-        if (changed or disturbed) and may_repeat and self._is_green():
+        by_setup = self._set_up()
+        if any(result.status != "passed" for result in self._settled.values()):
+            self._leave_waiting(self._not_run())
+            return
+        formatted = self._fix()
+        changed, disturbed = self._run_once()
+        if installing.may_be_gone(self.job, self.results):
+            installing.record(self.job, None)
+            self.perform()
+            return
+        changed |= by_setup if self.job.options.merging else set()
+        may_repeat = not self.evidence.trouble and not (changed and self.job.options.merging)
+        is_green = all(self.results[check.name].status == "passed" for check in self.selected.due)
+        if (changed or disturbed) and may_repeat and is_green:
             self._choose()
-            changed, disturbed = self._run_once(evidence)
-        if changed or disturbed or evidence.trouble:
+            changed, disturbed = self._run_once()
+        if changed or disturbed or self.evidence.trouble:
             self._void_passes(changed | disturbed)
         self._mark_flakes()
+        self.results |= {n: self.results[n]._replace(formatted=f) for n, f in formatted.items()}
         reused = (name for name, result in self.results.items() if result.how == "reused")
-        saved = {name: self._schedule.last_seconds.get(name, 0) for name in reused}
+        saved = {name: self._runs.seconds.get(name, 0) for name in reused}
         journal.add(self.job.project.repo, journal.Happening(saved=saved))
 
     def _choose(self) -> None:
-        self.selected = choose(self.job, self.now)
-        self.results = self.selected.known | self._broken
-        wanted = reuse.conditions(self.job, self.now, self._variables)
-        for check in self._not_run():
-            run = self._runs.latest.get(check.name)
-            if run and reuse.reusable(self.job, run, wanted, self._waited_since):
-                self.results[check.name] = run.result._replace(how="reused", seconds=0)
+        job, now = self.job, self.evidence.now
+        self.selected = choose(job, now, self._runs)
+        self.results = self.selected.known | self._settled
+        wanted = reuse.conditions(job, now, self._variables)
+        for result in reuse.passes(job, self._runs, self._not_run(), wanted, self._waited_since):
+            self.results[result.check] = result
 
     def _not_run(self) -> list[Check]:
         return [check for check in self.selected.due if check.name not in self.results]
 
-    def _is_green(self) -> bool:
-        return all(self.results[check.name].status == "passed" for check in self.selected.due)
-
-    def _fix(self) -> None:
-        if fixers := [check for check in self._not_run() if check.fix and self.job.options.fix]:
-            self._measure()  # so that a formatter which the change deleted is no missing program
-            self._broken = self._schedule.fix_all(fixers)
-            self.now = self.job.project.look()
-            self._choose()
-
-    def _run_once(self, evidence: Evidence) -> tuple[set[str], set[str]]:
-        """Gives the files that now differ, and those that changed and changed back."""
-        if not (checks := self._not_run()):
-            return set(), set()
-        started, moved = time.time(), (set[str](), set[str]())
-        ran = self._run(checks)
+    def _leave_waiting(self, checks: list[Check]) -> None:
         for check in checks:
-            waiting = Result(check.name, "unverified", how="skipped", note=WAITING)
-            self.results[check.name] = ran.get(check.name, waiting)
-        with self.job.surviving(evidence):
-            snapshots, alone = self.job.project.snapshots, self.job.options.alone
-            after = snapshots.after_checks(self.now, partial(_is_output, self.job), alone=alone)
-            self.now, moved = after.now, (after.changed, after.disturbed)
-        steady = not (any(moved) or evidence.trouble)
+            self.results[check.name] = Result(check.name, "unverified", how="skipped", note=WAITING)
+
+    def _set_up(self) -> set[str]:
+        """Gives the files that it changed, such as a lock file."""
+        result = installing.set_up(self.job, self.job.files(self.evidence.now), self._schedule())
+        if not result:
+            return set()
+        changed, _ = self._look_again()
+        if result.status == "passed":
+            installing.record(self.job, self.evidence.now.tree)
+        self._settled[result.check] = result
+        self._choose()
+        return changed
+
+    def _fix(self) -> dict[str, tuple[str, ...]]:
+        """Gives the files that were formatted, under the name of the first check with a `fix`."""
+        if not (
+            fixers := [check for check in self._not_run() if check.fix and self.job.options.fix]
+        ):
+            return {}
+        from loopctl.gate import fixing
+
+        before = self.evidence.now.tree
+        self._prepare_shell()  # so that a formatter which the change deleted is no missing program
+        self._settled |= fixing.run(self.job, self._shell, fixers)
+        self.evidence.now = self.job.project.look()
+        self._choose()
+        files = self.job.change(self.evidence.now)
+        return {fixers[0].name: tuple(sorted(files.since(before) & files.since(files.base)))}
+
+    def _run_once(self) -> tuple[set[str], set[str]]:
+        """Gives the files that now differ, and those that changed and changed back."""
+        job, checks, started = self.job, self._not_run(), time.time()
+        if not checks:
+            return set(), set()
+        files = job.files(self.evidence.now)
+        for old in {files.base, *(known.tree for known in job.memory.latest.values())}:
+            self._shell.avoid_stale_bytecode(files.since(old))
+        reuse.begin(job, self._runs, checks)
+        ran = self._schedule().run([_as_asked(check, job) for check in checks])
+        moved = self._look_again()
+        steady, now = not (any(moved) or self.evidence.trouble), self.evidence.now
         if steady:  # the tree can still differ, by an output that no longer counts as work
-            ran = {name: _measured_on(self.job.change(self.now), r) for name, r in ran.items()}
-            self.results |= ran
-        variables = self._variables if steady else None
-        self._runs = reuse.remember(
-            self.job, self._runs, ran.values(), self.now, started, variables
-        )
+            ran = {name: _measured_on(job.change(now), result) for name, result in ran.items()}
+        self._leave_waiting(checks)
+        self.results |= ran
+        wanted = reuse.conditions(job, now, self._variables) if steady else ""
+        self._runs = reuse.remember(job, self._runs, ran.values(), wanted, started)
         spent = {name: result.seconds for name, result in ran.items()}
-        journal.add(self.job.project.repo, journal.Happening(spent=spent))
+        journal.add(job.project.repo, journal.Happening(spent=spent))
         return moved
 
-    def _run(self, checks: list[Check]) -> Results:
-        job, schedule, files = self.job, self._schedule, self.job.files(self.now)
-        last = [known for check in checks if (known := job.memory.last(check))]
-        for old in {files.base, *(known.tree for known in last)}:
-            schedule.shell.avoid_stale_bytecode(files.since(old))
-        self._measure()
-        checks = [_as_asked(check, job) for check in checks]
-        if not job.options.early_red:
-            return schedule.run_all(checks)
-        ran, is_still_red = self._try_last_reds([k for k in last if k.result.status == "failed"])
-        if is_still_red:
-            return ran
-        rest = [check for check in checks if check.name not in ran]
-        return ran | schedule.run_until_red(rest, self._try_likely, already_red=any_red(ran))
+    def _look_again(self) -> tuple[set[str], set[str]]:
+        job, evidence = self.job, self.evidence
+        with job.surviving(evidence):
+            is_output, alone = partial(_is_output, job), job.options.alone
+            after = job.project.snapshots.after_checks(evidence.now, is_output, alone=alone)
+            evidence.now = after.now
+            return after.changed, after.disturbed
+        return set(), set()
 
-    def _try_last_reds(self, reds: list[Known]) -> tuple[Results, bool]:
-        session = self.job.session
-        if not reds or not session or not session.counter.attempts:
-            return {}, False
-        if any(known.tree != self.now.tree for known in reds):
-            return self._schedule.still_red(reds)
-        # On the same files it is run once more, to tell a flake from a fault, and after an install.
-        if not session.turn.repeats or reuse.agent_acted(self.job, self._runs.last_ended):
-            return {}, False
-        return {k.check.name: k.result._replace(how="reused", seconds=0) for k in reds}, True
+    def _schedule(self) -> Schedule:
+        job, options, now = self.job, self.job.options, self.evidence.now
+        self._prepare_shell()
+        known = [last for check in job.policy.checks if (last := job.memory.last(check))]
+        # On unchanged files the whole check runs, to tell a flake or an install from a fault.
+        attempts = job.session.counter.attempts if job.session else ()
+        return Schedule(
+            self._shell,
+            job.policy.loop.jobs,
+            options.progress,
+            self._runs.seconds,
+            {last.check.name: last.result for last in known},
+            partial(older.label, job.files(now), job.memory, unread=job.checkout.protected),
+            early_red=options.early_red,
+            may_focus=bool(attempts) and attempts[-1].tree != now.tree,
+        )
 
-    def _try_likely(self, check: Check) -> Result | None:
-        """Not after its own red: only a full run can then show that the agent made progress."""
-        last, session = self.job.memory.last(check), self.job.session
-        was_red = last and last.result.status == "failed" and session and session.counter.attempts
-        if not check.focus or was_red:
-            return None
-        with suppress(Exception):  # a bug in a shortcut must not cost the full run
-            from loopctl.checks import likely
-
-            command = likely.command(check, self.job.files(self.now))
-            red = self._schedule.run_likely(check, command) if command else None
-            return red if red and has_new_failure(self._label(check, red)) else None
-        return None
-
-    def _label(self, check: Check, result: Result) -> Result:
-        return older.label(self.job.files(self.now), self.job.memory, check, result)
-
-    def _measure(self) -> None:
-        job = self.job
+    def _prepare_shell(self) -> None:
+        job, now = self.job, self.evidence.now
         sessions = [job.session] if job.session else job.project.ledger.open_sessions()
         began = min((s.counter.began or s.turn.start.time for s in sessions), default=math.inf)
-        self._schedule.shell.measure(job.change(self.now).base, self.now.tree, began)
+        self._shell.measure(job.change(now).base, now.tree, began)
+        self._shell.unlisted = now.unlisted
 
     def _mark_flakes(self) -> None:
-        for check in self.selected.due:
-            result = self.results[check.name]
-            if result.status != "passed":
-                continue
-            failing = reuse.flaked(self.job, self._runs, check, self.now.tree)
+        job, tree = self.job, self.evidence.now.tree
+        for check in (c for c in self.selected.due if self.results[c.name].status == "passed"):
+            result, failing = self.results[check.name], reuse.flaked(job, self._runs, check, tree)
             self.results[check.name] = result._replace(flaky=result.flaky or bool(failing))
             if failing or (result.flaky and result.how == "ran"):
-                journal.add(
-                    self.job.project.repo, journal.Happening(flaky=failing or (check.name,))
-                )
+                journal.add(job.project.repo, journal.Happening(flaky=failing or (check.name,)))
 
     def _void_passes(self, moved: Collection[str]) -> None:
         """Passes become unverified, because the files changed during the run. Red stays red."""

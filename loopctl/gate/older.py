@@ -37,9 +37,9 @@ def label_failures(job: Job, evidence: Evidence) -> None:
     files, checks = job.files(evidence.now), {check.name: check for check in job.policy.checks}
     results = []
     for result in evidence.results:
-        check = checks[result.check]
-        result = label(files, job.memory, check, result, unread=job.checkout.protected)
-        if _needs_the_copy(job, files, check, result):
+        if check := checks.get(result.check):  # [setup] has a result too
+            result = label(files, job.memory, check, result, unread=job.checkout.protected)
+        if check and _needs_the_copy(job, files, check, result):
             result = _compared(result, _on_copy(job, files, check))
         results.append(result)
     evidence.results = tuple(results)
@@ -65,9 +65,9 @@ def set_aside(job: Job, evidence: Evidence) -> None:
         result._replace(failures=tuple(map(marked, result.failures))) for result in evidence.results
     )
     if evidence.green:
-        from loopctl.gate import waiving
+        from loopctl.checks import waivers
 
-        evidence.can_waive = waiving.would_help(files.repo, job.policy, evidence.report)
+        evidence.can_waive = waivers.would_help(files.repo, job.policy, evidence.report)
 
 
 def label(

@@ -138,9 +138,9 @@ def _answer(project: Project, decision: Decision, said: list[str], seconds: floa
 
     handed_back = decision.action == "hand back"
     if handed_back and decision.row in ("older", "red"):
-        from loopctl.gate import waiving
+        from loopctl.checks import waivers
 
-        can_waive = waiving.would_help(project.repo, decision.policy, decision.report)
+        can_waive = waivers.would_help(project.repo, decision.policy, decision.report)
         decision.evidence.can_waive = can_waive
     return Answer(
         notices.join(*said, summary.for_person(decision)),

@@ -89,19 +89,20 @@ def _items(decision: Decision, red: Sequence[Result]) -> list[Item]:
 
 
 def _sources(decision: Decision, red: Sequence[Result]) -> Iterator[str]:
-    commands = {check.name: check.run for check in decision.policy.checks}
-    how = {
-        "reused": "Result reused, as no file changed. ",
-        "focused": "Only some of its tests were run. ",
-    }
+    policy = decision.policy
+    commands = {check.name: check.run for check in (policy.setup, *policy.checks) if check}
     room = 1300
     for result in red:
         if result.log:
             note = f"Note: {result.note} " if result.note else ""
             command = f"{one_line(result.check, 40)}: `{one_line(commands[result.check], 100)}`."
-            line = f"{command} {note}{how.get(result.how, '')}Log: {result.log}"
+            how = "Only its failing tests were run. " if result.how == "focused" else ""
+            pictures = f"\nPictures: {' '.join(result.pictures[:6])}" if result.pictures else ""
+            line = f"{command} {note}{how}Log: {result.log}{pictures}"
             if (room := room - len(line) - 1) >= 0:
                 yield line
+    if formatted := [path for result in decision.report.results for path in result.formatted]:
+        yield f"The policy's `fix` has reformatted {some(formatted)}."
     waiting = [r.check for r in decision.report.results if r.note == WAITING]
     if waiting:
         yield f"Not run yet, as this is red: {some(waiting)}."

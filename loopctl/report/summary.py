@@ -52,6 +52,8 @@ def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
         _outcomes(report) + _but(caveats),
         count(len(report.flags), "flag") if report.flags else "",
     ]
+    if formatted := [path for result in report.results for path in result.formatted]:
+        parts.append(f"formatted {some(formatted, 3)}")
     if report.findings:
         parts.append(count(len(report.findings), "finding"))
     elif report.review and report.review.looked and not report.review.trouble:
@@ -199,6 +201,7 @@ def _why(decision: Decision) -> str:
         "kept": "the agent kept a change that weakens a check"
         if weakens(decision.report)
         else "a caveat in `block_on` remains",
+        "idle": "the earlier work could now be checked",
         "dispute": "the agent disputes the reviewer",
         "rounds": f"handed back after {count(rounds, 'round')} of review",
     }[decision.release or "budget"]

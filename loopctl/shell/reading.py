@@ -3,15 +3,9 @@
 An idle stop asks this, so the tables of tools are loaded only to find `loopctl check`.
 """
 
-import posixpath
 import re
-from collections.abc import Callable, Sequence
 
 from loopctl.shell.flow import Command, commands
-
-# Whether `git add PATHSPEC` would stage only files that were tracked already. A pathspec is as
-# the command gives it, after any `cd` of its own. ":/" is the whole tree.
-Tracked = Callable[[str], bool]
 
 _NEVER_WRITE = (
     "cat head tail wc ls pwd cd echo true false : test [ grep egrep fgrep cut tr nl tac rev "
@@ -55,12 +49,12 @@ def only_reads(command: str) -> bool:
     return all(_reads(each) and not each.place.substituted for each in commands(command))
 
 
-def changes_nothing_unseen(command: str, tracked: Tracked) -> bool:
-    """It only reads, or stages or commits files that were tracked already."""
-    return all(_harmless(commands(command), tracked))
+def changes_nothing_unseen(command: str) -> bool:
+    """It only reads, or stages or commits."""
+    return all(map(_is_harmless, commands(command)))
 
 
-def after_check(command: str, tracked: Tracked) -> bool | None:
+def after_check(command: str) -> bool | None:
     """Whether nothing could change after or beside the first `loopctl check`. None without one."""
     from loopctl.shell.steps import walk
 
@@ -72,26 +66,16 @@ def after_check(command: str, tracked: Tracked) -> bool | None:
         return None
     if check.place.background or check.place.writes:
         return False
-    for step, is_harmless in zip(
-        found, _harmless([s.command for s in found], tracked), strict=True
-    ):
+    for step in found:
         outlasts = step.place.background or step.program in ("trap", "coproc", "setsid")
         is_over = step.place.statement < check.place.statement and not outlasts
-        if not (step is check or is_over or is_harmless):
+        if not (step is check or is_over or _is_harmless(step.command)):
             return False
     return True
 
 
-def _harmless(found: Sequence[Command], tracked: Tracked) -> list[bool]:
-    answers = []
-    folder: str | None = "."
-    for command in found:
-        answers.append(_reads(command) or _stages(command, folder, tracked))
-        if command.node.words[:1] in (["cd"], ["pushd"], ["popd"]):
-            to = command.node.words[1:]
-            is_known = command.place.plain and len(to) == 1 and not re.search(r"^[-~]|[$`]", to[0])
-            folder = posixpath.join(folder, to[0]) if folder and is_known else None
-    return answers
+def _is_harmless(command: Command) -> bool:
+    return _reads(command) or _stages(command)
 
 
 def _reads(command: Command) -> bool:
@@ -122,7 +106,7 @@ def _git_reads(arguments: list[str]) -> bool:
     return bool(re.fullmatch(_GIT_LISTS, " ".join([*arguments, ""])))
 
 
-def _stages(command: Command, folder: str | None, tracked: Tracked) -> bool:
+def _stages(command: Command) -> bool:
     node, place = command
     if place.writes or place.background or node.words[:1] != ["git"]:
         return False
@@ -130,14 +114,7 @@ def _stages(command: Command, folder: str | None, tracked: Tracked) -> bool:
         return _commits(node.words, node.expanded)
     options = [word for word in node.words[2:] if word.startswith("-")]
     is_known = not node.expanded and all(re.fullmatch(_ADD_OPTIONS, word) for word in options)
-    if node.words[1:2] != ["add"] or not is_known:
-        return False
-    if "-u" in options or "--update" in options:
-        return True
-    pathspecs = [word for word in node.words[2:] if word not in options]
-    if folder is None or not pathspecs or any(word.startswith(":") for word in pathspecs):
-        return tracked(":/")
-    return all(tracked(posixpath.normpath(posixpath.join(folder, path))) for path in pathspecs)
+    return node.words[1:2] == ["add"] and is_known
 
 
 def _commits(words: list[str], expanded: list[int]) -> bool:

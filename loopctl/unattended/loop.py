@@ -108,8 +108,10 @@ class Runner:
         """No model is paid for work that could not be judged."""
         hidden = self._options.hidden_from(self._policy)
         shell = Shell(self._project.repo, self._deadline, hidden)
-        for check in self._policy.checks:
-            if cause := obstacle(shell, check):
+        for check in [self._policy.setup] if self._policy.setup else self._policy.checks:
+            if cause := obstacle(
+                shell, check
+            ):  # the checks' programs may be for [setup] to install
                 raise Abandoned("trouble", f"{check.name}: {cause} No model was asked.")
 
     def _session(self, task: str) -> Report | None:

@@ -5,8 +5,8 @@ That includes the files that it calls unmodified, but whose bytes may have chang
 
 import os
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 
 from loopctl.workspace import litter
@@ -58,6 +58,21 @@ def missing(repo: Repo, outline: IndexSummary) -> set[str]:
 
 def stamp(repo: Repo) -> str:
     return stamp_at(_path(repo))
+
+
+@contextmanager
+def also_listing(repo: Repo, paths: Iterable[str]) -> Iterator[str]:
+    """A copy of the user's index, in which git lists these files too."""
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="loopctl-") as folder:
+        with suppress(FileNotFoundError):  # nothing was ever added
+            shutil.copy2(_path(repo), folder)
+        add = ("add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
+        listed = os.fsencode("\0".join(paths))
+        repo.git(*add, stdin=listed, env={"GIT_INDEX_FILE": f"{folder}/index"})
+        yield f"{folder}/index"
 
 
 class _Index:

@@ -9,8 +9,8 @@ import pytest
 
 from loopctl.checks import obstacles, readers, timeouts
 from loopctl.checks.coverage.recording import Recording
-from loopctl.checks.runner import obstacle, run_likely
-from loopctl.core.evidence import Failure
+from loopctl.checks.runner import obstacle
+from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import Check
 from tests.checks.trial import PYTEST, Trial, said, stand_in
 
@@ -117,7 +117,7 @@ def test_an_unmet_need_keeps_the_check_from_running(trial, box):
     result = trial.run(check.run, needs=needs)
     assert (result.status, result.note[-25:]) == ("unverified", "which failed: no database")
     assert obstacle(trial.shell, check) == result.note
-    assert not run_likely(trial.shell, check, check.run) and not (box.home / "ran").exists()
+    assert not (box.home / "ran").exists()
     (box.home / "up").touch()
     assert trial.run(check.run, needs=needs).status == "passed"
 
@@ -235,9 +235,10 @@ def test_a_missing_program_is_found_without_a_run(trial, box, run, missing):
 )
 def test_testcontainers_words_it_differently_after_the_first_class(trial, later, is_obstacle):
     first = "java.lang.IllegalStateException: Could not find a valid Docker environment."
-    failures = [Failure("tests", "A", first), Failure("tests", "B", later)]
-    done = trial.shell.run("exit 1", Check("tests", ""))
-    assert bool(obstacles.find(trial.shell, done, failures)) == is_obstacle
+    failures = (Failure("tests", "A", first), Failure("tests", "B", later))
+    done = trial.shell.run("exit 1", check := Check("tests", ""))
+    red = Result("tests", "failed", failures, tool="surefire")
+    assert obstacles.attributed(trial.shell, check, done, red, None).machine == is_obstacle
 
 
 def test_yarn_without_its_packages_is_told_to_install_them(trial, box):
@@ -259,15 +260,17 @@ def test_a_program_that_the_project_has_off_path_is_pointed_to(trial, box, path)
     assert trial.run(path).status == "passed"
 
 
-def test_likely_tests_give_only_named_failures_that_are_not_waived(trial, box):
-    says(box, "pytest", RED)
-    check = Check("tests", "pytest")
-    result = run_likely(trial.shell, check, "pytest")
-    assert (result.how, len(result.failures), result.measured) == ("focused", 1, None)
-    assert not run_likely(trial.shell, check, "echo usage; exit 4")
-    assert not run_likely(
-        trial.shell, check._replace(known_failures=(result.failures[0].id,)), "pytest"
-    )
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ('test -z "$PYTHONPATH"', "passed"),
+        ("test -e ~/once || ! touch ~/once", "failed"),  # a flake, whose red is as true as its pass
+        ("false", "failed"),
+    ],
+)
+def test_a_red_that_only_the_probe_causes_is_no_verdict(trial, box, script, status):
+    stand_in(box, "pytest", script)
+    assert trial.run("pytest").status == status
 
 
 @pytest.mark.parametrize(

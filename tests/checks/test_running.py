@@ -90,7 +90,7 @@ def test_jobs_run_checks_side_by_side(box):
 
 
 @pytest.mark.parametrize(
-    "run", ["no-such-program", "make", "python -m no_such_runner", "./app.src"]
+    "run", ["no-such-program", "make", "python -m no_such_runner", "./README.md"]
 )
 def test_a_missing_program_is_handed_back_not_blocked(box, run):
     session = gated(box, check(run), {"Makefile": "all:\n\tno-such-program\n"})
@@ -161,6 +161,33 @@ def test_endless_output_is_stopped_and_old_logs_are_dropped(box, monkeypatch):
     session = gated(box, check("seq 1000; sleep 600"))
     assert all("was stopped after" in session.turn({"app.src": text}).reason for text in "123")
     assert len(list((box.repo / ".git/loopctl/logs").iterdir())) == 2
+
+
+def test_pictures_are_named_in_the_block_and_pruned_with_their_log(box, monkeypatch):
+    monkeypatch.setattr(execute, "KEPT_LOGS", 0)
+    run = 'cd "$LOOPCTL_ARTIFACTS" && test -z "$(ls)" && touch a.PNG notes.txt; false'
+    session = gated(box, check(run))
+    reason = session.turn(EDIT).reason
+    [picture] = session.status.report.results[0].pictures
+    assert picture.endswith("/a.PNG") and os.path.isfile(picture) and picture in reason
+    session.stop()
+    assert not os.path.exists(os.path.dirname(picture))
+
+
+def test_a_pass_does_not_outlive_a_change_to_the_list_of_files_that_it_read(box):
+    session = gated(box, check("sh list.sh"), {"list.sh": "! git grep FIXME -- '*.src'"})
+    box.write({"mine.src": "FIXME"})
+    assert session.turn(EDIT).told == "loopctl: tests passed."
+    box.git("add", "mine.src")
+    assert session.verdict == "unverified"
+
+
+@pytest.mark.parametrize(("more", "is_seen"), [("", True), (" && python -V", False)])
+def test_new_files_are_put_on_that_list_unless_a_test_could_inherit_it(box, more, is_seen):
+    session = gated(box, check(f"! git grep FIXME -- '*.src'{more}"))
+    index = (box.repo / ".git/index").read_bytes()
+    assert ("added to git" in session.turn({"new.src": "FIXME"}).reason) == is_seen
+    assert (box.repo / ".git/index").read_bytes() == index
 
 
 def test_terminal_escapes_in_output_reach_nobody(box):

@@ -3,24 +3,16 @@
 import pytest
 
 from loopctl.checks import schedule
+from loopctl.core.policy import Check
 from tests.driver import BUG_A, POLICY, bug_a, gated
 
 LINT = '[checks.lint]\nrun = "echo lint >> ~/runs; ! grep TODO app.src"\n'
 FINE, UNTIDY = {"app.src": "fine\n"}, {"app.src": "TODO\n"}
-PYTEST = """[checks.tests]
-run = "echo full >> ~/runs; python -m unittest"
-focus = "echo likely >> ~/runs; python -m unittest {ids}"
-"""
-SUITE = """import unittest, cart
-class T(unittest.TestCase):
-    def test_total(self): self.assertEqual(cart.TOTAL, 1)
-"""
 HANGS = '[checks.tests]\nrun = "! grep -q hang app.src || sleep 60"\ntimeout = 1\n'
 
 
 @pytest.fixture(autouse=True)
 def tests_are_slow(monkeypatch):
-    monkeypatch.setattr(schedule, "LIKELY_SECONDS", 60)
     slow = lambda self, check: check.name == "tests" and "tests" in self.last_seconds  # noqa: E731
     monkeypatch.setattr(schedule.Schedule, "is_slow", slow)
 
@@ -42,14 +34,22 @@ def test_a_check_that_waited_is_neither_fixed_nor_a_failed_fix(box):
     assert session.stop(bug_a(1)).blocked and session.status.failed_fixes == 0
 
 
-def test_the_likely_tests_block_before_the_full_run_and_never_pass(box):
-    session = gated(box, PYTEST, {"cart.py": "TOTAL = 1\n", "test_cart.py": SUITE})
-    session.turn({"README.md": "More.\n"})
-    reply = session.turn({"cart.py": "TOTAL = 22\n"})
-    assert reply.checks_run == ["likely"] and "test_total" in reply.reason
-    assert session.stop({"cart.py": "TOTAL = 1  # again\n"}).checks_run[-1] == "full"
-    assert session.turn({"cart.py": "TOTAL = 1\n"}).checks_run == ["likely", "full"]
-    assert session.turn({"other.py": "X = 1\n"}).checks_run == ["full"]
+@pytest.mark.parametrize(
+    ("slow", "quick", "overtakes"),
+    [
+        ("pytest -q", "ruff check .", True),
+        ("pytest -q", "grep -q 100% coverage.txt", False),
+        ("pytest -q", "pytest -q other", False),
+        ("grep a b", "grep c d", True),
+        ("grep a b", "rm b", False),
+        ("echo built > dist/a", "grep built dist/a", False),
+        ("tsc -b", "eslint .", False),
+        ("./build.sh", "ruff check .", False),
+        ("mvn test", "mvn spotbugs:check", False),
+    ],
+)
+def test_a_quick_check_goes_first_only_if_the_order_cannot_matter(tmp_path, slow, quick, overtakes):
+    assert schedule._may_overtake(str(tmp_path), Check("b", quick), Check("a", slow)) == overtakes
 
 
 def test_a_check_left_to_ci_is_named_once_a_session_and_run_by_all(box):

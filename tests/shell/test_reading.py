@@ -5,10 +5,6 @@ from loopctl.shell.reading import after_check, changes_nothing_unseen, only_read
 COMMIT = "git commit -m \"$(cat <<'EOF'\nFix it (don't wait)\nEOF\n)\""
 
 
-def tracked(pathspec):
-    return pathspec in ("a.py", "api/b.py")
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -44,17 +40,15 @@ def test_a_command_that_may_write(command):
         (f"git add a.py && {COMMIT} && git status", True),
         ("cd api && git add ./b.py", True),
         ("git add -u && git commit -am x", True),
-        ("git add new.py", False),
-        ("cd web && git add a.py", False),
-        ("git add -A", False),
+        ("git add -A", True),
         ("git add -f a.py", False),
         ("git add $FILES", False),
         ('git commit -m "$(make)"', False),
         ("git checkout a.py", False),
     ],
 )
-def test_staging_tracked_files_changes_nothing_unseen(command, harmless):
-    assert changes_nothing_unseen(command, tracked) == harmless
+def test_staging_changes_nothing_unseen(command, harmless):
+    assert changes_nothing_unseen(command) == harmless
 
 
 @pytest.mark.parametrize(
@@ -79,4 +73,4 @@ def test_staging_tracked_files_changes_nothing_unseen(command, harmless):
     ],
 )
 def test_what_follows_a_check(command, answer):
-    assert after_check(command, tracked) is answer
+    assert after_check(command) is answer

@@ -85,7 +85,9 @@ LOOSENS: Mapping[str, Mapping[str, Loosens]] = {
         "needs": _is_set,
         "coverage": _measures_less,
         "ci_only": _raised,
+        "exclusive": _never,
     },
+    "setup": {"run": _always, "inputs": _matches_less, "timeout": _raised},
     "loop": {
         "max_blocks": _lowered,
         "fresh_after": _never,
@@ -120,6 +122,7 @@ def compare(old: PolicyValues, new: PolicyValues) -> list[PolicyChange]:
         *_named_tables("rules", old["rules"], new["rules"]),
         *_table("review", "review", old["review"], new["review"]),
         *_table("loop", "loop", old["loop"], new["loop"]),
+        *_table("setup", "setup", old["setup"], new["setup"]),
     ]
     if old["requires"] != new["requires"]:
         words = f"`requires` {_difference(old['requires'], new['requires'])}."
@@ -159,7 +162,7 @@ def _table(
         yield PolicyChange(table, f"{_title(table)} is removed.", may_loosen=True)
     elif new:
         command = f", and runs {_shown(new['run'])}" if "run" in new else ""
-        yield PolicyChange(table, f"{_title(table)} is new{command}.", may_loosen=False)
+        yield PolicyChange(table, f"{_title(table)} is new{command}.", may_loosen=kind == "setup")
 
 
 def _difference(old: object, new: object) -> str:

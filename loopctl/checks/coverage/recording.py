@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 from loopctl.checks.coverage import sources
 from loopctl.checks.coverage.reach import Reach
 from loopctl.checks.coverage.sources import Hits, Sight
-from loopctl.checks.execute import Shell, tail
-from loopctl.checks.outputs import Outputs
+from loopctl.checks.execute import Outputs, Shell, tail
 from loopctl.core.coverage import FileRun, Measured
 from loopctl.core.policy import Check
 from loopctl.system.text import one_line
@@ -137,20 +136,6 @@ class Recording:
         with suppress(OSError, ValueError):  # the check may have removed or spoilt the trace
             return self._trace.in_progress(self._root) if self._trace else None
         return None
-
-    def may_have_interfered(self, log: str) -> bool:
-        """Whether a failure could come from the probe's mere presence.
-
-        A project that gives PYTHONPATH a value only where it has none would find ours.
-        """
-        output = tail(log, 2**20) if self._trace else ""
-        missing = set(re.findall(r"No module named '?(\w+)'?(?![\w.])", output))
-        if missing and "PYTHONPATH" not in self._shell.environment(self._check):
-            listing = trees.files(self._shell.repo, self._change[1])
-            names = {part for path in listing for part in path.removesuffix(".py").split("/")}
-            if not missing.isdisjoint(names):
-                return True
-        return bool(re.search(r"tool [34] is already in use", output))
 
     def measured(self, log: str, tools: Sequence[str]) -> Measured:
         """`tools` are those whose output the log holds."""

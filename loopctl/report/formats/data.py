@@ -19,10 +19,10 @@ def as_json(report: Report) -> dict[str, object]:
         "verdict": report.verdict,
         "tree": report.tree,
         "checks": [
-            _without(result._asdict(), "failures", "caveats", "measured")
+            _without(result._asdict(), "failures", "caveats", "measured", "unlisted")
             for result in report.results
         ],
-        "failures": [_without(failure._asdict(), "former_id") for failure in report.failures],
+        "failures": report.failures,
         "findings": report.findings,
         "flags": report.flags,
         "flags_mean": report.flags_mean,

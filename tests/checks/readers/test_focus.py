@@ -146,26 +146,6 @@ def test_each_runner_gets_its_own_kind_of_selector(read, captured, name, templat
     assert shlex.split(focus.command(template, reading.tool, reading.failures)) == words
 
 
-@pytest.mark.parametrize(
-    ("tool", "template", "file", "expected"),
-    [
-        ("pytest", "t {ids}", "app/t/test a.py", "t 't/test a.py'"),
-        ("pytest", "t {ids}", "app/-a.py", "t ./-a.py"),
-        ("pytest", "t {ids}", "other/test_a.py", None),
-        ("unittest", "t {ids}", "app/t/test_a.py", "t t.test_a"),
-        ("jest", "t -t={pattern} {files}", "app/a.test.js", "t -t=. a.test.js"),
-        ("go", "t -run {pattern} {packages}", "app/a/a_test.go", "t -run . ./a"),
-        ("rspec", "t {ids}", "app/spec/a_spec.rb", "t spec/a_spec.rb"),
-        ("surefire", "t -Dtest={pattern}", "app/src/ATest.java", "t -Dtest='ATest*'"),
-        ("gradle", "t {ids}", "app/src/ATest.kt", "t '--tests=ATest*'"),
-        ("mocha", "t --grep {pattern}", "app/a.test.js", None),
-        ("cargo", "t {ids}", "app/tests/a.rs", None),
-    ],
-)
-def test_whole_files_run_where_the_template_can_name_them(tool, template, file, expected):
-    assert focus.for_files(template, tool, [file], cwd="app") == expected
-
-
 @pytest.mark.parametrize("template", ["pytest {ids}", 'pytest "{ids}"', "pytest '{ids}'"])
 def test_an_id_reaches_the_runner_as_one_word(template):
     id = "a.py::t[$(id) 'x' \"y\" {files}]"
