@@ -149,7 +149,9 @@ class Project:
         self.session.prompt()
 
     def stop(self, say="Done."):
-        reply, verdict = self.session.finish(say), self.session.verdict
+        reply = self.session.finish(say)
+        recorded = self.session.ask(lambda project: project.stored_checkout())
+        verdict = recorded.verdict_of(recorded.seen.tree)
         self.story.append(f"stop: {reply.told} ({verdict})")
         assert not reply.blocked or verdict == "failed"
         self.hold_to_the_plain_run(verdict)
