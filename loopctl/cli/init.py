@@ -102,7 +102,7 @@ def init(
     report, remarks = _trial_run(project, starter.TRIAL_SECONDS if found else 0)
     if found and (timeouts := starter.timeouts_after(found.checks, report)):
         text = starter.policy_text(found, review=review, prove=prove, timeouts=timeouts)
-        remarks += starter.retime(project, text, timeouts, by_agent=common.by_agent())
+        remarks += starter.retime(project, text, timeouts, by_agent=hosts.by_agent())
     say(notices.join(*remarks, *starter.advice(policy, report), *hooks.remarks()))
 
 
@@ -139,7 +139,7 @@ def _not_taken(found: "Detection") -> Iterator[str]:
 
 def _trial_run(project: Project, least_timeout: float) -> tuple[Report, list[str]]:
     """Whatever the checks change is put back, even if the person interrupts them."""
-    by_agent, before = common.by_agent(), rewind.saved(project)
+    by_agent, before = hosts.by_agent(), rewind.saved(project)
     # As when merging, a pass on files that a check changed is not one for the files that stay.
     options = Options("all", review=False, fix=False, first_run=True, merging=True)
     try:
