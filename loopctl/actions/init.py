@@ -48,7 +48,7 @@ def find(repo: Repo, commands: Sequence[str]) -> Detection:
 
 
 def policy_text(found: Detection, *, review: bool, prove: bool, timeouts: Timeouts) -> str:
-    tables = [HEADER]
+    tables = [HEADER, *([_setup(found.setup)] if found.setup else [])]
     for check in found.tables:
         tables.append(_check(check, timeouts.get(check.name, _least_timeout(check))))
     tables += [_LOOP, *([_REVIEW.format("" if prove else "# ")] if review else [])]

@@ -5,79 +5,20 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from loopctl.checks.execute import Shell
 from loopctl.checks.readers import Reading, read_log
 from loopctl.checks.readers.ids import stable, without_row
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import Check
+from loopctl.shell import tools
 
 PLACEHOLDERS = ("{ids}", "{files}", "{pattern}", "{packages}")
 MOST_TESTS = 100
 _LONGEST_COMMAND = 30_000  # characters; Linux allows one argument 128 KiB
 
-
-def _escape(name: str) -> str:
-    """For the regular expressions of JavaScript, Go, Ruby, PHP and CMake alike."""
-    return re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", name)
-
-
-def _titles(names: list[str]) -> str:
-    # Runners print a separator between suite and test, but match on names joined by a space.
-    escaped = (_escape(name.replace(" \\> ", " > ")) for name in names)
-    return "^ ?({})$".format("|".join(re.sub(r" ([>›])(?= )", r"( \1)?", e) for e in escaped))
-
-
-def _any_of(names: list[str]) -> str:
-    return "|".join(map(_escape, names))
-
-
-def _minitest(names: list[str]) -> str:
-    return "/^({})$/".format(_any_of(names).replace("#test_", "#test_([0-9]+_)?"))
-
-
-def _phpunit(names: list[str]) -> str:
-    return f"/^({_any_of(names)})\\b/"
-
-
-def _surefire(names: list[str]) -> str:
-    return ",".join(f"{name}*" for name in names)  # with their nested classes
-
-
-def _dotnet(names: list[str]) -> str:
-    return "|".join(f"FullyQualifiedName~{name}" for name in names)
-
-
-class _Runner(NamedTuple):
-    """How to select a runner's tests. The templates take `file`, `line` and the id's groups."""
-
-    test: str  # the id of a single test, unlike that of a build error or a file that did not load
-    id: str = ""  # a word of {ids}
-    pattern: Callable[[list[str]], str] = _titles  # {pattern}, from the ids' `name` groups
-
-
-_NUMBER = r"(?: #\d+)?"  # of a namesake
-_RUNNERS = {
-    "pytest": _Runner(r"(?P<id>[^:]+::(?P<name>.+))", "{id}"),
-    "unittest": _Runner(r"(?P<name>\w+(?:\.\w+)+)(?: [\[(].*)?", "{name}"),
-    "jest": _Runner(r"(?P<id>.+? › (?P<name>.+))", "{id}"),
-    "vitest": _Runner(r"(?P<id>[^:]+? > (?P<name>.+))", "{id}"),
-    "mocha": _Runner(r'(?!.*" hook\b)(?:[^:]+?\.[cm]?[jt]sx? > )?(?P<name>.+)'),
-    "playwright": _Runner(r".+ › (?P<name>.+)", "{file}:{line}"),
-    "rspec": _Runner(r"[^:]+? > (?P<name>.+)", "{file}:{line}", _any_of),
-    "minitest": _Runner(r"(?P<name>.+?#test_.*)", pattern=_minitest),
-    "phpunit": _Runner(r"(?P<name>[\w\\]+::\w+).*", pattern=_phpunit),
-    "surefire": _Runner(r"(?P<name>[\w.]+)[\w$]*#.+", pattern=_surefire),
-    "gradle": _Runner(r"(?P<name>[\w.]+) > .+", "--tests={name}*"),
-    "ctest": _Runner(r"(?P<name>.+?)(?: > .+)?", pattern=lambda names: f"^({_any_of(names)})$"),
-    "gtest": _Runner(r"(?P<name>\S+\.\S+)", pattern=":".join),
-    "dotnet": _Runner(rf"(?:.+? > )?(?P<name>[\w.+]+)(?: ?\(.*)?{_NUMBER}", pattern=_dotnet),
-    "go": _Runner(r"(?P<id>(?P<package>[^\s:]+)::(?P<name>\w+))(?:/.*)?", "{id}"),
-    "cargo": _Runner(rf"(?P<name>[\w:#]+)(?: \(-.+\))?{_NUMBER}", "{name}"),
-}
 _PLACEHOLDER = "|".join(map(re.escape, PLACEHOLDERS))
 # A placeholder, bare or in quotes of its own; else an escape or a quoted string, taken whole.
 _PIECE = re.compile(rf"""(?<!\$)(['"]?)({_PLACEHOLDER})\1|\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
@@ -131,7 +72,8 @@ def command(
     template: str, tool: str | None, failures: Sequence[Failure], *, cwd: str = "."
 ) -> str | None:
     """The command to run in the check's `cwd`, or None if these failures cannot be singled out."""
-    runner = _RUNNERS.get(tool or "")
+    row = tools.named(tool or "")
+    runner = row.ids if row else None
     if not template or not runner or not 0 < len(failures) <= MOST_TESTS:
         return None
     tests = [_test(runner, failure, cwd) for failure in failures]
@@ -139,15 +81,29 @@ def command(
         return None
     names = dict.fromkeys(name for test in tests for name in _spellings(test["name"]))
     values = {
-        "{ids}": _each(runner.id, tests),
+        "{ids}": _each(runner.word, tests),
         "{files}": _each("{file}", tests),
-        "{pattern}": shlex.quote(runner.pattern(list(names))),
+        "{pattern}": shlex.quote(_pattern(runner, list(names))),
         "{packages}": _each("{package}", tests),
     }
     return _fill(template, values)
 
 
-def _test(runner: _Runner, failure: Failure, cwd: str) -> dict[str, str]:
+def _pattern(runner: tools.Ids, names: list[str]) -> str:
+    if runner.listed:
+        return "".join(map(runner.listed.format, names))[:-1]
+    return runner.regex.format("|".join(map(_escape, names)))
+
+
+def _escape(name: str) -> str:
+    """For the regular expressions of JavaScript, Go, Ruby, PHP and CMake alike."""
+    escaped = re.sub(r"[\\^$.*+?()\[\]{}|]", r"\\\g<0>", name.replace(" \\> ", " > "))
+    # Runners print a separator between suite and test, but match on names joined by a space.
+    escaped = re.sub(r" ([>›])(?= )", r"( \1)?", escaped)
+    return escaped.replace("#test_", "#test_([0-9]+_)?")  # minitest numbers its specs
+
+
+def _test(runner: tools.Ids, failure: Failure, cwd: str) -> dict[str, str]:
     """What is known of a failed test. Empty if the failure is not one test's."""
     if not (id := re.fullmatch(runner.test, without_row(failure.id))):
         return {}
@@ -161,7 +117,7 @@ def _test(runner: _Runner, failure: Failure, cwd: str) -> dict[str, str]:
 
 def _spellings(name: str) -> tuple[str, str]:
     """A closing ` #2` may be part of the title, or the number of a namesake."""
-    return name, re.sub(rf"{_NUMBER}$", "", name)
+    return name, re.sub(r" #\d+$", "", name)
 
 
 def _each(template: str, tests: list[dict[str, str]]) -> str:

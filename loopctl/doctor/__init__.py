@@ -30,8 +30,9 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
     if in_force:
         in_use, text, memory = in_force
         yield from pitfalls.warnings(repo, in_use, text)
-        for check in in_use.checks:
-            yield from policy.programs(repo, check, memory, gated[0].env.get("PATH", os.defpath))
+        path, setup = gated[0].env.get("PATH", os.defpath), in_use.setup
+        for check in filter(None, (setup, *in_use.checks)):
+            yield from policy.programs(repo, check, memory, path, is_set_up=bool(setup))
         if timeouts := [each.stop_timeout for each in gated if each.stop_timeout]:
             yield from policy.timing(in_use, memory, min(timeouts))
         if in_use.review:

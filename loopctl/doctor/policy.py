@@ -55,8 +55,10 @@ def in_force(repo: Repo) -> Generator[Note, None, tuple[Policy, str, Memory] | N
     return policy, text, memory
 
 
-def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[Note]:
-    """Looks each program up on the hooks' PATH, and runs none."""
+def programs(
+    repo: Repo, check: Check, memory: Memory, path: str, *, is_set_up: bool
+) -> Iterator[Note]:
+    """Looks each program up on the hooks' PATH, and runs none. [setup] may install one by path."""
     directory, name = repo.path(check.cwd), f'Check "{check.name}"'
     if not os.path.isdir(directory):
         remedy = "Restore it, or correct `cwd` in the policy."
@@ -68,7 +70,8 @@ def programs(repo: Repo, check: Check, memory: Memory, path: str) -> Iterator[No
     missing = [
         program
         for program in wanted
-        if subprocess.run(
+        if not (is_set_up and "/" in program)
+        and subprocess.run(
             [*lookup, program], cwd=directory, env=env, capture_output=True
         ).returncode
     ]

@@ -152,11 +152,8 @@ class _Shell:
             yield from self.block(body, place._replace(masked=_UNREACHABLE) if is_dead else place)
 
     def note(self, words: list[str]) -> None:
-        text = " ".join(words)
         if words[:1] == ["set"]:
-            self.set(text)
-        elif words[:1] == ["trap"] and "exit 0" in text:
-            self.ended = "is overruled by a trap"
+            self.set(" ".join(words))
         if words[:1] in (["exit"], ["exec"], ["return"], ["trap"]):
             self.may_have_left = True
 

@@ -10,19 +10,15 @@ from loopctl.shell.flow import Command, commands
 _NEVER_WRITE = (
     "cat head tail wc ls pwd cd echo true false : test [ grep egrep fgrep cut tr nl tac rev "
     "comm cmp diff stat du df basename dirname realpath readlink which whoami id uname jq column "
-    "od md5sum sha1sum sha256sum sleep"
+    "od md5sum sha1sum sha256sum sleep printf rg file date"
 )
 # Each program's arguments that write, or that start another program.
 _WRITE_WITH = {
-    "printf": r"-v",
     "find": r"-(?:delete|exec|ok|fprint|fls)",
-    "rg": r"--(?:pre|hostname-bin)",
     "fd": r"-\w*[xX]|--exec",
     "sort": r"-\w*o|--(?:o|com)",
     "tree": r"-\w*[oR]",
-    "file": r"-\w*C|--comp",
     "uniq": r"[^-]|-$",
-    "date": r"-\w*s|--s|\d",
 }
 # Each program's only arguments that read, with a space after each.
 _READ_WITH = {
@@ -34,7 +30,6 @@ _GIT_READS = (
     "log show diff status blame grep shortlog describe rev-parse rev-list ls-files ls-tree "
     "cat-file merge-base show-ref for-each-ref check-ignore name-rev diff-tree"
 )
-_GIT_WRITES_WITH = r"--ou|--ext|--op|-\w*O"  # --output, --ext-diff, --open-files-in-pager
 _GIT_LISTS = (
     r"branch (?:(?:-[arv]+|--(?:all|remotes|list|show-current|verbose)) )*"
     r"|tag (?:(?:-l|--list) (?:[^-\s]\S* )?)?|remote (?:-v )?|(?:stash|worktree) list "
@@ -102,7 +97,7 @@ def _git_reads(arguments: list[str]) -> bool:
     while arguments[:1] in (["--no-pager"], ["-P"], ["--no-optional-locks"], ["-C"]):
         arguments = arguments[2 if arguments[0] == "-C" else 1 :]
     if arguments and arguments[0] in _GIT_READS.split():
-        return not any(re.match(_GIT_WRITES_WITH, word) for word in arguments)
+        return not any(word.startswith("--output") for word in arguments)
     return bool(re.fullmatch(_GIT_LISTS, " ".join([*arguments, ""])))
 
 

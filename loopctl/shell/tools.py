@@ -1,4 +1,5 @@
 """What loopctl knows of each program that a check may run: one row for each tool and job."""
+# ruff: noqa: RUF001
 
 import re
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,15 @@ class Output(NamedTuple):
     unless: str = "(?!)"  # likewise: asking for it would change the result, or where it goes
 
 
+class Ids(NamedTuple):
+    """How the ids of a runner's failed tests fill in a `focus` template."""
+
+    test: str  # that of a single test, unlike that of a build error or a file that did not load
+    word: str = ""  # of {ids}; it takes `file`, `line` and the groups of `test`
+    regex: str = "^ ?({})$"  # {pattern}, around the `name` groups as alternatives
+    listed: str = ""  # or {pattern} as a list: each name, and the character that parts them
+
+
 class Tool(NamedTuple):
     name: str  # also that of the reader for its output, if it has one
     job: Purpose
@@ -54,6 +64,7 @@ class Tool(NamedTuple):
     to_check: str = ""  # the options to add
     to_write: str = ""
     focus: str = ""  # the arguments that select some tests
+    ids: Ids | None = None
     outputs: tuple[Output, ...] = ()
     # The setting that keeps a runner out of .claude/worktrees/. It is needed where `strays`
     # matches its arguments, a line break and the text of its settings.
@@ -108,6 +119,7 @@ _PYTHON = _of(
         edits=((r" --(?:junit-?xml|cov(?:-[rcba]\w+)?|basetemp)(?:[= ][^- ]\S*)?(?= )", ""),),
         idle="--co|--collect-only|--fixtures|--markers|--setup-plan",
         focus="{ids}",
+        ids=Ids(r"(?P<id>[^:]+::(?P<name>.+))", "{id}"),
         worktrees='add ".*" to `norecursedirs` in pytest\'s settings',
         strays=r"(?:-\S+ |\. )*\n(?!.*testpaths).*norecursedirs(?!.*(?:\.\*|\.claude))",
         narrows="-k= -m= --deselect= --ignore= --ignore-glob= --lf --last-failed --co --no-cov "
@@ -121,6 +133,7 @@ _PYTHON = _of(
         fail_fast=r" (?:-[vqbc]*f[vqbc]*|--failf\w*) ",
         edits=((r"^ test(?!.* --no-?input )", " test --noinput"),),
         focus="{ids}",
+        ids=Ids(r"(?P<name>\w+(?:\.\w+)+)(?: [\[(].*)?", "{name}"),
         narrows="-k= -p=",
     ),
     Tool("ruff", "format", "ruff format", checks="--check|--diff", to_check="--check"),
@@ -169,6 +182,7 @@ _JAVASCRIPT = _of(
         writes="-u",
         idle="--listTests|--showConfig|--clearCache",
         focus="--testNamePattern={pattern} --runTestsByPath {files}",
+        ids=Ids(r"(?P<id>.+? › (?P<name>.+))", "{id}"),
         outputs=(
             _LCOV._replace(
                 arguments=f"--coverage --coverageReporters=lcovonly --coverageDirectory={_CACHE}"
@@ -190,6 +204,7 @@ _JAVASCRIPT = _of(
         watches="-w|watch|dev",
         idle="list",
         focus="--testNamePattern={pattern} {files}",
+        ids=Ids(r"(?P<id>[^:]+? > (?P<name>.+))", "{id}"),
         outputs=(
             _LCOV._replace(
                 arguments="--coverage.enabled --coverage.reporter=lcovonly "
@@ -220,6 +235,7 @@ _JAVASCRIPT = _of(
         watches="-w",
         idle="--dry-run",
         focus="--grep {pattern}",
+        ids=Ids(r'(?!.*" hook\b)(?:[^:]+?\.[cm]?[jt]sx? > )?(?P<name>.+)'),
         worktrees="give mocha `--ignore '.claude/**'`",
         strays=r"(?!.*\.claude)(?=.*recursive)(?:\S+ )*\./? ",
         narrows="-g= --grep= -f= --fgrep= -i --invert --ignore= --exclude= --dry-run",
@@ -295,6 +311,7 @@ _GO = _of(
         edits=((r" --?(?:json|(?:coverprofile|covermode|coverpkg)[= ]\S+)(?= )", ""),),
         idle="-c|-list.*",
         focus="-run {pattern} {packages}",
+        ids=Ids(r"(?P<id>(?P<package>[^\s:]+)::(?P<name>\w+))(?:/.*)?", "{id}"),
         outputs=(
             Output(
                 "coverage", "coverage.out", "-coverprofile=coverage.out -coverpkg=./...", "", "-cov"
@@ -327,6 +344,7 @@ _RUST = _of(
         edits=((r"^ test(?!.* --no-fail-fast )", " test --no-fail-fast"),),
         idle="--no-run|--list",
         focus="--exact {ids}",
+        ids=Ids(r"(?P<name>[\w:#]+)(?: \(-.+\))?(?: #\d+)?", "{name}"),
         narrows="--skip= --exclude= --no-run --lib --doc --bins --test= -p= --ignored --list",
     ),
     Tool("nextest", "test", f"{_CARGO}nextest", idle="list|archive|--no-run"),
@@ -344,6 +362,7 @@ _RUBY = _of(
         fail_fast=" (?:--fail-fast|--next-failure|-n )",
         idle="--dry-run",
         focus="{ids}",
+        ids=Ids(r"[^:]+? > (?P<name>.+)", "{file}:{line}", regex="{}"),
         narrows="-e= --example= -E= --example-matches= -t= --tag= -P= --pattern= "
         "--exclude-pattern= --only-failures -n --next-failure --dry-run "
         "--failure-exit-code=",
@@ -354,6 +373,7 @@ _RUBY = _of(
         r"rails|rake test(?::\S+)?; ruby .*(?:(?:_test|\btest_\w+)\.rb|minitest\S*)",
         fail_fast=" (?:-f |--fail-f)",
         focus="--name {pattern}",
+        ids=Ids(r"(?P<name>.+?#test_.*)", regex="/^({})$/"),
     ),
     Tool(
         "rubocop",
@@ -376,6 +396,7 @@ _PHP = _of(
         edits=((r" --coverage-(?:text|(?:clover|html|xml|cobertura)[= ]\S+)", ""),),
         idle="--list-.*",
         focus="--filter {pattern}",
+        ids=Ids(r"(?P<name>[\w\\]+::\w+).*", regex=r"/^({})\b/"),
         narrows="--filter= --exclude-filter= --group= --exclude-group= --testsuite= "
         "--exclude-testsuite= --list-tests",
     ),
@@ -420,6 +441,7 @@ _JAVA = _of(
         commands=f"mvn|mvnw {_LATER}(?:test|verify|package|install|integration-test)",
         fail_fast="skipAfterFailureCount| (?:verify|package|install) ",  # later phases never start
         focus="-Dtest={pattern} -Dsurefire.failIfNoSpecifiedTests=false",
+        ids=Ids(r"(?P<name>[\w.]+)[\w$]*#.+", listed="{}*,"),
         outputs=(
             Output(
                 "coverage",
@@ -444,6 +466,7 @@ _JAVA = _of(
         caches=True,
         fail_fast=r" --fail-fast|^(?!.* --continue ).* (?!test )[\w:]+ ",  # a failed task ends it
         focus="{ids}",
+        ids=Ids(r"(?P<name>[\w.]+) > .+", "--tests={name}*"),
         # Its own output names the failing tests, but not why they failed.
         outputs=(Output("junit", "**/build/test-results/**/*.xml"),),
         narrows="--tests= -x= --exclude-task= -m --dry-run --test-dry-run",
@@ -465,9 +488,11 @@ _C = _of(
         fail_fast=" --stop-on-failure",
         idle="-N|--show-only",
         focus="-R {pattern}",
+        ids=Ids(r"(?P<name>.+?)(?: > .+)?", regex="^({})$"),
         narrows="-R= --tests-regex= -E= --exclude-regex= -L= --label-regex= -LE= --label-exclude= "
         "-I= --tests-information= -N --show-only --rerun-failed",
     ),
+    Tool("gtest", "test", ids=Ids(r"(?P<name>\S+\.\S+)", listed="{}:")),
     Tool("cmake", "build", writes="-[EPt]|--install|--target"),
     Tool("cc", "build", "cc|gcc|g++|c++|clang|clang++"),
     Tool("meson", "test", "meson test", fail_fast=" --maxfail"),
@@ -499,6 +524,9 @@ _DOTNET = _of(
         ),
         idle="-t|--list-tests",
         focus="--filter {pattern}",
+        ids=Ids(
+            r"(?:.+? > )?(?P<name>[\w.+]+)(?: ?\(.*)?(?: #\d+)?", listed="FullyQualifiedName~{}|"
+        ),
         narrows="--filter= -t --list-tests",
     ),
     Tool(
@@ -521,6 +549,7 @@ _ANY_LANGUAGE = (
         writes="-u",
         idle="--list",
         focus="{ids}",
+        ids=Ids(r".+ › (?P<name>.+)", "{file}:{line}"),
         narrows="-g= --grep= --grep-invert= --list -u --update-snapshots --pass-with-no-tests",
     ),
     Tool("shellcheck", "lint"),

@@ -51,6 +51,12 @@ def test_a_project_with_only_a_doubtful_task_is_told_how_to_choose_it(box):
     assert "--check 'make check'" in run.err
 
 
+def test_the_install_is_written_as_the_setup(box):
+    box.commit({"uv.lock": "", "pyproject.toml": "[tool.pytest.ini_options]"})
+    setup = parse(box.loopctl("init", "--dry-run").out).setup
+    assert setup.run == "uv sync --inexact" and setup.paths.matches("uv.lock")
+
+
 def test_no_change_is_left_unchecked_by_guessed_paths(box):
     box.commit({"README.md": "", "pytest.ini": ""} | package("api", test="mocha"))
     checks = parse(box.loopctl("init", "--dry-run").out).checks

@@ -4,12 +4,15 @@ import json
 import os
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from loopctl import hosts
-from loopctl.doctor import examine
+from loopctl.core.memory import Memory
+from loopctl.core.policy import Check
+from loopctl.doctor import examine, policy
 from loopctl.gate import project as projects
 from loopctl.hosts import install
 from loopctl.hosts.claude import client, settings
@@ -18,6 +21,12 @@ from loopctl.workspace.repo import at
 
 POLICY = '[checks.app]\nrun = "grep -q good app.txt"\n'
 SETTINGS = ".claude/settings.json"
+
+
+@cache
+def sees_canary(content, ask=client._sees_canary):
+    """The real client's answer, which most of these tests would ask for the same settings."""
+    return ask(json.loads(content))
 
 
 def wired(scope="project", **stop):
@@ -35,6 +44,7 @@ def team(box, monkeypatch):
     for name, value in box.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(settings, "MANAGED", str(box.home / "managed"))
+    monkeypatch.setattr(client, "_sees_canary", lambda given: sees_canary(json.dumps(given)))
     box.commit({"loopctl.toml": POLICY, "app.txt": "good\n", SETTINGS: json.dumps(wired())})
     return box
 
@@ -265,10 +275,14 @@ def test_a_budget_above_the_hosts_cap_is_warned_of(unwired, monkeypatch):
         ("$TOOL test", None),
     ],
 )
-def test_a_program_is_called_missing_only_when_it_surely_is(unwired, command, missing):
-    unwired.write({"loopctl.toml": f"[checks.app]\nrun = {json.dumps(command)}\n"})
-    faults = doctor(unwired)
-    assert re.findall("needs `(.*?)`", faults) == ([missing] if missing else [])
+def test_a_program_is_called_missing_only_when_it_surely_is(box, command, missing):
+    def needed(is_set_up):
+        given = at(str(box.repo)), Check("app", command), Memory(), os.defpath
+        notes = policy.programs(*given, is_set_up=is_set_up)
+        return re.findall("needs `(.*?)`", str(list(notes)))
+
+    assert needed(False) == ([missing] if missing else [])
+    assert needed(True) == (["absent"] if missing == "absent" else [])
 
 
 def test_a_missing_or_broken_policy_is_a_fault(unwired):

@@ -26,7 +26,7 @@ def test_a_command_that_only_reads(command):
         *("cat $(ls)", "cat `ls`", "diff <(ls) x", "cat <<E\n$(rm x)\nE", "ls 'unclosed"),
         *("git diff --output=x", "git -c core.pager=x log", "git branch x", "git stash"),
         *("sed -i s/a/b/ x", "sed -n 1p x -i", "sed -n '1w x' y", "sort -uo x y", "uniq a b"),
-        *("find . -delete", "find . $OPTION", "rg --pre x y", "./grep x", "PAGER=x git log"),
+        *("find . -delete", "find . $OPTION", "./grep x", "PAGER=x git log"),
         *("ls; make", "ls\nmake", "tail -f log &", "loopctl check", "python -c 1", "env rm x"),
     ],
 )

@@ -24,7 +24,7 @@ NEEDS_CLEAN_TREE = "asks git what has changed, which is the very work to be judg
 # How the harmless steps start that have no row among the tools, and do more than `reading` allows.
 _HARMLESS = re.compile(
     r"(?:set|shopt|export|unset|local|readonly|declare|exit|return|shift|wait|popd|type|hash|mkdir"
-    r"|\[\[|\(\(|printf|nproc|command -v|(?:source|\.) \S*activate|\S+ --version$"
+    r"|\[\[|\(\(|nproc|command -v|(?:source|\.) \S*activate|\S+ --version$"
     r"|coverage (?:erase|report|xml|html|json|lcov|combine)"
     r"|go (?:list|version|env(?! -w)|clean -testcache$)|manage\.py (?:check|makemig.* --check)"
     r"|bats|qunit|tstyche|attw|publint|knip|madge|cspell|markdownlint(?:-cli2)?|yamllint"
