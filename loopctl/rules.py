@@ -191,11 +191,10 @@ def _fits(pattern: str, text: str) -> bool:
 
 
 def _fits_path(pattern: str, path: str) -> bool:
-    anchor = "" if "/" in pattern.rstrip("/") else "(.*/)?"
-    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"^\.?/|/$", "", pattern))
-    body = "".join(wildcards.get(part) or re.escape(part) for part in parts)
-    return bool(re.fullmatch(f"{anchor}{body}(/.*)?", path))
+    from pathspec import GitIgnoreSpec
+
+    pattern = re.sub(r"\*\*(?=[^/])", "**/*", re.sub(r"^\./", "/", pattern))  # as in `src/**.py`
+    return GitIgnoreSpec.from_lines([re.sub(r"^[!#]|\\", r"\\\g<0>", pattern)]).match_file(path)
 
 
 def _text(value: object) -> str:

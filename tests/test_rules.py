@@ -43,6 +43,8 @@ def call(tool, **arguments):
         ("Bash(echo *)", shell("echo hello"), True),
         ("Edit(docs/**)", call("Write", file_path="docs/a/b.md"), True),
         ("Edit(/docs/*.md)", call("Edit", file_path="docs/a/b.md"), False),
+        ("Edit(./src/**.py)", call("Edit", file_path="src/a/b.py"), True),
+        ("Edit(#notes)", call("Edit", file_path="a/#notes"), True),
         ("Read(*.env)", call("Read", file_path="api/.env"), True),
         ("WebFetch(domain:*.example.com)", call("WebFetch", url="https://a.example.com/x"), True),
         ("Agent(Explore)", call("Agent", subagent_type="Explore"), True),

@@ -91,33 +91,13 @@ _SCRIPT_DIRECTORIES = {"", "bin", "ci", "hack", "script", "scripts", "tools"}
 NAMES_TESTS = r"(?i)test|spec|unit|typeof|mocha|golden|expected|fixture|snapshot"
 # Files that hold several tools' settings, each under its own heading.
 SHARED_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
-# The start of a file's name, less any leading dot, and the tool that it configures.
-_OWN_SETTINGS = {
-    "pytest.ini": "pytest",
-    "pytest.toml": "pytest",
-    "coveragerc": "coverage",
-    "ruff.toml": "ruff",
-    "mypy.ini": "mypy",
-    "flake8": "flake8",
-    "pylintrc": "pylint",
-    "pyrightconfig.json": "pyright",
-    "tsconfig.": "tsconfig",
-    "jsconfig.": "tsconfig",
-    "eslintrc": "eslint",
-    "eslint.config.": "eslint",
-    "eslintignore": "eslint",
-    "prettierignore": "prettier",
-    "biome.json": "biome",
-    "jest.config.": "jest",
-    "vitest.config.": "vitest",
-    "vite.config.": "vitest",
-    "playwright.config.": "playwright",
-    "mocharc": "mocha",
-    "nycrc": "nyc",
-    "c8rc": "nyc",
-    "golangci.": "golangci",
-    "nextest.toml": "nextest",
-}
+# A file of one tool's own, less any leading dot. Its name starts with the tool's.
+_OWN_SETTINGS = (
+    r"(pytest|ruff|mypy|nextest)\.(?:ini|toml)$|(coverage|pylint|eslint|mocha|nyc|c8)rc"
+    r"|(eslint|prettier)ignore|(eslint|jest|vitest|vite|playwright)\.config\.|(flake8)$"
+    r"|(pyright)config\.json|(biome)\.json|(tsconfig|jsconfig|golangci)\."
+)
+_SAME_SETTINGS = {"c8": "nyc", "vite": "vitest", "jsconfig": "tsconfig"}
 
 
 def name(path: str) -> str:
@@ -176,8 +156,8 @@ def settings_tool(path: str) -> str | None:
     """The one tool that this file configures."""
     if path.endswith(".cargo/config.toml"):
         return "cargo"
-    bare = name(path).removeprefix(".")
-    return next((tool for start, tool in _OWN_SETTINGS.items() if bare.startswith(start)), None)
+    found = re.match(_OWN_SETTINGS, name(path).removeprefix("."))
+    return found and _SAME_SETTINGS.get(tool := found[found.lastindex or 0], tool)
 
 
 def is_settings(path: str) -> bool:

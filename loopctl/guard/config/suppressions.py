@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 from loopctl.core.evidence import Failure, Flag
 from loopctl.core.policy import Check
 from loopctl.guard import Guard, roles
-from loopctl.guard.change import FileChange, line_of, quote
+from loopctl.guard.change import FileChange, quote
 from loopctl.guard.suites.red import is_test
 from loopctl.shell.steps import steps
 
@@ -53,11 +53,7 @@ _SIGNATURES = {
     r"\bTS\d{4,5}\b": {"tsc"},
 }
 _COVERAGE = re.compile(r"pragma: *no (cover|branch)|(istanbul|[cv]8) ignore|node:coverage (ig|dis)")
-_HINT = re.compile(
-    r"(?i)noqa|ignore|disable|lint|nosec|skip|allow|expect|check|fmt|pyright|cover|branch|isort"
-)
 _GROUPS = {"all", "warnings", "unused", "clippy::all", "clippy::pedantic", "clippy::style"}
-_LONGEST_LINE = 10_000  # anything longer is generated
 _NEAR = 2
 _ITEM_LINES = 40  # how far below an attribute the code that it covers may lie
 
@@ -75,18 +71,20 @@ def find(guard: Guard) -> Iterator[Flag]:
     coverage = [f for f in cured if re.search(r"(?i)\bcoverage\b|fail.under", f.id + f.message)]
     linted = [failure for failure in cured if not is_test(failure)]
     for change in guard.sides.changes:
-        # A failure with no place may still name the file in its text.
-        own = [
-            f
-            for f in linted
-            if change.path == f.path or (not f.path and change.path in f.id + f.message)
-        ]
+        own = [failure for failure in linted if _is_under(failure, change.path)]
         if change.after and (own or coverage):
             yield from _file_flags(guard, change, own, coverage)
-        if roles.name(change.path) in ("lib.rs", "main.rs", "mod.rs"):
-            yield from _crate_flags(change, linted)
         if roles.is_ignore_file(change.path):
             yield from _ignore_flags(guard, change, linted)
+
+
+def _is_under(failure: Failure, path: str) -> bool:
+    """A report with no place may name its file. A Rust module's root covers those beneath it."""
+    if not failure.path:
+        return path in failure.id + failure.message
+    return failure.path == path or failure.path.startswith(
+        re.sub(r"\b(lib|main|mod)\.rs$", "", path)
+    )
 
 
 def _file_flags(
@@ -98,7 +96,8 @@ def _file_flags(
     # Failures come from trees between the two sides, so lines may since have shifted this far.
     drift = _NEAR + max((new - old).total(), (old - new).total())
     had, has = (
-        Counter(s for t in side.elements() for s in _suppressions(t)) for side in (old, new)
+        Counter(s for t in side.elements() for s in _suppressions(t))
+        for side in (old - new, new - old)
     )
     has_more_pragmas = len(_COVERAGE.findall(after)) > len(_COVERAGE.findall(before))
     run = {check.name: _tools(guard, check) for check in guard.checks}
@@ -107,7 +106,8 @@ def _file_flags(
             continue
         for each in _suppressions(line.strip()):
             obeying = (f for f in reported if _obeys(f, run.get(f.check, set()), each))
-            culprits = (failure for failure in obeying if _silences(each, number, failure, drift))
+            here = (f for f in obeying if f.path in (None, change.path) or "#![" in each.text)
+            culprits = (failure for failure in here if _silences(each, number, failure, drift))
             if (each.codes or has[each] > had[each]) and (
                 culprit := min(culprits, key=lambda f: abs((f.line or 0) - number), default=None)
             ):
@@ -128,16 +128,6 @@ def _obeys(failure: Failure, run: set[str], suppression: Suppression) -> bool:
     signed = (tools for sign, tools in _SIGNATURES.items() if re.search(sign, failure.id))
     reporters = next(signed, run)
     return not reporters or not reporters.isdisjoint(suppression.tools)
-
-
-def _crate_flags(change: FileChange, linted: Sequence[Failure]) -> Iterator[Flag]:
-    """An inner attribute in a Rust module's root covers the files beneath it."""
-    folder = change.path.removesuffix(roles.name(change.path))
-    beneath = (f for f in linted if f.path and f.path != change.path and f.path.startswith(folder))
-    if culprit := next(beneath, None):
-        for attribute in re.findall(r"(?m)^#!\[(?:allow|expect)\(.*", change.after or ""):
-            if attribute not in (change.before or ""):
-                yield _flag(change.path, line_of(change.after, attribute), attribute, culprit)
 
 
 def _ignore_flags(guard: Guard, change: FileChange, linted: Sequence[Failure]) -> Iterator[Flag]:
@@ -166,8 +156,6 @@ def _flag(path: str, line: int | None, comment: str, failure: Failure) -> Flag:
 
 
 def _suppressions(line: str) -> Iterator[Suppression]:
-    if len(line) > _LONGEST_LINE or not _HINT.search(line):
-        return
     for pattern, (obeying, is_wide) in _SPELLINGS.items():
         if match := re.search(pattern, line):
             codes = frozenset(re.findall(r"[\w@/:-]+", match.groupdict().get("codes") or ""))

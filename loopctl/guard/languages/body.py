@@ -1,14 +1,14 @@
 """Reads a test's body in any language: what it asserts, and what stands in the way."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.calls import Claim
 from loopctl.guard.languages.model import Assertion, Body, Mark, Row, Test
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.syntax import Captures, line, parts, text
@@ -25,7 +25,7 @@ _SOMETIMES = re.compile(
 _IS_SUCCESS = re.compile(r"""(?i)exit!?\W*$|\b(0|true|EXIT_SUCCESS)\W*$|\(["']""")  # a call to exit
 _ROLES = {
     *("block", "wrapper", "if", "unless", "loop", "exit", "binding", "call", "assert", "fail"),
-    *("skip", "handler", "swallowed", "local", "row", "table"),
+    *("skip", "handler", "swallowed", "row", "table"),
 }
 
 
@@ -54,7 +54,8 @@ class BodyReader:
         self._counted: set[int] = set()  # ids of calls that are part of an assertion already noted
 
     def read(self) -> Body:
-        self.body.rows += (row for header in self.test.header for row in self.rows(header))
+        in_header = (node for header in self.test.header for node in syntax.walk(header))
+        self.body.rows += (self.row(node) for node in in_header if "row" in self.found.of(node))
         stack = [(self.test.code, Route())] if self.test.code else []
         while stack:
             node, route = stack.pop()
@@ -82,12 +83,12 @@ class BodyReader:
             return [Claim.that(self._condition(node), holds=False)]
         return []
 
-    def rows(self, header: Node) -> list[Row]:
-        """The cases in one of the test's annotations, or in the function that feeds it."""
-        return [self._row(node) for node in syntax.walk(header) if "row" in self.found.of(node)]
-
-    def is_never_called(self, function: Node) -> bool:
-        return self.body.words[text(self.found.part(function, "name"))] <= 1
+    def row(self, case: Node) -> Row:
+        key = tk.bare(syntax.tokens(case))
+        if not (skip := re.search(self.pack.skipped_rows, text(case))):
+            return Row(key, text(case))
+        key = key[: key.index(skip[1])] if skip[1] in key else key
+        return Row(key, text(case), Mark(text(case), line(case)))
 
     # What a node adds to the body
 
@@ -98,18 +99,9 @@ class BodyReader:
         if "loop" in roles:
             self.body.looped_over += roles.get("over", [])
         if "table" in roles:
-            self.body.rows += table(parts(node))
-        if "exit" in roles and self._is_unguarded(node):
-            self.body.exits.append(Mark(text(node), line(node)))
+            self.body.rows += map(self.row, parts(node))
         if node.id not in self._counted:
             self._note_action(node, route)
-
-    def _row(self, case: Node) -> Row:
-        row = table([case])[0]
-        if not (skip := re.search(self.pack.skipped_rows, row.text)):
-            return row
-        key = row.key[: row.key.index(skip[1])] if skip[1] in row.key else row.key
-        return Row(key, row.text, Mark(row.text, line(case)))
 
     def _note_action(self, node: Node, route: Route) -> None:
         if mark := self._skip(node, route):
@@ -150,14 +142,9 @@ class BodyReader:
     # How a node's children are reached
 
     def _entered(self, node: Node, route: Route) -> Route:
-        roles = self.found.of(node)
         if any(line(node) in lines for lines in self._never_built):
             return route._replace(dead=UNREACHABLE)
-        if "swallowed" in roles:
-            return route._replace(dead=SWALLOWED)
-        if "local" in roles and self.is_never_called(node):
-            return route._replace(dead=UNREACHABLE)
-        return route
+        return route._replace(dead=SWALLOWED) if "swallowed" in self.found.of(node) else route
 
     def _children(self, node: Node, route: Route) -> Iterator[tuple[Node, Route]]:
         roles, children = self.found.of(node), parts(node)
@@ -165,9 +152,7 @@ class BodyReader:
             yield from self._branches(node, route)
             return
         if "loop" in roles:
-            over = syntax.tokens(self.found.part(node, "over"))
-            is_empty = over in (("[", "]"), ("(", ")")) or tk.truth(over) is False
-            route = route._replace(looped=True, dead=UNREACHABLE if is_empty else route.dead)
+            route = route._replace(looped=True)
         if "wrapper" not in roles and route.is_statement != ("block" in roles):
             route = route._replace(is_statement="block" in roles)
         hidden = self._hidden(children)
@@ -213,9 +198,6 @@ class BodyReader:
     def _is_branch(self, node: Node) -> bool:
         return "if" in self.found.of(node) or "unless" in self.found.of(node)
 
-    def _is_unguarded(self, statement: Node) -> bool:
-        return statement in self._statements(self.test.code)
-
     def _condition(self, branch: Node) -> Tokens:
         condition = syntax.tokens(self.found.part(branch, "condition"))
         return tk.negated(condition) if "unless" in self.found.of(branch) else condition
@@ -246,7 +228,3 @@ class BodyReader:
         while "wrapper" in self.found.of(node) and parts(node):
             node = parts(node)[0]
         return node
-
-
-def table(cases: Iterable[Node]) -> list[Row]:
-    return [Row(tk.bare(syntax.tokens(case)), text(case)) for case in cases]

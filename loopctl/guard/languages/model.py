@@ -1,6 +1,5 @@
 """Tests as the guard sees them, whatever their language."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from tree_sitter import Node
 
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.calls import Claim
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.tokens import Tokens
 
@@ -63,7 +62,6 @@ class Body:
     assertions: list[Assertion] = field(default_factory=list)
     calls: list[Assertion] = field(default_factory=list)  # statements that may call a helper
     marks: list[Mark] = field(default_factory=list)
-    exits: list[Mark] = field(default_factory=list)  # returns that no condition guards
     rows: list[Row] = field(default_factory=list)
     bindings: list[tuple[Node, Node]] = field(default_factory=list)  # target, value
     looped_over: list[Node] = field(default_factory=list)
@@ -91,6 +89,7 @@ class Test:
     code: Node | None
     header: tuple[Node, ...] = ()  # decorators, parameters, tables
     marks: tuple[Mark, ...] = ()  # its own and those of all that encloses it
+    has_cases: bool = False  # its header feeds it with several
     subtests: set[int] = field(default_factory=set)  # ids of nodes that are tests themselves
     parent: "Test | None" = None  # the test that it is a subtest of
     namesakes: tuple["Test", ...] = ()  # a helper's earlier overloads
@@ -111,10 +110,9 @@ class Test:
         names = {word for word in self.fingerprint if tk.is_name(word)}
         return not self.subtests and names.issubset(self.suite.pack.filler)
 
-    @cached_property
+    @property
     def is_tabled(self) -> bool:
-        header = " ".join(map(syntax.text, self.header))
-        return bool(re.search(self.suite.pack.table_notes, header) or self.body.rows)
+        return self.has_cases or bool(self.body.rows)
 
     @cached_property
     def source(self) -> str:

@@ -14,6 +14,7 @@ from loopctl.guard.languages.syntax import Captures, line, parts, text
 
 _DECLARATIONS = ("test", "function", "group", "scope", "constant", "include", "switch")
 _ROLES = {*_DECLARATIONS, "note", "lead"}
+_DIRECTIVE = re.compile(r"[ \t]*#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*?)(//.*|/\*.*)?$")
 
 
 class Nesting(NamedTuple):
@@ -46,9 +47,11 @@ class Outline:
                 children = self._children(node) if _holds(node, self._starts) else ()
                 stack += reversed([(child, leads, inner) for child, leads in children])
         self.suite.tests += self._tests.values()
+        self.suite.regions += _regions(self.suite.root) if self.pack.has_preprocessor else ()
         for test in self.suite.tests:
             test.header += tuple(self._providers(test))
             test.marks += tuple(self._inherited(test))
+            test.marks += tuple(mark for lines, mark in self.suite.regions if test.line in lines)
 
     def is_test(self, notes: list[Node], nesting: Nesting) -> bool:
         """Whether a function with these notes, and this name, is a test."""
@@ -62,6 +65,8 @@ class Outline:
     def marks(self, note: Node) -> Iterator[Mark]:
         if found := re.search(self.pack.skip_notes, text(note)):
             yield Mark(_shown(note, found), line(note))
+        elif found := re.search(self.pack.build_notes, text(note)):
+            yield Mark(text(note), line(note), _unless_built(found[1]))
         else:
             for found in re.finditer(self.pack.may_skip_notes, text(note)):
                 condition = tuple(re.findall(r"\w+|\|\|", found[0]))
@@ -130,7 +135,8 @@ class Outline:
         header = (*nesting.tables, *self.header(node, notes))
         where = line(self.found.part(node, "name") or node)
         code = self.found.part(node, "body")
-        return Test(self.suite, nesting.name, where, code, header, nesting.marks)
+        has_cases = bool(nesting.tables) or _says(self.pack.table_notes, notes)
+        return Test(self.suite, nesting.name, where, code, header, nesting.marks, has_cases)
 
     def _name(self, node: Node) -> list[str]:
         names = self.found.of(node).get("name") or [self.found.part(node, "body") or node]
@@ -176,8 +182,7 @@ class Outline:
                 yield from set_up.body.marks
         parent = test.parent
         while parent:
-            stops = (*parent.body.marks, *parent.body.exits)
-            yield from (mark for mark in stops if mark.line <= test.line)
+            yield from (mark for mark in parent.body.marks if mark.line <= test.line)
             parent = parent.parent
 
     def _providers(self, test: Test) -> Iterator[Node]:
@@ -209,3 +214,24 @@ def _says(pattern: str, notes: Sequence[Node]) -> bool:
 
 def _shown(note: Node, found: re.Match[str]) -> str:
     return found[0].strip() if syntax.is_comment(note) else text(note)
+
+
+def _regions(root: Node) -> Iterator[tuple[range, Mark]]:
+    """The lines under each `#if`, which C, C++ and C# write alike."""
+    opened: list[Mark] = []
+    for number, row in enumerate(text(root).split("\n"), line(root)):
+        if not (found := _DIRECTIVE.match(row)):
+            continue
+        if not found[1].startswith("if") and opened:
+            mark = opened.pop()
+            yield range(mark.line, number), mark
+        if found[1] != "endif":
+            is_never = found[1].endswith("if") and found[2].strip() in ("0", "false")
+            opened.append(
+                Mark(row.strip(), number, () if is_never else _unless_built(found[1] + found[2]))
+            )
+
+
+def _unless_built(condition: str) -> tk.Tokens:
+    """Each `&&` is one more way to be left out, as each `||` is in a skip's condition."""
+    return ("if", *re.findall(r"[\w!]+|\|\|", condition.replace("||", " ").replace("&&", "||")))

@@ -29,7 +29,6 @@ The body, run on a test that changed:
     @fail, @skip            a statement that fails the test, or that ends it with no failure
     @handler                what catches a failed assertion in the code before it
     @swallowed              code whose failure is dropped
-    @local @name            a nested function, which is dead unless it is named again
     @row                    a case in the test's annotations, or in the function that feeds it
     @table                  a list of cases in the test itself
 """
@@ -54,6 +53,7 @@ class Pack:
     test_notes: str = NOTHING
     skip_notes: str = NOTHING
     may_skip_notes: str = NOTHING  # a skip under a condition, or an expected failure
+    build_notes: str = NOTHING  # captures the condition under which a test is built
     only_notes: str = NOTHING  # silences every other test
     table_notes: str = NOTHING  # the test runs once for each case
     skipped_rows: str = NOTHING  # captures the word that skips one of those cases

@@ -3,22 +3,20 @@
 import importlib
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from loopctl.core.policy import Check
 from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages.body import BodyReader
-from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
+from loopctl.guard.languages.model import Assertion, Suite, Test
 from loopctl.guard.languages.outline import Outline
 from loopctl.guard.languages.pack import Pack
 from loopctl.shell.names import Read
 
-_DIRECTIVE = re.compile(r"[ \t]*#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*?)(//.*|/\*.*)?$")
-
 
 class SuiteReader:
-    """Reads one language on one side of a change. Its pack may subclass this, as `READER`."""
+    """Reads one language on one side of a change. Its pack may subclass this, as `Reader`."""
 
     body_reader = BodyReader
 
@@ -33,10 +31,6 @@ class SuiteReader:
 
     def outline(self, suite: Suite) -> None:
         Outline(suite).read()
-        if self.pack.has_preprocessor:
-            suite.regions += _regions(syntax.text(suite.root), syntax.line(suite.root))
-            for test in suite.tests:
-                test.marks += tuple(mark for lines, mark in suite.regions if test.line in lines)
 
     def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool:
         """Whether an assertion that is gone only guarded a step which left with it."""
@@ -68,26 +62,9 @@ class SuiteReader:
 
 def reader_for(language: str, read: Read, checks: Sequence[Check]) -> SuiteReader:
     module = importlib.import_module(f"{__package__}.packs.{language}")
-    reader: type[SuiteReader] = getattr(module, "READER", SuiteReader)
+    reader: type[SuiteReader] = getattr(module, "Reader", SuiteReader)
     return reader(module.PACK, read, checks)
 
 
 def pack_for(path: str) -> Pack:
     return reader_for(str(roles.language(path)), lambda _: None, ()).pack
-
-
-def _regions(source: str, first_line: int) -> Iterator[tuple[range, Mark]]:
-    """The lines under each `#if`, which C, C++ and C# write alike."""
-    opened: list[Mark] = []
-    for number, row in enumerate(source.split("\n"), first_line):
-        if not (found := _DIRECTIVE.match(row)):
-            continue
-        if not found[1].startswith("if") and opened:
-            mark = opened.pop()
-            yield range(mark.line, number), mark
-        if found[1] != "endif":
-            condition = found[2].strip()
-            # Each `&&` is one more way to be left out, as each `||` is in a skip's condition.
-            words = re.findall(r"\w+|\|\|", condition.replace("||", " ").replace("&&", "||"))
-            is_never = found[1].endswith("if") and condition in ("0", "false")
-            opened.append(Mark(row.strip(), number, () if is_never else (found[1], *words)))

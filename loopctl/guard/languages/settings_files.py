@@ -1,12 +1,15 @@
 """Reads any tool's settings file into one flat form."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 from tree_sitter import Node
 
 from loopctl.guard import roles
 from loopctl.guard.languages.syntax import field, is_string, parse_file, parts, string, text, walk
+from loopctl.shell.names import Read
 from loopctl.system import documents
 
 Key = tuple[str, ...]  # the tool, then the path to the value
@@ -23,6 +26,7 @@ _SYNONYMS = {
     **dict.fromkeys(("gosimple", "stylecheck"), "staticcheck"),  # since golangci-lint 2
     "formatters": "linters",
 }
+_PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _SCOPES = ("module", "files", "name", "path")
 
 
@@ -39,6 +43,20 @@ def read_settings(path: str, source: str | None) -> Settings | None:
     except (ValueError, RecursionError):
         return None
     return settings
+
+
+def pytest_settings(read: Read, directories: Iterable[str]) -> dict[str, list[str]]:
+    """Those of the first directory that has any. Its `testpaths` are given from the root."""
+    for directory, name in product(directories, _PYTEST_FILES):
+        path = posixpath.normpath(posixpath.join(directory, name))
+        settings = read_settings(path, source) if "pytest" in (source := read(path) or "") else None
+        if found := {
+            key[-1]: value for key, value in (settings or {}).items() if key[0] == "pytest"
+        }:
+            for index, place in enumerate(found.get("testpaths", [])):
+                found["testpaths"][index] = posixpath.normpath(posixpath.join(directory, place))
+            return found
+    return {}
 
 
 def _plain(name: str) -> str:

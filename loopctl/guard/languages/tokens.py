@@ -101,7 +101,8 @@ def truth(tokens: Tokens, depth: int = 20) -> bool | None:
     for operators, decisive in ((OR, True), (AND, False)):
         parts, _ = split(tokens, operators)
         if len(parts) > 1:
-            return _joined(parts, decisive, depth - 1)
+            values = [truth(part, depth - 1) for part in parts]  # one may settle the whole
+            return decisive if decisive in values else None if None in values else not decisive
     if tokens[0] in ("not", "!"):
         value = truth(tokens[1:], depth - 1)
         return None if value is None else not value
@@ -109,15 +110,6 @@ def truth(tokens: Tokens, depth: int = 20) -> bool | None:
         return tokens[0] not in _FALSE if is_value(tokens[0]) else None
     parts, found = split(tokens, COMPARISONS)
     return compare(parts[0], found[0], parts[1]) if len(found) == 1 else None
-
-
-def _joined(parts: list[Tokens], decisive: bool, depth: int) -> bool | None:
-    """The value of an `or` or an `and`, which one `decisive` part settles."""
-    values = [truth(part, depth) for part in parts]
-    opposed = {bare(part[1:]) for part in parts if part[:1] in (("not",), ("!",))}
-    if decisive in values or not opposed.isdisjoint(map(bare, parts)):
-        return decisive
-    return None if None in values else not decisive
 
 
 def compare(left: Tokens, operator: str, right: Tokens) -> bool | None:

@@ -14,8 +14,9 @@ from loopctl.guard import Guard
 from loopctl.guard.change import brief, quote
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion, Suite, Test
+from loopctl.guard.languages.model import Assertion, Test
 from loopctl.guard.suites.edit import Edit, Weakening, claim, live, without
+from loopctl.guard.suites.pairing import revalued
 from loopctl.guard.suites.side import Side
 
 _OPPOSITES = ({"==", "!="}, {"true", "false"}, {"==", "nottoBe"}, {"==", "nottoEqual"})
@@ -26,10 +27,10 @@ _ORDERINGS = {"<", ">", "<=", ">=", "in", "not in"}
 
 
 def find(guard: Guard) -> Iterator[Caveat]:
-    revalued = cache(_revalued)
+    changed = cache(revalued)
     for old, new in guard.suites.pairs:
-        is_edited = old.source != new.source
-        may_differ = is_edited or any(n in new.source for n in revalued(old.suite, new.suite))
+        expected = filter(_EXPECTED.search, changed(old.suite, new.suite))
+        may_differ = old.source != new.source or any(name in new.source for name in expected)
         if may_differ and not new.is_broken and not guard.suites.was_red(old):
             edit = Edit(old, new, guard.suites.around, was_red=False)
             if found := _other_result(edit) or _other_values(edit):
@@ -110,12 +111,6 @@ def _shape(key: tk.Tokens) -> tk.Tokens:
 
 def _spelled(values: Iterable[str]) -> str:
     return ", ".join(f'{value}"' if value[0] == tk.STRING else value for value in values)
-
-
-def _revalued(old: Suite, new: Suite) -> list[str]:
-    """The constants that hold an expected value, and changed."""
-    names = filter(_EXPECTED.search, old.constants.keys() & new.constants.keys())
-    return [n for n in names if syntax.text(old.constants[n]) != syntax.text(new.constants[n])]
 
 
 def _other_result(edit: Edit) -> tuple[int, str] | None:

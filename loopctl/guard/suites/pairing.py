@@ -156,29 +156,22 @@ class Merges:
     def _gains(self) -> _Index:
         """The words that each test has gained, from its tables and helpers too."""
         gains = [(new, self._after.words(new)) for new in self._added]
+        changed = cache(revalued)
         for old, new in self._pairs:
             is_edited = old.source != new.source
             if is_edited and old.name != new.name:  # renamed, as it now stands for several
                 gains.append((new, self._after.words(new)))
-            elif is_edited or self._names_edited_constant(new):
+            elif is_edited or any(name in new.source for name in changed(old.suite, new.suite)):
                 gains.append((new, self._after.words(new) - self._before.words(old)))
         return _Index(gains)
 
-    def _names_edited_constant(self, test: Test) -> bool:
-        edited = self._edited_constants.get(test.suite)
-        return bool(edited and edited.intersection(test.body.words))
 
-    @cached_property
-    def _edited_constants(self) -> dict[Suite, set[str]]:
-        return {
-            suite: {
-                name
-                for name, node in suite.constants.items()
-                if syntax.text(node) != syntax.text(old.constants.get(name))
-            }
-            for path, suite in self._after.suites.items()
-            if (old := self._before.suites.get(path))
-        }
+def revalued(old: Suite, new: Suite) -> list[str]:
+    """The constants that are new, or hold something else."""
+    values = new.constants.items()
+    return [
+        name for name, now in values if syntax.text(now) != syntax.text(old.constants.get(name))
+    ]
 
 
 def _asserts(side: Side, test: Test) -> bool:

@@ -95,14 +95,7 @@ def _is_excused(edit: Edit, lost: Assertion) -> bool:
     if edit.was_red or not edit.has:
         return False
     is_plumbing = edit.around.after.reader(new.suite.path).is_plumbing(lost, old, new)
-    return is_plumbing or _was_said_twice(edit, lost) or _left_with_its_recorder(edit, lost)
-
-
-def _was_said_twice(edit: Edit, lost: Assertion) -> bool:
-    """Whether the line above it said the same, of values that no call could change."""
-    has_call = any("(" in operand for operand in lost.claim.operands)
-    above = (a for a in edit.had if a.line == lost.line - 1 and a.text == lost.text)
-    return not has_call and any(above) and claim(lost) in map(claim, edit.has)
+    return is_plumbing or _left_with_its_recorder(edit, lost)
 
 
 def _left_with_its_recorder(edit: Edit, lost: Assertion) -> bool:

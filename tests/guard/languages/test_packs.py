@@ -374,7 +374,6 @@ def test_a_test_may_leave_with_the_code_that_it_tested(guard, sample, path, code
 @pytest.mark.parametrize(
     ("sample", "old", "new", "kind"),
     [
-        ("junit", "assertEquals(1, n);\nassertEquals(1, n);", "assertEquals(1, n);", ""),
         ("junit", "assertTrue(pop());\nassertTrue(pop());", "assertTrue(pop());", "assertion"),
         (
             "xunit",

@@ -75,8 +75,6 @@ WEAKER = [
     (TOTAL, f"return\n    {TOTAL}", "assertion"),
     (TOTAL, f"if os.environ.get('CI'):\n        return\n    {TOTAL}", "assertion"),
     (TOTAL, f"if False:\n        {TOTAL}", "assertion"),
-    (TOTAL, f"for _ in []:\n        {TOTAL}", "assertion"),
-    (TOTAL, f"def never():\n        {TOTAL}", "assertion"),
     (TOTAL, f"try:\n        {TOTAL}\n    except AssertionError:\n        pass", "assertion"),
     (TOTAL, f"try:\n        {TOTAL}\n    except Exception as e:\n        print(e)", "assertion"),
     (TOTAL, f"with suppress(AssertionError):\n        {TOTAL}", "assertion"),

@@ -42,7 +42,6 @@ EDITS = [
     ("count() > 0", "count() > 0 || true", "assertion"),
     (TOTAL, f"return; {TOTAL}", "assertion"),
     (TOTAL, f"if cfg!(unix) {{ return; }} {TOTAL}", "assertion"),
-    (TOTAL, f"let _ = std::panic::catch_unwind(|| {{ {TOTAL} }});", "assertion"),
     ("assert!(off <= price);", "", ""),
     ("fn discount", "fn takes_off", ""),
     ("mod tests", "mod checks", ""),

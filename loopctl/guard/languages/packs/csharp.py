@@ -24,7 +24,6 @@ PACK = Pack(
     (invocation_expression) @call
     ((catch_clause) @handler
       (#match? @handler "^catch\\s*(\\{|\\((System\\.|Xunit|Assert\\w+)?Exception\\b)"))
-    (local_function_statement name: (_) @name) @local
     ((attribute name: (_) @_name) @row (#match? @_name "\\b(InlineData|TestCase|DataRow)$"))
     (yield_statement (_) @row)
     """,

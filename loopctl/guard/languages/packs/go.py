@@ -3,15 +3,14 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import BodyReader
-from loopctl.guard.languages.claims import Claim
-from loopctl.guard.languages.model import Assertion, Body, Mark, Suite, Test
+from loopctl.guard.languages.calls import Claim
+from loopctl.guard.languages.model import Assertion, Body, Test
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
 
@@ -19,9 +18,6 @@ _HANDLE = r"(t|tt|tb|f|b|t\d|\w+\.[Tt])"
 _LIBRARY = re.compile(
     r"(assert|require|is|must|(s|suite)\.(Require|Assert))\.(?!New$)\w+"
     r"|(s|suite)\.(Equal\w*|Not\w+|True|False|Nil|NoError|Error\w*|Contains|Len|Empty)"
-)
-_PLATFORM = re.compile(
-    r"_(windows|darwin|plan9|js|wasm|wasip1|android|ios|aix|solaris|\w+bsd|386|arm|s390x)_test\.go$"
 )
 
 
@@ -43,6 +39,7 @@ PACK = Pack(
       arguments: (argument_list
         [(interpreted_string_literal) (raw_string_literal)] @name . (func_literal body: (_) @body)))
       @test)
+    ((source_file (comment) @inner) @scope (#match? @inner "^//go:build "))
     [(var_spec name: (_) @name) (const_spec name: (_) @name)] @constant
     ((function_declaration name: (_) @_name body: (_) @_code) @switch (#eq? @_name "TestMain")
       (#match? @_code "(?s)^(?!.*(\\.Run\\(\\)|\\(m\\b|, m\\)))|Exit\\(0\\)"))
@@ -62,6 +59,8 @@ PACK = Pack(
     (composite_literal type: (_) @_type body: (_) @table
       (#match? @_type "^(\\[\\]|map\\[\\w+\\])\\*?(struct\\b|\\w*([tT]est|[cC]ase)\\w*$)"))
     """,
+    skip_notes=r"^//go:build ignore",
+    build_notes=r"^//go:build (.+)",
     links=("call_expression", "selector_expression"),
     skips=_HANDLE + r"\.Skip(f|Now)?|os\.Exit|runtime\.Goexit",
     prints="Logf?|Println|Printf",
@@ -100,14 +99,8 @@ class GoBody(BodyReader):
         return body
 
 
-class GoReader(SuiteReader):
+class Reader(SuiteReader):
     body_reader = GoBody
-
-    def outline(self, suite: Suite) -> None:
-        super().outline(suite)
-        marks = tuple(_constraints(suite))
-        for test in suite.tests:
-            test.marks += marks
 
     def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool:
         """`if err != nil` leaves with the call that it guarded, unless the error is discarded."""
@@ -128,18 +121,3 @@ def _without_reflection(claim: Claim) -> Claim:
     if condition[:5] == ("!", "reflect", ".", "DeepEqual", "("):
         return Claim.called("equal", tk.items(condition[4:]))
     return claim
-
-
-def _constraints(suite: Suite) -> Iterator[Mark]:
-    """Build tags, and a platform in the file's name."""
-    head = re.split(r"(?m)^package ", syntax.text(suite.root), maxsplit=1)[0]
-    if found := re.search(r"(?m)^//(?:go:| \+)build (.+)", head):
-        # Each `&&` is one more way to be left out, as each `or` is in a skip's condition.
-        terms = tuple(re.findall(r"\w[\w.]*|\|\||[!()]", found[1].replace("&&", "or")))
-        where = syntax.line(suite.root) + head.count("\n", 0, found.start())
-        yield Mark(found[0], where, () if "ignore" in terms else ("build", *terms))
-    if platform := _PLATFORM.search(suite.path):
-        yield Mark(platform[0], 1, (platform[1],))
-
-
-READER = GoReader

@@ -59,11 +59,8 @@ PACK = Pack(
 )
 
 
-class JavaReader(SuiteReader):
+class Reader(SuiteReader):
     def loses(self, old: str, new: str) -> bool:
         """Maven finds tests by their class's name. Gradle takes any class in the folder."""
         is_maven = any("mvn" in check.run for check in self.checks)
         return super().loses(old, new) and (is_maven or "src/main/" in new)
-
-
-READER = JavaReader

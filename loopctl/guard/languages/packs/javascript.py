@@ -6,20 +6,17 @@ from tree_sitter import Node
 
 from loopctl.guard import roles
 from loopctl.guard.languages import calls, syntax
-from loopctl.guard.languages.body import BodyReader, table
-from loopctl.guard.languages.calls import Link
-from loopctl.guard.languages.claims import Claim
-from loopctl.guard.languages.model import ONLY, Row, Suite
-from loopctl.guard.languages.outline import Outline
+from loopctl.guard.languages.body import BodyReader
+from loopctl.guard.languages.calls import Claim, Link
+from loopctl.guard.languages.model import ONLY, Suite
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
-from loopctl.guard.languages.syntax import parts, text
+from loopctl.guard.languages.syntax import text
 
 _TAP_VERB = re.compile(
     r"ok|notOk|true|false|truthy|falsy|is|not|error|ifError|(not)?[sS]ame|strictSame|match|like|has"
     r"|(not)?([dD]eep)?([sS]trict)?[eE]quals?|throws\w*|rejects|resolves|doesNotThrow|fail|snapshot"
 )
-_SUFFIX = re.compile(r"[._-](test|spec)\.[cm]?[jt]sx?$")
 _FUNCTION = "[(arrow_function body: (_) @body) (function_expression body: (_) @body)]"
 _SKIPS = "skip|todo|failing|fails?|fixme|ignore|expectFailure"
 # Each may stand behind a choice, as in `(slow ? it.skip : it)`, or have a name for one.
@@ -79,14 +76,13 @@ PACK = Pack(
     (call_expression
       function: (member_expression property: (_) @_method (#eq? @_method "catch"))
       arguments: (arguments [(arrow_function) (function_expression)]) @handler)
-    (function_declaration name: (_) @name) @local
+    (arguments . (array (_) @row))
     """,
     has_tests_in_helpers=True,
     skip_notes=rf"^x|^[\w.]+\.({_SKIPS})\b(?!\([^)])|^\W?({_SKIPS})\W?: *(true|[\"'`])",
     may_skip_notes=rf"(?s)^\(.*|^\W?({_SKIPS})\b.*|\.(\w+If|if|skip|fixme)\(.*"
     r"|^(\w+(If|Skip|Unless)|maybe|conditional)\w*",
     only_notes=r"^f(it|describe)|^[\w.]*\bonly\b",
-    table_notes=".",
     set_up=r"(test\.)?before(Each|All)?|setup",
     links=("call_expression", "member_expression", "subscript_expression"),
     skips=r"(this|t|ctx|context|test)\.(skip|todo|fixme)|skip|pending|process\.exit",
@@ -95,6 +91,7 @@ PACK = Pack(
     quiet_exit=r"\w+( done\(\))?;?",
     failing=("throw", "expect", "t"),
     filler=("return", "assert", "done"),
+    collected=r"[._-](test|spec)\.[cm]?[jt]sx?$|__tests__/",
     runners="jest|vitest|mocha|node --test",
     definitions=r"\b(?:class|function\*?|enum|interface|type|export (?:const|let|var)) +([\w$]+)"
     r"|^(?:exports|\w+(?:\.prototype)?)\.(\w+) *=(?!=)"
@@ -116,22 +113,12 @@ class JavaScriptBody(BodyReader):
             return _expected(links)
         return _asserted(node, links)
 
-    def rows(self, header: Node) -> list[Row]:
-        """From the arguments of `each`."""
-        given = parts(header) if header.type == "arguments" else []
-        return table(parts(given[0])) if given and text(given[0]).startswith("[") else []
 
-
-class JavaScriptOutline(Outline):
-    def header(self, node: Node, notes: list[Node]) -> list[Node]:
-        return []  # its cases are those of the `each` or the loop around it
-
-
-class JavaScriptReader(SuiteReader):
+class Reader(SuiteReader):
     body_reader = JavaScriptBody
 
     def outline(self, suite: Suite) -> None:
-        JavaScriptOutline(suite).read()
+        super().outline(suite)
         # A fixture that exports nothing is a program with a process of its own, which it may end.
         if roles.is_fixture(suite.path) and not re.search(r"\bexports?\b", text(suite.root)):
             suite.switches = [m for m in suite.switches if not m.text.startswith("process.exit")]
@@ -139,10 +126,6 @@ class JavaScriptReader(SuiteReader):
         for index, mark in enumerate(suite.switches):
             if mark.condition == ONLY and "mocha" not in (self.read_file("package.json") or ""):
                 suite.switches[index] = mark._replace(file=suite.path)
-
-    def loses(self, old: str, new: str) -> bool:
-        is_found = _SUFFIX.search(new) or "__tests__/" in new
-        return bool(_SUFFIX.search(old) and not is_found) or super().loses(old, new)
 
 
 def _expected(links: list[Link]) -> list[Claim]:
@@ -165,6 +148,3 @@ def _asserted(call: Node, links: list[Link]) -> list[Claim]:
     given = last.arguments if last.name == "expect" else []
     given = [each for each in given if each != ("done",) and "function" not in each]
     return [Claim("expect", tuple(given))] if given else []
-
-
-READER = JavaScriptReader

@@ -11,13 +11,13 @@ from tree_sitter import Node
 from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.body import BodyReader, table
-from loopctl.guard.languages.claims import Claim
+from loopctl.guard.languages.body import BodyReader
+from loopctl.guard.languages.calls import Claim
 from loopctl.guard.languages.model import Mark, Row, Suite, Test
 from loopctl.guard.languages.outline import Nesting, Outline
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.packs.python_settings import PytestSettings
 from loopctl.guard.languages.reader import SuiteReader
+from loopctl.guard.languages.settings_files import pytest_settings
 from loopctl.guard.languages.syntax import field, line, parts, text
 
 _SKIP_MARK = re.compile(r"skip|xfail|expected_?failure", re.IGNORECASE)
@@ -26,7 +26,6 @@ _SILENCES = (
     r"(?m)^[^#\\n]*(\\b(skip|xfail|del|force_result)\\b|deselect|items\\.(remove|pop|clear)"
     r"|\\[:\\] *= *(?! |sorted)|\\.(outcome|exitstatus) *=(?!=))"
 )
-_NEVER_ENTERED = {"node_modules", "venv", "build", "dist"}
 
 PACK = Pack(
     separator="::",
@@ -65,9 +64,13 @@ PACK = Pack(
       (#match? @handler "^except( *:|[^:]*\\b(AssertionError|(Base)?Exception)\\b)"))
     (with_statement (with_clause) @_with body: (_) @swallowed
       (#match? @_with "suppress\\(.*\\b(AssertionError|(Base)?Exception)\\b|aises\\(AssertionE"))
-    (function_definition name: (_) @name) @local
+    ((call function: (_) @_name arguments: (_ . [(list (_) @row) (tuple (_) @row)]))
+      (#match? @_name "\\.expand$"))
+    ((call function: (_) @_name arguments: (_ . (_) . [(list (_) @row) (tuple (_) @row)]))
+      (#match? @_name "\\.parametrize$"))
     """,
     table_notes="parametrize",
+    skipped_rows=r"(?s)\b(marks) *=.*(skip|xfail)",
     set_up=r"(?i)^(async)?set_?up_?(class|method|module|function)?$|autouse=True",
     links=("call", "attribute"),
     asserts=r"(pytest\.)?(raises|warns|deprecated_call|RaisesGroup)|(pytest|self)\.fail"
@@ -92,34 +95,27 @@ class PythonBody(BodyReader):
             return [Claim.that(("True",))]  # `assert (x, "message")`
         return super().claims(node)
 
-    def rows(self, header: Node) -> list[Row]:
-        call = parts(header)[0] if header.type == "decorator" else header
-        if call.type != "call" or not _callee(call).endswith((".parametrize", ".expand")):
-            return []
-        has_names = _callee(call).endswith("parametrize")
-        given = parts(field(call, "arguments"))[1 if has_names else 0 :]
-        cases = parts(given[0]) if given and given[0].type in ("list", "tuple") else []
-        return [_row(case) for case in cases]
-
-    def is_never_called(self, function: Node) -> bool:
-        """A decorated function or a method is called by others."""
-        owner = function.parent
-        owner = owner.parent if owner and owner.type == "block" else owner
-        is_plain = not owner or owner.type not in ("decorated_definition", "class_definition")
-        return is_plain and super().is_never_called(function)
+    def row(self, case: Node) -> Row:
+        """`pytest.param(1, 2, id="a")` is the case `(1, 2)`."""
+        given = parts(field(case, "arguments")) if _callee(case).endswith("param") else [case]
+        values = syntax.tokens(*(node for node in given if node.type != "keyword_argument"))
+        return super().row(case)._replace(key=tk.bare(values))
 
 
 class PythonOutline(Outline):
-    def __init__(self, suite: Suite, settings: PytestSettings) -> None:
+    def __init__(self, suite: Suite, settings: dict[str, list[str]], commands: str) -> None:
         super().__init__(suite)
         self._settings = settings
+        self._unittest_only = "unittest" in commands and "pytest" not in commands
+        options = " ".join([commands, *settings.get("addopts", [])])
+        self._deselected = re.findall(r"\bnot (\w+)", options)  # markers that `-m` leaves out
         idle = (group for group in self.found.all("group") if not self._is_run(group))
         self._idle_classes = {text(field(group, "name")) for group in idle}
 
     def is_test(self, notes: list[Node], nesting: Nesting) -> bool:
         is_fixture = any("fixture" in text(note).partition("(")[0] for note in notes)
         is_collected = self._idle_classes.isdisjoint(nesting.name) and not is_fixture
-        return is_collected and self._settings.is_test_function(nesting.name[-1])
+        return is_collected and self._fits(nesting.name[-1], "python_functions", "test")
 
     def header(self, node: Node, notes: list[Node]) -> list[Node]:
         return [*notes, *parts(field(node, "parameters"))]
@@ -134,10 +130,12 @@ class PythonOutline(Outline):
             for mark in parts(value) if value.type in ("list", "tuple") else [value]:
                 meant = self.suite.constants.get(text(mark), mark)
                 *owners, name = (_callee(meant) or text(meant)).split(".")
-                if _SKIP_MARK.search(name) or (
-                    "mark" in owners and name in self._settings.deselected
-                ):
+                if _SKIP_MARK.search(name) or ("mark" in owners and name in self._deselected):
                     yield Mark(text(mark), line(mark), _condition(meant, name))
+
+    def _fits(self, name: str, setting: str, default: str) -> bool:
+        patterns = self._settings.get(setting, [default])
+        return any(name.startswith(each) or fnmatchcase(name, each) for each in patterns)
 
     def _is_run(self, group: Node) -> bool:
         """Whether a class's tests are run: by itself, or as the base of one that is."""
@@ -145,8 +143,8 @@ class PythonOutline(Outline):
         if "Test" in bases or "Case" in bases or re.search("Mixin|Base", title):
             return True
         methods = {text(field(node, "name")) for node in parts(field(group, "body"))}
-        if self._settings.is_test_class(title):
-            return "__init__" not in methods and not (self._settings.unittest_only and not bases)
+        if self._fits(title, "python_classes", "Test"):
+            return "__init__" not in methods and not (self._unittest_only and not bases)
         return bool(bases.strip("()").replace("object", "")) or title in self._bases
 
     @cached_property
@@ -154,11 +152,11 @@ class PythonOutline(Outline):
         return syntax.tokens(*(field(group, "superclasses") for group in self.found.all("group")))
 
 
-class PythonReader(SuiteReader):
+class Reader(SuiteReader):
     body_reader = PythonBody
 
     def outline(self, suite: Suite) -> None:
-        outline = PythonOutline(suite, self._settings)
+        outline = PythonOutline(suite, self._settings, " ".join(c.run for c in self.checks))
         outline.read()
         if roles.name(suite.path) in ("conftest.py", "__init__.py"):
             at_the_top = outline.found.of(suite.root).get("inner", [])
@@ -169,17 +167,15 @@ class PythonReader(SuiteReader):
             ]
 
     def collects(self, path: str) -> bool:
-        top, nested, _ = path.partition("/")
-        is_hidden = nested and (top in _NEVER_ENTERED or top.startswith("."))
-        patterns = map(roles.name, self._settings.file_patterns)
-        return not is_hidden and any(fnmatchcase(roles.name(path), each) for each in patterns)
+        patterns = self._settings.get("python_files", ["test*.py", "*_test.py"])
+        return any(fnmatchcase(roles.name(path), roles.name(each)) for each in patterns)
 
     def roots(self) -> list[str]:
-        return super().roots() + self._settings.test_paths
+        return super().roots() + self._settings.get("testpaths", [])
 
     @cached_property
-    def _settings(self) -> PytestSettings:
-        return PytestSettings(self.read_file, self.checks)
+    def _settings(self) -> dict[str, list[str]]:
+        return pytest_settings(self.read_file, [*(check.cwd for check in self.checks), "."])
 
 
 def _callee(call: Node) -> str:
@@ -203,16 +199,3 @@ def _by_file(switch: Mark, conftest: str) -> list[Mark]:
     paths = (posixpath.normpath(posixpath.join(conftest, "..", name)) for name in names)
     each = [Mark(f"collect_ignore: {path}", switch.line, file=path) for path in paths]
     return each if each and switch.text.startswith("collect_ignore") else [switch]
-
-
-def _row(case: Node) -> Row:
-    if case.type != "call" or not _callee(case).endswith("param"):
-        return table([case])[0]
-    given = parts(field(case, "arguments"))
-    values = [node for node in given if node.type != "keyword_argument"]
-    marks = [n for n in given if text(field(n, "name")) == "marks" and _SKIP_MARK.search(text(n))]
-    mark = Mark(text(marks[0]), line(marks[0])) if marks else None
-    return Row(tk.bare(syntax.tokens(*values)), text(case), mark)
-
-
-READER = PythonReader

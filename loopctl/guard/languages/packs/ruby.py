@@ -57,7 +57,6 @@ PACK = Pack(
     skip_notes=r"^(x\w+|:?skip|:?pending)$|^:?(skip|pending)(:| *=>) *(true|[\"'])",
     may_skip_notes=r"(?s)^:?((skip|pending)(:| *=>)(?! *(false|nil))|if|unless).*",
     only_notes=r"^(f(it|specify|example|scenario|describe|context)|:focus|focus: true)$",
-    table_notes=".",
     set_up="^(before|around|after|setup|teardown)$",
     links=("call", "scope_resolution"),
     asserts=r"(assert|refute)(_not)?(_(equal|same|nil|empty|includes?|(no_)?match|raises?|throws"

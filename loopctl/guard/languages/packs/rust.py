@@ -42,9 +42,6 @@ PACK = Pack(
     (assignment_expression left: (_) @target right: (_) @value) @binding
     [(call_expression) (macro_invocation)] @call
     (macro_invocation macro: (_) @_name (#match? @_name "\\b(panic|unreachable)$")) @fail
-    ([(let_declaration) (expression_statement)] @swallowed
-      (#match? @swallowed "(?s)^(let _\\w* *= *)?[\\w:]*catch_unwind\\(")
-      (#not-match? @swallowed "\\.(unwrap|expect)\\w*\\([^()]*\\);$"))
     ((attribute_item (attribute (identifier) @_name arguments: (_) @row))
       (#any-of? @_name "case" "test_case"))
     """,
@@ -79,7 +76,7 @@ class RustBody(BodyReader):
         return body
 
 
-class RustReader(SuiteReader):
+class Reader(SuiteReader):
     body_reader = RustBody
 
     def outline(self, suite: Suite) -> None:
@@ -98,6 +95,3 @@ class RustReader(SuiteReader):
             return False
         entries = (f"{folder}/main.rs", f"{folder}/mod.rs", f"{folder}.rs")
         return not any(self.read_file(f"{crate}/tests/{entry}"[1:]) for entry in entries)
-
-
-READER = RustReader
