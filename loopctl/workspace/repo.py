@@ -172,9 +172,8 @@ def siblings(repo: Repo) -> Iterator[Repo]:
     names = os.listdir(linked) if os.path.isdir(linked) else []
     pointers = filter(os.path.isfile, (os.path.join(linked, name, "gitdir") for name in names))
     found = (at(os.path.dirname(dot_git)) for dot_git in (repo.common_dir, *map(_follow, pointers)))
-    return (
-        other for other in found if other and other.common_dir == repo.common_dir and other != repo
-    )
+    in_clone = (other for other in found if other and other.common_dir == repo.common_dir)
+    return (other for other in in_clone if other.git_dir != repo.git_dir)
 
 
 def _follow(pointer: str, prefix: str = "") -> str:
