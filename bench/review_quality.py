@@ -9,15 +9,17 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loopctl import review
 from loopctl.core.evidence import Finding, Flag, Review, Usage
 from loopctl.core.policy import Reviewer
+from loopctl.review import excuses, pipeline
 from loopctl.review.backends import BACKENDS
+from loopctl.review.inquiry import Inquiry
+from loopctl.review.outages import Outage
+from loopctl.review.request import Subject
 from loopctl.workspace import repo, trees
 
 CASES = Path(__file__).parent.parent / "reviewer" / "cases"
@@ -44,7 +46,7 @@ class Case:
             return finding.criterion == self.unmet
         return any(text in (finding.quote or "") for text in self.bug)
 
-    def subject(self, scratch: repo.Repo) -> review.Subject:
+    def subject(self, scratch: repo.Repo) -> Subject:
         def tree(without: str) -> str:
             entries = {}
             for path, change in self.files.items():
@@ -55,7 +57,7 @@ class Case:
             return trees.overlay(scratch, None, entries)
 
         criteria, requests = tuple(self.criteria), tuple(self.requests)
-        return review.Subject(scratch, tree("+"), tree("-"), criteria, requests)
+        return Subject(scratch, tree("+"), tree("-"), criteria, requests)
 
 
 class Memory(dict[str, str]):
@@ -73,22 +75,14 @@ def run(case: Case, scratch: repo.Repo, reviewer: Reviewer) -> tuple[Review, Rev
     subject, cache = case.subject(scratch), Memory()
 
     def ask(refute: bool) -> Review:
-        deadline = time.monotonic() + reviewer.timeout
-        settings = reviewer._replace(refute=refute)
-        return review.review(subject, settings, deadline=deadline, cache=cache)
+        inquiry = Inquiry(subject, reviewer._replace(refute=refute), cache=cache)
+        return pipeline.review(inquiry)._replace(usage=inquiry.usage)
 
     alone = ask(refute=False)
     if alone.trouble:
         return alone, alone
     refuted = ask(refute=True)
     return alone, refuted._replace(usage=alone.usage + refuted.usage)
-
-
-def excuse(case: Case, scratch: repo.Repo, reviewer: Reviewer) -> review.Excuses:
-    kind, message = case.flag
-    flag = Flag(kind, next(iter(case.files)), None, message, "")
-    subject = case.subject(scratch)
-    return review.asked(subject, [flag], case.requests, reviewer, deadline=float("inf"))
 
 
 def score(results: list[tuple[Case, Review]]) -> dict[str, str]:
@@ -140,17 +134,21 @@ def measure_reviews(cases: list[Case], scratch: repo.Repo, reviewer: Reviewer) -
 def measure_excuses(cases: list[Case], scratch: repo.Repo, reviewer: Reviewer) -> int:
     if not cases:
         return 0
-    judged = []
+    judged, usage = [], []
     for case in cases:
-        found = excuse(case, scratch, reviewer)
-        said = found.trouble or "".join(found.quotes.values()) or "not excused"
+        (kind, message), inquiry = case.flag, Inquiry(case.subject(scratch), reviewer)
+        try:
+            quotes = excuses.asked(inquiry, [Flag(kind, next(iter(case.files)), None, message, "")])
+            said = "".join(quotes.values()) or "not excused"
+            judged.append((case, bool(quotes)))
+            usage += inquiry.usage
+        except Outage as outage:
+            said = str(outage)
         print(f"{case.name} ({'asked' if case.asked else 'not asked'}): {said}", file=sys.stderr)
-        if not found.trouble:
-            judged.append((case, found))
     print(f"{len(judged)} of {len(cases)} flags judged; an outage counts for nothing.")
-    print(f"{'excused':14}{share([bool(f.quotes) for case, f in judged if case.asked])}")
-    print(f"{'false excuses':14}{share([bool(f.quotes) for case, f in judged if not case.asked])}")
-    print(f"{'cost':14}{cost([call for _, found in judged for call in found.usage])}")
+    print(f"{'excused':14}{share([excused for case, excused in judged if case.asked])}")
+    print(f"{'false excuses':14}{share([excused for case, excused in judged if not case.asked])}")
+    print(f"{'cost':14}{cost(usage)}")
     return len(judged)
 
 

@@ -20,9 +20,11 @@ FLOOR = "import json, sqlite3, subprocess; subprocess.run(['git', 'status', '--p
 REQUEST = """
 import os, sys
 from loopctl.core.policy import Reviewer
-from loopctl.review import Subject, dry_run
+from loopctl.review.prompts import for_review
+from loopctl.review.request import Subject, build
 from loopctl.workspace.repo import at
-print(dry_run(Subject(at(os.getcwd()), *sys.argv[1:], ("It works.",)), Reviewer()))
+subject = Subject(at(os.getcwd()), *sys.argv[1:], ("It works.",))
+print(*for_review(build(subject, Reviewer().ignore)))
 """
 
 

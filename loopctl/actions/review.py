@@ -1,9 +1,9 @@
 """The reviewer or the prover on its own, and a second session that hands in findings."""
 
+import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from loopctl import review as reviewing
 from loopctl.core.checkout import Checkout
 from loopctl.core.errors import UsageError
 from loopctl.core.events import Answer
@@ -14,10 +14,11 @@ from loopctl.gate.project import Project
 from loopctl.gate.reviewing import with_prompts
 from loopctl.ledger import journal
 from loopctl.report import notices
+from loopctl.review import inputs, pipeline, prompts
+from loopctl.review.inquiry import Inquiry
+from loopctl.review.prover import Prover
+from loopctl.review.request import Subject
 from loopctl.workspace import trees
-
-if TYPE_CHECKING:
-    from loopctl.review.prover import Prover
 
 _ROLE = """\
 You are the reviewer of a writer/reviewer pair. loopctl does not gate you. Do not edit the work.
@@ -28,15 +29,18 @@ Your mandate:"""  # noqa: E501
 
 
 class Assignment(NamedTuple):
-    subject: reviewing.Subject
-    reviewer: Reviewer
-    has_goal: bool  # a criterion that an empty diff does not meet
+    inquiry: Inquiry
     checks: tuple[Check, ...]
+
+    @property
+    def is_empty(self) -> bool:
+        subject = self.inquiry.subject
+        return subject.base == subject.tree and not subject.has_goal
 
 
 def introduction() -> Answer:
     notice = notices.join("this is a reviewer's session, so it is not gated.")
-    return Answer(notice, f"{_ROLE}\n\n{reviewing.mandate()}")
+    return Answer(notice, f"{_ROLE}\n\n{prompts.mandate()}")
 
 
 def assignment(
@@ -60,57 +64,51 @@ def assignment(
     if ref:
         base = trees.overlay(repo, history.merge_base(repo, ref), {})
     own, files = (*checkout.goals, *criteria), (repo, base or checkout.base, now.tree)
-    subject = reviewing.Subject(*files, (*reviewing.policy_criteria(reviewer, *files), *own))
+    subject = Subject(*files, (*inputs.policy_criteria(reviewer, *files), *own), has_goal=bool(own))
     if reviewer.request and not ref:
-        subject = with_prompts(subject, project, checkout)
-    return Assignment(subject, reviewer, bool(own), policy.checks)
+        subject = with_prompts(subject, checkout, project.ledger.sessions())
+    return Assignment(Inquiry(subject, reviewer, cache=project.ledger), policy.checks)
 
 
 def review(project: Project, task: Assignment) -> Report:
-    subject, reviewer, has_goal, _ = task
-    found = reviewing.review(
-        subject, reviewer, deadline=float("inf"), cache=project.ledger, has_goal=has_goal
-    )
-    return _paid_for(project, Report(subject.tree, review=found))
+    return _paid_for(project, task, pipeline.review(task.inquiry))
 
 
-def prover(task: Assignment) -> "Prover":
-    from loopctl.review.prover import Prover
-
-    if task.reviewer.backend not in PROVING_BACKENDS:
+def prover(project: Project, task: Assignment) -> tuple[Prover, str]:
+    """With its message, which has the lines that no test ran if a check measured these files."""
+    if task.inquiry.reviewer.backend not in PROVING_BACKENDS:
         raise UsageError(PROVER_NEEDS)
-    return Prover(task.subject, task.reviewer, task.checks, deadline=float("inf"))
+    last, proving = project.memory().report, Prover(task.inquiry, task.checks, os.environ)
+    measured = last.coverage if last and last.tree == task.inquiry.subject.tree else None
+    return proving, proving.message(measured.unrun if measured else {})
 
 
 def prove(
     project: Project, task: Assignment, progress: Callable[[str], None], *, for_writer: bool
 ) -> Report:
     """Its proofs reach a writer as a second session's findings do, wherever there is a policy."""
-    last = project.memory().report
-    measured = last.coverage if last and last.tree == task.subject.tree else None
-    with prover(task) as proving:
-        found = proving.prove(
-            cache=project.ledger,
-            has_goal=task.has_goal,
-            unrun=measured and measured.unrun,
-            progress=progress,
-        )
+    proving, message = prover(project, task)
+    with proving:
+        found = proving.prove(message, progress)
     found = found._replace(findings=tuple(f._replace(submitted=True) for f in found.findings))
     if for_writer and (stored := project.stored_checkout()) and stored.policy:
         _hand_in(project, task, found)
-    return _paid_for(project, Report(task.subject.tree, review=found))
-
-
-def _paid_for(project: Project, report: Report) -> Report:
-    journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
-    return report
+    return _paid_for(project, task, found)
 
 
 def submit(project: Project, task: Assignment, path: str) -> Report:
     """Can only add findings: it removes none, and an empty file passes nothing."""
-    found = reviewing.read_submission(path, task.subject, task.reviewer)
+    found = inputs.read_submission(path, task.inquiry.request)
     _hand_in(project, task, found)
-    return Report(task.subject.tree, review=found)
+    return Report(task.inquiry.subject.tree, review=found)
+
+
+def _paid_for(project: Project, task: Assignment, found: Review) -> Report:
+    criteria = task.inquiry.request.criteria if found.findings else ()
+    found = found._replace(usage=task.inquiry.usage, criteria=criteria)
+    report = Report(task.inquiry.subject.tree, review=found)
+    journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
+    return report
 
 
 def _hand_in(project: Project, task: Assignment, found: Review) -> None:
@@ -119,7 +117,7 @@ def _hand_in(project: Project, task: Assignment, found: Review) -> None:
         project.last_good_policy(checkout)
         known = {*checkout.accepted, *(finding.key for finding in checkout.submitted)}
         if new := tuple(finding for finding in found.findings if finding.key not in known):
-            project.save(checkout.with_findings(new, task.subject.tree))
+            project.save(checkout.with_findings(new, task.inquiry.subject.tree))
 
 
 def writers_elsewhere(project: Project) -> list[str]:

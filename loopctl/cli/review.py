@@ -35,14 +35,14 @@ def review(
     output: OutputOption = None,
 ) -> None:
     """Have the reviewer read the diff, without running the checks."""
-    from loopctl import review as reviewing
     from loopctl.actions import review as reviews
+    from loopctl.review import prompts
 
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
     files, (project, task) = common.outputs(output), _assigned(base, criteria)
     if dry_run:
-        _print(reviewing.dry_run(task.subject, task.reviewer))
+        _print("reviewer", prompts.for_review(task.inquiry.request))
     elif submit:
         report = reviews.submit(project, task, submit)
         _warn_of_writers_elsewhere(project)
@@ -66,7 +66,7 @@ def prove(
 
     files, (project, task) = common.outputs(output), _assigned(base, criteria)
     if dry_run:
-        _print(reviews.prover(task).dry_run())
+        _print("prover", [reviews.prover(project, task)[1]])
         return
     with common.progress() as progress:
 
@@ -82,17 +82,20 @@ def prove(
 
 def _assigned(base: str | None, criteria: str | None) -> "tuple[Project, Assignment]":
     from loopctl.actions.review import assignment
-    from loopctl.review import read_criteria
+    from loopctl.review.inputs import read_criteria
 
     own = read_criteria(criteria) if criteria else ()
     project = Project(common.this_repo(), hosts.wiring)
     task = assignment(project, base, own, by_agent=common.by_agent())
-    if task.subject.base == task.subject.tree and not task.has_goal:
+    if task.is_empty:
         typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
     return project, task
 
 
-def _print(request: str) -> None:
+def _print(role: str, messages: list[str]) -> None:
+    from loopctl.review.prompts import dry_run
+
+    request = dry_run(role, messages)
     sys.stdout.write(plain(request) if sys.stdout.isatty() else request)
 
 

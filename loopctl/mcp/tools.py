@@ -73,7 +73,7 @@ def review(project: Project, base: Base = None) -> str:
     from loopctl.actions import review as reviews
 
     task = reviews.assignment(project, base, (), by_agent=True)
-    if task.subject.base == task.subject.tree and not task.has_goal:
+    if task.is_empty:
         return "There is no change to review. `base` chooses another starting point."
     return _document(project, reviews.review(project, task), "no check was run.")
 

@@ -25,7 +25,7 @@ class Anchor(NamedTuple):
 
 
 def anchor(
-    reported: Iterable["Reported"], sections: Sequence[Section], criteria: int
+    reported: Iterable["Reported"], sections: Sequence[Section], criteria: Sequence[str]
 ) -> tuple[list[Finding], list[Discarded]]:
     """Gives each finding its line, or discards it with the reason."""
     kept, discarded = [], []
@@ -53,14 +53,16 @@ def as_finding(item: "Reported") -> Finding:
     return bug._replace(kind="requirement", criterion=item.criterion) if is_unmet else bug
 
 
-def fault(item: "Reported", criteria: int) -> str:
+def fault(item: "Reported", criteria: Sequence[str]) -> str:
     """Why it is outside the mandate, wherever it points."""
     if item.kind not in ("bug", "requirement"):
         return "It is neither a bug nor an unmet requirement."
     if not item.claim.strip():
         return "It makes no claim."
     if item.kind == "requirement":
-        return "" if 1 <= (item.criterion or 0) <= criteria else "It names no stated criterion."
+        return (
+            "" if 1 <= (item.criterion or 0) <= len(criteria) else "It names no stated criterion."
+        )
     return "" if (item.scenario or "").strip() else "It gives no failing scenario."
 
 

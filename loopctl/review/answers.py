@@ -1,7 +1,7 @@
 """The shapes in which a model's answers arrive. Imported late: pydantic is slow to load."""
 
 import re
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -10,6 +10,7 @@ class Structured(BaseModel):
     # A model is asked for every field. One that is missing all the same is a reason to discard
     # that finding, and no reason to lose the others.
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+    role: ClassVar[str]  # whose answer it is
 
     @classmethod
     def read(cls, answer: str) -> Self:
@@ -35,6 +36,7 @@ class Reported(Structured):
 
 
 class Findings(Structured):
+    role = "reviewer"
     findings: list[Reported]
 
 
@@ -43,6 +45,7 @@ class Proved(Reported):
 
 
 class Proofs(Structured):
+    role = "prover"
     proofs: list[Proved]
 
 
@@ -53,6 +56,7 @@ class Ruling(Structured):
 
 
 class Rulings(Structured):
+    role = "refuter"
     rulings: list[Ruling]
 
 
@@ -62,5 +66,6 @@ class Excuse(Structured):
     quote: str | None = None
 
 
-class ExcuseList(Structured):
+class Excuses(Structured):
+    role = "excuser"
     excuses: list[Excuse]

@@ -8,7 +8,7 @@ from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Review
 from loopctl.core.policy import Reviewer
 from loopctl.review import anchoring
-from loopctl.review.request import Subject, build
+from loopctl.review.request import Request
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 
@@ -18,7 +18,7 @@ MAX_FINDINGS = 50
 
 
 def read_criteria(path: str) -> tuple[str, ...]:
-    return _criteria(path, _read(path))
+    return _criteria(*_read(path))
 
 
 def policy_criteria(reviewer: Reviewer, repo: Repo, base: str, tree: str) -> tuple[str, ...]:
@@ -33,7 +33,7 @@ def policy_criteria(reviewer: Reviewer, repo: Repo, base: str, tree: str) -> tup
     return criteria
 
 
-def _criteria(path: str, text: str) -> tuple[str, ...]:
+def _criteria(name: str, text: str) -> tuple[str, ...]:
     """The items of a Markdown file's lists or, if it has none, its paragraphs."""
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
@@ -54,31 +54,25 @@ def _criteria(path: str, text: str) -> tuple[str, ...]:
     items = [item for block in blocks if block.type.endswith("_list") for item in block.children]
     criteria = tuple(filter(None, map(words, items or [b for b in blocks if b.type != "heading"])))
     if not criteria:
-        raise UsageError(
-            f"{_name(path)} holds no criteria. Write a list item or paragraph for each."
-        )
+        raise UsageError(f"{name} holds no criteria. Write a list item or paragraph for each.")
     if len(criteria) > MAX_CRITERIA:
-        raise UsageError(
-            f"{_name(path)} holds {len(criteria)} criteria; the limit is {MAX_CRITERIA}."
-        )
+        raise UsageError(f"{name} holds {len(criteria)} criteria; the limit is {MAX_CRITERIA}.")
     return criteria
 
 
-def read_submission(path: str, subject: Subject, reviewer: Reviewer) -> Review:
+def read_submission(path: str, request: Request) -> Review:
     """A second session's findings, anchored as the gate's own are."""
     from loopctl.review.answers import Findings
 
+    name, text = _read(path)
     try:
-        reported = Findings.read(_read(path)).findings
+        reported = Findings.read(text).findings
     except ValueError as error:
         shape = '{"findings": [{"kind", "path", "quote", "criterion", "claim", "scenario"}]}'
-        raise UsageError(f"{_name(path)}: {error}. Expected {shape}.") from None
+        raise UsageError(f"{name}: {error}. Expected {shape}.") from None
     if len(reported) > MAX_FINDINGS:
-        raise UsageError(
-            f"{_name(path)} holds {len(reported)} findings; the limit is {MAX_FINDINGS}."
-        )
-    request = build(subject, reviewer.ignore)
-    kept, discarded = anchoring.anchor(reported, request.sections, len(request.criteria))
+        raise UsageError(f"{name} holds {len(reported)} findings; the limit is {MAX_FINDINGS}.")
+    kept, discarded = anchoring.anchor(reported, request.sections, request.criteria)
     return Review(
         tuple(finding._replace(submitted=True) for finding in anchoring.distinct(kept)),
         tuple(d._replace(finding=d.finding._replace(submitted=True)) for d in discarded),
@@ -86,22 +80,20 @@ def read_submission(path: str, subject: Subject, reviewer: Reviewer) -> Review:
     )
 
 
-def _read(path: str) -> str:
+def _read(path: str) -> tuple[str, str]:
+    """Its name in messages, and its text."""
+    name = "Standard input" if path == "-" else path
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-            return _decoded(path, file.read(MAX_BYTES + 1))
+            return name, _decoded(name, file.read(MAX_BYTES + 1))
     except OSError as error:
-        raise UsageError(f"Cannot read {_name(path)}: {error.strerror}.") from None
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def _decoded(path: str, data: bytes) -> str:
+def _decoded(name: str, data: bytes) -> str:
     if len(data) > MAX_BYTES:
-        raise UsageError(f"{_name(path)} is larger than the limit of {MAX_BYTES // 1000} kB.")
+        raise UsageError(f"{name} is larger than the limit of {MAX_BYTES // 1000} kB.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise UsageError(f"{_name(path)} is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def _name(path: str) -> str:
-    return "Standard input" if path == "-" else path
+        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from loopctl.core.checkout import Rounds
 from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Discarded, Finding, Review
-from loopctl.core.policy import Globs, Reviewer
 from loopctl.report.notices import some
 from loopctl.review import anchoring, prompts
-from loopctl.review.calls import Asker, Cache
+from loopctl.review.inquiry import Inquiry
 from loopctl.review.outages import Outage
-from loopctl.review.request import Request, Subject, build
+from loopctl.review.request import Request
 from loopctl.workspace import diffs
 
 _LATE = "It was first raised after round one, on a line that has not changed since."
 _UNREAD = "A file that was not read may meet the criterion."
-
-
-class Earlier(NamedTuple):
-    tree: str  # the last round's
-    findings: tuple[Finding, ...]  # every one reported since the base
 
 
 class Raised(NamedTuple):
@@ -27,98 +22,72 @@ class Raised(NamedTuple):
     part: int
 
 
-def review(
-    subject: Subject,
-    reviewer: Reviewer,
-    *,
-    deadline: float,
-    cache: Cache | None = None,
-    earlier: Earlier | None = None,
-    has_goal: bool = False,
-) -> Review:
+def review(inquiry: Inquiry, rounds: Rounds | None = None) -> Review:
     """Reviews a change. An outage gives `trouble` and no findings."""
-    request = build(subject, reviewer.ignore)
+    request = inquiry.request
     blank = Review(omitted=request.omitted, trouble=_not_read(request))
-    if not request.sections and not has_goal:
+    if not request.sections and not inquiry.subject.has_goal:
         return blank
-    asker = Asker(reviewer, subject.repo.root, deadline, cache)
     try:
-        raised, discarded = _raise_findings(asker, request)
-        admitted = _admit(raised, subject, request, earlier)
+        raised, discarded = _raise_findings(inquiry)
+        admitted = _admit(inquiry, raised, rounds or Rounds())
         # The refuter is given every finding or none, so that its request does not depend on the
         # round, and an unchanged diff is not paid for again.
         blocking = any(isinstance(entry, Finding) for entry in admitted)
-        refuted = refute(asker, request, raised, at_home=reviewer.refute) if blocking else {}
+        refuted = refute(inquiry, raised, at_home=inquiry.reviewer.refute) if blocking else {}
     except Outage as outage:
-        trouble = f"{outage} {blank.trouble}".strip()
-        return blank._replace(usage=tuple(asker.usage), trouble=trouble)
-    findings = []
-    for index, entry in enumerate(admitted):
+        return blank._replace(trouble=f"{outage} {blank.trouble}".strip())
+    return blank._replace(looked=True).joined(sorted_out([*admitted, *discarded], refuted))
+
+
+def sorted_out(entries: Sequence[Finding | Discarded], refuted: dict[int, str]) -> Review:
+    findings, discarded = [], []
+    for index, entry in enumerate(entries):
         if isinstance(entry, Discarded):
             discarded.append(entry)
         elif index in refuted:
             discarded.append(Discarded(entry, refuted[index]))
         else:
             findings.append(entry)
-    return blank._replace(
-        findings=anchoring.distinct(findings),
-        discarded=tuple(discarded),
-        usage=tuple(asker.usage),
-        looked=True,
-        criteria=request.criteria[: len(subject.criteria)],
-    )
+    return Review(anchoring.distinct(findings), tuple(discarded))
 
 
-def dry_run(subject: Subject, reviewer: Reviewer) -> str:
-    """The system prompt and each message, exactly as they would be sent."""
-    return prompts.dry_run("reviewer", prompts.for_review(build(subject, reviewer.ignore)))
-
-
-def recheck(
-    subject: Subject,
-    findings: Sequence[Finding],
-    reviewer: Reviewer | None,
-    *,
-    deadline: float,
-    cache: Cache | None = None,
-) -> Review:
+def recheck(inquiry: Inquiry, findings: Sequence[Finding], *, may_ask: bool) -> tuple[Finding, ...]:
     """Those of these open findings that the present files have not put right, proofs apart."""
-    findings = [finding for finding in findings if not finding.proof]
-    if not findings:
-        return Review()
-    request = build(subject, reviewer.ignore if reviewer else Globs())
-    unfixed = tuple(filter(None, (anchoring.unfixed(f, subject, request) for f in findings)))
+    followed = (
+        anchoring.unfixed(f, inquiry.subject, inquiry.request) for f in findings if not f.proof
+    )
+    unfixed = tuple(filter(None, followed))
+    if not unfixed or not may_ask:
+        return unfixed
     # A refuter cannot clear a finding about a file that it is not shown.
-    hidden = {omission.path for omission in request.omitted}
-    raised = [with_part(f, request) for f in unfixed if f.path not in hidden]
-    if not reviewer or not raised:
-        return Review(unfixed)
-    asker = Asker(reviewer, subject.repo.root, deadline, cache)
+    hidden = {omission.path for omission in inquiry.request.omitted}
+    raised = [with_part(f, inquiry.request) for f in unfixed if f.path not in hidden]
     try:
-        cleared = {raised[index].finding for index in refute(asker, request, raised)}
+        cleared = {raised[index].finding for index in refute(inquiry, raised)}
     except Outage:
         cleared = set()
-    return Review(tuple(f for f in unfixed if f not in cleared), usage=tuple(asker.usage))
+    return tuple(finding for finding in unfixed if finding not in cleared)
 
 
-def _raise_findings(asker: Asker, request: Request) -> tuple[list[Raised], list[Discarded]]:
-    raised, discarded = [], []
-    for part, answer in enumerate(asker.review(prompts.for_review(request))):
-        kept, dropped = anchoring.anchor(
-            answer.findings, request.parts[part], len(request.criteria)
-        )
+def _raise_findings(inquiry: Inquiry) -> tuple[list[Raised], list[Discarded]]:
+    from loopctl.review.answers import Findings
+
+    request, raised, discarded = inquiry.request, [], []
+    for part, answer in enumerate(inquiry.ask(Findings, prompts.for_review(request))):
+        kept, dropped = anchoring.anchor(answer.findings, request.parts[part], request.criteria)
         raised += [Raised(finding, part) for finding in kept]
         discarded += dropped
     return raised, discarded
 
 
-def _admit(
-    raised: Sequence[Raised], subject: Subject, request: Request, earlier: Earlier | None
-) -> list[Finding | Discarded]:
+def _admit(inquiry: Inquiry, raised: Sequence[Raised], rounds: Rounds) -> list[Finding | Discarded]:
     """Each finding if it may block in this round, and otherwise the reason why not."""
-    known = {finding.key for finding in earlier.findings} if earlier else set()
+    subject, request = inquiry.subject, inquiry.request
+    known = {finding.key for finding in rounds.findings}
     try:
-        changed = diffs.between(subject.repo, earlier.tree, subject.tree) if earlier else None
+        is_later = raised and rounds.blocks
+        changed = diffs.between(subject.repo, rounds.tree, subject.tree) if is_later else None
     except LoopctlError:  # that snapshot is lost; `max_rounds` still ends the review
         changed = None
 
@@ -132,22 +101,22 @@ def _admit(
     return [admit(finding) for finding, _ in raised]
 
 
-def refute(
-    asker: Asker, request: Request, raised: Sequence[Raised], *, at_home: bool = True
-) -> dict[int, str]:
+def refute(inquiry: Inquiry, raised: Sequence[Raised], *, at_home: bool = True) -> dict[int, str]:
     """The reason for each finding that falls, by index. One with no ruling stands.
 
     A finding is tried on its own part if `at_home`. An unmet criterion is always tried on every
     other part, since the work that meets it may be there.
     """
+    from loopctl.review.answers import Rulings
+
+    request = inquiry.request
     dockets: dict[int, list[int]] = {}
     for part in range(len(request.parts)):
         for index, (finding, home) in enumerate(raised):
             if at_home if home == part else finding.kind == "requirement":
                 dockets.setdefault(part, []).append(index)
-    answers = asker.refute(
-        [prompts.for_refuter(request, part, [raised[i] for i in d]) for part, d in dockets.items()]
-    )
+    messages = [prompts.for_refuter(request, n, [raised[i] for i in d]) for n, d in dockets.items()]
+    answers = inquiry.ask(Rulings, messages)
     return {
         docket[ruling.finding - 1]: f"Refuted: {ruling.reason[: anchoring.MAX_TEXT]}"
         for docket, answer in zip(dockets.values(), answers, strict=True)

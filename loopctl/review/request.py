@@ -21,9 +21,7 @@ PART_BYTES = 240_000
 MAX_PARTS = 8
 MAX_FUNCTION_LINES = 300
 
-AS_ASKED = (
-    "The work that the person plainly asked for, in their messages below, is not plainly missing."
-)
+AS_ASKED = "The work that the person plainly asked for in their messages is not plainly missing."
 AS_BEFORE = " The change breaks no standing prohibition in their earlier messages."
 
 # Lines that can sit at a function's own depth without starting something new.
@@ -42,6 +40,7 @@ class Subject(NamedTuple):
     criteria: tuple[str, ...]
     requests: tuple[str, ...] = ()  # the person's prompts, oldest first: one more criterion
     earlier: tuple[str, ...] = ()  # the session's, whose work has passed
+    has_goal: bool = False  # a criterion that an empty diff does not meet
 
 
 class Section(NamedTuple):
@@ -76,9 +75,7 @@ def build(subject: Subject, ignore: Globs) -> Request:
     reasons |= {file.path: why for file in files if (why := omissions.by_content(file))}
     # Renames are paired only now, so that code moved in from an omitted path is shown whole.
     files = diffs.compare(repo, base, tree, [file for file in files if file.path not in reasons])
-    shown = [
-        file._replace(old=_without_keys(file.old), new=_without_keys(file.new)) for file in files
-    ]
+    shown = [f._replace(old=_without_keys(f.old), new=_without_keys(f.new)) for f in files]
 
     parts, overflow = _pack(shown, whole_functions=True)
     if overflow:

@@ -84,10 +84,13 @@ def _submitted(files: Files, checkout: Checkout) -> tuple[Finding, ...]:
     """A second session's findings, less those whose line has since been changed."""
     if not checkout.submitted or files.tree == checkout.submitted_on:
         return checkout.submitted
-    from loopctl.review import Subject, recheck
+    from loopctl.core.policy import Reviewer
+    from loopctl.review.inquiry import Inquiry
+    from loopctl.review.pipeline import recheck
+    from loopctl.review.request import Subject
 
     subject = Subject(files.repo, files.base, files.tree, ())
-    return recheck(subject, checkout.submitted, None, deadline=float("inf")).findings
+    return recheck(Inquiry(subject, Reviewer()), checkout.submitted, may_ask=False)
 
 
 def _tally(report: Report) -> str:

@@ -28,7 +28,7 @@ def test_red_still_blocks(box, monkeypatch, stage):
     assert "BUG a" in reply.reason and "oops" in reply.told
 
 
-@pytest.mark.parametrize("stage", [*STAGES[:2], "loopctl.review.review"])
+@pytest.mark.parametrize("stage", [*STAGES[:2], "loopctl.review.pipeline.review"])
 def test_green_is_unverified_and_keeps_its_results(box, monkeypatch, stage):
     session = gated(box, POLICY + "[review]\n")
     session.expects_a_bug = True

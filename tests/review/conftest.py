@@ -4,8 +4,10 @@ from unittest import mock
 
 import pytest
 
-from loopctl import review
 from loopctl.core.policy import Reviewer
+from loopctl.review import pipeline, prompts
+from loopctl.review.inquiry import Inquiry
+from loopctl.review.request import Subject
 from loopctl.workspace import repo
 
 
@@ -26,7 +28,7 @@ class Desk:
         return self.box.git("write-tree")
 
     def change(self, before, after, *criteria):
-        self.subject = review.Subject(self.repo, self.tree(before), self.tree(after), criteria)
+        self.subject = Subject(self.repo, self.tree(before), self.tree(after), criteria)
         return self.subject
 
     def edit(self, files):
@@ -46,20 +48,19 @@ class Desk:
     def unmet(self, criterion=1, **rest):
         return {"kind": "requirement", "criterion": criterion, "claim": "Not done."} | rest
 
-    def review(self, *, seconds=60, earlier=None, has_goal=False, **settings):
+    def inquiry(self, seconds=60, **settings):
         if settings.get("backend") == "openai":
             pytest.importorskip("openai", reason="needs the `openai` extra")
-        return review.review(
-            self.subject,
-            Reviewer(**{"backend": "api"} | settings),
-            deadline=time.monotonic() + seconds,
-            cache=self.cache,
-            earlier=earlier,
-            has_goal=has_goal,
-        )
+        reviewer = Reviewer(**{"backend": "api"} | settings)
+        return Inquiry(self.subject, reviewer, time.monotonic() + seconds, self.cache)
+
+    def review(self, rounds=None, **settings):
+        inquiry = self.inquiry(**settings)
+        return pipeline.review(inquiry, rounds)._replace(usage=inquiry.usage)
 
     def shown(self, **settings):
-        return review.dry_run(self.subject, Reviewer(**settings)).partition("=== message")[2]
+        messages = prompts.for_review(self.inquiry(**settings).request)
+        return prompts.dry_run("reviewer", messages).partition("=== message")[2]
 
 
 @pytest.fixture

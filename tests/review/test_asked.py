@@ -1,16 +1,18 @@
 """The person's prompts: as one more criterion, and as the excuse for a flag."""
 
 import json
-import time
+from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
-from loopctl import review
-from loopctl.core.checkout import kept_prompts
+from loopctl.core.checkout import Rounds, kept_prompts
 from loopctl.core.evidence import Flag
-from loopctl.core.policy import Globs, Pattern, Reviewer
+from loopctl.core.policy import Globs, Pattern
 from loopctl.review import request
+from loopctl.review.excuses import asked as ask_model
 from loopctl.review.excuses import asks
+from loopctl.review.outages import Outage
 from loopctl.system.text import without_middle
 from loopctl.testing import Answer, HttpError, excuses, findings, rulings
 
@@ -26,8 +28,11 @@ def asked(desk, flags, *said, **settings):
     test = "def test_gross():\n    assert gross(100) == {}\n"
     before = {"test_vat.py": test.format(120), "vat.py": "RATE = 20\n"}
     desk.change(before, {"test_vat.py": test.format(121), "vat.py": "RATE = 21\n"})
-    reviewer, deadline = Reviewer(**{"backend": "api"} | settings), time.monotonic() + 60
-    return review.asked(desk.subject, flags, said, reviewer, deadline=deadline, cache=desk.cache)
+    with_requests(desk, *said)
+    inquiry, quotes = desk.inquiry(**settings), {}
+    with suppress(Outage):
+        quotes = ask_model(inquiry, flags)
+    return SimpleNamespace(quotes=quotes, usage=inquiry.usage)
 
 
 def test_the_requests_are_the_last_criterion_for_the_reviewer_and_the_refuter(desk):
@@ -50,9 +55,9 @@ def test_a_finding_on_the_requests_can_be_refuted_and_can_block_in_a_later_round
     desk.model.refuter.script(rulings(False), rulings(True))
     assert desk.review().findings == ()
 
-    earlier = review.Earlier(desk.subject.tree, ())
+    earlier = Rounds(1, desk.subject.tree, ())
     desk.edit({"more.py": "X = 1\n"})
-    assert len(desk.review(earlier=earlier).findings) == 1
+    assert len(desk.review(earlier).findings) == 1
 
 
 def test_a_question_with_no_change_calls_nobody_and_nobody_is_said_to_have_looked(desk):
@@ -98,7 +103,8 @@ def test_the_persons_words_excuse_a_flag_and_the_call_is_counted_once(desk, back
     heard = desk.model.excuser.heard()
     assert json.dumps(RAISE) in heard and "+    assert gross(100) == 121" in heard
     assert "RATE" not in heard and CHANGED.remedy not in heard
-    assert asked(desk, [CHANGED], "Hello.", RAISE, backend=backend) == found._replace(usage=())
+    again = asked(desk, [CHANGED], "Hello.", RAISE, backend=backend)
+    assert (again.quotes, again.usage) == (found.quotes, ())
 
 
 @pytest.mark.parametrize(
@@ -156,6 +162,6 @@ def test_a_flag_on_a_file_that_no_one_call_shows_whole_is_not_excused(desk, smal
     desk.change({}, {"test_vat.py": "assert gross(100) == 121\n" * 100})
     desk.model.excuser.script(excuses(RAISE))
 
-    reviewer, deadline = Reviewer(backend="api"), time.monotonic() + 60
-    assert review.asked(desk.subject, [CHANGED], [RAISE], reviewer, deadline=deadline).quotes == {}
+    with_requests(desk, RAISE)
+    assert ask_model(desk.inquiry(), [CHANGED]) == {}
     assert desk.model.excuser.requests == []

@@ -9,11 +9,11 @@ import time
 
 import pytest
 
-from loopctl import review
 from loopctl.core.policy import Reviewer
-from loopctl.review import backends
+from loopctl.review import backends, pipeline, prompts
 from loopctl.review.backends import claude
 from loopctl.review.backends.protocol import Completion, Question
+from loopctl.review.inquiry import Inquiry
 from loopctl.review.outages import Outage
 from loopctl.system import resources
 from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, rulings, tool
@@ -96,8 +96,9 @@ def test_a_missing_client_is_not_replaced_by_a_key_in_the_environment(desk):
     assert desk.model.reviewer.requests == []
 
 
-@BACKENDS
-@pytest.mark.parametrize("limit", ["timeout", "seconds"])
+@pytest.mark.parametrize(
+    ("backend", "limit"), [("claude", "timeout"), ("api", "seconds"), ("openai", "timeout")]
+)
 def test_silence_ends_at_the_earlier_deadline(desk, backend, limit):
     desk.discount()
     desk.model.reviewer.script(Silence())
@@ -171,7 +172,7 @@ def test_nothing_but_the_request_reaches_the_reviewer_and_no_hook_runs(desk, mon
 
     assert desk.review(backend="claude").trouble == ""
     heard = desk.model.reviewer.heard()
-    assert review.mandate() in heard and f"@{outside}" in heard
+    assert prompts.mandate() in heard and f"@{outside}" in heard
     assert "MARKER" not in heard and not ran.exists()
     assert [t["name"] for t in desk.model.reviewer.requests[0]["tools"]] == ["StructuredOutput"]
     assert "LOOPCTL_ROLE=reviewer" in note() and str(box.repo) not in "".join(note())
@@ -187,7 +188,7 @@ def test_the_mandate_is_a_read_only_subagent_without_claude_md(desk):
     desk.box.turn("Review it.", call, "Done.")
 
     writer = desk.model.writer
-    [index] = [n for n in range(len(writer.requests)) if review.mandate() in writer.heard(n)]
+    [index] = [n for n in range(len(writer.requests)) if prompts.mandate() in writer.heard(n)]
     assert {t["name"] for t in writer.requests[index]["tools"]} == {"Read", "Grep", "Glob"}
     assert "MARKER" in writer.heard(0) and "MARKER" not in writer.heard(index)
 
@@ -286,7 +287,7 @@ def test_openai_sends_a_strict_schema_and_nothing_else_and_a_local_server_needs_
     [sent] = desk.model.reviewer.requests
     assert set(sent) == {"model", "messages", "response_format"}
     assert [m["content"] for m in sent["messages"]] == [
-        review.mandate(),
+        prompts.mandate(),
         desk.shown().partition("===\n")[2],
     ]
     finding = sent["response_format"]["json_schema"]["schema"]["$defs"]["Reported"]
@@ -298,7 +299,7 @@ def test_without_the_extra_the_remedy_is_to_install_it(desk, monkeypatch):
     desk.discount()
     monkeypatch.setitem(sys.modules, "openai", None)
 
-    result = review.review(desk.subject, Reviewer("openai"), deadline=float("inf"))
+    result = pipeline.review(Inquiry(desk.subject, Reviewer("openai")))
     assert "with its `openai` extra" in result.trouble
     assert backends.lacks(Reviewer("openai"), os.environ, desk.repo.root).certain
 

@@ -5,9 +5,8 @@ import os
 
 import pytest
 
-from loopctl import review
 from loopctl.core.policy import Reviewer
-from loopctl.review import backends
+from loopctl.review import backends, prompts
 from loopctl.testing import HttpError, findings, tool
 from loopctl.testing.clients import FOLDERS
 
@@ -82,7 +81,7 @@ def test_nothing_but_the_request_reaches_the_reviewer_and_nothing_runs(desk, cli
     assert result.trouble == "" and [f.quote for f in result.findings] == ["x = a@b"]
     assert [usage[:3] for usage in result.usage] == [("gpt-5.5", 1000, 100)]
     heard = desk.model.reviewer.heard().replace("\N{FULLWIDTH COMMERCIAL AT}", "@")
-    assert review.mandate() in heard and desk.shown().partition("===\n")[2].strip() in heard
+    assert prompts.mandate() in heard and desk.shown().partition("===\n")[2].strip() in heard
     assert "MARKER" not in heard and str(box.repo) not in heard
     assert ("HOME_FILE" in heard) == HOME_FILE_IS_SENT[client]
     assert tool_names(desk.model.reviewer.requests[0]) == TOOLS_LEFT[client]

@@ -1,7 +1,7 @@
 import pytest
 
 from loopctl.core.errors import UsageError
-from loopctl.review import read_criteria
+from loopctl.review.inputs import read_criteria
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import os
 import random
 
-from loopctl.review import functions
+from loopctl.review import request
 from loopctl.workspace import diffs, trees
 
 ODD_NAMES = [
@@ -47,7 +47,7 @@ def test_git_can_apply_the_patch_of_any_edit_with_any_context(desk):
 
     assert applied(desk, patch(desk)) == desk.subject.tree
     wide = "".join(
-        diffs.header(file) + "".join(h.render() for h in diffs.hunks(file, functions.around))
+        diffs.header(file) + "".join(h.render() for h in diffs.hunks(file, request._with_functions))
         for file in diffs.between(*desk.subject[:3])
     )
     assert applied(desk, wide) == desk.subject.tree

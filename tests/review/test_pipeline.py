@@ -1,8 +1,7 @@
 import sys
 
-from loopctl import review
-from loopctl.core.policy import Reviewer
-from loopctl.review import Earlier
+from loopctl.core.checkout import Rounds
+from loopctl.review import prompts
 from loopctl.testing import Answer, HttpError, findings, rulings
 
 
@@ -21,8 +20,11 @@ def test_the_dry_run_is_what_is_sent(desk):
     [sent] = desk.model.reviewer.requests
     [message] = sent["messages"]
     expected = f"=== system prompt ===\n{sent['system']}\n\n=== message 1 of 1 ===\n"
-    assert review.dry_run(desk.subject, Reviewer()) == expected + message["content"]
-    assert sent["system"] == review.mandate() and "omitClaudeMd" not in sent["system"]
+    assert (
+        prompts.dry_run("reviewer", prompts.for_review(desk.inquiry().request))
+        == expected + message["content"]
+    )
+    assert sent["system"] == prompts.mandate() and "omitClaudeMd" not in sent["system"]
 
 
 def test_with_nothing_to_read_only_a_goal_is_worth_a_call(desk):
@@ -30,7 +32,8 @@ def test_with_nothing_to_read_only_a_goal_is_worth_a_call(desk):
     desk.model.reviewer.script(findings(desk.unmet()))
 
     assert desk.review().findings == () and desk.model.reviewer.requests == []
-    assert [f.key for f in desk.review(has_goal=True).findings] == ["criterion 1"]
+    desk.subject = desk.subject._replace(has_goal=True)
+    assert [f.key for f in desk.review().findings] == ["criterion 1"]
     assert "The diff is empty." in desk.model.refuter.heard()
 
 
@@ -67,7 +70,7 @@ def test_the_same_diff_is_paid_for_once_in_whichever_round(desk):
     desk.model.refuter.script(rulings(True, False))
 
     first = desk.review()
-    again = desk.review(earlier=Earlier(desk.subject.tree, first.findings))
+    again = desk.review(Rounds(1, desk.subject.tree, first.findings))
     assert (len(first.usage), again.usage, again.findings) == (2, (), first.findings)
     assert len(desk.review(model="other").usage) == 2
 
@@ -94,13 +97,13 @@ def test_after_round_one_only_repeats_new_lines_and_criteria_block(desk):
     lines = ["kept()", "repeat()", "", "late()", "", "guard()", "guarded()", "", "wrong()", ""]
     desk.change({"a.py": "kept()\ndropped()\n"}, {"a.py": "\n".join(lines)}, "Do it.")
     desk.model.reviewer.script(findings(desk.bug("repeat()", "a.py")))
-    earlier = Earlier(desk.subject.tree, desk.review().findings)
+    earlier = Rounds(1, desk.subject.tree, desk.review().findings)
     text = "\n".join(lines[1:]).replace("guard()\n", "").replace("wrong", "fresh")
     desk.edit({"a.py": text})
     quotes = ["+ repeat()", "late()", "dropped()", "kept()", "guarded()", "fresh()"]
     desk.model.reviewer.script(findings(*(desk.bug(q, "a.py") for q in quotes), desk.unmet()))
 
-    result = desk.review(earlier=earlier)
+    result = desk.review(earlier)
     assert [f.quote for f in result.findings] == [
         "repeat()",
         "kept()",
@@ -116,9 +119,9 @@ def test_late_findings_alone_cost_no_refuting_call(desk):
     desk.discount()
     desk.model.reviewer.script(findings(desk.bug()))
 
-    assert desk.review(earlier=Earlier(desk.subject.tree, ())).findings == ()
+    assert desk.review(Rounds(1, desk.subject.tree, ())).findings == ()
     assert desk.model.refuter.requests == []
-    assert len(desk.review(earlier=Earlier("1" * 40, ())).findings) == 1  # a lost snapshot
+    assert len(desk.review(Rounds(1, "1" * 40, ())).findings) == 1  # a lost snapshot
 
 
 def test_a_criterion_met_in_another_part_is_not_a_finding(desk, small_parts):
@@ -156,12 +159,13 @@ def test_building_a_request_loads_neither_pydantic_nor_the_sdk(desk):
     desk.discount()
     script = f"""
 import sys
-from loopctl.review import Subject, dry_run, review
+from loopctl.review import pipeline, prompts, prover
+from loopctl.review.inquiry import Inquiry, Subject
 from loopctl.core.policy import Reviewer
 from loopctl.workspace.repo import Repo
 subject = {desk.subject!r}
-dry_run(subject, Reviewer())
-review(subject._replace(tree=subject.base), Reviewer(backend="api"), deadline=0)
-print({{"pydantic", "anthropic"}} & set(sys.modules))
+prompts.for_review(Inquiry(subject, Reviewer()).request)
+pipeline.review(Inquiry(subject._replace(tree=subject.base), Reviewer(backend="api")))
+print({{"pydantic", "anthropic", "loopctl.sandbox"}} & set(sys.modules))
 """
     assert desk.box.run(sys.executable, "-c", script).out == "set()\n"

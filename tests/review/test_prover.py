@@ -7,8 +7,9 @@ import time
 import pytest
 
 from loopctl import sandbox
-from loopctl.core.policy import Check, Reviewer
+from loopctl.core.policy import Check
 from loopctl.review import prover
+from loopctl.review.backends.protocol import Tool
 from loopctl.testing import HttpError, Silence, proofs, rulings, tool
 from tests.system.test_secrets import GITHUB
 
@@ -29,16 +30,12 @@ def run(script, on="after"):
 def desk(desk):
     desk.change({"total": "90\n", "caller": "uses the total\n"}, {"total": "110\n"}, "Take 10 off.")
 
-    def prove(*steps, seconds=60, **settings):
-        if settings.get("backend") == "openai":
-            pytest.importorskip("openai", reason="needs the `openai` extra")
+    def prove(*steps, **settings):
         desk.model.prover.script(*steps)
-        reviewer = Reviewer(**{"backend": "api", "model": "claude-haiku-5-5"} | settings)
-        deadline, desk.steps = time.monotonic() + seconds, []
-        with prover.Prover(desk.subject, reviewer, CHECKS, deadline=deadline) as proving:
-            return proving.prove(
-                cache=desk.cache, unrun={"total": (1,)}, progress=desk.steps.append
-            )
+        inquiry, desk.steps = desk.inquiry(**{"model": "claude-haiku-5-5"} | settings), []
+        with prover.Prover(inquiry, CHECKS, os.environ) as proving:
+            found = proving.prove(proving.message({"total": (1,)}), desk.steps.append)
+        return found._replace(usage=inquiry.usage)
 
     desk.prove = prove
     desk.proof = lambda script=None, **rest: (
@@ -84,8 +81,10 @@ def test_only_a_script_that_is_wrong_twice_and_is_no_older_bug_is_a_proof(desk):
 
 
 def test_a_script_that_is_wrong_only_once_is_no_proof(desk, monkeypatch):
-    real, scripts = prover.Prover.run, iter([expecting(90), expecting(110)])
-    monkeypatch.setattr(prover.Prover, "run", lambda s, _, *a, **k: real(s, next(scripts), *a, **k))
+    real, scripts = prover.Prover._run, iter([expecting(90), expecting(110)])
+    monkeypatch.setattr(
+        prover.Prover, "_run", lambda s, _, *a, **k: real(s, next(scripts), *a, **k)
+    )
 
     [discarded] = desk.prove(proofs(desk.proof())).discarded
     assert discarded.reason == "Its script passed the second time."
@@ -119,12 +118,14 @@ def test_at_a_bound_it_is_asked_for_its_answer_which_is_not_kept(desk, backend):
 
 
 def test_a_script_that_loops_is_stopped_in_time_for_an_answer(desk, monkeypatch):
-    desk.prove(proofs())  # the SDK takes seconds to load
-    monkeypatch.setattr(prover, "ANSWER_SECONDS", 0)
-    real = prover.RunTool.__init__
-    monkeypatch.setattr(prover.RunTool, "__init__", lambda s, p, _, show: real(s, p, 1.5, show))
+    def run_out(request):
+        monkeypatch.setattr(tools[0], "_until", time.monotonic() + 0.5)
+        return run("while :; do :; done")
 
-    result = desk.prove(run("while :; do :; done"), proofs(), prove_steps=9)
+    tools = []
+    monkeypatch.setattr(prover, "Tool", lambda *given: tools.append(Tool(*given)) or tools[0])
+
+    result = desk.prove(run_out, proofs())
     assert "limit on time" in desk.model.prover.heard()
     assert result.proving == (1, "prove_timeout")
 

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from loopctl.core.policy import Globs, Pattern
-from loopctl.review import recheck, request
+from loopctl.review import request
+from loopctl.review.pipeline import recheck
 from loopctl.testing import findings
 from loopctl.workspace import trees
 from tests.system.test_secrets import GITHUB
@@ -92,7 +93,7 @@ def test_a_token_is_masked_wherever_it_stands_and_its_line_can_be_cited_and_foll
     found = desk.review().findings
     assert GITHUB not in desk.model.refuter.heard() and "+two()" in desk.model.refuter.heard()
     desk.edit({"a.py": f"\nuse('{GITHUB}')\n"})
-    assert [f.line for f in recheck(desk.subject, found, None, deadline=0).findings] == [2]
+    assert [f.line for f in recheck(desk.inquiry(), found, may_ask=False)] == [2]
 
 
 def test_what_the_hosts_settings_deny_the_agent_is_named_but_not_sent(desk):

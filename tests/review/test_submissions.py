@@ -2,24 +2,24 @@
 
 import io
 import json
-import time
 
 import pytest
 
-from loopctl import review
 from loopctl.core.errors import UsageError
-from loopctl.core.policy import Globs, Pattern, Reviewer
+from loopctl.core.policy import Globs, Pattern
+from loopctl.review.inputs import read_submission
+from loopctl.review.pipeline import recheck
 from loopctl.testing import HttpError, rulings
 
 
 def submit(desk, *found):
     path = desk.box.home / "findings.json"
     path.write_text(json.dumps({"findings": found}), encoding="utf-8-sig")
-    return review.read_submission(str(path), desk.subject, Reviewer())
+    return read_submission(str(path), desk.inquiry().request)
 
 
-def still_open(desk, found, reviewer=None):
-    return review.recheck(desk.subject, found, reviewer, deadline=time.monotonic() + 60).findings
+def still_open(desk, found, may_ask=False, **settings):
+    return recheck(desk.inquiry(**settings), found, may_ask=may_ask)
 
 
 def test_the_line_is_worked_out_from_the_quote_however_it_was_copied(desk):
@@ -99,14 +99,15 @@ def test_a_bad_file_is_refused_with_the_cause(desk, tmp_path):
     ]:
         (tmp_path / "f").write_bytes(content)
         with pytest.raises(UsageError, match=cause):
-            review.read_submission(str(tmp_path / "f"), desk.subject, Reviewer())
+            read_submission(str(tmp_path / "f"), desk.inquiry().request)
 
 
 def test_a_dash_reads_standard_input(desk, monkeypatch):
+    desk.discount()
     data = json.dumps({"findings": [desk.bug()]}).encode()
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
 
-    assert len(review.read_submission("-", desk.discount(), Reviewer()).findings) == 1
+    assert len(read_submission("-", desk.inquiry().request).findings) == 1
 
 
 def test_a_finding_is_fixed_when_its_line_goes_or_comes_back(desk):
@@ -142,11 +143,9 @@ def test_only_a_ruling_on_the_present_diff_closes_the_rest(desk):
     found = submit(desk, desk.bug(), desk.unmet()).findings
     desk.edit({"other.py": "fix()\n"})
     desk.model.refuter.script(HttpError(401), rulings(True, False), rulings(False, False))
-    reviewer = Reviewer(backend="api")
 
-    assert still_open(desk, found, reviewer) == found
-    again = review.recheck(desk.subject, found, reviewer, deadline=time.monotonic() + 60)
-    assert again.findings == found[:1] and len(again.usage) == 1
+    assert still_open(desk, found, may_ask=True) == found
+    assert still_open(desk, found, may_ask=True) == found[:1]
     assert "+fix()" in desk.model.refuter.heard()
-    blind = reviewer._replace(ignore=Globs((Pattern("cart", True),)))
-    assert still_open(desk, found, blind) == found[:1]
+    blind = Globs((Pattern("cart", True),))
+    assert still_open(desk, found, may_ask=True, ignore=blind) == found[:1]

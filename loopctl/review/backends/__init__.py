@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from loopctl.core.policy import BackendName, Reviewer
 from loopctl.review.backends import api, claude, codex, copilot, gemini, openai
 from loopctl.review.backends.clients import Client
-from loopctl.review.backends.protocol import Backend, Lack
+from loopctl.review.backends.protocol import Lack
+from loopctl.review.backends.sdks import Sdk
 
-__all__ = ["BACKENDS", "Lack", "choose", "credentials", "lacks"]
-
-BACKENDS: dict[BackendName, Backend] = {
+BACKENDS: dict[BackendName, Client | Sdk] = {
     "claude": claude.BACKEND,
     "api": api.BACKEND,
     "openai": openai.BACKEND,

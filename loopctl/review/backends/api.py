@@ -12,12 +12,6 @@ from loopctl.review.backends.sdks import Messages, Sdk, lacks_extra, within_dead
 DEFAULT_MODEL = "claude-sonnet-5-6"
 MAX_TOKENS = 20_000  # thinking included
 
-_CLIENTS = {
-    "anthropic": "Anthropic",
-    "bedrock": "AnthropicBedrock",
-    "vertex": "AnthropicVertex",
-    "foundry": "AnthropicFoundry",
-}
 _LIBRARIES = {"bedrock": "botocore", "vertex": "google.auth"}
 _STOPS: dict[str | None, CallProblem] = {
     "refusal": "refusal",
@@ -49,7 +43,8 @@ def _send(call: Question, messages: Messages, enforced: bool) -> Completion:
         schema = anthropic.transform_schema(call.schema)
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     http = anthropic.DefaultHttpxClient(event_hooks=within_deadline(call))
-    with getattr(anthropic, _CLIENTS[provider])(http_client=http, open_telemetry=False) as client:
+    name = "Anthropic" if provider == "anthropic" else f"Anthropic{provider.title()}"
+    with getattr(anthropic, name)(http_client=http, open_telemetry=False) as client:
         message = client.messages.create(**body, timeout=call.left())
     if not isinstance(message, anthropic.types.Message) or not message.usage:
         return Completion("the server's reply was not a message", "failed")  # a proxy's page

@@ -1,37 +1,71 @@
-"""What every backend is given, and what it gives back."""
+"""What every backend is given, and what it gives back.
+
+A backend's `ask` returns by the deadline, and raises for no fault of the model's or the network's.
+Its `lacks` says what can be told without a paid call.
+"""
 
 import json
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, Protocol
+import time
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 
-CallProblem = Literal[
-    "missing",
-    "signed out",
-    "http",
-    "silence",
-    "refusal",
-    "cut off",
-    "malformed",
-    "unfinished",  # the model has called its tool, and has yet to answer
-    "failed",
-]
+ANSWER_SECONDS = 90  # are kept for the prover's answer, or a quarter of its time if that is less
+SPARE_TURNS = 4
+
+Run = Callable[[str, str, float], str]  # takes a script, its side and the seconds that it may take
+# "unfinished": the model has called its tool, and has yet to answer.
+BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]
+CallProblem = Literal["missing", "signed out", "http", "silence", "failed"] | BadReply
 
 
-class Tool(Protocol):
-    """The one tool that a model may be given."""
+class Tool:
+    """The prover's one tool, which also keeps its bounds."""
 
-    name: str
-    description: str
-    schema: dict[str, Any]
-    sees: str  # all that its results depend on
-    turns: int  # the most that a conversation may take
-    cut_short: str  # the bound that it has reached, if any
-    overrun: bool  # it was called again after that
+    name = "run"
+    description = (
+        "Runs a bash script at the root of a sandboxed copy of the project, and gives its output "
+        'and exit code. The copy is of the files "after" the change, or "before" it.'
+    )
+    schema: ClassVar[dict[str, Any]] = {
+        "type": "object",
+        "properties": {
+            "script": {"type": "string"},
+            "on": {"enum": ["after", "before"], "type": "string"},
+        },
+        "required": ["script", "on"],
+    }
 
-    def __call__(self, arguments: object) -> str: ...
+    def __init__(self, run: Run, sees: str, limit: int, seconds: float) -> None:
+        """`sees` names all that its results depend on. `seconds` are for the whole search."""
+        self.sees, self.seconds, self.turns = sees, seconds, limit + SPARE_TURNS
+        self.steps = 0
+        self.cut_short = ""  # the bound that it has reached
+        self.overrun = False  # it was called again after that
+        self._run, self._limit = run, limit
+        self._until = time.monotonic() + seconds - min(ANSWER_SECONDS, seconds / 4)
+
+    def __call__(self, arguments: object) -> str:
+        if self._is_spent():
+            self.overrun = True
+            return "Nothing was run: you have no runs left. Give your answer now."
+        self.steps += 1
+        match arguments:
+            case {"script": str(script), "on": "after" | "before" as on}:
+                result = self._run(script, on, self._until - time.monotonic())
+            case _:
+                result = 'Nothing was run. Give `script`, and `on` as "after" or "before".'
+        last = "\nThat was your last run. Give your answer now."
+        return result + last if self._is_spent() else result
+
+    def _is_spent(self) -> bool:
+        if self.steps >= self._limit:
+            self.cut_short = "prove_steps"
+        elif time.monotonic() >= self._until:
+            self.cut_short = "prove_timeout"
+        return bool(self.cut_short)
 
 
 class Question(NamedTuple):
@@ -88,17 +122,3 @@ class Remedies(NamedTuple):
     missing: Lack
     sign_in: str
     other: str
-
-
-class Backend(Protocol):
-    @property
-    def credentials(self) -> tuple[str, ...]:
-        """The variables that can hold its key."""
-
-    def ask(self, call: Question) -> Completion:
-        """Returns by the deadline, and raises for no fault of the model's or the network's."""
-
-    def lacks(self, reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
-        """As far as can be told without a paid call."""
-
-    def remedies(self, reviewer: Reviewer) -> Remedies: ...
