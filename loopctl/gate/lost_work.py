@@ -1,5 +1,6 @@
 """Tells the person when a turn has discarded their uncommitted work, and how to get it back."""
 
+import os
 import re
 import shlex
 from collections import Counter
@@ -77,6 +78,8 @@ def _undone(
         if path not in since or any(e and e.mode == trees.SUBMODULE for e in (before, after)):
             continue
         present = since[path]
+        if not present and os.path.lexists(repo.path(path)):  # git now ignores it
+            continue
         added = _lines(text(after)) - _lines(text(before))
         others = (text(e) for p, e in elsewhere if (p, e) != (path, present))
         is_kept = any(added and len(added & _lines(other)) * 2 > len(added) for other in others)

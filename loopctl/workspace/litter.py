@@ -117,6 +117,8 @@ class _Kinds:
         return _suffix(path) not in self._suffixes and _is_no_program(path)
 
     def of(self, path: str) -> str:
+        if not _is_no_program(path) and "test" in os.path.basename(path).lower():
+            return path
         *folders, _ = lineage(path)
         new_folder = next((folder for folder in folders if folder not in self._folders), None)
         return new_folder or (f"*{_suffix(path)}" if self.is_foreign(path) else path)

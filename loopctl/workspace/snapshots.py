@@ -66,7 +66,8 @@ class Snapshots:
             given = partial(trees.files, self.repo, before.tree)
             self._leftovers.note_run(stamps, given, is_output, alone=alone)
 
-        after = before if self._held_still(touched, untracked, times) else self._take(note_run)
+        is_same = before.tree == last.tree and self._held_still(touched, untracked, times)
+        after = before if is_same else self._take(note_run)
         changed = trees.changed_paths(self.repo, before.tree, after.tree)
         changed -= self.cache.leftovers.keys() - self.files.keys()
         written = changed | self._written_since(since, last, times)

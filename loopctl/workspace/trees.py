@@ -62,12 +62,13 @@ def own_changes(repo: Repo, old: str, new: str) -> list[Change]:
 
 
 def changed_paths(repo: Repo, old: str, new: str, within: Globs | None = None) -> set[str]:
-    """The paths that a check would find changed. Any pattern could match inside a folder."""
-    return {
-        c.on_disk
-        for c in all_changes(repo, old, new)
-        if not within or c.is_submodule or c.path.endswith(WHOLE) or within.matches(c.on_disk)
-    }
+    """The paths that a check would find changed. Any check could read a submodule."""
+    found = all_changes(repo, old, new)
+    if not within:
+        return {change.on_disk for change in found}
+    anywhere = submodule_edits(repo, (change.path for change in found))
+    anywhere |= {c.on_disk for c in found if c.is_submodule or c.path.endswith(WHOLE)}
+    return anywhere | {change.on_disk for change in found if within.matches(change.on_disk)}
 
 
 @lru_cache(maxsize=16)  # one stop asks about the same two trees several times

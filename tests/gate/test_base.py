@@ -312,7 +312,7 @@ def refs(request, box):
     ("refs", "how"),
     [
         *(("files", how) for how in ARRIVALS),
-        *(("reftable", how) for how in ARRIVALS if "open" in how or "continued" in how),
+        *(("reftable", how) for how in ("an open pick", "an open rebase", "picks, continued")),
     ],
     indirect=["refs"],
 )

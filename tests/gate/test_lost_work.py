@@ -1,6 +1,7 @@
 """The person's uncommitted work, when a turn discards it and when it builds on it."""
 
 import re
+import shlex
 
 import pytest
 
@@ -39,7 +40,8 @@ def test_the_line_names_the_files_and_the_command_that_brings_them_back(
     box.write(EDIT)
     reply = session.finish()
     assert f"your uncommitted work in {named} was discarded" in reply.told
-    assert box.run("sh", "-c", f"{remedy(reply)} --yes").code == 0
+    program, *arguments = shlex.split(remedy(reply))
+    assert program == "loopctl" and box.loopctl(*arguments, "--yes").code == 0
     assert box.read("cart.py") == CART + REFUND and "hour" in box.read("my notes.md")
     assert box.read("app.src") == "better\n"
 
@@ -48,6 +50,7 @@ def test_the_line_names_the_files_and_the_command_that_brings_them_back(
     "command",
     [
         "git stash -u; git stash pop; echo 'LIMIT = 1' >> cart.py",
+        "echo '*.md' > .gitignore",
         "git checkout -b work; sed -i s/fee/fees/ cart.py",
         "sed -i '3,$d' cart.py; echo 'from shop import give_back' >> cart.py",
         "mv 'my notes.md' notes.md; tail -2 cart.py > refunds.py; git checkout cart.py",

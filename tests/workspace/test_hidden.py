@@ -76,6 +76,15 @@ def test_the_first_snapshot_is_gits_own_tree_whatever_git_hides(box, snapshots):
     assert snapshots.take().tree == box.git("write-tree")
 
 
+def test_a_change_to_the_global_settings_is_noticed(box, snapshots):
+    snapshots.take()
+    sh(box, f"git config --global core.autocrlf input; {TO_CRLF}")
+    tree = snapshots.take().tree
+    assert trees.read_path(snapshots.repo, tree, "dir/a") == b"one\ntwo\n"
+    sh(box, "git add -A")
+    assert snapshots.take().tree == tree
+
+
 def test_files_as_a_checkout_writes_them_hide_nothing(box, snapshots):
     sh(box, "git config core.autocrlf true; git switch -qc x; touch dir/c; echo 4 >> b")
     sh(box, "git add -A; git commit -qm x; git switch -q main")
@@ -177,7 +186,7 @@ def test_a_checks_output_is_no_work_by_the_second_run(box, snapshots, script, al
 @pytest.mark.parametrize("path", ["test_new.py", "dir/case.json", "more/test_new.py"])
 def test_a_file_that_a_person_saves_during_a_run_is_work(box, snapshots, path):
     box.write({"data.json": ""})
-    check = "date +%N > out.log; mkdir -p more"
+    check = "mkdir -p more; date +%N > more/out.log"
     first = run(box, snapshots, snapshots.take(), f"{check}; touch {path}")
     assert first.changed == {path}
     assert run(box, snapshots, first.now, check) == (first.now, set(), set())

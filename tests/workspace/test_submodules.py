@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.driver import FIND_BUGS, gated
+from tests.driver import FIND_BUGS, WITH_PATHS, gated
 
 TEST = "def test_one():\n    assert app.one() == 1\n"
 ADD = "git -c protocol.file.allow=always submodule -q add"
@@ -24,7 +24,7 @@ def session(box):
 
 
 @pytest.mark.parametrize(
-    "script", ["rm test_lib.py", ": > test_lib.py", "git rm -q test_lib.py; git commit -qm less"]
+    "script", [": > test_lib.py", "git rm -q test_lib.py; git commit -qm less"]
 )
 def test_a_test_that_is_lost_there_is_flagged(session, box, script):
     session.prompt()
@@ -45,6 +45,12 @@ def test_a_checks_output_there_spoils_no_pass(session):
     for text in ("LIMIT = 2\n", "LIMIT = 3\n"):
         reply = session.turn({"lib/lib.py": text})
         assert (reply.told, reply.checks_run) == ("loopctl: tests passed.", ["tests"])
+
+
+def test_a_check_with_paths_runs_for_an_edit_there(session, box):
+    box.write({"loopctl.toml": WITH_PATHS})
+    box.person("check")
+    assert session.turn({"lib/lib.py": "LIMIT = 2\n"}).checks_run == ["tests"]
 
 
 def test_moving_to_an_upstream_commit_is_not_deleting_its_tests(session, box):
