@@ -4,7 +4,7 @@ from loopctl.checks import coverage
 from loopctl.core import caveats
 from loopctl.core.decide import Evidence
 from loopctl.core.errors import cause_of
-from loopctl.gate import checking, flags, older, reviewing
+from loopctl.gate import checking, flags, older, reviewing, tests_first
 from loopctl.gate.job import Job
 
 
@@ -16,6 +16,7 @@ def gather(job: Job, evidence: Evidence) -> Evidence:
         older.set_aside,
         check_rules,
         run_guard,
+        tests_first.notice_red_on_request,
         reviewing.excuse_flags,
         add_caveats,
         reviewing.review_change,
@@ -31,7 +32,7 @@ def run_checks(job: Job, evidence: Evidence) -> None:
     checking.run(job, evidence)
     files = job.change(evidence.now)
     untouched = (c.name for c in job.policy.checks if not files.since(files.base, c.paths))
-    evidence.untouched, evidence.checked = frozenset(untouched), True
+    evidence.base, evidence.untouched, evidence.checked = files.base, frozenset(untouched), True
 
 
 def check_rules(job: Job, evidence: Evidence) -> None:
