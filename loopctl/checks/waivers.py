@@ -1,6 +1,7 @@
 """A waiver hides the one failure that it names, and only where no other could hide behind it."""
 
 import re
+from collections.abc import Iterator
 
 from loopctl.checks.readers.ids import migrate
 from loopctl.checks.readers.tally import MOST_FAILURES
@@ -8,6 +9,7 @@ from loopctl.core.evidence import Failure, Report, Result
 from loopctl.core.policy import Check, Policy
 from loopctl.shell import disk
 from loopctl.shell.steps import Step, walk
+from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
 
 
@@ -17,11 +19,34 @@ def unwaived(check: Check, failures: tuple[Failure, ...], tool: str | None) -> t
 
 
 def applied(repo: Repo, check: Check, red: Result) -> Result:
+    moved = tuple(_followed(repo, check, red.failures))
+    check = check._replace(known_failures=(*check.known_failures, *moved))
     others = unwaived(check, red.failures, red.tool)
     waived = tuple(failure.id for failure in red.failures if failure not in others)
     if not others and (cause := obstacle(repo, check, red)):
         return red._replace(note=f"the waivers do not count, as {cause}")
     return red._replace(status="failed" if others else "passed", failures=others, waived=waived)
+
+
+def _followed(repo: Repo, check: Check, failures: tuple[Failure, ...]) -> Iterator[str]:
+    """The present ids of waived tests that have moved to another file."""
+    unused = set(check.known_failures).difference(failure.id for failure in failures)
+    for old_file, test in filter(None, map(_file_and_test, unused)):
+        namesakes = [f for f in failures if (_file_and_test(f.id) or "  ")[1] == test and f.path]
+        if len(namesakes) != 1 or not (parts := _file_and_test(namesakes[0].id)):
+            continue
+        new = namesakes[0].path or ""
+        old = new.removesuffix(parts[0]) + old_file  # an id's path may start at the check's folder
+        name = re.split(r"::| > ", test.partition("[")[0])[-1]
+        if new.endswith(parts[0]) and history.has_moved(repo, name, old, new):
+            yield namesakes[0].id
+
+
+def _file_and_test(id: str) -> tuple[str, str] | None:
+    if found := re.fullmatch(r"(\S+\.\w+)(?:::| > )(.+)", id):
+        return found[1], found[2]
+    found = re.fullmatch(r"([\w.]+)\.(\w+)\.(test\w*)", id)  # unittest names a module
+    return (f"{found[1].replace('.', '/')}.py", f"{found[2]}::{found[3]}") if found else None
 
 
 def obstacle(repo: Repo, check: Check, result: Result) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.workspace import trees
 from loopctl.workspace.repo import SETTINGS, Repo, fields
 
 Reflog = list[tuple[str, str]]  # commits, each with what led to it
@@ -25,6 +26,30 @@ def commit(repo: Repo, ref: str) -> str:
     )
     remote = f'Did you mean "origin/{ref}"?' if _resolve(repo, f"origin/{ref}") else None
     raise UsageError(f'"{ref}" is not a commit in this clone. {remote or fetch}')
+
+
+def has_moved(repo: Repo, text: str, old: str, new: str) -> bool:
+    """Whether one commit, or the uncommitted work, took `text` from one file to the other."""
+
+    def holders(commit: str | None) -> list[bool]:
+        files = (_contents(repo, commit, path) for path in (old, new))
+        return [text.encode() in contents for contents in files]
+
+    if not _resolve(repo, "HEAD") or holders(None) != [False, True]:
+        return False
+    if holders("HEAD") == [True, False]:
+        return True
+    commit = repo.git("log", "-1", "--format=%H", f"-S{text}", "--", old).decode().strip()
+    parent = commit and _resolve(repo, f"{commit}~")
+    return bool(parent) and (holders(parent), holders(commit)) == ([True, False], [False, True])
+
+
+def _contents(repo: Repo, commit: str | None, path: str) -> bytes:
+    if commit:
+        return trees.read_path(repo, commit, path) or b""
+    with suppress(OSError), open(repo.path(path), "rb") as file:
+        return file.read()
+    return b""
 
 
 def merge_base(repo: Repo, ref: str) -> str:

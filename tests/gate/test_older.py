@@ -153,3 +153,13 @@ class TestOnTheCopyOfTheBase:
         session.used("Bash", command="cd api && .venv/bin/pip install .")
         box.write(app(note=1))
         assert "(older" not in session.finish().reason
+
+
+def test_a_waiver_follows_its_test_to_another_file_but_not_to_a_namesake(box):
+    waived = f'{POLICY}known_failures = ["test_app.App.test_old"]\n'
+    session = gated(box, waived, RED_MAIN)
+    assert "1 waived" in session.turn({"test_app.py": None, "test_moved.py": SUITE}).told
+    box.commit()
+    assert "1 waived" in session.turn(app(note=1)).told
+    box.commit({"test_moved.py": None})
+    assert "test_other.App.test_old" in session.turn({"test_other.py": SUITE}).reason
