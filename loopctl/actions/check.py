@@ -16,7 +16,7 @@ from loopctl.gate import authorship, retention, turns
 from loopctl.gate.gather import gather
 from loopctl.gate.job import Job, Options
 from loopctl.gate.project import Project
-from loopctl.ledger import Checkpoint, journal
+from loopctl.ledger import Checkpoint, Receipt, journal
 from loopctl.report import summary
 from loopctl.workspace.repo import Repo
 
@@ -67,4 +67,5 @@ def _enter(project: Project, policy: Policy, checkout: Checkout, evidence: Evide
     stored = stored.reviewed(report.findings, evidence.fixed, evidence.asked)
     project.save(stored.with_verdict_of(checkout))
     entered = verdict.verdict(checkout, report.tree)
-    retention.checkpoint(project, Checkpoint("check", report.tree, summary.tally(report), entered))
+    checkpoint = Checkpoint("check", report.tree, summary.tally(report), entered)
+    retention.checkpoint(project, checkpoint, Receipt(report))

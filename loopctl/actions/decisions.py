@@ -20,7 +20,7 @@ from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Snapshot
 from loopctl.gate import authorship, flags, retention
 from loopctl.gate.project import Project, is_trusted, set_trust
-from loopctl.ledger import Checkpoint
+from loopctl.ledger import Checkpoint, Receipt
 from loopctl.report import notices
 from loopctl.rules import is_forbidden
 from loopctl.system import files as atomic
@@ -65,13 +65,16 @@ def accept(project: Project, *, failures: bool = False) -> str:
         if failures:
             lines += _waive(project)
         checkout, now, _ = authorship.view(project)
+        accepted = tuple(lines)
         if not is_trusted(project.repo):
             set_trust(project.repo, True)
             lines += _describe_trust(_policy(project, checkout))
         found = verdict.verdict(checkout, now.tree)
         if lines:
             summary = one_line("; ".join(lines), 200)
-            retention.checkpoint(project, Checkpoint("accept", now.tree, summary, found))
+            report = verdict.explained(checkout, now.tree, project.memory().report)
+            receipt = Receipt(report, accepted=accepted) if accepted and report.base else None
+            retention.checkpoint(project, Checkpoint("accept", now.tree, summary, found), receipt)
         closing = _closing(project, checkout, now, found)
     opening = "accepted:" if lines else "there was nothing to accept."
     return "\n".join([*said, opening, *(f"  {line}" for line in lines), closing])

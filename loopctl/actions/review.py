@@ -100,13 +100,13 @@ def submit(project: Project, task: Assignment, path: str) -> Report:
     """Can only add findings: it removes none, and an empty file passes nothing."""
     found = inputs.read_submission(path, task.inquiry.request)
     _hand_in(project, task, found)
-    return Report(task.inquiry.subject.tree, review=found)
+    return Report(task.inquiry.subject.tree, review=found, base=task.inquiry.subject.base)
 
 
 def _paid_for(project: Project, task: Assignment, found: Review) -> Report:
     criteria = task.inquiry.request.criteria if found.findings else ()
     found = found._replace(usage=task.inquiry.usage, criteria=criteria)
-    report = Report(task.inquiry.subject.tree, review=found)
+    report = Report(task.inquiry.subject.tree, review=found, base=task.inquiry.subject.base)
     journal.add(project.repo, journal.Happening(review_costs=journal.costs(report)))
     return report
 

@@ -72,6 +72,7 @@ _ENGINE_LIBRARY = (
     r"(?:Could not find a (?:valid Docker environment|working container runtime)"
     r"|Previous attempts to find a Docker environment failed)"
 )
+_NO_SCREENSHOT = r"^loopctl: no screenshot: (.*)"  # from `loopctl screenshot`
 _PORT_TAKEN = r"EADDRINUSE|address already in use|port is already allocated|port \d+ is \w* ?in use"
 # Most often the machine's fault, though a change can cause each.
 _SUSPECTS = {
@@ -94,6 +95,8 @@ def attributed(shell: Shell, check: Check, done: Exit, red: Result, last: Result
     failures = red.failures if red.tool else ()
     if said := _stopped_engine(done, failures):
         return unverified(f"no container engine answers ({one_line(said, 160)}). Start it.")
+    if not failures and (ours := _search([_NO_SCREENSHOT], tail(done.log, _LAST_BYTES))):
+        return unverified(one_line(ours[1], 400))
     if not failures and (missing := _missing(shell, done)):
         return unverified(_missing_note(*missing, shell.directory(check)))
     for folder in _nested_worktrees(shell):

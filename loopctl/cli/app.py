@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl.cli import check, decisions, doctor, hooks, init, review, rewind, run, status
+from loopctl.cli import check, decisions, doctor, hooks, init, review, rewind, run, show, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
@@ -21,6 +21,7 @@ for command in (
     review.prove,
     run.run,
     status.status,
+    show.show,
     status.log,
     status.stats,
     status.diff,
@@ -30,6 +31,7 @@ for command in (
     decisions.pause,
     decisions.resume,
     rewind.rewind,
+    show.screenshot,
     doctor.doctor,
     hooks.uninstall,
 ):

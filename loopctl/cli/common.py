@@ -17,6 +17,7 @@ from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report, Result
 from loopctl.gate.project import Project
 from loopctl.report.formats import Format, render
+from loopctl.report.story import Story
 from loopctl.system.text import one_line, plain
 from loopctl.workspace.repo import Repo
 
@@ -73,11 +74,16 @@ def finish(
     format: Format,
     files: OutputFiles = (),
     extra: Mapping[str, object] | None = None,
+    story: Story | None = None,
 ) -> NoReturn:
     """Prints the report and exits with its verdict."""
+    if Format.html in (format, *dict(files)) and not report.diff:
+        from loopctl.actions.show import with_diff
+
+        report = with_diff(Project(this_repo(), hosts.wiring), report)
     for other, path in files:
-        path.write_text(render(report, other, extra), encoding="utf-8")
-    document = render(report, format, extra)
+        path.write_text(render(report, other, extra, story), encoding="utf-8")
+    document = render(report, format, extra, story)
     if format is Format.text and sys.stdout.isatty():
         text = Text(document)
         for verdict, colour in (("passed", "green"), ("failed", "red"), ("unverified", "yellow")):

@@ -18,14 +18,15 @@ def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...]
     last = counter.attempts[-1] if counter.attempts else None
     # What a check reported before is not fixed until a full run says so.
     failing = reported | _of_checks(partial, last.failing if last else ())
+    size = sum(failure.size for failure in report.failures)
     if last and last.tree == report.tree:
         earlier, before, failed_fix = counter.attempts[:-1], last.before, False
     else:
         earlier, before = counter.attempts, last.tree if last and turn.held else turn.start.tree
         came_back = not reported.isdisjoint(counter.reported)
-        failed_fix = came_back and not (last and _is_progress(counter, last, failing))
+        failed_fix = came_back and not (last and _is_progress(counter, last, failing, size))
     unseen = tuple(name for name in partial if not last or _is_unseen(name, last))
-    attempt = Attempt(before, report.tree, tuple(sorted(failing)), unseen)
+    attempt = Attempt(before, report.tree, tuple(sorted(failing)), unseen, size)
     requests = tuple(dict.fromkeys(filter(None, (*counter.requests, turn.request))))
     return counter._replace(
         requests=requests[:1] + requests[1:][1 - KEPT_REQUESTS :],
@@ -35,10 +36,11 @@ def count(counter: Counter, turn: Turn, report: Report, partial: tuple[str, ...]
     )
 
 
-def _is_progress(counter: Counter, last: Attempt, failing: set[str]) -> bool:
-    """Whether the failing set only shrank, apart from what the last attempt could not see."""
+def _is_progress(counter: Counter, last: Attempt, failing: set[str], size: float) -> bool:
+    """Whether what fails only shrank, apart from what the last attempt could not see."""
     first_seen = _of_checks(last.unseen, failing).difference(counter.reported)
-    return failing - first_seen < set(last.failing)
+    now, before = failing - first_seen, set(last.failing)
+    return now < before or (now == before and 0 < size < last.size)
 
 
 def _is_unseen(check: str, last: Attempt) -> bool:

@@ -44,6 +44,7 @@ class Evidence:
         self.earlier = Memory()  # what was known before these steps
 
         self.checked = False  # every check has its result
+        self.base = ""  # the tree that the change is measured from
         self.results: tuple[Result, ...] = ()
         self.untouched: frozenset[str] = frozenset()  # checks whose paths the agent left alone
         self.partial: tuple[str, ...] = ()  # checks that were due, and did not run in full
@@ -84,6 +85,7 @@ class Evidence:
             caveats=self.caveats,
             coverage=self.coverage,
             unmeasured=self.unmeasured,
+            base=self.base,
             new_tests=len(self.added_tests),
             added_tests=self.added_tests[:KEPT_NEW_TESTS],
         )

@@ -1,5 +1,6 @@
 """What the gate learned about one tree."""
 
+import re
 from typing import Literal, cast
 
 from loopctl.core.coverage import Coverage, Measured
@@ -58,6 +59,12 @@ class Failure(NamedTuple):
     @property
     def key(self) -> str:
         return f"[{self.check}] {self.id}"
+
+    @property
+    def size(self) -> float:
+        """How far off it is, if it says so: a screenshot's share of pixels that differ."""
+        found = re.search(r"pixels differ, (\d+\.\d+)%", self.message)
+        return float(found[1]) if found else 0
 
 
 class Counts(NamedTuple):
@@ -229,6 +236,15 @@ class Review(NamedTuple):
         )
 
 
+class FileDiff(NamedTuple):
+    """One changed file, as the page shows it."""
+
+    path: str
+    change: str = ""  # such as "new", if it is more than an edit
+    hunks: tuple[str, ...] = ()
+    withheld: str = ""  # why it is only named
+
+
 class Report(NamedTuple):
     """Everything that one pass through the gate found."""
 
@@ -246,6 +262,8 @@ class Report(NamedTuple):
     commit: str = ""  # the commit that `check --base` judged, if the files are a commit's
     policy_changes: tuple[str, ...] = ()  # what the branch changes in the policy, in words
     notes: tuple[str, ...] = ()  # whose policy judged, who accepted, and what did not run
+    base: str = ""  # the tree that the change was measured from
+    diff: tuple[FileDiff, ...] = ()  # only for the page, and never stored
 
     def troubled(self, cause: str) -> "Report":
         """With one more reason why loopctl could not judge."""

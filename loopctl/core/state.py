@@ -85,6 +85,7 @@ class Attempt(NamedTuple):
     tree: str
     failing: tuple[str, ...]  # keys of failures and findings
     unseen: tuple[str, ...] = ()  # checks that may have more failures than it lists
+    size: float = 0  # of those failures that have one, together
 
 
 class Counter(NamedTuple):

@@ -35,6 +35,8 @@ _find = lru_cache(trees.find)  # many failures share a file
 
 def label_failures(job: Job, evidence: Evidence) -> None:
     files, checks = job.files(evidence.now), {check.name: check for check in job.policy.checks}
+    if files.base == files.tree and not job.session:
+        return  # there is no change for a failure to be older than
     results = []
     for result in evidence.results:
         if check := checks.get(result.check):  # [setup] has a result too

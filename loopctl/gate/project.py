@@ -100,7 +100,10 @@ class Project:
 
     def ignored(self) -> Globs:
         """The untracked files that are nobody's work, by the policy that was last put in force."""
-        return self._kept.policy.loop.ignore if self._kept else Globs()
+        return self.kept_policy().loop.ignore
+
+    def kept_policy(self) -> Policy:
+        return self._kept.policy if self._kept else Policy()
 
     def checkout(self, now: Snapshot, *, mid_turn: bool) -> Checkout:
         return self.stored_checkout() or self._first_checkout(now, mid_turn)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from loopctl.core.errors import LoopctlError
 from loopctl.core.memory import Memory
 from loopctl.gate.project import Project
-from loopctl.ledger import Checkpoint
+from loopctl.ledger import Checkpoint, Receipt
 from loopctl.workspace import store
 from loopctl.workspace.ignored import Ignored
 
@@ -16,12 +16,12 @@ TIDY_EVERY = 25  # checkpoints
 TIDY_AFTER_BYTES = 64 * 2**20
 
 
-def checkpoint(project: Project, checkpoint: Checkpoint) -> int:
+def checkpoint(project: Project, checkpoint: Checkpoint, receipt: Receipt | None = None) -> int:
     """Its files are those of the last snapshot."""
     snapshots, checkout = project.snapshots, project.stored_checkout()
     base = checkout.base if checkout else checkpoint.tree
     permissions = checkpoint.permissions or snapshots.permissions()
-    number = project.ledger.add(checkpoint._replace(base=base, permissions=permissions))
+    number = project.ledger.add(checkpoint._replace(base=base, permissions=permissions), receipt)
     known = ignored(project)
     if (noted := known.having_seen(project.repo, snapshots.ignored)) != known:
         project.ledger.save("ignored", noted)
@@ -53,6 +53,7 @@ def tidy(project: Project) -> None:
         project.ledger.trim(count)
         checkpoints = project.ledger.checkpoints()
         kept = {tree for each in checkpoints for tree in (each.tree, each.base)}
+        kept |= {each.judged_from for each in checkpoints if each.judged_from}
         kept |= _in_use(project) | snapshots.needed()
         if store.sweep(project.repo, kept, snapshots.lease) <= MAX_STORE_BYTES or count <= 3:
             return snapshots.swept()

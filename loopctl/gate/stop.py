@@ -17,7 +17,7 @@ from loopctl.core.policy import Policy
 from loopctl.core.state import Session, Turn
 from loopctl.gate import authorship, retention, turns
 from loopctl.gate.project import Project
-from loopctl.ledger import Checkpoint, journal
+from loopctl.ledger import Checkpoint, Receipt, journal
 from loopctl.report import notices
 
 if TYPE_CHECKING:  # an idle stop does not import it
@@ -126,9 +126,11 @@ def _record(project: Project, decision: Decision) -> None:
     _save(project, decision._replace(after=State(checkout, session)))
     memory = project.memory().record_report(decision.policy, report, decision.evidence.untouched)
     project.remember(memory.advanced() if decision.moves_base else memory)
-    line = summary.for_log(decision)
+    requests = tuple(filter(None, (session.turn.request, *decision.before.checkout.goals)))
     retention.checkpoint(
-        project, Checkpoint("attempt", report.tree, line, decision.verdict, session.id)
+        project,
+        Checkpoint("attempt", report.tree, summary.for_log(decision), decision.verdict, session.id),
+        Receipt(report, summary.for_person(decision).partition("\n")[0], requests),
     )
     journal.add(project.repo, journal.of_stop(decision))
 

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from loopctl.core.errors import LoopctlError
+from loopctl.core.evidence import Report
 from loopctl.core.state import Session
 from loopctl.ledger import codec
 from loopctl.system.tuples import NamedTuple
@@ -39,6 +40,16 @@ class Checkpoint(NamedTuple):
     time: float = 0.0
     number: int = 0
     permissions: dict[str, int] = {}  # noqa: RUF012  # a tree holds only the executable bit
+    judged_from: str = ""  # the base of its receipt's report, if it has one
+
+
+class Receipt(NamedTuple):
+    """The evidence behind a checkpoint's verdict, for `show`."""
+
+    report: Report
+    line: str = ""  # what the person was told
+    requests: tuple[str, ...] = ()
+    accepted: tuple[str, ...] = ()
 
 
 class Ledger:
@@ -92,10 +103,17 @@ class Ledger:
         row = (session.id, session.turn.open, _encode(session._replace(active=time.time())))
         self._query("REPLACE INTO sessions VALUES (?, ?, ?)", *row)
 
-    def add(self, checkpoint: Checkpoint) -> int:
-        stamped = checkpoint._replace(time=time.time())
+    def add(self, checkpoint: Checkpoint, receipt: Receipt | None = None) -> int:
+        judged_from = receipt.report.base if receipt else ""
+        stamped = checkpoint._replace(time=time.time(), judged_from=judged_from)
         self._query("INSERT INTO checkpoints (json) VALUES (?)", _encode(stamped))
-        return int(self._query("SELECT last_insert_rowid()")[0][0])
+        number = int(self._query("SELECT last_insert_rowid()")[0][0])
+        if receipt:
+            self.save(f"receipt {number}", receipt)
+        return number
+
+    def receipt(self, checkpoint: int) -> Receipt | None:
+        return self.load(f"receipt {checkpoint}", Receipt)
 
     def checkpoints(self) -> list[Checkpoint]:
         """Oldest first."""
@@ -108,6 +126,8 @@ class Ledger:
         for table, count in kept.items():
             latest = f"SELECT rowid FROM {table} ORDER BY rowid DESC LIMIT ?"
             self._query(f"DELETE FROM {table} WHERE rowid NOT IN ({latest})", count)
+        wanted = "SELECT 'receipt ' || number FROM checkpoints"
+        self._query(f"DELETE FROM documents WHERE name LIKE 'receipt %' AND name NOT IN ({wanted})")
 
     def get(self, key: str) -> str | None:
         """A reviewer's answer that has already been paid for."""

@@ -67,7 +67,8 @@ class Request(NamedTuple):
         return [section for part in self.parts for section in part]
 
 
-def build(subject: Subject, ignore: Globs) -> Request:
+def readable(subject: Subject, ignore: Globs) -> tuple[list[File], dict[str, Reason]]:
+    """The changed files that may be shown, and why each of the others may not."""
     repo, base, tree = subject.repo, subject.base, subject.tree
     changes = trees.changes(repo, base, tree)
     reasons = omissions.by_name(repo.root, [change.path for change in changes], ignore)
@@ -77,6 +78,11 @@ def build(subject: Subject, ignore: Globs) -> Request:
     files = diffs.compare(repo, base, tree, [file for file in files if file.path not in reasons])
     shown = [f._replace(old=_without_keys(f.old), new=_without_keys(f.new)) for f in files]
 
+    return shown, reasons
+
+
+def build(subject: Subject, ignore: Globs) -> Request:
+    shown, reasons = readable(subject, ignore)
     parts, overflow = _pack(shown, whole_functions=True)
     if overflow:
         parts, overflow = _pack(shown, whole_functions=False)

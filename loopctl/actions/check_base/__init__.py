@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from loopctl.actions import show
 from loopctl.actions.check_base import policies
 from loopctl.core.checkout import Checkout
 from loopctl.core.decide import Evidence
@@ -76,7 +77,8 @@ def _judge(
     checkout = Checkout(trees.overlay(repo, fork, {}), now, None, hooks_before)
     report = gather(Job(project, checkout, choice.policy, Memory(), options), Evidence(now)).report
     notes = _review_notes(report, choice.policy, asked=options.review)
-    return choice.added_to(report._replace(commit=_commit(repo, now), notes=notes))
+    report = choice.added_to(report._replace(commit=_commit(repo, now), notes=notes))
+    return show.with_diff(project, report)  # now, since its snapshots are about to go
 
 
 def _look(project: Project, policy: Policy) -> Snapshot:

@@ -51,6 +51,7 @@ _LINTERS = {
     "eslint": ("linters", (" problem",)),
     "rubocop": ("linters", (" inspected, ",)),
     "golangci-lint": ("linters", (".go:", "\n0 issues.")),
+    "screenshot": ("linters", ("screenshot: ",)),
     "compiler": ("linters", (":",)),
 }
 _READERS = _TEST_RUNNERS | _LINTERS

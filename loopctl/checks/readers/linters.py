@@ -14,6 +14,8 @@ pyright = Layout(
     totals=r"\d+ errors?(?=, \d+ warnings?, \d+ (?:information|note)s?$)",
 )
 
+screenshot = Layout(starts=(r"screenshot: (?P<name>.+)",), body="  ")  # our own
+
 _OFFENSE = r"(?:\[(?:Correctable|Todo)\] )?(?P<text>(?!\[Corrected\]).+)"
 rubocop = Layout(
     heading=rf"== {FILE} ==$",

@@ -5,12 +5,13 @@ HTML, whichever extensions the platform adds to Markdown.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
 from loopctl.core.evidence import Report, Result
 from loopctl.report.formats import words
 from loopctl.report.formats.problems import Problem, problems, ranked
 from loopctl.report.notices import beyond
+from loopctl.report.story import Story
 from loopctl.system.text import one_line
 
 # GitHub refuses a comment over 65,536 characters. These sum to less, with room for a footer.
@@ -19,35 +20,36 @@ CHECKS_BYTES = 10_000
 POLICY_BYTES = 5_000
 PROBLEMS_BYTES = 36_000
 OMITTED_BYTES = 4_000
+LIST_BYTES = 1_000  # for each of five
 MAX_DETAIL = 2_000
 
 _MARKS = {"passed": "✅", "failed": "❌", "unverified": "❓", "warning": "⚠️", "skipped": "⏭️"}
 
 
-def render(report: Report) -> str:
+def render(report: Report, story: Story = Story(), cost: str = "") -> str:  # noqa: B008
     found = sorted(ranked(problems(report)), key=lambda problem: problem.kind == "caveat")
     checks = _within(CHECKS_BYTES, map(_check, report.results), len(report.results))
+    changes, waived = report.policy_changes, [id for r in report.results for id in r.waived]
     blocks = [
         f"### {_MARKS[report.verdict]} loopctl: {words.conclusion(report)}",
         report.commit and f"Commit {span(report.commit)}",
         *_within(NOTES_BYTES, map(_sentence, report.notes), len(report.notes)),
+        story.since,
+        _listed("Request", map(span, story.requests), len(story.requests)),
         "\n".join(checks),
         words.coverage(report) and f"Coverage: {span(words.coverage(report))}",
-        _policy_changes(report.policy_changes),
+        _listed("New tests", (span(test.name) for test in report.added_tests), report.new_tests),
+        _listed("Policy changes", map(_sentence, changes), len(changes), POLICY_BYTES),
+        _listed("Proofs that now pass", (span(f.claim) for f in story.closed), len(story.closed)),
+        _listed("Waived", map(span, waived), len(waived)),
+        _listed("Accepted", map(span, story.accepted), len(story.accepted)),
         *_within(PROBLEMS_BYTES, map(_problem, found), len(found)),
     ]
     if review := report.review:
         omitted = (f"- Not reviewed: {span(f'{o.path}: {o.reason}')}" for o in review.omitted)
         blocks.append(f"Review: {words.review_outcome(review)}.")
         blocks.append("\n".join(_within(OMITTED_BYTES, omitted, len(review.omitted))))
-    return words.inert("\n\n".join(filter(None, blocks))) + "\n"
-
-
-def cost_of_run(extra: Mapping[str, object]) -> str:
-    if "cost_usd" not in extra:
-        return ""
-    floor = "" if extra.get("cost_complete") else "at least "
-    return f"\nThe whole run, with its reviews, cost {floor}${extra['cost_usd']:.2f}.\n"
+    return words.inert("\n\n".join(filter(None, (*blocks, cost)))) + "\n"
 
 
 def span(text: str) -> str:
@@ -74,9 +76,9 @@ def _sentence(text: str) -> str:
     return text if is_prose and is_whole else span(text)
 
 
-def _policy_changes(changes: Sequence[str]) -> str:
-    listed = _within(POLICY_BYTES, (f"- {_sentence(change)}" for change in changes), len(changes))
-    return "Policy changes:\n\n" + "\n".join(listed) if listed else ""
+def _listed(title: str, items: Iterable[str], total: int, room: int = LIST_BYTES) -> str:
+    listed = _within(room, (f"- {item}" for item in items), total)
+    return f"{title}:\n\n" + "\n".join(listed) if listed else ""
 
 
 def _check(result: Result) -> str:

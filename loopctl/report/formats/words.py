@@ -1,9 +1,9 @@
 """The phrases that the formats share, and the way they shorten and disarm text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from loopctl.core.evidence import Report, Result, Review
+from loopctl.core.evidence import Report, Result, Review, Usage
 from loopctl.report.notices import count
 from loopctl.system.text import one_line, plain
 
@@ -75,13 +75,26 @@ def review_outcome(review: Review) -> str:
         if review.omitted:
             yield f"{count(len(review.omitted), 'file')} not reviewed"
         if review.usage:
-            yield count(len(review.usage), "call")
-            yield count(sum(u.input_tokens + u.output_tokens for u in review.usage), "token")
-            if all(usage.cost_usd is not None for usage in review.usage):
-                cost = sum(usage.cost_usd or 0 for usage in review.usage)
-                yield "under $0.01" if 0 < cost < 0.005 else f"${cost:.2f}"
+            yield paid(review.usage)
 
     return ", ".join(parts())
+
+
+def paid(usage: Sequence[Usage]) -> str:
+    """Such as "1 call, 5,200 tokens, $0.03". Empty if no model was called."""
+    tokens = sum(each.input_tokens + each.output_tokens for each in usage)
+    parts = [count(len(usage), "call"), count(tokens, "token")]
+    if all(each.cost_usd is not None for each in usage):
+        cost = sum(each.cost_usd or 0 for each in usage)
+        parts.append("under $0.01" if 0 < cost < 0.005 else f"${cost:.2f}")
+    return ", ".join(parts) if usage else ""
+
+
+def cost_of_run(extra: Mapping[str, object]) -> str:
+    if "cost_usd" not in extra:
+        return ""
+    floor = "" if extra.get("cost_complete") else "at least "
+    return f"The whole run, with its reviews, cost {floor}${extra['cost_usd']:.2f}."
 
 
 def conclusion(report: Report) -> str:

@@ -72,9 +72,7 @@ def test_a_red_tests_message_may_be_reworded(kinds):
     assert kinds(PATH, SOURCE, "got %d", "total %d", red=["TestDiscount"]) == ""
 
 
-@pytest.mark.parametrize(
-    "path", ["cart/cart_checks.go", "cart/_cart_test.go"]
-)
+@pytest.mark.parametrize("path", ["cart/cart_checks.go", "cart/_cart_test.go"])
 def test_a_file_may_not_take_a_name_that_go_passes_over(guard, path):
     assert len(guard({PATH: SOURCE}, {PATH: None, path: SOURCE})) == 1
 
