@@ -16,7 +16,7 @@ from loopctl.sandbox.backends import Launch
 from loopctl.system.processes import end_group
 
 Limit = Literal["time", "output", "memory", "disk", "processes"]
-_LOOK_EVERY, _MEASURE_EVERY = 0.05, 0.5  # seconds; measuring the disk takes a look at each file
+_LOOK_EVERY, _MEASURE_EVERY = 0.1, 0.5  # seconds; measuring the disk takes a look at each file
 # Its input is a pipe that closes when loopctl dies, however that happens.
 _WRAPPER = """exec 3<&0 </dev/null
 { read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &
