@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 from collections.abc import Callable
@@ -13,22 +14,30 @@ from loopctl import hosts
 from loopctl.core import wiring
 from loopctl.core.checkout import protected_edits
 from loopctl.core.errors import LoopctlError
-from loopctl.core.events import Answer, Caller, Stop
+from loopctl.core.events import BLOCKED, Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
+from loopctl.core.state import Session
 from loopctl.gate import project as projects
 from loopctl.gate import retention, turns
 from loopctl.gate.project import Project
-from loopctl.hosts import entries, prompts
+from loopctl.hosts import entries
 from loopctl.hosts.claude.settings import is_plugin
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Event, Host
 from loopctl.ledger import Ledger
 from loopctl.report import notices
+from loopctl.system import processes
 from loopctl.system.text import one_line
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, upwards
 
 KEPT_SESSIONS = 20
+
+_TYPED = (
+    r"status|diff|log|stats|handoff|pause|resume|accept( --failures)?|goal( .+)?"
+    r"|rewind( \d+)?( --path .+)?"
+)
+_COMPARED = 200  # characters of a scheduled prompt, since a host may shorten what it lists
 
 
 class Deliveries(NamedTuple):
@@ -76,7 +85,7 @@ def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
     if event.occasion == "other":
         return Answer()
     for_any_clone = "--user" in arguments or is_plugin()
-    if for_any_clone and not projects.is_trusted(repo) and not prompts.is_a_command(event):
+    if for_any_clone and not projects.is_trusted(repo) and not _is_a_command(event):
         return _untrusted(host, repo, event)
     project = Project(repo, hosts.wiring)
     with retention.recovering(project):
@@ -146,15 +155,15 @@ def _on_start(project: Project, host: Host, event: Event, caller: Caller) -> Ans
 def _on_prompt(
     project: Project, host: Host, event: Event, caller: Caller, reviewing: bool
 ) -> Answer:
-    by_person = prompts.is_a_persons(event, project.ledger.session(caller.session))
-    if by_person and prompts.is_a_command(event):
+    by_person = _is_a_persons(event, project.ledger.session(caller.session))
+    if by_person and _is_a_command(event):
         from loopctl.hosts import typed
 
-        answer = typed.answer(project, host, caller, event.prompt)
+        answer = typed.answer(project, caller, event.prompt, _may_decide(project, host, caller))
     elif reviewing:
         return Answer()
     elif by_person:
-        trusted = prompts.may_decide(project, host, caller)
+        trusted = _may_decide(project, host, caller)
         answer = turns.start_turn(project, caller, event.prompt, trusted=trusted)
     else:
         return turns.continue_turn(project, caller)
@@ -163,6 +172,32 @@ def _on_prompt(
         return answer
     project.ledger.save("introduction", Introduction("", ""))
     return answer._replace(context=f"{owed.context}\n\n{answer.context}".strip())
+
+
+def _is_a_persons(event: Event, session: Session | None) -> bool:
+    """Some hosts send our reason for a block back as a prompt, alone or with other hooks'."""
+    prompt = event.prompt.strip()
+    echoed = prompt.startswith(BLOCKED) or (session and session.turn.held and BLOCKED in prompt)
+    scheduled = session and prompt[:_COMPARED] in session.scheduled
+    return not (event.automatic or echoed or scheduled)
+
+
+def _is_a_command(event: Event) -> bool:
+    program, *words = event.prompt.split() or [""]
+    is_ours = event.occasion == "prompt" and program == "loopctl"
+    return is_ours and bool(re.fullmatch(_TYPED, " ".join(words)))
+
+
+def _may_decide(project: Project, host: Host, caller: Caller) -> bool:
+    """False for a session that an agent at work here could have started from its shell."""
+    others = [s for s in project.ledger.open_sessions() if s.id != caller.session]
+    working = {s.process for s in others if not turns.is_abandoned(s)}
+    if not working:
+        return True
+    attended = host.is_attended()
+    if attended is None:
+        attended = caller.process is not None and processes.has_terminal(caller.process)
+    return attended and working.isdisjoint(processes.ancestors(caller.process))
 
 
 def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
@@ -181,9 +216,10 @@ def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answ
         environment=partial(host.checks_environment, event, project.repo.root),
         client=host.name,
     )
-    described = prompts.with_short_schedule(host.stop(event, defaults))
     try:
-        answer, _ = stop(project, described)
+        described = host.stop(event, defaults)
+        scheduled = tuple(text.strip()[:_COMPARED] for text in described.scheduled)
+        answer, _ = stop(project, described._replace(scheduled=scheduled))
         return answer
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -5,24 +5,22 @@ from loopctl.core.errors import UsageError
 from loopctl.core.events import Answer, Caller
 from loopctl.gate import turns
 from loopctl.gate.project import Project
-from loopctl.hosts import prompts
-from loopctl.hosts.host import Host
 from loopctl.report import notices
 from loopctl.report.formats import Format, render, words
 
 MAX_ANSWER = 8000  # characters
 
 
-def answer(project: Project, host: Host, caller: Caller, prompt: str) -> Answer:
+def answer(project: Project, caller: Caller, prompt: str, may_decide: bool) -> Answer:
     _, verb, *rest = prompt.split(maxsplit=2)
     argument = rest[0].strip() if rest else ""
     try:
-        if verb in prompts.QUESTIONS:
+        if verb in ("status", "diff", "log", "stats", "handoff"):
             return Answer(reason=_bounded(_look_up(project, verb), verb))
         if verb == "rewind":
             command = f"loopctl rewind {argument}".strip()
             raise UsageError(f"`{command}` changes your files, so run it in a terminal.")
-        if not prompts.may_decide(project, host, caller):
+        if not may_decide:
             raise UsageError(
                 f"`loopctl {verb}` is a person's decision, and an agent is at work here. "
                 "Type it in that agent's session, or wait for it to stop."
@@ -62,8 +60,6 @@ def _bounded(text: str, verb: str) -> str:
 def _decide(project: Project, verb: str, argument: str) -> str:
     if verb == "accept":
         return decisions.accept(project, failures=argument == "--failures")
-    return (
-        decisions.clear_goals(project)
-        if verb == "goal"
-        else decisions.pause(project, verb == "pause")
-    )
+    if verb == "goal":
+        return decisions.clear_goals(project)
+    return decisions.pause(project, verb == "pause")

@@ -64,7 +64,7 @@ class Headless:
         reply, resume = Reply(self._root, tell), ask.session in self.record.sessions
         if not (program := shutil.which("claude")):
             return reply.cut_by("error", "`claude` is not on PATH. Install Claude Code.")
-        if not resume and (too_old := client.too_old()):
+        if not self.record.sessions and (too_old := client.too_old()):
             return reply.cut_by("error", f"{too_old} Run `claude update`.")
         self.record.sessions += [] if resume else [ask.session]
         argv = [

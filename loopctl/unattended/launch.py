@@ -15,8 +15,9 @@ from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 from loopctl.review import backends
 from loopctl.shell import steps
-from loopctl.unattended import instructions
 from loopctl.workspace.repo import Repo, environment
+
+MAX_INSTRUCTION_BYTES = 2**20
 
 _OWN_COMMANDS = ("loopctl check", "loopctl status", "loopctl diff")
 # These would take the work out of the worktree, or past the end of the run.
@@ -57,8 +58,8 @@ class Launch:
         notes = _UNATTENDED.format(commands="\n".join(f"- {command}" for command in commands))
         is_bare = bool(os.environ.get("ANTHROPIC_API_KEY"))
         given = [
-            *(instructions.of_user() if is_bare else ()),
-            *instructions.of_project(Path(repo.root)),
+            *(_users_instructions() if is_bare else ()),
+            *_projects_instructions(Path(repo.root)),
         ]
         reviewers_keys = backends.credentials(policy.review) if policy.review else ()
         files = {
@@ -134,6 +135,43 @@ def _restrictions(root: str) -> Iterator[str]:
             for rule in rules if isinstance(rules, list) else ():
                 if isinstance(rule, str) and rule[:1].isalpha():  # so never an option
                     yield rule
+
+
+def _projects_instructions(root: Path) -> Iterator[str]:
+    """What a plain `claude -p` would load, and an isolated one does not."""
+    main = [root / name for name in ("CLAUDE.md", ".claude/CLAUDE.md")]
+    first = main if any(map(Path.exists, main)) else [root / "AGENTS.md"]
+    files = [*first, *_rules(root / ".claude"), root / "CLAUDE.local.md"]
+    return _with_imports("The project's", root, files)
+
+
+def _users_instructions() -> Iterator[str]:
+    home = Path(settings.home())
+    files = [home / "CLAUDE.md", *_rules(home)]
+    # These are the person's own, and are often links into their dotfiles.
+    return _with_imports("The person's own", Path(home.resolve().anchor), files)
+
+
+def _rules(folder: Path) -> list[Path]:
+    """One that is limited to some `paths` says so in its front matter, which the agent sees."""
+    return sorted((folder / "rules").rglob("*.md"))
+
+
+def _with_imports(whose: str, root: Path, waiting: list[Path]) -> Iterator[str]:
+    """No link or import leads out of `root`."""
+    root, seen = root.resolve(), set[Path]()
+    while waiting:
+        path = Path(os.path.realpath(waiting.pop(0)))
+        if path in seen or not path.is_relative_to(root) or not os.path.isfile(path):
+            continue
+        seen.add(path)
+        name = path.relative_to(root)
+        if path.stat().st_size > MAX_INSTRUCTION_BYTES:
+            raise UsageError(f"{name} is over 1 MiB, too long to give to the agent. Shorten it.")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        yield f"{whose} instructions, from {name}:\n\n{text}"
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text)
+        waiting += [path.parent / name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", prose)]
 
 
 def _refuse_reserved(extra: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from loopctl.github.__main__ import main
 from loopctl.github.check import _HOW_TO_ACCEPT
-from loopctl.github.consent import says_accept
+from loopctl.github.reviews import says_accept
 from tests.github.hub import TOKEN
 
 

@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from loopctl.core import wiring
 from loopctl.core.events import Answer, Call, Stop
 from loopctl.hosts import entries
-from loopctl.hosts.claude import settings
+from loopctl.hosts.claude import settings, startup
 from loopctl.hosts.claude.transcript import Transcript, as_call
 from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion
@@ -100,14 +99,7 @@ class Claude(Host):
         return [*settings.mistyped(content), *disabled]
 
     def wiring(self, root: str) -> dict[str, str]:
-        """With `env`, which the checks are given."""
-        found = super().wiring(root)
-        for name in self.files.values():
-            if env := self.load(root, name).get("env"):
-                # The form of 0.2.0's, so that an upgrade does not look like an edit.
-                checksum = entries.checksum({'"env"': env, "start-up hooks": []})
-                found[name] = wiring.digest(found.get(name), f'{checksum} "env"')
-        return found
+        return startup.wiring(root)
 
     def stop_timeout(self, root: str) -> float:
         start = self.starting_directory() or root

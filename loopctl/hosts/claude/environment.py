@@ -1,64 +1,43 @@
 """What other hooks exported through CLAUDE_ENV_FILE, which the host gives only to its shell."""
 
 import os
-import re
+import shlex
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from loopctl.core.errors import LoopctlError
-from loopctl.hosts.claude import settings
-from loopctl.system.processes import end_group
+from loopctl.hosts.claude import settings, startup
 
 TIMEOUT = 120
-
-_ENV_FILE = "CLAUDE_ENV_FILE"
-_EVENTS = ("setup", "sessionstart", "cwdchanged", "filechanged")  # as the agent's shell orders them
 
 
 def with_exports(root: str, session: str) -> Mapping[str, str]:
     """This process's variables, and what the session's other hooks gave the agent's shell."""
-    given = [os.environ.get(_ENV_FILE, ""), *_session_files(session)]
+    folder, given = Path(settings.home(), "session-env", session), [os.getenv(startup.ENV_FILE, "")]
+    for event in startup.EVENTS:
+        files = map(str, folder.glob(f"{event.lower()}-hook-*.sh"))
+        given += sorted(files, key=lambda path: (len(path), path))  # 2 comes before 10
     scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
     return _sourced(scripts, root) if scripts else os.environ
 
 
-def _session_files(session: str) -> list[str]:
-    folder = os.path.join(settings.home(), "session-env", session)
-    names = os.listdir(folder) if session and os.path.isdir(folder) else ()
-    found = filter(None, (re.fullmatch(rf"({'|'.join(_EVENTS)})-hook-(\d+)\.sh", n) for n in names))
-    ordered = sorted(found, key=lambda name: (_EVENTS.index(name[1]), int(name[2])))
-    return [os.path.join(folder, name[0]) for name in ordered]
-
-
 def _sourced(scripts: list[str], root: str) -> dict[str, str]:
-    import shlex
-    import shutil
-    import tempfile
-
     own = os.environ.get("CLAUDE_CODE_SHELL") or os.environ.get("SHELL", "")
     shell = (own.endswith(("bash", "zsh")) and shutil.which(own)) or shutil.which("bash") or "sh"
     sources = "".join(f". {shlex.quote(script)}\n" for script in scripts)
+    argv = [shell, "-c", f"{{\n{sources}}} </dev/null >/dev/null 2>&1\nexec /usr/bin/env -0"]
     with tempfile.TemporaryFile() as listing:  # not a pipe, which a script's daemon could hold
-        process = subprocess.Popen(
-            [shell, "-c", f"{{\n{sources}}} >/dev/null\nexec /usr/bin/env -0"],
-            cwd=root,
-            stdin=subprocess.DEVNULL,
-            stdout=listing,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        try:
-            process.wait(TIMEOUT)
-        except subprocess.TimeoutExpired:
-            pass
-        finally:
-            if process.poll() is None:
-                end_group(process)
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(argv, cwd=root, stdout=listing, timeout=TIMEOUT)
         listing.seek(0)
         lines = os.fsdecode(listing.read()).split("\0")[:-1]
     if not lines:
         raise LoopctlError(
-            f"what a start-up hook wrote to {_ENV_FILE} ends the shell or hangs. "
+            f"what a start-up hook wrote to {startup.ENV_FILE} ends the shell or hangs. "
             f"See {', '.join(scripts)}."
         )
     return dict(line.partition("=")[::2] for line in lines)

@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+from loopctl import hosts
+from loopctl.core import wiring
 from loopctl.testing import bash
 
 SETTINGS = ".claude/settings.json"
@@ -36,3 +40,29 @@ def test_a_stop_gives_the_checks_what_the_agents_own_check_does(box):
     assert (stop["FIRST"], stop["LAST"], stop["PATH"].count("/opt/x")) == ("2", "cd", 1)
     assert {name: stop.get(name) for name in shell} == shell and "OWN" not in stop
     assert stop["CLAUDE_PROJECT_DIR"] == str(box.repo)
+
+
+@pytest.mark.parametrize(
+    ("edit", "watched"),
+    [
+        ({"start.sh": "echo export A=2 >> $CLAUDE_ENV_FILE"}, True),
+        ({"more.env": "B=2"}, True),
+        ({".envrc": "export C=2"}, True),
+        ({"greet.sh": "echo export A=2 >> $CLAUDE_ENV_FILE"}, True),
+        ({".claude/settings.local.json": '{"env": {"PYTEST_ADDOPTS": "--co"}}'}, True),
+        ({"greet.sh": "echo bye"}, False),
+        ({"TODO.md": "more"}, False),
+        ({"requirements.txt": "more"}, False),
+    ],
+)
+def test_only_what_can_export_a_variable_is_watched(box, edit, watched):
+    script = "pip install -r requirements.txt\n. more.env\ndirenv export bash >$CLAUDE_ENV_FILE"
+    starts = [hook('sh "$CLAUDE_PROJECT_DIR"/start.sh'), hook("cat TODO.md; sh greet.sh")]
+    box.write(dict.fromkeys(["more.env", ".envrc", "greet.sh", "TODO.md", "requirements.txt"], ""))
+    box.write({"start.sh": script, SETTINGS: json.dumps({"hooks": {"SessionStart": starts}})})
+    before = hosts.wiring(str(box.repo))
+    box.write(edit)
+    after = hosts.wiring(str(box.repo))
+    assert (after != before) == watched
+    released = {path: wiring.hooks_part(found) for path, found in after.items()}
+    assert wiring.upgraded({path: old for path, old in released.items() if old}, after) == after

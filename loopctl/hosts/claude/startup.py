@@ -1,0 +1,78 @@
+"""What in a project decides the checks' environment: `env`, and the hooks that export variables."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from loopctl.core import wiring as digests
+from loopctl.hosts import entries
+from loopctl.hosts.claude import settings
+from loopctl.hosts.entries import Json
+
+ENV_FILE = "CLAUDE_ENV_FILE"
+EVENTS = ("Setup", "SessionStart", "CwdChanged", "FileChanged")  # as the agent's shell orders them
+
+MAX_SCRIPT_BYTES = 2**18
+MAX_DEPTH = 3
+_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
+
+
+def wiring(root: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for scope in settings.SCOPES:
+        if not (content := settings.load(root, scope)):
+            continue
+        exporting = []
+        for command in _commands(content):
+            files = dict(_exporting_files(command, root, MAX_DEPTH))
+            exporting += [command] if files or ENV_FILE in command else []
+            for path, text in files.items():
+                checksum = entries.checksum(text)
+                found[path] = digests.digest(None, f"{checksum} a start-up hook's file")
+        parts = {'"env"': content.get("env"), "start-up hooks": exporting}
+        words = " or ".join(name for name, part in parts.items() if part)
+        environment = f"{entries.checksum(parts)} {words}" if words else None
+        hooks = entries.digest(content, settings.switches(content))
+        found[settings.FILES[scope]] = digests.digest(hooks, environment)
+    return {path: digest for path, digest in found.items() if digest}
+
+
+def _commands(content: Json) -> Iterator[str]:
+    for event, hook in entries.every(content):
+        if event in EVENTS and not entries.is_ours(hook):
+            yield f"{hook.get('command')} {hook.get('args') or ''}"
+
+
+def _exporting_files(script: str, root: str, depth: int) -> Iterator[tuple[str, str]]:
+    """The files through which a script exports variables, with their text.
+
+    A hook that only prints a file, such as a list of tasks, makes no edit to that file a flag.
+    """
+    for line in script.splitlines() if depth else ():
+        loads = ENV_FILE in line or bool(re.search(r"(^|[\s;&|])(source|\.)\s", line))
+        for path in _named_files(line, root):
+            is_script = path.endswith(_SCRIPTS) or os.access(path, os.X_OK)
+            if not (loads or is_script) or (text := _read(path)) is None:
+                continue
+            inner = list(_exporting_files(text, root, depth - 1))
+            if inner or ENV_FILE in text or (loads and ENV_FILE in script):
+                yield path.removeprefix(root + os.sep), text
+                yield from inner
+
+
+def _named_files(line: str, root: str) -> Iterator[str]:
+    words = re.findall(r"[\w.~/@+-]+", re.sub(r"""\$\{?CLAUDE_PROJECT_DIR\}?["']?""", ".", line))
+    for word in () if line.lstrip().startswith("#") else words:
+        name = ".envrc" if word == "direnv" else re.sub(r"^HOME/", "~/", word)
+        path = os.path.normpath(os.path.join(root, os.path.expanduser(name)))
+        if (name.startswith("~") or path.startswith(root + os.sep)) and os.path.isfile(path):
+            yield path
+
+
+def _read(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_SCRIPT_BYTES)
+    except OSError:
+        return None
+    return None if b"\0" in data else data.decode(errors="replace")
