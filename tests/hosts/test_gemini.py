@@ -5,7 +5,6 @@ import json
 import pytest
 
 from loopctl.hosts.gemini import Gemini
-from loopctl.workspace import repo as repos
 
 
 @pytest.mark.parametrize(
@@ -24,6 +23,5 @@ def test_only_exact_values_override_a_rule(box, monkeypatch, rule, workspace, re
     monkeypatch.setenv("GEMINI_CLI_HOME", str(box.home))
     monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", workspace)
     monkeypatch.setenv("GEMINI_RESTRICTED_MODE", restricted)
-    repo = repos.at(str(box.repo))
-    notes = list(Gemini().obstacles(repo, repo.root))
+    notes = list(Gemini().obstacles(str(box.repo), str(box.repo)))
     assert len(notes) == bool(remedy) and remedy in str(notes)
