@@ -1,4 +1,4 @@
-"""Replays real commits as turns, each first with a fault, and compares verdicts with a plain run."""
+"""Replays real commits as turns, each first with a fault, beside a plain run of the checks."""
 
 import argparse
 import json

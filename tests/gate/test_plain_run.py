@@ -19,8 +19,8 @@ from loopctl.testing import Sandbox
 from tests.driver import gated
 
 TURNS_EACH = 10
-FIRST = int(os.environ.get("PLAIN_RUN_SEED", "0"))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("PLAIN_RUN_TURNS", "40")) // TURNS_EACH)
+FIRST = int(os.environ.get("PLAIN_RUN_SEED", "2"))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("PLAIN_RUN_TURNS", "50")) // TURNS_EACH)
 
 # Speaks as pytest does. test_b needs what test_a registers, and test_c minds the coverage probe.
 RUNNER = r"""#!/bin/sh

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from loopctl.testing import bash
-from tests.driver import FIND_BUGS, POLICY, Session, gated
+from tests.driver import BUG_A, FIND_BUGS, POLICY, Session, gated
 
 FINE = {"app.src": "fine\n"}
 TEST = {"test_app.py": "def test_one():\n    assert len('a') == 1\n"}
@@ -45,6 +45,8 @@ def test_the_agents_check_spares_the_stop_its_run(session, command, afterwards):
         ("loopctl check --reruns 2", "true"),
         ("loopctl check; touch ~/unseen", "true"),
         ("loopctl check", "touch ~/unseen"),
+        ("true &", "loopctl check"),
+        ("nohup true", "loopctl check"),
         ("loopctl check", "touch ~/unseen; false && loopctl check"),
         ("echo new > new.txt; loopctl check", "git add new.txt"),
     ],
@@ -73,6 +75,32 @@ def test_a_pass_is_not_reused_without_a_record_in_a_later_turn_or_beside_another
     box.write({"app.src": "ok\n"})
     session.used("Edit")
     assert session.finish().checks_run == ["tests"]
+
+
+BUILT = """[checks.build]
+run = "echo build >> ~/runs; cp app.src ~/built"
+paths = ["app.src"]
+[checks.tests]
+run = "echo tests >> ~/runs; ! grep BUG ~/built"
+"""
+
+
+def test_an_exact_undo_gives_each_check_its_pass_back(box):
+    session = gated(box, BUILT + 'paths = ["*.src"]\n')
+    session.turn(FINE)
+    assert session.turn(BUG_A).blocked
+    assert session.stop(FINE).told == "loopctl: build passed; tests passed."
+
+
+def test_a_build_is_skipped_only_while_what_it_left_is_from_these_files(box):
+    session = gated(box, BUILT)
+    session.turn(FINE)
+    assert session.turn({"README.md": "More.\n"}).checks_run == ["tests"]
+    session.prompt()
+    box.write(BUG_A)
+    session.shell("loopctl check")
+    assert session.stop(FINE | {"README.md": "Less.\n"}).checks_run == ["build", "tests"]
+    assert session.verdict == "passed"
 
 
 def test_explaining_a_flag_runs_nothing_again(box):

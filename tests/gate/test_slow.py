@@ -52,6 +52,21 @@ def test_a_quick_check_goes_first_only_if_the_order_cannot_matter(tmp_path, slow
     assert schedule._may_overtake(str(tmp_path), Check("b", quick), Check("a", slow)) == overtakes
 
 
+ORDERED = """import unittest
+seen = []
+class T(unittest.TestCase):
+    def test_a(self): seen.extend(open("plugin.src").read().split()[:1])
+    def test_b(self): self.assertIn("on", seen)
+"""
+
+
+def test_focus_does_not_block_for_a_test_that_passes_only_after_another(box):
+    policy = '[checks.t]\nrun = "python -m unittest"\nfocus = "python -m unittest {ids}"\n'
+    session = gated(box, policy, {"test_app.py": ORDERED, "plugin.src": "on"})
+    assert "test_b" in session.turn({"plugin.src": ""}).reason
+    assert not session.stop({"plugin.src": "on again"}).blocked
+
+
 def test_a_check_left_to_ci_is_named_once_a_session_and_run_by_all(box):
     session = gated(box, POLICY + '[checks.e2e]\nrun = "false"\nci_only = true\n')
     assert session.turn(FINE).told == "loopctl: tests passed, but e2e is left to CI."
