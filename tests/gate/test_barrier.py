@@ -43,7 +43,7 @@ def test_a_bug_in_running_one_check_keeps_anothers_red(box, monkeypatch):
     session, run = gated(box, '[checks.first]\nrun = "true"\n' + POLICY), schedule.run_check
     session.expects_a_bug = True
     monkeypatch.setattr(
-        schedule, "run_check", lambda s, c: bug() if c.name == "first" else run(s, c)
+        schedule, "run_check", lambda s, c, last: bug() if c.name == "first" else run(s, c)
     )
     assert session.turn(BUG_A).blocked
 

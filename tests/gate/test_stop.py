@@ -2,6 +2,7 @@
 
 import pytest
 
+from loopctl import sandbox
 from tests.driver import (
     BUG_A,
     BUG_B,
@@ -287,14 +288,16 @@ focus = "echo focus >> ~/runs; python -m unittest {ids}"
 """
 SUITE = """import unittest
 class T(unittest.TestCase):
-    def test_a(self): self.assertNotIn("a", open("app.src").read())
-    def test_b(self): self.assertNotIn("b", open("app.src").read())
-    def test_c(self): self.assertNotIn("c", open("app.src").read())
+    def test_a(self): self.assertFalse("a" in open("app.src").read())
+    def test_b(self): self.assertFalse("b" in open("app.src").read())
+    def test_c(self): self.assertFalse("c" in open("app.src").read())
 """
 
 
 def test_focus_blocks_at_once_but_only_the_full_check_shows_progress_or_passes(box):
-    session = gated(box, FOCUSED, {"test_app.py": SUITE, "app.src": ""})
+    if problem := sandbox.problem():
+        pytest.skip(problem)
+    session = gated(box, FOCUSED + "coverage = false\n", {"test_app.py": SUITE, "app.src": ""})
     assert session.turn({"app.src": "ab"}).checks_run == ["full"]
     assert session.stop({"app.src": "ab!"}).checks_run == ["focus"]
     narrower = session.stop({"app.src": "ac"})

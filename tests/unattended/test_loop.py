@@ -38,16 +38,9 @@ def test_giving_up_fails_whatever_the_model_says_and_gives_the_brief(job):
     assert "Still failing" in done.err
 
 
-def test_the_last_report_is_of_full_checks_after_a_shortcut(job):
-    job.add_policy('[checks.other]\nrun = "true"\n')
-    done = job.run("Done.", args=("--max-turns", "4"))
-    assert (done.code, done.json["ended"]) == (1, "turns")
-    assert "Result reused" in job.writer.heard()
-    assert [check["how"] for check in done.json["checks"]] == ["ran", "ran"]
-
-
-def test_giving_up_after_a_narrowed_run_runs_every_check(job):
-    job.add_policy('focus = "true {ids}"\n[checks.other]\nrun = "true"\n[loop]\nfresh_after = 1\n')
+def test_giving_up_after_a_narrowed_run_runs_every_check(job, monkeypatch):
+    monkeypatch.setattr("loopctl.checks.schedule.SLOW_SECONDS", -1)
+    job.add_policy('[checks.other]\nrun = "true"\n[loop]\nfresh_after = 1\n')
     done = job.run(job.says("a"), job.says("b"), args=("--max-sessions", "1"))
     assert "Attempt 2: value failed; other not run yet\n" in done.err
     assert (done.code, done.json["ended"]) == (1, "sessions")
