@@ -42,7 +42,7 @@ def test_the_page_tells_the_last_change_from_top_to_bottom_and_runs_nothing(sess
     text = words(page(box))
     assert in_order(text, "Passed", "Make it fine.", "app.src", "- ok", "+ fine", "New tests 1")
     assert in_order(text, "New tests 1", "test_one", "tests passed", "Attempts 3", "no model call")
-    assert in_order(text, "Caused app.src: BUG a", "Caused app.src: BUG b Fixed app.src: BUG a")
+    assert in_order(text, "Caused app.src: BUG a", "Caused app.src: BUG b", "Fixed app.src: BUG a")
     assert (box.home / "runs").read_text() == "" and "changed since" not in text
 
 
