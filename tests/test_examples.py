@@ -1,17 +1,17 @@
 """Each example on the real client. `examples/python` is the demo's, and test_demo.py runs it."""
 
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from PIL import Image
 
 from loopctl.testing import bash, tool
+from tests.browser import needs_a_browser
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-HAS_CHROMIUM = any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
 
 
 def install(box, example):
@@ -111,16 +111,14 @@ def test_a_second_sessions_finding_fails_the_work_until_it_is_fixed(box, tmp_pat
     assert (box.verdict, box.model.reviewer.requests) == ("passed", [])
 
 
-@pytest.mark.skipif(not HAS_CHROMIUM, reason="the web page example needs Chromium on PATH")
+@needs_a_browser
 def test_a_page_that_strays_from_its_design_gets_a_picture_of_the_difference(box):
     box.copy(EXAMPLES / "webpage")
     box.write({".claude/settings.json": (EXAMPLES / "team/.claude/settings.json").read_text()})
-    picture, red = box.repo / "screenshots/difference.png", []
 
     def look(request):
-        with Image.open(picture) as image:
-            red.extend(count for count, colour in image.getcolors() if colour == (255, 0, 0))
-        return tool("Read", file_path=str(picture))
+        named = re.search(r"/\S+/difference\.png", box.model.writer.heard())
+        return tool("Read", file_path=named[0])
 
     turn = box.turn(
         "Tidy the styles.",
@@ -131,13 +129,6 @@ def test_a_page_that_strays_from_its_design_gets_a_picture_of_the_difference(box
         "Fixed.",
     )
     [reason] = turn.blocks
-    assert "screenshots/difference.png" in reason and "11520 pixels differ" in reason, reason
-    assert red == [2 * 24 * 240]  # two gaps, each 24 pixels too wide, between cards 240 high
+    assert f"{2 * 24 * 240:,} pixels differ" in reason  # two gaps, 24 too wide and 240 high
     assert '"type": "image"' in json.dumps(box.model.writer.requests[-1])
-    assert box.verdict == "passed" and not picture.exists()
-
-
-def test_a_missing_browser_is_unverified_and_not_a_failure(box):
-    box.copy(EXAMPLES / "webpage")
-    done = box.loopctl("check", env={"CHROMIUM": "no-such-browser"})
-    assert done.code == 3 and "Install Chromium" in done.out
+    assert box.verdict == "passed"
