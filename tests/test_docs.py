@@ -75,7 +75,7 @@ def test_commands_options_and_links_exist(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("page", ["guide.md", "pairs.md"])
+@pytest.mark.parametrize("page", ["guide.md", "reviewer.md"])
 def test_the_guides_commands_run(box, page):
     gated(box).give_up(BUG_A)
     box.write({"plan.md": "- Stay fast.\n"})

@@ -13,7 +13,7 @@ from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review import prompts
 from loopctl.review.backends import BACKENDS
-from loopctl.review.backends.protocol import Completion, Question, Tool
+from loopctl.review.backends.protocol import Completion, Question, ScriptTool
 from loopctl.review.outages import Outage
 from loopctl.review.request import Request, Subject, build
 
@@ -53,7 +53,7 @@ class Inquiry:
         return build(self.subject, self.reviewer.ignore)
 
     def ask(
-        self, shape: type[Shape], messages: Sequence[str], tool: Tool | None = None
+        self, shape: type[Shape], messages: Sequence[str], tool: ScriptTool | None = None
     ) -> list[Shape]:
         """An answer to each message, or else an Outage. Either way the good answers are kept."""
         until = min(self.deadline, time.monotonic() + (tool.seconds if tool else self._seconds))

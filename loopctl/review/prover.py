@@ -11,7 +11,7 @@ from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Discarded, Finding, Proof, Proving, Review
 from loopctl.core.policy import PROVER_NEEDS, PROVING_BACKENDS, Check
 from loopctl.review import anchoring, omissions, pipeline, prompts
-from loopctl.review.backends.protocol import Tool
+from loopctl.review.backends.protocol import ScriptTool
 from loopctl.review.inquiry import Inquiry
 from loopctl.system.secrets import mask
 from loopctl.system.text import plain, without_middle
@@ -94,7 +94,7 @@ class Prover(ExitStack):
                 return "The sandbox broke."
 
         seconds = min(self._reviewer.prove_timeout, self._left())
-        tool = Tool(
+        tool = ScriptTool(
             run, repr((sides, self._reviewer.prove_reads)), self._reviewer.prove_steps, seconds
         )
         [answer] = self._inquiry.ask(Proofs, [message], tool)

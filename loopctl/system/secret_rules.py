@@ -23,7 +23,7 @@ _DIALECT = {
 
 
 def derive(in_runs: str) -> list[dict[str, Any]]:
-    """The fields of each `secrets.Rule`. `in_runs` are the characters that make up a run."""
+    """Each `secrets.SecretRule`. `in_runs` are the characters that make up a run."""
     from kingfisher_sdk import Rules
 
     catalogue = Rules(cache=False)

@@ -35,7 +35,7 @@ _BLOCK_TEXT = (
 )
 
 
-class Rule(NamedTuple):
+class SecretRule(NamedTuple):
     pattern: str
     group: int  # the one that holds the secret; with 0, the first that matched
     needs: list[list[str]]  # a match holds one word of each list; the rarest list is first
@@ -122,7 +122,7 @@ def _around(spans: list[tuple[int, int]], reach: int) -> list[tuple[int, int]]:
     return windows
 
 
-def _is_secret(found: str, rule: Rule) -> bool:
+def _is_secret(found: str, rule: SecretRule) -> bool:
     from math import log2
 
     shares = [found.count(character) / len(found) for character in set(found)]
@@ -132,7 +132,7 @@ def _is_secret(found: str, rule: Rule) -> bool:
 
 
 @cache
-def _rules() -> list[Rule]:
+def _rules() -> list[SecretRule]:
     """Deriving them takes seconds. They are kept with our bytecode, or else in the user's cache."""
     here, scanner = os.path.dirname(__file__), PathFinder.find_spec("kingfisher_sdk", sys.path)
     sources = ((scanner and scanner.origin) or here, os.path.join(here, "secret_rules.py"))
@@ -141,7 +141,7 @@ def _rules() -> list[Rule]:
     paths = [os.path.join(here, "__pycache__", name), os.path.join(users, "loopctl", name)]
     for path in paths:
         with suppress(OSError, ValueError, EOFError), open(path, "rb") as file:
-            return [Rule(**fields) for fields in marshal.loads(file.read())]
+            return [SecretRule(**fields) for fields in marshal.loads(file.read())]
     from loopctl.system.secret_rules import derive
 
     derived = derive(_IN_RUNS)
@@ -150,4 +150,4 @@ def _rules() -> list[Rule]:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             files.write(path, marshal.dumps(derived))
             break
-    return [Rule(**fields) for fields in derived]
+    return [SecretRule(**fields) for fields in derived]

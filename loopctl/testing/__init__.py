@@ -2,8 +2,8 @@
 
 from loopctl.testing.model import ScriptedModel
 from loopctl.testing.replies import (
-    Answer,
     HttpError,
+    JsonReply,
     Silence,
     Stopped,
     bash,
@@ -16,8 +16,8 @@ from loopctl.testing.replies import (
 from loopctl.testing.sandbox import Run, Sandbox, Turn
 
 __all__ = [
-    "Answer",
     "HttpError",
+    "JsonReply",
     "Run",
     "Sandbox",
     "ScriptedModel",

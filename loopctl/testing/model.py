@@ -10,8 +10,8 @@ from typing import Any
 
 from loopctl.testing.apis import APIS, ModelApi
 from loopctl.testing.replies import (
-    Answer,
     HttpError,
+    JsonReply,
     ModelRequest,
     ScriptedReply,
     Silence,
@@ -167,12 +167,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _in_terms_of(
-    api: ModelApi, reply: str | ToolUse | Answer | Stopped, request: ModelRequest
+    api: ModelApi, reply: str | ToolUse | JsonReply | Stopped, request: ModelRequest
 ) -> ToolUse | Stopped:
     match reply:
-        case Answer(value) if _tool_schema(request):
+        case JsonReply(value) if _tool_schema(request):
             return ToolUse("StructuredOutput", value)
-        case Answer(value):
+        case JsonReply(value):
             return Stopped(json.dumps(value), "end_turn")
         case ToolUse("Bash", arguments) if list(arguments) == ["command"]:
             return api.shell(arguments["command"])

@@ -14,7 +14,7 @@ class ToolUse:
 
 
 @dataclass(frozen=True)
-class Answer:
+class JsonReply:
     """Structured output, in whichever way the caller asked for it."""
 
     value: dict[str, Any]
@@ -40,7 +40,7 @@ class Silence:
     """No answer until the server closes."""
 
 
-ScriptedReply = str | ToolUse | Answer | Stopped | HttpError | Silence
+ScriptedReply = str | ToolUse | JsonReply | Stopped | HttpError | Silence
 ScriptStep = ScriptedReply | Callable[[ModelRequest], ScriptedReply]
 
 
@@ -52,26 +52,28 @@ def bash(command: str) -> ToolUse:
     return tool("Bash", command=command)
 
 
-def findings(*found: dict[str, Any]) -> Answer:
+def findings(*found: dict[str, Any]) -> JsonReply:
     """A reviewer's answer. A finding is a bug unless it says otherwise."""
     blank = {"kind": "bug", "path": None, "quote": None, "criterion": None, "scenario": ""}
-    return Answer({"findings": [blank | finding for finding in found]})
+    return JsonReply({"findings": [blank | finding for finding in found]})
 
 
-def proofs(*found: dict[str, Any]) -> Answer:
+def proofs(*found: dict[str, Any]) -> JsonReply:
     """The prover's answer: findings that each have a `script`."""
-    return Answer({"proofs": findings(*found).value["findings"]})
+    return JsonReply({"proofs": findings(*found).value["findings"]})
 
 
-def rulings(*holds: bool) -> Answer:
+def rulings(*holds: bool) -> JsonReply:
     """A refuter's answer, one ruling for each finding in order."""
     numbered = enumerate(holds, start=1)
-    return Answer(
+    return JsonReply(
         {"rulings": [{"finding": n, "holds": h, "reason": "scripted"} for n, h in numbered]}
     )
 
 
-def excuses(*quotes: str | None) -> Answer:
+def excuses(*quotes: str | None) -> JsonReply:
     """For each flag in order, the person's words that asked for it, or None."""
     numbered = enumerate(quotes, start=1)
-    return Answer({"excuses": [{"flag": n, "reason": "scripted", "quote": q} for n, q in numbered]})
+    return JsonReply(
+        {"excuses": [{"flag": n, "reason": "scripted", "quote": q} for n, q in numbered]}
+    )

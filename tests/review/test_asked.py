@@ -14,7 +14,7 @@ from loopctl.review.excuses import asked as ask_model
 from loopctl.review.excuses import asks
 from loopctl.review.outages import Outage
 from loopctl.system.text import without_middle
-from loopctl.testing import Answer, HttpError, excuses, findings, rulings
+from loopctl.testing import HttpError, JsonReply, excuses, findings, rulings
 
 RAISE = "Please raise the VAT rate to 21%.\nThanks!"
 CHANGED = Flag("expectation", "test_vat.py", 2, "`test_gross` now expects 121.", "Restore it.")
@@ -135,7 +135,7 @@ def test_a_quote_must_be_the_persons_and_ask_for_something(said, quote, counts):
         excuses(None),
         excuses("assert gross(100) == 121"),
         excuses("Hello. Please raise the VAT rate"),
-        Answer({"excuses": [{"flag": n, "reason": "", "quote": RAISE} for n in (0, 2)]}),
+        JsonReply({"excuses": [{"flag": n, "reason": "", "quote": RAISE} for n in (0, 2)]}),
         HttpError(401),
         "Yes, the person asked for it.",
     ],

@@ -16,7 +16,7 @@ from loopctl.review.backends.protocol import Completion, Question
 from loopctl.review.inquiry import Inquiry
 from loopctl.review.outages import Outage
 from loopctl.system import resources
-from loopctl.testing import Answer, HttpError, Silence, Stopped, findings, rulings, tool
+from loopctl.testing import HttpError, JsonReply, Silence, Stopped, findings, rulings, tool
 
 BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
 AT_ONCE = {"retry-after-ms": "1"}
@@ -59,7 +59,7 @@ def test_an_anchored_finding_that_survives_the_refuter_is_reported(desk, backend
         (Stopped("No.", "refusal"), "refused", "`model`"),
         (Stopped('{"findings": [', "max_tokens"), "cut off", "`model`"),
         ("It looks fine to me.", "not the JSON", "Try again"),
-        (Answer({"findings": "none"}), "not the JSON", "Try again"),
+        (JsonReply({"findings": "none"}), "not the JSON", "Try again"),
     ],
     ids=["401", "404", "429", "529", "refusal", "cut off", "prose", "wrong shape"],
 )

@@ -2,7 +2,7 @@ import sys
 
 from loopctl.core.checkout import Rounds
 from loopctl.review import prompts
-from loopctl.testing import Answer, HttpError, findings, rulings
+from loopctl.testing import HttpError, JsonReply, findings, rulings
 
 
 def reasons(result):
@@ -59,7 +59,9 @@ def test_a_finding_with_no_ruling_stands(desk):
 def test_a_ruling_numbered_from_zero_clears_no_other_finding(desk):
     desk.discount()
     desk.model.reviewer.script(findings(desk.bug()))
-    desk.model.refuter.script(Answer({"rulings": [{"finding": 0, "holds": False, "reason": "R"}]}))
+    desk.model.refuter.script(
+        JsonReply({"rulings": [{"finding": 0, "holds": False, "reason": "R"}]})
+    )
 
     assert len(desk.review().findings) == 1
 

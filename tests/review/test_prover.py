@@ -9,7 +9,7 @@ import pytest
 from loopctl import sandbox
 from loopctl.core.policy import Check
 from loopctl.review import prover
-from loopctl.review.backends.protocol import Tool
+from loopctl.review.backends.protocol import ScriptTool
 from loopctl.testing import HttpError, Silence, proofs, rulings, tool
 from tests.system.test_secrets import GITHUB
 
@@ -123,7 +123,9 @@ def test_a_script_that_loops_is_stopped_in_time_for_an_answer(desk, monkeypatch)
         return run("while :; do :; done")
 
     tools = []
-    monkeypatch.setattr(prover, "Tool", lambda *given: tools.append(Tool(*given)) or tools[0])
+    monkeypatch.setattr(
+        prover, "ScriptTool", lambda *given: tools.append(ScriptTool(*given)) or tools[0]
+    )
 
     result = desk.prove(run_out, proofs())
     assert "limit on time" in desk.model.prover.heard()

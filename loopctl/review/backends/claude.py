@@ -13,7 +13,7 @@ from loopctl.core.evidence import Usage
 from loopctl.core.version import VERSION
 from loopctl.review.backends import claude_login
 from loopctl.review.backends.clients import ROLE, Client, Invocation, Printed, model_option, table
-from loopctl.review.backends.protocol import Completion, Lack, Question, Tool
+from loopctl.review.backends.protocol import Completion, Lack, Question, ScriptTool
 from loopctl.system.mcp import Server
 
 _ISOLATION = ROLE | {
@@ -47,7 +47,7 @@ def _launch(call: Question, scratch: Path) -> Invocation:
 
 
 @contextmanager
-def _serving(tool: Tool, scratch: Path) -> Iterator[None]:
+def _serving(tool: ScriptTool, scratch: Path) -> Iterator[None]:
     """The tool runs in this process, which holds the sandbox and counts the steps."""
     offer = {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
     server = Server(VERSION, [offer], lambda name, arguments, _: (tool(arguments), False))

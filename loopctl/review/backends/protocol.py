@@ -15,13 +15,13 @@ from loopctl.core.policy import Reviewer
 ANSWER_SECONDS = 90  # are kept for the prover's answer, or a quarter of its time if that is less
 SPARE_TURNS = 4
 
-Run = Callable[[str, str, float], str]  # takes a script, its side and the seconds that it may take
+RunScript = Callable[[str, str, float], str]  # takes a script, its side and its seconds
 # "unfinished": the model has called its tool, and has yet to answer.
 BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]
 CallProblem = Literal["missing", "signed out", "http", "silence", "failed"] | BadReply
 
 
-class Tool:
+class ScriptTool:
     """The prover's one tool, which also keeps its bounds."""
 
     name = "run"
@@ -38,7 +38,7 @@ class Tool:
         "required": ["script", "on"],
     }
 
-    def __init__(self, run: Run, sees: str, limit: int, seconds: float) -> None:
+    def __init__(self, run: RunScript, sees: str, limit: int, seconds: float) -> None:
         """`sees` names all that its results depend on. `seconds` are for the whole search."""
         self.sees, self.seconds, self.turns = sees, seconds, limit + SPARE_TURNS
         self.steps = 0
@@ -77,7 +77,7 @@ class Question(NamedTuple):
     prompt: str
     schema: dict[str, Any]
     left: Callable[[], float]  # the seconds until the deadline
-    tool: Tool | None = None
+    tool: ScriptTool | None = None
 
     @property
     def system_with_schema(self) -> str:
