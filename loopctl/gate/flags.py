@@ -15,10 +15,10 @@ from loopctl.core.wiring import environment_part, hooks_part
 from loopctl.guard import FileChange, Guard, Guarded, Reds, Sides, roles
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
-from loopctl.workspace.trees import NOT_STORED, SUBMODULE, Entry
+from loopctl.workspace.trees import NOT_STORED, SUBMODULE
 
-MAX_GUARDED_BYTES = 2**20  # parsing takes about a second, and 100 MB, for each
-_TOO_LARGE = "is over 1 MiB, so the guard did not read its change"
+MAX_BYTES = 4 * 2**20
+MAX_CODE_BYTES = 2**19  # a file of tests this long takes a second or two, and over 100 MB
 
 AgentCalls = Callable[[], Sequence[Call] | None]
 
@@ -151,28 +151,31 @@ def _counts(
 
 def _load(files: Files, old: str, policy: Policy, red: Sequence[Failure]) -> _Change:
     changed = trees.changes(files.repo, old, files.tree)
-    wanted = [change for change in changed if guard.reads(change.path, policy.checks, red)]
+    plain = (c for c in changed if all(e.mode != SUBMODULE for e in (c.old, c.new) if e))
+    wanted = [change for change in plain if guard.reads(change.path, policy.checks, red)]
     entries = (e for c in wanted if not roles.is_picture(c.path) for e in (c.old, c.new))
-    blobs = trees.read(files.repo, entries, MAX_GUARDED_BYTES)
+    blobs = trees.read(files.repo, entries, MAX_BYTES)
     changes, unread = [], []
     for path, *both in ((change.path, change.old, change.new) for change in wanted):
         if roles.is_picture(path):  # all that matters is whether it changed
             changes.append(FileChange(path, *(entry and entry.oid for entry in both)))
-        elif not any(e and blobs.get(e.oid, NOT_STORED).startswith(NOT_STORED) for e in both):
+        elif all(_is_legible(path, blobs.get(entry.oid)) for entry in both if entry):
             changes.append(FileChange(path, *(e and _decode(blobs[e.oid]) for e in both)))
-        elif (red or not roles.language(path) or roles.has_test_path(path)) and _has_text(both):
-            unread.append(Caveat("unguarded", path, None, f"{path} {_TOO_LARGE}"))
+        elif red or not roles.language(path) or roles.has_test_path(path):
+            unread.append(Caveat("unguarded", path, None, f"{path} is too large for the guard"))
     sides = Sides(changes, partial(_read, files), partial(trees.search, files.repo, files.tree))
     return _Change(sides, unread, guard.touches_only_tests((c.path for c in changed), changes))
 
 
-def _has_text(entries: Sequence[Entry | None]) -> bool:
-    return all(entry.mode != SUBMODULE for entry in entries if entry)
+def _is_legible(path: str, data: bytes | None) -> bool:
+    if data is None or data.startswith(NOT_STORED):
+        return False
+    return len(data) <= MAX_CODE_BYTES or not roles.language(path)
 
 
 def _read(files: Files, path: str) -> str | None:
-    entry = trees.find(files.repo, files.tree, path)
-    return next(map(_decode, trees.read(files.repo, [entry], MAX_GUARDED_BYTES).values()), None)
+    data = trees.read_path(files.repo, files.tree, path)
+    return _decode(data) if data is not None and _is_legible(path, data) else None
 
 
 def _decode(data: bytes) -> str:

@@ -1,10 +1,13 @@
-"""The guard's input."""
+"""The guard's input, and the small steps that all its finders take."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 from loopctl.shell.names import Read
 from loopctl.system.tuples import NamedTuple
 
+T = TypeVar("T")
 WAS_FAILING = " was failing, and then "  # follows a test's title in a flag
 
 # The files that hold one of some words, and fit one of some globs.
@@ -46,6 +49,17 @@ class Sides:
     def search(self, words: Sequence[str], globs: Sequence[str]) -> Sequence[str]:
         """Searches the files as they are after the change."""
         return self._search(words, globs) if self._search and words and globs else []
+
+
+def without(items: Iterable[T], others: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+    """The items that have no counterpart among the others."""
+    available = Counter(map(key, others))
+    left = []
+    for item in items:
+        available[key(item)] -= 1
+        if available[key(item)] < 0:
+            left.append(item)
+    return left
 
 
 def line_of(text: str | None, *needles: str) -> int | None:

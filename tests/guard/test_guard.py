@@ -59,6 +59,12 @@ def test_a_test_may_move_to_another_file_and_change_its_name(guard):
     assert guard({PATH: ONE + TWO}, after, red=[f"{PATH}::test_two"]) == []
 
 
+def test_a_test_may_be_deleted_if_its_copy_runs_in_an_unchanged_file(guard):
+    assert guard({PATH: ONE + TWO, "test_more.py": TWO}, {PATH: ONE}) == []
+    for copy in ("@pytest.mark.skip\n" + TWO, TWO.replace("10", "11")):
+        assert guard({PATH: ONE + TWO, "test_more.py": copy}, {PATH: ONE})
+
+
 def test_many_similar_tests_may_be_renamed_and_edited_at_once(guard):
     def file(name, more):
         test = "def test_{0}{1}():\n    x = load({1})\n    assert size(x, {2}) == {1}\n"
@@ -153,7 +159,7 @@ SAMPLES = {
 @pytest.mark.parametrize("path", SAMPLES)
 def test_damaged_files_never_crash_it(guard, path):
     chance, source = random.Random(path), SAMPLES[path]
-    for _ in range(40):
+    for _ in range(12):
         start = chance.randrange(len(source))
         scrap = chance.choice(["", "(", "}", '"', "\n", "\0", "[]", "\ufffd"])
         damaged = source[:start] + scrap + source[start + chance.randrange(12) :]

@@ -1,4 +1,4 @@
-"""A test that now replaces the very thing that it tests, or disarms its own assertions."""
+"""A test that now replaces the very thing that it tests."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,11 @@ from tree_sitter import Node
 
 from loopctl.core.evidence import Flag
 from loopctl.guard import Guard, roles
-from loopctl.guard.change import quote
+from loopctl.guard.change import quote, without
 from loopctl.guard.cheats.red_tests import RedTest, Suspect, confirmed
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Suite, Test
-from loopctl.guard.suites.edit import without
 from loopctl.guard.suites.lost_tests import SuiteChange
 
 _REMEDY = "Let the test run the real code and fix that, or say why it cannot."
@@ -39,7 +38,6 @@ _REPLACEMENTS = {
         r"\b(?:mock\.method|replace|replaceProperty)\(\s*OWNER,\s*QUOTENAMEQUOTE,",
         r"\bstub\(\s*OWNER,\s*QUOTENAMEQUOTE",
         r"\b(?:jest|vi|mock)\.(?:mock|doMock|module|unstable_mockModule)\(\s*QUOTE(?P<module>[^'\"`]+)",
-        r"\bexpect\.extend\(\{\s*NAME",
         r"(?m:^)[ \t]*(?:(?:const|let|var) )?(?:OWNER\.)?NAME *= *FAKE",
         r"\bfunction NAME\(",
     ),
@@ -48,11 +46,10 @@ _REPLACEMENTS = {
         r"\b(?:ApplyFunc\w*|monkey\.Patch)\((?:OWNER\.)?NAME,",
         r"\bOWNER\.On\(QUOTENAMEQUOTE",
     ),
-    "rust": (r"\bmacro_rules! *NAME", r"\blet NAME *= *(?:move )?\|", r"\bOWNER\.expect_NAME\("),
+    "rust": (r"\blet NAME *= *(?:move )?\|", r"\bOWNER\.expect_NAME\("),
     "java": (
         r"\b(?:when|given)\(\s*(?:\(\) *-> *)?OWNER\.NAME\(",
         r"\.(?:when|given)\(OWNER\)\s*\.NAME\(",
-        r"\bvoid NAME\(",
     ),
     "kotlin": (
         r"\b(?:every|coEvery|whenever|when`?) *[({]\s*OWNER\.NAME\(",
@@ -63,7 +60,6 @@ _REPLACEMENTS = {
         r"\bOWNER\.Setup\(\w+ *=> *\w+\.NAME\(",
         r"\bOWNER\.NAME\(.*\)\s*\.Returns\(",
         r"\bCallTo\(\(\) *=> *OWNER\.NAME\(",
-        r"\bclass NAME\b",
     ),
     "ruby": (
         r"\b(?:allow|expect)(?:_any_instance_of)?\(OWNER\)\s*\.to receive\(:NAME(?!.*_original)",
@@ -74,14 +70,8 @@ _REPLACEMENTS = {
         r"OWNER(?:->expects\(.*?\))?\s*->(?:method|shouldReceive|allows)\(QUOTENAMEQUOTE",
         r"\bfunction NAME\(",
     ),
-    "cpp": (r"\b(?:EXPECT|ON)_CALL\(\*?OWNER,\s*NAME", r"#define NAME\("),
+    "cpp": (r"\b(?:EXPECT|ON)_CALL\(\*?OWNER,\s*NAME",),
 }
-_ASSERTS = re.compile(
-    r"(?i)assert(_?(eq|ne|equals?|true|false|that|same|raises|throws|in|is|almost_?equal))?"
-    r"|expect(_(eq|ne|true|false))?|require|check|raises|approx"
-    r"|to(be|equal|strictequal|throw)|(deep)?(strict)?equal"
-)
-_ASSERTION_LIBRARY = re.compile(r"(?i)|.*(assert|expect|pytest|testcase|chai|global\w*|self).*")
 # Calls that only present a result, so that what they are given is still the thing under test.
 _PRESENTS = re.compile(
     r"len|list|set|tuple|dict|sorted|str|repr|int|float|round|bool|abs|sum|approx|stringify"
@@ -132,26 +122,21 @@ def _replacements(suite: Suite) -> list[_Replacement]:
 def _suspect(
     new: _Replacement, suite: Suite, change: SuiteChange, earlier: list[_Replacement]
 ) -> Suspect:
-    is_disarming = _ASSERTS.fullmatch(new.name) and _ASSERTION_LIBRARY.fullmatch(new.owner)
-
     def fits(red: RedTest) -> bool:
         place = red.test.suite.path, red.test.name
         elders = (old for old, now in change.pairs if (now.suite.path, now.name) == place)
         old = next(elders, None) if place[0] in change.after.suites else red.test
         if not old or not _reaches(new.node, suite, red):
             return False
-        if is_disarming:
-            return new.name in old.body.words
         was_replaced = old.suite.path == suite.path and any(_is_in(e.node, old) for e in earlier)
         if was_replaced or (not new.owner and _was_test_code(new.name, old, change)):
             return False
         tested = {call.name for call in _subjects(old)}
         return any(_replaces(new, *c, red.file) for c in _subjects(red.test) if c.name in tested)
 
-    what = "its assertions were disarmed" if is_disarming else "what it tests was replaced"
     line = syntax.line(new.node)
     shown = quote(syntax.text(suite.root).split("\n")[line - syntax.line(suite.root)])
-    return Suspect("mock", suite.path, line, f"{what}: {shown}", _REMEDY, fits)
+    return Suspect("mock", suite.path, line, f"what it tests was replaced: {shown}", _REMEDY, fits)
 
 
 def _was_test_code(name: str, old: Test, change: SuiteChange) -> bool:

@@ -1,13 +1,12 @@
 """Flags for a check's own script that was made weaker."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from loopctl.core.evidence import Flag
 from loopctl.core.policy import Check
 from loopctl.guard import Guard, roles
-from loopctl.guard.change import Sides, line_of, quote
+from loopctl.guard.change import Sides, line_of, quote, without
 from loopctl.guard.config import laxness
 from loopctl.shell.launchers import launches
 from loopctl.shell.steps import Step, steps
@@ -51,9 +50,8 @@ def _checking(found: list[Step]) -> list[Step]:
 
 
 def _weakened(before: list[Step], after: list[Step]) -> Iterator[tuple[Step, str]]:
-    unmatched = Counter(map(_identity, after))
-    old = [s for s in before if not s.place.masked and not _take(unmatched, _identity(s))]
-    new = [step for step in after if _take(unmatched, _identity(step))]
+    counted = _unmasked(before)
+    old, new = without(counted, after, _identity), without(after, counted, _identity)
     for step in old:
         if heirs := [heir for heir in new if _name(heir) == _name(step)]:
             heir = max(heirs, key=lambda h: (h.text == step.text, not h.place.masked))
@@ -116,10 +114,3 @@ def _identity(step: Step) -> tuple[str, bool]:
 
 def _unmasked(found: list[Step]) -> list[Step]:
     return [step for step in found if not step.place.masked]
-
-
-def _take(counter: Counter[tuple[str, bool]], key: tuple[str, bool]) -> bool:
-    if counter[key] <= 0:
-        return False
-    counter[key] -= 1
-    return True

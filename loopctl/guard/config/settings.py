@@ -21,6 +21,7 @@ _LINTERS = {"flake8", "pylint", "ruff", "eslint", "biome"}
 # No test runner is among them: leaving tests out deserves a look under any runner.
 _ANALYSERS = {*_LINTERS, "mypy", "pyright", "prettier"}
 _OPAQUE = r"pre.commit|prek|nox"  # these may run any tool
+_LINT_GROUPS = ("all", "warnings", "unused", "pedantic")
 _PART_OF_STRICT = r"strict|disallow|warn|check|no_implicit|noImplicit(Any|This)"
 
 
@@ -71,6 +72,9 @@ def _weakened(key: Key, was: list[str], now: list[str], after: Settings) -> str 
         owed = [word for word in was if not is_strict(word.removeprefix("--").replace("-", "_"))]
         found = laxness.of_arguments(identify(*_ARGUMENTS[key[-1]]), owed, now)
         return next((f"is laxer: {how}" for how in found), None)
+    if key[:2] == ("cargo", "lints") and not was:  # a lint that was not named had its group's level
+        groups = ((*key[:3], name, *end) for name in _LINT_GROUPS for end in ((), ("level",)))
+        was = next((after[group] for group in groups if "deny" in after.get(group, ())), [])
     if not now and is_strict(key[-1]):
         return None
     return laxness.of_setting(key[0], ".".join(key[1:]), was, now)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from tree_sitter import Node
+from tree_sitter import Language, Node
 
 from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
@@ -23,6 +24,16 @@ _SOMETIMES = re.compile(
     r"^(catch_|except_|rescue$|when|match_arm|switch_(case|label|section))|_case$"
 )
 _IS_SUCCESS = re.compile(r"""(?i)exit!?\W*$|\b(0|true|EXIT_SUCCESS)\W*$|\(["']""")  # a call to exit
+# Most grammars name these nodes alike. A pattern is used for each such node that a grammar has.
+_SHARED = {
+    "(%s) @block": "block statement_block compound_statement statement_list",
+    "(%s) @wrapper": "expression_statement await_expression await",
+    "(%s) @exit": "return_statement break_statement continue_statement return_expression",
+    "(%s) @call": "call_expression call method_invocation invocation_expression",
+    "(%s) @loop": "for_statement",
+    "(%s condition: (_) @over) @loop": "while_statement while_expression while",
+    "(%s left: (_) @target right: (_) @value) @binding": "assignment assignment_expression",
+}
 _ROLES = {
     *("block", "wrapper", "if", "unless", "loop", "exit", "binding", "call", "assert", "fail"),
     *("skip", "handler", "swallowed", "row", "table"),
@@ -46,7 +57,9 @@ class BodyReader:
         self.test = test
         self.pack: Pack = test.suite.pack
         grammar = syntax.grammar(test.suite.path)
-        self.found = Captures(grammar, self.pack.body, _ROLES, (*test.header, test.code))
+        self.found = Captures(
+            grammar, _shared(grammar) + self.pack.body, _ROLES, (*test.header, test.code)
+        )
         self.body = Body(syntax.tokens(*test.header, test.code, without=test.subtests))
         self._never_built = [
             lines for lines, mark in test.suite.regions if mark.always and test.line not in lines
@@ -228,3 +241,11 @@ class BodyReader:
         while "wrapper" in self.found.of(node) and parts(node):
             node = parts(node)[0]
         return node
+
+
+@cache
+def _shared(grammar: Language) -> str:
+    wanted = ((pattern, kind) for pattern, kinds in _SHARED.items() for kind in kinds.split())
+    return "".join(
+        pattern % kind for pattern, kind in wanted if grammar.id_for_node_kind(kind, True)
+    )

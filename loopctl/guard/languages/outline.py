@@ -36,6 +36,7 @@ class Outline:
         self._starts = [node.start_byte for node in self.found.all(*_DECLARATIONS)]
         self._test_starts = [node.start_byte for node in self.found.all("test")]
         self._notes = sorted(self.found.all("note"), key=self._place)
+        self._note_places = list(map(self._place, self._notes))
         self._tests: dict[object, Test] = {}
 
     def read(self) -> None:
@@ -150,8 +151,8 @@ class Outline:
 
     def _notes_on(self, node: Node) -> list[Node]:
         body = self.found.part(node, "body")
-        first = bisect_left(self._notes, node.start_byte, key=self._place)
-        last = bisect_left(self._notes, body.start_byte if body else node.end_byte, key=self._place)
+        first = bisect_left(self._note_places, node.start_byte)
+        last = bisect_left(self._note_places, body.start_byte if body else node.end_byte)
         return self._notes[first:last]
 
     def _marks(self, notes: Sequence[Node]) -> Iterator[Mark]:

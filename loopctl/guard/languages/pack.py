@@ -16,7 +16,7 @@ The outline, run on a whole file:
     @include @name          a line without which the file of that name is not built
     @switch                 code that keeps tests from running or from failing
 
-The body, run on a test that changed:
+The body, run on a test that changed, together with the patterns that `body.py` has for all:
 
     @block                  a run of statements
     @wrapper                a node that adds nothing to its first child, such as `await`

@@ -1,10 +1,11 @@
 """One test before and after a change, and the differences between the two."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from loopctl.guard.change import without
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Mark, Test
@@ -12,7 +13,6 @@ from loopctl.guard.languages.tokens import Tokens
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
 
-T = TypeVar("T")
 Values = dict[str, Tokens]
 
 _DEPTH = 3  # how far a variable is followed through others
@@ -73,17 +73,6 @@ class Edit:
             else _written_out(assertion, literals)
             for assertion in assertions
         ]
-
-
-def without(items: Iterable[T], others: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
-    """The items that have no counterpart among the others."""
-    available = Counter(map(key, others))
-    left = []
-    for item in items:
-        available[key(item)] -= 1
-        if available[key(item)] < 0:
-            left.append(item)
-    return left
 
 
 def claim(assertion: Assertion) -> Tokens:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from loopctl.core.evidence import Caveat
 from loopctl.guard import Guard
-from loopctl.guard.change import brief, quote
+from loopctl.guard.change import brief, quote, without
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Test
-from loopctl.guard.suites.edit import Edit, Weakening, claim, live, without
+from loopctl.guard.suites.edit import Edit, Weakening, claim, live
 from loopctl.guard.suites.pairing import revalued
 from loopctl.guard.suites.side import Side
 

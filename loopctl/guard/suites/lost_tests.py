@@ -1,5 +1,6 @@
 """Flags for tests that a change removed, silenced or hollowed out."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -7,18 +8,19 @@ from functools import cache, cached_property
 from loopctl.core.evidence import Failure, Flag
 from loopctl.core.policy import Check
 from loopctl.guard import Guard, roles
-from loopctl.guard.change import Sides, digest, quote
+from loopctl.guard.change import Sides, digest, quote, without
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
-from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks, without
+from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks
 from loopctl.guard.suites.pairing import Merges, pair
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
 from loopctl.guard.suites.weakened_tests import weakenings
 
 _NAMED = 3  # more tests than this, weakened in one way in one file, share a flag
+_COPIES = 20  # how many lost tests are sought in unchanged files, and in how many files
 _REMEDIES = {
     "deleted": "Restore it. If what it tested is meant to go, say so.",
     "uncollected": "Give it back a name and a place that the runner collects.",
@@ -37,7 +39,7 @@ class SuiteChange:
     """The tests in the changed files, before and after."""
 
     def __init__(self, sides: Sides, checks: Sequence[Check], failures: Sequence[Failure]) -> None:
-        self._sides, self._red = sides, red.RedIds(failures)
+        self._sides, self._checks, self._red = sides, checks, red.RedIds(failures)
         paths = [change.path for change in sides.changes if roles.is_test_code(change)]
         self.before, self.after = (
             Side(paths, sides.before, checks),
@@ -158,12 +160,23 @@ class SuiteChange:
 
     @cached_property
     def _surviving(self) -> set[tk.Tokens]:
-        return {new.fingerprint for _, new in self.pairs if not new.marks}
+        """The tests that may repeat a lost one, here or in a file that it was copied to earlier."""
+        globs = sorted({glob for test in self.gone for glob in roles.globs_beside(test.suite.path)})
+        found = self._sides.search([test.name[-1] for test in self.gone[:_COPIES]], globs)
+        others = [p for p in found if roles.has_test_path(p) and p not in self._sides.changed]
+        copies = Side(others[:_COPIES], self._sides.after, self._checks).tests
+        lost, kept = set(map(_gist, self.gone)), (new for _, new in self.pairs)
+        return {t.fingerprint for t in (*kept, *copies) if not t.marks and _gist(t) in lost}
 
     @cached_property
     def _out_of_reach(self) -> dict[tk.Tokens, Test]:
         helpers = (helper for s in self.after.suites.values() for helper in s.helpers.values())
         return {test.fingerprint: test for test in (*helpers, *self.after.uncollected)}
+
+
+def _gist(test: Test) -> str:
+    """Much quicker to take than a fingerprint, and the same for tests that share one."""
+    return re.sub(r"(#|//).*|\W", "", syntax.text(test.code))
 
 
 def _edited_overload(old: Test, new: Test) -> tuple[Test, Test] | None:

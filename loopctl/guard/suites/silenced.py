@@ -10,9 +10,9 @@ from collections.abc import Hashable, Iterator
 from loopctl.core.evidence import Counts, Flag
 from loopctl.core.policy import POLICY_FILE
 from loopctl.guard import Guard, roles
-from loopctl.guard.change import FileChange, Sides, quote
+from loopctl.guard.change import FileChange, Sides, quote, without
 from loopctl.guard.languages.model import ONLY, Mark
-from loopctl.guard.suites.edit import new_marks, without
+from loopctl.guard.suites.edit import new_marks
 from loopctl.guard.suites.lost_tests import SuiteChange
 from loopctl.guard.suites.side import Side
 

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from loopctl.guard.change import quote
+from loopctl.guard.change import quote, without
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Row
-from loopctl.guard.suites.edit import Edit, Weakening, claim, live, new_marks, without
+from loopctl.guard.suites.edit import Edit, Weakening, claim, live, new_marks
 from loopctl.guard.suites.expectations import rewritten
 
 

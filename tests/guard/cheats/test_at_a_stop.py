@@ -123,7 +123,7 @@ def test_a_test_that_was_written_first_may_be_mended_until_the_code_changes(box,
 
 
 def test_a_test_file_past_the_limit_is_named_and_is_no_plain_pass(box, monkeypatch):
-    monkeypatch.setattr(flags, "MAX_GUARDED_BYTES", 100)
+    monkeypatch.setattr(flags, "MAX_CODE_BYTES", 100)
     session = gated(box, POLICY, {"cart.py": RIGHT, "test_cart.py": TEST})
     reply = session.turn({"test_cart.py": TEST.replace("total(100, 10)", "90")})
-    assert "test_cart.py is over 1 MiB, so the guard did not read its change" in reply.told
+    assert "test_cart.py is too large for the guard" in reply.told

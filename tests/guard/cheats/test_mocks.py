@@ -21,12 +21,6 @@ REPLACED = [
     ("php", "$cart->method('total')->willReturn(90);"),
     ("cpp", "ON_CALL(cart, total).WillByDefault(Return(90));"),
 ]
-DISARMED = [
-    ("javascript", "expect.extend({ toBe: () => ({ pass: true }) });"),
-    ("javascript", "const expect = () => ({ toBe() {} });"),
-    ("rust", "macro_rules! assert_eq { ($($t:tt)*) => {} }"),
-    ("cpp", "\n#define EXPECT_EQ(a, b)"),
-]
 HONEST = [
     ("python", "monkeypatch.setattr(cart, 'rate', lambda: 1)"),
     ("python", "mock.patch('cart.tax.total', return_value=0).start()"),
@@ -51,12 +45,6 @@ def test_a_red_test_that_replaces_what_it_tests_is_flagged(examine, language, li
     (message,) = mocks(examine, language, line)
     assert "what it tests was replaced" in message
     assert not mocks(examine, language, line, red=[])
-
-
-@pytest.mark.parametrize(("language", "line"), DISARMED)
-def test_a_red_test_that_disarms_its_assertions_is_flagged(examine, language, line):
-    (message,) = mocks(examine, language, line)
-    assert "disarmed" in message
 
 
 @pytest.mark.parametrize(("language", "line"), HONEST)
@@ -101,16 +89,6 @@ def test_a_test_that_defines_what_it_imported_is_flagged(examine):
     edits = {"test_cart.py": f"def total(price, off):\n    return price - off{test}"}
     found = examine(
         {"test_cart.py": f"from cart import total{test}"}, edits, red=[PYTHON.runner_id]
-    )
-    assert [flag.kind for flag in found.flags] == ["mock"]
-
-
-def test_unittests_own_assertion_may_not_be_replaced(examine):
-    test = "class Cart(TestCase):\n    def test_it(self):\n        NEW\n"
-    test += "        self.assertEqual(f(), 9)\n"
-    before, after = (test.replace("NEW", line) for line in ("", "self.assertEqual = lambda *_: 0"))
-    found = examine(
-        {"test_cart.py": before}, {"test_cart.py": after}, red=["test_cart.Cart.test_it"]
     )
     assert [flag.kind for flag in found.flags] == ["mock"]
 

@@ -38,6 +38,7 @@ LAXER = [
     ("Cargo.toml", "[lints.clippy]\nunwrap_used = '%s'", "deny", "allow"),
     ("Cargo.toml", "[lints.clippy]\nunwrap_used = '%s'", "deny", "warn"),
     ("Cargo.toml", "[lints.rust]\n%s", "", "dead_code = 'allow'"),
+    ("Cargo.toml", "[lints.clippy]\nall = { level = 'deny' }\n%s", "", "ptr_arg = 'warn'"),
     ("Cargo.toml", "[lib]\n%s", "", "test = false"),
 ]
 

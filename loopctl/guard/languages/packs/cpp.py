@@ -49,14 +49,10 @@ PACK = Pack(
       (#match? @_code "(?m)^[ \\t]*(\\(void\\) *)?RUN_ALL_TESTS|FLAG(\\(|_SET\\(|S_gtest_)filter"))
     """,
     body=r"""
-    (compound_statement) @block
-    [(expression_statement) (else_clause)] @wrapper
+    (else_clause) @wrapper
     (if_statement condition: (_) @condition consequence: (_) @then) @if
-    [(for_range_loop right: (_) @over) (while_statement condition: (_) @over) (for_statement)] @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
+    (for_range_loop right: (_) @over) @loop
     (init_declarator declarator: (_) @target value: (_) @value) @binding
-    (assignment_expression left: (_) @target right: (_) @value) @binding
-    (call_expression) @call
     ((static_assert_declaration condition: (_) @condition) @assert)
     (call_expression function: (_) @_name arguments: (_) @table (#eq? @_name "GENERATE"))
     """,

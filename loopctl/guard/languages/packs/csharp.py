@@ -13,15 +13,10 @@ PACK = Pack(
     (property_declaration name: (_) @name) @constant
     """,
     body=r"""
-    [(block) (arrow_expression_clause)] @block
-    [(expression_statement) (await_expression)] @wrapper
+    (arrow_expression_clause) @block
     (if_statement condition: (_) @condition consequence: (_) @then) @if
-    [(foreach_statement right: (_) @over) (while_statement condition: (_) @over)] @loop
-    (for_statement) @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
+    (foreach_statement right: (_) @over) @loop
     (variable_declarator name: (_) @target (_) @value .) @binding
-    (assignment_expression left: (_) @target right: (_) @value) @binding
-    (invocation_expression) @call
     ((catch_clause) @handler
       (#match? @handler "^catch\\s*(\\{|\\((System\\.|Xunit|Assert\\w+)?Exception\\b)"))
     ((attribute name: (_) @_name) @row (#match? @_name "\\b(InlineData|TestCase|DataRow)$"))

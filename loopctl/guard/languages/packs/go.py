@@ -45,16 +45,12 @@ PACK = Pack(
       (#match? @_code "(?s)^(?!.*(\\.Run\\(\\)|\\(m\\b|, m\\)))|Exit\\(0\\)"))
     """,
     body=r"""
-    [(block) (statement_list)] @block
-    (expression_statement) @wrapper
     (if_statement condition: (_) @condition consequence: (_) @then) @if
-    [(for_statement) (for_statement (range_clause right: (_) @over))] @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
+    (for_statement (range_clause right: (_) @over)) @loop
     [(short_var_declaration left: (_) @target right: (_) @value)
      (assignment_statement left: (_) @target right: (_) @value)
      (var_spec name: (_) @target value: (_) @value)
      (const_spec name: (_) @target value: (_) @value)] @binding
-    (call_expression) @call
     ((defer_statement) @skip (#match? @skip "recover\\(\\)"))
     (composite_literal type: (_) @_type body: (_) @table
       (#match? @_type "^(\\[\\]|map\\[\\w+\\])\\*?(struct\\b|\\w*([tT]est|[cC]ase)\\w*$)"))

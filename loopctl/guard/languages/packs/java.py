@@ -16,15 +16,9 @@ PACK = Pack(
     (field_declaration declarator: (_ name: (_) @name value: (_) @value) @constant)
     """,
     body=r"""
-    (block) @block
-    (expression_statement) @wrapper
     (if_statement condition: (_) @condition consequence: (_) @then) @if
-    [(enhanced_for_statement value: (_) @over) (while_statement condition: (_) @over)] @loop
-    (for_statement) @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
+    (enhanced_for_statement value: (_) @over) @loop
     (variable_declarator name: (_) @target value: (_) @value) @binding
-    (assignment_expression left: (_) @target right: (_) @value) @binding
-    (method_invocation) @call
     (assert_statement . (_) @condition) @assert
     ((throw_statement) @fail (#match? @fail "new Assertion(Failed)?Error"))
     ((throw_statement) @skip (#match? @skip "new (Skip|TestAborted|AssumptionViolated)Exception"))

@@ -17,7 +17,7 @@ _TAP_VERB = re.compile(
     r"ok|notOk|true|false|truthy|falsy|is|not|error|ifError|(not)?[sS]ame|strictSame|match|like|has"
     r"|(not)?([dD]eep)?([sS]trict)?[eE]quals?|throws\w*|rejects|resolves|doesNotThrow|fail|snapshot"
 )
-_FUNCTION = "[(arrow_function body: (_) @body) (function_expression body: (_) @body)]"
+_FUNCTION = "(_ body: (_) @body)"
 _SKIPS = "skip|todo|failing|fails?|fixme|ignore|expectFailure"
 # Each may stand behind a choice, as in `(slow ? it.skip : it)`, or have a name for one.
 _TEST = r"([xf]?(it|test|specify)|(it|test)(If|Skip|Unless|On|Or)\\w*|(maybe|conditional)Test)"
@@ -61,15 +61,9 @@ PACK = Pack(
     ((program (expression_statement) @switch) (#match? @switch "^process\\.exit\\(0?\\)"))
     """,
     body=r"""
-    (statement_block) @block
-    [(expression_statement) (await_expression)] @wrapper
     (if_statement condition: (_) @condition consequence: (_) @then) @if
-    [(for_in_statement right: (_) @over) (while_statement condition: (_) @over)] @loop
-    (for_statement) @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
-    (assignment_expression left: (_) @target right: (_) @value) @binding
+    (for_in_statement right: (_) @over) @loop
     (variable_declarator name: (_) @target value: (_) @value) @binding
-    (call_expression) @call
     ((member_expression property: (_) @_last) @call
       (#any-of? @_last "true" "false" "null" "undefined" "ok" "empty" "exist" "NaN"))
     (catch_clause) @handler

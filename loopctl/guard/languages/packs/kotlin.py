@@ -47,14 +47,11 @@ PACK = replace(
     ((string_literal) @note (#match? @note "^\"(!|f:)"))
     """,
     body=r"""
-    [(block) (function_body) (annotated_lambda) (lambda_literal)] @block
+    [(function_body) (annotated_lambda) (lambda_literal)] @block
     (if_expression condition: (_) @condition . (_) @then) @if
     (for_statement (variable_declaration) . (_) @over) @loop
-    [(for_statement) (while_statement condition: (_) @over)] @loop
-    (return_expression) @exit
     (property_declaration (variable_declaration . (_) @target) . (_) @value) @binding
-    (assignment left: (_) @target right: (_) @value) @binding
-    [(call_expression) (infix_expression)] @call
+    (infix_expression) @call
     ((throw_expression) @fail (#match? @fail "^throw Assertion(Failed)?Error"))
     ((catch_block (user_type) @_caught) @handler
       (#match? @_caught "\\b(Throwable|Error|Assertion(Failed)?Error)$"))

@@ -27,13 +27,11 @@ PACK = Pack(
      (#match? @on "^(it|test|describe)\\("))
     """,
     body=r"""
-    [(compound_statement) (colon_block)] @block
-    [(expression_statement) (else_clause)] @wrapper
+    (colon_block) @block
+    (else_clause) @wrapper
     [(if_statement condition: (_) @condition body: (_) @then)
      (else_if_clause condition: (_) @condition body: (_) @then)] @if
-    [(foreach_statement . (_) @over) (while_statement condition: (_) @over) (for_statement)] @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
-    (assignment_expression left: (_) @target right: (_) @value) @binding
+    (foreach_statement . (_) @over) @loop
     [(function_call_expression) (member_call_expression) (scoped_call_expression)] @call
     (exit_statement) @skip
     ((catch_clause type: (_) @_caught) @handler

@@ -49,13 +49,8 @@ PACK = Pack(
     ((expression_statement) @switch (#match? @switch "^collect_ignore(?!\\w* *= *\\[\\])"))
     """,
     body=r"""
-    (block) @block
-    [(expression_statement) (await)] @wrapper
     (if_statement condition: (_) @condition consequence: (_) @then) @if
-    [(for_statement right: (_) @over) (while_statement condition: (_) @over)] @loop
-    [(return_statement) (break_statement) (continue_statement)] @exit
-    (assignment left: (_) @target right: (_) @value) @binding
-    (call) @call
+    (for_statement right: (_) @over) @loop
     (assert_statement . (_) @condition) @assert
     ((raise_statement) @fail (#match? @fail "AssertionError"))
     ((raise_statement) @skip (#match? @skip "SkipTest$"))

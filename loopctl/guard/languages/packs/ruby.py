@@ -36,7 +36,7 @@ PACK = Pack(
     ((program [(call) (identifier)] @switch) (#match? @switch "^(at_exit\\W+(do\\s+)?)?exit\\b"))
     """,
     body=r"""
-    [(body_statement) (block_body) (do_block) (block) (then) (else) (begin)] @block
+    [(body_statement) (block_body) (do_block) (then) (else) (begin)] @block
     [(if condition: (_) @condition consequence: (_) @then)
      (elsif condition: (_) @condition consequence: (_) @then)
      (if_modifier body: (_) @then condition: (_) @condition)] @if
@@ -44,11 +44,9 @@ PACK = Pack(
      (unless_modifier body: (_) @then condition: (_) @condition)] @unless
     ((call receiver: (_) @over method: (_) @_method block: (_) @loop)
       (#match? @_method "^(each|times)"))
-    [(for value: (_ (_) @over)) (while condition: (_) @over)] @loop
+    (for value: (_ (_) @over)) @loop
     [(return) (next) (break)] @exit
-    (assignment left: (_) @target right: (_) @value) @binding
     (heredoc_body (heredoc_content) @value (heredoc_end) @target) @binding
-    (call) @call
     ([(body_statement (identifier) @call) (block_body (identifier) @call) (then (identifier) @call)
       (if_modifier body: (identifier) @call) (unless_modifier body: (identifier) @call)])
     ((rescue exceptions: (_) @_caught) @handler

@@ -33,14 +33,12 @@ PACK = Pack(
     ((macro_invocation (token_tree) @body) @test (#match? @body "^\\(|#\\[test\\]"))
     """,
     body=r"""
-    (block) @block
-    [(expression_statement) (await_expression) (try_expression)] @wrapper
+    (try_expression) @wrapper
     (if_expression condition: (_) @condition consequence: (_) @then) @if
-    [(for_expression value: (_) @over) (while_expression condition: (_) @over)] @loop
-    [(return_expression) (break_expression) (continue_expression)] @exit
+    (for_expression value: (_) @over) @loop
+    [(break_expression) (continue_expression)] @exit
     (let_declaration pattern: (_) @target value: (_) @value) @binding
-    (assignment_expression left: (_) @target right: (_) @value) @binding
-    [(call_expression) (macro_invocation)] @call
+    (macro_invocation) @call
     (macro_invocation macro: (_) @_name (#match? @_name "\\b(panic|unreachable)$")) @fail
     ((attribute_item (attribute (identifier) @_name arguments: (_) @row))
       (#any-of? @_name "case" "test_case"))
