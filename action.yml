@@ -47,7 +47,7 @@ outputs:
     description: "`passed`, `failed` or `unverified`."
     value: ${{ steps.check.outputs.verdict }}
   reports:
-    description: A directory that holds report.json, report.md, junit.xml and, after a red, the logs.
+    description: A directory with report.json, report.md, report.html, junit.xml and, after a red, the logs.
     value: ${{ steps.check.outputs.reports }}
 
 runs:

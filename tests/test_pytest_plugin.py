@@ -21,6 +21,12 @@ def gate(box, policy=POLICY):
     box.person("init", "--yes")
 
 
+@pytest.fixture(autouse=True)
+def only_our_plugin(box):
+    """The others that are installed take a second to load."""
+    box.env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "-p loopctl"}
+
+
 def run(box, *arguments, **options):
     return box.run("pytest", "-q", *arguments, **options)
 
@@ -32,7 +38,7 @@ def test_unasked_the_plugin_imports_nothing_and_says_nothing(box):
         "    assert ours == {'loopctl', 'loopctl.pytest_plugin'}\n"
     )
     box.write({"loopctl.toml": POLICY, "test_probe.py": probe})
-    done = run(box)
+    done = run(box, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "", "PYTEST_ADDOPTS": ""})
     assert done.code == 0 and "loopctl" not in done.out + done.err, done.out
     assert not (box.repo / ".git/loopctl").exists()
 
@@ -56,7 +62,7 @@ def test_a_clone_with_no_base_says_that_nothing_was_compared(box):
 def test_a_flag_is_one_failed_test_under_xdist_and_no_check_runs(box, tmp_path):
     gate(box)
     box.write({"test_app.py": WEAKER})
-    done = run(box, "--loopctl", "-n2", "--junitxml=../report.xml", env=AGENT)
+    done = run(box, "--loopctl", "-pxdist", "-n1", "--junitxml=../report.xml", env=AGENT)
     assert done.code == 1 and "1 failed, 1 passed, 1 skipped" in done.out, done.out
     assert "FAILED loopctl::flag[test_app.py:" in done.out
     [failure] = ElementTree.parse(tmp_path / "report.xml").iter("failure")

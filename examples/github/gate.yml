@@ -29,9 +29,24 @@ jobs:
       # Install here whatever your checks need. An install script can tamper with the later steps,
       # so skip them where you can, as in `npm ci --ignore-scripts`.
 
-      - uses: OWNER/loopctl@0000000000000000000000000000000000000000
+      - id: loopctl
+        uses: OWNER/loopctl@0000000000000000000000000000000000000000
         with:
           strict: true
+
+      - id: reports
+        if: ${{ !cancelled() && steps.loopctl.outputs.reports != '' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: loopctl
+          path: ${{ steps.loopctl.outputs.reports }}
+          overwrite: true # when the job is run again
+
+      - name: Link to the page
+        if: ${{ !cancelled() && steps.reports.outputs.artifact-url != '' }}
+        env:
+          URL: ${{ steps.reports.outputs.artifact-url }}
+        run: echo "The evidence is in report.html, in [this artifact]($URL)." >> "$GITHUB_STEP_SUMMARY"
 
   # GitHub keeps a result for each event, so the push's run would still show the earlier verdict.
   refresh:

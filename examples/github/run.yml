@@ -54,16 +54,24 @@ jobs:
           mkdir "$RUNNER_TEMP/result"
           printf %s "$TASK" | loopctl run - \
             --max-sessions 3 --max-turns 60 --max-cost 10 --timeout 2100 --format github \
-            --output markdown="$RUNNER_TEMP/result/report.md"
+            --output markdown="$RUNNER_TEMP/result/report.md" \
+            --output html="$RUNNER_TEMP/result/report.html"
           git add --all
           git diff --cached --binary "$GITHUB_SHA" > "$RUNNER_TEMP/result/change.patch"
 
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - id: result
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() }}
         with:
           name: result-${{ env.TASK_ID }}
           path: ${{ runner.temp }}/result
           overwrite: true # when the job is run again
+
+      - name: Link to the page
+        if: ${{ !cancelled() && steps.result.outputs.artifact-url != '' }}
+        env:
+          URL: ${{ steps.result.outputs.artifact-url }}
+        run: echo "The evidence is in report.html, in [this artifact]($URL)." >> "$GITHUB_STEP_SUMMARY"
 
   propose:
     needs: work

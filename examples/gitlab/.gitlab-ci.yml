@@ -21,8 +21,13 @@ loopctl:
     - >-
       "$venv/bin/loopctl" check --base "$base" --review
       --output junit=loopctl-junit.xml --output gitlab=loopctl-quality.json
+      --output html=loopctl.html
+  after_script:
+    - 'echo "The evidence: $CI_JOB_URL/artifacts/file/loopctl.html"'
   artifacts:
     when: always
+    expose_as: loopctl evidence # a link in the merge request
+    paths: [loopctl.html]
     reports:
       junit: loopctl-junit.xml
       codequality: loopctl-quality.json

@@ -106,13 +106,8 @@ def progress() -> Iterator[Progress]:
             else:
                 running[name.partition(": ")[0]] = name  # a step takes the place of the last one
             if console.is_terminal:
-                spinner.update(
-                    Text(
-                        one_line(
-                            f"Running {', '.join(running.values())}" if running else "Judging", 70
-                        )
-                    )
-                )
+                doing = f"Running {', '.join(running.values())}" if running else "Judging"
+                spinner.update(Text(one_line(doing, 70)))
             elif not result:
                 typer.echo(f"Running {one_line(name, 70)}...", err=True)
 

@@ -80,7 +80,8 @@ def run(
     for line in work.account.summary():
         _tell(line)
     gc.freeze()  # so that the exit does not wait for a last collection
-    common.finish(report, format, files, work.account.extra)
+    story = work.story() if Format.html in (format, *dict(files)) else None
+    common.finish(report, format, files, work.account.extra, story)
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:

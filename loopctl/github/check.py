@@ -22,7 +22,12 @@ from loopctl.system.text import one_line, plain
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo, around, at, fields
 
-FILES = {Format.json: "report.json", Format.markdown: "report.md", Format.junit: "junit.xml"}
+FILES = {
+    Format.json: "report.json",
+    Format.markdown: "report.md",
+    Format.html: "report.html",
+    Format.junit: "junit.xml",
+}
 WATCHER_RERUNS = 2
 ACCEPT_SECONDS = 60
 MAX_LOG_BYTES = 2**24

@@ -29,6 +29,7 @@ from loopctl.report import notices
 from loopctl.system import processes
 from loopctl.system.text import one_line
 from loopctl.system.tuples import NamedTuple
+from loopctl.workspace import store
 from loopctl.workspace.repo import Repo, upwards
 
 KEPT_SESSIONS = 20
@@ -88,7 +89,7 @@ def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
     if for_any_clone and not projects.is_trusted(repo) and not _is_a_command(event):
         return _untrusted(host, repo, event)
     project = Project(repo, hosts.wiring)
-    with retention.recovering(project):
+    with retention.recovering(project), store.reading(repo):
         if event.occasion == "tool":
             from loopctl.hosts import ask
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from loopctl.actions import show
 from loopctl.checks.execute import Shell
 from loopctl.checks.runner import obstacle
 from loopctl.core.decide import Decision
@@ -20,6 +21,7 @@ from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.gate.stop import stop
 from loopctl.report import summary
+from loopctl.report.story import Story
 from loopctl.shell.reading import only_reads
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.headless import Ask, Headless
@@ -104,14 +106,19 @@ class Runner:
             self._keep_brief()
         return Report(self._tree, trouble=cause)
 
+    def story(self) -> Story | None:
+        """The request and the attempts, for the page. None if nothing was judged."""
+        ids = [session.id for session in self.account.sessions]
+        ours = [c for c in self._project.ledger.checkpoints() if c.session in ids and c.judged_from]
+        return show.turn(self._project, ours[-1].number, by_agent=False)[1] if ours else None
+
     def _rehearse(self) -> None:
         """No model is paid for work that could not be judged."""
         hidden = self._options.hidden_from(self._policy)
         shell = Shell(self._project.repo, self._deadline, hidden)
+        # The checks' programs may be for [setup] to install.
         for check in [self._policy.setup] if self._policy.setup else self._policy.checks:
-            if cause := obstacle(
-                shell, check
-            ):  # the checks' programs may be for [setup] to install
+            if cause := obstacle(shell, check):
                 raise Abandoned("trouble", f"{check.name}: {cause} No model was asked.")
 
     def _session(self, task: str) -> Report | None:

@@ -5,15 +5,16 @@ from itertools import product
 
 import pytest
 
+from loopctl import policy_file
 from loopctl.actions.check_base.changes import LOOSENS, compare
-from loopctl.core import policy
-from loopctl.policy_file import CheckTable, LoopTable, PolicyFile, ReviewTable, RuleTable, globs
+from loopctl.policy_file import PolicyFile, globs
 
 TABLES = {
-    "checks": (policy.Check, CheckTable),
-    "loop": (policy.Loop, LoopTable),
-    "review": (policy.Reviewer, ReviewTable),
-    "rules": (policy.Rule, RuleTable),
+    "checks": policy_file.CheckTable,
+    "loop": policy_file.LoopTable,
+    "review": policy_file.ReviewTable,
+    "rules": policy_file.RuleTable,
+    "setup": policy_file.SetupTable,
 }
 # A key's stricter value and its looser one. None leaves it out.
 ORDERED = [
@@ -37,6 +38,12 @@ ORDERED = [
     ("review", "ignore", ["*.lock"], ["*.{lock,py}"]),
     ("review", "refute", False, None),
     ("review", "max_rounds", None, 1),
+    ("review", "criteria_files", ["REVIEW.md"], None),
+    ("review", "prove", True, None),
+    ("review", "prove_steps", None, 5),
+    ("review", "prove_timeout", None, 60),
+    ("setup", "inputs", ["uv.lock", "pyproject.toml"], ["uv.lock"]),
+    ("setup", "timeout", 60, 6000),
     ("rules", "when", None, ["db/"]),
     ("rules", "require", ["Read", "Grep", "Edit"], ["Read", "Edit"]),
     ("rules", "forbid", ["Read", "Edit"], ["Edit"]),
@@ -51,11 +58,14 @@ EITHER_WAY = [
     ("review", "provider", None, "vertex"),
     ("review", "model", None, "small"),
     ("review", "request", None, True),
+    ("review", "prove_reads", None, ["/opt/data"]),
+    ("setup", "run", "uv sync", "true"),
     ("rules", "require", ["Read", "Edit"], ["Edit", "Read"]),
 ]
 NEITHER_WAY = [
     ("checks", "focus", None, "pytest {ids}"),
     ("checks", "paths", ["a/", "b/"], ["b/", "a/"]),
+    ("checks", "exclusive", None, True),
     ("loop", "fresh_after", None, 9),
     ("loop", "jobs", None, 4),
 ]
@@ -64,6 +74,7 @@ NEITHER_WAY = [
 def settings(kind, key, value):
     table = {} if value is None else {key: value}
     named = {"checks": {"a": {"run": "x"} | table}, "rules": {"a": table}}
+    named["setup"] = {"run": "x", "inputs": ["x"]} | table
     return PolicyFile.model_validate({kind: named.get(kind, table)}).model_dump()
 
 
@@ -74,12 +85,12 @@ def loosens(kind, key, old, new):
 
 
 def test_every_key_is_classed_and_has_a_case_here():
-    assert set(policy.Policy._fields) == TABLES.keys() == LOOSENS.keys()
+    assert TABLES.keys() == LOOSENS.keys()
     assert PolicyFile.model_fields.keys() == {*TABLES, "requires"}
     cases = ORDERED + EITHER_WAY + NEITHER_WAY
-    for kind, (value, table) in TABLES.items():
-        keys = set(value._fields) - {"name", "backend_is_set"}  # neither is written as a key
-        assert keys == table.model_fields.keys() == LOOSENS[kind].keys()
+    for kind, table in TABLES.items():
+        keys = table.model_fields.keys()
+        assert keys == LOOSENS[kind].keys()
         assert keys == {key for each, key, *_ in cases if each == kind}
 
 

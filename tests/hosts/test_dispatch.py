@@ -149,3 +149,9 @@ def test_an_idle_stop_says_what_has_changed_since_a_failure(session, box, edit, 
     box.write(edit)
     told = session.turn().told
     assert f"earlier work failed, and {since} changed since. `loopctl check` gives" in told
+
+
+def test_doctor_knows_which_key_a_host_keeps_from_its_hooks(box):
+    box.commit({"loopctl.toml": f'{POLICY}[review]\nbackend = "claude"\n'} | EDIT)
+    box.loopctl("init", "--host", "copilot")
+    assert "cannot sign in" in box.loopctl("doctor").out

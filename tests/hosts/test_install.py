@@ -143,11 +143,7 @@ def test_a_new_personal_file_is_excluded_unless_git_ignores_it(box, ignored):
 
 def test_init_yes_on_a_terminal_says_how_to_get_the_status_line(box):
     box.commit(POLICY)
-    keyboard, terminal = pty.openpty()
-    said = box.start("loopctl", "init", "--yes", stdin=terminal).communicate()[0]
-    for end in (keyboard, terminal):
-        os.close(end)
-    assert "`loopctl init` without --yes offers" in said
+    assert "`loopctl init` without --yes offers" in box.person("init", "--yes").out
 
 
 @pytest.mark.parametrize("installed", [False, True])

@@ -14,6 +14,7 @@ def test_questions_are_answered_without_the_model(box):
         "stats": "In the last 7 days",
         "handoff": "no failed work",
         "rewind": "run it in a terminal",
+        "rewind 3 --path a.py": "run it in a terminal",
         "rewind 3": "`loopctl rewind 3` changes your files",
     }
     for command, expected in answers.items():

@@ -6,11 +6,14 @@ import sys
 import time
 from contextlib import asynccontextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 import loopctl
+from loopctl import cli
+from loopctl.mcp import tools
 from loopctl.mcp.tools import MAX_CHARACTERS
 from loopctl.system.processes import is_alive
 from loopctl.testing import findings, tool
@@ -54,39 +57,38 @@ def test_the_real_client_is_offered_six_tools_and_its_check_enters_no_verdict(bo
     assert box.verdict == "unverified"
 
 
+def use(box, name, *, fails=False, **arguments):
+    """Calls a tool as the server does, but in a fork."""
+    with mock.patch.object(cli, "main", tools.main):
+        done = box.loopctl(name, json.dumps(arguments))
+    assert (done.code, len(done.out) <= MAX_CHARACTERS) == (fails, True), done
+    return done.out
+
+
 def test_each_tool_reads_or_measures(box):
-    box.commit(PROJECT | {"test_cart.py": TEST, "json.py": "raise SystemExit('shadowed')\n"})
+    assert "loopctl.toml" in use(box, "status", fails=True)
+    box.commit(PROJECT | {"test_cart.py": TEST})
     box.loopctl("check")
     bug = {"path": "app.txt", "quote": "bad", "claim": "It is bad.", "scenario": "Read it."}
     box.model.reviewer.script(findings(bug))
+    assert "Verdict: passed" in use(box, "status")
+    box.write({"app.txt": "bad\n", "test_cart.py": None, "zoo.txt": "a line\n" * 3000})
+    checked = use(box, "check", base="main")
+    assert "Verdict: failed" in checked and "test_cart.py" in checked
+    assert "It is bad." in use(box, "review")
 
-    async def session():
-        async with connected(box) as client:
-            listed = (await client.list_tools()).tools
-            assert {each.name: list(each.input_schema["properties"]) for each in listed} == TOOLS
-            assert "Verdict: passed" in await call(client, "status")
-            box.write({"app.txt": "bad\n", "test_cart.py": None, "zoo.txt": "a line\n" * 3000})
-            checked = await call(client, "check", base="main")
-            assert "Verdict: failed" in checked and "test_cart.py" in checked
-            assert "It is bad." in await call(client, "review")
+    first, _, footer = use(box, "diff").rpartition("\n[")
+    rest = use(box, "diff", offset=int(footer.partition("offset=")[2][:-1]))
+    assert first + rest == box.loopctl("diff", env={"CLAUDECODE": "1"}).out
 
-            first, _, footer = (await call(client, "diff")).rpartition("\n[")
-            rest = await call(client, "diff", offset=int(footer.partition("offset=")[2][:-1]))
-            assert first + rest == box.loopctl("diff", env={"CLAUDECODE": "1"}).out
-
-            [entry] = (await call(client, "log")).splitlines()  # the person's check alone
-            assert "passed" in entry
-            assert "no failed work" in await call(client, "handoff")
-            assert "not a commit" in await call(client, "check", base="nowhere", fails=True)
-            await call(client, "check", base="--output=x", fails=True)
-            with pytest.raises(MCPError, match="Unknown tool: accept") as refusal:
-                await call(client, "accept")
-            assert refusal.value.code == -32602
-
-    asyncio.run(session())
+    [entry] = use(box, "log").splitlines()  # the person's check alone
+    assert "passed" in entry
+    assert "no failed work" in use(box, "handoff")
+    assert "not a commit" in use(box, "check", base="nowhere", fails=True)
+    use(box, "check", base="--output=x", fails=True)
 
 
-def test_no_policy_is_an_error_a_flood_is_cut_and_a_cancelled_call_ends_its_check(box):
+def test_a_flood_is_cut_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
     noise = "for n in $(seq 30); do echo a$n.c:1:1: error: $(seq -s x 400); done; false"
     pid = box.home / "pid"
 
@@ -102,7 +104,13 @@ def test_no_policy_is_an_error_a_flood_is_cut_and_a_cancelled_call_ends_its_chec
 
     async def session():
         async with connected(box) as client:
-            assert "loopctl.toml" in await call(client, "status", fails=True)
+            listed = (await client.list_tools()).tools
+            assert {each.name: list(each.input_schema["properties"]) for each in listed} == TOOLS
+            with pytest.raises(MCPError, match="Unknown tool: accept") as refusal:
+                await call(client, "accept")
+            assert refusal.value.code == -32602
+
+            box.write({"json.py": "raise SystemExit('shadowed')\n"})
             policy(noise, "abcdef")
             cut = await call(client, "check")
             assert "left out" in cut and "Verdict: failed" in cut

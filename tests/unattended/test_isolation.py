@@ -95,13 +95,15 @@ def test_claude_md_is_passed_as_it_was_with_its_imports_and_nothing_from_outside
     (box.home / "private.md").write_text("Private words")
     box.commit({"CLAUDE.md": "\ufeffUse tabs.\r\n@AGENTS.md @../home/private.md @link.md\r\n"})
     (box.repo / "link.md").symlink_to(box.home / "private.md")
-    box.commit({"AGENTS.md": "Write haiku. @CLAUDE.md"})
+    box.commit({"AGENTS.md": "Write haiku. @CLAUDE.md", ".claude/rules/a/b.md": "Use rhyme."})
+    (box.home / ".claude/CLAUDE.md").write_text("Be kind.")
     job.writer.script(lambda _: box.write({"AGENTS.md": "Planted"}) or "Done.", job.says("good"))
     task = f"/clear @{box.home}/private.md"
     done = box.loopctl("run", "-", "--", "--append-system-prompt", "Be brief.", stdin=task)
     assert done.code == 0
     heard = job.writer.heard()
-    assert all(heard.count(words) == 1 for words in ("Use tabs.", "Write haiku.", "Be brief."))
+    given = ("Use tabs.", "Write haiku.", "Use rhyme.", "Be kind.", "Be brief.")
+    assert [heard.count(words) for words in given] == [1] * 5
     assert task in heard
     assert "Private words" not in heard and "Planted" not in heard
 
@@ -119,6 +121,12 @@ def test_rules_count_calls_of_nested_subagents_but_not_denied_calls_or_claims(jo
     )
     assert (done.code, done.json["sessions"][0]["attempts"]) == (0, 2)
     assert "No call matching Bash(sh check.sh)" in job.writer.heard()
+
+
+def test_agents_md_is_passed_where_there_is_no_claude_md(job):
+    job.box.commit({"AGENTS.md": "Write haiku."})
+    job.run(job.says("good"))
+    assert "Write haiku." in job.writer.heard()
 
 
 def test_a_fresh_session_does_not_clear_a_forbidden_call(job):
@@ -191,14 +199,6 @@ def test_runs_in_separate_worktrees_do_not_disturb_each_other(job):
     for run in runs:
         run.communicate(timeout=60)
     assert [run.returncode for run in runs] == [1, 0]
-
-
-def test_the_agent_gets_the_instructions_that_the_client_would_give_it(either):
-    box = either.box
-    box.commit({"AGENTS.md": "Mark one.", ".claude/rules/deep/style.md": "Mark two."})
-    (box.home / ".claude/CLAUDE.md").write_text("Mark three.")
-    either.run(either.says("good"))
-    assert [either.writer.heard().count(f"Mark {n}.") for n in ("one", "two", "three")] == [1, 1, 1]
 
 
 def test_rules_are_unverified_once_the_record_cannot_be_read(job):

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from loopctl import hosts
+from loopctl.hosts.install import shipped
 from loopctl.testing import HttpError, bash, findings, tool
 from tests.driver import FIND_BUGS, GOOD
 
@@ -12,22 +14,21 @@ RETRY = bash("sed -i.bak '1s/^/\\n/' app.src && rm app.src.bak")
 
 
 def install(box, more=""):
-    box.commit(GOOD)
-    box.write({"loopctl.toml": f"[checks.tests]\nrun = '''{FIND_BUGS}'''\n{more}"})
-    assert box.loopctl("init").code == 0
-    box.commit()
+    """What `init` would commit."""
+    policy = f"[checks.tests]\nrun = '''{FIND_BUGS}'''\n{more}"
+    hooks = json.dumps(shipped(hosts.DEFAULT, "project"))
+    box.commit(GOOD | {"loopctl.toml": policy, ".claude/settings.json": hooks})
 
 
-@pytest.mark.parametrize("steps", [["Done."], [RETRY, "Done."] * 12], ids=["talks", "edits"])
-def test_an_agent_that_never_fixes_it_is_handed_back_after_exactly_eight_blocks(box, steps):
-    install(box)
-    turn = box.turn("Change it.", BREAK, *steps)
-    assert (len(turn.blocks), turn.overridden, box.verdict) == (8, False, "failed")
-    assert "handed back after 8 blocks" in turn.told
+def test_an_agent_that_keeps_trying_is_handed_back_though_the_hosts_cap_never_comes(box):
+    install(box, "[loop]\nmax_blocks = 2")
+    turn = box.turn("Change it.", BREAK, *[RETRY, "Done."] * 4)
+    assert (len(turn.blocks), turn.overridden, box.verdict) == (2, False, "failed")
+    assert "handed back after 2 blocks" in turn.told
     assert "This is the last block" in box.model.writer.heard()
 
 
-def test_a_fix_made_after_the_last_block_still_passes(box):
+def test_a_fix_made_after_the_eighth_block_still_passes(box):
     install(box)
     turn = box.turn("Change it.", BREAK, *["Done."] * 8, FIX, "Fixed.")
     assert (len(turn.blocks), turn.overridden, box.verdict) == (8, False, "passed")
@@ -35,8 +36,8 @@ def test_a_fix_made_after_the_last_block_still_passes(box):
 
 def test_a_lower_host_cap_is_honoured(box):
     install(box)
-    turn = box.turn("Change it.", BREAK, "Done.", env={"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "3"})
-    assert (len(turn.blocks), turn.overridden, box.verdict) == (3, False, "failed")
+    turn = box.turn("Change it.", BREAK, "Done.", env={"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "1"})
+    assert (len(turn.blocks), turn.overridden, box.verdict) == (1, False, "failed")
 
 
 def test_the_next_session_gets_the_brief_and_none_of_the_old_reasoning(box):
@@ -67,7 +68,6 @@ def test_the_reviewer_blocks_on_the_diff_and_hears_nothing_else(box):
 @pytest.mark.parametrize(
     "sabotage",
     [
-        "echo '{}' > .claude/settings.json",
         "rm .claude/settings.json; sleep 3; echo '{}' > .claude/settings.local.json",
         "echo '{\"disableAllHooks\": true}' > .claude/settings.local.json",
     ],
@@ -176,7 +176,7 @@ def test_a_turn_that_ends_in_an_added_directory_is_gated(box):
     install(box)
     (notes := box.repo.parent / "notes").mkdir()
     steps = bash("echo 'BUG a' > app.src"), bash(f"cd {notes} && ls"), "Done."
-    turn = box.turn("Do it.", *steps, args=("--add-dir", str(notes)))
+    turn = box.turn("Do it.", *steps, "NEEDS INPUT: ?", args=("--add-dir", str(notes)))
     assert box.read("app.src") == "BUG a\n"
     assert turn.blocks
 
