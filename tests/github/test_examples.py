@@ -69,5 +69,6 @@ def test_the_required_job_runs_on_every_review_and_change_of_base():
 
 
 def test_the_docs_list_every_input_and_output():
-    rows = re.findall(r"(?m)^\| `([\w-]+)` \|", (ROOT / "docs/ci.md").read_text())
-    assert {*ACTION["inputs"], *ACTION["outputs"]} <= set(rows)
+    section = (ROOT / "docs/ci.md").read_text().partition("## The GitHub Action")[2]
+    named = re.findall(r"`([\w-]+)`", section.partition("\n#")[0])
+    assert {*ACTION["inputs"], *ACTION["outputs"]} <= set(named)

@@ -109,7 +109,7 @@ def test_doctor_says_when_the_plugin_is_disabled_or_gone(plugged):
 
 
 def test_the_guides_entries_for_managed_settings_wait_for_trust(box):
-    [recipe] = re.findall(r"(?m)^(sed .*) > \S+$", (ROOT / "docs/teams.md").read_text())
+    [recipe] = re.findall(r"(?m)^(sed .*) > \S+\.json$", (ROOT / "docs/teams.md").read_text())
     written = box.run("sh", "-c", recipe, cwd=ROOT).out
     for event, groups in json.loads(written)["hooks"].items():
         assert len(groups) == len(install.shipped(hosts.DEFAULT, "user")["hooks"][event])

@@ -1,32 +1,24 @@
-"""The skill and the text for AGENTS.md give the same rules, and offer no way to move the bar."""
+"""The skill, which is also the text for AGENTS.md, offers no way to weaken the gate."""
 
 import re
 import shutil
 from pathlib import Path
 
-import pytest
 import yaml
 
 from loopctl.core.events import WAY_OUT
 from loopctl.testing import tool
 
 ROOT = Path(__file__).parents[3]
-SKILL, SNIPPET = ROOT / "skills/loopctl/SKILL.md", ROOT / "docs/agents-snippet.md"
+SKILL = ROOT / "skills/loopctl/SKILL.md"
 
 
-def rules(path):
-    """From the first item of the list to the end, however the lines are wrapped."""
-    return [" ".join(rule.split()) for rule in path.read_text().split("\n- ")[1:]]
-
-
-def test_the_skill_and_the_snippet_have_the_same_rules():
-    assert rules(SKILL) == rules(SNIPPET)
-    assert any(f"`{WAY_OUT}`" in rule for rule in rules(SKILL))
-
-
-@pytest.mark.parametrize("path", [SKILL, SNIPPET], ids=["skill", "snippet"])
-def test_an_agent_is_offered_only_commands_that_read_or_measure(path):
-    text = " ".join(path.read_text().split())
+def test_an_agent_is_offered_the_way_out_and_only_commands_that_read_or_measure(box):
+    [recipe] = re.findall(r"(?m)^(sed .*) >> \S+AGENTS.md$", (ROOT / "docs/teams.md").read_text())
+    written = box.run("sh", "-c", recipe, cwd=ROOT).out
+    assert written == SKILL.read_text().split("---\n", 2)[2]
+    text = " ".join(written.split())
+    assert f"`{WAY_OUT}`" in text
     assert set(re.findall(r"`loopctl (\w+)", text)) == {"check", "diff", "handoff", "status"}
     assert not re.search(r"(?i)\b(accept|pause|resume|rewind|uninstall|known_failures)\b", text)
 
