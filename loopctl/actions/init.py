@@ -5,9 +5,9 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from loopctl.checks.detect import Detected, Detection, Setup, detect, given
+from loopctl.checks.detect import Detected, Detection, detect, given
 from loopctl.checks.detect.harm import Objection
-from loopctl.core.evidence import Report, Result
+from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.gate import authorship, turns
 from loopctl.gate.project import Project
@@ -21,8 +21,6 @@ from loopctl.workspace.repo import Repo
 TRIAL_SECONDS = 900
 SLOW_SECONDS = 120  # from here on, a check is better left to CI
 _HEADROOM = 4  # for a busy machine, and a growing suite
-_LEAST_TIMEOUT = 120
-_LEAST_TIMEOUT_TO_COMPILE = 300  # the measured run may have found everything built
 
 HEADER = "# After a change, a turn ends only when these checks pass, or you are told why not."
 
@@ -38,7 +36,7 @@ request = true  # it is also sent your prompts, to see whether they were carried
 criteria = []  # such as "Public functions keep their signatures."
 {}prove = true  # a model also runs the change in a sandbox; it costs many times a review"""
 
-Timeouts = Mapping[str, int | None]  # by a check's name; None leaves it to the default
+Timeouts = Mapping[str, int]  # by a check's name
 _Key = tuple[str, str | int | tuple[str, ...] | None, str]  # with its value and a note
 
 
@@ -48,18 +46,14 @@ def find(repo: Repo, commands: Sequence[str]) -> Detection:
 
 
 def policy_text(found: Detection, *, review: bool, prove: bool, timeouts: Timeouts) -> str:
-    tables = [HEADER, *([_setup(found.setup)] if found.setup else [])]
-    for check in found.tables:
-        tables.append(_check(check, timeouts.get(check.name, _least_timeout(check))))
+    tables = [HEADER]
+    if found.setup:
+        run, inputs, objection = found.setup
+        note = "it runs in a new worktree, and when these change"
+        tables.append(_table("setup", [("run", run, ""), ("inputs", inputs, note)], objection))
+    tables += [_check(check, timeouts.get(check.name)) for check in found.tables]
     tables += [_LOOP, *([_REVIEW.format("" if prove else "# ")] if review else [])]
     return "\n\n".join(tables) + "\n"
-
-
-def _setup(setup: Setup) -> str:
-    note = "before the checks, in a new worktree and when these change"
-    return _table(
-        "setup", [("run", setup.run, ""), ("inputs", setup.inputs, note)], setup.objection
-    )
 
 
 def _check(check: Detected, timeout: int | None) -> str:
@@ -71,14 +65,11 @@ def _check(check: Detected, timeout: int | None) -> str:
         ("focus", check.focus, "after a red, reruns the failing tests first"),
         ("junit", check.junit, ""),
         ("coverage", check.coverage, "shows which changed lines ran"),
-        ("timeout", None if check.objection else timeout, ""),
+        ("timeout", timeout, ""),
     ]
     if check.cwd != "." and not check.objection:
         keys.append(("# paths", (f"/{check.cwd}/",), "skips other changes; list all that it reads"))
-    text = _table(f"checks.{name}", keys, check.objection)
-    if timeout and timeout >= _HEADROOM * SLOW_SECONDS:
-        text += "\n# ci_only = true  # it takes minutes: leave it to CI and `loopctl check --all`"
-    return text
+    return _table(f"checks.{name}", keys, check.objection)
 
 
 def _table(title: str, keys: list[_Key], objection: Objection | None) -> str:
@@ -95,30 +86,11 @@ def _toml(value: str | int | tuple[str, ...]) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
-def _least_timeout(check: Detected) -> int:
-    return _LEAST_TIMEOUT_TO_COMPILE if check.compiles else _LEAST_TIMEOUT
-
-
-def timeouts_after(checks: Sequence[Detected], report: Report) -> Timeouts:
-    """Those that the trial run showed should be other than the least."""
-    results = {result.check: result for result in report.results}
-    found = {
-        check: _timeout(check, results[check.name]) for check in checks if check.name in results
-    }
-    return {check.name: each for check, each in found.items() if each != _least_timeout(check)}
-
-
-def _timeout(check: Detected, result: Result) -> int | None:
-    if result.timed_out:
-        return TRIAL_SECONDS
-    if result.status == "unverified":  # nothing was measured
-        return None
-    measured = 30 * math.ceil(_HEADROOM * result.seconds / 30)
-    return max(_least_timeout(check), min(measured, 2 * TRIAL_SECONDS))
-
-
-def write(repo: Repo, text: str) -> None:
-    files.write(repo.path(POLICY_FILE), text.encode())
+def timeouts_after(policy: Policy, report: Report) -> Timeouts:
+    """For the checks whose trial run came near their timeout."""
+    wanted = {r.check: 30 * math.ceil(_HEADROOM * r.seconds / 30) for r in report.results}
+    short = (check.name for check in policy.checks if wanted.get(check.name, 0) > check.timeout)
+    return {name: min(wanted[name], 2 * TRIAL_SECONDS) for name in short}
 
 
 def retime(project: Project, text: str, timeouts: Timeouts, *, by_agent: bool) -> list[str]:
@@ -126,7 +98,7 @@ def retime(project: Project, text: str, timeouts: Timeouts, *, by_agent: bool) -
     with project.transaction():
         if by_agent or turns.agent_at_work(project):  # the edit would wait for a person's `accept`
             return []
-    write(project.repo, text)
+    files.write(project.repo.path(POLICY_FILE), text.encode())
     with project.transaction():
         checkout = authorship.view(project).checkout
         project.save(checkout)
@@ -138,12 +110,7 @@ def retime(project: Project, text: str, timeouts: Timeouts, *, by_agent: bool) -
             if name in checks and known.check._replace(timeout=checks[name].timeout) == checks[name]
         }
         project.remember(memory._replace(latest=latest))
-    return [
-        f'check "{name}" now has `timeout = {seconds}`, from the time that it took.'
-        if seconds
-        else f'check "{name}" could not be timed, so it has the default timeout.'
-        for name, seconds in timeouts.items()
-    ]
+    return [f'check "{name}" is slow, so it has `timeout = {n}`.' for name, n in timeouts.items()]
 
 
 def advice(policy: Policy, report: Report) -> Iterator[str]:

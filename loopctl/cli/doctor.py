@@ -10,7 +10,7 @@ from loopctl.report.notices import count
 from loopctl.system.text import one_line
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
-MAX_NOTE = 800
+MAX_NOTE = 4000
 
 
 def doctor(json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:

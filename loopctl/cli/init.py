@@ -22,6 +22,7 @@ from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
+from loopctl.system import files
 from loopctl.system.text import one_line, plain
 from loopctl.workspace.repo import around
 
@@ -54,7 +55,7 @@ def init(
     from loopctl import sandbox
     from loopctl.actions import init as starter
     from loopctl.doctor import pitfalls
-    from loopctl.policy_file import parse
+    from loopctl.policy_file import OLD_HEADER, parse
     from loopctl.system.secrets import mask
 
     if prove and not review:
@@ -74,7 +75,8 @@ def init(
     if not found:
         unused = ", so --check, --prove and --no-review do not apply"
         tell(f"Keeping {POLICY_FILE}{unused if check or prove or not review else ''}:")
-    warnings = [f"{note.text} {note.remedy}" for note in pitfalls.warnings(repo, policy, text)]
+    notes = list(pitfalls.warnings(repo, policy, text))
+    warnings = [f"{note.text} {note.remedy}" for note in notes]
     if policy.review and policy.review.prove and (problem := sandbox.problem()):
         warnings.append(f"The prover cannot run here yet. {problem}")
     if hooks is None:
@@ -90,17 +92,17 @@ def init(
     if asking and not typer.confirm("Go ahead?", default=True):
         return
     if found:
-        starter.write(repo, text)
+        files.write(repo.path(POLICY_FILE), text.encode())
     project = Project(repo, hosts.wiring)
     hooks.install(project, asking=asking)
     mask("The first call prepares the rules, which no stop should wait for.")
 
-    if pitfalls.was_taken_unread(repo, policy, text):
+    if OLD_HEADER in text and any(note.remedy == pitfalls.TAKE_THE_RUNNER for note in notes):
         unrun = "did not run the checks. Read the steps named above, then run `loopctl check`."
         say(notices.join(unrun, *hooks.remarks()))
         return
     report, remarks = _trial_run(project, starter.TRIAL_SECONDS if found else 0)
-    if found and (timeouts := starter.timeouts_after(found.checks, report)):
+    if found and (timeouts := starter.timeouts_after(policy, report)):
         text = starter.policy_text(found, review=review, prove=prove, timeouts=timeouts)
         remarks += starter.retime(project, text, timeouts, by_agent=hosts.by_agent())
     say(notices.join(*remarks, *starter.advice(policy, report), *hooks.remarks()))

@@ -16,6 +16,7 @@ from loopctl.shell.taskfiles import UNKNOWN, join
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
 
+TAKE_THE_RUNNER = "Unless you want that, give the check the runner's own command as its `run`."
 _RUNNERS_SETTINGS = (
     "package.json jest.config.* vite*.config.* .mocharc* pyproject.toml pytest.* tox.ini setup.cfg"
 )
@@ -46,13 +47,6 @@ def warnings(repo: Repo, policy: Policy, text: str) -> Iterator[Note]:
         )
 
 
-def was_taken_unread(repo: Repo, policy: Policy, text: str) -> bool:
-    """Whether an earlier `init` took a task that today's would not run."""
-    files = ProjectFiles(history.files(repo), disk.reader(repo.root))
-    each = (steps.everything(c.run, c.cwd, files.read, files.node_packages) for c in policy.checks)
-    return OLD_HEADER in text and any(harm.objection(found, files) for found in each)
-
-
 def _report_files(check: Check) -> list[str]:
     """Those in the repository that it names outright."""
     paths = [join(check.cwd, name) for name in (check.coverage, check.junit) if name]
@@ -77,11 +71,9 @@ def _doubts(check: Check, found: list[Step], files: ProjectFiles) -> Iterator[No
         if step.program != UNKNOWN and (why := harm.doubt(step, files)):
             doubts.setdefault(why, []).append(f"`{step.command.node.source}`")
     for why, sources in doubts.items():
-        for start in range(0, len(sources), 8):  # so that none is cut from a long note
-            yield warning(
-                f'At each stop, check "{check.name}" runs what {why}: '
-                f"{', '.join(sources[start : start + 8])}.",
-                "Unless you want that, give the check the runner's own command as its `run`.",
-            )
+        yield warning(
+            f'At each stop, check "{check.name}" runs what {why}: {", ".join(sources)}.',
+            TAKE_THE_RUNNER,
+        )
     if idle := [f"`{step.text}`" for step in found if step.tool and harm.is_idle(step)]:
         yield warning(f'In check "{check.name}", {some(idle)} cannot fail.', "Correct its `run`.")

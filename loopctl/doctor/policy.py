@@ -101,7 +101,7 @@ def timing(policy: Policy, memory: Memory, timeout: float) -> Iterator[Note]:
     known = (memory.last(check) for check in policy.checks)
     took = total([last.result.seconds for last in known if last])
     allowed = total([check.timeout * (1 + check.reruns) for check in policy.checks])
-    allowed += policy.review.timeout if policy.review else 0
+    allowed += sum(each.timeout for each in (policy.setup, policy.review) if each)
     text = f"The Stop hook's timeout is {timeout:g} s"
     remedy = f'Raise its "timeout" above {allowed:g}, or lower the timeouts in the policy.'
     if took >= timeout:

@@ -24,6 +24,10 @@ _COVERAGE_FOR_NODE = (
     "--functions --statements -c --config"
 )
 _LAUNCHERS = {
+    **{f"{name} run": Launcher() for name in ("poetry", "pdm", "pipenv", "hatch", "rye")},
+    **{f"{name} exec": Launcher() for name in ("pnpm", "yarn", "bundle", "composer")},
+    **dict.fromkeys(("pnpm dlx", "yarn dlx", "bunx", "bun x"), Launcher(_NPX)),
+    **dict.fromkeys(("cross-env", "go tool"), Launcher()),
     "env": Launcher("-u --unset -C --chdir", transparent=True),
     "exec": Launcher("-a", transparent=True),
     "command": Launcher(transparent=True, instead="-v -V"),
@@ -41,29 +45,14 @@ _LAUNCHERS = {
     "uv run": Launcher(_UV),
     "uvx": Launcher(_UV),
     "pipx run": Launcher("--spec --python"),
-    "poetry run": Launcher(),
-    "pdm run": Launcher(),
-    "pipenv run": Launcher(),
-    "hatch run": Launcher(),
-    "rye run": Launcher(),
     "pixi run": Launcher("-e --environment"),
     "conda run": Launcher("-n --name -p --prefix"),
     "npx": Launcher(_NPX, instead="-c"),
     "npm exec": Launcher(_NPX, instead="-c"),
-    "pnpm exec": Launcher(),
-    "pnpm dlx": Launcher(_NPX),
-    "yarn exec": Launcher(),
-    "yarn dlx": Launcher(_NPX),
-    "bunx": Launcher(_NPX),
-    "bun x": Launcher(_NPX),
-    "cross-env": Launcher(),
     "dotenv": Launcher("-e -v -c"),
     "c8": Launcher(_COVERAGE_FOR_NODE),
     "nyc": Launcher(_COVERAGE_FOR_NODE),
-    "bundle exec": Launcher(),
-    "composer exec": Launcher(),
     "php": Launcher("-d -c", instead="-r -l -S"),
-    "go tool": Launcher(),
 }
 
 

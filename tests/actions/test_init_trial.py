@@ -100,14 +100,14 @@ def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
 
 def test_a_slow_check_gets_a_longer_timeout_and_keeps_its_recorded_run(box):
     box.loopctl("init", "--check", "true", "--no-review")
-    assert "timeout = 120" in box.read("loopctl.toml")
+    assert "timeout" not in box.read("loopctl.toml")
 
-    checks = [Detected("check", "true")]
-    timeouts = init.timeouts_after(checks, Report("", (Result("check", "passed", seconds=200),)))
+    checks, policy = [Detected("check", "true")], parse(box.read("loopctl.toml"))
+    timeouts = init.timeouts_after(policy, Report("", (Result("check", "passed", seconds=200),)))
     project = Project(at(str(box.repo)), hosts.wiring)
     text = init.policy_text(Detection(checks), review=False, prove=False, timeouts=timeouts)
     init.retime(project, text, timeouts, by_agent=False)
-    assert "timeout = 810\n# ci_only = true" in box.read("loopctl.toml")
+    assert "timeout = 810" in box.read("loopctl.toml")
     (check,) = project.policy(project.stored_checkout()).checks
     assert check.timeout == 810 and project.memory().last(check)
     project.ledger.close()

@@ -44,8 +44,6 @@ def detect(paths: Sequence[str], read: Read) -> Detection:
     for folder in {".", *(unit.folder for unit in examined)}:
         for path in files.find(_MANIFESTS, folder):
             files.document(path)  # which notes one that does not parse
-        for path in files.find("pom.xml", folder):
-            files.is_xml(path)
 
     chooser, in_ci = Chooser(files, units), ci.from_ci(files)
     chooser.consider([*in_ci, *offers.from_pre_commit(files)])
@@ -53,15 +51,10 @@ def detect(paths: Sequence[str], read: Read) -> Detection:
     chooser.consider(offers.from_manifests(examined))
     chooser.finish()
 
-    found = describe.checks(chooser)
-    runs = " && ".join(check.run for check in found if not check.objection)
-    chosen = chooser.selection.chosen
-    built = (build for check in chosen for build in check.builds if build.run in runs)
-    taken = {each.origin for each in (*chosen, *built)}
     return Detection(
-        found,
+        describe.checks(chooser),
         setup.find(chooser, in_ci),
-        tuple((step, why) for step, why in chooser.reasons.items() if why and step not in taken),
+        tuple(chooser.left_out(in_ci).items()),
         tuple(sorted(files.broken)),
         tuple(unit.folder for unit in units[_MOST_PACKAGES:]),
     )

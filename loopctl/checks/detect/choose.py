@@ -1,7 +1,7 @@
 """Takes from what a project offers one command for each piece of work.
 
 A script or task is taken whole where all of it is known to be harmless. Otherwise its steps are
-tried one by one. Each method that tries returns why it took nothing, or "".
+tried one by one.
 """
 
 import re
@@ -19,13 +19,7 @@ from loopctl.shell.launchers import ASSIGNMENT
 from loopctl.shell.steps import Step
 from loopctl.shell.taskfiles import UNKNOWN, upwards
 
-_PREPARES = "only prepares or reports"
-_BUILDS = "only builds"
-_REPEATS = "does work that a chosen check does"
-_ELSEWHERE = "runs in a folder that is not one of the project's packages"
-_SECOND_BEST = "is passed over for a plainer way to do its job"
-_HOOKS = "runs pre-commit, whose linters and formatters are taken one by one"
-
+_NEEDLESS = "is no check, or does work that a chosen check does"
 _FOR_CHECKING = re.compile(
     r"test|spec|lint|check|type|fmt|format|style|verify|analy|stan|\b(ci|cs|qa)\b"
 )
@@ -53,7 +47,6 @@ class Chooser:
     def __init__(self, files: ProjectFiles, units: list[Unit]) -> None:
         self.files, self.units = files, units
         self.selection = ChosenWork(units)
-        self.reasons: dict[str, str] = {}  # for each of CI's steps
         self.doubted: list[Candidate] = []  # tasks for the person to choose
         self._mended: list[tuple[Candidate, Offer]] = []  # behind the rest of their source
         self._last_resorts: list[Candidate] = []  # behind everything
@@ -68,15 +61,12 @@ class Chooser:
 
     def consider(self, offers: Iterable[Offer]) -> None:
         """The offers of one source, best first."""
-        for offer in sorted(offers, key=lambda offer: bool(offer.objection)):
+        for offer in offers:
             if offer.source == "usual":
                 self._add(self._candidate(offer.script, offer.folder, offer), offer)
-                continue
-            for branch in _branches(self.walk(offer.script, offer.folder), []):
-                text = branch.step.command.node.source
-                reason = offer.objection or self._try(branch, offer._replace(script=text))
-                if offer.source == "ci" and not _is_trivial(branch.step):
-                    self.reasons[text] = reason and self.reasons.get(text, reason)
+            elif not offer.objection:
+                for branch in _branches(self.walk(offer.script, offer.folder), []):
+                    self._try(branch, offer._replace(script=branch.step.command.node.source))
         while self._mended:
             self._add(*self._mended.pop(0))
 
@@ -84,51 +74,54 @@ class Chooser:
         for candidate in self._last_resorts:
             self.selection.add(candidate, is_required=False)
 
-    def _try(self, branch: Branch, offer: Offer) -> str:
+    def left_out(self, offers: list[Offer]) -> dict[str, str]:
+        """Their steps that no check was made from, each with the reason."""
+        taken = {each.origin for check in self.selection.chosen for each in (check, *check.builds)}
+        reasons: dict[str, str] = {}
+        for offer in offers:
+            for step, below, _ in _branches(self.everything(offer.script, offer.folder), []):
+                text = step.command.node.source
+                doubt = step.job != "install" and harm.objection([step, *below], self.files)
+                why = ci.UNRESOLVED if "${{" in text else doubt.why if doubt else _NEEDLESS
+                if text not in taken and step.job != "shell" and step.program not in ("", UNKNOWN):
+                    reasons.setdefault(text, offer.objection or why)
+        return reasons
+
+    def _try(self, branch: Branch, offer: Offer) -> None:
         step = branch.step
-        name = step.tool.name if step.tool else ""
-        if _may_fail(step):
-            return ci.NOT_REQUIRED
-        if name != "ctest" and (is_aside(step.cwd) or not self.files.has_folder(step.cwd)):
-            return _ELSEWHERE
-        if name == "pre-commit":
-            return _HOOKS
+        is_elsewhere = is_aside(step.cwd) or not self.files.has_folder(step.cwd)
+        if _may_fail(step) or (is_elsewhere and step.program != "ctest"):
+            return
         if "${{" in step.command.node.source or (step.followed and _has_variables(step)):
             if any(each.job == "test" for each in (step, *branch.below)):
                 self._builds[""] += self._builds[offer.job]  # for the tests that stand in
-            return ci.UNRESOLVED
-        if self._is_build(branch):
+        elif self._is_build(branch):
             self._builds[offer.job] += self._build(branch, offer)
-            return _BUILDS
-        if step.job in JOBS and not step.followed:
-            return _PREPARES if harm.is_idle(step) else self._try_tool(branch, offer)
-        return self._try_script(branch, offer)
+        elif step.followed or step.job not in JOBS:
+            self._try_script(branch, offer)
+        elif not harm.is_idle(step):
+            self._try_tool(branch, offer)
 
-    def _try_script(self, branch: Branch, offer: Offer) -> str:
-        step, reasons = branch.step, []
+    def _try_script(self, branch: Branch, offer: Offer) -> None:
         whole = self._whole(branch, offer) if _is_for_checking(branch) else None
-        if whole and whole.works and (whole.objection or self._is_fit(whole)):
-            reasons.append(self._add(whole, offer))
-        if "" not in reasons:
-            inner = _branches(branch.below, branch.variables)
-            offer = offer._replace(names_tool=False)
-            reasons += [self._try(each, offer) for each in inner]
-        telling = [r for r in reasons if r not in (_PREPARES, _BUILDS, harm.NOT_KNOWN)]
-        return "" if "" in reasons else next(iter(telling), self._why_no_check(step))
+        if not (whole and (whole.objection or self._is_fit(whole)) and self._add(whole, offer)):
+            for each in _branches(branch.below, branch.variables):
+                self._try(each, offer._replace(names_tool=False))
 
-    def _try_tool(self, branch: Branch, offer: Offer) -> str:
-        step, why = branch.step, harm.doubt(branch.step, self.files)
+    def _try_tool(self, branch: Branch, offer: Offer) -> None:
+        step = branch.step
         assert step.tool
         if offer.names_tool or _has_variables(step) or step.tool.name in _USUAL_ONLY:
-            reasons = [self._add(each, offer) for each in self._usual(step, offer)]
-            return "" if "" in reasons else next(iter(reasons), ci.UNRESOLVED)
+            for each in self._usual(step, offer):
+                self._add(each, offer)
+            return
         arguments = harm.only_looking(step) + ["--no-fix"] * self._fixes_by_its_settings(step)
         run = wording.alone(step, wording.edited(step, arguments), branch.variables, self.units)
         own = self._candidate(run, step.cwd, offer)
-        if why in (harm.REWRITES, harm.WATCHES) and not own.objection:
+        if harm.doubt(step, self.files) in (harm.REWRITES, harm.WATCHES):
             self._mended.append((own, offer))
-            return f"{why} as it stands"
-        return self._add(own, offer)
+        else:
+            self._add(own, offer)
 
     def _whole(self, branch: Branch, offer: Offer) -> Candidate:
         run = wording.as_written(branch.step, branch.below, branch.variables, self.units)
@@ -177,10 +170,6 @@ class Chooser:
             if self._is_build(each):
                 yield from (part for part in self._build(each, offer) if not part.objection)
 
-    def _why_no_check(self, step: Step) -> str:
-        why = "" if step.job == "install" else harm.doubt(step, self.files)
-        return why or (harm.NOT_KNOWN if step.followed else _PREPARES)
-
     def _fixes_by_its_settings(self, step: Step) -> bool:
         is_ruff_check = step.program == "ruff" and step.job == "lint"
         if not is_ruff_check or "--no-fix" in step.arguments:
@@ -209,26 +198,28 @@ class Chooser:
         objection = harm.objection(self.everything(run, folder), self.files)
         return Candidate(run, folder, works, objection, offer.script)
 
-    def _add(self, new: Candidate, offer: Offer) -> str:
+    def _add(self, new: Candidate, offer: Offer) -> bool:
+        """Whether it was taken, for now."""
         if not new.works or not new.run.isprintable():
-            return harm.NOT_KNOWN
+            return False
         is_required = offer.source in ("ci", "hooks")
         if new.job == "test":
             jobs = ("", *offer.after, offer.job)
-            new = new._replace(builds=tuple(b for job in jobs for b in self._builds[job]))
+            builds = (build for job in jobs for build in self._builds[job])
+            new = new._replace(builds=tuple(dict.fromkeys(builds)))
         if new.objection:
             is_no_check = new.objection.why in (harm.REWRITES, harm.WATCHES) or ":fix" in new.run
             if not is_no_check and not self.selection.has_done(new, is_required):
                 self.doubted.append(new)
                 self._builds[""] += new.builds
-            return new.objection.why
+            return False
         # `make test` may only build a demo, and tests in a browser are slow beside the others.
         is_make = new.run.startswith("make ") or offer.source == "tasks"
         is_doubtful = any((w.is_vague and is_make) or w.tool == "playwright" for w in new.works)
         if is_doubtful or (new.job == "test" and self._is_variant(new, offer)):
             self._last_resorts.append(new)
-            return _SECOND_BEST
-        return "" if self.selection.add(new, is_required=is_required) else _REPEATS
+            return False
+        return self.selection.add(new, is_required=is_required)
 
     def _is_variant(self, new: Candidate, offer: Offer) -> bool:
         """CI often runs a part of the tests again, or runs them in some special way."""
@@ -266,11 +257,6 @@ def _is_for_checking(branch: Branch) -> bool:
 
 def _may_fail(step: Step) -> bool:
     return bool(re.search(r"`\|\||ignore", step.place.masked)) or "--exit-zero" in step.arguments
-
-
-def _is_trivial(step: Step) -> bool:
-    is_helper = step.place.substituted and step.job not in JOBS
-    return not step.followed and (step.job == "shell" or step.program in ("", UNKNOWN) or is_helper)
 
 
 def _has_variables(step: Step) -> bool:

@@ -8,14 +8,13 @@ from functools import partial
 from posixpath import basename, relpath
 from typing import NamedTuple
 
-from loopctl.checks.detect import harm, offers, packages, templates, wording
+from loopctl.checks.detect import harm, packages, templates, wording
 from loopctl.checks.detect.choose import Chooser
 from loopctl.checks.detect.layout import Package
 from loopctl.checks.detect.packages import Unit
 from loopctl.checks.detect.work import JOBS, Candidate
 from loopctl.shell.steps import Step
 
-_FORMATTING_TASKS = "format:fix format:write fix:format prettier:write prettier:fix format fmt"
 _COMPILED = {"go", "rust", "java", "c", "csharp"}  # their test runners build for themselves
 
 
@@ -27,7 +26,6 @@ class Detected(NamedTuple):
     focus: str | None = None
     junit: str | None = None
     coverage: str | None = None
-    compiles: bool = False
     objection: harm.Objection | None = None  # with one, it is only shown as a comment
 
 
@@ -36,7 +34,7 @@ def checks(chooser: Chooser) -> list[Detected]:
     chosen = sorted(chooser.selection.chosen, key=lambda check: JOBS.index(check.job))
     found = [*_builds(chosen, chooser)]
     found += map(partial(_described, chooser), chosen, _names(chosen, chooser.units))
-    doubted = {(each.job, each.folder): each for each in reversed(chooser.doubted)}
+    doubted = {(each.job, each.folder): each for each in reversed(chooser.doubted)}  # the first
     for each in reversed(doubted.values()):
         name = _slug(each.folder, *re.findall(r"(?<!\S)[\w./:][\w./:-]*(?!\S)", each.run)[-2:])
         found.append(Detected(name, each.run, each.folder, objection=each.objection))
@@ -71,9 +69,7 @@ def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
                 runs.setdefault(build.folder, {})[build.run] = None
     for folder, lines in runs.items():
         if not all(line.startswith("mkdir ") for line in lines):
-            yield Detected(
-                _slug(basename(folder), "build"), " && ".join(lines), folder, compiles=True
-            )
+            yield Detected(_slug(basename(folder), "build"), " && ".join(lines), folder)
 
 
 def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
@@ -87,7 +83,6 @@ def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
         templates.focus_through(check.run, walk),
         outputs.get("junit"),
         outputs.get("coverage"),
-        compiles=check.main_work.language in _COMPILED,
     )
 
 
@@ -116,17 +111,8 @@ def _slug(*words: str) -> str:
 
 
 def _fix(check: Candidate, found: list[Step], chooser: Chooser) -> str | None:
-    """The project's task for the check's formatters, or else each of them on the same files."""
+    """Each of the check's formatters, on the same files."""
     formatters = [step for step in found if not step.followed and "format" in step.jobs]
-    if not formatters:
-        return None
-    # A Python project's task may count on an environment that is not active here.
-    names = "" if check.works[0].language == "python" else _FORMATTING_TASKS
-    for task in offers.tasks_named(names, chooser.files, check.folder, chooser.units):
-        own = [step for step in chooser.everything(task, check.folder) if not step.followed]
-        is_same = [(s.tool, s.cwd) for s in own] == [(s.tool, s.cwd) for s in formatters]
-        if is_same and all(harm.doubt(step, chooser.files) == harm.REWRITES for step in own):
-            return task
     commands = (_formatting(step, check.folder, chooser.units) for step in formatters)
     return " && ".join(dict.fromkeys(filter(None, commands))) or None
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from loopctl.checks.detect import python
 from loopctl.checks.detect.layout import Package
-from loopctl.shell.taskfiles import join
 
 Sign = Callable[[Package], bool]
 
@@ -89,14 +88,6 @@ def _maven(package: Package) -> str:
 
 def _gradle(package: Package) -> str:
     return f"{'./gradlew' if package.find('gradlew') else 'gradle'} check"
-
-
-def _clang_format(package: Package) -> str:
-    """Other folders tend to hold code that the project has copied in."""
-    folders = " ".join(name for name in ("include", "src") if package.find(f"{name}/**/*")) or "."
-    sources = "-name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cc'"
-    depth = "-maxdepth 1 " if folders == "." else ""
-    return f"find {folders} {depth}{sources} | xargs clang-format --dry-run -Werror"
 
 
 def _cargo(verb: str, options: str = "") -> Callable[[Package], str]:
@@ -206,7 +197,7 @@ ECOSYSTEMS = (
         "maven",
         "java",
         "pom.xml",
-        (Usual(_maven, lambda package: package.files.is_xml(join(package.folder, "pom.xml"))),),
+        (Usual(_maven, always),),
         workspace="<modules>",
     ),
     Ecosystem(
@@ -220,10 +211,7 @@ ECOSYSTEMS = (
         "cmake",
         "c",
         "CMakeLists.txt",
-        (
-            Usual(_clang_format),
-            Usual(_ctest, says("CMakeLists.txt */CMakeLists.txt", r"(?i)enable_testing|\( *CTest")),
-        ),
+        (Usual(_ctest, says("CMakeLists.txt */CMakeLists.txt", r"(?i)enable_testing|\( *CTest")),),
         workspace="",
     ),
     Ecosystem(

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from posixpath import dirname
 from typing import Any
-from xml.parsers import expat
 
 from loopctl.shell.names import Read
-from loopctl.shell.syntax import MAX_LENGTH
 from loopctl.shell.taskfiles import join, upwards
 from loopctl.system.documents import load, table
 
@@ -61,16 +59,6 @@ class ProjectFiles:
         if has_content and not isinstance(document, dict):
             self.broken[path] = None
         return table(document)
-
-    def is_xml(self, path: str) -> bool:
-        """Notes one that is not. Maven also knows HTML's entities, so none is looked at."""
-        text = self.read(path) or ""
-        is_whole = 0 < len(text) <= MAX_LENGTH
-        try:
-            expat.ParserCreate().Parse(re.sub(r"&\w+;", "", text).lstrip(), is_whole)
-        except expat.ExpatError:
-            self.broken[path] = None
-        return path not in self.broken
 
 
 class Package:

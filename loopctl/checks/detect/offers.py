@@ -65,17 +65,11 @@ def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
 
 def from_tasks(files: ProjectFiles, units: list[Unit]) -> Iterator[Offer]:
     for folder in dict.fromkeys([".", *(unit.folder for unit in units)]):
-        for command in tasks_named(_TASKS, files, folder, units):
-            yield Offer(command, folder, "tasks", job=f"{folder} {command}")
-
-
-def tasks_named(names: str, files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[str]:
-    """The commands for those of these tasks that the folder's task runners have."""
-    runners = list(_runners(files, folder, [unit for unit in units if unit.folder == folder]))
-    for name in names.split():
-        for runner, file in runners:
-            if name in file.tasks:
-                yield re.sub(r"^(p?npm|yarn) run test$", r"\1 test", f"{runner} {name}")
+        runners = list(_runners(files, folder, [unit for unit in units if unit.folder == folder]))
+        for name in _TASKS.split():
+            for runner in (runner for runner, file in runners if name in file.tasks):
+                command = re.sub(r"^(p?npm|yarn) run test$", r"\1 test", f"{runner} {name}")
+                yield Offer(command, folder, "tasks", job=f"{folder} {command}")
 
 
 def _runners(files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[tuple[str, TaskFile]]:

@@ -48,16 +48,16 @@ def test_what_ci_runs_becomes_a_command_for_a_working_tree(step, files, expected
     [
         (workflow("twine upload dist/*"), "twine upload dist/*", "publishes"),
         (workflow("./deploy.sh"), "./deploy.sh", "publishes"),
-        (workflow("npm test") | package(test="node t.js && git push"), "npm test", "publishes"),
+        (workflow("npm test") | package(test="node test.js && git push"), "npm test", "publishes"),
         (workflow("cargo watch -x test"), "cargo watch -x test", "not known"),
         (workflow("docker run -it a pytest"), "docker run -it a pytest", "not known"),
         (workflow("git diff --exit-code"), "git diff --exit-code", "asks git"),
         (workflow("pytest -k ${{ matrix.k }}"), "pytest -k ${{ matrix.k }}", "only CI knows"),
-        (workflow("mypy || true"), "mypy", "allowed to fail"),
+        (workflow("mypy || true"), "mypy", "no check"),
         (workflow({"run": "mypy", "continue-on-error": True}), "mypy", "allowed to fail"),
         (workflow("pytest", on="{push: {tags: [v1]}}"), "pytest", "every change"),
         (workflow("pytest", **{"runs-on": "windows-latest"}), "pytest", "Windows"),
-        (workflow("cd vendor/a && pytest") | {"vendor/a/setup.py": ""}, "pytest", "packages"),
+        (workflow("cd vendor/a && pytest") | {"vendor/a/setup.py": ""}, "pytest", "no check"),
     ],
 )
 def test_a_step_that_is_no_fit_check_is_left_out_with_the_reason(files, step, reason):
@@ -123,7 +123,7 @@ def test_no_work_is_done_twice():
     makefile = {"Makefile": "test:\n\tpytest\nlint:\n\truff check .\n"}
     found = detection(PYTHON | hooks | makefile | workflow("make test", "pytest -x"))
     assert [check.run for check in found.checks] == ["ruff check .", "make test"]
-    assert found.left_out == (("pytest -x", "does work that a chosen check does"),)
+    assert found.left_out == (("pytest -x", "is no check, or does work that a chosen check does"),)
 
 
 def test_gitlabs_jobs_are_read_with_what_they_extend():

@@ -170,10 +170,3 @@ def test_flake8_is_run_from_the_tests_environment_and_does_not_lint_it(
     assert runs(files) == [lint, ".venv/bin/pytest -q"]
     in_ci = runs(files | {".gitlab-ci.yml": "lint: {script: flake8 .}"})
     assert in_ci[0] == lint.replace("flake8", "flake8 .")
-
-
-def test_a_pom_that_does_not_parse_is_named_and_skipped():
-    broken = detection({**PYTEST, "pom.xml": "<project><name></project>"})
-    assert (broken.broken, [check.run for check in broken.checks]) == (("pom.xml",), ["pytest -q"])
-    pom = '<?xml version="1.0" encoding="ISO-8859-1"?>\n<project>é &oslash;</project>'
-    assert runs({"pom.xml": pom}) == ["mvn -B test"]

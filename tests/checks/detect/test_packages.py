@@ -30,7 +30,7 @@ def test_a_workspaces_script_is_followed_into_its_packages(script, expected):
         (
             package(format="prettier -w src"),
             "npx --no-install prettier --check src",
-            "npm run format",
+            "npx --no-install prettier --write src",
         ),
         (package(lint="prettier -c src"), "npm run lint", "npx --no-install prettier --write src"),
         ({"Cargo.toml": "", "rustfmt.toml": ""}, "cargo fmt --all --check", "cargo fmt --all"),
