@@ -7,13 +7,16 @@ import subprocess
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from loopctl.core.policy import Check
 from loopctl.system.processes import GRACE_SECONDS, end_group
 from loopctl.system.text import plain
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, environment
+
+if TYPE_CHECKING:
+    from loopctl.checks.readers import Reading
 
 MAX_LOG_BYTES = 2 * 2**30
 KEPT_LOGS, KEPT_LOG_BYTES = 50, 256 * 2**20
@@ -28,7 +31,7 @@ class Exit(NamedTuple):
     code: int
     log: str
     seconds: float
-    at_work: tuple[str, ...] = ()  # the programs that were running when time ran out
+    at_work: str = ""  # the program that was running when time ran out
     pictures: tuple[str, ...] = ()
     listed_files: bool = False  # it asked git which files are tracked
 
@@ -102,21 +105,29 @@ class Shell:
             with _ended_with_us(process):
                 how = self._wait(process, output.fileno(), started + check.timeout)
                 seconds = time.monotonic() - started
-                at_work = _last_look(process.pid, bool(extra)) if how == "timeout" else ()
+                at_work = _last_look(process.pid, bool(extra)) if how == "timeout" else ""
         pictures = tuple(path for path in _files(artifacts) if path.lower().endswith(_PICTURES))
         with suppress(OSError):  # unless it left something there
             os.rmdir(artifacts)
         return Exit(how, process.returncode, log, seconds, at_work, pictures, _listed_files(trace))
 
+    def read(self, check: Check, log: str, code: int) -> "Reading":
+        from loopctl.checks.readers import read_log
+
+        root, cwd = self.repo.root, self.directory(check)
+        return read_log(log, check=check.name, root=root, cwd=cwd, failed=code != 0)
+
     def abort(self) -> None:
         """Ends the commands that other threads are waiting for."""
         self.deadline = 0
 
-    def avoid_stale_bytecode(self, paths: Iterable[str]) -> None:
+    def drop_bytecode(self, paths: Iterable[str]) -> None:
         """Python trusts bytecode with its source's size and second, so it misses a quick edit."""
-        if any(_outran_bytecode(self.repo.path(path)) for path in paths if path.endswith(".py")):
-            nowhere = os.path.join(self.repo.home, "no-bytecode")
-            self._env |= {"PYTHONPYCACHEPREFIX": nowhere, "PYTHONDONTWRITEBYTECODE": "1"}
+        for folder, name in (os.path.split(path) for path in paths if path.endswith(".py")):
+            for cached in _files(self.repo.path(os.path.join(folder, "__pycache__"))):
+                if os.path.basename(cached).startswith(name[:-2]):
+                    with suppress(OSError):
+                        os.unlink(cached)
 
     def _wait(self, process: "subprocess.Popen[bytes]", log: int, timeout: float) -> Ending:
         while (now := time.monotonic()) < min(timeout, self.deadline):
@@ -200,30 +211,14 @@ def _listed_files(trace: str) -> bool:
     return False
 
 
-def _last_look(leader: int, has_probes: bool) -> tuple[str, ...]:
-    """The commands at the ends of a process's tree. The others only wait for them."""
+def _last_look(leader: int, has_probes: bool) -> str:
+    """The newest program in a process's tree. The others most likely wait for it."""
     import psutil
 
-    commands = []
-    with suppress(psutil.Error, OSError):
+    with suppress(psutil.Error, OSError, ValueError):
         if has_probes:
             os.killpg(leader, signal.SIGURG)  # Python's probe answers with the test in progress
             time.sleep(0.2)
-        root = psutil.Process(leader)
-        for process in (root, *root.children(recursive=True)):
-            with suppress(psutil.Error):
-                commands += [] if process.children() else [" ".join(process.cmdline())]
-    return tuple(dict.fromkeys(re.sub(r"(?<!\S)/\S*/bin/", "", c) for c in commands if c))
-
-
-def _outran_bytecode(source: str) -> bool:
-    directory, name = os.path.split(source)
-    with suppress(OSError):
-        status = os.stat(source)
-        header = [(n % 2**32).to_bytes(4, "little") for n in (int(status.st_mtime), status.st_size)]
-        for cached in os.scandir(os.path.join(directory, "__pycache__")):
-            if cached.name.startswith(name[:-2]) and cached.stat().st_mtime <= status.st_ctime:
-                with open(cached.path, "rb") as file:
-                    if file.read(16)[8:] == b"".join(header):
-                        return True
-    return False
+        tree = psutil.Process(leader).children(recursive=True)
+        return " ".join(max(tree, key=lambda each: (each.create_time(), each.pid)).cmdline())
+    return ""

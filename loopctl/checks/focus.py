@@ -9,17 +9,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from loopctl.checks.execute import Shell
-from loopctl.checks.readers import Reading, read_log
 from loopctl.checks.readers.ids import stable, without_row
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import Check
 from loopctl.shell import tools
 
-PLACEHOLDERS = ("{ids}", "{files}", "{pattern}", "{packages}")
 MOST_TESTS = 100
 _LONGEST_COMMAND = 30_000  # characters; Linux allows one argument 128 KiB
 
-_PLACEHOLDER = "|".join(map(re.escape, PLACEHOLDERS))
+_PLACEHOLDER = r"\{(?:ids|files|pattern|packages)\}"
 # A placeholder, bare or in quotes of its own; else an escape or a quoted string, taken whole.
 _PIECE = re.compile(rf"""(?<!\$)(['"]?)({_PLACEHOLDER})\1|\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 
@@ -31,12 +29,21 @@ def fails_alike(shell: Shell, check: Check, red: Result) -> Result | None:
     done = shell.run(script, check)
     if done.how != "exited" or not done.code:
         return None
-    again = red._replace(how="focused", seconds=done.seconds, log=done.log, pictures=done.pictures)
-    found = _read(shell, check, done.log, done.code).failures
+    found = shell.read(check, done.log, done.code).failures
     if not is_among(red.failures, found):
         return None
-    ids = {failure.id for failure in red.failures}
-    return again._replace(failures=tuple(f for f in found if f.id in ids), counts=None)
+    failures = tuple(failure for failure in found if is_among([failure], red.failures))
+    return Result(
+        check.name,
+        "failed",
+        failures,
+        "focused",
+        "",
+        done.seconds,
+        done.log,
+        tool=red.tool,
+        pictures=done.pictures,
+    )
 
 
 def is_among(failures: Sequence[Failure], others: Sequence[Failure]) -> bool:
@@ -57,15 +64,10 @@ def can_pass_alone(shell: Shell, check: Check, red: Result) -> bool:
     log = shell.new_log(check)
     with suppress(sandbox.Unavailable), sandbox.Sandbox(shell.repo) as box:
         ran = box.run(script, shell.change[0], env=env, cwd=check.cwd, limits=limits, log=log)
-        reading = _read(shell, check, log, ran.code)
+        reading = shell.read(check, log, ran.code)
         too_few = reading.no_tests or (reading.counts and reading.counts.ran < len(red.failures))
         return not (ran.code or too_few or reading.masked)
     return False
-
-
-def _read(shell: Shell, check: Check, log: str, code: int) -> Reading:
-    root, cwd = shell.repo.root, shell.directory(check)
-    return read_log(log, check=check.name, root=root, cwd=cwd, failed=code != 0)
 
 
 def command(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,16 +11,13 @@ from loopctl.checks.execute import Exit, Shell, tail
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import POLICY_FILE, Check
 from loopctl.shell import tools
-from loopctl.shell.launchers import past_assignments
-from loopctl.shell.steps import Step
 from loopctl.system.text import one_line
 from loopctl.workspace import trees
-from loopctl.workspace.repo import siblings, upwards
+from loopctl.workspace.repo import siblings
 
 _MAX_SEARCHED_BYTES, _MOST_SEARCHED_FILES = 2**20, 200
 _LAST_BYTES = 2000  # an obstacle ends a run, so it is named at the end
-_LOCAL_PROGRAMS = (".venv/bin", "node_modules/.bin")
-_YARN_STATE = "node_modules state file"  # Yarn 2 and later miss it before they look for a program
+_MISSING = "a program is missing ({}). Install it, or correct `run` in the policy."
 
 _NAME = r"([^\s:'\"`]+)"
 _SHELL = r"(?:^|[\s/])(?:ba|da|a|z)?sh: (?:line )?(?:\d+: )?"
@@ -48,7 +44,7 @@ _NOT_LAUNCHED = (
     rf'(?:^error|ERR_PNPM\w+)\s+Command "{_NAME}" not found',
     rf'^npm (?:error|ERR!) npx canceled due to missing packages.*\["{_NAME}@',
     rf"^error: Failed to spawn: `?{_NAME}",  # uv
-    rf"^Usage Error: Couldn't find the ({_YARN_STATE})",
+    r"^Usage Error: Couldn't find the (node_modules state file)",  # Yarn 2 and later
     rf"^error: no such (?:sub)?command: `{_NAME}`",  # Cargo
     rf"^error: 'cargo-{_NAME}' is not installed for the toolchain",
     rf"^\[PdmUsageError\]: Command '{_NAME}' is not found",
@@ -74,63 +70,63 @@ _ENGINE_LIBRARY = (
 )
 _NO_SCREENSHOT = r"^loopctl: no screenshot: (.*)"  # from `loopctl screenshot`
 _PORT_TAKEN = r"EADDRINUSE|address already in use|port is already allocated|port \d+ is \w* ?in use"
-# Most often the machine's fault, though a change can cause each.
-_SUSPECTS = {
-    _PORT_TAKEN: "a port that it needs is in use. Free it, or give the check another.",
-    r"ECONNREFUSED|connection ?refused|can't connect to (?:local )?\w* ?server"
-    r"|is the server running": "a connection was refused. Start the service that it needs.",
-    r"ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|no such host|network is unreachable"
-    r"|could not resolve host|name or service not known|failure in name resolution"
-    r"|nodename nor servname|UnknownHostException": "the network is out of reach. Restore it.",
-}
+_REFUSED = (
+    r"ECONNREFUSED|connection ?refused|can't connect to \w* ?\w+ server|is the server running"
+)
+_OFFLINE = (
+    r"\bENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|no such host|network is unreachable|UnknownHost"
+    r"|could not resolve host|name or service not known|failure in name resolution|nor servname"
+)
+# Most often the machine's fault. With each, the words of code that could cause it instead.
+_SUSPECTS = (
+    (_PORT_TAKEN, ["listen", r"bind(?!\(this)"], "a port that it needs is in use. Free it."),
+    (_REFUSED, ["listen"], "a connection was refused. Start the service that it needs."),
+    (_OFFLINE, [], "the network is out of reach. Restore it."),
+)
 
 
-def attributed(shell: Shell, check: Check, done: Exit, red: Result, last: Result | None) -> Result:
+def attributed(shell: Shell, done: Exit, red: Result, last: Result | None) -> Result:
     """The result once it is known whose fault this red is. `last` is the check's previous one."""
-
-    def unverified(note: str) -> Result:
-        return Result(red.check, "unverified", (), "ran", note, red.seconds, red.log, machine=True)
-
     # Only a known tool's failures are told apart. Otherwise the end of the output speaks.
     failures = red.failures if red.tool else ()
     if said := _stopped_engine(done, failures):
-        return unverified(f"no container engine answers ({one_line(said, 160)}). Start it.")
+        return _unverified(red, f"no container engine answers ({one_line(said, 160)}). Start it.")
     if not failures and (ours := _search([_NO_SCREENSHOT], tail(done.log, _LAST_BYTES))):
-        return unverified(one_line(ours[1], 400))
-    if not failures and (missing := _missing(shell, done)):
-        return unverified(_missing_note(*missing, shell.directory(check)))
-    for folder in _nested_worktrees(shell):
-        own = tuple(f for f in red.failures if f"{folder}/" not in f"{f.id} {f.path}")
+        return _unverified(red, one_line(ours[1], 400))
+    if not failures and (said := missing_program(shell, done)):
+        return _unverified(red, _MISSING.format(said))
+    folders = (os.path.relpath(other.root, shell.repo.root) for other in siblings(shell.repo))
+    for folder in (folder for folder in folders if not folder.startswith("..")):
+        own = tuple(f for f in red.failures if not (f.path or f.id).startswith(f"{folder}/"))
         if not own:
-            return unverified(_other_worktree_note(folder, red.tool))
+            tool = tools.named(red.tool or "")
+            remedy = (tool and tool.worktrees) or "name the tests' folders in `run`"
+            cause = f"all that failed lies in another worktree, {folder}."
+            return _unverified(red, f"{cause} To exclude it, {remedy}.")
         red = red._replace(failures=own)
+    return _if_suspect(shell, done, red, last)
 
+
+def _if_suspect(shell: Shell, done: Exit, red: Result, last: Result | None) -> Result:
     texts = [f.message for f in red.failures] if red.tool else [tail(done.log, _LAST_BYTES)]
-    for pattern, note in _SUSPECTS.items():
+    for pattern, code, note in _SUSPECTS:
         lines = [re.search(f"(?im)^.*(?:{pattern}).*", text) for text in texts]
         if not all(lines):
             continue
-        ports = re.findall(r"(?i)(?:[:,] ?|port[ =])(\d{2,5})\b", lines[0][0] if lines[0] else "")
+        ports = re.findall(r"(?i)(?:[:,] ?|port[ =])(\d{4,5})\b", lines[0][0] if lines[0] else "")
         if pattern == _PORT_TAKEN and (held := _held(ports)):
-            return unverified(f"another program holds {held}. End it, or give the check another.")
-        if _mentions_changed(shell, "|".join(["bind", "listen", *ports])):
+            return _unverified(red, f"another program holds {held}. End it, or use another port.")
+        if _mentions_changed(shell, "|".join([rf"(?i:{pattern})\w*", *code, *ports])):
             break
         if last and last.note.startswith(note):  # the agent has had its one block
-            return unverified(note)
+            return _unverified(red, note)
         advice = "If your change is not the cause, change nothing and stop."
         return red._replace(note=f"{note} {advice}", machine=True)
     return red
 
 
-def _nested_worktrees(shell: Shell) -> list[str]:
-    folders = (os.path.relpath(other.root, shell.repo.root) for other in siblings(shell.repo))
-    return [folder for folder in folders if not folder.startswith("..")]
-
-
-def _other_worktree_note(folder: str, runner: str | None) -> str:
-    tool = tools.named(runner or "")
-    remedy = (tool and tool.worktrees) or f"leave {folder} out of what its `run` collects"
-    return f"all that failed lies in another worktree, {folder}. To exclude it, {remedy}."
+def _unverified(red: Result, note: str) -> Result:
+    return red._replace(status="unverified", failures=(), counts=None, note=note, machine=True)
 
 
 def _held(ports: Sequence[str]) -> str | None:
@@ -144,22 +140,6 @@ def _held(ports: Sequence[str]) -> str | None:
     return None
 
 
-def _missing_note(program: str, said: str, directory: str) -> str:
-    remedy = "Install it, or correct `run` in the policy."
-    if program == _YARN_STATE:
-        remedy = "Run `yarn install`."
-    elif local := _local_copy(program, directory):
-        remedy = f"It exists as `{one_line(local, 160)}`: call it by that path."
-    return f"a program is missing ({said}). {remedy}"
-
-
-def _local_copy(program: str, directory: str) -> str | None:
-    """Where the project has installed it, off PATH, as a path from `directory`."""
-    folders = [os.path.join(up, name) for up in upwards(directory) for name in _LOCAL_PROGRAMS]
-    found = "/" not in program and shutil.which(program, path=os.pathsep.join(folders))
-    return os.path.relpath(found, os.path.realpath(directory)) if found else None
-
-
 def is_announced(log: str) -> bool:
     """Whether the output ends with an obstacle, whatever the exit code was."""
     output = tail(log, _LAST_BYTES)
@@ -167,67 +147,30 @@ def is_announced(log: str) -> bool:
 
 
 def absent_program(shell: Shell, check: Check) -> str | None:
-    """Looks for the programs that a check is sure to start, up to a step that may provide them."""
-    path = shell.environment(check).get("PATH", os.defpath)
-    for step in steps_of(shell.repo.root, check):
-        changes_path = any(word.startswith("PATH=") for word in step.words)
-        if changes_path or step.program in ("source", ".", "eval"):
-            break
-        if (
-            step.place.plain
-            and not step.place.masked
-            and (name := _absent(shell, check, step, path))
-        ):
-            program = name.rpartition(" -m ")[2]
-            return _missing_note(program, one_line(name, 100), shell.repo.path(step.cwd))
-        if step.job in ("install", "build") or (step.followed and _has_own_path(step)):
-            break
-    return None
-
-
-def _has_own_path(step: Step) -> bool:
-    """Whether a launcher or task runner decides where the programs behind it come from."""
-    is_task_runner = step.job == "tasks" and step.program not in ("make", "npm", "pnpm", "just")
-    return is_task_runner or not set(step.via) <= {"make", "npm", "pnpm", "just", "env"}
-
-
-def _absent(shell: Shell, check: Check, step: Step, path: str) -> str | None:
-    name = "".join(step.words[past_assignments(step.words) :][:1])
-    is_projects_own = "/" in name and not step.tool  # the work may be to write it
-    if not name or step.job == "shell" or is_projects_own or "$" in name or "~" in name:
+    """Looks for the first program that a check starts. A later one may be for it to provide."""
+    step = next(iter(steps_of(shell.repo.root, check)), None)
+    if not step or not step.words or step.job == "shell" or not step.place.decisive:
         return None
-    cwd = shell.repo.path(step.cwd)
-    folders = [os.path.join(cwd, folder) for folder in path.split(os.pathsep)]
-    if step.trail:  # a package script also finds the packages' programs
-        folders += [f"{folder}/node_modules/.bin" for folder in upwards(cwd)]
-    if not shutil.which(os.path.join(cwd, name) if "/" in name else name, path=":".join(folders)):
-        return None if step.trail and not step.tool else name  # it may be a script's function
-    if step.via == ("python",) and step.tool and "-m" in step.words[: step.start]:
-        look = f"import importlib.util as u; exit(not u.find_spec({step.program!r}))"
-        where = check._replace(cwd=step.cwd)
-        if shell.run(shlex.join([name, "-c", look]), where).code == 1:
-            return f"{name} -m {step.program}"
-    return None
+    name, cwd = step.words[0], shell.directory(check)
+    if re.search("[$~=]", name) or ("/" in name and not step.tool):  # the work may be to write it
+        return None
+    folders = shell.environment(check).get("PATH", os.defpath).split(os.pathsep)
+    path = os.pathsep.join(os.path.join(cwd, folder) for folder in folders)
+    is_there = shutil.which(os.path.join(cwd, name) if "/" in name else name, path=path)
+    return None if is_there else _MISSING.format(one_line(name, 100))
 
 
 def missing_program(shell: Shell, done: Exit) -> str | None:
     """The line that names a missing program, unless the change could be the cause."""
-    missing = _missing(shell, done)
-    return missing[1] if missing else None
-
-
-def _missing(shell: Shell, done: Exit) -> tuple[str, str] | None:
-    """The program, if the output names it, and the line that says so."""
     output = tail(done.log, _LAST_BYTES)
     found = _last_word(_NOT_FOUND, output) or _search(_NOT_LAUNCHED, output)
     if not found and done.code in (126, 127):
         found = re.search(rf"{_NAME}: [^:\n]+\Z", output)
         if not found:
-            return "", one_line(output.rpartition("\n")[2], 160) or f"exit code {done.code}"
+            return one_line(output.rpartition("\n")[2], 160) or f"exit code {done.code}"
     if not found or _change_explains(shell, found[1]):
         return None
-    line = output.count("\n", 0, found.start(1))
-    return found[1], one_line(output.split("\n")[line], 160)
+    return one_line(output.split("\n")[output.count("\n", 0, found.start(1))], 160)
 
 
 def _search(patterns: Sequence[str], output: str) -> "re.Match[str] | None":

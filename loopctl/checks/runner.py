@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from loopctl.checks.coverage.reach import steps_of
 from loopctl.checks.coverage.recording import Recording, record
-from loopctl.checks.execute import Exit, Outputs, Shell, tail
+from loopctl.checks.execute import MAX_LOG_BYTES, Exit, Outputs, Shell, tail
 from loopctl.core.errors import cause_of
-from loopctl.core.evidence import Failure, Result
+from loopctl.core.evidence import TIMEOUT, Failure, Result
 from loopctl.core.policy import Check
 from loopctl.system.text import one_line
 from loopctl.workspace import index, trees
@@ -16,6 +16,8 @@ from loopctl.workspace import index, trees
 if TYPE_CHECKING:
     from loopctl.checks.readers import Reading
     from loopctl.shell.steps import Step
+
+_FLOOD = "flood"
 
 
 def run_check(shell: Shell, check: Check, last: Result | None = None) -> Result:
@@ -68,7 +70,7 @@ def _run_measured(shell: Shell, check: Check, last: Result | None) -> Result:
         probed = _run(shell, check, last, recording)
     if not (recording and recording.env) or probed.status != "failed":
         return probed
-    if probed.timed_out or probed.failures[0].id == "flood":  # too costly to have twice
+    if probed.timed_out or probed.failures[0].id == _FLOOD:  # too costly to have twice
         return probed
     from loopctl.checks import focus
 
@@ -111,9 +113,7 @@ def _run(
     junit = Outputs(shell.directory(check), check.junit)
     done = shell.run(check.run, check, recording.env if recording else None)
     if done.how != "exited":
-        from loopctl.checks.timeouts import cut_short
-
-        return cut_short(check, done, recording)
+        return _cut_short(check, done, recording)
     try:
         result = _judge(shell, check, done, junit.fresh(), last)
     except Exception as error:  # a fault in a reader must not lose what the exit code said
@@ -128,6 +128,22 @@ def _run(
             result = result._replace(measured=recording.measured(done.log, tools))
     unlisted = shell.unlisted if done.listed_files else None
     return result._replace(pictures=done.pictures, unlisted=unlisted)
+
+
+def _cut_short(check: Check, done: Exit, recording: Recording | None) -> Result:
+    result = Result(check.name, "unverified", seconds=done.seconds, log=done.log)
+    if done.how == "deadline":
+        remedy = "Raise the hook's timeout (or `run --timeout`), or shorten it."
+        return result._replace(note=f"loopctl ran out of time before it finished. {remedy}")
+    id, message = _FLOOD, f"was stopped after {MAX_LOG_BYTES >> 30} GiB of output"
+    if done.how == "timeout":
+        id, message = TIMEOUT, f"timed out after {check.timeout:g} s"
+        if running := (recording and recording.test_in_progress()) or one_line(done.at_work, 150):
+            message += f" while running {running}"
+    output = tail(done.log, 2000)[-300:]
+    ending = f"Its last output:\n{output}" if output else "It printed nothing."
+    failure = Failure(check.name, id, f"`{check.run}` {message}. {ending}")
+    return result._replace(status="failed", failures=(failure,), complete=False)
 
 
 def _by_exit_code(check: Check, done: Exit) -> Result:
@@ -145,7 +161,7 @@ def _judge(
         return _by_exit_code(check, done)
     if done.code:
         return _red(shell, check, done, reports, last)
-    reading = _with_report(shell, check, _read_log(shell, check, done), reports)
+    reading = _with_report(shell, check, shell.read(check, done.log, done.code), reports)
     if _failed_behind_a_pipe(shell, check, done, reading):
         result = _red(shell, check, done._replace(code=1), reports, last)
         return result._replace(note=result.note or "a pipe hid its exit code.")
@@ -171,7 +187,7 @@ def _failed_behind_a_pipe(shell: Shell, check: Check, done: Exit, reading: "Read
     if reading.masked and not all(step.tool and step.tool.is_static for step in piped):
         return bool(waivers.unwaived(check, reading.masked, reading.tool))
     # A linter's errors, or a build that failed before any test ran.
-    as_red = _read_log(shell, check, done._replace(code=1))
+    as_red = shell.read(check, done.log, 1)
     reporters = set((as_red.tool or "").split("+")) - {
         "" if reading.counts is None else reading.tool
     }
@@ -183,7 +199,7 @@ def _failed_behind_a_pipe(shell: Shell, check: Check, done: Exit, reading: "Read
 def _red(shell: Shell, check: Check, done: Exit, reports: list[str], last: Result | None) -> Result:
     from loopctl.checks import obstacles, waivers
 
-    logged = _read_log(shell, check, done)
+    logged = shell.read(check, done.log, done.code)
     reading = _with_report(shell, check, logged, reports)
     red = Result(
         check.name,
@@ -196,14 +212,7 @@ def _red(shell: Shell, check: Check, done: Exit, reports: list[str], last: Resul
         complete=bool(logged.tool and logged.complete),  # a report does not show a crash
     )
     red = waivers.applied(shell.repo, check, red)
-    return red if red.status == "passed" else obstacles.attributed(shell, check, done, red, last)
-
-
-def _read_log(shell: Shell, check: Check, done: Exit) -> "Reading":
-    from loopctl.checks.readers import read_log
-
-    root, cwd = shell.repo.root, shell.directory(check)
-    return read_log(done.log, check=check.name, root=root, cwd=cwd, failed=done.code != 0)
+    return red if red.status == "passed" else obstacles.attributed(shell, done, red, last)
 
 
 def _with_report(shell: Shell, check: Check, reading: "Reading", reports: list[str]) -> "Reading":

@@ -9,7 +9,6 @@ from functools import partial
 
 from loopctl.checks.execute import Shell, checks_environment
 from loopctl.checks.schedule import Results, Schedule
-from loopctl.checks.select import Files
 from loopctl.core.decide import Evidence
 from loopctl.core.evidence import WAITING, Result
 from loopctl.core.policy import Check
@@ -21,13 +20,13 @@ from loopctl.report.notices import some
 
 
 def run(job: Job, evidence: Evidence) -> None:
-    selected, arrived = choose(job, evidence.now, reuse.load(job)), time.time()
+    selected = choose(job, evidence.now, reuse.load(job))
     results, setup, files = selected.known, job.policy.setup, job.files(evidence.now)
     if selected.due or (setup and files.since(files.base, setup.paths)):
         with running.turn_to_check(job.project.repo, job.options.deadline) as waited:
             if waited:
                 evidence.now = job.project.look()
-            work = _Work(job, evidence, arrived if waited else None)
+            work = _Work(job, evidence)
             work.perform()
         results, selected = work.results, work.selected
     names = (check.name for check in (setup, *job.policy.checks) if check)
@@ -39,8 +38,8 @@ def run(job: Job, evidence: Evidence) -> None:
 class _Work:
     """One caller's turn at running the checks. It keeps `evidence.now` up to date."""
 
-    def __init__(self, job: Job, evidence: Evidence, waited_since: float | None) -> None:
-        self.job, self.evidence, self._waited_since = job, evidence, waited_since
+    def __init__(self, job: Job, evidence: Evidence) -> None:
+        self.job, self.evidence = job, evidence
         options = job.options
         given = options.environment() if options.environment else None
         self._variables = checks_environment(given, options.hidden_from(job.policy))
@@ -69,7 +68,6 @@ class _Work:
             changed, disturbed = self._run_once()
         if changed or disturbed or self.evidence.trouble:
             self._void_passes(changed | disturbed)
-        self._mark_flakes()
         self.results |= {n: self.results[n]._replace(formatted=f) for n, f in formatted.items()}
         reused = (name for name, result in self.results.items() if result.how == "reused")
         saved = {name: self._runs.seconds.get(name, 0) for name in reused}
@@ -80,7 +78,7 @@ class _Work:
         self.selected = choose(job, now, self._runs)
         self.results = self.selected.known | self._settled
         wanted = reuse.conditions(job, now, self._variables)
-        for result in reuse.passes(job, self._runs, self._not_run(), wanted, self._waited_since):
+        for result in reuse.passes(job, self._runs, self._not_run(), wanted):
             self.results[result.check] = result
 
     def _not_run(self) -> list[Check]:
@@ -104,9 +102,8 @@ class _Work:
 
     def _fix(self) -> dict[str, tuple[str, ...]]:
         """Gives the files that were formatted, under the name of the first check with a `fix`."""
-        if not (
-            fixers := [check for check in self._not_run() if check.fix and self.job.options.fix]
-        ):
+        fixers = [check for check in self._not_run() if check.fix]
+        if not fixers or not self.job.options.fix:
             return {}
         from loopctl.gate import fixing
 
@@ -125,19 +122,22 @@ class _Work:
             return set(), set()
         files = job.files(self.evidence.now)
         for old in {files.base, *(known.tree for known in job.memory.latest.values())}:
-            self._shell.avoid_stale_bytecode(files.since(old))
+            self._shell.drop_bytecode(files.since(old))
         reuse.begin(job, self._runs, checks)
         ran = self._schedule().run([_as_asked(check, job) for check in checks])
         moved = self._look_again()
-        steady, now = not (any(moved) or self.evidence.trouble), self.evidence.now
-        if steady:  # the tree can still differ, by an output that no longer counts as work
-            ran = {name: _measured_on(job.change(now), result) for name, result in ran.items()}
+        steady = not (any(moved) or self.evidence.trouble)
+        wanted = reuse.conditions(job, self.evidence.now, self._variables) if steady else ""
+        flaky: list[str] = []
+        for result in [result for result in ran.values() if steady and result.status == "passed"]:
+            failing = reuse.flaked(job, self._runs, result, wanted)
+            flaky += failing or ([result.check] if result.flaky else [])
+            ran[result.check] = result._replace(flaky=result.flaky or bool(failing))
         self._leave_waiting(checks)
         self.results |= ran
-        wanted = reuse.conditions(job, now, self._variables) if steady else ""
         self._runs = reuse.remember(job, self._runs, ran.values(), wanted, started)
         spent = {name: result.seconds for name, result in ran.items()}
-        journal.add(job.project.repo, journal.Happening(spent=spent))
+        journal.add(job.project.repo, journal.Happening(spent=spent, flaky=tuple(flaky)))
         return moved
 
     def _look_again(self) -> tuple[set[str], set[str]]:
@@ -173,14 +173,6 @@ class _Work:
         self._shell.measure(job.change(now).base, now.tree, began)
         self._shell.unlisted = now.unlisted
 
-    def _mark_flakes(self) -> None:
-        job, tree = self.job, self.evidence.now.tree
-        for check in (c for c in self.selected.due if self.results[c.name].status == "passed"):
-            result, failing = self.results[check.name], reuse.flaked(job, self._runs, check, tree)
-            self.results[check.name] = result._replace(flaky=result.flaky or bool(failing))
-            if failing or (result.flaky and result.how == "ran"):
-                journal.add(job.project.repo, journal.Happening(flaky=failing or (check.name,)))
-
     def _void_passes(self, moved: Collection[str]) -> None:
         """Passes become unverified, because the files changed during the run. Red stays red."""
         note = "the files could not be looked at again after it ran."
@@ -192,12 +184,6 @@ class _Work:
         for name, result in self.results.items():
             if result.status == "passed" and result.how != "skipped":
                 self.results[name] = Result(name, "unverified", note=note, log=result.log)
-
-
-def _measured_on(files: Files, result: Result) -> Result:
-    if not result.measured or not result.measured.tree:
-        return result
-    return result._replace(measured=result.measured._replace(base=files.base, tree=files.tree))
 
 
 def _as_asked(check: Check, job: Job) -> Check:

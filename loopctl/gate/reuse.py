@@ -19,18 +19,12 @@ _MCP_CHECK = r"mcp__.*loopctl.*__check"
 _DETACHES = r"\b(?:nohup|setsid|disown|coproc|tmux|screen)\b| (?:-d|--detach|--daemon\w*)\b"
 
 
-class Red(NamedTuple):
-    time: float
-    failing: tuple[str, ...]
-
-
 class FullRun(NamedTuple):
     result: Result
     conditions: str  # a digest of the files, the policy and the variables; empty if they moved
     started: float
     ended: float
     at_stop: bool
-    red: Red | None = None  # the latest under these conditions
 
 
 class Runs(NamedTuple):
@@ -63,34 +57,23 @@ def remember(job: Job, runs: Runs, results: Iterable[Result], wanted: str, start
     wanted, ended = "" if job.options.reruns else wanted, time.time()
     latest = {c.name: run for c in job.policy.checks if (run := runs.latest.get(c.name))}
     for result in (result for result in results if result.how == "ran"):
-        earlier = latest.get(result.check)
-        red = earlier.red if earlier and wanted and earlier.conditions == wanted else None
-        if result.failures and wanted:
-            red = Red(ended, _keys(result))
-        brief = result._replace(failures=())
-        latest[result.check] = FullRun(brief, wanted, started, ended, bool(job.session), red)
+        brief = result._replace(failures=result.failures[:KEPT_FAILURES])
+        latest[result.check] = FullRun(brief, wanted, started, ended, bool(job.session))
     job.project.ledger.save("runs", Runs(latest))
     return Runs(latest)
 
 
-def flaked(job: Job, runs: Runs, check: Check, tree: str) -> tuple[str, ...]:
-    """What failed on these same files before this pass, with nothing done to mend it since."""
-    last, run = job.memory.last(check), runs.latest.get(check.name)
-    before = last.result if last and last.tree == tree else None
-    if not (job.session or job.options.alone) or (before and (before.flaky or before.machine)):
-        return ()  # an agent's own check has no record to go by, and the person hears of it once
-    red = run.red if run and run.red else Red(0, _keys(before) if before else ())
-    calls = (
-        job.record.calls(job.session.turn.mark)
-        if red.failing and job.session and job.record
-        else ()
-    )
-    later = (call for call in calls or () if call.ended is None or call.ended >= red.time)
-    return red.failing if all(_is_harmless(c) or _ends_with_check(c) for c in later) else ()
-
-
-def _keys(result: Result) -> tuple[str, ...]:
-    return () if result.machine else tuple(f.key for f in result.failures[:KEPT_FAILURES])
+def flaked(job: Job, runs: Runs, passed: Result, wanted: str) -> tuple[str, ...]:
+    """What failed under these same conditions just before, with nothing done to mend it since."""
+    red = runs.latest.get(passed.check)
+    if not red or not red.result.failures or red.result.machine or red.conditions != wanted:
+        return ()
+    if not (job.session or job.options.alone):  # an agent's own check has no record to go by
+        return ()
+    calls = job.record.calls(job.session.turn.mark) if job.session and job.record else ()
+    later = (call for call in calls or () if call.ended is None or call.ended >= red.ended)
+    is_unmended = all(_is_harmless(call) or _ends_with_check(call) for call in later)
+    return tuple(failure.key for failure in red.result.failures if is_unmended)
 
 
 def conditions(job: Job, now: Snapshot, variables: Mapping[str, str]) -> str:
@@ -99,28 +82,20 @@ def conditions(job: Job, now: Snapshot, variables: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
 
-def passes(
-    job: Job, runs: Runs, checks: Sequence[Check], wanted: str, waited_since: float | None
-) -> list[Result]:
-    """For all of these checks or for none, since one may rest on what another left behind.
-
-    `waited_since` is when this caller began to wait for another's run, if it had to.
-    """
+def passes(job: Job, runs: Runs, checks: Sequence[Check], wanted: str) -> list[Result]:
+    """For all of these checks or for none, since one may rest on what another left behind."""
     found = [runs.latest.get(check.name) for check in checks]
     good = [run for run in found if run and run.result.status == "passed" and run.result.log]
-    if good != found or not all(run.conditions == wanted for run in good):
-        return []
-    if not all(_still_holds(job, run, waited_since) for run in good):
+    if good != found or not all(r.conditions == wanted and _still_holds(job, r) for r in good):
         return []
     return [run.result._replace(how="reused", seconds=0) for run in good]
 
 
-def _still_holds(job: Job, run: FullRun, waited_since: float | None) -> bool:
+def _still_holds(job: Job, run: FullRun) -> bool:
     """Whether nothing during or after the run could have changed a thing unseen."""
-    if not job.session:
-        return waited_since is not None and run.ended >= waited_since and not job.options.reruns
-    turn = job.session.turn
-    if not job.options.reuse or not job.record or turn.background or run.started < turn.start.time:
+    if not (job.session and job.record and job.options.reuse):
+        return False
+    if (turn := job.session.turn).background or run.started < turn.start.time:
         return False
     others = (s for s in job.project.ledger.sessions() if s.id != job.session.id)
     if any(session.active >= run.started for session in others):

@@ -1,13 +1,12 @@
 """An exit code is not the whole story: a 0 may be no pass, and a 1 may be nobody's fault."""
 
-import json
 import os
 import re
 import time
 
 import pytest
 
-from loopctl.checks import obstacles, readers, timeouts
+from loopctl.checks import obstacles, readers
 from loopctl.checks.coverage.recording import Recording
 from loopctl.checks.runner import obstacle
 from loopctl.core.evidence import Failure, Result
@@ -200,11 +199,7 @@ def test_a_program_that_the_change_lost_or_named_is_the_agents_to_fix(box, run, 
 @pytest.mark.parametrize(
     ("run", "missing"),
     [
-        ("A=1 no-such-tool -q", "no-such-tool"),
-        ("true && cd . && no-such-tool", "no-such-tool"),
-        ("npm test", "tsd"),
-        ("npm run lint", None),
-        ("python -m pylint", "python -m pylint"),
+        ("no-such-tool -q", "no-such-tool"),
         ("python -m pytest", None),
         (".venv/bin/pytest", ".venv/bin/pytest"),
         ("./still-to-write.sh", None),
@@ -215,9 +210,6 @@ def test_a_program_that_the_change_lost_or_named_is_the_agents_to_fix(box, run, 
 )
 def test_a_missing_program_is_found_without_a_run(trial, box, run, missing):
     stand_in(box, "npm", "exit 1")
-    scripts = json.dumps({"scripts": {"test": "tsd", "lint": "oxlint"}})
-    box.write({"package.json": scripts, "node_modules/.bin/oxlint": ""})
-    (box.repo / "node_modules/.bin/oxlint").chmod(0o755)
     note = obstacle(trial.shell, Check("tests", run))
     assert (note and note.partition("(")[2].partition(")")[0]) == missing
 
@@ -236,9 +228,9 @@ def test_a_missing_program_is_found_without_a_run(trial, box, run, missing):
 def test_testcontainers_words_it_differently_after_the_first_class(trial, later, is_obstacle):
     first = "java.lang.IllegalStateException: Could not find a valid Docker environment."
     failures = (Failure("tests", "A", first), Failure("tests", "B", later))
-    done = trial.shell.run("exit 1", check := Check("tests", ""))
+    done = trial.shell.run("exit 1", Check("tests", ""))
     red = Result("tests", "failed", failures, tool="surefire")
-    assert obstacles.attributed(trial.shell, check, done, red, None).machine == is_obstacle
+    assert obstacles.attributed(trial.shell, done, red, None).machine == is_obstacle
 
 
 def test_yarn_without_its_packages_is_told_to_install_them(trial, box):
@@ -247,17 +239,7 @@ def test_yarn_without_its_packages_is_told_to_install_them(trial, box):
         box, "launcher", f"{error} (findPackageLocation)\n\n$ yarn run [--inspect] <scriptName> ..."
     )
     result = trial.run("launcher")
-    assert result.status == "unverified" and result.note.endswith("Run `yarn install`.")
-
-
-@pytest.mark.parametrize("path", [".venv/bin/oxlint", "node_modules/.bin/oxlint"])
-def test_a_program_that_the_project_has_off_path_is_pointed_to(trial, box, path):
-    assert "Install it" in trial.run("oxlint").note
-    box.write({path: "#!/bin/sh\n", "web/a": ""})
-    (box.repo / path).chmod(0o755)
-    assert f"It exists as `{path}`" in trial.run("oxlint").note
-    assert f"It exists as `../{path}`" in obstacle(trial.shell, Check("tests", "oxlint", cwd="web"))
-    assert trial.run(path).status == "passed"
+    assert result.status == "unverified" and "running an install" in result.note
 
 
 @pytest.mark.parametrize(
@@ -310,19 +292,3 @@ def wait_for(file):
             break
         time.sleep(0.01)
     return "timeout"
-
-
-@pytest.mark.parametrize(
-    ("output", "test"),
-    [
-        ("a.py::test_a PASSED  [ 50%]\na.py::test_b[x y]", "a.py::test_b[x y]"),
-        ("test_a (m.C.test_a) ... ok\ntest_b (m.C.test_b) ...", "m.C.test_b"),
-        ("=== RUN   TestA\n--- PASS: TestA (0.00s)\n=== RUN   TestAB\nlogged", "TestAB"),
-        ("test a has been running for over 60 seconds\ntest b ... ok", "a"),
-        ("    Start 1: a\n1/2 Test #1: a ....   Passed\n    Start 2: b", "b"),
-        ("[ RUN      ] A.a\n[       OK ] A.a (0 ms)\n[ RUN      ] A.b", "A.b"),
-        ("a.py::test_a PASSED  [100%]", None),
-    ],
-)
-def test_output_shows_the_test_in_progress(output, test):
-    assert timeouts.tests_in_progress(output) == test

@@ -74,7 +74,12 @@ def test_a_turn_that_changed_nothing_is_not_blocked_by_what_the_mended_machine_f
 
 @pytest.mark.parametrize(
     ("output", "edit"),
-    [("ECONNREFUSED 127.0.0.1:5433", "PORT = 5433"), ("EADDRINUSE", "s.listen()")],
+    [
+        ("ECONNREFUSED 127.0.0.1:5433", "PORT = 5433"),
+        ("EADDRINUSE", "s.listen()"),
+        ("expected 'Connection refused'", "raises(ConnectionRefusedError)"),
+        ("ModuleNotFoundError: No module named 'a'", "fine"),
+    ],
 )
 def test_what_the_change_explains_is_an_ordinary_red(box, output, edit):
     session = gated(box, policy(f"echo '{output}'; exit 1"))
