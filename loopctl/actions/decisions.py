@@ -10,7 +10,6 @@ import tomlkit
 from tomlkit.items import Table
 
 from loopctl.checks import waivers
-from loopctl.checks.select import Files
 from loopctl.core import verdict
 from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.errors import UsageError
@@ -19,6 +18,7 @@ from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Snapshot
 from loopctl.gate import authorship, flags, retention
+from loopctl.gate.job import Files
 from loopctl.gate.project import Project, is_trusted, set_trust
 from loopctl.ledger import Checkpoint, Receipt
 from loopctl.report import notices

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from loopctl import guard
-from loopctl.checks.select import Files
 from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.events import Call
 from loopctl.core.evidence import Caveat, Failure, Flag, Result
@@ -12,6 +11,7 @@ from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.core.state import Snapshot
 from loopctl.core.wiring import environment_part, hooks_part
+from loopctl.gate.job import Files
 from loopctl.guard import FileChange, Guard, Guarded, Reds, Sides, roles
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees

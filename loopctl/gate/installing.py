@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from loopctl.checks.coverage.reach import steps_of
 from loopctl.checks.schedule import Results, Schedule
-from loopctl.checks.select import Files
 from loopctl.core.evidence import Caveat, Result
-from loopctl.gate.job import Job
+from loopctl.gate.job import Files, Job
 from loopctl.system.text import one_line
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import store, trees

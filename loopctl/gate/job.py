@@ -2,19 +2,37 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 from loopctl.checks.schedule import Progress
-from loopctl.checks.select import Files, Selection
 from loopctl.core.checkout import Checkout
 from loopctl.core.decide import Evidence
 from loopctl.core.errors import cause_of
 from loopctl.core.events import Call, Record
 from loopctl.core.memory import Memory
-from loopctl.core.policy import Policy
+from loopctl.core.policy import Globs, Policy
 from loopctl.core.state import Session, Snapshot
 from loopctl.gate import retention
 from loopctl.gate.project import Project
 from loopctl.system.tuples import NamedTuple
+from loopctl.workspace import trees
+from loopctl.workspace.repo import Repo
+
+# Which checks with `paths` run: those without a pass on their present files (and at a stop, only
+# if the agent's unchecked work touches them), those that the diff from the base touches, or all.
+# The first also leaves out the checks that are `ci_only`.
+Selection = Literal["unchecked", "diff", "all"]
+
+
+class Files(NamedTuple):
+    """The tree being judged, and what it is compared with."""
+
+    repo: Repo
+    base: str
+    tree: str
+
+    def since(self, old: str, within: Globs | None = None) -> set[str]:
+        return trees.changed_paths(self.repo, old, self.tree, within)
 
 
 class Options(NamedTuple):

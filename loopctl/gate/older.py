@@ -13,13 +13,12 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from loopctl.checks.execute import INSIDE_CHECK
-from loopctl.checks.select import Files
 from loopctl.core.decide import Evidence
 from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check
-from loopctl.gate.job import Job
+from loopctl.gate.job import Files, Job
 from loopctl.workspace import trees
 
 MAX_OUTPUT_BYTES = 64 * 2**20

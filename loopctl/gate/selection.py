@@ -1,11 +1,10 @@
 """Which of the policy's checks a job must run, and what is known of the rest."""
 
 from loopctl.checks.schedule import Results, may_build
-from loopctl.checks.select import Files
 from loopctl.core.evidence import Caveat, Result
 from loopctl.core.policy import Check
 from loopctl.core.state import Snapshot
-from loopctl.gate.job import Job
+from loopctl.gate.job import Files, Job
 from loopctl.gate.reuse import Runs
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees

@@ -8,12 +8,12 @@ import pytest
 
 from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
-from loopctl.checks.select import Files
 from loopctl.core.caveats import sorted_out
 from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Finding, Report, Review
 from loopctl.gate import authorship, flags
+from loopctl.gate.job import Files
 from loopctl.report.formats import masked, words
 from loopctl.report.formats.problems import Problem, numbered, problems
 from loopctl.report.notices import count
