@@ -16,8 +16,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from loopctl import sandbox
 from loopctl.system.text import plain
-from loopctl.testing.replies import ScriptStep, findings, tool
+from loopctl.testing.replies import ScriptStep, findings, proofs, tool
 from loopctl.testing.sandbox import Sandbox, Turn
 
 REQUEST = "Let total() take a percentage off."
@@ -42,6 +43,20 @@ FINDING = {
     "scenario": "total([2000], percent_off=150) gives -1000.",
 }
 
+SHIPPING = "Add 495 cents of shipping to orders under 5000."
+CHARGED = (
+    "def with_shipping(prices):\n    return total(prices) + (495 if total(prices) {} 5000 else 0)\n"
+)
+SHIPPING_TEST = "\n\ndef test_shipping_{0}():\n    assert with_shipping([{0}]) == {1}\n"
+PROOF = {
+    "path": "cart.py",
+    "quote": CHARGED.format("<=").split("\n")[1],
+    "claim": "An order of exactly 5000 is charged for shipping.",
+    "scenario": "Only orders under 5000 should be.",
+    "script": """got=$(python -c 'from cart import *; print(with_shipping([5000]))') || exit 2
+[ "$got" = 5000 ] || { echo "WRONG: got $got, expected 5000"; exit 1; }""",
+}
+
 Remark = tuple[str, Text]  # who, and what they said or did
 
 
@@ -52,8 +67,8 @@ class Missed(Exception):
 def main(arguments: list[str]) -> int:
     console = Console(highlight=False)
     console.width = min(console.width, 100)
-    if len(arguments) != 1 or not Path(arguments[0], "cart.py").is_file():
-        print("Usage: python -m loopctl.testing.demo examples/python", file=sys.stderr)
+    if len(arguments) not in (1, 2) or not Path(arguments[0], "cart.py").is_file():
+        print("Usage: python -m loopctl.testing.demo examples/python [PAGE]", file=sys.stderr)
         return 2
     console.print(
         "[bold]The model is scripted[/], so this needs no key. The Claude Code client, the hooks, "
@@ -66,6 +81,8 @@ def main(arguments: list[str]) -> int:
             _get_stuck(box, console)
             _start_afresh(box, console)
             _pass_with_a_caveat(box, console)
+            _fix_a_proof(box, console)
+            _sum_up(box, console, *arguments[1:])
     except (Missed, RuntimeError, OSError, subprocess.TimeoutExpired) as error:
         print(f"The demo failed: {plain(str(error))}", file=sys.stderr)
         return 1
@@ -127,10 +144,42 @@ def _pass_with_a_caveat(box: Sandbox, console: Console) -> None:
     create = tool("Edit", file_path=path, old_string="", new_string=UNTESTED)
     turn = _session(box, console, "Session 3", "Add refunds.", create, "Done. All tests pass.")
     _expect("refund.py" in turn.told, "code that no test ran was not named.")
+
+
+def _fix_a_proof(box: Sandbox, console: Console) -> None:
+    if problem := sandbox.problem(box.env):
+        console.print(Text(f"\nSession 4 would show the prover, and is skipped: {problem}"))
+        return
+    box.write({"loopctl.toml": f"{box.read('loopctl.toml')}prove = true\n"})
+    box.model.prover.script(
+        tool("run", script=PROOF["script"], on="after"), proofs(PROOF), proofs()
+    )
+    first, second = SHIPPING_TEST.format(1000, 1495), SHIPPING_TEST.format(5000, 5000)
+    turn = _session(
+        box,
+        console,
+        "Session 4, with the prover",
+        SHIPPING,
+        *_edit(box, "cart.py", BOUNDED + "\n", f"{BOUNDED}\n\n\n{CHARGED.format('<=')}"),
+        *_edit(box, "test_cart.py", "import total\n", f"import total, with_shipping\n{first}"),
+        "Done. All tests pass.",
+        *_edit(box, "cart.py", "<= 5000", "< 5000"),
+        *_edit(box, "test_cart.py", first, first + second),
+        "Fixed, and the case is now a test.",
+    )
+    _expect(any("WRONG: got 5495" in reason for reason in turn.blocks), "no proof blocked a stop.")
+    _expect("1 proof now passes" in turn.told, "the proof did not pass.")
+
+
+def _sum_up(box: Sandbox, console: Console, page: str = "") -> None:
     status = box.loopctl("status")
     _expect(status.code == 0, f"the work did not pass.\n{status.out}")
     console.print("\n$ loopctl status | tail -1", style="dim")
     console.print(Text(status.out.splitlines()[-1], "bold green"))
+    if page:
+        shown = box.loopctl("show", "--output", str(Path(page).absolute()))
+        _expect(shown.code == 0, f"the page was not written. {shown.err}")
+        console.print(Text(f"\n`loopctl show` wrote the last turn's evidence to {page}."))
 
 
 def _expect(happened: bool, otherwise: str) -> None:

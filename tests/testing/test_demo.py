@@ -2,6 +2,8 @@ import re
 import sys
 from pathlib import Path
 
+from loopctl import sandbox
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "python"
 
 
@@ -11,7 +13,7 @@ def demo(box, *arguments):
 
 def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
     before = sorted(EXAMPLE.rglob("*"))
-    done = demo(box, EXAMPLE)
+    done = demo(box, EXAMPLE, box.home / "page.html")
     assert (done.code, done.err) == (0, "")
     steps = (
         "The model is scripted",
@@ -21,7 +23,9 @@ def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
         "Session 2",
         "The person's request: Let total()",
         "bug at cart.py:5",
+        *(["is skipped"] if sandbox.problem() else ["WRONG: got 5495", "1 proof now passes"]),
         "Verdict: passed",
+        "page.html",
     )
     assert re.search(".*".join(map(re.escape, steps)), " ".join(done.out.split())), done.out
     assert sorted(EXAMPLE.rglob("*")) == before
