@@ -13,7 +13,8 @@ lint: .venv/.installed
 	$(BIN)/lint-imports --no-cache --no-logo
 
 demo: .venv/.installed
-	@$(BIN)/python -m loopctl.testing.demo examples/python
+	@mkdir -p .tools
+	@$(BIN)/python -m loopctl.testing.demo examples/python .tools/demo.html
 
 # In an environment of its own, with loopctl installed as a user's is, beside its peers.
 bench:
