@@ -9,12 +9,16 @@ from pathlib import Path
 from shlex import quote
 from typing import Self
 
+from loopctl.core.errors import LoopctlError
 from loopctl.sandbox import backends, copies, reach
-from loopctl.sandbox.backends import Layout, Unavailable
 from loopctl.sandbox.limits import Limits, Ran, run
 from loopctl.workspace.repo import Repo
 
 __all__ = ["Limits", "Ran", "Sandbox", "Unavailable", "problem"]
+
+
+class Unavailable(LoopctlError):
+    """This machine has no sandbox that works."""
 
 
 class Sandbox:
@@ -67,12 +71,11 @@ class Sandbox:
             elif fresh:
                 copy.renew()
             self._copies[tree] = copy
-            file, root = self._folder / "script", Path(self._repo.root)
+            file = self._folder / "script"
             file.write_text(script, encoding="utf-8", errors="replace")
             readable = [*filter(os.path.exists, self._readable), copy.export.objects, file]
-            layout = Layout(root, copy.root, copy.private, readable)
-            launch = backends.launch(layout, self._env)
-            launch.env.update(env or {})
+            launch = backends.launch(Path(self._repo.root), copy.folder, readable, self._env)
+            launch = launch._replace(env=launch.env | dict(env or {}))
             ran = run(launch, file, cwd, limits, copy.growth)
         if log:
             Path(log).write_text(ran.output, encoding="utf-8")
@@ -85,24 +88,23 @@ def problem(environ: Mapping[str, str] = os.environ) -> str | None:
     try:
         with socket.create_server(("127.0.0.1", 0)) as server:
             return _self_test(folder, server, reach.variables(environ))
-    except Unavailable as error:
-        return str(error)
     except OSError as error:
-        return f"the sandbox could not start: {error}."
+        said = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return f"the sandbox could not start ({said}). {backends.remedy('')}"
     finally:
         copies.remove(folder)
 
 
-def _self_test(folder: Path, server: socket.socket, env: Mapping[str, str]) -> str | None:
-    for name in ("root", "copy", "shown", "tmp", "home"):
+def _self_test(folder: Path, server: socket.socket, env: dict[str, str]) -> str | None:
+    for name in ("root", "files", "shown", "tmp", "home"):
         (folder / name).mkdir()
     (folder / "root/hidden").write_text("SECRET")
     (script := folder / "shown/script").write_text(f"""
         echo > written && echo STARTED
         cd {quote(str(folder))}; read -r line < root/hidden; echo "$line"; echo > shown/written
         echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}""")
-    layout = Layout(folder / "root", folder / "copy", folder, [*reach.system(), script.parent])
-    ran = run(backends.launch(layout, env), script, "", Limits(seconds=20), lambda: 0)
+    launch = backends.launch(folder / "root", folder, [*reach.system(), script.parent], env)
+    ran = run(launch, script, "", Limits(seconds=20), lambda: 0)
     if "STARTED" not in ran.output:
         said = " ".join(ran.output.split())[:200] or f"exit code {ran.code}"
         return f"the sandbox could not start ({said}). {backends.remedy(said)}"

@@ -20,7 +20,8 @@ class Copy:
     def __init__(
         self, repo: Repo, tree: str, folder: Path, leave_out: Callable[[str], bool]
     ) -> None:
-        self.root, self.private = folder / "files", folder / "private"
+        self.folder, self.root = folder, folder / "files"
+        self._private = folder / "tmp", folder / "home"
         self.export = Export(repo, tree, self.root, folder / "git", leave_out)
         found = dict(_walk(self.root))
         self._stamps = {path: _stamp(status) for path, status in found.items()}
@@ -30,7 +31,6 @@ class Copy:
     def renew(self) -> None:
         """Undoes all that scripts have written."""
         self.root.chmod(0o755)
-        remove(self.private)
         lost = dict(self._stamps)
         for path, status in _walk(self.root):
             if lost.get(path) == _stamp(status):
@@ -43,12 +43,13 @@ class Copy:
         self._furnish()
 
     def growth(self) -> int:
-        return sum(_room(status) for _, status in _walk(self.root, self.private)) - self._size
+        return sum(_room(status) for _, status in _walk(self.root, *self._private)) - self._size
 
     def _furnish(self) -> None:
         self.export.write_dot_git()
-        for name in ("tmp", "home"):
-            (self.private / name).mkdir(parents=True)
+        for folder in self._private:
+            remove(folder)
+            folder.mkdir()
 
 
 def new_folder() -> Path:

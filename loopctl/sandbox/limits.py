@@ -36,13 +36,12 @@ class Ran(NamedTuple):
     code: int  # 137 if it was stopped
     output: str  # both streams, up to the limit
     stopped: Limit | None
-    seconds: float
 
 
 def run(launch: Launch, script: Path, cwd: str, limits: Limits, growth: Callable[[], int]) -> Ran:
     bash = shutil.which("bash", path=f"{os.defpath}:{launch.env['PATH']}") or "bash"
     argv = [*launch.argv, bash, "-c", _WRAPPER, bash, str(launch.root / cwd), str(script)]
-    started, output, pipe = time.monotonic(), bytearray(), subprocess.PIPE
+    output, pipe = bytearray(), subprocess.PIPE
     with subprocess.Popen(
         argv,
         env=launch.env,
@@ -62,7 +61,7 @@ def run(launch: Launch, script: Path, cwd: str, limits: Limits, growth: Callable
                 process.wait(1)
             end_group(process)
     text = output[: limits.output].decode(errors="replace")
-    return Ran(137 if stopped else process.returncode, text, stopped, time.monotonic() - started)
+    return Ran(137 if stopped else process.returncode, text, stopped)
 
 
 def _watch(

@@ -122,12 +122,12 @@ def test_the_self_test_gives_a_cause_and_a_remedy(tmp_path, monkeypatch, said, a
     environ = with_bwrap(tmp_path, said and f"echo '{said}' >&2; exit 1")
     with pytest.raises(sandbox.Unavailable, match=remedy) as error:
         sandbox.Sandbox(None, environ=environ)
-    assert (said or "not on PATH") in str(error.value)
+    assert (said or "bwrap: No such file") in str(error.value)
 
 
 def test_a_sandbox_that_confines_nothing_fails_the_self_test(tmp_path, monkeypatch):
-    def unconfined(layout, env):
-        return backends.Launch([], dict(env), layout.copy)
+    def unconfined(root, own, readable, env):
+        return backends.Launch([], env, own / "files")
 
     monkeypatch.setattr(backends, "launch", unconfined)
     escapes = "read a hidden file and wrote outside its copy and reached a port"
@@ -135,11 +135,11 @@ def test_a_sandbox_that_confines_nothing_fails_the_self_test(tmp_path, monkeypat
 
 
 def test_on_macos_links_stand_in_for_mounts(tmp_path):
-    root, copy, home = tmp_path / "shop", tmp_path / "copy", tmp_path / "me"
+    root, home = tmp_path / "shop", tmp_path / "me"
     readable = [root / "node_modules", home / ".cargo/bin", home / ".cargo/bin/rustc"]
     for path in readable[:2]:
         path.mkdir(parents=True)
-    launch = backends.seatbelt(backends.Layout(root, copy, tmp_path, readable), {"HOME": str(home)})
+    launch = backends.seatbelt(root, tmp_path, readable, {"HOME": str(home)})
     assert (launch.root / "node_modules").readlink() == readable[0]
     assert Path(launch.env["HOME"], ".cargo/bin").readlink() == readable[1]
     assert not any(readable[1].iterdir())
