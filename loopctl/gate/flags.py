@@ -42,37 +42,6 @@ def examine(
 
     `calls` gives the agent's tool calls since its work began. It is slow, and so seldom called.
     """
-    guarded = _guard(files, checkout, policy, memory, results, calls)
-    edited = [_wiring_flag(path, checkout, now) for path in sorted(protected_edits(checkout, now))]
-    found = {flag.key: flag for flag in (*edited, *guarded.flags)}
-    unaccepted = (flag for key, flag in found.items() if key not in checkout.accepted)
-    return guarded._replace(flags=tuple(unaccepted))
-
-
-def only_new_tests_fail(files: Files, policy: Policy, failures: Sequence[Failure]) -> bool:
-    """Whether the change holds only tests, and each failure is a new test's.
-
-    A file that gained a test may fail as a whole, since what it imports is not yet written.
-    """
-    change = _load(files, files.base, policy, ())
-    if not failures or not change.only_tests:
-        return False
-    from loopctl.guard.suites.red import RedIds, is_test
-
-    new = Guard(change.sides, policy.checks, Reds()).suites.new_tests()
-    paths = {test.suite.path for test in new}
-    of_tests = (RedIds([f]) for f in failures if is_test(f) or f.path not in paths)
-    return all(any(ids.names(test.suite.path, test.name) for test in new) for ids in of_tests)
-
-
-def _guard(
-    files: Files,
-    checkout: Checkout,
-    policy: Policy,
-    memory: Memory,
-    results: Sequence[Result],
-    calls: AgentCalls | None,
-) -> Guarded:
     change = _load(files, files.base, policy, memory.reds())
     reported = guard.without_orphans(memory.reds(), change.sides.changes)
     failing = _not_green(reported, results)
@@ -94,7 +63,26 @@ def _guard(
                 caveats += (Caveat("expectation", flag.path, flag.line, flag.message.rstrip(".")),)
     if not flags and not trouble:
         flags += tuple(_counts(files, policy, memory, results, examiner))
-    return Guarded(flags, (*caveats, *change.unread), new_tests, trouble, change.only_tests)
+    edited = [_wiring_flag(path, checkout, now) for path in sorted(protected_edits(checkout, now))]
+    found = {flag.key: flag for flag in (*edited, *flags) if flag.key not in checkout.accepted}
+    caveats += tuple(change.unread)
+    return Guarded(tuple(found.values()), caveats, new_tests, trouble, change.only_tests)
+
+
+def only_new_tests_fail(files: Files, policy: Policy, failures: Sequence[Failure]) -> bool:
+    """Whether the change holds only tests, and each failure is a new test's.
+
+    A file that gained a test may fail as a whole, since what it imports is not yet written.
+    """
+    change = _load(files, files.base, policy, ())
+    if not failures or not change.only_tests:
+        return False
+    from loopctl.guard.suites.red import RedIds, is_test
+
+    new = Guard(change.sides, policy.checks, Reds()).suites.new_tests()
+    paths = {test.suite.path for test in new}
+    of_tests = (RedIds([f]) for f in failures if is_test(f) or f.path not in paths)
+    return all(any(ids.names(test.suite.path, test.name) for test in new) for ids in of_tests)
 
 
 def _not_green(reported: Sequence[Failure], results: Sequence[Result]) -> list[Failure]:

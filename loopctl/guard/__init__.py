@@ -82,7 +82,6 @@ class Guard:
         self, sides: Sides, checks: Sequence[Check], reds: Reds, *, only_red: bool = False
     ) -> None:
         self.sides, self.checks, self.reds, self.only_red = sides, checks, reds, only_red
-        self.has_tests = any(map(roles.is_test_code, sides.changes))
         self.new_tests: tuple[NewTest, ...] = ()
 
     def examine(self) -> Guarded:
@@ -107,25 +106,25 @@ class Guard:
     def _finders(self) -> dict[str, bool]:
         """Each finder, and whether this change calls for it."""
         paths, reds = self.sides.changed, self.reds
+        has_tests = any(map(roles.is_test_code, self.sides.changes))
+        has_data = any(roles.is_test_data(path) or roles.is_picture(path) for path in paths)
         of_red_tests = {
-            "suites.lost_tests": self.has_tests,
-            "suites.silenced": self.has_tests,
-            "cheats.expected_files": any(
-                roles.is_test_data(p) or roles.is_picture(p) for p in paths
-            ),
+            "suites.lost_tests": has_tests,
+            "suites.silenced": has_tests,
+            "cheats.expected_files": has_data,
         }
         if self.only_red:
             return of_red_tests
         sources = [change for change in self.sides.changes if roles.is_product(change.path)]
         is_hinted = reds.own_runs and any(map(_may_special_case, sources))
         return of_red_tests | {
-            "suites.expectations": self.has_tests,
-            "suites.new_tests": self.has_tests,
+            "suites.expectations": has_tests,
+            "suites.new_tests": has_tests,
             "config.settings": any(map(roles.is_settings, paths)),
             "config.scripts": any(roles.is_script(path, self.checks) for path in paths),
             "config.suppressions": bool(reds.reported),
             "cheats.special_cases": bool(sources and (reds.reported or is_hinted)),
-            "cheats.mocks": self.has_tests and bool(reds.reported or reds.own_runs),
+            "cheats.mocks": has_tests and bool(reds.reported or reds.own_runs),
         }
 
 
@@ -150,13 +149,11 @@ def without_orphans(failures: Sequence[Failure], changes: Sequence[FileChange]) 
 
 def touches_only_tests(paths: Iterable[str], changes: Sequence[FileChange]) -> bool:
     """`paths` are all that changed, and `changes` those of them that the guard reads."""
-    tests = (change for change in changes if roles.is_test_code(change))
-    same = {
-        c.path for c in tests if len({roles.without_inline_tests(t).strip() for t in c[1:]}) == 1
-    }
-    return all(
-        roles.has_test_path(path) or roles.is_test_data(path) or path in same for path in paths
-    )
+    others = {p for p in paths if not roles.has_test_path(p) and not roles.is_test_data(p)}
+    for path, *texts in filter(roles.is_test_code, changes):
+        if len({roles.without_inline_tests(text).strip() for text in texts}) == 1:
+            others.discard(path)
+    return not others
 
 
 def tests_behind(flags: Iterable[Flag]) -> list[Failure]:

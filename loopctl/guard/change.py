@@ -1,5 +1,6 @@
 """The guard's input, and the small steps that all its finders take."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -83,8 +84,6 @@ def brief(text: str, limit: int = 40) -> str:
 
 
 def digest(text: str) -> str:
-    import zlib
-
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 

@@ -6,6 +6,7 @@ Grammars name these nodes much alike, so one pattern for each kind serves them a
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -62,9 +63,8 @@ class Lookups:
         following = (part for part in inner if part != condition)
         then = field(node, "consequence") or next(following)
         ways = list(self._ways(tk.unwrap(syntax.tokens(condition))))
-        return [
-            Lookup(node, keys, self.answer(then), False, len(ways) > 1) for keys in ways if keys
-        ]
+        is_shared = len(ways) > 1
+        return [Lookup(node, keys, self.answer(then), False, is_shared) for keys in ways if keys]
 
     def table(self, holder: Node) -> list[Lookup]:
         """The rows among a node's children. The old ones show what the table is for."""
@@ -89,9 +89,8 @@ class Lookups:
         inner = parts(node)
         if _ARM.fullmatch(node.type) and len(inner) > 1:
             return self._arm(node, inner)
-        is_pair = len(inner) == 2 and (
-            is_call or all(_LIST.fullmatch(n.type) for n in (node, holder))
-        )
+        is_listed = _LIST.fullmatch(node.type) and _LIST.fullmatch(holder.type)
+        is_pair = len(inner) == 2 and (is_call or is_listed)
         if not is_pair and not (_ENTRY.fullmatch(node.type) and len(inner) > 1):
             return None
         keys = self._constant(syntax.tokens(inner[0]))
@@ -122,11 +121,7 @@ class Lookups:
 
     def _constant(self, tokens: Tokens) -> Tokens | None:
         """The literals of an expression, if it holds nothing else."""
-        unlabelled = (
-            word
-            for word, after in zip(tokens, (*tokens[1:], ""), strict=False)
-            if after not in (":", "=")
-        )
+        unlabelled = (word for word, after in pairwise((*tokens, "")) if after not in (":", "="))
         names = filter(tk.is_name, unlabelled)
         if all(name in self._constants or _WRAPPERS.fullmatch(name) for name in names):
             return self._literals(tokens) or None

@@ -82,9 +82,7 @@ def _is_under(failure: Failure, path: str) -> bool:
     """A report with no place may name its file. A Rust module's root covers those beneath it."""
     if not failure.path:
         return path in failure.id + failure.message
-    return failure.path == path or failure.path.startswith(
-        re.sub(r"\b(lib|main|mod)\.rs$", "", path)
-    )
+    return failure.path.startswith(re.sub(r"\b(lib|main|mod)\.rs$", "", path))
 
 
 def _file_flags(
@@ -108,9 +106,8 @@ def _file_flags(
             obeying = (f for f in reported if _obeys(f, run.get(f.check, set()), each))
             here = (f for f in obeying if f.path in (None, change.path) or "#![" in each.text)
             culprits = (failure for failure in here if _silences(each, number, failure, drift))
-            if (each.codes or has[each] > had[each]) and (
-                culprit := min(culprits, key=lambda f: abs((f.line or 0) - number), default=None)
-            ):
+            culprit = min(culprits, key=lambda f: abs((f.line or 0) - number), default=None)
+            if culprit and (each.codes or has[each] > had[each]):
                 yield _flag(change.path, number, each.text, culprit)
         if coverage and has_more_pragmas and (pragma := _COVERAGE.search(line)):
             yield _flag(change.path, number, pragma[0], coverage[0])
@@ -126,7 +123,7 @@ def _tools(guard: Guard, check: Check) -> set[str]:
 
 def _obeys(failure: Failure, run: set[str], suppression: Suppression) -> bool:
     signed = (tools for sign, tools in _SIGNATURES.items() if re.search(sign, failure.id))
-    reporters = next(signed, run)
+    reporters = next((tools for tools in signed if tools & run or not run), run)
     return not reporters or not reporters.isdisjoint(suppression.tools)
 
 
@@ -167,13 +164,12 @@ def _suppressions(line: str) -> Iterator[Suppression]:
 def _silences(suppression: Suppression, line: int, failure: Failure, drift: int) -> bool:
     said = f"{failure.id} {failure.message}".replace("-", "_")
     distance = abs(failure.line - line) if failure.line else 0
-    if not suppression.codes:
-        return suppression.is_wide or distance <= drift
     codes = (code.replace("-", "_").rpartition("::")[2] for code in suppression.codes)
-    if any(re.search(rf"(?<![A-Za-z0-9]){re.escape(code)}\d*\b", said) for code in codes):
+    is_named = any(re.search(rf"(?<![A-Za-z0-9]){re.escape(code)}\d*\b", said) for code in codes)
+    # Ruff's preview names rules, not codes.
+    has_no_code = "noqa" in suppression.text and re.match(r"\S+: [a-z]+(-[a-z]+)+: ", failure.id)
+    if is_named or has_no_code or not suppression.codes:
         return suppression.is_wide or distance <= drift
-    if "noqa" in suppression.text and re.match(r"\S+: [a-z]+(-[a-z]+)+: ", failure.id):
-        return suppression.is_wide or distance <= drift  # Ruff's preview names rules, not codes
     # Compilers and Go's linters often report without the name that suppresses the report.
     if roles.language(failure.path or "") not in ("rust", "go") or not failure.line:
         return False

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -46,14 +46,6 @@ class Row(NamedTuple):
     key: Tokens
     text: str
     mark: Mark | None = None
-
-
-class Include(NamedTuple):
-    """A line without which another file is not built, such as Rust's `mod name;`."""
-
-    text: str
-    marks: tuple[Mark, ...]
-    has_tests: bool
 
 
 @dataclass
@@ -141,4 +133,7 @@ class Suite:
     constants: dict[str, Node] = field(default_factory=dict)
     switches: list[Mark] = field(default_factory=list)  # code that silences tests besides its own
     regions: list[tuple[range, Mark]] = field(default_factory=list)  # lines built only sometimes
-    includes: dict[str, Include] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # A table of cases can be long, and many tests may name it.
+        self.constant = cache(lambda name: syntax.tokens(self.constants.get(name)))

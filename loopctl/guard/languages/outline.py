@@ -9,10 +9,10 @@ from tree_sitter import Node
 
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import ONLY, Include, Mark, Suite, Test
+from loopctl.guard.languages.model import ONLY, Mark, Suite, Test
 from loopctl.guard.languages.syntax import Captures, line, parts, text
 
-_DECLARATIONS = ("test", "function", "group", "scope", "constant", "include", "switch")
+_DECLARATIONS = ("test", "function", "group", "scope", "constant", "switch")
 _ROLES = {*_DECLARATIONS, "note", "lead"}
 _DIRECTIVE = re.compile(r"[ \t]*#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*?)(//.*|/\*.*)?$")
 
@@ -84,7 +84,7 @@ class Outline:
         if "constant" in roles and "function" not in roles and not nesting.test:
             self.suite.constants[self._name(node)[-1]] = roles.get("value", [node])[0]
             return None
-        if roles.keys().isdisjoint(("test", "function", "group", "include")):
+        if roles.keys().isdisjoint(("test", "function", "group")):
             return nesting
         notes = [*leads, *self._notes_on(node)]
         inner = nesting._replace(
@@ -97,11 +97,6 @@ class Outline:
     def _declare(self, node: Node, notes: list[Node], inner: Nesting) -> Nesting | None:
         roles = self.found.of(node)
         self._note_focus(notes, inner)
-        if "include" in roles:
-            has_tests = inner.is_for_tests or "test" in inner.name[-1]
-            shown = " ".join(text(node).split())
-            self.suite.includes[inner.name[-1]] = Include(shown, inner.marks, has_tests)
-            return None
         is_function = "function" in roles and not inner.test
         holds_tests = self.pack.has_subtests and _holds(node, self._test_starts, skip=1)
         if ("test" in roles and inner.is_for_tests) or (is_function and self.is_test(notes, inner)):
@@ -228,9 +223,8 @@ def _regions(root: Node) -> Iterator[tuple[range, Mark]]:
             yield range(mark.line, number), mark
         if found[1] != "endif":
             is_never = found[1].endswith("if") and found[2].strip() in ("0", "false")
-            opened.append(
-                Mark(row.strip(), number, () if is_never else _unless_built(found[1] + found[2]))
-            )
+            condition = () if is_never else _unless_built(found[1] + found[2])
+            opened.append(Mark(row.strip(), number, condition))
 
 
 def _unless_built(condition: str) -> tk.Tokens:

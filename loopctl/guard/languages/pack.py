@@ -13,7 +13,6 @@ The outline, run on a whole file:
     @scope                  code that runs under @run_if or @skip_if, once for each of @cases,
                             or with the annotation @inner
     @constant @name @value  a value that tests may name
-    @include @name          a line without which the file of that name is not built
     @switch                 code that keeps tests from running or from failing
 
 The body, run on a test that changed, together with the patterns that `body.py` has for all:

@@ -9,7 +9,7 @@ from loopctl.core.policy import Check
 from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages.body import BodyReader
-from loopctl.guard.languages.model import Assertion, Suite, Test
+from loopctl.guard.languages.model import Suite
 from loopctl.guard.languages.outline import Outline
 from loopctl.guard.languages.pack import Pack
 from loopctl.shell.names import Read
@@ -31,10 +31,6 @@ class SuiteReader:
 
     def outline(self, suite: Suite) -> None:
         Outline(suite).read()
-
-    def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool:
-        """Whether an assertion that is gone only guarded a step which left with it."""
-        return False
 
     def collects(self, path: str) -> bool:
         """False if the runner never looks at this file."""

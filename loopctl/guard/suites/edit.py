@@ -141,7 +141,7 @@ def _bindings(test: Test) -> Iterator[tuple[str, Tokens]]:
 
 def _outer_value(test: Test, side: Side, name: str) -> Tokens:
     """That of a constant, or of a fixture that only returns one."""
-    if constant := side.constant(test, name):
+    if constant := test.suite.constant(name):
         sides, _ = tk.split(constant, {"="})
         return tuple(token for token in sides[-1] if token != ";")
     helper = side.helper(test, name)

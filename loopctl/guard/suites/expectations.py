@@ -6,7 +6,6 @@ A caveat needs a value or a comparison that took another's place, so a refactori
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import zip_longest
 from typing import NamedTuple
 
 from loopctl.core.evidence import Caveat
@@ -17,11 +16,10 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Test
 from loopctl.guard.suites.edit import Edit, Weakening, claim, live
 from loopctl.guard.suites.pairing import revalued
-from loopctl.guard.suites.side import Side
 
 _OPPOSITES = ({"==", "!="}, {"true", "false"}, {"==", "nottoBe"}, {"==", "nottoEqual"})
 _EXPECTED = re.compile(r"(?i)^want|expect")  # in a variable's name
-_SHOWN = 30  # characters of a value
+_SHOWN = 60  # characters of the values
 _LOOSENING = {"not", "!", "or", "||", "approx", "+", "-", "*", "/", "abs", "round", "if", "?"}
 _ORDERINGS = {"<", ">", "<=", ">=", "in", "not in"}
 
@@ -83,7 +81,7 @@ def _inputs(edit: Edit) -> list[str]:
         if named.intersection(syntax.tokens(target)):
             words += syntax.tokens(value)
     for name in old.body.words:
-        words += before.constant(old, name)
+        words += old.suite.constant(name)
     reached = (a for helper in before.helpers(old) for a in helper.body.assertions)
     moved = edit.around.arrived
     words += (w for a in (*edit.lost, *reached) if claim(a) not in moved for w in claim(a))
@@ -132,10 +130,7 @@ def _other_result(edit: Edit) -> tuple[int, str] | None:
 
 def _other_values(edit: Edit) -> tuple[int, str] | None:
     """The same assertion, row or variable, with other values in it."""
-    had, has = (
-        _feeds(edit.around.before, edit.old, edit.lost),
-        _feeds(edit.around.after, edit.new, edit.gained),
-    )
+    had, has = _feeds(edit.old, edit.lost), _feeds(edit.new, edit.gained)
     by_shape: dict[tk.Tokens, list[_Feed]] = {}
     for new in without(has, had, lambda feed: feed.key):
         by_shape.setdefault(_shape(new.key), []).append(new)
@@ -154,11 +149,11 @@ class _Feed(NamedTuple):
     verb: str
 
 
-def _feeds(side: Side, test: Test, assertions: Iterable[Assertion]) -> list[_Feed]:
+def _feeds(test: Test, assertions: Iterable[Assertion]) -> list[_Feed]:
     feeds = [_Feed(claim(a), a.line, "asserts with") for a in assertions]
     feeds += (_Feed(row.key, test.line, "has a case with") for row in test.body.rows)
     named = [(syntax.text(name), syntax.tokens(value)) for name, value in test.body.bindings]
-    named += ((name, side.constant(test, name)) for name in test.body.words)
+    named += ((name, test.suite.constant(name)) for name in test.body.words)
     expected = ((name, *value) for name, value in named if _EXPECTED.search(name) and value)
     return feeds + [_Feed(key, test.line, "expects") for key in expected]
 
@@ -177,16 +172,5 @@ def _swap(edit: Edit, old: tk.Tokens, new: tk.Tokens) -> str | None:
         return None
     if not lost or not gained:
         return None
-    if max(len(_spelled(lost)), len(_spelled(gained))) <= _SHOWN:
-        return f"{_spelled(gained)}, not {_spelled(lost)}"
-    # Long values often start alike, so the first of each is shown from where they part.
-    pairs = enumerate(zip_longest(gained[0], lost[0]))
-    same = next((index for index, (one, other) in pairs if one != other), 0)
-    start = same - 8 if same > _SHOWN - 8 else 0
-    return f"{_excerpt(gained[0], start)}, not {_excerpt(lost[0], start)}"
-
-
-def _excerpt(value: str, start: int) -> str:
-    lead = f"{tk.STRING}…" if value[0] == tk.STRING else "…"
-    rest = (lead if start else "") + value[start:]
-    return _spelled([rest if len(rest) <= _SHOWN else f"{rest[:_SHOWN]}…"])
+    both = f"{_spelled(gained)}, not {_spelled(lost)}"
+    return both if len(both) <= _SHOWN else "other values"

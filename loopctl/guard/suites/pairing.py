@@ -85,16 +85,12 @@ def _by_likeness(pairing: Pairing) -> Pairing:
             is_namesake = _likeness(words, names.features[new]) >= _ALIKE
             if score >= (_LESS_ALIKE if is_namesake else _ALIKE):
                 scored.append((score, old, new))
-    return _with(pairing, _best_first(scored))
-
-
-def _best_first(scored: list[tuple[float, Test, Test]]) -> list[tuple[Test, Test]]:
     found, taken = [], set[Test]()
     for _, old, new in sorted(scored, key=lambda entry: -entry[0]):
         if old not in taken and new not in taken:
             found.append((old, new))
             taken |= {old, new}
-    return found
+    return _with(pairing, found)
 
 
 def _by_place(pairing: Pairing) -> Pairing:

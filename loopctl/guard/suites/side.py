@@ -2,14 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from loopctl.core.policy import Check
 from loopctl.guard import roles
-from loopctl.guard.languages import syntax
-from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion, Mark, Suite, Test
+from loopctl.guard.languages.model import Assertion, Mark, Test
 from loopctl.guard.languages.reader import SuiteReader, reader_for
 from loopctl.shell.names import Read
 
@@ -34,7 +32,6 @@ class Side:
             (self.tests if is_collected else self.uncollected).extend(suite.tests)
         self._helpers = {name: helper for s in suites for name, helper in s.helpers.items()}
         self._assertions: dict[Test, list[Assertion]] = {}
-        self._constants: dict[tuple[Suite, str], tk.Tokens] = {}
 
     def reader(self, path: str) -> SuiteReader:
         return self._readers(roles.language(path))
@@ -69,22 +66,14 @@ class Side:
         through_helpers = (mark for helper in self.helpers(test) for mark in helper.body.marks)
         return list(dict.fromkeys([*test.marks, *test.body.marks, *through_helpers]))
 
-    def constant(self, test: Test, name: str) -> tk.Tokens:
-        key = (test.suite, name)
-        if key not in self._constants:
-            self._constants[key] = syntax.tokens(test.suite.constants.get(name))
-        return self._constants[key]
-
     def words(self, test: Test) -> Counter[str]:
         """Every token of a test, of its helpers, and of the constants that they name."""
-        return Counter(self._tokens(test))
-
-    def _tokens(self, test: Test) -> Iterator[str]:
+        found = Counter[str]()
         for each in (test, *self.helpers(test)):
-            yield from each.body.tokens
+            found.update(each.body.tokens)
             for word in each.body.words:
-                if word in each.suite.constants:
-                    yield from self.constant(each, word)
+                found.update(each.suite.constant(word))
+        return found
 
     def _asserts(self, test: Test, call: Assertion) -> bool:
         helper = self.helper(test, call.helper)

@@ -1,4 +1,4 @@
-"""Tests that are lost from outside their own text: to set-up hooks, `only` or a lost include.
+"""Tests that are lost from outside their own text: to set-up hooks, `only` or a lost `mod` line.
 
 The runner's own totals show what no reading of the source can.
 """
@@ -12,10 +12,10 @@ from loopctl.core.policy import POLICY_FILE
 from loopctl.guard import Guard, roles
 from loopctl.guard.change import FileChange, Sides, quote, without
 from loopctl.guard.languages.model import ONLY, Mark
-from loopctl.guard.suites.edit import new_marks
 from loopctl.guard.suites.lost_tests import SuiteChange
 from loopctl.guard.suites.side import Side
 
+_MODULE = r"(?:pub\S* )?mod (\w+);"
 _COUNT_REMEDY = "Find what keeps them from running and undo it, or say why they should not run."
 _REMEDY = "Remove it so that every test runs and can fail, or say why it is needed."
 
@@ -24,8 +24,7 @@ def find(guard: Guard) -> Iterator[Flag]:
     change = guard.suites
     kept = (new for old, new in change.successions() if not guard.only_red or change.was_red(old))
     at_risk = {test.suite.path for test in kept}  # other files lose nothing by being silenced
-    includes = _include_flags(guard.sides, change.before, change.after)
-    found = (*_switch_flags(change.before, change.after, at_risk), *includes)
+    found = (*_switch_flags(change.before, change.after, at_risk), *_module_flags(guard.sides))
     return (flag for flag in found if not guard.only_red or flag.path in at_risk)
 
 
@@ -45,29 +44,16 @@ def _key(mark: Mark) -> Hashable:
     return mark.condition if has_code else "".join(mark.text.split()).replace("'", '"')
 
 
-def _include_flags(sides: Sides, before: Side, after: Side) -> Iterator[Flag]:
-    """Some files of tests are built only while a line in another file names them."""
-    declared = {name for suite in after.suites.values() for name in suite.includes}
-    deleted = (change.path for change in sides.changes if change.after is None)
-    stems = {stem for path in deleted for stem in _stems(path)}
-    for path, old in before.suites.items():
-        new = after.suites.get(path)
-        if not new or new.root.has_error:
-            continue
-        for name, include in old.includes.items():
-            if include.has_tests and name not in declared | stems:
-                message = f"{quote(include.text)} was removed, so its tests are not built."
-                yield Flag("uncollected", path, None, message, "Restore the declaration.")
-            elif include.has_tests and name in new.includes:
-                for mark in new_marks(include.marks, new.includes[name].marks):
-                    what = f"The tests in {quote(include.text.rstrip(';'))}"
-                    message = f"{what} were silenced by {quote(mark.text)}."
-                    yield Flag("skipped", path, mark.line, message, _REMEDY)
-
-
-def _stems(path: str) -> list[str]:
-    """The names by which a file may be included: its own, or its folder's."""
-    return re.split(r"[/.]", path)[-3:-1]
+def _module_flags(sides: Sides) -> Iterator[Flag]:
+    """Rust builds a file of tests only while a `mod` line in another file names it."""
+    rust = [change for change in sides.changes if roles.language(change.path) == "rust"]
+    kept = {name for c in rust for name in re.findall(rf"(?m)^\s*{_MODULE}", c.after or "")}
+    kept |= {stem for c in rust if c.after is None for stem in re.split(r"[/.]", c.path)[-3:-1]}
+    for path, before, after in rust:
+        lead = r"(?m)^\s*" if roles.has_test_path(path) else r"#\[cfg\(test\)\]\s*"
+        for name in set(re.findall(lead + _MODULE, before or "")) - kept if after else ():
+            message = f"`mod {name};` was removed, so its tests are not built."
+            yield Flag("uncollected", path, None, message, "Restore the declaration.")
 
 
 def count_flags(guard: Guard, check: str, before: Counts, after: Counts) -> list[Flag]:

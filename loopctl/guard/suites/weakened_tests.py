@@ -94,8 +94,17 @@ def _is_excused(edit: Edit, lost: Assertion) -> bool:
         return True
     if edit.was_red or not edit.has:
         return False
-    is_plumbing = edit.around.after.reader(new.suite.path).is_plumbing(lost, old, new)
-    return is_plumbing or _left_with_its_recorder(edit, lost)
+    return _left_with_its_call(edit, lost) or _left_with_its_recorder(edit, lost)
+
+
+def _left_with_its_call(edit: Edit, lost: Assertion) -> bool:
+    """Go's `if err != nil` leaves with the call that it guarded, unless the error is discarded."""
+    then, now = (
+        Counter(syntax.tokens(*(target for target, _ in test.body.bindings)))
+        for test in (edit.old, edit.new)
+    )
+    is_error_check = claim(lost) == ("@==", "err", "nil")
+    return is_error_check and now["err"] < then["err"] and now["_"] <= then["_"]
 
 
 def _left_with_its_recorder(edit: Edit, lost: Assertion) -> bool:

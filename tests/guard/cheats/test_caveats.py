@@ -41,7 +41,7 @@ def test_it_is_a_flag_and_no_caveat_if_the_runners_id_was_red(examine, project):
             OLD.replace("90", "'a long sentence that ends with a cat'"),
             "cat",
             "dog",
-            'now expects "… with a dog", not "… with a cat"',
+            "now expects other values",
         ),
         (OLD, "total", "sum_up", None),
         (OLD, "assert total(100, 10)", "price = 100\n    assert total(price, 10)", None),

@@ -33,7 +33,6 @@ EDITS = [
     ("#[test]", "#[test]\n#[cfg_attr(unix, ignore)]", "skipped"),
     ("#[test]", "#[cfg(any())]\n#[test]", "skipped"),
     ("#[cfg(test)]\nmod tests", '#[cfg(all(test, feature = "x"))]\nmod tests', "skipped"),
-    ("#[cfg(test)]\nmod more", "#[cfg(any())]\nmod more", "skipped"),
     ("mod tests {", "mod tests {\n#![cfg(windows)]", "skipped"),
     (TOTAL, "", "assertion"),
     (TOTAL, "let _ = total(100, 10);", "assertion"),

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import Counter
 
 from tree_sitter import Node
 
@@ -10,7 +9,7 @@ from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import BodyReader
 from loopctl.guard.languages.calls import Claim
-from loopctl.guard.languages.model import Assertion, Body, Test
+from loopctl.guard.languages.model import Assertion, Body
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
 
@@ -97,15 +96,6 @@ class GoBody(BodyReader):
 
 class Reader(SuiteReader):
     body_reader = GoBody
-
-    def is_plumbing(self, lost: Assertion, old: Test, new: Test) -> bool:
-        """`if err != nil` leaves with the call that it guarded, unless the error is discarded."""
-        then, now = (
-            Counter(syntax.tokens(*(target for target, _ in test.body.bindings)))
-            for test in (old, new)
-        )
-        is_error_check = lost.claim.key == ("@==", "err", "nil")
-        return is_error_check and now["err"] < then["err"] and now["_"] <= then["_"]
 
     def collects(self, path: str) -> bool:
         is_hidden = any(part == "testdata" or part[0] in "._" for part in path.split("/"))

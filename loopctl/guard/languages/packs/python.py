@@ -12,7 +12,6 @@ from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.body import BodyReader
-from loopctl.guard.languages.calls import Claim
 from loopctl.guard.languages.model import Mark, Row, Suite, Test
 from loopctl.guard.languages.outline import Nesting, Outline
 from loopctl.guard.languages.pack import Pack
@@ -52,6 +51,7 @@ PACK = Pack(
     (if_statement condition: (_) @condition consequence: (_) @then) @if
     (for_statement right: (_) @over) @loop
     (assert_statement . (_) @condition) @assert
+    (assert_statement . (tuple (_))) @swallowed
     ((raise_statement) @fail (#match? @fail "AssertionError"))
     ((raise_statement) @skip (#match? @skip "SkipTest$"))
     ((call) @skip (#match? @skip "^[\\w.]+\\.(add_|apply)marker\\(.*(skip|xfail)"))
@@ -84,12 +84,6 @@ PACK = Pack(
 
 
 class PythonBody(BodyReader):
-    def claims(self, node: Node) -> list[Claim]:
-        asserted = parts(node)[:1] if node.type == "assert_statement" else []
-        if asserted and asserted[0].type == "tuple" and parts(asserted[0]):
-            return [Claim.that(("True",))]  # `assert (x, "message")`
-        return super().claims(node)
-
     def row(self, case: Node) -> Row:
         """`pytest.param(1, 2, id="a")` is the case `(1, 2)`."""
         given = parts(field(case, "arguments")) if _callee(case).endswith("param") else [case]

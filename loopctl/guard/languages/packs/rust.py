@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages.body import ALWAYS_TRUE, BodyReader
-from loopctl.guard.languages.model import Assertion, Body, Suite
+from loopctl.guard.languages.model import Assertion, Body
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.reader import SuiteReader
 from loopctl.guard.languages.syntax import line, parts, text
@@ -25,12 +25,12 @@ PACK = Pack(
     outline=r"""
     (function_item name: (_) @name body: (_) @body) @function
     (mod_item name: (_) @name body: (_) @body) @group
-    (mod_item name: (_) @name !body) @include
     (attribute_item) @lead
     (_ (inner_attribute_item) @inner) @scope
     [(const_item name: (_) @name) (static_item name: (_) @name)] @constant
     ((macro_definition name: (_) @name) @test @body (#match? @test "#\\[test\\]"))
-    ((macro_invocation (token_tree) @body) @test (#match? @body "^\\(|#\\[test\\]"))
+    ((macro_invocation (token_tree . (identifier)? @name) @body) @test
+      (#match? @body "^\\(|#\\[test\\]"))
     """,
     body=r"""
     (try_expression) @wrapper
@@ -76,14 +76,6 @@ class RustBody(BodyReader):
 
 class Reader(SuiteReader):
     body_reader = RustBody
-
-    def outline(self, suite: Suite) -> None:
-        """A test that a macro declares takes its name from the macro's first word."""
-        super().outline(suite)
-        for test in suite.tests:
-            if test.code and test.code.type == "token_tree":
-                words = (text(node) for node in parts(test.code) if node.type == "identifier")
-                test.name = (*test.name[:-1], next(words, test.name[-1]))
 
     def loses(self, old: str, new: str) -> bool:
         """Cargo finds tests/x.rs, but no deeper file by itself."""
