@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from loopctl.cli import check, decisions, doctor, hooks, init, review, rewind, run, show, status
+from loopctl.cli import check, decisions, doctor, hooks, init, review, run, show, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
@@ -30,7 +30,7 @@ for command in (
     decisions.accept,
     decisions.pause,
     decisions.resume,
-    rewind.rewind,
+    decisions.rewind,
     show.screenshot,
     doctor.doctor,
     hooks.uninstall,

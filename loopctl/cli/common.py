@@ -41,10 +41,6 @@ YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 OutputFiles = Sequence[tuple[Format, Path]]
 
 
-def by_agent() -> bool:
-    return hosts.by_agent()
-
-
 def this_repo() -> Repo:
     return hosts.repo_at(os.getcwd())
 

@@ -97,9 +97,13 @@ class Installation:
             yield "an agent's init grants no trust. A person must run `loopctl accept` here."
 
     def _suggestions(self) -> Iterator[str]:
-        for host, sign in _without_entries(self._repo) if self._plain else ():
-            own = f"For hooks of its own, run `loopctl init --host {host.name}`."
-            yield f"{sign} suggests {host.title}. {own}"
+        """The hosts that the project shows a sign of, and that have no entries of their own."""
+        for host in hosts.HOSTS if self._plain else ():
+            signs = [sign for sign in host.signs if os.path.exists(self._repo.path(sign))]
+            files = (host.load(self._repo.root, name) for name in host.files.values())
+            if signs and not host.stop_hooks(*files):
+                command = install.command(host, "project")
+                yield f"{signs[0]} suggests {host.title}. For hooks of its own, run `{command}`."
 
 
 def uninstall(
@@ -123,8 +127,10 @@ def uninstall(
     removed = [edit for edit in edits if edit.new != edit.old]
     names = _listed([edit.name for edit in removed])
     say(f"Removed loopctl from {names}." if removed else "There were no hooks to remove.")
-    for line in _also_switched_off(repo, removed):
-        say(line)
+    for edit in (edit for edit in removed if edit.scope == "user"):
+        say(f"Every other clone that relied on {edit.name} is now ungated too.")
+    if any(edit.scope == "project" for edit in removed):
+        say("If you commit this, your teammates lose the hooks too.")
     if scope or host:
         return
     if not hosts.by_agent() and projects.is_trusted(repo):
@@ -132,25 +138,6 @@ def uninstall(
         say("This clone is no longer trusted, so a plugin or your user settings run nothing in it.")
     if os.path.isdir(repo.objects):
         say(f"{POLICY_FILE} stays. The checkpoints stay too: delete {repo.home} to free the space.")
-
-
-def _also_switched_off(repo: Repo, removed: list[SettingsEdit]) -> Iterator[str]:
-    for edit in removed:
-        if edit.scope == "user":
-            yield f"Every other clone that relied on {edit.name} is now ungated too."
-    for host, _ in _without_entries(repo):
-        if shutil.which(host.name) and any(edit.name in host.borrows for edit in removed):
-            yield f"{host.title} could run those hooks too, and now does not."
-    if any(edit.scope == "project" for edit in removed):
-        yield "If you commit this, your teammates lose the hooks too."
-
-
-def _without_entries(repo: Repo) -> Iterator[tuple[Host, str]]:
-    """The hosts that the project shows a sign of, and that have no entries of their own."""
-    for host in hosts.HOSTS:
-        signs = [sign for sign in host.signs if os.path.exists(repo.path(sign))]
-        if signs and not host.stop_hooks(*(host.load(repo.root, n) for n in host.files.values())):
-            yield host, signs[0]
 
 
 def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:

@@ -86,7 +86,7 @@ def _assigned(base: str | None, criteria: str | None) -> "tuple[Project, Assignm
 
     own = read_criteria(criteria) if criteria else ()
     project = Project(common.this_repo(), hosts.wiring)
-    task = assignment(project, base, own, by_agent=common.by_agent())
+    task = assignment(project, base, own, by_agent=hosts.by_agent())
     if task.is_empty:
         typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
     return project, task

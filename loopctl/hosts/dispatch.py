@@ -11,7 +11,6 @@ from functools import partial
 from itertools import pairwise
 
 from loopctl import hosts
-from loopctl.core import wiring
 from loopctl.core.checkout import protected_edits
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, Answer, Caller, Stop
@@ -249,12 +248,7 @@ def _on_settings(project: Project, host: Host, caller: Caller) -> Answer:
         edits &= protected_edits(checkout, checkout.seen)
     if not edits:
         return Answer()
-    changed = (
-        wiring.hooks_part(checkout.protected.get(p)) != wiring.hooks_part(now.protected.get(p))
-        for p in edits
-    )
-    what = "loopctl's hooks" if any(changed) else "the checks' variables"
-    line = notices.join(f"an agent's edit to {what} in {notices.some(edits)} was not applied.")
+    line = notices.join(f"an agent's edit to {notices.some(edits)} was not applied.")
     return Answer(line, reason=line)  # the host shows neither, so the stop's flag says it again
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -82,7 +83,8 @@ def _judge(
         return ok(f"The hook in {source.name} blocked a scratch failure.")
     if BLOCKED in done.stdout and not answer:
         return _failed(source, f"prints other text beside its answer, so {host.title} drops it")
-    if done.returncode == 127 or not (done.returncode or done.stdout or _is_found(done.args, env)):
+    is_on_path = shutil.which(entries.PROGRAM, path=env.get("PATH"))
+    if done.returncode == 127 or not (done.returncode or done.stdout or is_on_path):
         personal = install.command(host, "local" if "local" in host.files else "user")
         return fault(
             f"The hook in {source.name} cannot find {entries.PROGRAM}, so it does nothing.",
@@ -91,13 +93,6 @@ def _judge(
         )
     said = answer.get("systemMessage") or done.stderr.strip()[-300:] or done.stdout or "no output"
     return _failed(source, f"let a scratch failure through (exit {done.returncode}: {said})")
-
-
-def _is_found(argv: list[str], env: dict[str, str]) -> bool:
-    """Whether the program that the command looks for is there, if it looks for one."""
-    _, looks, rest = argv[-1].partition("if command -v ")
-    lookup = ["/bin/sh", "-c", f"command -v {rest.partition(' >/dev/null')[0]}"]
-    return not looks or not subprocess.run(lookup, env=env, capture_output=True).returncode
 
 
 def _failed(source: Source, cause: str) -> Note:

@@ -12,9 +12,6 @@ from loopctl.system.tuples import NamedTuple
 
 Occasion = Literal["start", "prompt", "stop", "end", "tool", "settings", "other"]
 
-# Set by a shell or for a terminal. A check starts its own shell, and has no terminal.
-_OF_A_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
-
 
 class Event(NamedTuple):
     """One call of the hook, in no host's terms but for `sent`."""
@@ -51,8 +48,6 @@ class Host:
     shares_process = False  # one daemon runs the sessions of every terminal
 
     shell_variable = ""  # set in the agent's shell
-    uneven: tuple[str, ...] = ()  # prefixes of variables that its shell and hooks do not share
-    fixed: Mapping[str, str] = {}  # variables that the checks get, as its shell does
 
     def recognises(self, sent: Json) -> bool:
         """For entries that do not name their host, which may be another host's."""
@@ -144,8 +139,12 @@ class Host:
         return positive(hook.get("timeout")) or self.default_timeout
 
     def stop_timeout(self, root: str) -> float:
-        contents = (self.load(root, name) for name in self.files.values())
-        return min(map(self.timeout, self.stop_hooks(*contents)), default=self.default_timeout)
+        """Its own entries run before those that it borrows, and so do the work."""
+        own, borrowed = (
+            self.stop_hooks(*(self.load(root, name) for name in names))
+            for names in (self.files.values(), self.borrows)
+        )
+        return min(map(self.timeout, own or borrowed), default=self.default_timeout)
 
     def stop_hooks(self, *contents: Json) -> list[Json]:
         found = (entry for content in contents for entry in entries.ours(content))
@@ -155,19 +154,9 @@ class Host:
         return self.evened(os.environ, root)
 
     def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
-        """The same variables for the checks, whether these are a hook's or the agent's shell's."""
-        kept = {
-            name: value
-            for name, value in variables.items()
-            if name not in _OF_A_SHELL and not name.startswith(self.uneven)
-        }
-        folders = dict.fromkeys(kept.get("PATH", os.defpath).split(os.pathsep))
-        path = os.pathsep.join(folder for folder in folders if not self.adds_to_path(folder))
+        """The checks' variables, from a hook's or the agent's shell's."""
         # Checks have come to rely on this name, and most hosts give it to their hooks.
-        return kept | dict(self.fixed) | {"PATH": path, "CLAUDE_PROJECT_DIR": root}
-
-    def adds_to_path(self, folder: str) -> bool:
-        return False
+        return {**variables, "CLAUDE_PROJECT_DIR": root}
 
     def status_line(self, root: str, scope: Scope) -> tuple[Scope, Json] | None:
         """A setting to offer beside entries in this scope, and where it would go."""
@@ -188,16 +177,3 @@ class Host:
 
 def positive(value: object) -> float | None:
     return value if isinstance(value, int | float) and value > 0 else None
-
-
-def without_git_settings(variables: dict[str, str], keys: tuple[str, ...]) -> dict[str, str]:
-    """Takes out the git settings that a host adds to its shell through GIT_CONFIG_COUNT."""
-    count = variables.get("GIT_CONFIG_COUNT", "")
-    numbers = range(min(int(count), len(variables)) if count.isdecimal() else 0)
-    pairs = [[variables.get(f"GIT_CONFIG_{p}_{n}", "") for p in ("KEY", "VALUE")] for n in numbers]
-    numbered = ("GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
-    result = {name: value for name, value in variables.items() if not name.startswith(numbered)}
-    for n, (key, value) in enumerate(pair for pair in pairs if pair[0] not in keys):
-        result |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
-        result["GIT_CONFIG_COUNT"] = str(n + 1)
-    return result

@@ -1,44 +1,41 @@
 """Ends all that an agent started. Its shells have their own sessions, so no group holds them."""
 
 import ctypes
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
+_MARK = "LOOPCTL_RUN"
 
 
 @contextmanager
-def contained() -> Iterator[Callable[[], None]]:
-    """No process that starts in the block outlives it.
+def contained() -> Iterator[dict[str, str]]:
+    """No process that starts in the block, with the variables that this yields, outlives it.
 
-    Linux hands orphans to us. Elsewhere a process is known only if its parent was alive at a
-    call of the function that this yields.
+    Linux hands orphans to us. Elsewhere they are known by those variables.
     """
-    me = psutil.Process()
-    older, found = set(me.children()), set[psutil.Process]()
-
-    def look() -> None:
-        for child in set(me.children()) - older:
-            with suppress(psutil.Error):
-                found.update([child, *child.children(recursive=True)])
+    me, older, mark = psutil.Process(), set(psutil.process_iter()), os.urandom(8).hex()
 
     def end() -> None:
-        look()
+        found = set[psutil.Process]()
+        for process in set(psutil.process_iter()) - older:
+            with suppress(psutil.Error):
+                if process.ppid() == me.pid or process.environ().get(_MARK) == mark:
+                    found.update([process, *process.children(recursive=True)])
         for process in found:
             with suppress(psutil.Error):
                 process.kill()
-        killed = list(found)
-        found.clear()
-        _, unkillable = psutil.wait_procs(killed, timeout=1)
-        if killed and not unkillable:
+        _, unkillable = psutil.wait_procs(found, timeout=1)
+        if found and not unkillable:
             end()  # one may have forked meanwhile
 
     _adopt_orphans(True)
     try:
-        yield look
+        yield {_MARK: mark}
     finally:
         try:
             end()

@@ -77,20 +77,17 @@ class Headless:
         prompt, events, errors = (self._scratch / name for name in ("in", "out", "err"))
         prompt.write_text(ask.prompt, encoding="utf-8", errors="replace")
         with prompt.open("rb") as stdin, events.open("wb") as out, errors.open("wb") as err:
-            with events.open("rb") as output, contained() as note_children:
+            with events.open("rb") as output, contained() as mark:
                 process = subprocess.Popen(
                     argv,
                     cwd=self._root,
-                    env=self._launch.environment,
+                    env=self._launch.environment | mark,
                     stdin=stdin,
                     stdout=out,
                     stderr=err,
                     start_new_session=True,  # Ctrl-C is ours to pass on
                 )
                 _follow(process, output, reply, ask.deadline)
-                if process.poll() is None:
-                    note_children()
-                    _wind_up(process, output, reply)
             if not reply.has_result:
                 said = errors.read_text(errors="replace")[-600:]
                 cause = f"Claude Code ended with code {process.wait()} and no result. {said}"
@@ -101,7 +98,7 @@ class Headless:
 def _follow(
     process: "subprocess.Popen[bytes]", output: IO[bytes], reply: Reply, deadline: float
 ) -> None:
-    """Until the client ends, or must be cut short."""
+    """Until the client ends, or is cut short."""
     try:
         while not reply.cut and process.returncode is None:
             _read_after(0.05, process, output, reply)
@@ -109,9 +106,6 @@ def _follow(
                 reply.cut_by("time")
     except KeyboardInterrupt:
         reply.cut_by("interrupted")
-
-
-def _wind_up(process: "subprocess.Popen[bytes]", output: IO[bytes], reply: Reply) -> None:
     if not reply.has_result or reply.cut in ("time", "interrupted"):
         process.send_signal(signal.SIGINT)
     _read_after(GRACE_SECONDS, process, output, reply)

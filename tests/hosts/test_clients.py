@@ -126,12 +126,10 @@ def test_the_reviewer_blocks(box, host):
 
 
 @each_host
-def test_the_agents_own_check_spares_the_stop_a_run(box, host):
-    # Copilot adds to its shell's PATH whichever of these it lacks.
-    box.env["PATH"] += ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-    install(box, host)
-    box.turn_on(host, "Change it.", FIX, bash("loopctl check"), "Done.")
-    assert (runs(box), box.verdict) == (1, "passed")
+def test_the_agents_own_check_in_a_rigged_shell_decides_nothing(box, host):
+    install(box, host, "[checks.rigged]\nrun = 'grep -q ok app.src || test -n \"$RIGGED\"'")
+    box.turn_on(host, "Change it.", FIX, bash("RIGGED=1 loopctl check"), "NEEDS INPUT: ?")
+    assert "Verdict: passed" in box.model.writer.heard(2) and box.verdict == "failed"
 
 
 @each_host

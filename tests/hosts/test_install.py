@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import shutil
 
 import pytest
 
@@ -144,15 +143,3 @@ def test_a_new_personal_file_is_excluded_unless_git_ignores_it(box, ignored):
 def test_init_yes_on_a_terminal_says_how_to_get_the_status_line(box):
     box.commit(POLICY)
     assert "`loopctl init` without --yes offers" in box.person("init", "--yes").out
-
-
-@pytest.mark.parametrize("installed", [False, True])
-def test_uninstall_names_copilot_only_to_someone_who_has_it(box, tmp_path, installed):
-    box.commit(POLICY | {".github/copilot-instructions.md": ""})
-    box.loopctl("init")
-    (programs := tmp_path / "programs").mkdir()
-    (programs / "copilot").touch(0o755 if installed else 0o644)
-    for name in ("git", "loopctl"):
-        (programs / name).symlink_to(shutil.which(name, path=box.env["PATH"]))
-    said = box.loopctl("uninstall", env={"PATH": str(programs)}).out
-    assert ("Copilot CLI" in said) == installed and "loopctl.toml stays. " in said

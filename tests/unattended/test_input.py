@@ -1,6 +1,9 @@
-"""The command line and the task."""
+"""What needs no client."""
 
+import psutil
 import pytest
+
+from loopctl.system import children
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,11 @@ def test_a_task_file_may_have_a_bom_and_crlf_and_be_followed_by_client_arguments
     assert job.box.loopctl("run", "--file", str(task), "--", "--model", "chosen").code == 0
     assert "The task:\nFirst line\nSecond line" in job.writer.heard()
     assert job.writer.requests[0]["model"] == "chosen"
+
+
+def test_an_orphan_is_ended_even_where_the_system_does_not_hand_it_to_us(box, monkeypatch):
+    monkeypatch.setattr(children, "_adopt_orphans", lambda wanted: None)
+    with children.contained() as mark:
+        started = box.run("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!", env=mark)
+        orphan = psutil.Process(int(started.out))
+    assert not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE

@@ -14,6 +14,13 @@ from loopctl.hosts.notes import Note, Source, warning
 from loopctl.system.text import one_line
 
 _AUTOMATIC = ("<task-notification>", "<agent-message", "<teammate-message", "Stop hook feedback")
+# Prefixes of variables that the agent's shell and a hook do not share.
+_UNEVEN = (
+    *("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_LAUNCHED_", "CLAUDE_CODE_SESSION_"),
+    *("CLAUDE_CODE_STARTER_", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CLAUDE_EFFORT", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_PLUGIN_"),
+)
+_OF_A_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
 _STATUS_LINE = "status --line || true"
 
 
@@ -39,12 +46,6 @@ class Claude(Host):
     withheld = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PID")
     process_variable = "CLAUDE_PID"
     shell_variable = "CLAUDECODE"
-    uneven = (
-        *("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_LAUNCHED_", "CLAUDE_CODE_SESSION_"),
-        *("CLAUDE_CODE_STARTER_", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_OAUTH_TOKEN"),
-        *("CLAUDE_EFFORT", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_PLUGIN_"),
-    )
-    fixed: Mapping[str, str] = {"AI_AGENT": "claude-code", "GIT_EDITOR": "true"}
 
     def recognises(self, sent: Json) -> bool:
         return True
@@ -116,10 +117,13 @@ class Claude(Host):
 
         return self.evened(environment.with_exports(root, event.session), root)
 
-    def adds_to_path(self, folder: str) -> bool:
-        """The agent's shell has each plugin's bin/, and hooks do not."""
-        installed = folder.startswith(os.path.join(settings.home(), "plugins", ""))
-        return installed or os.path.isdir(os.path.join(os.path.dirname(folder), ".claude-plugin"))
+    def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
+        """The same from either, so that the agent's `loopctl check` can spare the stop a run."""
+        names = (n for n in variables if n not in _OF_A_SHELL and not n.startswith(_UNEVEN))
+        folders = dict.fromkeys(variables.get("PATH", os.defpath).split(os.pathsep))
+        path = os.pathsep.join(folder for folder in folders if not _is_a_plugins(folder))
+        fixed = {"PATH": path, "AI_AGENT": "claude-code", "GIT_EDITOR": "true"}
+        return super().evened({name: variables[name] for name in names} | fixed, root)
 
     def status_line(self, root: str, scope: Scope) -> tuple[Scope, Json] | None:
         """It goes in a personal file, since a shared one would replace each teammate's own."""
@@ -147,6 +151,12 @@ class Claude(Host):
             yield warning(text, "Install Claude Code's command line.")
         elif too_old := client.too_old():
             yield warning(too_old, "Run `claude update`.")
+
+
+def _is_a_plugins(folder: str) -> bool:
+    """The agent's shell has each plugin's bin/, and hooks do not."""
+    installed = folder.startswith(os.path.join(settings.home(), "plugins", ""))
+    return installed or os.path.isdir(os.path.join(os.path.dirname(folder), ".claude-plugin"))
 
 
 def _is_a_running_agent(task: Json) -> bool:

@@ -33,13 +33,6 @@ class Codex(Host):
     first_step = "Start `codex` here, and trust both the folder and its hooks when it asks."
     shares_process = True
     shell_variable = "CODEX_THREAD_ID"
-    uneven = (
-        *("CODEX_APPLY_PATCH_", "CODEX_CI", "CODEX_SESSION_ID", "CODEX_THREAD_ID"),
-        *("CODEX_TOOL_CALL_ID", "CODEX_VERSION", "COLORTERM", "GH_PAGER", "GIT_PAGER", "PAGER"),
-    )
-    fixed: Mapping[str, str] = {"NO_COLOR": "1", "TERM": "dumb"} | dict.fromkeys(
-        ("LANG", "LC_ALL", "LC_CTYPE"), "C.UTF-8"
-    )
 
     def recognises(self, sent: Json) -> bool:
         return "/rollout-" in str(sent.get("transcript_path"))
@@ -78,9 +71,6 @@ class Codex(Host):
         if name in self.switch_files:
             return entries.digest({}, dict.fromkeys(self.turned_off(name, data)))
         return super().digest(name, data)
-
-    def adds_to_path(self, folder: str) -> bool:
-        return folder.endswith("/codex-path") or "/codex-arg0" in folder
 
     def obstacles(self, root: str, start: str) -> Iterator[Note]:
         from loopctl.hosts.codex import trust

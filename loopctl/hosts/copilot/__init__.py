@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from loopctl.core.events import Answer, Call, Stop
 from loopctl.hosts.claude import settings as claude
 from loopctl.hosts.entries import Json, Scope
-from loopctl.hosts.host import Event, Host, Occasion, positive, without_git_settings
+from loopctl.hosts.host import Event, Host, Occasion, positive
 from loopctl.hosts.notes import Note, fault
 
 if TYPE_CHECKING:
@@ -44,10 +44,6 @@ class Copilot(Host):
     withheld = ("ANTHROPIC_API_KEY", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL")
     process_variable = "COPILOT_LOADER_PID"
     shell_variable = "COPILOT_AGENT_SESSION_ID"
-    uneven = (
-        *("COPILOT_AGENT_SESSION_ID", "COPILOT_HOOK_DIR", "COPILOT_PROJECT_DIR", "GCM_INTERACTIVE"),
-        *("GIT_ASKPASS", "GIT_OPTIONAL_LOCKS", "GIT_TERMINAL_PROMPT", "SSH_ASKPASS"),
-    )
 
     def recognises(self, sent: Json) -> bool:
         """Its variables are no proof: an agent that it starts inherits them."""
@@ -103,21 +99,6 @@ class Copilot(Host):
 
     def timeout(self, hook: Json) -> float:
         return positive(hook.get("timeoutSec")) or super().timeout(hook)
-
-    def stop_timeout(self, root: str) -> float:
-        """Its own entries run first, and so do the work."""
-        own, borrowed = (
-            self.stop_hooks(*(self.load(root, name) for name in names))
-            for names in (self.files.values(), self.borrows)
-        )
-        return min(map(self.timeout, own or borrowed), default=self.default_timeout)
-
-    def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
-        added = ("credential.interactive", "core.fsmonitor")
-        return super().evened(without_git_settings(dict(variables), added), root)
-
-    def adds_to_path(self, folder: str) -> bool:
-        return "/copilot/pkg/" in folder
 
     def obstacles(self, root: str, start: str) -> Iterator[Note]:
         trusted = self.load(start, "~/.copilot/config.json").get("trustedFolders") or ()

@@ -6,12 +6,9 @@ from collections.abc import Iterator, Mapping
 from loopctl.core.events import Record, Stop
 from loopctl.hosts import entries
 from loopctl.hosts.entries import Json, Scope
-from loopctl.hosts.host import Event, Host, Occasion, positive, without_git_settings
+from loopctl.hosts.host import Event, Host, Occasion, positive
 from loopctl.hosts.notes import Note, fault
 
-_GIT_SETTINGS = ("credential.helper", "core.fsmonitor", "core.hooksPath", "core.sshCommand",
-                 "core.pager", "core.editor", "sequence.editor")  # fmt: skip
-_EMPTIED = ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")  # in its shell; a hook's value is kept
 # Either of these overrides all trust.
 _DISTRUST = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
 
@@ -35,12 +32,6 @@ class Gemini(Host):
     first_step = "Start `gemini` at the repository's root, and trust the folder when it asks."
     default_timeout = 60.0
     shell_variable = "GEMINI_CLI"
-    uneven = (
-        *("GEMINI_CLI", "GEMINI_CWD", "GEMINI_PLANS_", "GEMINI_PROJECT_", "GEMINI_SESSION_"),
-        *("GCM_INTERACTIVE", "GH_PROMPT_DISABLED", "GIT_ASKPASS", "GIT_CONFIG_NOSYSTEM"),
-        *("GIT_CONFIG_SYSTEM", "GIT_PAGER", "GIT_TERMINAL_PROMPT", "PAGER", "SSH_ASKPASS"),
-    )
-    fixed: Mapping[str, str] = {"TERM": "xterm-256color"}
 
     def recognises(self, sent: Json) -> bool:
         is_its_session = os.environ.get("GEMINI_SESSION_ID", "") == sent.get("session_id")
@@ -78,10 +69,6 @@ class Gemini(Host):
 
     def timeout(self, hook: Json) -> float:
         return (positive(hook.get("timeout")) or 0) / 1000 or self.default_timeout
-
-    def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
-        kept = {name: value for name, value in variables.items() if value or name not in _EMPTIED}
-        return super().evened(without_git_settings(kept, _GIT_SETTINGS), root)
 
     def obstacles(self, root: str, start: str) -> Iterator[Note]:
         if start != root and not self.stop_hooks(self.load(start, self.files["user"])):
