@@ -77,6 +77,8 @@ def init(
         tell(f"Keeping {POLICY_FILE}{unused if check or prove or not review else ''}:")
     notes = list(pitfalls.warnings(repo, policy, text))
     warnings = [f"{note.text} {note.remedy}" for note in notes]
+    for build in (t.run for t in (found.tables if found else ()) if "whole-build" in t.name):
+        warnings.append(f"CI runs `{build}` first. If the tests load its output, uncomment it.")
     if policy.review and policy.review.prove and (problem := sandbox.problem()):
         warnings.append(f"The prover cannot run here yet. {problem}")
     if hooks is None:

@@ -57,6 +57,11 @@ def test_the_install_is_written_as_the_setup(box):
     assert setup.run == "uv sync --inexact" and setup.paths.matches("uv.lock")
 
 
+def test_a_build_that_was_not_taken_is_pointed_out(box):
+    box.commit(package(build="./unknown", test="ava") | workflow("npm run build", "npm test"))
+    assert "CI runs `npm run build` first" in box.loopctl("init", "--dry-run").err
+
+
 def test_no_change_is_left_unchecked_by_guessed_paths(box):
     box.commit({"README.md": "", "pytest.ini": ""} | package("api", test="mocha"))
     checks = parse(box.loopctl("init", "--dry-run").out).checks

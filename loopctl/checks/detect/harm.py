@@ -30,7 +30,7 @@ _HARMLESS = re.compile(
     r"|bats|qunit|tstyche|attw|publint|knip|madge|cspell|markdownlint(?:-cli2)?|yamllint"
     r"|actionlint|hadolint|bandit|pydocstyle|pycodestyle|pyflakes|vulture|lint-imports|govulncheck"
     r"|parallel-lint|(?:mix|swift|dart|flutter|zig build|stack|cabal) test"
-    r"|gen-esm-wrapper|patch-package|husky)(?: |$)"
+    r"|sed(?!.* (?:-\w*i|--in))|gen-esm-wrapper|patch-package|husky)(?: |$)"
 )
 # A project's own tests or build, where no tool runs them.
 _OWN_PROGRAM = re.compile(
@@ -48,8 +48,8 @@ _REMADE = (
 _REMADE_BY_NODE = "build lib esm cjs"  # elsewhere these may hold a person's configured build
 
 _WRITES = (
-    r"--(?:fix|write|apply|apply-unsafe|unsafe|in-place|allow-dirty|update|snapshot-update"
-    r"|update-?[Ss]napshots?|bless)(?:=true)?|-update|.*spotless:?[aA]pply"
+    r"--(?:fix|write|apply|apply-unsafe|unsafe|in-place|allow-dirty|bless)(?:=true)?"
+    r"|--(?!no-)[\w-]*(?:update|regen).*|-update|.*spotless:?[aA]pply"
 )
 _WATCHES = r"--(?:watch|watchAll|ui|interactive|pdb|looponfail|continuous|inspect-brk)(?:=true)?"
 _IDLE = "--version|--help|-h|--init|--exit-zero"
@@ -148,7 +148,7 @@ def _written(step: Step) -> Iterator[str]:
 def _is_remade(path: str, step: Step, files: ProjectFiles) -> bool:
     path, by_node = join(step.cwd, path), any(p.endswith("package.json") for p in step.trail)
     is_copy = step.program not in _REMOVERS
-    names = f"{_REMADE} {_REMADE_BY_NODE if by_node or is_copy else ''}".split()
+    names = f"{_REMADE} {_REMADE_BY_NODE * (by_node or is_copy)} {'out' * is_copy}".split()
     if re.search(r"[$`~]|^/|^\.\.", path):
         return False
     parts = path.split("/")

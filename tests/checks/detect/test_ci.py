@@ -96,6 +96,11 @@ BUILD_JOB = "build: {script: npm run build, artifacts: {paths: [dist]}}\n"
             package(pretest="tsc && ./seed", test="mocha"),
             ["npx --no-install tsc", "npx --no-install mocha"],
         ),
+        (
+            package(build="sed s/a/b/ a.js > out/a.js", test="ava")
+            | workflow("npm run build\nnpm t"),
+            ["npm run build", "npm t"],
+        ),
         (PYTHON | workflow("cargo build", "pytest"), ["cargo build", "pytest"]),
         (workflow("cargo build", "cargo test"), ["cargo test --no-fail-fast"]),
     ],

@@ -24,6 +24,7 @@ def recipe(*lines, before=""):
         *("echo $$(wipe)", "trap wipe EXIT", "sh -c wipe", 'eval "$$X"', "cd $$X", "tox -e db"),
         *("pytest --basetemp data --co", "mvn flyway:clean test", "./gradlew dropTestDb test"),
         *("cmake --install b", "python manage.py flush", "make -f other.mk", "echo 'unclosed"),
+        *("rm -rf out", "./wipe --version 2"),
         *("hatch run test", "changeset version", "node db.js --test", "node scripts/seed-test.js"),
         *("git diff --exit-code", 'test -z "$$(git status --porcelain)"'),
     ],
