@@ -97,7 +97,10 @@ def attributed(shell: Shell, done: Exit, red: Result, last: Result | None) -> Re
         return _unverified(red, _MISSING.format(said))
     folders = (os.path.relpath(other.root, shell.repo.root) for other in siblings(shell.repo))
     for folder in (folder for folder in folders if not folder.startswith("..")):
-        own = tuple(f for f in red.failures if not (f.path or f.id).startswith(f"{folder}/"))
+        theirs = rf"(?:^|\s){re.escape(folder)}/"
+        own = tuple(
+            f for f in red.failures if not re.search(theirs, f.path or f"{f.id} {f.message}")
+        )
         if not own:
             tool = tools.named(red.tool or "")
             remedy = (tool and tool.worktrees) or "name the tests' folders in `run`"
