@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from loopctl.core.evidence import Report, Result, Review, Usage
-from loopctl.report.notices import count
+from loopctl.report.notices import count, some
 from loopctl.system.text import one_line, plain
 
 
@@ -17,6 +17,7 @@ def outcome(result: Result) -> str:
         "timed out" if result.timed_out else result.status,
         result.waived and f"{len(result.waived)} waived",
         result.flaky and "flaky",
+        result.formatted and f"formatted {some(result.formatted, 3)}",
         result.how == "focused" and "only some of its tests",
         result.how == "reused" and "reused from a run on the same files",
     )
