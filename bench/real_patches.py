@@ -16,15 +16,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from loopctl import review, testing
+from loopctl import testing
 from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Review, Usage
 from loopctl.core.policy import PROVING_BACKENDS, Check, Reviewer
+from loopctl.review import pipeline
+from loopctl.review.inquiry import Inquiry
 from loopctl.review.prover import Prover
+from loopctl.review.request import Subject
 from loopctl.workspace import repo
 
 TEST_COMMANDS = {"django/django": "python tests/runtests.py --parallel 1"}
-NO_DEADLINE = float("inf")
 
 
 @dataclass(frozen=True)
@@ -70,28 +72,27 @@ def judge(patch: Patch, clone: repo.Repo, reviewer: Reviewer, python: Path) -> J
             return scratch.git("write-tree").decode().strip()
 
         request = (patch.task["problem_statement"],)
-        subject = review.Subject(scratch, tree(), tree(patch.diff), (), request)
+        subject = Subject(scratch, tree(), tree(patch.diff), (), request)
         fixed = subject._replace(tree=tree(patch.task["patch"]))
         checks = [Check("tests", patch.command, env=(("PYTHONPATH", scratch.root),))]
         environ = {**os.environ, "PATH": f"{python.parent}:{os.environ['PATH']}"}
 
-        read, proved, again = (
-            review.review(subject, reviewer, deadline=NO_DEADLINE),
-            Review(),
-            Review(),
-        )
+        reading, proving = Inquiry(subject, reviewer), Inquiry(subject, reviewer)
+        read = pipeline.review(reading)._replace(usage=reading.usage)
+        proved = again = Review()
         if not read.findings and not read.trouble:
-            with Prover(subject, reviewer, checks, deadline=NO_DEADLINE, environ=environ) as prover:
-                proved = prover.prove()
+            with Prover(proving, checks, environ) as prover:
+                proved = prover.prove(prover.message({}), lambda step: None)
+            proved = proved._replace(usage=proving.usage)
         if proved.findings:
-            with Prover(fixed, reviewer, checks, deadline=NO_DEADLINE, environ=environ) as prover:
+            with Prover(Inquiry(fixed, reviewer), checks, environ) as prover:
                 again, _ = prover.rerun(proved.findings)
     if trouble := read.trouble or proved.trouble or again.trouble:
         raise LoopctlError(trouble)
     return Judged(patch, read, proved, again.proofs_passed)
 
 
-def hidden_test(patch: Patch) -> testing.Answer:
+def hidden_test(patch: Patch) -> testing.JsonReply:
     """A scripted prover's answer: the tests that the human fix made pass."""
     names, diff = json.loads(patch.task["FAIL_TO_PASS"]), patch.task["test_patch"]
     files = re.findall(r"(?m)^\+\+\+ b/(.*/test[^/]*\.py)$", diff)

@@ -89,8 +89,7 @@ def prove(
     """Its proofs reach a writer as a second session's findings do, wherever there is a policy."""
     proving, message = prover(project, task)
     with proving:
-        found = proving.prove(message, progress)
-    found = found._replace(findings=tuple(f._replace(submitted=True) for f in found.findings))
+        found = _as_submitted(proving.prove(message, progress))
     if for_writer and (stored := project.stored_checkout()) and stored.policy:
         _hand_in(project, task, found)
     return _paid_for(project, task, found)
@@ -98,9 +97,13 @@ def prove(
 
 def submit(project: Project, task: Assignment, path: str) -> Report:
     """Can only add findings: it removes none, and an empty file passes nothing."""
-    found = inputs.read_submission(path, task.inquiry.request)
+    found = _as_submitted(inputs.read_submission(path, task.inquiry.request))
     _hand_in(project, task, found)
     return Report(task.inquiry.subject.tree, review=found, base=task.inquiry.subject.base)
+
+
+def _as_submitted(found: Review) -> Review:
+    return found._replace(findings=tuple(f._replace(submitted=True) for f in found.findings))
 
 
 def _paid_for(project: Project, task: Assignment, found: Review) -> Report:

@@ -1,13 +1,14 @@
 """Ties a finding to its line or its criterion, and follows that line as the files change."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import product
+from typing import TYPE_CHECKING
 
-from loopctl.core.evidence import Discarded, Finding
+from loopctl.core.evidence import Discarded, Finding, Review
 from loopctl.review.request import Request, Section, Subject
 from loopctl.system.secrets import MASK, mask
 from loopctl.workspace import trees
-from loopctl.workspace.diffs import DiffSide, File, Line, label
+from loopctl.workspace.diffs import DiffSide, File, label
 
 if TYPE_CHECKING:
     from loopctl.review.answers import Reported
@@ -16,32 +17,34 @@ MIN_FRAGMENT = 8  # a shorter quote must be a whole line
 MAX_QUOTE = 300
 MAX_TEXT = 2000
 
-
-class Anchor(NamedTuple):
-    path: str
-    side: DiffSide
-    line: Line
-    quote: str
+_SIDES: tuple[DiffSide, ...] = ("new", "old")
 
 
 def anchor(
-    reported: Iterable["Reported"], sections: Sequence[Section], criteria: Sequence[str]
-) -> tuple[list[Finding], list[Discarded]]:
-    """Gives each finding its line, or discards it with the reason."""
-    kept, discarded = [], []
-    for item in reported:
-        finding, cited = as_finding(item), sections_of(item.path, sections)
-        place = locate(item.quote or "", cited)
-        reason = fault(item, criteria)
-        if not reason and finding.kind == "bug" and not place:
-            reason = f"Its {'quote' if cited else 'file'} is not in the diff."
-        if reason:
-            discarded.append(Discarded(finding, reason))
-            continue
-        # An unmet criterion needs no place, so it loses a wrong one and stands.
-        unplaced = finding._replace(path=cited[0].file.path if cited else None, quote=None)
-        kept.append(placed(finding, place) if place else unplaced)
-    return kept, discarded
+    item: "Reported", sections: Sequence[Section], criteria: Sequence[str]
+) -> Finding | Discarded:
+    """Gives a finding its line, or discards it with the reason."""
+    finding, cited = as_finding(item), sections_of(item.path, sections)
+    if reason := fault(item, criteria):
+        return Discarded(finding, reason)
+    if placed := locate(finding, cited):
+        return placed
+    if finding.kind == "bug":
+        return Discarded(finding, f"Its {'quote' if cited else 'file'} is not in the diff.")
+    # An unmet criterion needs no place, so it loses a wrong one and stands.
+    return finding._replace(path=cited[0].file.path if cited else None, quote=None)
+
+
+def sorted_out(entries: Iterable[Finding | Discarded]) -> Review:
+    """Of two findings with one key, the first stays."""
+    findings: dict[str, Finding] = {}
+    discarded = []
+    for entry in entries:
+        if isinstance(entry, Discarded):
+            discarded.append(entry)
+        else:
+            findings.setdefault(entry.key, entry)
+    return Review(tuple(findings.values()), tuple(discarded))
 
 
 def as_finding(item: "Reported") -> Finding:
@@ -60,24 +63,9 @@ def fault(item: "Reported", criteria: Sequence[str]) -> str:
     if not item.claim.strip():
         return "It makes no claim."
     if item.kind == "requirement":
-        return (
-            "" if 1 <= (item.criterion or 0) <= len(criteria) else "It names no stated criterion."
-        )
+        is_stated = 1 <= (item.criterion or 0) <= len(criteria)
+        return "" if is_stated else "It names no stated criterion."
     return "" if (item.scenario or "").strip() else "It gives no failing scenario."
-
-
-def placed(finding: Finding, place: Anchor) -> Finding:
-    """The quote becomes the file's own line, so that a repeat has the same key."""
-    return finding._replace(
-        path=place.path, quote=place.quote, line=place.line.number, side=place.side
-    )
-
-
-def distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    first: dict[str, Finding] = {}
-    for finding in findings:
-        first.setdefault(finding.key, finding)
-    return tuple(first.values())
 
 
 def sections_of(path: str | None, sections: Sequence[Section]) -> list[Section]:
@@ -86,18 +74,21 @@ def sections_of(path: str | None, sections: Sequence[Section]) -> list[Section]:
     return spelled or [s for s in sections if path in _names(s.file, "a/", "b/", "./")]
 
 
-def locate(quote: str, sections: Sequence[Section]) -> Anchor | None:
-    """The best place for a quote: a whole line before a fragment, a changed one before context."""
-    rows = [row for row in quote.split("\n") if row.strip()]
+def locate(finding: Finding, sections: Sequence[Section]) -> Finding | None:
+    """The finding at its best place: a whole line before a fragment, a changed one before context.
+
+    Its quote becomes the file's own line, so that a repeat has the same key.
+    """
+    rows = [row for row in (finding.quote or "").split("\n") if row.strip()]
     unmarked = [row[1:] if row[0] in "+-" else row for row in rows]
-    deleted = all(row[0] == "-" for row in rows)
     readings = [(rows, "new")]
     if unmarked != rows:
-        readings.append((unmarked, "old" if deleted else "new"))
+        readings.append((unmarked, "old" if all(row[0] == "-" for row in rows) else "new"))
     ranked = [
-        ((exact, place.line.changed, place.side == side), place)
+        ((*rank, placed.side == side), placed)
         for reading, side in readings
-        for exact, place in _matches([text for text in map(squeeze, reading) if text], sections)
+        if (wanted := [text for text in map(squeeze, reading) if text])
+        for rank, placed in _matches(finding, wanted, sections)
     ]
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
@@ -170,12 +161,14 @@ def _names(file: File, *prefixes: str) -> set[str]:
     return {name for path in paths for name in (path, label(path), label(path).strip('"'))}
 
 
-def _matches(wanted: list[str], sections: Sequence[Section]) -> Iterator[tuple[bool, Anchor]]:
-    """Each run of lines that holds the quote's lines in order, and whether it is exactly those."""
-    if not wanted:
-        return
+def _matches(
+    finding: Finding, wanted: list[str], sections: Sequence[Section]
+) -> Iterator[tuple[tuple[bool, bool], Finding]]:
+    """Each run of lines that holds these in order, with whether it is exact and is changed."""
     fragments_count = sum(map(len, wanted)) >= MIN_FRAGMENT
-    for path, side, lines in _runs(sections):
+    hunks = [(file.path, hunk) for file, hunks in sections for hunk in hunks]
+    for (path, hunk), side in product(hunks, _SIDES):
+        lines = [line for line in hunk.side(side) if squeeze(line.text)]
         texts = [squeeze(line.text) for line in lines]
         for start in range(len(lines) - len(wanted) + 1):
             if not all(text in texts[start + n] for n, text in enumerate(wanted)):
@@ -187,12 +180,5 @@ def _matches(wanted: list[str], sections: Sequence[Section]) -> Iterator[tuple[b
             if (exact or fragments_count) and (line.changed or side == "new"):
                 long = len(texts[start + offset]) > MAX_QUOTE
                 quote = wanted[offset][:MAX_QUOTE] if long else line.text.strip("\ufeff \t\r")
-                yield exact, Anchor(path, side, line, quote)
-
-
-def _runs(sections: Sequence[Section]) -> Iterator[tuple[str, DiffSide, list[Line]]]:
-    sides: tuple[DiffSide, DiffSide] = ("new", "old")
-    for file, hunks, _ in sections:
-        for hunk in hunks:
-            for side in sides:
-                yield file.path, side, [line for line in hunk.side(side) if squeeze(line.text)]
+                placed = finding._replace(path=path, quote=quote, line=line.number, side=side)
+                yield (exact, line.changed), placed

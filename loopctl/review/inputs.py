@@ -72,12 +72,8 @@ def read_submission(path: str, request: Request) -> Review:
         raise UsageError(f"{name}: {error}. Expected {shape}.") from None
     if len(reported) > MAX_FINDINGS:
         raise UsageError(f"{name} holds {len(reported)} findings; the limit is {MAX_FINDINGS}.")
-    kept, discarded = anchoring.anchor(reported, request.sections, request.criteria)
-    return Review(
-        tuple(finding._replace(submitted=True) for finding in anchoring.distinct(kept)),
-        tuple(d._replace(finding=d.finding._replace(submitted=True)) for d in discarded),
-        request.omitted,
-    )
+    entries = (anchoring.anchor(item, request.sections, request.criteria) for item in reported)
+    return anchoring.sorted_out(entries)._replace(omitted=request.omitted)
 
 
 def _read(path: str) -> tuple[str, str]:

@@ -108,8 +108,8 @@ class Inquiry:
 def _call(question: Question) -> Completion:
     if question.left() <= 0:
         return Completion("", "silence")
-    started = time.monotonic()
-    outcome = BACKENDS[question.reviewer.backend].ask(question)
+    backend, started = BACKENDS[question.reviewer.backend], time.monotonic()
+    outcome = lack.as_problem() if (lack := backend.absent()) else backend.ask(question)
     if not outcome.usage:
         return outcome
     model, seconds = outcome.usage.model or question.unknown_usage.model, time.monotonic() - started

@@ -1,7 +1,6 @@
 """One review, from top to bottom: ask, anchor, refute, converge."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from loopctl.core.checkout import Rounds
 from loopctl.core.errors import LoopctlError
@@ -16,10 +15,7 @@ from loopctl.workspace import diffs
 _LATE = "It was first raised after round one, on a line that has not changed since."
 _UNREAD = "A file that was not read may meet the criterion."
 
-
-class Raised(NamedTuple):
-    finding: Finding
-    part: int
+Claim = Finding | Discarded
 
 
 def review(inquiry: Inquiry, rounds: Rounds | None = None) -> Review:
@@ -28,28 +24,24 @@ def review(inquiry: Inquiry, rounds: Rounds | None = None) -> Review:
     blank = Review(omitted=request.omitted, trouble=_not_read(request))
     if not request.sections and not inquiry.subject.has_goal:
         return blank
+    from loopctl.review.answers import Findings
+
     try:
-        raised, discarded = _raise_findings(inquiry)
-        admitted = _admit(inquiry, raised, rounds or Rounds())
+        answers = inquiry.ask(Findings, prompts.for_review(request))
+        entries = [
+            anchoring.anchor(item, part, request.criteria)
+            for part, answer in zip(request.parts, answers, strict=True)
+            for item in answer.findings
+        ]
+        admitted = _admitted(inquiry, entries, rounds or Rounds())
         # The refuter is given every finding or none, so that its request does not depend on the
         # round, and an unchanged diff is not paid for again.
-        blocking = any(isinstance(entry, Finding) for entry in admitted)
-        refuted = refute(inquiry, raised, at_home=inquiry.reviewer.refute) if blocking else {}
+        if any(isinstance(entry, Finding) for entry in admitted):
+            entries = refute(inquiry, entries, at_home=inquiry.reviewer.refute)
     except Outage as outage:
         return blank._replace(trouble=f"{outage} {blank.trouble}".strip())
-    return blank._replace(looked=True).joined(sorted_out([*admitted, *discarded], refuted))
-
-
-def sorted_out(entries: Sequence[Finding | Discarded], refuted: dict[int, str]) -> Review:
-    findings, discarded = [], []
-    for index, entry in enumerate(entries):
-        if isinstance(entry, Discarded):
-            discarded.append(entry)
-        elif index in refuted:
-            discarded.append(Discarded(entry, refuted[index]))
-        else:
-            findings.append(entry)
-    return Review(anchoring.distinct(findings), tuple(discarded))
+    both = (a if isinstance(e, Finding) else e for a, e in zip(admitted, entries, strict=True))
+    return blank._replace(looked=True).joined(anchoring.sorted_out(both))
 
 
 def recheck(inquiry: Inquiry, findings: Sequence[Finding], *, may_ask: bool) -> tuple[Finding, ...]:
@@ -62,47 +54,16 @@ def recheck(inquiry: Inquiry, findings: Sequence[Finding], *, may_ask: bool) -> 
         return unfixed
     # A refuter cannot clear a finding about a file that it is not shown.
     hidden = {omission.path for omission in inquiry.request.omitted}
-    raised = [with_part(f, inquiry.request) for f in unfixed if f.path not in hidden]
+    shown = [finding for finding in unfixed if finding.path not in hidden]
     try:
-        cleared = {raised[index].finding for index in refute(inquiry, raised)}
+        cleared = {c.finding for c in refute(inquiry, shown) if isinstance(c, Discarded)}
     except Outage:
         cleared = set()
     return tuple(finding for finding in unfixed if finding not in cleared)
 
 
-def _raise_findings(inquiry: Inquiry) -> tuple[list[Raised], list[Discarded]]:
-    from loopctl.review.answers import Findings
-
-    request, raised, discarded = inquiry.request, [], []
-    for part, answer in enumerate(inquiry.ask(Findings, prompts.for_review(request))):
-        kept, dropped = anchoring.anchor(answer.findings, request.parts[part], request.criteria)
-        raised += [Raised(finding, part) for finding in kept]
-        discarded += dropped
-    return raised, discarded
-
-
-def _admit(inquiry: Inquiry, raised: Sequence[Raised], rounds: Rounds) -> list[Finding | Discarded]:
-    """Each finding if it may block in this round, and otherwise the reason why not."""
-    subject, request = inquiry.subject, inquiry.request
-    known = {finding.key for finding in rounds.findings}
-    try:
-        is_later = raised and rounds.blocks
-        changed = diffs.between(subject.repo, rounds.tree, subject.tree) if is_later else None
-    except LoopctlError:  # that snapshot is lost; `max_rounds` still ends the review
-        changed = None
-
-    def admit(finding: Finding) -> Finding | Discarded:
-        if finding.kind == "requirement":
-            return Discarded(finding, _UNREAD) if request.unread and not finding.quote else finding
-        if changed is None or finding.key in known:
-            return finding
-        return anchoring.on_changed_line(finding, changed) or Discarded(finding, _LATE)
-
-    return [admit(finding) for finding, _ in raised]
-
-
-def refute(inquiry: Inquiry, raised: Sequence[Raised], *, at_home: bool = True) -> dict[int, str]:
-    """The reason for each finding that falls, by index. One with no ruling stands.
+def refute(inquiry: Inquiry, entries: Sequence[Claim], *, at_home: bool = True) -> list[Claim]:
+    """Discards each finding that falls. One with no ruling stands.
 
     A finding is tried on its own part if `at_home`. An unmet criterion is always tried on every
     other part, since the work that meets it may be there.
@@ -110,29 +71,56 @@ def refute(inquiry: Inquiry, raised: Sequence[Raised], *, at_home: bool = True) 
     from loopctl.review.answers import Rulings
 
     request = inquiry.request
-    dockets: dict[int, list[int]] = {}
-    for part in range(len(request.parts)):
-        for index, (finding, home) in enumerate(raised):
-            if at_home if home == part else finding.kind == "requirement":
-                dockets.setdefault(part, []).append(index)
-    messages = [prompts.for_refuter(request, n, [raised[i] for i in d]) for n, d in dockets.items()]
-    answers = inquiry.ask(Rulings, messages)
-    return {
-        docket[ruling.finding - 1]: f"Refuted: {ruling.reason[: anchoring.MAX_TEXT]}"
+    dockets: dict[int, list[tuple[Finding, bool]]] = {}
+    for finding in (entry for entry in entries if isinstance(entry, Finding)):
+        home = _home(finding, request)
+        for part in range(len(request.parts)):
+            if at_home if part == home else finding.kind == "requirement":
+                dockets.setdefault(part, []).append((finding, part == home))
+    answers = inquiry.ask(
+        Rulings, [prompts.for_refuter(request, *each) for each in dockets.items()]
+    )
+    refuted: dict[Claim, Claim] = {
+        finding: Discarded(finding, f"Refuted: {ruling.reason[: anchoring.MAX_TEXT]}")
         for docket, answer in zip(dockets.values(), answers, strict=True)
+        for number, (finding, _) in enumerate(docket, start=1)
         for ruling in answer.rulings
-        if not ruling.holds and 1 <= ruling.finding <= len(docket)
+        if ruling.finding == number and not ruling.holds
     }
+    return [refuted.get(entry, entry) for entry in entries]
 
 
-def with_part(finding: Finding, request: Request) -> Raised:
-    """With the part that shows a finding's line, or else its file, or else the first."""
+def _admitted(inquiry: Inquiry, entries: Sequence[Claim], rounds: Rounds) -> list[Claim]:
+    """Discards each finding that may not block in this round."""
+    subject, known = inquiry.subject, {finding.key for finding in rounds.findings}
+    try:
+        is_later = entries and rounds.blocks
+        changed = diffs.between(subject.repo, rounds.tree, subject.tree) if is_later else None
+    except LoopctlError:  # that snapshot is lost; `max_rounds` still ends the review
+        changed = None
+
+    def admit(finding: Finding) -> Claim:
+        if finding.kind == "requirement":
+            may_be_met = inquiry.request.unread and not finding.quote
+            return Discarded(finding, _UNREAD) if may_be_met else finding
+        if changed is None or finding.key in known:
+            return finding
+        return anchoring.on_changed_line(finding, changed) or Discarded(finding, _LATE)
+
+    return [admit(entry) if isinstance(entry, Finding) else entry for entry in entries]
+
+
+def _home(finding: Finding, request: Request) -> int | None:
+    """The part that shows its line, or else its file. Missing work belongs to none of several."""
 
     def fit(part: int) -> tuple[bool, bool]:
         sections = anchoring.sections_of(finding.path, request.parts[part])
-        return bool(anchoring.locate(finding.quote or "", sections)), bool(sections)
+        return bool(anchoring.locate(finding, sections)), bool(sections)
 
-    return Raised(finding, max(range(len(request.parts)), key=fit))
+    is_missing_work = finding.kind == "requirement" and not finding.path
+    return (
+        None if is_missing_work and request.parts[1:] else max(range(len(request.parts)), key=fit)
+    )
 
 
 def _not_read(request: Request) -> str:

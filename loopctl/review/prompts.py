@@ -50,12 +50,12 @@ def for_prover(
     return _message(f"Test this change. You may run {count(steps, 'script')}.", request, 0, more)
 
 
-def for_refuter(request: Request, part: int, findings: Sequence[tuple[Finding, int]]) -> str:
-    """Each finding comes with the part on which it was raised."""
+def for_refuter(request: Request, part: int, findings: Sequence[tuple[Finding, bool]]) -> str:
+    """Each finding comes with whether it is about this part."""
     listed = [
         {"finding": number, **_described(finding)}
-        | ({} if origin == part else {"raised_on_part": origin + 1})
-        for number, (finding, origin) in enumerate(findings, start=1)
+        | ({} if is_here else {"about_another_part": True})
+        for number, (finding, is_here) in enumerate(findings, start=1)
     ]
     task = "Rule on each finding about this change."
     return _message(task, request, part, {"findings": _json(listed)})

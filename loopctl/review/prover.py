@@ -65,27 +65,25 @@ class Prover(ExitStack):
             proofs, proving = self._search(message, progress)
             progress("its proofs")
             tried = [self._try(item, is_extra=n >= MAX_PROOFS) for n, item in enumerate(proofs)]
-            tried.sort(key=lambda entry: isinstance(entry, Discarded))
-            raised = [pipeline.with_part(f, request) for f in tried if isinstance(f, Finding)]
-            refuted = pipeline.refute(inquiry, raised, at_home=self._reviewer.refute)
+            tried = pipeline.refute(inquiry, tried, at_home=self._reviewer.refute)
         except LoopctlError as error:
             return Review(omitted=request.omitted, trouble=str(error))
-        found = pipeline.sorted_out(tried, refuted)
-        return found._replace(omitted=request.omitted, proving=proving)
+        return anchoring.sorted_out(tried)._replace(omitted=request.omitted, proving=proving)
 
     def _search(
         self, message: str, progress: Callable[[str], None]
     ) -> "tuple[list[Proved], Proving]":
         from loopctl.review.answers import Proofs
 
-        if self._reviewer.backend not in PROVING_BACKENDS:
+        reviewer = self._reviewer
+        if reviewer.backend not in PROVING_BACKENDS:
             raise LoopctlError(PROVER_NEEDS)
         _ = self._sandbox  # without one, no call is paid for
         sides = {"after": self._subject.tree, "before": self._subject.base}
         faults: list[LoopctlError] = []
 
         def run(script: str, on: str, seconds: float) -> str:
-            progress(f"step {tool.steps} of {self._reviewer.prove_steps}")
+            progress(f"step {tool.steps} of {reviewer.prove_steps}")
             try:
                 return _shown(self._run(script, sides[on], seconds, fresh=False), MAX_RESULT)
             except (LoopctlError, OSError) as error:  # the answer is then void
@@ -93,10 +91,8 @@ class Prover(ExitStack):
                 tool.cut_short = "a fault"
                 return "The sandbox broke."
 
-        seconds = min(self._reviewer.prove_timeout, self._left())
-        tool = ScriptTool(
-            run, repr((sides, self._reviewer.prove_reads)), self._reviewer.prove_steps, seconds
-        )
+        seconds = min(reviewer.prove_timeout, self._left())
+        tool = ScriptTool(run, repr((sides, reviewer.prove_reads)), reviewer.prove_steps, seconds)
         [answer] = self._inquiry.ask(Proofs, [message], tool)
         if faults:
             raise faults[0]
@@ -113,9 +109,7 @@ class Prover(ExitStack):
         for attempt in ("", " the second time"):
             outcome, after = self._verify(script, self._subject.tree)
             if outcome != "wrong":
-                did = (
-                    "passed" if outcome == "right" else "did not end with `WRONG:` and exit code 1"
-                )
+                did = "passed" if outcome == "right" else "did not end with `WRONG:` and exit 1"
                 finding = finding._replace(proof=Proof(script, after=after))
                 return Discarded(finding, f"Its script {did}{attempt}.")
         outcome, before = self._verify(script, self._subject.base)
@@ -128,8 +122,8 @@ class Prover(ExitStack):
         """Its script is its evidence, so it may lie outside the diff, and loses a wrong place."""
         finding = anchoring.as_finding(item)
         cited = anchoring.sections_of(item.path, self._inquiry.request.sections)
-        if place := anchoring.locate(item.quote or "", cited):
-            return anchoring.placed(finding, place)
+        if placed := anchoring.locate(finding, cited):
+            return placed
         path = cited[0].file.path if cited else (item.path or "").removeprefix("./")
         if not cited and path not in trees.files(self._subject.repo, self._subject.tree):
             return finding._replace(path=None, quote=None)

@@ -48,7 +48,10 @@ class Section(NamedTuple):
 
     file: File
     hunks: list[Hunk]
-    text: str
+
+    @property
+    def text(self) -> str:
+        return diffs.header(self.file) + "".join(hunk.render() for hunk in self.hunks)
 
 
 Part = list[Section]
@@ -77,7 +80,6 @@ def readable(subject: Subject, ignore: Globs) -> tuple[list[File], dict[str, Rea
     # Renames are paired only now, so that code moved in from an omitted path is shown whole.
     files = diffs.compare(repo, base, tree, [file for file in files if file.path not in reasons])
     shown = [f._replace(old=_without_keys(f.old), new=_without_keys(f.new)) for f in files]
-
     return shown, reasons
 
 
@@ -111,12 +113,10 @@ def _without_keys(version: Version | None) -> Version | None:
 def _masked(part: Part) -> Part:
     texts = iter(mask_each([row[1:] for s in part for hunk in s.hunks for row in hunk.rows]))
 
-    def masked(section: Section) -> Section:
-        hunks = [h._replace(rows=[row[0] + next(texts) for row in h.rows]) for h in section.hunks]
-        text = diffs.header(section.file) + "".join(hunk.render() for hunk in hunks)
-        return Section(section.file, hunks, text)
+    def masked(hunk: Hunk) -> Hunk:
+        return hunk._replace(rows=[row[0] + next(texts) for row in hunk.rows])
 
-    return list(map(masked, part))
+    return [Section(file, list(map(masked, hunks))) for file, hunks in part]
 
 
 def _pack(files: Sequence[File], *, whole_functions: bool) -> tuple[list[Part], list[str]]:
@@ -128,7 +128,7 @@ def _pack(files: Sequence[File], *, whole_functions: bool) -> tuple[list[Part], 
         sections = list(islice(_sections(file, whole_functions), MAX_PARTS + 1))
         trial = used.copy()
         places = [_place(trial, _size(section.text)) for section in sections]
-        if max(len(trial), len(sections)) > MAX_PARTS or max(trial) > PART_BYTES:
+        if max(len(trial), len(sections)) > MAX_PARTS:
             overflow.append(file.path)
             continue
         used = trial
@@ -148,32 +148,18 @@ def _place(used: list[int], size: int) -> int:
 
 
 def _sections(file: File, whole_functions: bool) -> Iterator[Section]:
-    header = diffs.header(file)
-    room = PART_BYTES - _size(header)
+    """Cut between lines. A line that fits no part gives empty sections without end."""
     hunks: list[Hunk] = []
-    texts, taken = [header], 0
-    for whole in diffs.hunks(file, _with_functions if whole_functions else None):
-        for hunk, text in _pieces(whole, room):
-            if hunks and taken + _size(text) > room:
-                yield Section(file, hunks, "".join(texts))
-                hunks, texts, taken = [], [header], 0
-            hunks.append(hunk)
-            texts.append(text)
-            taken += _size(text)
-    yield Section(file, hunks, "".join(texts))
-
-
-def _pieces(hunk: Hunk, room: int) -> Iterator[tuple[Hunk, str]]:
-    """A hunk and its text, cut between lines if it is too long for one part."""
-    if _size(text := hunk.render()) <= room:
-        yield hunk, text
-        return
-    ends, done = [0, *accumulate(_size(row) + 1 for row in hunk.rows)], 0
-    while hunk.rows:
-        fitting = bisect_right(ends, ends[done] + room - 100) - 1 - done  # less the "@@" line
-        head, hunk = hunk.cut(max(fitting, 1))
-        done += len(head.rows)
-        yield head, head.render()
+    room = whole = PART_BYTES - _size(diffs.header(file))
+    for hunk in diffs.hunks(file, _with_functions if whole_functions else None):
+        while (size := _size(hunk.render())) > room:
+            ends = list(accumulate(_size(row) + 1 for row in hunk.rows))
+            head, hunk = hunk.cut(bisect_right(ends, room - 100))  # less the "@@" line
+            yield Section(file, [*hunks, head] if head.rows else hunks)
+            hunks, room = [], whole
+        hunks.append(hunk)
+        room -= size
+    yield Section(file, hunks)
 
 
 def _size(text: str) -> int:

@@ -53,9 +53,9 @@ def test_an_anchored_finding_that_survives_the_refuter_is_reported(desk, backend
     ("reply", "cause", "remedy"),
     [
         (HttpError(401, "authentication_error"), "rejected (401)", "_API_KEY"),
-        (HttpError(404, "not_found_error"), "model retired was not found", "Set `model`"),
+        (HttpError(404, "not_found_error"), "model was not found (404)", "Set `model`"),
         (HttpError(429, "rate_limit_error", {"retry-after": "3600"}), "limit (429)", "later"),
-        (HttpError(529, "overloaded_error", AT_ONCE), "overloaded (529)", "later"),
+        (HttpError(529, "overloaded_error", AT_ONCE), "overloaded or failing (529)", "later"),
         (Stopped("No.", "refusal"), "refused", "`model`"),
         (Stopped('{"findings": [', "max_tokens"), "cut off", "`model`"),
         ("It looks fine to me.", "not the JSON", "Try again"),
@@ -345,4 +345,4 @@ def test_a_review_says_whether_a_model_looked_and_counts_an_answer_that_was_no_u
     ],
 )
 def test_a_change_that_the_model_has_no_room_for_is_called_that(outcome):
-    assert "too long for the reviewer's model" in str(Outage(outcome, Reviewer()))
+    assert "no room for the change" in str(Outage(outcome, Reviewer()))

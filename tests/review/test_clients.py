@@ -120,7 +120,7 @@ def test_a_codex_model_that_works_through_scripts_gets_no_subagent_and_runs_none
     [
         ("codex", 429, "rate or usage limit (429)"),
         ("gemini", 401, "credentials were rejected (401)"),
-        ("copilot", 404, "model retired was not found (404)"),
+        ("copilot", 404, "model was not found (404)"),
     ],
 )
 def test_a_refused_request_is_an_outage_with_its_cause(desk, client, status, said):

@@ -135,8 +135,8 @@ def test_a_criterion_met_in_another_part_is_not_a_finding(desk, small_parts):
     for refute in (False, True):
         result = desk.review(refute=refute)
         assert [f.key for f in result.findings] == ["criterion 2", "a.py: code()"]
-    assert '"raised_on_part": 1' in desk.model.refuter.heard(0)
-    assert len(desk.model.refuter.requests) == 2
+    assert '"about_another_part": true' in desk.model.refuter.heard(0)
+    assert len(desk.model.refuter.requests) == 3
 
 
 def test_a_criterion_is_not_called_unmet_while_source_is_unread(desk):

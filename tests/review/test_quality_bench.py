@@ -3,6 +3,7 @@
 import pytest
 
 from bench import review_quality
+from loopctl.core.evidence import Finding
 from loopctl.core.policy import Globs
 from loopctl.review import anchoring, request
 from loopctl.testing import HttpError, excuses, findings, rulings
@@ -31,7 +32,11 @@ def test_half_the_cases_are_sound_and_every_label_can_be_hit(desk):
         sections = request.build(case.subject(desk.repo), Globs()).sections
         assert {section.file.path for section in sections} == set(case.files), case.name
         for text in case.bug:
-            assert any(anchoring.locate(row, sections) for row in rows if text in row), case.name
+            assert any(
+                anchoring.locate(Finding("bug", "", quote=row), sections)
+                for row in rows
+                if text in row
+            ), case.name
 
 
 def test_the_script_scores_with_and_without_the_refuter_and_leaves_outages_out(desk, script):

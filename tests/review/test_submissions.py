@@ -36,7 +36,7 @@ def test_the_line_is_worked_out_from_the_quote_however_it_was_copied(desk):
     ]:
         [found] = submit(desk, reported).findings
         assert (found.quote, found.side, found.line) == expected
-        assert found.path == "cart.py" and found.submitted
+        assert found.path == "cart.py"
 
 
 def test_what_is_outside_the_mandate_is_discarded_with_the_reason(desk):

@@ -36,4 +36,5 @@ def credentials(reviewer: Reviewer) -> tuple[str, ...]:
 
 def lacks(reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
     """What this reviewer would lack in that environment. No model is called."""
-    return BACKENDS[reviewer.backend].lacks(reviewer, env, project)
+    backend = BACKENDS[reviewer.backend]
+    return backend.absent() or backend.lacks(reviewer, env, project)

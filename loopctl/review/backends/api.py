@@ -28,7 +28,7 @@ def _send(call: Question, messages: Messages, enforced: bool) -> Completion:
 
     provider, model, tool = call.reviewer.provider, call.reviewer.model, call.tool
     if provider == "bedrock" and not model:
-        return Completion(f"{_NO_MODEL.text} {_NO_MODEL.remedy}", "missing")
+        return _NO_MODEL.as_problem()
     body: dict[str, Any] = {
         "model": model or DEFAULT_MODEL,
         "max_tokens": MAX_TOKENS,
@@ -74,13 +74,7 @@ def _marked_for_the_cache(messages: Messages) -> Messages:
     return [*messages[:-1], {"role": "user", "content": [*blocks, marked]}]
 
 
-def _sign_in(reviewer: Reviewer) -> str:
-    if reviewer.provider == "anthropic":
-        return "Set a valid ANTHROPIC_API_KEY."
-    return f"Check your {reviewer.provider} credentials."
-
-
-def _lacks(reviewer: Reviewer, env: Mapping[str, str]) -> Lack | None:
+def _lacks(reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
     provider = reviewer.provider
     if provider == "anthropic":
         if env.get("ANTHROPIC_API_KEY") or env.get("ANTHROPIC_AUTH_TOKEN") or _has_profile():
@@ -116,6 +110,6 @@ BACKEND = Sdk(
     ),
     send=_send,
     signed_out="Could not resolve authentication",
-    sign_in=_sign_in,
-    lacks_set_up=_lacks,
+    sign_in="Set a valid ANTHROPIC_API_KEY, or the credentials of your `provider`.",
+    lacks=_lacks,
 )

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Completion, Lack, Question, Remedies
+from loopctl.review.backends.protocol import Completion, Lack, Question
 from loopctl.system import documents
 from loopctl.system.processes import end_group
 
@@ -63,8 +63,6 @@ class Client(NamedTuple):
     no_login: Callable[[Printed], Lack | None] = lambda printed: None  # if that proves a lack
 
     def ask(self, call: Question) -> Completion:
-        if not shutil.which(self.program):
-            return Completion("", "missing")
         try:
             printed = self._run(partial(self.launch, call), os.environ, call.left)
         except OSError as error:
@@ -72,14 +70,10 @@ class Client(NamedTuple):
         outcome = self.read(printed)
         if outcome.problem == "failed" or (outcome.problem and printed.code is None):
             outcome = self._diagnose(outcome, printed)
-        may_be_paid = printed.code is None or not outcome.problem
-        return outcome._replace(
-            usage=outcome.usage or (call.unknown_usage if may_be_paid else None)
-        )
+        may_be_paid = not outcome.usage and (printed.code is None or not outcome.problem)
+        return outcome._replace(usage=call.unknown_usage) if may_be_paid else outcome
 
     def lacks(self, reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
-        if not shutil.which(self.program):
-            return self.remedies(reviewer).missing
         if self.login_status:
             deadline = time.monotonic() + STATUS_SECONDS
             launch = partial(self.login_status, env, project)
@@ -94,12 +88,10 @@ class Client(NamedTuple):
         text = f"The reviewer's login to {self.title} cannot be examined without a call."
         return Lack(text, "Try it with `loopctl review`.", certain=False)
 
-    def remedies(self, reviewer: Reviewer) -> Remedies:
-        missing = Lack(
-            f"The reviewer needs `{self.program}`, which is not on PATH.",
-            f"Install {self.title}, or set another `backend` under [review].",
-        )
-        return Remedies(missing, self.sign_in, f"Check that {self.title} works and is up to date.")
+    def absent(self) -> Lack | None:
+        text = f"The reviewer needs `{self.program}`, which is not on PATH."
+        remedy = f"Install {self.title}, or set another `backend` under [review]."
+        return None if shutil.which(self.program) else Lack(text, remedy)
 
     def _diagnose(self, outcome: Completion, printed: Printed) -> Completion:
         # A client that is waiting to retry is not silent: it has told us why.

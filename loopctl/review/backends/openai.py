@@ -60,7 +60,7 @@ def _send(call: Question, messages: Messages, enforced: bool) -> Completion:
     return Completion(str(content), usage=usage)
 
 
-def _lacks(reviewer: Reviewer, env: Mapping[str, str]) -> Lack | None:
+def _lacks(reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
     if env.get("OPENAI_API_KEY"):
         return None
     if not env.get("OPENAI_BASE_URL"):
@@ -74,6 +74,6 @@ BACKEND = Sdk(
     credentials=("OPENAI_API_KEY",),
     send=_send,
     signed_out="OPENAI_API_KEY",
-    sign_in=lambda reviewer: _SIGN_IN,
-    lacks_set_up=_lacks,
+    sign_in=_SIGN_IN,
+    lacks=_lacks,
 )

@@ -1,7 +1,7 @@
 """What every backend is given, and what it gives back.
 
 A backend's `ask` returns by the deadline, and raises for no fault of the model's or the network's.
-Its `lacks` says what can be told without a paid call.
+Its `absent` and `lacks` say what can be told without a paid call.
 """
 
 import json
@@ -117,8 +117,5 @@ class Lack(NamedTuple):
     remedy: str
     certain: bool = True  # if not, only a call can tell
 
-
-class Remedies(NamedTuple):
-    missing: Lack
-    sign_in: str
-    other: str
+    def as_problem(self) -> Completion:
+        return Completion(f"{self.text} {self.remedy}", "missing")

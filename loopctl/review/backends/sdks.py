@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from loopctl.core.evidence import Usage
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Completion, Lack, Question, Remedies
+from loopctl.review.backends.protocol import Completion, Lack, Question
 
 MAX_PAUSE = 60  # seconds before a retry
 
@@ -25,12 +25,10 @@ class Sdk(NamedTuple):
     # One request, with the schema enforced or only told. It adds the tool's calls and results.
     send: Callable[[Question, Messages, bool], Completion]
     signed_out: str  # what its error says when it has no key
-    sign_in: Callable[[Reviewer], str]  # the remedy
-    lacks_set_up: Callable[[Reviewer, Mapping[str, str]], Lack | None]
+    sign_in: str  # the remedy
+    lacks: Callable[[Reviewer, Mapping[str, str], str], Lack | None]
 
     def ask(self, call: Question) -> Completion:
-        if not find_spec(self.package):
-            return Completion("", "missing")
         # The SDK's timeout restarts with each byte, so another thread keeps the deadline.
         turns: list[Completion] = []
         thread = threading.Thread(target=self._converse, args=(call, turns), daemon=True)
@@ -41,14 +39,8 @@ class Sdk(NamedTuple):
             turns = [*turns, Completion("", "silence", usage=call.unknown_usage)]
         return turns[-1]._replace(usage=_total([turn.usage for turn in turns if turn.usage]))
 
-    def lacks(self, reviewer: Reviewer, env: Mapping[str, str], project: str) -> Lack | None:
-        if not find_spec(self.package):
-            return self.remedies(reviewer).missing
-        return self.lacks_set_up(reviewer, env)
-
-    def remedies(self, reviewer: Reviewer) -> Remedies:
-        other = "Check the network, and the server's address."
-        return Remedies(lacks_extra(self.package), self.sign_in(reviewer), other)
+    def absent(self) -> Lack | None:
+        return None if find_spec(self.package) else lacks_extra(self.package)
 
     def _converse(self, call: Question, turns: list[Completion]) -> None:
         messages, enforced = [{"role": "user", "content": call.prompt}], True
