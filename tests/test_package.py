@@ -53,5 +53,4 @@ def test_the_plugins_deadline_is_the_shipped_timeout():
 def test_no_two_types_share_a_name():
     sources = "\n".join(path.read_text() for path in (ROOT / "loopctl").rglob("*.py"))
     names = Counter(map("".join, re.findall(r"(?m)^class (\w+)|^([A-Z][a-z]\w+) = ", sources)))
-    # `loopctl.testing` was released with this one.
-    assert {name for name, count in names.items() if count > 1} == {"Turn"}
+    assert {name for name, count in names.items() if count > 1} == set()

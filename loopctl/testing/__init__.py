@@ -13,9 +13,10 @@ from loopctl.testing.replies import (
     rulings,
     tool,
 )
-from loopctl.testing.sandbox import Run, Sandbox, Turn
+from loopctl.testing.sandbox import Exchange, Run, Sandbox
 
 __all__ = [
+    "Exchange",
     "HttpError",
     "JsonReply",
     "Run",
@@ -23,7 +24,6 @@ __all__ = [
     "ScriptedModel",
     "Silence",
     "Stopped",
-    "Turn",
     "bash",
     "excuses",
     "findings",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 FOLDERS = "LOOPCTL_TEST_CLIENTS"  # a list like PATH. The user's own clients are never used.
 
 
-class Setup(NamedTuple):
+class ClientSetup(NamedTuple):
     files: dict[str, str]  # under HOME
     env: dict[str, str]
     arguments: tuple[str, ...]  # for one headless turn, with the prompt on stdin
@@ -20,7 +20,7 @@ def find(program: str) -> Path | None:
     return next((path for f in folders if (path := Path(f, program).absolute()).exists()), None)
 
 
-def _codex(repo: str, url: str) -> Setup:
+def _codex(repo: str, url: str) -> ClientSetup:
     config = f"""\
 model = "gpt-5.5"
 model_provider = "scripted"
@@ -39,10 +39,10 @@ env_key = "OPENAI_API_KEY"
 trust_level = "trusted"
 """
     arguments = ("exec", "--dangerously-bypass-hook-trust")
-    return Setup({".codex/config.toml": config}, {"OPENAI_API_KEY": "dummy"}, arguments)
+    return ClientSetup({".codex/config.toml": config}, {"OPENAI_API_KEY": "dummy"}, arguments)
 
 
-def _gemini(repo: str, url: str) -> Setup:
+def _gemini(repo: str, url: str) -> ClientSetup:
     settings = {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "privacy": {"usageStatisticsEnabled": False},
@@ -53,10 +53,10 @@ def _gemini(repo: str, url: str) -> Setup:
         ".gemini/trustedFolders.json": json.dumps({repo: "TRUST_FOLDER"}),
     }
     env = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
-    return Setup(files, env, ("--approval-mode", "yolo"))
+    return ClientSetup(files, env, ("--approval-mode", "yolo"))
 
 
-def _copilot(repo: str, url: str) -> Setup:
+def _copilot(repo: str, url: str) -> ClientSetup:
     env = {
         "COPILOT_PROVIDER_API_KEY": "dummy",
         "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
@@ -65,10 +65,10 @@ def _copilot(repo: str, url: str) -> Setup:
         "COPILOT_AUTO_UPDATE": "false",
     }
     files = {".copilot/config.json": json.dumps({"trustedFolders": [repo]})}
-    return Setup(files, env, ("--allow-all-tools", "--allow-all-paths"))
+    return ClientSetup(files, env, ("--allow-all-tools", "--allow-all-paths"))
 
 
-SETUPS: dict[str, Callable[[str, str], Setup]] = {
+SETUPS: dict[str, Callable[[str, str], ClientSetup]] = {
     "codex": _codex,
     "gemini": _gemini,
     "copilot": _copilot,

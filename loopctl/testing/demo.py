@@ -19,7 +19,7 @@ from rich.text import Text
 from loopctl import sandbox
 from loopctl.system.text import plain
 from loopctl.testing.replies import ScriptStep, findings, proofs, tool
-from loopctl.testing.sandbox import Sandbox, Turn
+from loopctl.testing.sandbox import Exchange, Sandbox
 
 REQUEST = "Let total() take a percentage off."
 THEORY = "It must be the rounding."
@@ -193,7 +193,9 @@ def _edit(box: Sandbox, name: str, old: str, new: str) -> tuple[ScriptStep, Scri
     return tool("Read", file_path=path), change
 
 
-def _session(box: Sandbox, console: Console, title: str, prompt: str, *steps: ScriptStep) -> Turn:
+def _session(
+    box: Sandbox, console: Console, title: str, prompt: str, *steps: ScriptStep
+) -> Exchange:
     console.print()
     console.rule(title, align="left", style="dim")
     with console.status("Claude Code is working"):
@@ -209,7 +211,7 @@ def _session(box: Sandbox, console: Console, title: str, prompt: str, *steps: Sc
     return turn
 
 
-def _rows(turn: Turn, prompt: str) -> Iterator[Remark]:
+def _rows(turn: Exchange, prompt: str) -> Iterator[Remark]:
     for event in turn.events:
         if event.get("subtype") == "init":
             yield "you", Text(prompt)

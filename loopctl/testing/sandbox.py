@@ -41,7 +41,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Turn:
+class Exchange:
     """One prompt to the real client, and all that came of it."""
 
     code: int
@@ -68,10 +68,6 @@ class Turn:
     def overridden(self) -> bool:
         """Whether the host's own block cap ended the turn."""
         return any(event.get("key") == "stop-hook-block-cap" for event in self.events)
-
-    @property
-    def session_id(self) -> str:
-        return str(self.events[-1]["session_id"])
 
 
 class Sandbox:
@@ -177,7 +173,7 @@ class Sandbox:
 
     def turn(
         self, prompt: str, *steps: ScriptStep, args: tuple[str, ...] = (), **options: Any
-    ) -> Turn:
+    ) -> Exchange:
         """Sends one prompt to the real client, whose model then takes these steps."""
         if steps:
             self.model.writer.script(*steps)
@@ -194,7 +190,7 @@ class Sandbox:
             stdin=prompt,
             **options,
         )
-        return Turn(done.code, [json.loads(line) for line in done.out.split("\n") if line])
+        return Exchange(done.code, [json.loads(line) for line in done.out.split("\n") if line])
 
     def use(self, host: str) -> tuple[str, ...]:
         """Puts codex, gemini or copilot on PATH, and gives its command for one headless turn.

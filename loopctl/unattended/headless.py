@@ -16,7 +16,7 @@ from loopctl.hosts import record
 from loopctl.hosts.claude import client, settings
 from loopctl.hosts.claude.transcript import Transcript
 from loopctl.system.children import contained
-from loopctl.unattended.launch import Launch
+from loopctl.unattended.launch import ClientLaunch
 from loopctl.unattended.stream import Reply
 from loopctl.workspace.repo import Repo
 
@@ -57,7 +57,7 @@ class Transcripts:
 class Headless:
     def __init__(self, repo: Repo, policy: Policy, extra: Sequence[str], scratch: Path) -> None:
         self.record, self._root, self._scratch = Transcripts(repo.root), repo.root, scratch
-        self._launch = Launch(repo, policy, extra, scratch)
+        self._launch = ClientLaunch(repo, policy, extra, scratch)
 
     def ask(self, ask: Ask, tell: Callable[[str], None]) -> Reply:
         """Leaves no process behind. An interrupt comes back as a reply, with what was spent."""

@@ -45,7 +45,7 @@ this repository; Edit with an empty old_string creates one. You may run read-onl
 Other calls are denied, unless the person has allowed them."""
 
 
-class Launch:
+class ClientLaunch:
     """Fixed before the agent starts, so that nothing it writes changes how it is resumed."""
 
     def __init__(self, repo: Repo, policy: Policy, extra: Sequence[str], scratch: Path) -> None:

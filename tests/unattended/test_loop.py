@@ -8,7 +8,10 @@ UNMET = {"kind": "requirement", "criterion": 1, "claim": "Nothing was done."}
 
 
 def test_a_block_resumes_the_session_and_cost_is_counted_once(job):
-    done = job.run(job.says("wrong"), job.says("good"))
+    body, page = job.box.home / "body.md", job.box.home / "page.html"
+    outputs = "--output", f"markdown={body}", "--output", f"html={page}"
+    done = job.run(job.says("wrong"), job.says("good"), args=outputs)
+    assert "cost $0.01" in body.read_text() and "Make the value good." in page.read_text()
     assert (done.code, done.json["ended"], done.json["brief"]) == (0, "finished", None)
     assert "Make the value good." in job.writer.heard(1)
     assert "the value is not good" in job.writer.heard(1)
@@ -141,12 +144,6 @@ def test_no_model_is_paid_for_work_that_could_not_be_judged(job, lacking):
     job.add_policy(f"[checks.more]\n{lacking}\n")
     done = job.run()
     assert (done.code, done.json["ended"], job.writer.requests) == (3, "trouble", [])
-
-
-def test_markdown_gives_the_cost_of_the_whole_run(job):
-    body = job.box.home / "body.md"
-    done = job.run(job.says("good"), args=("--output", f"markdown={body}"))
-    assert f"cost ${done.json['cost_usd']:.2f}" in body.read_text()
 
 
 def test_a_client_that_is_too_old_is_named_before_it_is_asked(job):

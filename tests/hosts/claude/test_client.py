@@ -6,7 +6,7 @@ import pytest
 
 from loopctl import hosts
 from loopctl.hosts.install import shipped
-from loopctl.testing import HttpError, bash, findings, tool
+from loopctl.testing import HttpError, bash, findings, rulings, tool
 from tests.driver import FIND_BUGS, GOOD
 
 BREAK, FIX = bash("echo 'BUG a' > app.src"), bash("echo fixed > app.src")
@@ -122,6 +122,7 @@ def test_our_goal_and_the_hosts_run_together_and_only_ours_reads_the_diff(box):
     box.model.other.script('{"ok": true, "reason": "The agent said so."}')
     unmet = {"kind": "requirement", "criterion": 1, "claim": "Nothing was done."}
     box.model.reviewer.script(findings(unmet), findings())
+    box.model.refuter.script(rulings(False))  # which closes the finding, once there is a change
     turn = box.turn("/goal Fix the app.", "It is done.", FIX, "Now it is.")
     assert "It is done." in json.dumps(box.model.other.requests)
     assert (len(turn.blocks), box.verdict) == (1, "passed")
