@@ -161,7 +161,7 @@ def _with_acceptance(report: Report, acceptance: Acceptance, *, has_no_key: bool
     parts = (
         report.flags and f"this report's {count(len(report.flags), 'flag')}",
         report.policy_changes and "the change to the policy",
-        unreviewed and "the change without a model's review",
+        unreviewed and "the change that no model reviewed",
     )
     what = " and ".join(str(part) for part in parts if part)
     is_held_by_flags = report.flags and report.flags_mean == "failed"

@@ -138,11 +138,11 @@ def test_a_maintainers_review_stands_in_for_a_models_only_where_github_gives_no_
     env = event(job_env, "pull_request", {"pull_request": hub.pull_request})
     env["ANTHROPIC_API_KEY"] = ""
     held = action(env, review="true")
-    assert (held.code, "can accept the change without a model's review" in held.log) == (3, fork)
+    assert (held.code, "can accept the change that no model reviewed" in held.log) == (3, fork)
 
     hub.review()
     assert action(env, review="true").code == (0 if fork else 3)
-    assert ("accepted the change without a model's review" in hub.comments[0]["body"]) == fork
+    assert ("accepted the change that no model reviewed" in hub.comments[0]["body"]) == fork
     box.commit({"check.sh": RED})
     assert not fork or action(env, review="true").code == 1
 
