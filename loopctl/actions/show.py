@@ -11,6 +11,7 @@ from loopctl.core.policy import Reviewer
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint, Receipt
 from loopctl.report.story import Story, Try
+from loopctl.report.summary import tally
 from loopctl.review.request import Subject, readable
 from loopctl.workspace import diffs, trees
 
@@ -137,7 +138,7 @@ def _attempts(project: Project, span: Sequence[Recorded]) -> Iterator[Try]:
             checkpoint.number,
             checkpoint.time,
             checkpoint.verdict or report.verdict,
-            checkpoint.summary,
+            tally(report) or report.trouble,
             changed=tuple(sorted(changed)),
             failing=tuple(name for key, name in now.items() if key not in before),
             fixed=tuple(name for key, name in before.items() if key not in now | unknown),

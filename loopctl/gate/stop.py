@@ -130,7 +130,7 @@ def _record(project: Project, decision: Decision) -> None:
     retention.checkpoint(
         project,
         Checkpoint("attempt", report.tree, summary.for_log(decision), decision.verdict, session.id),
-        Receipt(report, summary.for_person(decision).partition("\n")[0], requests),
+        Receipt(report, summary.for_page(decision), requests),
     )
     journal.add(project.repo, journal.of_stop(decision))
 

@@ -42,6 +42,14 @@ def for_log(decision: Decision) -> str:
     return one_line(f"{action[decision.action]}{outcome}{failing}", 300)
 
 
+def for_page(decision: Decision) -> str:
+    """Less the failures, flags and findings, which the page lists itself."""
+    first, *rest = for_person(decision).split("\n")
+    return "\n".join(
+        [first, *(line for line in rest if line.startswith(("Question", "The agent")))]
+    )
+
+
 def alert(decision: Decision) -> str:
     return f"loopctl handed the turn back: {decision.verdict}"
 

@@ -148,3 +148,14 @@ def test_in_a_browser_it_asks_for_nothing_fits_a_phone_and_obeys_the_keyboard(tm
         page.locator("a.place").press("Enter")
         assert page.locator("#f0 .note:target").is_visible()
         assert requests == [path.as_uri()]
+
+
+def test_the_agents_question_is_at_the_top(session, box):
+    session.give_up(BUG_A)
+    assert in_order(words(page(box)), "Failed", "Question: help?", "What needs you")
+
+
+def test_code_after_the_end_of_a_docstring_is_coloured_as_code():
+    hunk = '@@ -5,2 +5,3 @@\n     the end.\n     """\n+    return None\n'
+    report = Report("t", diff=(FileDiff("a.py", hunks=(hunk,)),))
+    assert "<i class=k>return</i>" in render(report, Format.html)

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loopctl.core.evidence import FileDiff, Report
 from loopctl.report.formats import listing, words
-from loopctl.report.formats.listing import Row
+from loopctl.report.formats.listing import TableRow
 from loopctl.report.formats.problems import Problem, at_most, problems, ranked
 from loopctl.report.notices import count
 from loopctl.report.story import Story
@@ -27,9 +27,9 @@ COLOURED_ROWS = 6_000
 MAX_PICTURE_BYTES = 6 * 2**20  # for all of them
 
 
-class Listing(NamedTuple):
+class ShownFile(NamedTuple):
     file: FileDiff
-    rows: list[Row]
+    rows: list[TableRow]
     added: int
     deleted: int
     unrun: frozenset[int]
@@ -72,7 +72,7 @@ def render(report: Report, story: Story, extra: Mapping[str, object]) -> str:
     return words.inert(plain(page)) + "\n"
 
 
-def _listings(report: Report, found: Sequence[Problem]) -> Iterator[Listing]:
+def _listings(report: Report, found: Sequence[Problem]) -> Iterator[ShownFile]:
     unrun, coloured = report.coverage.unrun if report.coverage else {}, 0
     for file in report.diff:
         coloured += sum(hunk.count("\n") for hunk in file.hunks)
@@ -84,7 +84,7 @@ def _listings(report: Report, found: Sequence[Problem]) -> Iterator[Listing]:
             if problem.path == file.path:
                 notes[problem.line if problem.line in shown else None].append(number)
         missed = frozenset(unrun.get(file.path, ())) & {row.new or 0 for row in rows if not row.old}
-        yield Listing(file, rows, marks.count("+"), marks.count("-"), missed, dict(notes))
+        yield ShownFile(file, rows, marks.count("+"), marks.count("-"), missed, dict(notes))
 
 
 def _pictures(report: Report) -> Iterator[Picture]:

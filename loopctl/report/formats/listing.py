@@ -22,7 +22,7 @@ _CLASSES = (
 Span = tuple[str, str]  # a class, and text
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     mark: str  # "+", "-", a space, or "@" where lines are left out
     old: int | None
     new: int | None
@@ -34,16 +34,16 @@ def lexer_for(path: str) -> Lexer | None:
     return found(stripnl=False) if found else None
 
 
-def rows(hunk: str, lexer: Lexer | None) -> Iterator[Row]:
+def rows(hunk: str, lexer: Lexer | None) -> Iterator[TableRow]:
     header, *lines = hunk.removesuffix("\n").split("\n")
     old, new = (int(number) for number in re.findall(r"[-+](\d+)", header))
     marks = [line[0] for line in lines if line[0] != "\\"]
     texts = [_shortened(line[1:]) for line in lines if line[0] != "\\"]
     spans, edited = _coloured(marks, texts, lexer), _edited_parts(marks, texts)
-    yield Row("@", None, None, escape(header))
+    yield TableRow("@", None, None, escape(header))
     for index, mark in enumerate(marks):
         code = _markup(spans[index], *edited.get(index, (0, 0)))
-        yield Row(mark, old if mark != "+" else None, new if mark != "-" else None, code)
+        yield TableRow(mark, old if mark != "+" else None, new if mark != "-" else None, code)
         old, new = old + (mark != "+"), new + (mark != "-")
 
 
@@ -58,13 +58,17 @@ def _coloured(marks: Sequence[str], texts: Sequence[str], lexer: Lexer | None) -
     spans = [[("", text)] for text in texts]
     for deleted in (False, True) if lexer else ():
         side = [index for index, mark in enumerate(marks) if (mark == "-") == deleted]
+        code = "\n".join(texts[index] for index in side)
+        # A hunk may begin inside a docstring, which must not turn the code after it into one.
+        quotes = re.findall(r'"""(.?)', code)
+        opening = '"""' if len(quotes) % 2 and not quotes[0] else ""
         lines: list[list[Span]] = [[]]
-        for kind, text in lexer.get_tokens("\n".join(texts[i] for i in side)) if lexer else ():
+        for kind, text in lexer.get_tokens(f"{opening}\n{code}") if lexer else ():
             name = next((name for family, name in _CLASSES if kind in family), "")
             first, *others = text.split("\n")
             lines[-1].append((name, first))
             lines += [[(name, other)] for other in others]
-        for index, line in zip(side, lines, strict=False):
+        for index, line in zip(side, lines[1:], strict=False):
             if "".join(text for _, text in line) == texts[index]:  # colour must not alter the code
                 spans[index] = line
     return spans
