@@ -10,7 +10,7 @@ import pytest
 
 from loopctl import sandbox
 from loopctl.report.formats import Format
-from loopctl.testing import HttpError, Silence, findings, proofs, tool
+from loopctl.testing import HttpError, Silence, bash, findings, proofs, tool
 from tests.driver import POLICY, gated
 
 pytestmark = pytest.mark.skipif(bool(problem := sandbox.problem()), reason=str(problem))
@@ -138,3 +138,14 @@ def test_killing_loopctl_ends_the_client_and_its_script(box):
 
     _, alive = psutil.wait_procs(family, timeout=30)
     assert len(family) > 4 and [p for p in alive if p.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_an_unattended_run_is_held_by_a_proof(box):
+    box.commit({"loopctl.toml": PROVING, "app.src": "ok\n"})
+    box.model.prover.script(proofs(PROOF), proofs())
+    steps = (bash(f"echo {text} > app.src") for text in ("halved", "whole"))
+    box.model.writer.script(next(steps), "Done.", next(steps), "Fixed.")
+
+    run = box.loopctl("run", "Change it.", "--format", "json", "--", "--allowedTools", "Bash")
+    assert (run.code, run.json["review"]["proofs_passed"]) == (0, 1)
+    assert "WRONG: halved" in box.model.writer.heard()
