@@ -45,7 +45,7 @@ def carry_during_turn(repo: Repo, checkout: Checkout, now: Snapshot) -> Checkout
     if patches := arrivals.between(repo, seen, now, checkout.agent_commits, reflog):
         base = arrivals.apply(repo, checkout.base, patches, now.tree)
         handed_back = _moved(checkout, lambda tree: arrivals.apply(repo, tree, patches, now.tree))
-        checkout = checkout.carrying(_with_hidden(repo, checkout.base, base, now), handed_back)
+        checkout = checkout.carrying(base, handed_back)
     return checkout.record_snapshot(now)
 
 
@@ -56,16 +56,6 @@ def _moved(checkout: Checkout, carry: Callable[[str], str]) -> dict[str, tuple[s
         new = carry(old)
         handed_back[new] = (*handed_back.get(new, ()), *keys)
     return handed_back
-
-
-def _with_hidden(repo: Repo, old: str, base: str, now: Snapshot) -> str:
-    """What git hides of a file that has arrived, and is as it came, has arrived with it."""
-    arrived = trees.changed_paths(repo, old, base)
-    arrived -= {change.path for change in trees.own_changes(repo, base, now.tree)}
-    hidden = {
-        c.path: c.new for c in trees.all_changes(repo, base, now.tree) if c.on_disk in arrived
-    }
-    return trees.overlay(repo, base, hidden) if hidden else base
 
 
 def _made_since(repo: Repo, seen: Snapshot, now: Snapshot, reflog: history.Reflog) -> list[str]:

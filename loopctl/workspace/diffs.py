@@ -7,12 +7,11 @@ no setting or attribute can hide a file or distort what is shown of it.
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from unidiff.patch import PatchSet
 
-from loopctl.workspace import trees
+from loopctl.workspace import store, trees
 from loopctl.workspace.repo import Repo, fields
 from loopctl.workspace.trees import Change, Entry
 
@@ -98,8 +97,9 @@ def between(repo: Repo, old: str, new: str) -> list[File]:
 
 def load(repo: Repo, changes: Sequence[Change]) -> list[File]:
     """Both versions of each changed path, not yet compared."""
-    entries = {entry for change in changes for entry in (change.old, change.new) if entry}
-    blobs = trees.read(repo, _affordable(repo, entries), MAX_FILE_BYTES)
+    entries = (entry for change in changes for entry in (change.old, change.new))
+    oids = dict.fromkeys(e.oid for e in entries if e and e.mode != trees.SUBMODULE)
+    blobs = store.read(repo, oids, MAX_FILE_BYTES, MAX_TOTAL_BYTES)
 
     def version(path: str, entry: Entry | None) -> Version | None:
         return _version(path, entry, blobs.get(entry.oid)) if entry else None
@@ -163,23 +163,6 @@ def label(path: str) -> str:
 
     escaped = "".join(map(escape, path))
     return path if escaped == path else f'"{escaped}"'
-
-
-def _affordable(repo: Repo, entries: set[Entry]) -> list[Entry]:
-    """The blobs to read, smallest first, so that a few huge ones cannot crowd out the rest."""
-    blobs = sorted(entry for entry in entries if entry.mode != trees.SUBMODULE)
-    if not blobs:
-        return []
-    asked = "".join(f"{entry.oid}\n" for entry in blobs).encode()
-    answers = repo.git("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
-    # A missing object has no size. Reading it gives the error.
-    sized = sorted(zip((int(a) if a.isdigit() else 0 for a in answers), blobs, strict=True))
-    totals = accumulate(size for size, _ in sized)
-    return [
-        entry
-        for (size, entry), total in zip(sized, totals, strict=True)
-        if size <= MAX_FILE_BYTES and total <= MAX_TOTAL_BYTES
-    ]
 
 
 def _version(path: str, entry: Entry, data: bytes | None) -> Version:

@@ -63,7 +63,7 @@ def ignored(repo: Repo, also: Iterable[str]) -> list[str]:
 def _files(repo: Repo, tree: str, sources: list[str]) -> dict[str, Entry]:
     """With the files of submodules. Adds the stores that hold them to `sources`."""
     sources += filter(os.path.isdir, (repo.objects, f"{repo.common_dir}/objects"))
-    listed, files = trees.files(repo, tree), {}
+    listed, files = trees.files(repo, tree), dict[str, Entry]()
     edited = trees.submodule_edits(repo, listed)
     listed |= trees.in_submodules(repo, tree, edited)
     for path, entry in listed.items():

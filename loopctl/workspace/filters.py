@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace.repo import Repo, checked, fields, quote
-from loopctl.workspace.store import SCRATCH
 from loopctl.workspace.trees import Entry
 
 _TRUE = ("true", "yes", "on", "1", "")  # a key with no value is true
@@ -61,7 +60,8 @@ def checked_out(
     """
     from tempfile import TemporaryDirectory
 
-    with TemporaryDirectory(prefix=SCRATCH, dir=repo.home) as scratch:
+    # In the store, so that a sweep takes what a killed process leaves.
+    with TemporaryDirectory(prefix="scratch-", dir=repo.objects) as scratch:
         folder, env = f"{scratch}/files", {"GIT_INDEX_FILE": f"{scratch}/index", "LANGUAGE": "en"}
         if attributes is not None:  # git turns to its index where the worktree has none
             os.mkdir(f"{scratch}/empty")

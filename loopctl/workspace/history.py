@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import takewhile
 
 from loopctl.core.errors import LoopctlError, UsageError
-from loopctl.workspace import trees
 from loopctl.workspace.repo import SETTINGS, Repo, fields
 
 Reflog = list[tuple[str, str]]  # commits, each with what led to it
@@ -45,10 +44,11 @@ def has_moved(repo: Repo, text: str, old: str, new: str) -> bool:
 
 
 def _contents(repo: Repo, commit: str | None, path: str) -> bytes:
-    if commit:
-        return trees.read_path(repo, commit, path) or b""
-    with suppress(OSError), open(repo.path(path), "rb") as file:
-        return file.read()
+    with suppress(OSError, LoopctlError):
+        if commit:
+            return repo.git("cat-file", "blob", f"{commit}:{path}")
+        with open(repo.path(path), "rb") as file:
+            return file.read()
     return b""
 
 

@@ -13,7 +13,7 @@ from loopctl.workspace import litter
 from loopctl.workspace.cache import IndexSummary, SnapshotCache
 from loopctl.workspace.repo import Repo, fields, lineage
 from loopctl.workspace.scan import FileState, Scan, find, is_settled, stamp_at, state_of
-from loopctl.workspace.trees import SUBMODULE
+from loopctl.workspace.trees import SUBMODULE, submodule_of
 
 ATTRIBUTES_FILE = ".gitattributes"
 _FILTER_SETTINGS = (b"autocrlf", b"eol", b"clean", b"smudge", b"process")
@@ -70,7 +70,7 @@ def also_listing(repo: Repo, paths: Iterable[str]) -> Iterator[str]:
         with suppress(FileNotFoundError):  # nothing was ever added
             shutil.copy2(_path(repo), folder)
         add = ("add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
-        listed = os.fsencode("\0".join(paths))
+        listed = os.fsencode("\0".join(path for path in paths if not submodule_of(repo, path)))
         repo.git(*add, stdin=listed, env={"GIT_INDEX_FILE": f"{folder}/index"})
         yield f"{folder}/index"
 

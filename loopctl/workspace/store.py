@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+from math import inf
 from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 # A stop that is still running holds trees which the ledger does not name yet.
 GRACE_SECONDS = 3600
-SCRATCH = "scratch-"  # begins the name of each temporary folder beside the store
 _CLOCK_SECONDS = 2  # the coarsest that a file's time can be
 
 _sharing: list[Repo] = []
@@ -59,13 +59,19 @@ def put(repo: Repo, data: bytes, kind: str = "blob") -> str:
     return oid
 
 
-def read(repo: Repo, names: Collection[str], limit: float = float("inf")) -> dict[str, bytes]:
-    """These objects, from our store or the user's, less those larger than `limit` bytes."""
+def read(
+    repo: Repo, names: Collection[str], limit: float = inf, total: float = inf
+) -> dict[str, bytes]:
+    """These objects, from our store or the user's, less those past a limit in bytes."""
     if not names:
         return {}
+    git = _readers.pop(repo, None) or repo.start("cat-file", "--batch")
+    found = {}
     with ExitStack() as stack:
-        git = stack.enter_context(_readers.pop(repo, None) or repo.start("cat-file", "--batch"))
-        found = {name: data for name in names if (data := _ask(git, name, limit)) is not None}
+        stack.enter_context(git)
+        for name in names:
+            if (data := _ask(git, name, min(limit, total))) is not None:
+                found[name], total = data, total - len(data)
         if repo in _sharing and _readers.setdefault(repo, git) is git:
             stack.pop_all()
     return found
@@ -124,7 +130,6 @@ def sweep(repo: Repo, kept: Iterable[str], lease: Lease) -> int:
                     size += status.st_size
                 elif status.st_mtime < limit:
                     os.unlink(path)
-        _clear_scratch(repo, limit)
     return size
 
 
@@ -135,16 +140,6 @@ def intact(repo: Repo, *trees: str) -> bool:
     except LoopctlError:
         return False
     return True
-
-
-def _clear_scratch(repo: Repo, limit: float) -> None:
-    """Removes the temporary folders of processes that were killed."""
-    import shutil
-
-    for folder in os.scandir(repo.home):
-        with suppress(FileNotFoundError):
-            if folder.name.startswith(SCRATCH) and folder.stat().st_mtime < limit:
-                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _ask(git: "Popen[bytes]", name: str, limit: float) -> bytes | None:

@@ -135,13 +135,13 @@ def edited_in_submodules(repo: Repo, old: str, new: str) -> set[str]:
 def submodule_edits(repo: Repo, paths: Iterable[str]) -> set[str]:
     """The uncommitted files of submodules, among these paths of a snapshot."""
     hidden = (Change(path, None, None).on_disk for path in paths if path.startswith(HIDDEN))
-    return {path for path in hidden if _submodule_of(repo, path)}
+    return {path for path in hidden if submodule_of(repo, path)}
 
 
 def in_submodules(repo: Repo, tree: str, paths: Iterable[str]) -> dict[str, Entry]:
     """Those of these files that `tree` has in a submodule, as their bytes were on the disk."""
-    found = {}
-    folders = {path: folder for path in paths if (folder := _submodule_of(repo, path))}
+    found: dict[str, Entry] = {}
+    folders = {path: folder for path in paths if (folder := submodule_of(repo, path))}
     for folder in set(folders.values()):
         listed = files(repo, tree, folder, HIDDEN + folder) | in_submodules(repo, tree, [folder])
         for path in (path for path in folders if folders[path] == folder):
@@ -165,7 +165,7 @@ def _committed(repo: Repo, folder: str, commit: str, path: str) -> dict[str, Ent
     return {}
 
 
-def _submodule_of(repo: Repo, path: str) -> str | None:
+def submodule_of(repo: Repo, path: str) -> str | None:
     *folders, _ = lineage(path)
     return next((folder for folder in reversed(folders) if at(repo.path(folder))), None)
 
