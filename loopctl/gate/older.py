@@ -127,6 +127,7 @@ def _needs_the_copy(job: Job, files: Files, check: Check, result: Result) -> boo
     commands = (str(call.arguments.get("command")) for call in job.calls() or ())
     return not (
         any(re.search(_DEPENDENCIES, path) for path in agents)
+        or (job.policy.setup and files.since(files.base, job.policy.setup.paths))
         or any(re.search(_INSTALLS, command) for command in commands)
     )
 
