@@ -115,7 +115,7 @@ def prover(reviewer: Reviewer | None, env: dict[str, str]) -> Note:
     if not (problem := sandbox.problem(env)):
         return ok("The sandbox passed its self-test.")
     if reviewer and reviewer.prove:
-        return fault(f"The prover cannot run. {problem}", "Or remove `prove` from the policy.")
+        return fault(f"The prover cannot run: {problem}", "Or remove `prove` from the policy.")
     return ok(f"The prover is off, and could not run here. {problem}")
 
 
