@@ -80,7 +80,7 @@ def init(
     for build in (t.run for t in (found.tables if found else ()) if "whole-build" in t.name):
         warnings.append(f"CI runs `{build}` first. If the tests load its output, uncomment it.")
     if policy.review and policy.review.prove and (problem := sandbox.problem()):
-        warnings.append(f"The prover cannot run here yet. {problem}")
+        warnings.append(f"The prover cannot run here yet: {problem}")
     if hooks is None:
         sys.stdout.write(plain(text))
         for warning in warnings:
