@@ -85,14 +85,10 @@ class Schedule(NamedTuple):
     def _run(self, check: Check, *, focus: bool) -> Result:
         """A run that fails beside another worktree's may have met it on a port or in a database."""
         self.progress(check.name, None)
-        repo, usual, deadline = (
-            self.shell.repo,
-            self.last_seconds.get(check.name),
-            self.shell.deadline,
-        )
+        repo, usual = self.shell.repo, self.last_seconds.get(check.name)
         try:
             for alone in (check.exclusive, True):
-                with running.place(repo, check.name, usual, deadline, alone=alone):
+                with running.place(repo, check.name, usual, self.shell.deadline, alone=alone):
                     started = time.time()
                     focused = self._focused(check) if focus else None
                     result = focused or run_check(self.shell, check, self.last.get(check.name))

@@ -92,8 +92,7 @@ def _restore(project: Project, tree: str, paths: Collection[str]) -> None:
     """As they are in `tree`. No file is removed."""
     from loopctl.workspace import restore
 
-    repo, now = project.repo, project.look().tree
-    old = {c.path: c.new for c in trees.all_changes(repo, now, tree) if c.on_disk in paths}
-    target = restore.Saved(trees.overlay(repo, now, old), {})
-    with restore.staged(project.snapshots, now, target, None) as ready:
-        restore.apply(repo, ready)
+    if paths:
+        target = restore.Saved(tree, {}, only=tuple(paths))
+        with restore.staged(project.snapshots, project.look().tree, target, None) as ready:
+            restore.apply(project.repo, ready)

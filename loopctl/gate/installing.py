@@ -31,15 +31,11 @@ class Installed(NamedTuple):
 
 def set_up(job: Job, files: Files, schedule: Schedule) -> Result | None:
     """None if there is nothing to install."""
-    setup, last = job.policy.setup, job.project.ledger.load("installed", Installed)
-    if not setup:
+    if not (setup := job.policy.setup):
         return None
-    is_known = (
-        last
-        and last.run == setup.run
-        and (last.tree == files.base or store.intact(files.repo, last.tree))
-    )
-    if last and is_known and not files.since(last.tree, setup.paths):
+    run, tree = job.project.ledger.load("installed", Installed) or Installed()
+    is_known = run == setup.run and (tree == files.base or store.intact(files.repo, tree))
+    if is_known and not files.since(tree, setup.paths):
         record(job, files.tree)  # a newer tree is kept for longer
         return None
     record(job, None)  # an install that fails may leave half of itself
@@ -77,9 +73,8 @@ def uninstalled(job: Job, files: Files) -> Iterator[Caveat]:
         edited = os.path.getmtime(files.repo.path(path))
         calls = (c for c in job.calls() or () if c.succeeded and (c.ended or edited) >= edited)
         ran = [str(call.arguments.get("command")) for call in calls]
-        ran += [
-            s.command.node.source for c in job.policy.checks for s in steps_of(files.repo.root, c)
-        ]
+        for check in job.policy.checks:
+            ran += [step.command.node.source for step in steps_of(files.repo.root, check)]
         if not any(re.search(installer, command) for command in ran):
             message = f"nothing installed the changed dependencies in {one_line(path, 80)}"
             yield Caveat("uninstalled", path, None, message)
