@@ -94,10 +94,10 @@ class Shell:
         ours = {"LOOPCTL_ARTIFACTS": artifacts, "GIT_TRACE": trace}
         with open(log, "wb") as output:
             process = subprocess.Popen(
-                ["/bin/sh", "-c", command],
+                ["/bin/sh", "-c", f"read _ || exit; exec </dev/null; {command}"],
                 cwd=self.directory(check),
                 env={**self.environment(check), **ours, **(extra or {})},
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # it starts only once it is being watched
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
@@ -194,6 +194,9 @@ def _ended_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
         start_new_session=True,
     ) as watcher:
         try:
+            assert process.stdin
+            with suppress(BrokenPipeError), process.stdin as start:
+                start.write(b"\n")
             yield
         finally:
             end_group(process)

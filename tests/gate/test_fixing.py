@@ -46,8 +46,9 @@ def test_its_edits_are_taken_back_after_a_kill_and_later_ones_are_not(box, how):
     with session.spawn("Stop") as hook:
         wait_for((box.home / "began").exists)
         os.killpg(hook.pid, how)
+        said = hook.communicate()
     if how == signal.SIGKILL:
         box.write({"README.md": "Edited since.\n"})
         session.turn({"app.src": "fine\n"})
         assert box.read("README.md") == "Edited since.\n"
-    assert others(box) == ("UGLY\n", b"UGLY\r\n", 0o600)
+    assert others(box) == ("UGLY\n", b"UGLY\r\n", 0o600), said
