@@ -2,12 +2,10 @@
 
 import os
 import shlex
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from glob import glob
 
 from loopctl.core.errors import LoopctlError
 from loopctl.hosts.claude import settings, startup
@@ -17,15 +15,19 @@ TIMEOUT = 120
 
 def with_exports(root: str, session: str) -> Mapping[str, str]:
     """This process's variables, and what the session's other hooks gave the agent's shell."""
-    folder, given = Path(settings.home(), "session-env", session), [os.getenv(startup.ENV_FILE, "")]
-    for event in startup.EVENTS:
-        files = map(str, folder.glob(f"{event.lower()}-hook-*.sh"))
+    folder = os.path.join(settings.home(), "session-env", session)
+    given = [os.getenv(startup.ENV_FILE, "")]
+    for event in startup.EVENTS if os.path.isdir(folder) else ():
+        files = (f"{folder}/{name}" for name in glob(f"{event.lower()}-hook-*.sh", root_dir=folder))
         given += sorted(files, key=lambda path: (len(path), path))  # 2 comes before 10
     scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
     return _sourced(scripts, root) if scripts else os.environ
 
 
 def _sourced(scripts: list[str], root: str) -> dict[str, str]:
+    import shutil  # every stop that runs a check imports this module, and few have such scripts
+    import tempfile
+
     own = os.environ.get("CLAUDE_CODE_SHELL") or os.environ.get("SHELL", "")
     shell = (own.endswith(("bash", "zsh")) and shutil.which(own)) or shutil.which("bash") or "sh"
     sources = "".join(f". {shlex.quote(script)}\n" for script in scripts)
