@@ -13,7 +13,7 @@ from loopctl.core.errors import UsageError
 from loopctl.hosts import entries
 from loopctl.hosts.entries import PROGRAM, Json, Scope
 from loopctl.hosts.host import Host, positive
-from loopctl.system import files, resources
+from loopctl.system import files
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
 
@@ -40,7 +40,7 @@ class SettingsEdit(NamedTuple):
 
 def shipped(host: Host, scope: Scope) -> Json:
     """The host's file in `hooks/`, as this scope needs it."""
-    content: Json = json.loads(resources.read(f"hooks/{host.shipped}"))
+    content: Json = json.loads(files.packaged(f"hooks/{host.shipped}"))
     program = PROGRAM if scope == "project" else entries.findable(PROGRAM)
     marked = program if scope == "project" else f"{program} --{scope}"
     for groups in content["hooks"].values():

@@ -10,7 +10,7 @@ from loopctl.core.policy import Check
 from loopctl.report.notices import count
 from loopctl.review.anchoring import sections_of
 from loopctl.review.request import Request
-from loopctl.system import resources
+from loopctl.system import files
 from loopctl.system.secrets import mask
 from loopctl.workspace.diffs import label
 
@@ -19,7 +19,7 @@ MAX_LISTED = 200
 
 def mandate(role: str = "reviewer") -> str:
     """Without the header that makes the reviewer's a subagent too."""
-    return re.sub(r"(?s)\A---\n.*?\n---\n", "", resources.read(f"reviewer/{role}.md")).strip()
+    return re.sub(r"(?s)\A---\n.*?\n---\n", "", files.packaged(f"reviewer/{role}.md")).strip()
 
 
 def dry_run(role: str, messages: Sequence[str]) -> str:

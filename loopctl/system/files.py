@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Writes a file whole or not at all, and reads those that ship with loopctl."""
 
 import errno
 import os
@@ -47,3 +47,11 @@ def _draft_of(target: str) -> Iterator[str]:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def packaged(name: str) -> str:
+    """A file of `hooks/` or `reviewer/`: beside the package in a checkout, inside it in a wheel."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    is_checkout = os.path.isfile(f"{package}/../pyproject.toml")
+    with open(f"{package}/{'..' if is_checkout else '_data'}/{name}", encoding="utf-8") as file:
+        return file.read()

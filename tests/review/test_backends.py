@@ -15,7 +15,7 @@ from loopctl.review.backends import claude
 from loopctl.review.backends.protocol import Completion, Question
 from loopctl.review.inquiry import Inquiry
 from loopctl.review.outages import Outage
-from loopctl.system import resources
+from loopctl.system import files
 from loopctl.testing import HttpError, JsonReply, Silence, Stopped, findings, rulings, tool
 
 BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
@@ -182,7 +182,7 @@ def test_nothing_but_the_request_reaches_the_reviewer_and_no_hook_runs(desk, mon
 
 
 def test_the_mandate_is_a_read_only_subagent_without_claude_md(desk):
-    definition = resources.read("reviewer/reviewer.md")
+    definition = files.packaged("reviewer/reviewer.md")
     desk.box.commit({".claude/agents/reviewer.md": definition, "CLAUDE.md": "MARKER"})
     call = tool("Agent", subagent_type="reviewer", description="Review", prompt="The diff.")
     desk.box.turn("Review it.", call, "Done.")

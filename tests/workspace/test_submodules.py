@@ -76,3 +76,8 @@ def test_rewind_restores_the_files_there_and_can_be_undone(session, box):
     box.loopctl("rewind", undo, "--yes")
     assert box.git("-C", "lib", "status", "--short") == edited
     assert box.read("lib/new") == "edited\n"
+
+
+def test_a_new_file_there_does_not_trouble_a_check_that_reads_gits_list(session, box):
+    box.write({"loopctl.toml": '[checks.tests]\nrun = "! git grep -n FIXM[E]"\n'})
+    assert "tests passed" in session.turn({"lib/new.txt": "Hello.\n", "new.txt": "Hello.\n"}).told
