@@ -65,7 +65,9 @@ def read(
     """These objects, from our store or the user's, less those past a limit in bytes."""
     if not names:
         return {}
-    git = _readers.pop(repo, None) or repo.start("cat-file", "--batch")
+    git = _readers.pop(repo, None)
+    if not git or git.poll() is not None:  # a signal to our process group ends it too
+        git = repo.start("cat-file", "--batch")
     found = {}
     with ExitStack() as stack:
         stack.enter_context(git)
