@@ -8,7 +8,7 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 
 MAX_LINE = 400  # characters
 
@@ -64,7 +64,7 @@ def _coloured(marks: Sequence[str], texts: Sequence[str], lexer: Lexer | None) -
         opening = '"""' if len(quotes) % 2 and not quotes[0] else ""
         lines: list[list[Span]] = [[]]
         for kind, text in lexer.get_tokens(f"{opening}\n{code}") if lexer else ():
-            name = next((name for family, name in _CLASSES if kind in family), "")
+            name = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
             first, *others = text.split("\n")
             lines[-1].append((name, first))
             lines += [[(name, other)] for other in others]
@@ -76,7 +76,7 @@ def _coloured(marks: Sequence[str], texts: Sequence[str], lexer: Lexer | None) -
 
 def _edited_parts(marks: Sequence[str], texts: Sequence[str]) -> dict[int, tuple[int, int]]:
     """Where lines were replaced one for one, the part of each that differs."""
-    parts = {}
+    parts: dict[int, tuple[int, int]] = {}
     for block in re.finditer(r"(-+)(\++)", "".join(marks)):
         if len(block[1]) != len(block[2]):
             continue
