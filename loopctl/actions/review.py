@@ -31,6 +31,7 @@ Your mandate:"""  # noqa: E501
 class Assignment(NamedTuple):
     inquiry: Inquiry
     checks: tuple[Check, ...]
+    has_writer: bool  # there is a policy in force, and the change is the one that it gates
 
     @property
     def is_empty(self) -> bool:
@@ -57,7 +58,7 @@ def assignment(
         own_policy = project.last_good_policy(checkout) if checkout.policy else Policy()
     at_ref = last_good(repo, history.commit(repo, ref)) if ref else None
     policy = at_ref.policy if at_ref else own_policy
-    reviewer = policy.review or Reviewer()
+    reviewer, has_writer = policy.review or Reviewer(), bool(checkout.policy) and not ref
     base = checkout.base if checkout.base != now.tree else checkout.previous_base
     if not ref and not (known and base) and now.head:
         ref = history.default_branch(repo) or "HEAD"
@@ -67,7 +68,7 @@ def assignment(
     subject = Subject(*files, (*inputs.policy_criteria(reviewer, *files), *own), has_goal=bool(own))
     if reviewer.request and not ref:
         subject = with_prompts(subject, checkout, project.ledger.sessions())
-    return Assignment(Inquiry(subject, reviewer, cache=project.ledger), policy.checks)
+    return Assignment(Inquiry(subject, reviewer, cache=project.ledger), policy.checks, has_writer)
 
 
 def review(project: Project, task: Assignment) -> Report:
@@ -83,14 +84,12 @@ def prover(project: Project, task: Assignment) -> tuple[Prover, str]:
     return proving, proving.message(measured.unrun if measured else {})
 
 
-def prove(
-    project: Project, task: Assignment, progress: Callable[[str], None], *, for_writer: bool
-) -> Report:
-    """Its proofs reach a writer as a second session's findings do, wherever there is a policy."""
+def prove(project: Project, task: Assignment, progress: Callable[[str], None]) -> Report:
+    """Its proofs reach a writer as a second session's findings do."""
     proving, message = prover(project, task)
     with proving:
         found = _as_submitted(proving.prove(message, progress))
-    if for_writer and (stored := project.stored_checkout()) and stored.policy:
+    if task.has_writer:
         _hand_in(project, task, found)
     return _paid_for(project, task, found)
 

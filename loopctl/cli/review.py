@@ -74,8 +74,8 @@ def prove(
             progress(f"the prover: {step}", None)
 
         progress("the prover", None)
-        report = reviews.prove(project, task, show, for_writer=not base)
-    if report.findings and not base:
+        report = reviews.prove(project, task, show)
+    if report.findings and task.has_writer:
         _warn_of_writers_elsewhere(project)
     common.finish(report, format, files)
 
