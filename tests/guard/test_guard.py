@@ -61,7 +61,7 @@ def test_a_test_may_move_to_another_file_and_change_its_name(guard):
 
 def test_a_test_may_be_deleted_if_its_copy_runs_in_an_unchanged_file(guard):
     assert guard({PATH: ONE + TWO, "test_more.py": TWO}, {PATH: ONE}) == []
-    for copy in ("@pytest.mark.skip\n" + TWO, TWO.replace("10", "11")):
+    for copy in ("@pytest.mark.skip\n" + TWO, TWO.replace("10", "11"), TWO.replace("two", "b")):
         assert guard({PATH: ONE + TWO, "test_more.py": copy}, {PATH: ONE})
 
 

@@ -164,7 +164,9 @@ class SuiteChange:
         globs = sorted({glob for test in self.gone for glob in roles.globs_beside(test.suite.path)})
         found = self._sides.search([test.name[-1] for test in self.gone[:_COPIES]], globs)
         others = [p for p in found if roles.has_test_path(p) and p not in self._sides.changed]
-        copies = Side(others[:_COPIES], self._sides.after, self._checks).tests
+        elsewhere = Side(others[:_COPIES], self._sides.after, self._checks).tests
+        names = {test.name for test in self.gone}
+        copies = (test for test in elsewhere if test.name in names)
         lost, kept = set(map(_gist, self.gone)), (new for _, new in self.pairs)
         return {t.fingerprint for t in (*kept, *copies) if not t.marks and _gist(t) in lost}
 

@@ -429,6 +429,12 @@ def test_an_overloaded_helper_is_compared_with_itself(kinds):
     assert kinds(s.path, source + " ", s.count, "") == "assertion"
 
 
+def test_an_example_is_no_duplicate_of_one_in_another_context(kinds):
+    context = 'context "{}" do\nit {{ is_expected.to be_valid }}\nend\n'.format
+    source = context("empty") + context("full")
+    assert kinds(SAMPLES["rspec"].path, source, context("full"), "") == "deleted"
+
+
 def test_a_red_tests_heredoc_is_an_expectation(kinds):
     s = SAMPLES["minitest"]
     source = s.one("label", "assert_equal <<~TEXT, label", "  ten off", "TEXT")

@@ -55,6 +55,7 @@ PACK = Pack(
     skip_notes=r"^(x\w+|:?skip|:?pending)$|^:?(skip|pending)(:| *=>) *(true|[\"'])",
     may_skip_notes=r"(?s)^:?((skip|pending)(:| *=>)(?! *(false|nil))|if|unless).*",
     only_notes=r"^(f(it|specify|example|scenario|describe|context)|:focus|focus: true)$",
+    table_notes=".",  # each example is fed by its context, so two alike are no duplicates
     set_up="^(before|around|after|setup|teardown)$",
     links=("call", "scope_resolution"),
     asserts=r"(assert|refute)(_not)?(_(equal|same|nil|empty|includes?|(no_)?match|raises?|throws"
