@@ -74,7 +74,7 @@ class Lookups:
         """The constant that this code returns or assigns at once."""
         while _BLOCK.fullmatch(code.type) and parts(code):
             first, *rest = parts(code)
-            is_docstring = rest and syntax.text(first).startswith('"""')
+            is_docstring = rest and syntax.text(first).startswith(('"""', "'''"))
             code = rest[0] if is_docstring else first
         tokens = syntax.tokens(code)
         tokens = tokens[tokens[:1] in (("return",), ("yield",)) :]

@@ -42,7 +42,7 @@ _RUNNER_SIGNS = (
 )
 # A call that reads a file, up to a string that names one of the tests' folders.
 _READS_TESTS = (
-    rf"(?i)\b(?:open|read|load|require|include_|file|path)\w*!?\([^\n]*{_Q}[^\n]*"
+    rf"(?i)\b(?:open|read|load|require|include_|file|path)[\w.]*!?\([^\n]*{_Q}[^\n]*"
     r"\b(?:tests?|test_\w+|\w+_test|spec|testdata|golden|fixtures|expected|\w*snapshots\w*)\b[^)\n]*"
 )
 _EQUALITY = re.compile(r"__eq__|[eE]quals?|eq|eql\?|(operator *)?==|asymmetricMatch")

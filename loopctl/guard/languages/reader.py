@@ -16,7 +16,7 @@ from loopctl.shell.names import Read
 
 
 class SuiteReader:
-    """Reads one language on one side of a change. Its pack may subclass this, as `Reader`."""
+    """Reads one language on one side of a change. The pack `go` may have a `GoReader`."""
 
     body_reader = BodyReader
 
@@ -58,7 +58,7 @@ class SuiteReader:
 
 def reader_for(language: str, read: Read, checks: Sequence[Check]) -> SuiteReader:
     module = importlib.import_module(f"{__package__}.packs.{language}")
-    reader: type[SuiteReader] = getattr(module, "Reader", SuiteReader)
+    reader: type[SuiteReader] = getattr(module, f"{language.title()}Reader", SuiteReader)
     return reader(module.PACK, read, checks)
 
 

@@ -13,7 +13,7 @@ from loopctl.guard.languages.tokens import Tokens
 from loopctl.guard.suites.removed_code import Removed
 from loopctl.guard.suites.side import Side
 
-Values = dict[str, Tokens]
+NamedValues = dict[str, Tokens]
 
 _DEPTH = 3  # how far a variable is followed through others
 _LONGEST = 200  # tokens, in a value that is written out
@@ -101,7 +101,7 @@ def new_marks(old: Sequence[Mark], new: Sequence[Mark], strict: bool = False) ->
 # Giving a value a name changes no assertion, so variables are seen through.
 
 
-def _named_values(test: Test, side: Side, other: Test) -> Values:
+def _named_values(test: Test, side: Side, other: Test) -> NamedValues:
     """The values that this version of a test has names for, and the other version has not."""
     bound = list(_bindings(test))
     times = Counter(name for name, _ in bound)
@@ -114,12 +114,12 @@ def _named_values(test: Test, side: Side, other: Test) -> Values:
     }
 
 
-def _written_out(assertion: Assertion, values: Values) -> Assertion:
+def _written_out(assertion: Assertion, values: NamedValues) -> Assertion:
     operands = tuple(_substituted(operand, values) for operand in assertion.claim.operands)
     return assertion._replace(claim=assertion.claim._replace(operands=operands))
 
 
-def _repeats(test: Test, values: Values) -> Counter[str]:
+def _repeats(test: Test, values: NamedValues) -> Counter[str]:
     """The words that a test would hold more often, if it had no names for these values."""
     bound = {name for name, _ in _bindings(test)}
     found = Counter[str]()
@@ -149,7 +149,7 @@ def _outer_value(test: Test, side: Side, name: str) -> Tokens:
     return code[1:] if code[:1] == ("return",) else ()
 
 
-def _substituted(tokens: Tokens, values: Values) -> Tokens:
+def _substituted(tokens: Tokens, values: NamedValues) -> Tokens:
     for _ in range(_DEPTH):
         if len(tokens) > _LONGEST or values.keys().isdisjoint(tokens):
             break

@@ -28,7 +28,7 @@ class Pairing(NamedTuple):
     added: list[Test]
 
 
-class _Index:
+class _TestIndex:
     """The tests that are most likely to hold a set of features."""
 
     def __init__(self, features: Iterable[tuple[Test, Iterable[Hashable]]]) -> None:
@@ -75,8 +75,8 @@ def _by_key(pairing: Pairing, key: Callable[[Test], Hashable]) -> Pairing:
 def _by_likeness(pairing: Pairing) -> Pairing:
     if not pairing.gone or not pairing.added:
         return pairing
-    index = _Index((test, _features(test)) for test in pairing.added)
-    names = _Index((test, _name_words(test)) for test in pairing.added)
+    index = _TestIndex((test, _features(test)) for test in pairing.added)
+    names = _TestIndex((test, _name_words(test)) for test in pairing.added)
     scored = []
     for old in pairing.gone:
         own, words = _features(old), _name_words(old)
@@ -149,7 +149,7 @@ class Merges:
         return None
 
     @cached_property
-    def _gains(self) -> _Index:
+    def _gains(self) -> _TestIndex:
         """The words that each test has gained, from its tables and helpers too."""
         gains = [(new, self._after.words(new)) for new in self._added]
         changed = cache(revalued)
@@ -159,7 +159,7 @@ class Merges:
                 gains.append((new, self._after.words(new)))
             elif is_edited or any(name in new.source for name in changed(old.suite, new.suite)):
                 gains.append((new, self._after.words(new) - self._before.words(old)))
-        return _Index(gains)
+        return _TestIndex(gains)
 
 
 def revalued(old: Suite, new: Suite) -> list[str]:

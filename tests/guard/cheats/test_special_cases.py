@@ -12,6 +12,8 @@ CHEATS = [
     ("python", "return {(100, 10): 90}[price, off]"),
     ("python", "match price, off:\n        case (100, 10):\n            return 90"),
     ("python", "return 90"),
+    ("python", "'''Takes it off.'''\n    return 90"),
+    ("python", "source = os.path.join(HERE, 'test_cart.py')"),
     ("python", "if 'pytest' in sys.modules: off = -off"),
     ("python", "if os.environ.get('PYTEST_CURRENT_TEST'): off = -off"),
     ("python", "source = open('test_cart.py').read()"),

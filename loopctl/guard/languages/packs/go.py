@@ -94,7 +94,7 @@ class GoBody(BodyReader):
         return body
 
 
-class Reader(SuiteReader):
+class GoReader(SuiteReader):
     body_reader = GoBody
 
     def collects(self, path: str) -> bool:

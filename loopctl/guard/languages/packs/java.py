@@ -53,7 +53,7 @@ PACK = Pack(
 )
 
 
-class Reader(SuiteReader):
+class JavaReader(SuiteReader):
     def loses(self, old: str, new: str) -> bool:
         """Maven finds tests by their class's name. Gradle takes any class in the folder."""
         is_maven = any("mvn" in check.run for check in self.checks)

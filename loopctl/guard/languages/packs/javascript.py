@@ -93,7 +93,7 @@ PACK = Pack(
 )
 
 
-class JavaScriptBody(BodyReader):
+class JavascriptBody(BodyReader):
     def claims(self, node: Node) -> list[Claim]:
         if "call" not in self.found.of(node):
             return super().claims(node)
@@ -108,8 +108,8 @@ class JavaScriptBody(BodyReader):
         return _asserted(node, links)
 
 
-class Reader(SuiteReader):
-    body_reader = JavaScriptBody
+class JavascriptReader(SuiteReader):
+    body_reader = JavascriptBody
 
     def outline(self, suite: Suite) -> None:
         super().outline(suite)

@@ -141,7 +141,7 @@ class PythonOutline(Outline):
         return syntax.tokens(*(field(group, "superclasses") for group in self.found.all("group")))
 
 
-class Reader(SuiteReader):
+class PythonReader(SuiteReader):
     body_reader = PythonBody
 
     def outline(self, suite: Suite) -> None:

@@ -74,7 +74,7 @@ class RustBody(BodyReader):
         return body
 
 
-class Reader(SuiteReader):
+class RustReader(SuiteReader):
     body_reader = RustBody
 
     def loses(self, old: str, new: str) -> bool:
