@@ -125,7 +125,9 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     return TaskFile(path, tasks, default, plain, on_load)
 
 
-def _variants(recipe: list[str], lines: list[RecipeLine], others: list[Values]) -> Iterator[str]:
+def _variants(
+    recipe: list[str], lines: list[RecipeLine], others: Sequence[Values]
+) -> Iterator[str]:
     """Lazily, as few of a file's rules are ever asked for."""
     possible = (recipe_line(_expand(line, each)) for line in recipe for each in others)
     return (line.text for line in possible if line not in lines)
