@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import PathFinder
 from itertools import islice
 
@@ -15,7 +15,7 @@ from loopctl.system.tuples import NamedTuple
 
 MASK = "[masked]"
 MIN_VALUE = 8
-LONG_RUN = 25  # is rarer than most of the words that a rule needs
+LONG_RUN, RARE_WORD = 20, 3  # a run this long is rarer than a word shorter than this
 
 _IN_RUNS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+/=.~%"
 _SECRET_VARIABLE = r"(?i)secret|passw(or)?d|(^|_)(token|(api)?key|pass|pat|credentials?)$"
@@ -86,17 +86,17 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
     lower = text.encode("ascii", "replace").lower().decode()  # of the same length
     shape = lower.translate(dict.fromkeys(map(ord, _IN_RUNS), "x"))
     vocabulary = " ".join(set(lower.split()))
-    long_runs = [run.span() for run in re.finditer("x" * LONG_RUN + "+", shape)]
-    longest = max((end - start for start, end in long_runs), default=LONG_RUN - 1)
+    places = cache(partial(_places, lower))
     for rule in _rules():
-        if rule.run > longest or not _has_words(vocabulary, rule.needs):
+        if not _has_words(vocabulary, rule.needs):
             continue
-        if rule.run >= LONG_RUN:
-            anchors = [(start, end) for start, end in long_runs if end - start >= rule.run]
+        run, words = "x" * rule.run, rule.needs[0] if rule.needs else [""]
+        if rule.run >= LONG_RUN and min(map(len, words)) < RARE_WORD:
+            anchors = _places(shape, run)
         else:
-            anchors = _places(lower, rule.needs[0])
+            anchors = sorted(place for word in words for place in places(word))
         for start, end in _around(anchors, rule.reach):
-            if "x" * rule.run in shape[start:end] and _has_words(lower[start:end], rule.needs):
+            if run in shape[start:end] and _has_words(lower[start:end], rule.needs):
                 for match in re.compile(f"(?a){rule.pattern}").finditer(text, start, end):
                     groups = (n for n, held in enumerate(match.groups(), 1) if held)
                     group = rule.group or next(groups, 0)
@@ -108,17 +108,18 @@ def _has_words(text: str, needs: list[list[str]]) -> bool:
     return all(any(word in text for word in options) for options in needs)
 
 
-def _places(text: str, words: list[str]) -> list[tuple[int, int]]:
-    return sorted(found.span() for word in words for found in re.finditer(re.escape(word), text))
+def _places(text: str, word: str) -> list[int]:
+    places = [text.find(word)]
+    while places[-1] >= 0:
+        places.append(text.find(word, places[-1] + (len(word) or 1)))
+    return places[:-1]
 
 
-def _around(spans: list[tuple[int, int]], reach: int) -> list[tuple[int, int]]:
+def _around(places: list[int], reach: int) -> list[tuple[int, int]]:
     windows: list[tuple[int, int]] = []
-    for first, last in spans:
-        start = max(first - reach, 0)
-        if windows and start <= windows[-1][1]:
-            start = windows.pop()[0]
-        windows.append((start, last + reach))
+    for place in places:
+        is_joined = windows and place - reach <= windows[-1][1]
+        windows.append((windows.pop()[0] if is_joined else max(place - reach, 0), place + reach))
     return windows
 
 
