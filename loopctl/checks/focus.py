@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from loopctl.checks.execute import Shell
-from loopctl.checks.readers.ids import stable, without_row
-from loopctl.core.evidence import Failure, Result
+from loopctl.checks.readers.ids import stable
+from loopctl.core.evidence import Failure, Result, without_row
 from loopctl.core.policy import Check
 from loopctl.shell import tools
 

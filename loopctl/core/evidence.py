@@ -298,5 +298,11 @@ class Report(NamedTuple):
         return "unverified" if self.causes or flagged == "unverified" else "passed"
 
 
+def without_row(id: str) -> str:
+    """The test that a pytest id is a subtest of."""
+    row = re.fullmatch(r"([^:]+::[^\s\[]+(?:\[.*?\])?) (?:[\[(].*|#\d+)", id)
+    return row[1] if row else id
+
+
 def _without_digits(text: str) -> str:
     return "".join(character for character in text if not character.isdigit())

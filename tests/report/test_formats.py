@@ -279,3 +279,10 @@ def test_a_reused_pass_and_an_empty_review_are_said_plainly(format):
     assert "reused" in shown and "these files" not in shown and "nothing to review" in shown
     unread = Review(omitted=(Omission("big.bin", "binary"),))
     assert "no model looked" in render(Report("t", review=unread), format)
+
+
+def test_json_gives_a_subtest_its_tests_id_and_a_waiver_of_its_own():
+    row = FAILURE._replace(id="a.py::test_b (call='f(x) g')")
+    report = Report("t", (RED._replace(failures=(row,), tool="pytest"),))
+    [shown] = json.loads(render(report, Format.json))["failures"]
+    assert (shown["id"], shown["waiver"]) == ("a.py::test_b", row.id)

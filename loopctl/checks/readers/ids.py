@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
+from loopctl.core.evidence import without_row
+
 _ADDRESS = r"\b0x[0-9a-fA-F]{6,}"
 _TEMPORARY = r"(?<![\w.])(?:/private)?(?:/tmp|/var/tmp|/var/folders)/[^\s'\"`:,)]+"
-_PYTEST_ROW = r"([^:]+::[^\s\[]+(?:\[.*?\])?) (?:[\[(].*|#\d+)"
 
 
 def without_addresses(text: str) -> str:
@@ -47,12 +48,6 @@ def numbered(ids: list[str]) -> list[str]:
         last[id] = number
         found.append(f"{id} #{number}" if number > 1 else id)
     return found
-
-
-def without_row(id: str) -> str:
-    """The test that a pytest id is a subtest of."""
-    row = re.fullmatch(_PYTEST_ROW, id)
-    return row[1] if row else id
 
 
 def migrate(known: Iterable[str], ids: Sequence[str], tool: str | None = None) -> set[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
-from loopctl.core.evidence import Report
+from loopctl.core.evidence import Failure, Report, without_row
 from loopctl.system.secrets import mask_each
 from loopctl.system.text import plain
 
@@ -22,7 +22,9 @@ def as_json(report: Report) -> dict[str, object]:
             _without(result._asdict(), "failures", "caveats", "measured", "unlisted")
             for result in report.results
         ],
-        "failures": report.failures,
+        "failures": [
+            _failure(f, result.tool) for result in report.results for f in result.failures
+        ],
         "findings": report.findings,
         "flags": report.flags,
         "flags_mean": report.flags_mean,
@@ -60,6 +62,12 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 def dump(value: object) -> str:
     # An Actions runner obeys `##[` anywhere in a log. The escape reads back as the same text.
     return json.dumps(_simple(value), indent=2).replace("##[", "##\\u005b") + "\n"
+
+
+def _failure(failure: Failure, tool: str | None) -> dict[str, object]:
+    """`id` is the test, and `waiver` is just this failure of it."""
+    test = without_row(failure.id) if tool == "pytest" else failure.id
+    return failure._asdict() | {"id": test, "waiver": failure.id}
 
 
 def _without(fields: Mapping[str, object], *names: str) -> dict[str, object]:

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from loopctl.checks.readers.ids import migrate, without_row
+from loopctl.checks.readers.ids import migrate
+from loopctl.core.evidence import without_row
 
 PIECES = ["a", "b", " > ", " › ", " #2", " [ 1 ]", " (x)", ":", "::", "/", " line 1", " line 2"]
 
