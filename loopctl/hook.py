@@ -14,7 +14,7 @@ def main() -> None:
         if _read_event()[1].get("source") in ("startup", "resume", "clear", "new"):
             _print({"systemMessage": ON_WINDOWS})
         return
-    gc.disable()  # most of an idle stop is imports, which leave no garbage
+    gc.set_threshold(100_000)  # most of a stop's objects come from imports, which leave no garbage
     from loopctl.system.processes import interrupt_on_termination
 
     interrupt_on_termination()
@@ -26,8 +26,6 @@ def main() -> None:
             scan.begin(str(sent.get("cwd")))
         from loopctl.hosts.dispatch import respond
 
-        gc.freeze()
-        gc.enable()
         if output := respond(raw, sys.argv[1:], _print):
             _print(output)
     except (KeyboardInterrupt, BrokenPipeError):
