@@ -21,6 +21,12 @@ _INSTALLERS = {
     r"composer\.json": r"\bcomposer (?:install|update|require|remove)\b",
 }
 
+_LOCK_FILE = r"[.-]lock(?:b|\.json|\.yaml)?$"
+_ANY_INSTALL = (
+    r"\b(pip3?|uv|poetry|pdm|npm|pnpm|yarn|bun|bundle|gem|composer|maturin|make|setup\.py)\b"
+    r"[^;&|\n]* (install|i|ci|add|remove|uninstall|sync|update|upgrade|develop|link)\b"
+)
+
 
 class Installed(NamedTuple):
     """The last `[setup]` that succeeded in this worktree."""
@@ -63,13 +69,7 @@ def record(job: Job, tree: str | None) -> None:
 
 def uninstalled(job: Job, files: Files) -> Iterator[Caveat]:
     """Only at a stop: elsewhere there is no record of what was installed."""
-    for path in sorted(files.since(files.base)) if job.session and not job.policy.setup else ():
-        name = os.path.basename(path)
-        installer = next((i for names, i in _INSTALLERS.items() if re.fullmatch(names, name)), None)
-        if not installer or not os.path.isfile(files.repo.path(path)):
-            continue
-        if _dependencies(files, files.base, path) == _dependencies(files, files.tree, path):
-            continue
+    for path, installer in _changed(files) if job.session and not job.policy.setup else ():
         edited = os.path.getmtime(files.repo.path(path))
         calls = (c for c in job.calls() or () if c.succeeded and (c.ended or edited) >= edited)
         ran = [str(call.arguments.get("command")) for call in calls]
@@ -78,6 +78,28 @@ def uninstalled(job: Job, files: Files) -> Iterator[Caveat]:
         if not any(re.search(installer, command) for command in ran):
             message = f"nothing installed the changed dependencies in {one_line(path, 80)}"
             yield Caveat("uninstalled", path, None, message)
+
+
+def may_have_installed(job: Job, files: Files) -> bool:
+    """Whether the installed packages could now be other than the base's."""
+    commands = (str(call.arguments.get("command")) for call in job.calls() or ())
+    return bool(
+        any(_changed(files))
+        or any(re.search(_LOCK_FILE, path) for path in files.since(files.base))
+        or (job.policy.setup and files.since(files.base, job.policy.setup.paths))
+        or any(re.search(_ANY_INSTALL, command) for command in commands)
+    )
+
+
+def _changed(files: Files) -> Iterator[tuple[str, str]]:
+    """Each file whose dependencies have changed, with what would install them."""
+    for path in sorted(files.since(files.base)):
+        name = os.path.basename(path)
+        installer = next((i for names, i in _INSTALLERS.items() if re.fullmatch(names, name)), None)
+        if not installer or not os.path.isfile(files.repo.path(path)):
+            continue
+        if _dependencies(files, files.base, path) != _dependencies(files, files.tree, path):
+            yield path, installer
 
 
 def _dependencies(files: Files, tree: str, path: str) -> list[object]:

@@ -18,16 +18,11 @@ from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check
+from loopctl.gate import installing
 from loopctl.gate.job import Files, Job
 from loopctl.workspace import trees
 
 MAX_OUTPUT_BYTES = 64 * 2**20
-
-_DEPENDENCIES = r"(?i)lock\b|requirements|(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg))$"
-_INSTALLS = (
-    r"\b(pip3?|uv|poetry|pdm|npm|pnpm|yarn|bun|bundle|gem|composer|maturin|make|setup\.py)\b"
-    r"[^;&|\n]* (install|i|ci|add|remove|uninstall|sync|update|upgrade|develop|link)\b"
-)
 
 _find = lru_cache(trees.find)  # many failures share a file
 
@@ -124,12 +119,7 @@ def _needs_the_copy(job: Job, files: Files, check: Check, result: Result) -> boo
         if not theirs or (all_set_aside and theirs.isdisjoint(agents)):
             return False
     # The copy has today's installed packages, so what an install broke would fail there too.
-    commands = (str(call.arguments.get("command")) for call in job.calls() or ())
-    return not (
-        any(re.search(_DEPENDENCIES, path) for path in agents)
-        or (job.policy.setup and files.since(files.base, job.policy.setup.paths))
-        or any(re.search(_INSTALLS, command) for command in commands)
-    )
+    return not installing.may_have_installed(job, files)
 
 
 def _compared(result: Result, on_copy: Result) -> Result:

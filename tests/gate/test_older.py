@@ -163,3 +163,11 @@ def test_a_waiver_follows_its_test_to_another_file_but_not_to_a_namesake(box):
     assert "1 waived" in session.turn(app(note=1)).told
     box.commit({"test_moved.py": None})
     assert "test_other.App.test_old" in session.turn({"test_other.py": SUITE}).reason
+
+
+@pytest.mark.usefixtures("copies")
+@pytest.mark.parametrize(("key", "is_older"), [("keywords", True), ("dependencies", False)])
+def test_only_changed_dependencies_put_the_copy_in_doubt(box, key, is_older):
+    session = gated(box, POLICY, RED_MAIN)
+    reason = session.turn({"pyproject.toml": f'[project]\n{key} = ["six"]\n'}).reason
+    assert ("(older" in reason) == is_older
