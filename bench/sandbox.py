@@ -10,7 +10,7 @@ import time
 
 from rig import repository
 
-from loopctl.sandbox import Sandbox
+from loopctl.sandbox import Enclosure
 from loopctl.workspace import repo
 from loopctl.workspace.snapshots import Snapshots
 
@@ -18,7 +18,7 @@ ROUNDS = 9
 EDIT = "echo x >> src/0/m0.py; rm src/0/m1.py; mkdir build"
 
 
-def timed(sandbox: Sandbox, tree: str, *, fresh: bool) -> tuple[float, float]:
+def timed(sandbox: Enclosure, tree: str, *, fresh: bool) -> tuple[float, float]:
     """Seconds on the clock, and of CPU, for loopctl and all that it starts."""
     started, used = time.monotonic(), sum(os.times()[:4])
     ran = sandbox.run(EDIT if fresh else "true", tree, fresh=fresh)
@@ -32,7 +32,7 @@ def measure(files: int) -> None:
         worktree = repo.at(str(box.repo))
         assert worktree
         tree = Snapshots(worktree).take().tree
-        with Sandbox(worktree) as sandbox:
+        with Enclosure(worktree) as sandbox:
             rows = {
                 "first copy": [timed(sandbox, tree, fresh=True)],
                 "script, same copy": [timed(sandbox, tree, fresh=False) for _ in range(ROUNDS)],

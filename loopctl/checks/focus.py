@@ -62,7 +62,7 @@ def can_pass_alone(shell: Shell, check: Check, red: Result) -> bool:
     env = {k: v for k, v in shell.environment(check).items() if k not in ("HOME", "TMPDIR")}
     limits = sandbox.Limits(seconds=min(check.timeout, shell.deadline - time.monotonic()))
     log = shell.new_log(check)
-    with suppress(sandbox.Unavailable), sandbox.Sandbox(shell.repo) as box:
+    with suppress(sandbox.Unavailable), sandbox.Enclosure(shell.repo) as box:
         ran = box.run(script, shell.change[0], env=env, cwd=check.cwd, limits=limits, log=log)
         reading = shell.read(check, log, ran.code)
         too_few = reading.no_tests or (reading.counts and reading.counts.ran < len(red.failures))

@@ -157,7 +157,7 @@ def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
     variables = {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
     log = os.path.join(repo.home, "logs", f"base-{os.urandom(3).hex()}.log")
 
-    def run(box: sandbox.Sandbox) -> Result:
+    def run(box: sandbox.Enclosure) -> Result:
         seconds = min(check.timeout, (job.options.deadline - time.monotonic()) / 3)
         limits = sandbox.Limits(seconds=seconds, output=MAX_OUTPUT_BYTES)
         script = shlex.join(("sh", "-c", check.run))
@@ -171,7 +171,7 @@ def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
 
     environ = given() if given else os.environ
     with (
-        sandbox.Sandbox(repo, leave_out=is_secret_file, reads=reads, environ=environ) as box,
+        sandbox.Enclosure(repo, leave_out=is_secret_file, reads=reads, environ=environ) as box,
         running.announced(repo.home, f"{check.name} on the base"),
     ):
         first = run(box)

@@ -19,7 +19,7 @@ from loopctl.workspace import trees
 
 if TYPE_CHECKING:
     from loopctl.review.answers import Proved
-    from loopctl.sandbox import Ran, Sandbox
+    from loopctl.sandbox import Enclosure, Ran
 
 MAX_PROOFS = 5
 MAX_SCRIPT = 20_000
@@ -150,13 +150,13 @@ class Prover(ExitStack):
         return self._sandbox.run(script, tree, env=env, limits=limits, fresh=fresh)
 
     @cached_property
-    def _sandbox(self) -> "Sandbox":
-        from loopctl.sandbox import Sandbox, Unavailable
+    def _sandbox(self) -> "Enclosure":
+        from loopctl.sandbox import Enclosure, Unavailable
 
         repo, reads = self._subject.repo, self._reviewer.prove_reads
         try:
             secret = omissions.withheld(repo.root)
-            box = Sandbox(repo, leave_out=secret, reads=reads, environ=self._environ)
+            box = Enclosure(repo, leave_out=secret, reads=reads, environ=self._environ)
         except Unavailable as error:
             raise LoopctlError(f"No proof is run without a sandbox: {error}") from None
         return self.enter_context(box)

@@ -14,15 +14,15 @@ from loopctl.sandbox import backends, copies, reach
 from loopctl.sandbox.limits import Limits, Ran, run
 from loopctl.workspace.repo import Repo
 
-__all__ = ["Limits", "Ran", "Sandbox", "Unavailable", "problem"]
+__all__ = ["Enclosure", "Limits", "Ran", "Unavailable", "problem"]
 
 
 class Unavailable(LoopctlError):
     """This machine has no sandbox that works."""
 
 
-class Sandbox:
-    """Raises `Unavailable` if the self-test fails. Closing it removes its copies."""
+class Enclosure:
+    """The sandbox of one worktree. Raises `Unavailable` if the self-test fails."""
 
     def __init__(
         self,

@@ -137,12 +137,12 @@ class TestOnTheCopyOfTheBase:
         assert "test_app.py:4 (older" in reason and "test_app.py:6 (" not in reason
 
     def test_a_test_that_fails_there_by_chance_proves_nothing(self, box, monkeypatch):
-        run, tosses = sandbox.Sandbox.run, iter(["0", "1"])
+        run, tosses = sandbox.Enclosure.run, iter(["0", "1"])
 
         def flaky(self, *args, env, **options):
             return run(self, *args, env=env | {"LUCK": next(tosses)}, **options)
 
-        monkeypatch.setattr(sandbox.Sandbox, "run", flaky)
+        monkeypatch.setattr(sandbox.Enclosure, "run", flaky)
         code = "import os\nOLD, TOTAL = int(os.environ.get('LUCK', 1)), 3\n"
         session = gated(box, POLICY, {"test_app.py": SUITE, "app.py": code})
         assert "(older" not in session.turn(app()).reason and session.stop().blocked

@@ -36,7 +36,7 @@ class Project:
 
     def open(self, **options):
         return self._stack.enter_context(
-            sandbox.Sandbox(self.repo, environ=self.environ, **options)
+            sandbox.Enclosure(self.repo, environ=self.environ, **options)
         )
 
 

@@ -58,9 +58,10 @@ def test_a_kill_leaves_no_process_and_the_next_run_removes_the_copy(project, mar
     (temporary := project.folder / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     program = f"""if True:
-        from loopctl.sandbox import Sandbox
+        from loopctl.sandbox import Enclosure
         from loopctl.workspace.repo import at
-        Sandbox(at({str(project.root)!r})).run("setsid sleep {mark} & wait", {project.tree()!r})"""
+        box = Enclosure(at({str(project.root)!r}))
+        box.run("setsid sleep {mark} & wait", {project.tree()!r})"""
     env = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen([sys.executable, "-c", program], env=env) as owner:
         try:

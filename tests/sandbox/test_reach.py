@@ -121,7 +121,7 @@ def test_the_self_test_gives_a_cause_and_a_remedy(tmp_path, monkeypatch, said, a
     monkeypatch.setattr(backends, "_APPARMOR", tmp_path / "setting")
     environ = with_bwrap(tmp_path, said and f"echo '{said}' >&2; exit 1")
     with pytest.raises(sandbox.Unavailable, match=remedy) as error:
-        sandbox.Sandbox(None, environ=environ)
+        sandbox.Enclosure(None, environ=environ)
     assert (said or "bwrap: No such file") in str(error.value)
 
 
