@@ -27,7 +27,6 @@ _STATUS = (
     *("-c", "core.trustctime=true", "status", "--porcelain=v2", "-z", "--branch", "-uall"),
     *("--no-ahead-behind", "--no-renames", "--ignored=matching", "--ignore-submodules=none"),
 )
-_FRESH_NANOSECONDS = 500 * 10**6  # after a longer wait, as for the ledger, git must look again
 _begun: dict[Repo, tuple[int, Callable[[], bytes]]] = {}
 
 
@@ -74,9 +73,7 @@ def begin(directory: str) -> None:
 
 
 def scan(repo: Repo) -> Scan:
-    started, output = _begun.pop(repo, (0, bytes))
-    if not 0 <= time.time_ns() - started < _FRESH_NANOSECONDS:
-        started, output = time.time_ns(), repo.begin(*_STATUS)
+    started, output = _begun.pop(repo, None) or (time.time_ns(), repo.begin(*_STATUS))
     headers, files, ignored, still_listed = {}, {}, [], []
     for record in _within_limit(fields(output())):
         kind, path = record[0], record[2:]
