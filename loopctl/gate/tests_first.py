@@ -30,6 +30,8 @@ def notice_red_on_request(job: Job, evidence: Evidence) -> None:
 def asks_for_red(prompts: Sequence[str]) -> bool:
     """Whether the last prompt does, or only goes on about a test that an earlier one asked for."""
     *earlier, last = (" ".join(prompt.lower().split()) for prompt in prompts)
+    if not any(word in last for word in ("test", "spec", "tdd", "typo", "assert")):
+        return False  # spares most stops the time to compile the patterns
     if any(re.search(pattern, last) for pattern in _ASKS):
         return True
     moves_on = re.search(r"\b(implement|pass|green|code|bug)", last)
