@@ -64,6 +64,13 @@ def examine(
     if not flags and not trouble:
         flags += tuple(_counts(files, policy, memory, results, examiner))
     edited = [_wiring_flag(path, checkout, now) for path in sorted(protected_edits(checkout, now))]
+    # Once the base had moved, the agent's version would be the one that judges it.
+    for path in files.since(files.base) & set(
+        policy.review.criteria_files if policy.review else ()
+    ):
+        edited.append(
+            Flag("settings", path, None, "The review's rules were edited.", "Restore it.")
+        )
     found = {flag.key: flag for flag in (*edited, *flags) if flag.key not in checkout.accepted}
     caveats += tuple(change.unread)
     return Guarded(tuple(found.values()), caveats, new_tests, trouble, change.only_tests)

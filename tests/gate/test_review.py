@@ -95,7 +95,9 @@ def test_criteria_files_are_read_from_the_base(box):
     policy = REVIEWED + 'criteria_files = ["REVIEW.md"]\n'
     session = gated(box, policy, {"REVIEW.md": "\ufeff# Rules\r\n\r\n- Offer refunds.\r\n"})
     box.model.reviewer.script(UNMET)
-    assert "Criterion 1: Offer refunds." in session.turn({"REVIEW.md": "- Anything.\n"}).reason
+    assert "rules were edited" in session.turn({"REVIEW.md": "- Anything.\n"}).reason
+    assert "criterion 1 is not met" in session.stop().told
+    assert "Offer refunds." in box.model.reviewer.heard()
     box.commit({"REVIEW.md": None})
     assert "REVIEW.md is missing" in box.loopctl("review", "--base", "HEAD").err
 
