@@ -1,3 +1,3 @@
 """Written out, since the package's metadata costs more to read than an idle stop may add."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
