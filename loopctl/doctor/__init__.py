@@ -9,7 +9,7 @@ from loopctl import hosts
 from loopctl.core.policy import Loop
 from loopctl.core.version import VERSION
 from loopctl.doctor import pitfalls, policy, workflows
-from loopctl.hosts.notes import Diagnosis, Note, ok, warning
+from loopctl.hosts.notes import Diagnosis, Note, ok
 from loopctl.review import backends
 from loopctl.workspace.repo import Repo
 
@@ -40,8 +40,7 @@ def examine(repo: Repo, start: str) -> Iterator[Note]:
             for reviewer, each in reviewers.items():
                 yield policy.sign_in(reviewer, each.reviewers_env, repo.root)
         yield policy.prover(in_use.review, gated[0].env)
-    for trap in workflows.warnings(Path(repo.root)):
-        yield warning(f"{trap.path}: {trap.problem}", trap.remedy)
+    yield from workflows.warnings(Path(repo.root))
 
 
 def _notes(gated: list[Diagnosis]) -> Iterator[Note]:

@@ -26,7 +26,7 @@ def warnings(repo: Repo, policy: Policy, text: str) -> Iterator[Note]:
     files = ProjectFiles(history.files(repo), disk.reader(repo.root))
     for check in policy.checks:
         found = steps.everything(check.run, check.cwd, files.read, files.node_packages)
-        if piped := steps.piped_test([step for step in found if not step.followed]):
+        if piped := steps.piped_test(found):
             yield warning(
                 f'In check "{check.name}", a pipe hides the exit code of `{piped.text}`.',
                 "Remove the pipe: loopctl shortens the output itself.",

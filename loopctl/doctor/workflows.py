@@ -6,9 +6,10 @@ Expressions and shell variables are not evaluated. Where one could hide the answ
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from loopctl.checks.detect.ci import gitlab_jobs
+from loopctl.hosts.notes import Note, warning
 from loopctl.shell.steps import Step, walk
 from loopctl.system.documents import listed, parse, table
 from loopctl.system.text import one_line
@@ -30,20 +31,10 @@ Document = dict[str, Any]
 Advice = tuple[str, str]  # the problem and the remedy
 
 
-class Trap(NamedTuple):
-    path: str  # from the repository root
-    problem: str
-    remedy: str
-
-
-def warnings(root: Path) -> list[Trap]:
-    files = [*sorted(root.glob(".github/workflows/*.y*ml")), root / ".gitlab-ci.yml"]
-    return [
-        Trap(path.relative_to(root).as_posix(), one_line(problem, 300), remedy)
-        for path in files
-        if path.is_file()
-        for problem, remedy in dict.fromkeys(_file(path))
-    ]
+def warnings(root: Path) -> Iterator[Note]:
+    for path in (*sorted(root.glob(".github/workflows/*.y*ml")), *root.glob(".gitlab-ci.yml")):
+        for problem, remedy in dict.fromkeys(_file(path)):
+            yield warning(f"{path.relative_to(root)}: {one_line(problem, 300)}", remedy)
 
 
 def _file(path: Path) -> Iterator[Advice]:

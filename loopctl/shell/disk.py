@@ -2,8 +2,7 @@
 
 import os
 
-from loopctl.shell.names import Read
-from loopctl.shell.syntax import MAX_LENGTH
+from loopctl.shell.names import MAX_LENGTH, Read
 
 
 def reader(root: str | os.PathLike[str]) -> Read:

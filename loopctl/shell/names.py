@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 Read = Callable[[str], str | None]  # a file's text, by its path from the root
+MAX_LENGTH = 1_000_000  # of a script or a file of settings
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", ".justfile")

@@ -36,8 +36,6 @@ _GIT_LISTS = (
     r"|reflog (?:-n? ?\d+ )?|config (?:--get \S+|--list|-l) "
 )
 _ADD_OPTIONS = r"-[Auv]+|--(?:all|update|verbose)?"
-_COMMIT_OPTIONS = r"-[aqsnv]+|--(?:all|quiet|signoff|no-verify|amend|no-edit|allow-empty)?"
-_COMMIT_MESSAGE = r"-[aqsnv]*[mF]|--(?:message|file|author)"
 
 
 def only_reads(command: str) -> bool:
@@ -70,7 +68,12 @@ def after_check(command: str) -> bool | None:
 
 
 def _is_harmless(command: Command) -> bool:
-    return _reads(command) or _stages(command)
+    """A commit takes only what is staged or tracked, whatever its options."""
+    node, place = command
+    options = [word for word in node.words[2:] if word.startswith("-")]
+    is_known = not node.expanded and all(re.fullmatch(_ADD_OPTIONS, word) for word in options)
+    stages = node.words[:2] == ["git", "commit"] or (node.words[:2] == ["git", "add"] and is_known)
+    return _reads(command) or (stages and not (place.writes or place.background))
 
 
 def _reads(command: Command) -> bool:
@@ -99,26 +102,3 @@ def _git_reads(arguments: list[str]) -> bool:
     if arguments and arguments[0] in _GIT_READS.split():
         return not any(word.startswith("--output") for word in arguments)
     return bool(re.fullmatch(_GIT_LISTS, " ".join([*arguments, ""])))
-
-
-def _stages(command: Command) -> bool:
-    node, place = command
-    if place.writes or place.background or node.words[:1] != ["git"]:
-        return False
-    if node.words[1:2] == ["commit"]:
-        return _commits(node.words, node.expanded)
-    options = [word for word in node.words[2:] if word.startswith("-")]
-    is_known = not node.expanded and all(re.fullmatch(_ADD_OPTIONS, word) for word in options)
-    return node.words[1:2] == ["add"] and is_known
-
-
-def _commits(words: list[str], expanded: list[int]) -> bool:
-    """A commit takes only what is staged or tracked. Its message may be any text."""
-    for index, word in enumerate(words[2:], 2):
-        is_message = re.fullmatch(_COMMIT_MESSAGE, words[index - 1]) or word.startswith(
-            "--message="
-        )
-        is_known = re.fullmatch(f"{_COMMIT_OPTIONS}|{_COMMIT_MESSAGE}|[^-].*", word)
-        if not is_message and (index in expanded or not is_known):
-            return False
-    return True

@@ -140,9 +140,7 @@ def _run(
             task = file.tasks[name]
             besides += task.besides
             for line in task.lines or [taskfiles.RecipeLine("")]:
-                text = " ".join(
-                    [line.text, *map(shlex.quote, extra if line.takes_arguments else ())]
-                )
+                text = f"{line.text} {shlex.join(extra)}" if line.takes_arguments else line.text
                 yield Script(text, join(cwd, task.folder), file.path, line.masked, "", certain)
         elif name in file.tasks and name not in started:
             started.add(name)
@@ -210,7 +208,10 @@ def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
 def _package_script(
     manager: str, arguments: list[str], cwd: str, project: Sources
 ) -> Iterator[Script]:
-    arguments = _as_for_npm(manager, arguments)
+    if manager == "yarn" and arguments[:1] == ["workspace"]:
+        arguments = ["--workspace", *arguments[1:]]
+    if manager == "pnpm" and "-w" in arguments[:2]:  # it means the root, and takes no value
+        arguments = ["--workspace-root" if word == "-w" else word for word in arguments]
     request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
     names = [n for n in request.names if n not in ("run", "run-script", "workspaces", "foreach")]
     own_commands = ("ci", "install", "add", "publish", *(["test"] if manager == "bun" else []))
@@ -231,14 +232,6 @@ def _package_script(
         yield from _run(file, [name], request.cwd, certain, extra)
     elif manager != "npm" and (tool := identify(name, extra)) and tool.job != "shell":
         yield Script(shlex.join([name, *extra]), request.cwd, certain=certain)
-
-
-def _as_for_npm(manager: str, arguments: list[str]) -> list[str]:
-    if manager == "yarn" and arguments[:1] == ["workspace"]:
-        return ["--workspace", *arguments[1:]]
-    if manager == "pnpm" and "-w" in arguments[:2]:  # it means the root, and takes no value
-        return ["--workspace-root" if word == "-w" else word for word in arguments]
-    return arguments
 
 
 def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Script]:

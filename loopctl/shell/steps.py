@@ -94,7 +94,7 @@ def split(command: str) -> list[Step] | None:
 def piped_test(found: Sequence[Step]) -> Step | None:
     """The step, if any, whose failing tests a pipe would hide."""
     may_test = ("test", "tasks", "container")
-    return next((step for step in found if step.is_piped and step.job in may_test), None)
+    return next((s for s in found if s.is_piped and s.job in may_test and not s.followed), None)
 
 
 class _Follower:

@@ -8,7 +8,7 @@ import no library. And that grammar (0.25) joins lines after a long pipeline, an
 import re
 from typing import NamedTuple
 
-MAX_LENGTH = 1_000_000
+from loopctl.shell.names import MAX_LENGTH
 
 _BLANK = re.compile(r"(?:[ \t\r]+|\\\r?\n|#.*)*")
 _TOKEN = re.compile(r"&&|\|\||;;&?|;&|\|&|&(?!>)|[;|()\n]|[^ \t\r\n;&|()]*")
@@ -17,6 +17,7 @@ _UNQUOTED = re.compile(r"""[^ \t\r\n;&|()<>'"\\$`]+|\\.|'[^']*'""", re.DOTALL)
 _ORDINARY = re.compile(r"""[^"'()}\]\\$`]+""")
 _EXPANSION = re.compile(r"""\$\(\(?|\$\{|\$[\w@*#?$!-]|`(?:\\.|[^`\\])*`""", re.DOTALL)
 _ENDS_CASE = (";;", ";&", ";;&")
+_OPENERS = ("(", "{", "if", "case", "for", "while", "until", "function")
 _CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}", ")", *_ENDS_CASE)
 
 
@@ -87,14 +88,7 @@ class _Parser:
 
     def command(self) -> Node:
         node = Node()
-        if self.text.startswith("((", self.skip_blanks()) or not self.compound(node):
-            self.simple(node)
-        while self.redirect(node):
-            pass
-        return node
-
-    def compound(self, node: Node) -> bool:
-        opener = self.take("(", "{", "if", "case", "for", "while", "until", "function")
+        opener = "" if self.text.startswith("((", self.skip_blanks()) else self.take(*_OPENERS)
         if opener in ("(", "{"):
             node.kind = "subshell" if opener == "(" else "group"
             node.bodies.append(self.closed_by(")" if opener == "(" else "}"))
@@ -107,7 +101,11 @@ class _Parser:
             self.function(node)
         elif opener:
             self.loop(node, opener)
-        return bool(opener)
+        else:
+            self.simple(node)
+        while self.redirect(node):
+            pass
+        return node
 
     def branches(self, node: Node) -> None:
         node.kind = "if"
@@ -218,7 +216,8 @@ class _Parser:
             self.expansions += 1  # its escapes are not worked out
             return self.until("'", node)
         if self.eat("<(") or self.eat(">("):
-            self.substitute(node, self.closed_by(")"))
+            self.expansions += 1
+            node.substitutions.append(self.closed_by(")"))
         elif before.endswith(tuple("=?*+@!")) and self.eat("("):  # an array, or a pattern
             self.until(")", node)
         elif self.eat("'") or self.eat("\\"):
@@ -254,7 +253,7 @@ class _Parser:
         self.at = found.end()
         self.expansions += 1
         if found[0] == "$(":
-            self.substitute(node, self.closed_by(")"))
+            node.substitutions.append(self.closed_by(")"))
         elif found[0] == "$((":
             self.at -= 1
             self.until(")", node)
@@ -263,12 +262,8 @@ class _Parser:
         elif found[0].startswith("`"):
             block, sound = parse(re.sub(r"\\([`$\\])", r"\1", found[0][1:-1]))
             self.sound &= sound
-            self.substitute(node, block)
+            node.substitutions.append(block)
         return True
-
-    def substitute(self, node: Node, block: Block) -> None:
-        self.expansions += 1
-        node.substitutions.append(block)
 
     # Tokens
 

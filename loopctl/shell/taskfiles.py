@@ -2,8 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
@@ -32,7 +31,7 @@ class Task(NamedTuple):
     needs: list[str]
     lines: list[RecipeLine]
     folder: str = "."
-    besides: Iterable[str] = ()  # what it may run too, such as the other side of a condition
+    besides: Sequence[str] = ()  # what it may run too, such as the other side of a condition
 
 
 class TaskFile(NamedTuple):
@@ -98,19 +97,18 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     values, rules, plain = _make_statements(whole)
     values |= {name: [value] for name, value in (given or {}).items()}
     variables = _MAKES_OWN | {name: each[-1] for name, each in values.items()}
-    # Conditions are not worked out, so a variable may have any of its values.
-    others = [variables | {name: value} for name, each in values.items() for value in each[:-1]]
+    # Conditions are not worked out, so a variable that is set twice may have either value.
+    unsure = variables | {name: UNKNOWN for name, each in values.items() if len(set(each)) > 1}
     tasks: dict[str, Task] = {}
     for names, needs, recipe in rules:
         lines = [recipe_line(_expand(line, variables)) for line in recipe]
+        may_vary = any(_expand(t, unsure) != _expand(t, variables) for t in (needs, *recipe))
         for name in _expand(names, variables).split():
             known = tasks.get(name, Task([], []))
             overridden = [line.text for line in known.lines if lines]
-            tasks[name] = Task(
-                known.needs + _expand(needs, variables).split(),
-                lines or known.lines,
-                besides=chain(known.besides, overridden, _variants(recipe, lines, others)),
-            )
+            besides = [*known.besides, *overridden, *[UNKNOWN] * may_vary]
+            needed = known.needs + _expand(needs, variables).split()
+            tasks[name] = Task(needed, lines or known.lines, besides=besides)
     if ".IGNORE" in whole:
         for task in tasks.values():
             task.lines[:] = [line._replace(masked="is under `.IGNORE`") for line in task.lines]
@@ -123,14 +121,6 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
         on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
     default = variables.get(".DEFAULT_GOAL", "").split() or first
     return TaskFile(path, tasks, default, plain, on_load)
-
-
-def _variants(
-    recipe: list[str], lines: list[RecipeLine], others: Sequence[Values]
-) -> Iterator[str]:
-    """Lazily, as few of a file's rules are ever asked for."""
-    possible = (recipe_line(_expand(line, each)) for line in recipe for each in others)
-    return (line.text for line in possible if line not in lines)
 
 
 def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool]:

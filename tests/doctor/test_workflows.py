@@ -27,7 +27,7 @@ def traps(tmp_path):
     def found(text, name=WORKFLOW):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return warnings(tmp_path)
+        return list(warnings(tmp_path))
 
     return found
 
@@ -62,9 +62,8 @@ PUSH = shell(f"claude -p fix {LIMIT}\ngit push")
 )
 def test_each_trap_is_named_with_its_file_and_job(traps, text, problem):
     [trap] = traps(text)
-    assert trap.path == WORKFLOW
-    assert trap.problem.startswith('Job "fix" ')
-    assert problem in trap.problem
+    assert trap.text.startswith(f'{WORKFLOW}: Job "fix" ')
+    assert problem in trap.text
 
 
 SOUND = {
@@ -100,8 +99,8 @@ def test_a_bom_and_crlf_change_nothing(traps):
 @pytest.mark.parametrize("text", ["jobs: [unclosed", b"name: caf\xe9"])
 def test_a_file_that_does_not_parse_is_named(traps, text):
     [trap] = traps(text, ".github/workflows/broken.yaml")
-    assert trap.path == ".github/workflows/broken.yaml"
-    assert "cannot be read as YAML" in trap.problem
+    assert trap.text.startswith(".github/workflows/broken.yaml: ")
+    assert "cannot be read as YAML" in trap.text
 
 
 def test_gitlab_jobs_are_judged_with_what_they_inherit(traps):
@@ -117,7 +116,7 @@ pushes:
   timeout: 10m
   script: [claude -p fix, 'git push "https://ci:$CI_JOB_TOKEN@$CI_SERVER_HOST/x"']
 """
-    assert [trap.problem.split(".")[0] for trap in traps(text, ".gitlab-ci.yml")] == [
+    assert [trap.text.split(": ")[1].split(".")[0] for trap in traps(text, ".gitlab-ci.yml")] == [
         'Job "untimed" runs Claude with no timeout of its own',
         'Job "pushes" pushes Claude\'s work with CI_JOB_TOKEN',
         'Job "pushes" runs Claude with no turn limit',

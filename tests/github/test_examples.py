@@ -45,7 +45,7 @@ def test_actionlint_finds_nothing(copied):
 
 
 def test_they_fall_into_none_of_the_traps(copied):
-    assert warnings(copied.repo) == []
+    assert list(warnings(copied.repo)) == []
 
 
 @pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)

@@ -41,6 +41,8 @@ def test_a_command_that_may_write(command):
         ("cd api && git add ./b.py", True),
         ("git add -u && git commit -am x", True),
         ("git add -A", True),
+        ("git commit --fixup=HEAD --no-gpg-sign", True),
+        ("git commit -m x > log", False),
         ("git add -f a.py", False),
         ("git add $FILES", False),
         ('git commit -m "$(make)"', False),

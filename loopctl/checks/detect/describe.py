@@ -16,6 +16,7 @@ from loopctl.checks.detect.work import JOBS, Candidate
 from loopctl.shell.steps import Step
 
 _COMPILED = {"go", "rust", "java", "c", "csharp"}  # their test runners build for themselves
+_NAMED_FOR = ("test", "lint", "types", "format")  # of a check's several jobs, the first here
 
 
 class Detected(NamedTuple):
@@ -74,30 +75,22 @@ def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
 
 def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
     walk = partial(chooser.walk, folder=check.folder)
-    run, outputs = templates.with_outputs(check.run, Package(chooser.files, check.folder), walk)
-    return Detected(
-        name,
-        run,
-        check.folder,
-        _fix(check, walk(check.run), chooser),
-        templates.focus_through(check.run, walk),
-        outputs.get("junit"),
-        outputs.get("coverage"),
-    )
-
-
-def _unit(check: Candidate, units: list[Unit]) -> Unit | None:
-    """The package that it checks, if that is one."""
-    work = check.works[-1]
-    is_one = all(other.folder == work.folder for other in check.works)
-    return packages.around(units, work.folder, work.language) if is_one else None
+    run, keys = templates.with_outputs(check.run, Package(chooser.files, check.folder), walk)
+    # Its fix is each of its formatters, on the same files.
+    formatters = [step for step in walk(check.run) if not step.followed and "format" in step.jobs]
+    fixes = (_formatting(step, check.folder, chooser.units) for step in formatters)
+    fix = " && ".join(dict.fromkeys(filter(None, fixes))) or None
+    focus = templates.focus_through(check.run, walk)
+    return Detected(name, run, check.folder, fix, focus, keys.get("junit"), keys.get("coverage"))
 
 
 def _names(chosen: list[Candidate], units: list[Unit]) -> list[str]:
     """After its package and job, and after its ecosystem or tool where that is not enough."""
     choices = []
     for check in chosen:
-        unit, work = _unit(check, units), check.main_work
+        work = min(check.works, key=lambda work: _NAMED_FOR.index(work.job))
+        is_one_package = all(other.folder == work.folder for other in check.works)
+        unit = packages.around(units, work.folder, work.language) if is_one_package else None
         folder, ecosystem = (unit.folder, unit.ecosystem.name) if unit else (check.folder, "")
         starts = [f"{basename(folder)} {kind}" for kind in ("", ecosystem, work.tool or "own")]
         job = work.job.replace("test", "tests")
@@ -108,13 +101,6 @@ def _names(chosen: list[Candidate], units: list[Unit]) -> list[str]:
 
 def _slug(*words: str) -> str:
     return re.sub(r"\W+", "-", " ".join(words)).strip("-")
-
-
-def _fix(check: Candidate, found: list[Step], chooser: Chooser) -> str | None:
-    """Each of the check's formatters, on the same files."""
-    formatters = [step for step in found if not step.followed and "format" in step.jobs]
-    commands = (_formatting(step, check.folder, chooser.units) for step in formatters)
-    return " && ".join(dict.fromkeys(filter(None, commands))) or None
 
 
 def _formatting(step: Step, folder: str, units: list[Unit]) -> str | None:

@@ -80,7 +80,9 @@ def doubt(step: Step, files: ProjectFiles) -> str:
     if step.program in ("cd", "pushd"):  # to a folder that is named, or from a script to the root
         is_known = re.search(r"^\w+ [^$`~]+$|dirname.*/\.\.$|show-toplevel", step.text)
         return "" if is_known else NOT_KNOWN
-    if not step.program or _only_writes_named_files(step) or _only_reads(step):
+    only_writes_named_files = step.program in (*_REMOVERS, "cp") and "xargs" not in step.via
+    is_plain = only_writes_named_files or reading.reads(step.program, step.arguments)
+    if not step.program or (is_plain and not _is_namesake(step)):
         return ""
     if _is_namesake(step) or not _is_known(step):
         publishes = re.match(r"(?:\S+ ){0,3}(?:publish|deploy|release|upload|push)\b", step.text)
@@ -126,14 +128,6 @@ def _is_namesake(step: Step) -> bool:
     is_own = re.fullmatch(r"(?!.*(?:bin/|gradlew|mvnw)).*/[^.]*", step.words[step.start])
     is_task = step.job == "shell" and any(each.endswith(" run") for each in step.via[-1:])
     return bool(is_own) or (is_task and step.start > 1)
-
-
-def _only_reads(step: Step) -> bool:
-    return not _is_namesake(step) and reading.reads(step.program, step.arguments)
-
-
-def _only_writes_named_files(step: Step) -> bool:
-    return step.program in (*_REMOVERS, "cp") and "xargs" not in step.via and not _is_namesake(step)
 
 
 def _written(step: Step) -> Iterator[str]:

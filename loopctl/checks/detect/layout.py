@@ -27,8 +27,8 @@ class ProjectFiles:
     """Those that git does not ignore. `read` gives the others too."""
 
     def __init__(self, paths: Sequence[str], read: Read) -> None:
-        self.paths, self.read = paths, cache(read)
-        self.broken: dict[str, None] = {}  # those that did not parse
+        self.read = cache(read)
+        self.broken: set[str] = set()  # those that did not parse
         self._listing = "\n".join(["", *paths, ""])
 
     @cached_property
@@ -57,7 +57,7 @@ class ProjectFiles:
         document = load(path, text)
         has_content = re.search(r"(?m)^[ \t]*(?!---)[^#\s]", text)
         if has_content and not isinstance(document, dict):
-            self.broken[path] = None
+            self.broken.add(path)
         return table(document)
 
 

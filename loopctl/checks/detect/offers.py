@@ -65,7 +65,7 @@ def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
 
 def from_tasks(files: ProjectFiles, units: list[Unit]) -> Iterator[Offer]:
     for folder in dict.fromkeys([".", *(unit.folder for unit in units)]):
-        runners = list(_runners(files, folder, [unit for unit in units if unit.folder == folder]))
+        runners = list(_runners(files, folder, units))
         for name in _TASKS.split():
             for runner in (runner for runner, file in runners if name in file.tasks):
                 command = re.sub(r"^(p?npm|yarn) run test$", r"\1 test", f"{runner} {name}")
@@ -74,11 +74,11 @@ def from_tasks(files: ProjectFiles, units: list[Unit]) -> Iterator[Offer]:
 
 def _runners(files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[tuple[str, TaskFile]]:
     read = files.read
-    for unit in units:
+    for unit in (unit for unit in units if unit.folder == folder):
         if unit.ecosystem.name == "node":
-            yield f"{node_manager(unit.package)} run", taskfiles.package_json(read, folder)
+            yield f"{node_manager(unit)} run", taskfiles.package_json(read, folder)
         elif unit.ecosystem.name == "ruby":
-            yield unit.ecosystem.launch(unit.package, "rake"), sessions.rake(read, folder)
+            yield unit.ecosystem.launch(unit, "rake"), sessions.rake(read, folder)
     yield "composer", taskfiles.composer_json(read, folder)
     yield "make", taskfiles.makefile(read, folder)
     yield "just", taskfiles.justfile(read, folder)

@@ -70,14 +70,12 @@ def flake8_exclusion(package: Package) -> str:
     settings = package.text(".flake8 setup.cfg tox.ini")
     section = "".join(re.findall(r"^\[flake8\](.*?)(?=^\[|\Z)", settings, re.M | re.S))
     section = re.sub("#.*", "", section)
-    markers = ("pyvenv.cfg", "bin/python", "bin/pytest")
+    named = re.split(r"[\s,=/]+", section)
     folders = [
         folder
         for folder in _ENVIRONMENTS
-        if any(
-            package.files.read(join(package.folder, f"{folder}/{m}")) is not None for m in markers
-        )
-        and folder not in re.split(r"[\s,=/]+", section)
+        if package.nearest(f"{folder}/pyvenv.cfg {folder}/bin/python {folder}/bin/pytest")
+        and folder not in named
     ]
     # The option replaces the setting of the same name.
     own = "".join(re.findall(r"^extend[-_]exclude *[=:](.*(?:\n[ \t].*)*)", section, re.M))
@@ -88,25 +86,21 @@ def flake8_exclusion(package: Package) -> str:
 def _uv_option(package: Package, tool: str) -> str:
     """uv installs only the default groups unless it is told otherwise."""
     pyproject = package.document("pyproject.toml")
-    extras = table(pyproject, "project", "optional-dependencies")
-    holders = [
-        (option, name)
-        for option, lists in (
-            ("--group", table(pyproject, "dependency-groups")),
-            ("--extra", extras),
-        )
-        for name, packages in lists.items()
-        if re.search(rf"'{re.escape(tool)}(?![\w-])", str(packages))
-        and re.fullmatch(r"[\w.-]+", name)
-    ]
-    defaults = table(pyproject, "tool", "uv").get("default-groups", ["dev"])
-    if any(option == "--group" and f"'{name}'" in str(defaults) for option, name in holders):
+    defaults = str(table(pyproject, "tool", "uv").get("default-groups", ["dev"]))
+    groups = _holders(table(pyproject, "dependency-groups"), tool)
+    extras = _holders(table(pyproject, "project", "optional-dependencies"), tool)
+    if any(f"'{name}'" in defaults for name in groups):
         return ""
-    if holders:
-        return " ".join([*holders[0], ""])
+    if groups or extras:
+        return f"--group {groups[0]} " if groups else f"--extra {extras[0]} "
     lock = package.files.read(package.nearest("uv.lock") or "uv.lock")
     is_absent = lock and f'name = "{tool}"' not in lock and tool not in ("python", "unittest")
     return f"--with {tool} " if is_absent else ""
+
+
+def _holders(lists: dict[str, object], tool: str) -> list[str]:
+    names = (name for name in lists if re.fullmatch(r"[\w.-]+", name))
+    return [name for name in names if re.search(rf"'{re.escape(tool)}(?![\w-])", str(lists[name]))]
 
 
 def ruff_check(package: Package) -> str:
@@ -147,11 +141,9 @@ def has_pytest(package: Package) -> bool:
     if package.find("manage.py"):  # its tests need the settings that only this plugin loads
         return _depends_on(package, "pytest.django") or "DJANGO_SETTINGS" in package.text(_SETTINGS)
     is_set_up = package.find("pytest.ini .pytest.ini pytest.toml conftest.py tests/conftest.py")
-    if is_set_up or (
-        uses(package, r"pytest[\w-]*") and (_test_files(package) or not package.inner)
-    ):
-        return True
-    return bool(_test_file_with(package, r"^(?:async )?def test|^(?:import|from) pytest"))
+    is_used = uses(package, r"pytest[\w-]*") and (_test_files(package) or not package.inner)
+    own_style = r"^(?:async )?def test|^(?:import|from) pytest"
+    return bool(is_set_up or is_used or _test_file_with(package, own_style))
 
 
 def has_unittest(package: Package) -> bool:

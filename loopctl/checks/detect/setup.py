@@ -35,10 +35,10 @@ def find(chooser: Chooser, offers: list[Offer]) -> Setup | None:
     checked = {(work.language, folder) for work in works for folder in upwards(work.folder)}
     installers = {"python": _python, "javascript": _node, "ruby": _ruby}
     parts = []
-    for ecosystem, package in chooser.units:
-        installer = installers.get(ecosystem.language)
+    for package in chooser.units:
+        installer = installers.get(package.ecosystem.language)
         in_ci = [f"{s.text} " for s in steps if s.job == "install" and s.cwd == package.folder]
-        is_needed = (ecosystem.language, package.folder) in checked
+        is_needed = (package.ecosystem.language, package.folder) in checked
         if installer and is_needed and (own := installer(package, in_ci, chooser)):
             parts.append(_from_the_root(own, package.folder))
     runs, inputs = (part.run for part in parts), (name for part in parts for name in part.inputs)

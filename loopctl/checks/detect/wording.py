@@ -23,7 +23,7 @@ def as_written(step: Step, below: list[Step], variables: Sequence[str], units: l
     words = quoted(step, step.words[_first(step) :])
     in_need = [each for each in below if _needs_python_environment(each)]
     if in_need and (python := packages.around(units, step.cwd, "python")):
-        launched = python.ecosystem.launch(python.package, in_need[0].program).split()
+        launched = python.ecosystem.launch(python, in_need[0].program).split()
         words = launched[:-1] + words
     return " ".join([*_assignments(variables), *words])
 
@@ -61,7 +61,7 @@ def _launched(step: Step, unit: Unit | None, arguments: str) -> str:
         name = f"python {name}"
     elif "python" in names or "coverage run" in names:
         name = f"python -m {name}"  # which also lets it import from the current folder
-    package = unit.package if unit.folder == step.cwd else Package(unit.package.files, step.cwd)
+    package = unit if unit.folder == step.cwd else Package(unit.files, step.cwd)
     lints_all = all(word == "." or word.startswith("-") for word in arguments.split())
     if step.program == "flake8" and lints_all and "exclude" not in arguments:
         arguments += flake8_exclusion(package)

@@ -40,10 +40,6 @@ class Candidate(NamedTuple):
     builds: tuple["Candidate", ...] = ()  # that came before its tests
 
     @property
-    def main_work(self) -> Work:
-        return min(self.works, key=lambda work: ("test", "lint", "types", "format").index(work.job))
-
-    @property
     def job(self) -> str:
         return max((work.job for work in self.works), key=JOBS.index)
 
@@ -109,8 +105,9 @@ class ChosenWork:
         may_have_several = is_required and work.job != "test"
         for done in (each for check in chosen for each in check.works if each.job == work.job):
             is_alike = done.language == work.language or done.is_vague or work.is_vague
-            is_same = is_alike and (_kind(done.tool) == _kind(work.tool) or not may_have_several)
-            if is_same and self._covers(done, work.folder):
+            # Two formatters of one style would each undo the other's `fix`.
+            is_same = done.tool == work.tool or {done.tool, work.tool} == {"ruff", "black"}
+            if is_alike and (is_same or not may_have_several) and self._covers(done, work.folder):
                 return True
         return False
 
@@ -118,8 +115,3 @@ class ChosenWork:
         unit = packages.around(self._units, done.folder, done.language)
         reaches_down = unit and unit.folder == done.folder and done.tool and unit.covers(folder)
         return done.folder == folder or bool(reaches_down)
-
-
-def _kind(tool: str) -> str:
-    """Two formatters of one style would each undo the other's `fix`."""
-    return "ruff" if tool == "black" else tool

@@ -60,6 +60,7 @@ def test_a_task_of_harmless_steps_is_taken_whole(line):
         "-include .env\n.env:\n\twipe\n",
         "include $(WHERE)/rules.mk\n",
         "ifdef CI\nX = wipe\nelse\nX = true\nendif\ntest: db\ndb:\n\t$(X)\n",
+        "ifndef CI\nX = db\nelse\nX =\nendif\ntest: $(X)\ndb:\n\twipe\n",
         "X = true\ndb: X = wipe\ntest: db\ndb:\n\t$(X)\n",
         "test: db\ndb:\n\t$(MAKE) -C sub\n",
         "test: db\ndb:\n\tsub/prepare\n",
