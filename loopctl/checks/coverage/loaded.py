@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from glob import escape, glob
+from itertools import islice
 
-from loopctl.checks.coverage.sources import is_generated
+from loopctl.checks.coverage.sources import inside, is_generated
 from loopctl.shell import disk
 from loopctl.system import documents
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo, around, upwards
 
 _DEPENDENCY = r"/(site-packages|dist-packages|node_modules)/"
+_NODE_REMEDY = "Install this checkout's own packages, in a node_modules that is not a link."
 _MOST_TRIED = 20  # each costs a git process
 _KEPT_OUTPUTS = 5000
 _NOT_WRITTEN_BY_HAND = (
@@ -26,9 +28,9 @@ def other_checkout(
     repo: Repo, tree: str, cwd: str, loaded: Iterable[str], started: float
 ) -> str | None:
     """The cause and its remedy, if one of these files is another checkout's copy of ours."""
-    for _, (file, path) in zip(range(_MOST_TRIED), _copies(repo, loaded, started), strict=False):
+    for file, path in islice(_copies(repo, loaded, started), _MOST_TRIED):
         if trees.find(repo, tree, path):
-            remedy = _python_remedy(repo, cwd, path) if path.endswith(".py") else _node_remedy(repo)
+            remedy = _python_remedy(repo, cwd, path) if path.endswith(".py") else _NODE_REMEDY
             return f"it loaded {file}, which is another checkout's copy. {remedy}"
     return None
 
@@ -61,17 +63,14 @@ def _copies(repo: Repo, loaded: Iterable[str], started: float) -> Iterator[tuple
             path = os.path.relpath(file, root)
             # A checkout that the tests made for themselves is no mistake.
             is_older = os.path.isfile(file) and os.stat(file).st_ctime < started
-            if (
-                is_older
-                and os.path.isfile(repo.path(path))
-                and not _is_cached_by_pytest(repo, path)
-            ):
+            here = repo.path(path)
+            if is_older and os.path.isfile(here) and not _is_cached_by_pytest(here):
                 yield file, path
 
 
-def _is_cached_by_pytest(repo: Repo, path: str) -> bool:
+def _is_cached_by_pytest(file: str) -> bool:
     """In a checkout that was copied whole, such bytecode still names the place it came from."""
-    folder, name = os.path.split(repo.path(path))
+    folder, name = os.path.split(file)
     return bool(glob(f"__pycache__/{escape(name.removesuffix('.py'))}.*pytest*", root_dir=folder))
 
 
@@ -102,22 +101,13 @@ def _python_remedy(repo: Repo, cwd: str, path: str) -> str:
     )
 
 
-def _node_remedy(repo: Repo) -> str:
-    if os.path.islink(repo.path("node_modules")):
-        return "Remove the link node_modules, and install this checkout's own packages."
-    return "Install this checkout's own packages, as with `npm install`."
-
-
 def ignored(
     repo: Repo, change: tuple[str, str], loaded: Iterable[str], since: float, started: float
 ) -> tuple[str, ...]:
     """Of the files written between `since` and the checks' start, those that are in no tree."""
     tracked = trees.changed_paths(repo, *change)
-    own = (
-        file.removeprefix(repo.root + "/") for file in loaded if file.startswith(repo.root + "/")
-    )
     written = {}
-    for path in sorted(own):
+    for path in inside(repo.root, loaded):
         with suppress(OSError):
             if path not in tracked and not re.search(_NOT_WRITTEN_BY_HAND, path):
                 written[path] = os.stat(repo.path(path)).st_mtime

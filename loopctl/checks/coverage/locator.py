@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from loopctl.checks.coverage.sources import is_code
+from loopctl.shell import disk
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
 
@@ -19,6 +20,7 @@ class Locator:
 
     def __init__(self, repo: Repo, tree: str, cwd: str) -> None:
         self._repo, self._tree, self.cwd = repo, tree, cwd
+        self._here = f"{os.path.relpath(cwd, repo.root)}/".removeprefix("./")
 
     def bases(self, report: str) -> list[str]:
         """Names start from the project that wrote the report, as in web/reports/coverage/."""
@@ -53,18 +55,13 @@ class Locator:
         ]
         return _only([path for path in found if path.startswith(self._here)] or found)
 
-    def by_package(self, name: str, report: str, listed: Collection[str]) -> str | None:
-        """JaCoCo names a file by its package. `listed` are all the names in the report."""
-        basename = os.path.basename(name)
-        namesakes = [p for p in self._files if os.path.basename(p) == basename and is_code(p)]
-        folders = self._jacoco_folders(report)
-        groups = [[path for path in namesakes if path.startswith(each)] for each in folders]
-        for group in groups:
-            if exact := [path for path in group if f"/{path}".endswith(f"/{name}")]:
-                return _only(exact)
-        # Kotlin leaves out the folders of the root package.
-        is_unique = sum(os.path.basename(other) == basename for other in listed) == 1
-        return _only(groups[-1]) if is_unique and not name.endswith(".java") else None
+    def by_package(self, name: str, report: str) -> str | None:
+        """JaCoCo names a file by its package."""
+        namesakes = [p for p in self._files if f"/{p}".endswith(f"/{name}") and is_code(p)]
+        for folder in self._jacoco_folders(report):
+            if there := [path for path in namesakes if path.startswith(folder)]:
+                return _only(there)
+        return None
 
     def _jacoco_folders(self, report: str) -> list[str]:
         """Where the report's sources may be, narrowest first."""
@@ -75,10 +72,6 @@ class Locator:
             return [self._here, ""]
         return [f"{module[1]}src/", module[1]]
 
-    @property
-    def _here(self) -> str:
-        return f"{os.path.relpath(self.cwd, self._repo.root)}/".removeprefix("./")
-
     @cached_property
     def _files(self) -> dict[str, trees.Entry]:
         return trees.files(self._repo, self._tree)
@@ -86,14 +79,10 @@ class Locator:
     @cached_property
     def _go_modules(self) -> dict[str, str]:
         """Their names, by folder."""
-        files = {p: entry for p, entry in self._files.items() if os.path.basename(p) == "go.mod"}
-        blobs = trees.read(self._repo, files.values(), 2**20)
-        return {
-            os.path.dirname(path): found[1]
-            for path, entry in files.items()
-            if (text := blobs.get(entry.oid, b"").decode("utf-8-sig", errors="replace"))
-            if (found := re.search(_GO_MODULE, text))
-        }
+        read = disk.reader(self._repo.root)
+        paths = (path for path in self._files if os.path.basename(path) == "go.mod")
+        named = ((path, re.search(_GO_MODULE, read(path) or "")) for path in paths)
+        return {os.path.dirname(path): module[1] for path, module in named if module}
 
 
 def _only(paths: Sequence[str]) -> str | None:

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from loopctl.checks.coverage.sources import NEVER_LOADED, Hits, Sight
+from loopctl.checks.coverage.sources import NEVER_LOADED, Hits, Sight, inside
 
 MAX_DATA_BYTES = 256 * 2**20
 _PLAIN = (".js", ".mjs", ".cjs")
@@ -52,7 +52,7 @@ class Profile:
 
     def doubt(self) -> str | None:
         """Why some JavaScript may have run unseen."""
-        own = sorted(self._own())
+        own = inside(self._root, self.loaded)
         if built := [path for path in own if re.search(_BUILT, f"/{path}")]:
             return f"it ran built code, {built[0]}"
         return self._trouble or (None if own else "Node wrote no coverage of this project")
@@ -60,14 +60,10 @@ class Profile:
     def sight(self, paths: Sequence[str]) -> Sight:
         return {path: self._hits(os.path.realpath(f"{self._root}/{path}")) for path in paths}
 
-    def _own(self) -> Iterator[str]:
-        inside = self._root + "/"
-        return (file.removeprefix(inside) for file in self.loaded if file.startswith(inside))
-
     def _hits(self, file: str) -> Hits | str:
         transformed = "Node ran transformed code. Set `coverage` to a file that the runner writes"
         if file not in self._runs:
-            plain = file.endswith(_PLAIN) and all(path.endswith(_PLAIN) for path in self._own())
+            plain = all(each.endswith(_PLAIN) for each in (file, *inside(self._root, self.loaded)))
             return NEVER_LOADED if plain else transformed
         ran: set[int] = set()
         for run in self._runs[file]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from loopctl.checks.coverage.sources import NEVER_LOADED, Hits, Sight
@@ -24,24 +25,21 @@ class Trace:
     """What all the Python processes of one run noted."""
 
     def __init__(self, folder: str) -> None:
-        self._notes: dict[str, dict[tuple[str, ...], None]] = {}
+        self.notes: dict[str, list[list[str]]] = defaultdict(list)  # by kind
         with open(os.path.join(folder, "trace"), "rb") as file:
             records = os.fsdecode(file.read(MAX_TRACE_BYTES)).split("\0")[:-1]
             self.whole = not file.read(1)
         for record in dict.fromkeys(records):
             kind, *fields = record.split("\t")
-            self._notes.setdefault(kind, {})[tuple(fields)] = None
-        self.loaded = {os.path.realpath("\t".join(file)) for file in self.notes("load")}
-
-    def notes(self, kind: str) -> Iterator[tuple[str, ...]]:
-        return iter(self._notes.get(kind, ()))
+            self.notes[kind].append(fields)
+        self.loaded = {os.path.realpath("\t".join(file)) for file in self.notes["load"]}
 
     def sight(self, root: str, paths: Sequence[str]) -> Sight:
         """`paths` are those that `prepare` was given."""
         hits: dict[int, set[int]] = {}
-        for changed, line in self.notes("line"):
+        for changed, line in self.notes["line"]:
             hits.setdefault(int(changed), set()).add(int(line))
-        coarse = next((python for sees, python in self.notes("start") if sees != "lines"), None)
+        coarse = next((python for sees, python in self.notes["start"] if sees != "lines"), None)
         sight: Sight = {}
         for number, path in enumerate(paths):
             file = os.path.realpath(os.path.join(root, path))
@@ -59,26 +57,26 @@ class Trace:
         """Why some Python may have run unseen. `runners` are those whose output the log holds."""
         if not self.whole:
             return f"the probe wrote more than {MAX_TRACE_BYTES >> 20} MiB"
-        if old := [python for sees, python in self.notes("start") if sees == "nothing"]:
+        if old := [python for sees, python in self.notes["start"] if sees == "nothing"]:
             return f"Python {old[0]} is too old to measure"
-        seen = {runner for (runner,) in self.notes("runner")}
+        seen = {runner for (runner,) in self.notes["runner"]}
         if unseen := {"pytest", "unittest"}.intersection(runners) - seen:
             return f"{min(unseen)} ran without the probe on its PYTHONPATH"
         if not any(file.startswith(root + "/") for file in self.loaded):
             return "no Python with the probe on its PYTHONPATH loaded this project"
         return None
 
-    def children(self) -> Iterator[tuple[tuple[str, ...], bool]]:
+    def children(self) -> Iterator[tuple[list[str], bool]]:
         """The first words of each program that Python started, and whether it got the probe."""
-        yield from ((words, True) for words in self.notes("child") if words)
-        yield from ((words, False) for words in self.notes("bare-child") if words)
+        yield from ((words, True) for words in self.notes["child"] if words)
+        yield from ((words, False) for words in self.notes["bare-child"] if words)
 
     def in_progress(self, root: str) -> str | None:
         """The test that was running when the processes were asked, and where it had got to."""
-        tests = [re.sub(r" \(call\)$", "", " ".join(test)) for test in self.notes("test")]
+        tests = [re.sub(r" \(call\)$", "", " ".join(test)) for test in self.notes["test"]]
         frames = [
             (name, file.removeprefix(root + "/"), line)
-            for name, line, file, *_ in self.notes("frame")
+            for name, line, file, *_ in self.notes["frame"]
             if file.startswith(root + "/") and "/bin/" not in file.removeprefix(root)
         ]
         functions = (f"{name} in {path}" for name, path, _ in frames if name.startswith("test"))

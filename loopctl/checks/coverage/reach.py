@@ -76,13 +76,7 @@ class Reach:
             return "the command replaces or ignores PYTHONPATH; set that only in the check's `env`"
         for words, has_probe in children:
             steps = walk(shlex.join(words))
-            could_be_python = [
-                step
-                for step in steps
-                if not step.followed
-                and not _is_static(step)
-                and _language(step) in ("python", None)
-            ]
+            could_be_python = any(_may_run_python(step) for step in steps if not step.followed)
             if could_be_python and (not has_probe or any(map(_drops_the_probe, steps))):
                 return f"it started {words[0].rpartition('/')[2]} without the probe"
             if doubt := next(filter(None, map(_out_of_sight, steps)), None):
@@ -128,7 +122,10 @@ def _out_of_sight(step: Step) -> str | None:
     return None
 
 
+def _may_run_python(step: Step) -> bool:
+    return not _is_static(step) and _language(step) in ("python", None)
+
+
 def _drops_the_probe(step: Step) -> bool:
-    lasts = step.program in ("", "export", "unset")
-    is_relevant = lasts or (not _is_static(step) and _language(step) in ("python", None))
+    is_relevant = step.program in ("", "export", "unset") or _may_run_python(step)
     return is_relevant and bool(re.search(_DROPS_THE_PROBE, " ".join(step.words)))

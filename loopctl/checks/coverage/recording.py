@@ -9,18 +9,18 @@ from functools import cached_property
 from glob import glob
 from typing import TYPE_CHECKING
 
-from loopctl.checks.coverage import sources
+from loopctl.checks.coverage import python, sources
 from loopctl.checks.coverage.reach import Reach
 from loopctl.checks.coverage.sources import Hits, Sight
 from loopctl.checks.execute import Outputs, Shell, tail
 from loopctl.core.coverage import FileRun, Measured
 from loopctl.core.policy import Check
+from loopctl.shell import disk
 from loopctl.system.text import one_line
 from loopctl.workspace import trees
 
 if TYPE_CHECKING:
     from loopctl.checks.coverage.node import Profile
-    from loopctl.checks.coverage.python import Trace
 
 MOST_FILES = 500
 # All files but prose, and those that only a CI service, an editor or an image's build reads.
@@ -58,8 +58,6 @@ class Recording:
             return
         from tempfile import TemporaryDirectory
 
-        from loopctl.checks.coverage import python
-
         scratch = TemporaryDirectory(prefix="loopctl-", ignore_cleanup_errors=True)
         self._folder = os.path.realpath(cleanup.enter_context(scratch))
         env = shell.environment(check)
@@ -82,13 +80,11 @@ class Recording:
         return not namer
 
     def _namers(self, variable: str) -> Iterator[str]:
-        from loopctl.shell.disk import reader
-
         if variable in self._check.run:
             yield "the command"
         for folder in (self._cwd, self._root):  # these are in no tree, as git ignores them
-            dotenv = glob(".env*", root_dir=folder)
-            yield from (name for name in dotenv if variable in (reader(folder)(name) or ""))
+            dotenv, read = glob(".env*", root_dir=folder), disk.reader(folder)
+            yield from (name for name in dotenv if variable in (read(name) or ""))
         yield from trees.search(self._shell.repo, self._change[1], [variable], _READ_BY_CHECKS)
 
     def _wants_node(self) -> bool:
@@ -102,12 +98,8 @@ class Recording:
         return [path for path in self._paths if sources.language(path) == language][:MOST_FILES]
 
     @cached_property
-    def _trace(self) -> "Trace | None":
-        if "PYTHONPATH" not in self.env:
-            return None
-        from loopctl.checks.coverage.python import Trace
-
-        return Trace(self._folder)
+    def _trace(self) -> python.Trace | None:
+        return python.Trace(self._folder) if "PYTHONPATH" in self.env else None
 
     @cached_property
     def _profile(self) -> "Profile | None":

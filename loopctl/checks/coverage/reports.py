@@ -72,8 +72,7 @@ class CoverageFiles:
             raise UnreadableReport(_UNKNOWN_FORMAT)
         xml = ElementTree.fromstring(data.lstrip())
         if xml.tag == "report":
-            listed = {name for name, _ in _jacoco_files(xml)}
-            return _jacoco(xml), lambda name: locator.by_package(name, report, listed)
+            return _jacoco(xml), lambda name: locator.by_package(name, report)
         if xml.tag == "coverage" and xml.find("packages") is not None:
             roots = [source.text.strip() for source in xml.iter("source") if source.text]
             return _cobertura(xml), lambda name: locator.by_roots(name, roots, bases)
@@ -109,19 +108,15 @@ def _go(text: str) -> Iterator[Count]:
             yield from (Count(block[1], line, count > 0) for line in range(first, last + 1))
 
 
-def _jacoco_files(report: ElementTree.Element) -> Iterator[tuple[str, ElementTree.Element]]:
+def _jacoco(report: ElementTree.Element) -> Iterator[Count]:
     for package in report.iter("package"):
         for source in package.iter("sourcefile"):
-            yield os.path.join(package.attrib["name"], source.attrib["name"]), source
-
-
-def _jacoco(report: ElementTree.Element) -> Iterator[Count]:
-    for file, source in _jacoco_files(report):
-        for line in source.iter("line"):
-            # Each count of instructions, covered and missed, may be left out.
-            covered, missed = int(line.get("ci", 0)), int(line.get("mi", 0))
-            if covered or missed:
-                yield Count(file, int(line.attrib["nr"]), covered > 0)
+            file = os.path.join(package.attrib["name"], source.attrib["name"])
+            for line in source.iter("line"):
+                # Each count of instructions, covered and missed, may be left out.
+                covered, missed = int(line.get("ci", 0)), int(line.get("mi", 0))
+                if covered or missed:
+                    yield Count(file, int(line.attrib["nr"]), covered > 0)
 
 
 def _cobertura(report: ElementTree.Element) -> Iterator[Count]:

@@ -1,6 +1,7 @@
 """Which changed files are code that tests could run, and what a run showed of each."""
 
 import re
+from collections.abc import Iterable
 
 from loopctl.guard import roles
 from loopctl.system.tuples import NamedTuple
@@ -45,6 +46,11 @@ def is_code(path: str) -> bool:
 
 def is_generated(source: bytes) -> bool:
     return bool(re.search(_GENERATED, source[:400]))
+
+
+def inside(root: str, files: Iterable[str]) -> list[str]:
+    """Those that are below the root, as paths from there."""
+    return sorted(file.removeprefix(f"{root}/") for file in files if file.startswith(f"{root}/"))
 
 
 def changed(repo: Repo, base: str, tree: str) -> list[str]:

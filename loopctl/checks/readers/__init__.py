@@ -80,13 +80,12 @@ def failed_tests(output: str, *, root: str, cwd: str) -> tuple[Failure, ...]:
     return _failures([part for part in parts if part.tool in _TEST_RUNNERS])
 
 
-def read_junit(reports: str | Sequence[str], *, check: str, root: str, cwd: str) -> Reading | None:
+def read_junit(reports: Sequence[str], *, check: str, root: str, cwd: str) -> Reading | None:
     """Read JUnit XML files as one report. None if none of them can be read."""
     with suppress(Exception):  # after a bug here, the log still says what failed
         from loopctl.checks.readers import junit
 
-        files = [reports] if isinstance(reports, str) else reports
-        return junit.read(files, check, Places(root, cwd))
+        return junit.read(reports, check, Places(root, cwd))
     return None
 
 
@@ -100,7 +99,7 @@ def _parts(output: Log, check: str, places: Places) -> list[_Part]:
     return []
 
 
-def _run_readers(task: tasks.TaskName) -> dict[str, Tally]:
+def _run_readers(task: tasks.Task) -> dict[str, Tally]:
     present = task.log.find({marker for _, markers in _READERS.values() for marker in markers})
     tallies = {}
     lines = task.log.lines()

@@ -24,15 +24,12 @@ _RAN_ALL = re.compile(r"error: (?:\d+ targets? failed:|doctest failed, to rerun 
 
 
 def cargo(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    ran_all = False
-    for line in _read_errors(_read_tests(lines, tally), tally):
-        ran_all |= bool(_RAN_ALL.match(line))
-        yield line
-    tally.partial |= not ran_all
+    return _read_errors(_read_tests(lines, tally), tally)
 
 
 def _read_tests(lines: Iterator[str], tally: Tally) -> Iterator[str]:
     failed: list[Draft] = []
+    ran_all = False
     for line in lines:
         if re.match(r"running \d+ tests?$", line):
             failed = _Binary(tally).read(lines)
@@ -41,7 +38,9 @@ def _read_tests(lines: Iterator[str], tally: Tally) -> Iterator[str]:
             for entry in failed:
                 entry.id = f"{entry.id} ({target[1]})"
             failed = []
+        ran_all |= bool(_RAN_ALL.match(line))
         yield line
+    tally.partial |= not ran_all
 
 
 class _Binary:

@@ -38,24 +38,18 @@ class _Package:
         elif line == "FAIL":
             self.ended = True
         elif self.crash:
-            self._read_crash(self.crash, line)
+            if frame := _FRAME.match(line):
+                self.crash.frame(self.tally.places.own(frame[1]), frame[2])
+            elif line.startswith(("\t\tTest", "\trunning tests")):
+                self.crash.say(line)
         elif line.startswith(("panic: ", "fatal error: ")):
-            self._start_crash(line)
+            # A test that panics is reported just before its panic; a timeout names no test.
+            blamed = self.current if self.current and self.current.id in self.failed else None
+            self.crash = blamed if blamed and "[recovered" in line else Draft()
+            self.crash.say(line)
         else:
             return self._read_output(line)
         return True
-
-    def _start_crash(self, line: str) -> None:
-        # A test that panics is reported just before its panic; a timeout names no test.
-        blamed = self.current if self.current and self.current.id in self.failed else None
-        self.crash = blamed if blamed and "[recovered" in line else Draft()
-        self.crash.say(line)
-
-    def _read_crash(self, crash: Draft, line: str) -> None:
-        if frame := _FRAME.match(line):
-            crash.frame(self.tally.places.own(frame[1]), frame[2])
-        elif line.startswith(("\t\tTest", "\trunning tests")):
-            crash.say(line)
 
     def _read_output(self, line: str) -> bool:
         test = self.current
@@ -80,7 +74,10 @@ class _Package:
         failed = self._own_failures() if verdict else []
         folder = _folder(package, tally.places) if failed else None
         for entry in failed:
-            self._place(entry, folder)
+            name, line = self.files.get(entry.id, ("", ""))
+            # The file in which it logged may be another package's.
+            if folder and not entry.frames and os.path.isfile(file := os.path.join(folder, name)):
+                entry.frame(tally.places.inside(file), line)
             entry.id = f"{package}::{entry.id}"
             tally.add(entry)
         tally.state(len(failed))
@@ -93,12 +90,6 @@ class _Package:
             name[: slash.start()] for name in self.failed for slash in re.finditer("/", name)
         }
         return [entry for name, entry in self.failed.items() if entry.cause or name not in parents]
-
-    def _place(self, entry: Draft, folder: str | None) -> None:
-        if folder and entry.id in self.files and not entry.frames:
-            name, line = self.files[entry.id]
-            if os.path.isfile(file := os.path.join(folder, name)):  # not another package's
-                entry.frame(self.tally.places.inside(file), line)
 
     def _explain(self, package: str, verdict: str, named: bool) -> None:
         """Account for a failed package where its tests do not."""

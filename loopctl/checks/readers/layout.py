@@ -83,13 +83,14 @@ class _LayoutReader:
         layout = self.layout
         self._note_ending(line)
         is_divider = self._read_divider(line)
+        starts = (re.match(start, line) for start in layout.starts)
         if totals := re.match(layout.totals, line):
             self.entry = None
             _sum_up(f"{totals[n]} failed" if (n := totals.lastindex) else totals[0], self.tally)
         elif is_divider:
             self.entry = None
             return False  # other tools print such lines too
-        elif self.listing and (start := self._match_start(line)):
+        elif self.listing and (start := next(filter(None, starts), None)):
             self.entry, self.in_stack = self._start(self.heading | _groups(start)), False
         elif not (self.entry and self._describe(self.entry, line)):
             self.entry = None
@@ -116,9 +117,6 @@ class _LayoutReader:
         if opens or closes:
             self.listing = bool(opens)
         return bool(heading or opens or closes)
-
-    def _match_start(self, line: str) -> re.Match[str] | None:
-        return next(filter(None, (re.match(start, line) for start in self.layout.starts)), None)
 
     def _start(self, groups: dict[str, str]) -> Draft:
         tally, file, line = self.tally, groups.get("file", ""), groups.get("line")

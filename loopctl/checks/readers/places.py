@@ -3,13 +3,14 @@
 import os
 import re
 from collections import deque
+from functools import cached_property
 
+from loopctl.shell import disk
 from loopctl.workspace.repo import upwards
 
 _FOREIGN = re.compile(r"node_modules/|-packages/|venv/|(?:^|/)vendor/|^node:|^<|^internal/process")
-_NOT_SOURCE = ("node_modules", "vendor", "venv", "target", "build", "dist", "__pycache__")
+_NOT_SOURCE = r"\..*|node_modules|vendor|venv|target|build|dist|__pycache__"
 _MOST_FOLDERS = 20_000
-_LONGEST_SETTINGS = 1024 * 1024
 
 PYTHON_FRAME = re.compile(r'[ |]*File "(.+)", line (\d{1,9})')
 
@@ -33,7 +34,6 @@ class Places:
         self.root = root
         self.cwd = cwd
         self._launched_in = launched_in  # Nx runs some of a package's tasks from the workspace
-        self._by_name: dict[str, list[str]] | None = None
 
     def absolute(self, path: str) -> str:
         path = path.removeprefix("file://")
@@ -46,10 +46,7 @@ class Places:
 
     def read(self, path: str) -> str:
         """The start of a file of settings, or "" if there is none."""
-        if not self.is_file(path):
-            return ""
-        with open(self.absolute(path), encoding="utf-8-sig", errors="replace") as file:
-            return file.read(_LONGEST_SETTINGS)
+        return disk.reader(self.cwd)(self.absolute(path)) or ""
 
     def inside(self, path: str) -> str | None:
         """A path that a tool printed, from the repository root; None if it lies elsewhere."""
@@ -66,8 +63,6 @@ class Places:
 
     def ending_in(self, tail: str) -> list[str]:
         """The files below `cwd` whose paths end so. The JVM, for one, prints no folders."""
-        if self._by_name is None:
-            self._by_name = _index(self.cwd)
         name = os.path.basename(tail)
         files = (f"{folder}/{name}" for folder in self._by_name.get(name, ()))
         return [file for file in files if file.endswith(f"/{tail}")]
@@ -98,17 +93,17 @@ class Places:
     def shorten(self, text: str) -> str:
         return text if self.root == "/" else text.replace(self.root.rstrip("/") + "/", "")
 
-
-def _index(top: str) -> dict[str, list[str]]:
-    """The folders that hold each file name, nearest first."""
-    by_name: dict[str, list[str]] = {}
-    waiting = deque([top])
-    for _ in range(_MOST_FOLDERS):
-        if not waiting:
-            break
-        folder, children, files = next(os.walk(waiting.popleft()), ("", [], []))
-        for name in files:
-            by_name.setdefault(name, []).append(folder)
-        paths = (f"{folder}/{c}" for c in sorted(children) if c[0] != "." and c not in _NOT_SOURCE)
-        waiting.extend(path for path in paths if not os.path.islink(path))
-    return by_name
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """The folders that hold each file name, nearest first."""
+        by_name: dict[str, list[str]] = {}
+        waiting = deque([self.cwd])
+        for _ in range(_MOST_FOLDERS):
+            if not waiting:
+                break
+            folder, children, files = next(os.walk(waiting.popleft()), ("", [], []))
+            for name in files:
+                by_name.setdefault(name, []).append(folder)
+            paths = sorted(f"{folder}/{c}" for c in children if not re.fullmatch(_NOT_SOURCE, c))
+            waiting.extend(path for path in paths if not os.path.islink(path))
+        return by_name

@@ -47,11 +47,6 @@ def _context_line(lines: list[str]) -> int | None:
     return next((n for n in order if lines[n] != _GAP and not _CHANGED.match(lines[n])), None)
 
 
-def _cuts_a_change(lines: list[str]) -> bool:
-    last = max((n for n, line in enumerate(lines) if _CHANGED.match(line)), default=0)
-    return len("\n".join(lines[: last + 1])) > LONGEST_MESSAGE
-
-
 def _leave_out(lines: list[str], index: int) -> None:
     """One mark stands for all the neighbours that are left out."""
     start = index - (lines[index - 1] == _GAP)
@@ -96,10 +91,7 @@ class Draft:
 
     @property
     def message(self) -> str:
-        lines = list(self.cause)
-        while _cuts_a_change(lines) and (spare := _context_line(lines)):
-            _leave_out(lines, spare)
-        cause = "\n".join(lines) or "It failed and printed no cause."
+        cause = "\n".join(self.cause) or "It failed and printed no cause."
         if len(cause) > LONGEST_MESSAGE:
             cause = cause[:LONGEST_MESSAGE] + "…"
         return f"{cause}\nraised at {self.origin}" if self.origin else cause

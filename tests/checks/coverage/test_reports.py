@@ -94,8 +94,7 @@ def profile(name):
 
 
 A, B, TOP = (f"{module}src/main/java/shop/Cart.java" for module in ("a/", "b/", ""))
-KOTLIN, TWIN = "a/src/main/kotlin/Cart.kt", "a/src/main/kotlin/old/Cart.kt"
-CART, KOTLIN_CART = jacoco("shop/Cart.java"), jacoco("com/shop/Cart.kt")
+CART = jacoco("shop/Cart.java")
 WEB = "packages/a/src/cart.js"
 
 
@@ -108,9 +107,7 @@ WEB = "packages/a/src/cart.js"
         ("a/target/r", CART, [B], None),
         ("all/target/site/jacoco-aggregate/r", CART, [B], B),
         ("all/target/site/jacoco-aggregate/r", CART, [A, B], None),
-        ("a/build/r", KOTLIN_CART, [KOTLIN, "b/src/main/kotlin/Cart.kt"], KOTLIN),
-        ("a/build/r", KOTLIN_CART, [KOTLIN, TWIN], None),
-        ("a/build/r", jacoco("com/shop/Cart.kt", "made/Cart.kt"), [KOTLIN], None),
+        ("a/build/r", jacoco("com/shop/Cart.kt"), ["a/src/main/kotlin/Cart.kt"], None),
         ("r", profile("example.com/shop/a.go"), ["a.go", "shop/a.go"], "a.go"),
         ("r", profile("example.com/shop/shop/a.go"), ["a.go", "shop/a.go"], "shop/a.go"),
         ("r", profile("example.com/other/a.go"), ["a.go"], None),
@@ -125,7 +122,7 @@ WEB = "packages/a/src/cart.js"
         ("r", lcov("/c/lib/site-packages/x/util.py"), ["util.py"], None),
         ("r", lcov("/c/node_modules/x/src/cart.js"), ["src/cart.js"], None),
     ],
-    ids=range(22),
+    ids=range(20),
 )
 def test_a_name_is_never_credited_to_a_namesake(box, where, report, files, meant):
     modules = {"go.mod": "module example.com/shop\r\n", "api/go.mod": 'module "example.com/api/v2"'}

@@ -10,7 +10,7 @@ def junit(tmp_path):
     def junit(content, root="/repo"):
         if content is not None:
             (tmp_path / "report.xml").write_bytes(content)
-        return read_junit(str(tmp_path / "report.xml"), check="c", root=str(root), cwd=str(root))
+        return read_junit([f"{tmp_path}/report.xml"], check="c", root=str(root), cwd=str(root))
 
     return junit
 

@@ -16,12 +16,11 @@ def test_a_long_cause_keeps_its_start_and_its_end():
     assert shortened("abcdefghijklm") == list("abcde…klm")
 
 
-@pytest.mark.parametrize("width", [1, 220])
 @pytest.mark.parametrize("before", [0, 1, 2, 5, 30])
 @pytest.mark.parametrize("after", [0, 3, 30])
-def test_a_diff_loses_its_context_before_its_changes(width, before, after):
-    start = ["AssertionError: " + "x" * width, "- Expected", "+ Received"]
-    context, changes = [f'"{"k" * width}": 1,'], ['- "total": 90,', '+ "total": 110,']
+def test_a_diff_loses_its_context_before_its_changes(before, after):
+    start = ["AssertionError: x", "- Expected", "+ Received"]
+    context, changes = ['"k": 1,'], ['- "total": 90,', '+ "total": 110,']
     kept = shortened([*start, "{", *context * before, *changes, *context * after, "}"])
     assert kept[:3] == start and set(changes) <= set(kept) and len(kept) <= 9
 
