@@ -36,7 +36,7 @@ class Export:
         commit = self._git(*_AUTHOR, "commit-tree", "-m", "Copy", self._git("write-tree"))
         self._git("update-ref", "HEAD", commit)
         self._git("config", "--unset", "core.worktree")
-        self._git("-c", "checkout.workers=4", "checkout-index", "--all", "--index")
+        self._git("checkout-index", "--all", "--index")
 
     def write_again(self, paths: Iterable[str]) -> None:
         self._git("checkout-index", "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths))
