@@ -71,6 +71,11 @@ class Snapshots:
         changed = trees.changed_paths(self.repo, before.tree, after.tree)
         changed -= self.cache.leftovers.keys() - self.files.keys()
         written = changed | self._written_since(since, last, times)
+        # A suspect that this run wrote again, byte for byte, is generated.
+        if generated := (written - changed) & last.suspects.keys() & self.files.keys():
+            self._leftovers.certain |= {path: self.files[path].stamp for path in generated}
+            after, written = self._take(), written - generated
+            changed |= trees.changed_paths(self.repo, before.tree, after.tree) - self.left_out()
         # One stash and pop is told from a generator by whether the next run does it again.
         again = written & {*self._written, *last.rewritten}
         self._written, self.cache = written, self.cache._replace(rewritten=tuple(sorted(again)))

@@ -170,6 +170,7 @@ def test_a_file_that_each_run_rewrites_holds_still_from_the_second_run_on(box, s
         ("date +%N > out.log", False, 2),
         ("touch $$.log", False, 2),
         ("date +%N > results.json", True, 2),
+        ("echo same > generated.py", True, 2),
         ("mkdir -p results; touch results/$$.json", True, 2),
     ],
 )
