@@ -15,7 +15,7 @@ from loopctl.workspace import diffs
 _LATE = "It was first raised after round one, on a line that has not changed since."
 _UNREAD = "A file that was not read may meet the criterion."
 
-Ruling = Finding | Discarded
+Raised = Finding | Discarded
 
 
 def review(inquiry: Inquiry, rounds: Rounds | None = None) -> Review:
@@ -62,7 +62,7 @@ def recheck(inquiry: Inquiry, findings: Sequence[Finding], *, may_ask: bool) -> 
     return tuple(finding for finding in unfixed if finding not in cleared)
 
 
-def refute(inquiry: Inquiry, entries: Sequence[Ruling], *, at_home: bool = True) -> list[Ruling]:
+def refute(inquiry: Inquiry, entries: Sequence[Raised], *, at_home: bool = True) -> list[Raised]:
     """Discards each finding that falls. One with no ruling stands.
 
     A finding is tried on its own part if `at_home`. An unmet criterion is always tried on every
@@ -80,7 +80,7 @@ def refute(inquiry: Inquiry, entries: Sequence[Ruling], *, at_home: bool = True)
     answers = inquiry.ask(
         Rulings, [prompts.for_refuter(request, *each) for each in dockets.items()]
     )
-    refuted: dict[Ruling, Ruling] = {
+    refuted: dict[Raised, Raised] = {
         finding: Discarded(finding, f"Refuted: {ruling.reason[: anchoring.MAX_TEXT]}")
         for docket, answer in zip(dockets.values(), answers, strict=True)
         for number, (finding, _) in enumerate(docket, start=1)
@@ -90,7 +90,7 @@ def refute(inquiry: Inquiry, entries: Sequence[Ruling], *, at_home: bool = True)
     return [refuted.get(entry, entry) for entry in entries]
 
 
-def _admitted(inquiry: Inquiry, entries: Sequence[Ruling], rounds: Rounds) -> list[Ruling]:
+def _admitted(inquiry: Inquiry, entries: Sequence[Raised], rounds: Rounds) -> list[Raised]:
     """Discards each finding that may not block in this round."""
     subject, known = inquiry.subject, {finding.key for finding in rounds.findings}
     try:
@@ -99,7 +99,7 @@ def _admitted(inquiry: Inquiry, entries: Sequence[Ruling], rounds: Rounds) -> li
     except LoopctlError:  # that snapshot is lost; `max_rounds` still ends the review
         changed = None
 
-    def admit(finding: Finding) -> Ruling:
+    def admit(finding: Finding) -> Raised:
         if finding.kind == "requirement":
             may_be_met = inquiry.request.unread and not finding.quote
             return Discarded(finding, _UNREAD) if may_be_met else finding
