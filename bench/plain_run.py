@@ -16,7 +16,8 @@ FAULTS = {" == ": " != ", " === ": " !== ", " + 1": " + 2", "return True": "retu
 
 def plain_run(box: Sandbox, policy: str) -> str:
     checks = tomllib.loads(policy)["checks"].values()
-    codes = (box.run("sh", "-c", check["run"], env=check.get("env")).code for check in checks)
+    limited = ("timeout", "60", "sh", "-c")  # a fault may loop for ever
+    codes = (box.run(*limited, check["run"], env=check.get("env")).code for check in checks)
     return "failed" if any(codes) else "passed"
 
 

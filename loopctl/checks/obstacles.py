@@ -78,7 +78,7 @@ _OFFLINE = (
     r"|could not resolve host|name or service not known|failure in name resolution|nor servname"
 )
 # Most often the machine's fault. With each, the words of code that could cause it instead.
-_SUSPECTS = (
+_SUSPECTS: tuple[tuple[str, list[str], str], ...] = (
     (_PORT_TAKEN, ["listen", r"bind(?!\(this)"], "a port that it needs is in use. Free it."),
     (_REFUSED, ["listen"], "a connection was refused. Start the service that it needs."),
     (_OFFLINE, [], "the network is out of reach. Restore it."),
