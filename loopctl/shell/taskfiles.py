@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
@@ -31,7 +32,7 @@ class Task(NamedTuple):
     needs: list[str]
     lines: list[RecipeLine]
     folder: str = "."
-    besides: Sequence[str] = ()  # what it may run too, such as the other side of a condition
+    besides: Iterable[str] = ()  # what it may run too, such as the other side of a condition
 
 
 class TaskFile(NamedTuple):
@@ -97,16 +98,16 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     values, rules, plain = _make_statements(whole)
     values |= {name: [value] for name, value in (given or {}).items()}
     variables = _MAKES_OWN | {name: each[-1] for name, each in values.items()}
-    # Conditions are not worked out, so a variable that is set twice may have either value.
-    unsure = variables | {name: UNKNOWN for name, each in values.items() if len(set(each)) > 1}
+    # Conditions are not worked out, so a variable may have any of its values.
+    others = [variables | {name: value} for name, each in values.items() for value in each[:-1]]
     tasks: dict[str, Task] = {}
     for names, needs, recipe in rules:
         lines = [recipe_line(_expand(line, variables)) for line in recipe]
-        may_vary = any(_expand(t, unsure) != _expand(t, variables) for t in (needs, *recipe))
         for name in _expand(names, variables).split():
             known = tasks.get(name, Task([], []))
             overridden = [line.text for line in known.lines if lines]
-            besides = [*known.besides, *overridden, *[UNKNOWN] * may_vary]
+            variants = _variants([f"make {needs}", *recipe], variables, others)
+            besides = chain(known.besides, overridden, variants)
             needed = known.needs + _expand(needs, variables).split()
             tasks[name] = Task(needed, lines or known.lines, besides=besides)
     if ".IGNORE" in whole:
@@ -121,6 +122,13 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
         on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
     default = variables.get(".DEFAULT_GOAL", "").split() or first
     return TaskFile(path, tasks, default, plain, on_load)
+
+
+def _variants(lines: list[str], variables: Values, others: Sequence[Values]) -> Iterator[str]:
+    """Lazily, as few of a file's rules are ever asked for."""
+    for line in lines:
+        possible = {_expand(line, each) for each in others} - {_expand(line, variables)}
+        yield from (recipe_line(text).text for text in sorted(possible))
 
 
 def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool]:

@@ -4,7 +4,6 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 from xml.etree import ElementTree
 
 from loopctl.checks.coverage.locator import Locator
@@ -15,17 +14,12 @@ _LONGEST_BLOCK = 100_000  # lines
 _UNKNOWN_FORMAT = "is not LCOV, Cobertura, JaCoCo or a Go profile"
 _GO_BLOCK = re.compile(r"(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)")
 
+Count = tuple[str, int, bool]  # a file as the report names it, a line, and whether that ran
 Locate = Callable[[str], str | None]  # from a name in a report to a path in the repository
 
 
 class UnreadableReport(Exception):
     """Its text is a clause that follows the file's name."""
-
-
-class Count(NamedTuple):
-    file: str  # as the report names it
-    line: int
-    ran: bool
 
 
 class CoverageFiles:
@@ -66,7 +60,7 @@ class CoverageFiles:
         if text.startswith(("TN:", "SF:")):
             return _lcov(text), lambda name: locator.by_path(name, bases)
         if text.startswith("mode: "):
-            self.go_packages |= {os.path.dirname(count.file) for count in _go(text)}
+            self.go_packages |= {os.path.dirname(name) for name, _, _ in _go(text)}
             return _go(text), lambda name: locator.by_import(name, bases)
         if not text.startswith("<"):
             raise UnreadableReport(_UNKNOWN_FORMAT)
@@ -93,7 +87,7 @@ def _lcov(text: str) -> Iterator[Count]:
             file = value
         elif key == "DA":
             line, count = value.split(",")[:2]
-            yield Count(file, int(line), float(count) != 0)
+            yield file, int(line), float(count) != 0
 
 
 def _go(text: str) -> Iterator[Count]:
@@ -105,7 +99,7 @@ def _go(text: str) -> Iterator[Count]:
             raise ValueError("not a block")
         first, last, statements, count = map(int, block.groups()[1:])
         if statements:
-            yield from (Count(block[1], line, count > 0) for line in range(first, last + 1))
+            yield from ((block[1], line, count > 0) for line in range(first, last + 1))
 
 
 def _jacoco(report: ElementTree.Element) -> Iterator[Count]:
@@ -116,11 +110,11 @@ def _jacoco(report: ElementTree.Element) -> Iterator[Count]:
                 # Each count of instructions, covered and missed, may be left out.
                 covered, missed = int(line.get("ci", 0)), int(line.get("mi", 0))
                 if covered or missed:
-                    yield Count(file, int(line.attrib["nr"]), covered > 0)
+                    yield file, int(line.attrib["nr"]), covered > 0
 
 
 def _cobertura(report: ElementTree.Element) -> Iterator[Count]:
     for owner in report.iter("class"):
         for line in owner.iterfind("lines/line"):
             file, hits = owner.attrib["filename"], float(line.attrib["hits"])
-            yield Count(file, int(line.attrib["number"]), hits > 0)
+            yield file, int(line.attrib["number"]), hits > 0
