@@ -57,7 +57,6 @@ class Installation:
         """After the policy is written. `asking` says that a person can answer a question."""
         for edit in self._edits:
             install.install(self._repo, edit)
-            install.keep_out_of_git(self._repo, edit)
         if not hosts.by_agent():
             projects.set_trust(project.repo, True)
             for edit in self._edits:
@@ -83,8 +82,7 @@ class Installation:
             say(f"{benefit} `loopctl init` {how} offers to add one.")
         elif typer.confirm(f"{benefit} Add it to your own {host.files[scope]}?", default=True):
             edit = install.editing(self._repo, host, scope, lambda old: old | setting)
-            install.write(edit)
-            install.keep_out_of_git(self._repo, edit)
+            install.write(self._repo, edit)
 
     def _warnings(self) -> Iterator[str]:
         if self._scope == "project" and not shutil.which(PROGRAM):

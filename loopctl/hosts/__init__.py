@@ -6,7 +6,7 @@ from collections.abc import Callable
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
-from loopctl.hosts.claude import Claude, settings
+from loopctl.hosts.claude import Claude, settings, startup
 from loopctl.hosts.codex import Codex
 from loopctl.hosts.copilot import Copilot
 from loopctl.hosts.gemini import Gemini
@@ -77,9 +77,7 @@ def server_environment(root: str, session: str | None) -> dict[str, str]:
     """The checks' variables for a server that a host started. `session` has the open turn."""
     if _shells_host() is not DEFAULT:  # the others give a server fewer variables than a hook
         return dict(os.environ)
-    from loopctl.hosts.claude.environment import with_exports
-
-    return DEFAULT.evened(with_exports(root, session or ""), root)
+    return DEFAULT.evened(startup.with_exports(root, session or ""), root)
 
 
 def diagnose(repo: Repo, start: str, max_blocks: int) -> list[Diagnosis]:

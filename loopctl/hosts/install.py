@@ -137,27 +137,16 @@ def install(repo: Repo, edit: SettingsEdit) -> None:
         _marker(repo, edit.host, edit.scope).touch()
         if edit.old is not None:
             files.write(_backup(repo, edit), edit.old, mode=0o600)  # settings can hold secrets
-    write(edit)
-
-
-def keep_out_of_git(repo: Repo, edit: SettingsEdit) -> None:
-    """A personal file that loopctl has created is not for the next `git add`."""
-    if edit.scope != "local" or edit.old is not None or history.is_ignored(repo, edit.name):
-        return
-    exclude = Path(repo.common_dir, "info", "exclude")
-    exclude.parent.mkdir(exist_ok=True)
-    rules = exclude.read_bytes() if exclude.exists() else b""
-    rules += b"\n" if rules and not rules.endswith(b"\n") else b""
-    files.write(exclude, rules + f"/{edit.name}\n".encode())
+    write(repo, edit)
 
 
 def uninstall(repo: Repo, edit: SettingsEdit) -> None:
-    write(edit)
+    write(repo, edit)
     _backup(repo, edit).unlink(missing_ok=True)
     _marker(repo, edit.host, edit.scope).unlink(missing_ok=True)
 
 
-def write(edit: SettingsEdit) -> None:
+def write(repo: Repo, edit: SettingsEdit) -> None:
     if edit.new == edit.old:
         return
     if edit.new is None:
@@ -167,12 +156,18 @@ def write(edit: SettingsEdit) -> None:
         return
     edit.path.parent.mkdir(parents=True, exist_ok=True)
     files.write(edit.path, edit.new)
+    # A personal file that loopctl has created is not for the next `git add`.
+    if edit.scope == "local" and edit.old is None and not history.is_ignored(repo, edit.name):
+        exclude = Path(repo.common_dir, "info", "exclude")
+        exclude.parent.mkdir(exist_ok=True)
+        rules = exclude.read_bytes() if exclude.exists() else b""
+        rules += b"\n" if rules and not rules.endswith(b"\n") else b""
+        files.write(exclude, rules + f"/{edit.name}\n".encode())
 
 
 def _marker(repo: Repo, host: Host, scope: Scope) -> Path:
-    return Path(
-        repo.home, f"{'settings' if host is hosts.DEFAULT else host.name}-{scope}.installed"
-    )
+    owner = "settings" if host is hosts.DEFAULT else host.name
+    return Path(repo.home, f"{owner}-{scope}.installed")
 
 
 def _backup(repo: Repo, edit: SettingsEdit) -> Path:

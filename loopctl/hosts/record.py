@@ -21,8 +21,9 @@ class Journal:
 
     words: tuple[bytes, ...] = ()  # a line with none of them is not worth parsing
 
-    def __init__(self, path: str, root: str) -> None:
-        self.path, self.root = path, root
+    def __init__(self, sent: Json, root: str) -> None:
+        """`sent` is the event that names it."""
+        self.path, self.sent, self.root = str(sent.get("transcript_path") or ""), sent, root
 
     def updates(self, since: int) -> Iterator[Call]:
         """Each call when it is made, and again when it ends."""

@@ -48,7 +48,7 @@ class Transcripts:
         try:
             for session in self.sessions:
                 [path] = Path(settings.home(), "projects").glob(f"*/{session}.jsonl")
-                calls += record.latest(Transcript(str(path), self.root).updates(0))
+                calls += record.latest(Transcript({"transcript_path": path}, self.root).updates(0))
         except (OSError, ValueError):
             return None
         return calls

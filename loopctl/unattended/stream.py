@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
-from loopctl.hosts.claude.transcript import Envelope, calls_in
+from loopctl.hosts.claude.transcript import calls_in
+from loopctl.hosts.entries import Json
 from loopctl.system.secrets import mask
 from loopctl.system.text import one_line
 
@@ -63,7 +64,7 @@ class Reply:
             self.cut, self.cause = why, one_line(mask(cause), 1000)
         return self
 
-    def _on_assistant(self, event: Envelope) -> None:
+    def _on_assistant(self, event: Json) -> None:
         message = event.get("message") or {}
         if not event.get("parent_tool_use_id") and message.get("model") != "<synthetic>":
             self.messages.add(message.get("id"))  # each block comes as its own event
@@ -79,7 +80,7 @@ class Reply:
             self.denials.append(shown)
             self._tell(f"  denied: {shown.tool} {shown.argument}")
 
-    def _on_retry(self, event: Envelope) -> None:
+    def _on_retry(self, event: Json) -> None:
         status, wait = event.get("error_status"), (event.get("retry_delay_ms") or 0) / 1000
         problem = f"{f'HTTP {status}' if status else 'no answer'} ({event.get('error')})"
         if status in (401, 403) and event.get("attempt") != 1:  # one retry can renew a login
@@ -90,7 +91,7 @@ class Reply:
         else:
             self._tell(f"  retrying after {problem}")
 
-    def _on_result(self, event: Envelope) -> None:
+    def _on_result(self, event: Json) -> None:
         self.has_result, said = True, str(event.get("result") or "")
         self.session_cost = event.get("total_cost_usd")
         for denial in _tables(event.get("permission_denials")):
@@ -105,7 +106,7 @@ class Reply:
             self.last_message = mask(said)[-MAX_MESSAGE:]
 
 
-def _faults(init: Envelope) -> Iterator[str]:
+def _faults(init: Json) -> Iterator[str]:
     """The client reports these, and then goes on to exit 0."""
     for error in _tables(init.get("mcp_server_errors")):
         yield f"MCP server {error.get('name')}: {error.get('message')}"
@@ -116,5 +117,5 @@ def _faults(init: Envelope) -> Iterator[str]:
             yield f"MCP server {server.get('name')}: {server.get('status')}"
 
 
-def _tables(value: object) -> list[dict[str, Any]]:
+def _tables(value: object) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 
 from loopctl.core.events import Answer, Call, Stop
-from loopctl.hosts import entries
+from loopctl.hosts import entries, record
 from loopctl.hosts.claude import settings, startup
-from loopctl.hosts.claude.transcript import Transcript, as_call
+from loopctl.hosts.claude.transcript import Transcript
 from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion
-from loopctl.hosts.notes import Note, Source, warning
+from loopctl.hosts.notes import Note, Source
 from loopctl.system.text import one_line
 
 _AUTOMATIC = ("<task-notification>", "<agent-message", "<teammate-message", "Stop hook feedback")
@@ -56,8 +56,7 @@ class Claude(Host):
         return event._replace(automatic=not typed or event.prompt.strip().startswith(_AUTOMATIC))
 
     def record(self, event: Event, root: str) -> Transcript:
-        path, said = (event.sent.get(key) for key in ("transcript_path", "last_assistant_message"))
-        return Transcript(str(path or ""), root, str(said or ""))
+        return Transcript(event.sent, root)
 
     def stop(self, event: Event, stop: Stop) -> Stop:
         crons = (cron for cron in event.sent.get("session_crons") or () if isinstance(cron, dict))
@@ -69,7 +68,8 @@ class Claude(Host):
         return super().stop(event, stop)
 
     def call(self, event: Event, root: str) -> Call:
-        return as_call("", event.sent.get("tool_name"), event.sent.get("tool_input"), root)
+        arguments = entries.table(event.sent, "tool_input")
+        return record.call("", event.sent.get("tool_name"), arguments, root)
 
     def answer(self, event: Event, answer: Answer) -> Json:
         if answer.reason and event.occasion == "prompt" and self.is_attended():
@@ -113,9 +113,7 @@ class Claude(Host):
         return min(map(self.timeout, hooks), default=otherwise)
 
     def checks_environment(self, event: Event, root: str) -> dict[str, str]:
-        from loopctl.hosts.claude import environment
-
-        return self.evened(environment.with_exports(root, event.session), root)
+        return self.evened(startup.with_exports(root, event.session), root)
 
     def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
         """The same from either, so that the agent's `loopctl check` can spare the stop a run."""
@@ -146,11 +144,7 @@ class Claude(Host):
     def obstacles(self, root: str, start: str) -> Iterator[Note]:
         from loopctl.hosts.claude import client
 
-        if not client.is_installed():
-            text = "`claude` is not on PATH, so only the common mistyped settings were looked for."
-            yield warning(text, "Install Claude Code's command line.")
-        elif too_old := client.too_old():
-            yield warning(too_old, "Run `claude update`.")
+        return client.obstacles()
 
 
 def _is_a_plugins(folder: str) -> bool:

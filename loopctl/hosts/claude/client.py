@@ -6,12 +6,15 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
 
 from loopctl.hosts.claude import settings
+from loopctl.hosts.notes import Note, warning
+from loopctl.system import documents
 
 OLDEST = "2.1.240"  # that the loop and `run` are tested on
 TIMEOUT = 30
@@ -19,15 +22,17 @@ TIMEOUT = 30
 _CANARY = {"ANTHROPIC_API_KEY": "loopctl-doctor"}
 
 
-def is_installed() -> bool:
-    return shutil.which("claude") is not None
+def obstacles() -> Iterator[Note]:
+    if not shutil.which("claude"):
+        text = "`claude` is not on PATH, so only the common mistyped settings were looked for."
+        yield warning(text, "Install Claude Code's command line.")
+    elif sentence := too_old():
+        yield warning(sentence, "Run `claude update`.")
 
 
-def too_old(program: str = "claude") -> str | None:
+def too_old() -> str | None:
     """A sentence, if the client says that it is older than the oldest that is supported."""
-    found = re.match(
-        r"\d+\.\d+\.\d+", _output(program, ("--version",), os.curdir, dict(os.environ))
-    )
+    found = re.match(r"\d+\.\d+\.\d+", _output(("--version",), os.curdir, os.environ))
     if not found or Version(found[0]) >= Version(OLDEST):
         return None
     return f"Claude Code {found[0]} is older than {OLDEST}, the oldest that loopctl supports."
@@ -35,7 +40,7 @@ def too_old(program: str = "claude") -> str | None:
 
 def plugins(start: str) -> list[dict[str, Any]] | None:
     """The installed plugins, as a session started in `start` finds them. None: no answer."""
-    listed = _ask(("plugin", "list", "--json"), start, dict(os.environ))
+    listed = _ask(("plugin", "list", "--json"), start, os.environ)
     return [p for p in listed if isinstance(p, dict)] if isinstance(listed, list) else None
 
 
@@ -62,15 +67,12 @@ def _sees_canary(content: dict[str, Any]) -> bool:
     return isinstance(status, dict) and status.get("apiKeySource") in _CANARY
 
 
-def _ask(arguments: tuple[str, ...], directory: str, env: dict[str, str]) -> Any:
-    try:
-        return json.loads(_output("claude", arguments, directory, env))
-    except ValueError:
-        return None
+def _ask(arguments: tuple[str, ...], directory: str, env: Mapping[str, str]) -> object:
+    return documents.load("", _output(arguments, directory, env), "json")
 
 
-def _output(name: str, arguments: tuple[str, ...], directory: str, env: dict[str, str]) -> str:
-    if not (program := shutil.which(name)):
+def _output(arguments: tuple[str, ...], directory: str, env: Mapping[str, str]) -> str:
+    if not (program := shutil.which("claude")):
         return ""
     try:
         done = subprocess.run(

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from loopctl.core import wiring as digests
+from loopctl.core.errors import LoopctlError
 from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 from loopctl.hosts.entries import Json
@@ -14,6 +16,7 @@ EVENTS = ("Setup", "SessionStart", "CwdChanged", "FileChanged")  # as the agent'
 
 MAX_SCRIPT_BYTES = 2**18
 MAX_DEPTH = 3
+EXPORT_SECONDS = 120
 _SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
 
 
@@ -35,6 +38,42 @@ def wiring(root: str) -> dict[str, str]:
         hooks = entries.digest(content, settings.switches(content))
         found[settings.FILES[scope]] = digests.digest(hooks, environment)
     return {path: digest for path, digest in found.items() if digest}
+
+
+def with_exports(root: str, session: str) -> Mapping[str, str]:
+    """This process's variables, and what the session's other hooks gave the agent's shell."""
+    from glob import glob
+
+    folder = os.path.join(settings.home(), "session-env", session)
+    given = [os.getenv(ENV_FILE, "")]
+    for event in EVENTS if os.path.isdir(folder) else ():
+        files = (f"{folder}/{name}" for name in glob(f"{event.lower()}-hook-*.sh", root_dir=folder))
+        given += sorted(files, key=lambda path: (len(path), path))  # 2 comes before 10
+    scripts = [path for path in given if os.path.isfile(path) and os.path.getsize(path)]
+    return _sourced(scripts, root) if scripts else os.environ
+
+
+def _sourced(scripts: list[str], root: str) -> dict[str, str]:
+    import shlex
+    import shutil
+    import subprocess
+    import tempfile
+
+    own = os.environ.get("CLAUDE_CODE_SHELL") or os.environ.get("SHELL", "")
+    shell = (own.endswith(("bash", "zsh")) and shutil.which(own)) or shutil.which("bash") or "sh"
+    sources = "".join(f". {shlex.quote(script)}\n" for script in scripts)
+    argv = [shell, "-c", f"{{\n{sources}}} </dev/null >/dev/null 2>&1\nexec /usr/bin/env -0"]
+    with tempfile.TemporaryFile() as listing:  # not a pipe, which a script's daemon could hold
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(argv, cwd=root, stdout=listing, timeout=EXPORT_SECONDS)
+        listing.seek(0)
+        lines = os.fsdecode(listing.read()).split("\0")[:-1]
+    if not lines:
+        raise LoopctlError(
+            f"what a start-up hook wrote to {ENV_FILE} ends the shell or hangs. "
+            f"See {', '.join(scripts)}."
+        )
+    return dict(line.partition("=")[::2] for line in lines)
 
 
 def _commands(content: Json) -> Iterator[str]:

@@ -2,25 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from loopctl.core.events import Call
 from loopctl.hosts import record
-from loopctl.hosts.entries import table
+from loopctl.hosts.entries import Json, table
 from loopctl.hosts.record import Journal
-
-Envelope = dict[str, Any]
 
 
 class Transcript(Journal):
     words = (b'"tool_use"', b'"tool_result"')
 
-    def __init__(self, path: str, root: str, last_message: str = "") -> None:
-        super().__init__(path, root)
-        self._last_message = "".join(last_message.split())
-
     def updates(self, since: int) -> Iterator[Call]:
-        return _updates(filter(_is_a_message, self.lines(since)), self.root)
+        return calls_in(filter(_is_a_message, self.lines(since)), self.root)
 
     def caught_up(self, since: int) -> bool:
         """Whether it holds a prompt and, after it, this stop's last message."""
@@ -32,7 +25,7 @@ class Transcript(Journal):
                 prompted, said = prompted or bool(texts), ""
             else:
                 said = "".join([said, *texts])
-        wanted = self._last_message
+        wanted = "".join(str(self.sent.get("last_assistant_message") or "").split())
         return prompted and bool(wanted) and "".join(said.split()).endswith(wanted)
 
     def subagents(self) -> list[str]:
@@ -42,20 +35,12 @@ class Transcript(Journal):
         ]
 
 
-def as_call(id: object, tool: object, given: object, root: str) -> Call:
-    return record.call(id, tool, given if isinstance(given, dict) else {}, root)
-
-
-def calls_in(entries: Iterable[Envelope], root: str) -> list[Call]:
-    """The tool calls in these messages, in order. A call that was denied never happened."""
-    return record.latest(_updates(entries, root))
-
-
-def _updates(entries: Iterable[Envelope], root: str) -> Iterator[Call]:
+def calls_in(entries: Iterable[Json], root: str) -> Iterator[Call]:
+    """Each call in these messages when it is made, and again when it ends."""
     running: dict[str, Call] = {}
     for entry in entries:
         for use in _blocks(entry, "tool_use"):
-            call = as_call(use.get("id"), use.get("name"), use.get("input"), root)
+            call = record.call(use.get("id"), use.get("name"), table(use, "input"), root)
             running[call.id] = call
             yield call
         for result in _blocks(entry, "tool_result"):
@@ -63,7 +48,7 @@ def _updates(entries: Iterable[Envelope], root: str) -> Iterator[Call]:
                 yield _ended(begun, entry, result)
 
 
-def _ended(call: Call, entry: Envelope, result: dict[str, Any]) -> Call:
+def _ended(call: Call, entry: Json, result: Json) -> Call:
     if entry.get("toolDenialKind"):
         return call._replace(tool=record.DENIED)
     texts = _blocks({"message": result}, "text") if call.tool == "Bash" else ()
@@ -78,11 +63,11 @@ def _ended(call: Call, entry: Envelope, result: dict[str, Any]) -> Call:
     )
 
 
-def _is_a_message(entry: Envelope) -> bool:
+def _is_a_message(entry: Json) -> bool:
     return entry.get("type") in ("user", "assistant")
 
 
-def _blocks(entry: Envelope, kind: str) -> list[dict[str, Any]]:
+def _blocks(entry: Json, kind: str) -> list[Json]:
     content = table(entry, "message").get("content")
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
     return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]

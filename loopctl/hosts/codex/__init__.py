@@ -44,7 +44,7 @@ class Codex(Host):
     def record(self, event: Event, root: str) -> "Rollout":
         from loopctl.hosts.codex.rollout import Rollout
 
-        return Rollout(str(event.sent.get("transcript_path") or ""), root)
+        return Rollout(event.sent, root)
 
     def stop(self, event: Event, stop: Stop) -> Stop:
         """No stop follows a background agent's end, so this one waits, for half of its time."""

@@ -50,7 +50,7 @@ class Copilot(Host):
         return "timestamp" in sent and ("sessionId" in sent or "COPILOT_CLI" in os.environ)
 
     def event(self, sent: Json) -> Event:
-        from loopctl.hosts.copilot.events import milliseconds
+        from loopctl.hosts.copilot.events import sent_at
 
         event = super().event({"hook_event_name": _name(sent)} | sent)
         is_a_subagents = sent.get("parentAgentId") or sent.get("parent_agent_id")
@@ -60,15 +60,15 @@ class Copilot(Host):
             origin=event.origin.replace("new", "clear"),  # it does not tell them apart
             provisional=sent.get("reason") == "complete",  # headless, it follows every stop
             automatic=event.prompt.lstrip().startswith("<system_notification>"),
-            identity=f"{event.occasion} {milliseconds(sent.get('timestamp'))}",
+            identity=f"{event.occasion} {sent_at(sent)}",
         )
 
     def record(self, event: Event, root: str) -> "Events":
-        from loopctl.hosts.copilot.events import Events, milliseconds
+        from loopctl.hosts.copilot.events import Events
 
         given = event.sent.get("transcriptPath") or event.sent.get("transcript_path")
         usual = self.path(root, f"~/.copilot/session-state/{event.session}/events.jsonl")
-        return Events(str(given or usual), root, milliseconds(event.sent.get("timestamp")))
+        return Events(event.sent | {"transcript_path": given or usual}, root)
 
     def stop(self, event: Event, stop: Stop) -> Stop:
         record = self.record(event, event.directory)

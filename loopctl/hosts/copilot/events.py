@@ -50,14 +50,10 @@ _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 class Events(Journal):
     words = (b'"tool.execution_start"', b'"tool.execution_complete"')
 
-    def __init__(self, path: str, root: str, stopped: int) -> None:
-        super().__init__(path, root)
-        self._stopped = stopped
-
     def caught_up(self, since: int) -> bool:
         """It notes the start of each hook, with the time that the hook was sent."""
         starts = (table(line, "data") for line in record.last_lines(self.path, b'"hook.start"'))
-        return milliseconds(table(next(starts, {}), "input").get("timestamp")) >= self._stopped
+        return sent_at(table(next(starts, {}), "input")) >= sent_at(self.sent)
 
     def last_message(self) -> str:
         if not record.wait_until(lambda: self.caught_up(0), record.WAIT_FOR_RULES):
@@ -105,9 +101,9 @@ def as_calls(id: str, name: object, given: object, root: str) -> list[Call]:
     return [record.call(id, _TOOLS.get(str(name), name), arguments, root)]
 
 
-def milliseconds(timestamp: object) -> int:
-    """Its own entries are sent a number, and Claude Code's a date."""
-    if isinstance(timestamp, int):
+def sent_at(event: Json) -> int:
+    """In milliseconds. Its own entries are sent a number, and Claude Code's a date."""
+    if isinstance(timestamp := event.get("timestamp"), int):
         return timestamp
     return round((record.seconds(timestamp) or 0) * 1000)
 

@@ -46,15 +46,12 @@ class Gemini(Host):
     def record(self, event: Event, root: str) -> Record:
         from loopctl.hosts.gemini.chat import Chat
 
-        return Chat(str(event.sent.get("transcript_path") or ""), root, event.session)
+        return Chat(event.sent, root)
 
     def stop(self, event: Event, stop: Stop) -> Stop:
-        from loopctl.hosts.gemini.chat import last_message
+        from loopctl.hosts.gemini.chat import Chat
 
-        # The event joins all the replies since the person's prompt.
-        replies = str(event.sent.get("prompt_response") or "")
-        last = last_message(str(event.sent.get("transcript_path") or "")).strip()
-        return stop._replace(last_message=last if last and last in replies else replies)
+        return stop._replace(last_message=Chat(event.sent, event.directory).last_message())
 
     def drops_context(self, event: Event) -> bool:
         return event.origin == "clear"

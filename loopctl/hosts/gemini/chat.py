@@ -38,12 +38,17 @@ _NOT_RUN = ("policy_violation", "denied by policy", "User denied", "execution bl
 class Chat(Journal):
     words = (b'"toolCalls"',)
 
-    def __init__(self, path: str, root: str, session: str) -> None:
-        super().__init__(path, root)
-        self._session = session
-
     def subagents(self) -> list[str]:
-        return glob(os.path.join(escape(os.path.dirname(self.path)), self._session, "*.jsonl"))
+        folder = os.path.join(os.path.dirname(self.path), str(self.sent.get("session_id")))
+        return glob(os.path.join(escape(folder), "*.jsonl"))
+
+    def last_message(self) -> str:
+        """The event joins all the replies since the person's prompt."""
+        joined = str(self.sent.get("prompt_response") or "")
+        lines = record.last_lines(self.path, b'"gemini"')
+        reply = next((line for line in lines if line.get("type") == "gemini"), {})
+        last = str(reply.get("content") or "").strip()
+        return last if last and last in joined else joined
 
     def updates(self, since: int) -> Iterator[Call]:
         for line in self.lines(since):
@@ -70,10 +75,3 @@ class Chat(Journal):
             output=record.shortened(printed.removeprefix("<untrusted_context>\nOutput: ")),
             ended=record.seconds(use.get("timestamp")),
         )
-
-
-def last_message(path: str) -> str:
-    replies = (
-        line for line in record.last_lines(path, b'"gemini"') if line.get("type") == "gemini"
-    )
-    return str(next(replies, {}).get("content") or "")
