@@ -1,11 +1,11 @@
 """The list of commands, and what an error looks like."""
 
 import sys
-from typing import Annotated
 
 import typer
+from typer import Option
 
-from loopctl.cli import check, decisions, doctor, hooks, init, review, run, show, status
+from loopctl.cli import check, decisions, hooks, init, run, show, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
@@ -17,8 +17,8 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 for command in (
     init.init,
     check.check,
-    review.review,
-    review.prove,
+    check.review,
+    check.prove,
     run.run,
     status.status,
     show.show,
@@ -32,7 +32,7 @@ for command in (
     decisions.resume,
     decisions.rewind,
     show.screenshot,
-    doctor.doctor,
+    hooks.doctor,
     hooks.uninstall,
 ):
     app.command()(command)
@@ -54,12 +54,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def options(
-    _: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
+    _: bool = Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
     """Makes a coding agent's "done" mean checked.
 

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 from rich.console import Console
 from rich.text import Text
+from typer import Option
 
 from loopctl import hosts
 from loopctl.checks.schedule import Progress
@@ -21,22 +22,18 @@ from loopctl.report.story import Story
 from loopctl.system.text import one_line, plain
 from loopctl.workspace.repo import Repo
 
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the report.")]
-OutputOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--output", metavar="FORMAT=PATH", help="Also write the report to a file. Repeatable."
-    ),
-]
-BaseOption = Annotated[
-    str | None,
-    typer.Option(
-        "--base",
-        metavar="REF",
-        help="Take the policy from REF, and the diff from where HEAD left it.",
-    ),
-]
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+FORMAT = Option(Format.text, "--format", help="How to print the report.")
+OUTPUT = Option(
+    None, "--output", metavar="FORMAT=PATH", help="Also write the report to a file. Repeatable."
+)
+BASE = Option(
+    None,
+    "--base",
+    metavar="REF",
+    help="Take the policy from REF, and the diff from where HEAD left it.",
+)
+JSON = Option(False, "--json", help="Print JSON.")
+YES = Option(False, "--yes", "-y", help="Do not ask.")
 
 OutputFiles = Sequence[tuple[Format, Path]]
 

@@ -1,23 +1,23 @@
 """The commands that are a person's to give."""
 
 import sys
-from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from loopctl import hosts
 from loopctl.actions import decisions
 from loopctl.actions import rewind as rewinding
 from loopctl.cli import common
-from loopctl.cli.common import YesOption, say
+from loopctl.cli.common import YES, say
 from loopctl.core.errors import UsageError
 from loopctl.report import notices
 from loopctl.system.text import one_line
 
 
 def goal(
-    text: Annotated[list[str] | None, typer.Argument(help="What the change must achieve.")] = None,
-    clear: Annotated[bool, typer.Option("--clear", help="Drop the goals.")] = False,
+    text: list[str] | None = Argument(None, help="What the change must achieve."),
+    clear: bool = Option(False, "--clear", help="Drop the goals."),
 ) -> None:
     """Add a criterion for the task in hand."""
     if clear == bool(text):
@@ -31,9 +31,9 @@ def goal(
 
 
 def accept(
-    failures: Annotated[
-        bool, typer.Option("--failures", help="Also waive the failing tests, in the policy.")
-    ] = False,
+    failures: bool = Option(
+        False, "--failures", help="Also waive the failing tests, in the policy."
+    ),
 ) -> None:
     """Accept the flags, findings and policy edits. Only a person can."""
     _require_person("accept --failures" if failures else "accept")
@@ -53,14 +53,11 @@ def resume() -> None:
 
 
 def rewind(
-    checkpoint: Annotated[
-        int | None, typer.Argument(help="A number from `loopctl log`. Default: the base.")
-    ] = None,
-    path: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATH", help="Restore only this file or folder. Can be repeated."),
-    ] = None,
-    yes: YesOption = False,
+    checkpoint: int | None = Argument(None, help="A number from `loopctl log`. Default: the base."),
+    path: list[str] | None = Option(
+        None, metavar="PATH", help="Restore only this file or folder. Can be repeated."
+    ),
+    yes: bool = YES,
 ) -> None:
     """Restore the files of a checkpoint."""
     project, by_agent = common.this_project(), hosts.by_agent()

@@ -1,19 +1,21 @@
-"""The hooks' share of `init`, and `uninstall`."""
+"""The hooks' share of `init`, and `uninstall` and `doctor`."""
 
 import os
 import shutil
 import sys
 from collections.abc import Iterator
+from json import dumps
 from pathlib import Path
-from typing import Annotated
 
 import typer
+from typer import Option
 
 from loopctl import hosts
 from loopctl.cli import common
-from loopctl.cli.common import say
+from loopctl.cli.common import JSON, say
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
+from loopctl.core.version import VERSION
 from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project
@@ -21,20 +23,23 @@ from loopctl.hosts import install
 from loopctl.hosts.entries import PROGRAM, Scope
 from loopctl.hosts.host import Host
 from loopctl.hosts.install import SettingsEdit
+from loopctl.report.notices import count
+from loopctl.system.text import one_line
 from loopctl.workspace.repo import Repo
 
 _BY_NAME = {host.name: host for host in (hosts.DEFAULT, *hosts.HOSTS)}
 _NAMES = ", ".join(_BY_NAME)
 
-HostOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--host",
-        metavar="NAME",
-        help=f"Gate this agent: {_NAMES}. Repeatable. Default: {hosts.DEFAULT.name}.",
-    ),
-]
-ScopeOption = Annotated[Scope, typer.Option(help="Whose settings get the hooks.")]
+HOST = Option(
+    None,
+    "--host",
+    metavar="NAME",
+    help=f"Gate this agent: {_NAMES}. Repeatable. Default: {hosts.DEFAULT.name}.",
+)
+SCOPE = Option("project", help="Whose settings get the hooks.")
+
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+MAX_NOTE = 4000
 
 
 class Installation:
@@ -105,13 +110,10 @@ class Installation:
 
 
 def uninstall(
-    scope: Annotated[
-        Scope | None, typer.Option(help="Default: wherever `init` put them for this clone.")
-    ] = None,
-    host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only this agent's. Repeatable. Default: all."),
-    ] = None,
+    scope: Scope | None = Option(None, help="Default: wherever `init` put them for this clone."),
+    host: list[str] | None = Option(
+        None, metavar="NAME", help="Only this agent's. Repeatable. Default: all."
+    ),
 ) -> None:
     """Take the hooks out of the agents' settings."""
     repo = common.this_repo()
@@ -164,3 +166,25 @@ def _say_kept(edit: SettingsEdit) -> None:
 
 def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def doctor(json: bool = JSON) -> None:
+    """Prove that the gate is on for a session started here. Exits 1 if it is not."""
+    from loopctl.doctor import Note, examine
+
+    notes = [
+        Note(level, one_line(text, MAX_NOTE), one_line(remedy, MAX_NOTE))
+        for level, text, remedy in examine(common.this_repo(), os.getcwd())
+    ]
+    faults = sum(note.level == "fault" for note in notes)
+    if json:
+        listed = [note._asdict() for note in notes]
+        typer.echo(dumps({"on": not faults, "version": VERSION, "notes": listed}))
+    else:
+        for level, text, remedy in notes:
+            typer.echo(f"{typer.style(f'{level:8}', _COLOURS[level])} {text}")
+            if remedy:
+                typer.echo(f"{'':8} {remedy}")
+        state = f"not working: {count(faults, 'fault')}" if faults else "on"
+        typer.echo(f"\nThe gate is {state}.")
+    raise typer.Exit(1 if faults else 0)

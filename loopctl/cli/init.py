@@ -3,16 +3,17 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from textwrap import indent
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
+from typer import Option
 
 from loopctl import hosts
 from loopctl.actions import rewind
 from loopctl.actions.check import check as check_files
 from loopctl.cli import common
-from loopctl.cli.common import YesOption, say
-from loopctl.cli.hooks import HostOption, Installation, ScopeOption
+from loopctl.cli.common import YES, say
+from loopctl.cli.hooks import HOST, SCOPE, Installation
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE
@@ -20,6 +21,7 @@ from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.gate.job import Options
 from loopctl.gate.project import Project
+from loopctl.hosts.entries import Scope
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system import files
@@ -36,20 +38,15 @@ _OFFER = (
 
 
 def init(
-    check: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CMD", help="Use this check, and detect none. Repeatable."),
-    ] = None,
-    review: Annotated[bool, typer.Option(help="Have a fresh model call review green work.")] = True,
-    prove: Annotated[
-        bool, typer.Option("--prove", help="Have a model also run green work, in a sandbox.")
-    ] = False,
-    host: HostOption = None,
-    scope: ScopeOption = "project",
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the policy. Write and run nothing.")
-    ] = False,
-    yes: YesOption = False,
+    check: list[str] | None = Option(
+        None, metavar="CMD", help="Use this check, and detect none. Repeatable."
+    ),
+    review: bool = Option(True, help="Have a fresh model call review green work."),
+    prove: bool = Option(False, "--prove", help="Have a model also run green work, in a sandbox."),
+    host: list[str] | None = HOST,
+    scope: Scope = SCOPE,
+    dry_run: bool = Option(False, "--dry-run", help="Print the policy. Write and run nothing."),
+    yes: bool = YES,
 ) -> None:
     """Write the policy, install the hooks and run the checks once."""
     from loopctl import sandbox

@@ -6,14 +6,15 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import BinaryIO
 
 import typer
+from typer import Argument, Option
 
 from loopctl import hosts
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
-from loopctl.cli.common import FormatOption, OutputOption
+from loopctl.cli.common import FORMAT, OUTPUT
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Result
 from loopctl.gate.job import Options
@@ -31,29 +32,26 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run(
-    words: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[TASK|-] [-- CLAUDE_ARGS]", help="The task, or - to read it from stdin."
-        ),
-    ] = None,
-    file: Annotated[
-        Path | None, typer.Option("--file", metavar="PATH", help="Read the task from a file.")
-    ] = None,
-    max_sessions: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Sessions, the first included.")
-    ] = _DEFAULT.sessions,
-    max_turns: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The model's replies, over all sessions.")
-    ] = _DEFAULT.turns,
-    max_cost: Annotated[
-        float, typer.Option(metavar="USD", help="Cost, over all sessions and reviews.")
-    ] = _DEFAULT.cost,
-    timeout: Annotated[
-        float, typer.Option(metavar="S", help="Seconds, the final checks included.")
-    ] = _DEFAULT.seconds,
-    format: FormatOption = Format.text,
-    output: OutputOption = None,
+    words: list[str] | None = Argument(
+        None, metavar="[TASK|-] [-- CLAUDE_ARGS]", help="The task, or - to read it from stdin."
+    ),
+    file: typer.FileBinaryRead | None = Option(
+        None, "--file", metavar="PATH", help="Read the task from a file."
+    ),
+    max_sessions: int = Option(
+        _DEFAULT.sessions, min=1, metavar="N", help="Sessions, the first included."
+    ),
+    max_turns: int = Option(
+        _DEFAULT.turns, min=1, metavar="N", help="The model's replies, over all sessions."
+    ),
+    max_cost: float = Option(
+        _DEFAULT.cost, metavar="USD", help="Cost, over all sessions and reviews."
+    ),
+    timeout: float = Option(
+        _DEFAULT.seconds, metavar="S", help="Seconds, the final checks included."
+    ),
+    format: Format = FORMAT,
+    output: list[str] | None = OUTPUT,
 ) -> None:
     """Give Claude Code a task, and gate it until it passes. Unattended."""
     # A run resets the budget and records verdicts, in an environment that its caller chooses.
@@ -90,17 +88,11 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     return words[: len(words) - len(theirs)], theirs
 
 
-def _task(words: list[str], file: Path | None) -> str:
+def _task(words: list[str], file: BinaryIO | None) -> str:
     if len(words) + bool(file) != 1:
         raise UsageError("give one task: in quotes, as - to read stdin, or with --file.")
-    if file:
-        try:
-            with file.open("rb") as source:
-                data = source.read(MAX_TASK_BYTES + 1)
-        except OSError as error:
-            raise UsageError(f"cannot read the task from {file}: {error.strerror}.") from None
-    else:
-        data = sys.stdin.buffer.read(MAX_TASK_BYTES + 1) if words == ["-"] else os.fsencode(*words)
+    source = sys.stdin.buffer if words == ["-"] else file
+    data = source.read(MAX_TASK_BYTES + 1) if source else os.fsencode(*words)
     if len(data) > MAX_TASK_BYTES:
         raise UsageError(
             f"the task is over {MAX_TASK_BYTES:,} bytes. Put the detail in a file, and name it."

@@ -3,11 +3,11 @@
 import re
 import sys
 import webbrowser
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Literal
 
 import typer
+from typer import Argument, Option
 
 from loopctl import hosts
 from loopctl.cli import common
@@ -16,21 +16,14 @@ from loopctl.report.formats import Format, render
 from loopctl.system import files
 
 
-class Shown(StrEnum):
-    html = "html"
-    markdown = "markdown"
-
-
 def show(
-    checkpoint: Annotated[
-        int | None, typer.Argument(help="A number from `loopctl log`. Default: the last change.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Write it there, and open nothing.")
-    ] = None,
-    format: Annotated[
-        Shown, typer.Option(help="markdown prints a receipt for a pull request.")
-    ] = Shown.html,
+    checkpoint: int | None = Argument(
+        None, help="A number from `loopctl log`. Default: the last change."
+    ),
+    output: Path | None = Option(None, metavar="PATH", help="Write it there, and open nothing."),
+    format: Literal["html", "markdown"] = Option(
+        "html", help="markdown prints a receipt for a pull request."
+    ),
 ) -> None:
     """Open a page with the evidence on the last change."""
     from loopctl.actions.show import turn
@@ -38,7 +31,7 @@ def show(
     project = common.this_project()
     report, story = turn(project, checkpoint, by_agent=hosts.by_agent())
     document = render(report, Format(format), story=story)
-    if format is Shown.markdown and not output:
+    if format == "markdown" and not output:
         sys.stdout.write(document)
         return
     path = output or Path(project.repo.home, "page.html")
@@ -51,20 +44,18 @@ def show(
 
 
 def screenshot(
-    target: Annotated[str, typer.Argument(help="A file or an address.")],
-    design: Annotated[Path, typer.Option(metavar="PNG", help="What it should look like.")],
-    viewport: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The window. Default: the design's size.")
-    ] = None,
-    selector: Annotated[
-        str | None, typer.Option(metavar="CSS", help="Compare only this element.")
-    ] = None,
-    threshold: Annotated[
-        float, typer.Option(metavar="N", min=0, max=100, help="The percentage that may differ.")
-    ] = 0,
-    serve: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Start this server first, and end it after.")
-    ] = None,
+    target: str = Argument(help="A file or an address."),
+    design: Path = Option(metavar="PNG", help="What it should look like."),
+    viewport: str | None = Option(
+        None, metavar="WxH", help="The window. Default: the design's size."
+    ),
+    selector: str | None = Option(None, metavar="CSS", help="Compare only this element."),
+    threshold: float = Option(
+        0, metavar="N", min=0, max=100, help="The percentage that may differ."
+    ),
+    serve: str | None = Option(
+        None, metavar="CMD", help="Start this server first, and end it after."
+    ),
 ) -> None:
     """Compare a page with its design, as a check."""
     size = re.fullmatch(r"([1-9]\d{0,3})[xX]([1-9]\d{0,3})", viewport or "")

@@ -1,27 +1,24 @@
 import math
 import sys
-from typing import Annotated
 
 import typer
+from typer import Option
 
 from loopctl import hosts
 from loopctl.actions import stats as totals
 from loopctl.actions import status as looking
 from loopctl.cli import common, status_line
+from loopctl.cli.common import JSON
 from loopctl.core.errors import UsageError
 from loopctl.report import notices
 from loopctl.report.formats import Format
 from loopctl.report.formats.data import dump
 from loopctl.system.text import plain
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
 
 def status(
-    json: JsonOption = False,
-    line: Annotated[
-        bool, typer.Option("--line", help="Print a few words, for a status line.")
-    ] = False,
+    json: bool = JSON,
+    line: bool = Option(False, "--line", help="Print a few words, for a status line."),
 ) -> None:
     """Show the verdict of the files as they are now."""
     if line:
@@ -32,7 +29,7 @@ def status(
     common.finish(found.report, Format.json if json else Format.text, extra=found.extra)
 
 
-def log(json: JsonOption = False) -> None:
+def log(json: bool = JSON) -> None:
     """List the checkpoints: every prompt and every attempt."""
     project = common.this_project()
     if json:
@@ -42,8 +39,8 @@ def log(json: JsonOption = False) -> None:
 
 
 def stats(
-    since: Annotated[float, typer.Option(metavar="DAYS", help="How far back to look.")] = 7,
-    json: JsonOption = False,
+    since: float = Option(7, metavar="DAYS", help="How far back to look."),
+    json: bool = JSON,
 ) -> None:
     """Show what the gate caught in this clone, and what it cost."""
     if not 0 < since < math.inf:

@@ -13,7 +13,7 @@ from loopctl.system import children
         (("Go.",), {"LOOPCTL_CHECK": "tests"}, "or a check"),
         (("--", "--model", "x"), {}, "give one task"),
         (("-",), {}, "the task is empty"),
-        (("--file", "absent"), {}, "cannot read the task"),
+        (("--file", "absent"), {}, "No such file"),
         (("--file", "/dev/zero"), {}, "over 100,000 bytes"),
         (("Go.", "--timeout", "nan"), {}, "above 0"),
         (("Go.", "--", "--setting-sources=project"), {}, "cannot be passed"),

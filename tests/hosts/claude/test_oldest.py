@@ -27,9 +27,10 @@ def test_it_blocks_and_passes_and_the_agent_cannot_accept_its_own_edit(old):
     assert "a person's decision" in old.model.writer.heard() and old.verdict == "passed"
 
 
-def test_an_older_client_is_named(box):
+def test_an_older_client_is_named(box, monkeypatch):
+    monkeypatch.setenv("PATH", str(box.home))
     (program := box.home / "claude").write_text("#!/bin/sh\necho '2.1.93 (Claude Code)'\n")
     program.chmod(0o755)
-    assert f"2.1.93 is older than {client.OLDEST}" in client.too_old(str(program))
+    assert f"2.1.93 is older than {client.OLDEST}" in client.too_old()
     program.write_text(f"#!/bin/sh\necho {client.OLDEST}\n")
-    assert client.too_old(str(program)) is None
+    assert client.too_old() is None
