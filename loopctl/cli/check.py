@@ -50,9 +50,8 @@ def check(
         )
         if base is None:
             project = common.this_project(only_measures=True)
-            options = options._replace(
-                environment=partial(hosts.shell_environment, project.repo.root)
-            )
+            variables = partial(hosts.shell_environment, project.repo.root)
+            options = options._replace(environment=variables)
             report = check_files(project, options, by_agent=hosts.by_agent())
             if not hosts.by_agent() and turns.agent_at_work(project):
                 typer.echo(notices.join(_MID_TURN), err=True)

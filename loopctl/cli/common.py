@@ -13,6 +13,7 @@ from rich.text import Text
 from typer import Option
 
 from loopctl import hosts
+from loopctl.actions.show import with_diff
 from loopctl.checks.schedule import Progress
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report, Result
@@ -71,8 +72,6 @@ def finish(
 ) -> NoReturn:
     """Prints the report and exits with its verdict."""
     if Format.html in (format, *dict(files)) and not report.diff:
-        from loopctl.actions.show import with_diff
-
         report = with_diff(Project(this_repo(), hosts.wiring), report)
     for other, path in files:
         path.write_text(render(report, other, extra, story), encoding="utf-8")

@@ -25,6 +25,7 @@ from loopctl.hosts.entries import Scope
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system import files
+from loopctl.system.secrets import mask
 from loopctl.system.text import one_line, plain
 from loopctl.workspace.repo import around
 
@@ -53,7 +54,6 @@ def init(
     from loopctl.actions import init as starter
     from loopctl.doctor import pitfalls
     from loopctl.policy_file import OLD_HEADER, parse
-    from loopctl.system.secrets import mask
 
     if prove and not review:
         raise UsageError("--prove needs the review, so it cannot go with --no-review.")

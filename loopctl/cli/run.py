@@ -16,14 +16,11 @@ from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
 from loopctl.cli.common import FORMAT, OUTPUT
 from loopctl.core.errors import UsageError
-from loopctl.core.evidence import Result
-from loopctl.gate.job import Options
 from loopctl.report.formats import Format
 from loopctl.report.formats.words import inert
 from loopctl.system.secrets import mask
 from loopctl.system.text import plain
-from loopctl.unattended.headless import Headless
-from loopctl.unattended.loop import RunLimits, Runner, policy_for_run
+from loopctl.unattended.loop import RunLimits, Runner
 
 MAX_TASK_BYTES = 100_000
 
@@ -65,12 +62,9 @@ def run(
             raise UsageError(f"{option} needs a number above 0.")
     own, extra = _split(words or [])
     files, project, task = common.outputs(output), common.this_project(), _task(own, file)
-    policy = policy_for_run(project)
     limits = RunLimits(max_sessions, max_turns, max_cost, timeout)
-    options = Options(hidden=hosts.CREDENTIALS, progress=_progress)
     with tempfile.TemporaryDirectory(prefix="loopctl-run-") as scratch:
-        agent = Headless(project.repo, policy, extra, Path(scratch))
-        work = Runner(project, policy, agent, limits, options, _tell)
+        work = Runner(project, limits, extra, Path(scratch), _tell)
         for number in _SIGNALS:
             signal.signal(number, _interrupt_once)
         report = work.perform(task)
@@ -109,11 +103,6 @@ def _task(words: list[str], file: BinaryIO | None) -> str:
 def _tell(line: str) -> None:
     with suppress(OSError):  # the terminal may have gone, and the report is still owed
         typer.echo(inert(mask(plain(line))), err=True)
-
-
-def _progress(name: str, result: Result | None) -> None:
-    if not result:
-        _tell(f"Running {name}...")
 
 
 def _interrupt_once(*_: object) -> None:

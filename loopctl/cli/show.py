@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from loopctl import hosts
+from loopctl.actions.show import turn
 from loopctl.cli import common
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.report.formats import Format, render
@@ -26,8 +27,6 @@ def show(
     ),
 ) -> None:
     """Open a page with the evidence on the last change."""
-    from loopctl.actions.show import turn
-
     project = common.this_project()
     report, story = turn(project, checkpoint, by_agent=hosts.by_agent())
     document = render(report, Format(format), story=story)

@@ -2,12 +2,11 @@
 
 import json
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from http.client import HTTPException
-from typing import Self, TypeVar
+from itertools import count
+from typing import TypeVar
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -17,14 +16,12 @@ from loopctl.core.errors import LoopctlError
 from loopctl.system.text import one_line
 
 TIMEOUT_SECONDS = 30
-MAX_PAGES = 200
 BACKOFF_SECONDS = (1, 3, 9)  # before each retry
 MAX_WAIT_SECONDS = 120
 
 T = TypeVar("T")
 
 _OUTAGE = "The fault is not this job's. Run it again."
-_NOT_GITHUB = "See whether a proxy stands between the runner and GITHUB_API_URL."
 
 
 class ApiError(LoopctlError):
@@ -54,33 +51,23 @@ class Post(BaseModel):
         return self.user is not None and self.user.login.lower() == login.lower()
 
 
-@dataclass(frozen=True)
 class Api:
-    root: str
-    repository: str
-    token: str = field(repr=False)
+    """For this job's repository."""
 
-    @classmethod
-    def of_this_job(cls, token: str) -> Self:
-        return cls(os.environ["GITHUB_API_URL"], os.environ["GITHUB_REPOSITORY"], token)
+    def __init__(self, token: str) -> None:
+        self._root = "{GITHUB_API_URL}/repos/{GITHUB_REPOSITORY}".format(**os.environ)
+        self._token = token
 
     def get(self, kind: type[T], path: str) -> T:
-        return _parse(kind, self._read(self._url(path))[0])
+        return _parse(kind, self._read(path)[0])
 
     def each(self, kind: type[T], path: str) -> Iterator[T]:
         """Every page. A listing cut short is an error: it could hide a comment or a review."""
-        url = f"{self._url(path)}?per_page=100"
-        for _ in range(MAX_PAGES):
-            body, links = self._read(url)
+        for page in count(1):
+            body, links = self._read(f"{path}?per_page=100&page={page}")
             yield from _parse(list[kind], body)  # type: ignore[valid-type]
-            if not (following := re.search(r'<([^>]+)>;\s*rel="next"', links)):
+            if 'rel="next"' not in links:
                 return
-            url = following[1]
-            if not url.startswith(f"{self.root}/"):
-                raise ApiError("The next page is on another host.", remedy=_NOT_GITHUB)
-        raise ApiError(
-            f"GitHub lists more than {MAX_PAGES} pages of {path}.", remedy="Remove some."
-        )
 
     def create(self, path: str, **fields: str) -> Post:
         """A request that seemed to fail may have been carried out, so a retry looks first."""
@@ -88,28 +75,25 @@ class Api:
         def attempt(is_retry: bool) -> Post:
             posts = self.each(Post, path) if is_retry else ()
             made = (post for post in posts if (post.body or "").strip() == fields["body"].strip())
-            return next(made, None) or _parse(Post, self._send("POST", self._url(path), fields)[0])
+            return next(made, None) or _parse(Post, self._send("POST", path, fields)[0])
 
         return _retrying(attempt)
 
     def update(self, path: str, **fields: str) -> None:
-        _retrying(lambda _: self._send("PATCH", self._url(path), fields))
+        _retrying(lambda _: self._send("PATCH", path, fields))
 
-    def _read(self, url: str) -> tuple[bytes, str]:
-        return _retrying(lambda _: self._send("GET", url, {}))
+    def _read(self, path: str) -> tuple[bytes, str]:
+        return _retrying(lambda _: self._send("GET", path, {}))
 
-    def _url(self, path: str) -> str:
-        return f"{self.root}/repos/{self.repository}/{path}"
-
-    def _send(self, method: str, url: str, fields: dict[str, str]) -> tuple[bytes, str]:
+    def _send(self, method: str, path: str, fields: dict[str, str]) -> tuple[bytes, str]:
         headers = {
             "Accept": "application/vnd.github+json",
             "Content-Type": "application/json",
             "User-Agent": "loopctl",
         }
         data = json.dumps(fields).encode() if fields else None
-        request = Request(url, data, headers, method=method)
-        request.add_unredirected_header("Authorization", f"Bearer {self.token}")
+        request = Request(f"{self._root}/{path}", data, headers, method=method)
+        request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
             with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
                 return response.read(), response.headers.get("Link", "")
@@ -153,4 +137,5 @@ def _parse(kind: type[T], body: bytes) -> T:
     try:
         return TypeAdapter(kind).validate_json(body)
     except ValidationError:
-        raise ApiError("The answer was not GitHub's JSON.", remedy=_NOT_GITHUB) from None
+        remedy = "See whether a proxy stands between the runner and GITHUB_API_URL."
+        raise ApiError("The answer was not GitHub's JSON.", remedy=remedy) from None

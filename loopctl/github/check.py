@@ -10,6 +10,7 @@ from pathlib import Path
 
 from loopctl import hosts
 from loopctl.actions import check_base
+from loopctl.actions.check_base import policies
 from loopctl.core.errors import LoopctlError, UsageError, cause_of
 from loopctl.core.evidence import EXIT_CODES, Report, Result
 from loopctl.gate.job import Options
@@ -120,7 +121,7 @@ def _watch(repo: Repo, inputs: CheckInputs) -> Report:
             "The watcher runs every check, so it has no base. Remove the input `base`."
         )
     # A policy that is broken needs a person too, so no earlier one stands in for it.
-    if (text := check_base.policy_at(repo, "HEAD")) is None:
+    if (text := policies.text_in(repo, history.commit(repo, "HEAD"))) is None:
         raise UsageError("This branch has no loopctl.toml to watch it by. Run `loopctl init`.")
     parse(text)
     options = _options(inputs, everything=True, reruns=WATCHER_RERUNS)

@@ -27,7 +27,7 @@ class Message(NamedTuple):
 
 def post() -> int:
     inputs, pull_request = PostInputs.read(), Trigger.read().pull_request
-    api = Api.of_this_job(inputs.token)
+    api = Api(inputs.token)
     name = one_line(inputs.name or os.environ["GITHUB_JOB"], 100)
     if inputs.mode == "watch":
         branch = os.environ["GITHUB_REF_NAME"]

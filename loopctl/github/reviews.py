@@ -79,7 +79,7 @@ class Access(BaseModel):
 
 
 def reviews() -> int:
-    api = Api.of_this_job(os.environ.get(f"{INPUT_PREFIX}TOKEN", ""))
+    api = Api(os.environ.get(f"{INPUT_PREFIX}TOKEN", ""))
     try:
         pull_request = _pull_request(api, Trigger.read())
         acceptance = _acceptance(api, pull_request) if pull_request else Acceptance()

@@ -19,6 +19,7 @@ from loopctl.actions.check import check as check_files
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import Report
+from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
@@ -38,7 +39,6 @@ def status(project: Project) -> str:
 
 def check(project: Project, base: Base = None) -> str:
     from loopctl.actions import check_base
-    from loopctl.gate.job import Options
 
     if INSIDE_CHECK in os.environ:
         raise UsageError("a check calls the check tool, which would never end. Remove that step.")

@@ -8,22 +8,19 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from loopctl.system.documents import table
+from loopctl.testing import replies
 from loopctl.testing.apis import APIS, ModelApi
 from loopctl.testing.replies import (
     HttpError,
     JsonReply,
     ModelRequest,
     ScriptedReply,
+    ScriptStep,
     Silence,
     Stopped,
     ToolUse,
-    excuses,
-    proofs,
-    rulings,
 )
-from loopctl.testing.replies import ScriptStep as ScriptStep
-from loopctl.testing.replies import findings as findings
-from loopctl.testing.replies import tool as tool
 
 # How a reviewer asks a client that takes no schema.
 _SCHEMA_IN_PROSE = r"Answer with JSON alone, in this schema:\s*(\{.*\})"
@@ -54,10 +51,10 @@ class ScriptedModel:
 
     def __init__(self) -> None:
         self.writer = Role("Done.")
-        self.reviewer = Role(findings())
-        self.refuter = Role(rulings(True))
-        self.excuser = Role(excuses())
-        self.prover = Role(proofs())
+        self.reviewer = Role(replies.findings())
+        self.refuter = Role(replies.rulings(True))
+        self.excuser = Role(replies.excuses())
+        self.prover = Role(replies.proofs())
         self.other = Role(_dullest_answer)  # the client's own calls, such as titles and `/goal`
         self.paths: list[str] = []  # of every request, which tell the providers apart
         self.closing = threading.Event()
@@ -85,10 +82,7 @@ class ScriptedModel:
 
 def _schema(request: ModelRequest) -> dict[str, Any]:
     for api in APIS:
-        found = request
-        for key in api.schema.split("."):
-            found = found.get(key) or {}
-        if found:
+        if found := table(request, *api.schema.split(".")):
             return found
     described = filter(None, (re.search(_SCHEMA_IN_PROSE, text) for text in _strings(request)))
     return _tool_schema(request) or next((json.loads(found[1]) for found in described), {})

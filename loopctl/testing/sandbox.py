@@ -177,19 +177,9 @@ class Sandbox:
         """Sends one prompt to the real client, whose model then takes these steps."""
         if steps:
             self.model.writer.script(*steps)
-        done = self.run(
-            *(
-                "claude",
-                "-p",
-                "--output-format",
-                "stream-json",
-                "--verbose",
-                "--include-hook-events",
-            ),
-            *("--permission-mode", "acceptEdits", "--allowedTools", "Bash", *args),
-            stdin=prompt,
-            **options,
-        )
+        output = ("--output-format", "stream-json", "--verbose", "--include-hook-events")
+        allowed = ("--permission-mode", "acceptEdits", "--allowedTools", "Bash")
+        done = self.run("claude", "-p", *output, *allowed, *args, stdin=prompt, **options)
         return Exchange(done.code, [json.loads(line) for line in done.out.split("\n") if line])
 
     def use(self, host: str) -> tuple[str, ...]:

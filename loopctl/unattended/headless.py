@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -17,7 +17,7 @@ from loopctl.hosts.claude import client, settings
 from loopctl.hosts.claude.transcript import Transcript
 from loopctl.system.children import contained
 from loopctl.unattended.launch import ClientLaunch
-from loopctl.unattended.stream import Reply
+from loopctl.unattended.stream import Reply, Tell
 from loopctl.workspace.repo import Repo
 
 GRACE_SECONDS = 2  # for a client that was told to stop to say what it spent
@@ -59,7 +59,7 @@ class Headless:
         self.record, self._root, self._scratch = Transcripts(repo.root), repo.root, scratch
         self._launch = ClientLaunch(repo, policy, extra, scratch)
 
-    def ask(self, ask: Ask, tell: Callable[[str], None]) -> Reply:
+    def ask(self, ask: Ask, tell: Tell) -> Reply:
         """Leaves no process behind. An interrupt comes back as a reply, with what was spent."""
         reply, resume = Reply(self._root, tell), ask.session in self.record.sessions
         if not (program := shutil.which("claude")):
@@ -99,23 +99,21 @@ def _follow(
     process: "subprocess.Popen[bytes]", output: IO[bytes], reply: Reply, deadline: float
 ) -> None:
     """Until the client ends, or is cut short."""
+
+    def read_after(seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        while (line := output.readline()).endswith(b"\n"):
+            reply.read(line)
+        output.seek(-len(line), os.SEEK_CUR)  # the rest of it is still to come
+
     try:
         while not reply.cut and process.returncode is None:
-            _read_after(0.05, process, output, reply)
+            read_after(0.05)
             if time.monotonic() >= deadline:
                 reply.cut_by("time")
     except KeyboardInterrupt:
         reply.cut_by("interrupted")
     if not reply.has_result or reply.cut in ("time", "interrupted"):
         process.send_signal(signal.SIGINT)
-    _read_after(GRACE_SECONDS, process, output, reply)
-
-
-def _read_after(
-    seconds: float, process: "subprocess.Popen[bytes]", output: IO[bytes], reply: Reply
-) -> None:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds)
-    while (line := output.readline()).endswith(b"\n"):
-        reply.read(line)
-    output.seek(-len(line), os.SEEK_CUR)  # the rest of it is still to come
+    read_after(GRACE_SECONDS)

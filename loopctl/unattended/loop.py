@@ -3,18 +3,18 @@
 import os
 import time
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from loopctl import hosts
 from loopctl.actions import show
 from loopctl.checks.execute import Shell
 from loopctl.checks.runner import obstacle
 from loopctl.core.decide import Decision
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.events import Call, Caller, Stop
-from loopctl.core.evidence import Report
-from loopctl.core.policy import Policy
+from loopctl.core.evidence import Report, Result
 from loopctl.gate import authorship, turns
 from loopctl.gate.handoff import brief
 from loopctl.gate.job import Options
@@ -25,7 +25,7 @@ from loopctl.report.story import Story
 from loopctl.shell.reading import only_reads
 from loopctl.unattended.account import Account, Spent
 from loopctl.unattended.headless import Ask, Headless
-from loopctl.unattended.stream import Cut
+from loopctl.unattended.stream import Cut, Tell
 from loopctl.workspace import trees
 
 MIN_RESERVE_SECONDS = 5
@@ -56,30 +56,22 @@ class Abandoned(Exception):
         self.ending, self.cause = ending, cause
 
 
-def policy_for_run(project: Project) -> Policy:
-    """Refuses a worktree in which another agent is at work: neither could be judged."""
-    with project.transaction():
-        if turns.agent_at_work(project):
-            raise UsageError(
-                "another agent's turn is open in this worktree. "
-                "End that session, or give this run a worktree of its own (`git worktree add`)."
-            )
-        return project.policy(authorship.view(project).checkout)
-
-
 class Runner:
     def __init__(
-        self,
-        project: Project,
-        policy: Policy,
-        agent: Headless,
-        limits: RunLimits,
-        options: Options,
-        tell: Callable[[str], None],
+        self, project: Project, limits: RunLimits, extra: list[str], scratch: Path, tell: Tell
     ) -> None:
+        """Refuses a worktree in which another agent is at work: neither could be judged."""
+        with project.transaction():
+            if turns.agent_at_work(project):
+                raise UsageError(
+                    "another agent's turn is open in this worktree. "
+                    "End that session, or give this run a worktree of its own (`git worktree add`)."
+                )
+            self._policy = project.policy(authorship.view(project).checkout)
         self.account = Account()
-        self._project, self._policy, self._agent = project, policy, agent
-        self._limits, self._options, self._tell = limits, options._replace(scope="all"), tell
+        self._project, self._limits, self._tell = project, limits, tell
+        self._agent = Headless(project.repo, self._policy, extra, scratch)
+        self._options = Options("all", hidden=hosts.CREDENTIALS, progress=self._progress)
         self._deadline = time.monotonic() + limits.seconds
         known = project.memory().latest.values()
         self._slowest_gate = sum(check.result.seconds for check in known)
@@ -111,6 +103,10 @@ class Runner:
         ids = [session.id for session in self.account.sessions]
         ours = [c for c in self._project.ledger.checkpoints() if c.session in ids and c.judged_from]
         return show.turn(self._project, ours[-1].number, by_agent=False)[1] if ours else None
+
+    def _progress(self, name: str, result: Result | None) -> None:
+        if not result:
+            self._tell(f"Running {name}...")
 
     def _rehearse(self) -> None:
         """No model is paid for work that could not be judged."""

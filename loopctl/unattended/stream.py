@@ -14,6 +14,7 @@ MAX_RETRY_SECONDS = 60
 
 # Why a reply was cut short. After the last two, the work is not judged.
 Cut = Literal["turns", "cost", "time", "error", "interrupted"]
+Tell = Callable[[str], None]  # gives the person a line of progress
 
 _LIMITS: dict[str, Cut] = {"error_max_turns": "turns", "error_max_budget_usd": "cost"}
 _SHOWN = ("command", "file_path", "pattern", "url", "query", "description")
@@ -27,7 +28,7 @@ class Denial(NamedTuple):
 class Reply:
     """What is known so far of one call of the client."""
 
-    def __init__(self, root: str, tell: Callable[[str], None]) -> None:
+    def __init__(self, root: str, tell: Tell) -> None:
         self.last_message, self.has_result = "", False
         self.session_cost: float | None = None  # of all the session's replies, if the client said
         self.messages = set[object]()  # the id of each of the model's turns

@@ -83,7 +83,7 @@ def test_the_token_is_not_sent_to_a_next_page_on_another_host(hub, post):
         hub.comment("Looks good.", "reviewer")
     with closing(Hub()) as elsewhere:
         hub.links = elsewhere.url
-        assert "another host" in post()[1]
+        assert post()[0] == 0 and ("GET", 2) in hub.requests
         assert elsewhere.requests == []
 
 

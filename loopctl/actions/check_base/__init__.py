@@ -26,10 +26,6 @@ ReadTree = Callable[[str], bytes | None]
 CommittedWiring = Callable[[ReadTree, ReadTree], tuple[dict[str, str], dict[str, str]]]
 
 
-def policy_at(repo: Repo, ref: str) -> str | None:
-    return policies.text_in(repo, history.commit(repo, ref))
-
-
 def check(
     repo: Repo,
     ref: str,
@@ -77,18 +73,14 @@ def _judge(
     checkout = Checkout(trees.overlay(repo, fork, {}), now, None, hooks_before)
     report = gather(Job(project, checkout, choice.policy, Memory(), options), Evidence(now)).report
     notes = _review_notes(report, choice.policy, asked=options.review)
-    report = choice.added_to(report._replace(commit=_commit(repo, now), notes=notes))
+    edited = trees.changed_paths(repo, trees.overlay(repo, now.head, {}), now.tree)
+    report = choice.added_to(report._replace(commit="" if edited else now.head or "", notes=notes))
     return show.with_diff(project, report)  # now, since its snapshots are about to go
 
 
 def _look(project: Project, policy: Policy) -> Snapshot:
     project.keep("", policy)  # for what it ignores
     return project.look()
-
-
-def _commit(repo: Repo, now: Snapshot) -> str:
-    edited = trees.changed_paths(repo, trees.overlay(repo, now.head, {}), now.tree)
-    return "" if edited else now.head or ""
 
 
 def _review_notes(report: Report, policy: Policy, *, asked: bool) -> tuple[str, ...]:
