@@ -21,12 +21,13 @@ from loopctl.workspace.repo import at
 
 POLICY = '[checks.app]\nrun = "grep -q good app.txt"\n'
 SETTINGS = ".claude/settings.json"
+ASK = client._sees_canary
 
 
 @cache
-def sees_canary(content, ask=client._sees_canary):
+def sees_canary(content):
     """The real client's answer, which most of these tests would ask for the same settings."""
-    return ask(json.loads(content))
+    return ASK(json.loads(content))
 
 
 def wired(scope="project", **stop):
@@ -206,6 +207,7 @@ def test_an_entry_that_cannot_block_is_a_fault(team, stop, said):
 def test_a_developer_without_the_programs_on_path_is_told_of_each(team, monkeypatch):
     team.write({"loopctl.toml": POLICY + "[review]\n"})
     (team.bin / "claude").unlink()
+    monkeypatch.setattr(client, "_sees_canary", ASK)  # the cache holds what a client answered
     (team.bin / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(team.bin))
     faults = doctor(team)
