@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from loopctl.core.events import Call
 from loopctl.core.evidence import Failure, Report, Result
 from loopctl.core.policy import Rule
+from loopctl.system.secrets import mask
 
 if TYPE_CHECKING:
     from loopctl.shell.steps import Step
@@ -203,4 +204,4 @@ def _text(value: object) -> str:
 
 def _show(call: Call) -> str:
     main = next((call.arguments[n] for n in _MAIN_ARGUMENTS if n in call.arguments), call.arguments)
-    return f"{call.tool}({_text(main)[:200]})"
+    return f"{call.tool}({mask(_text(main))[:200]})"

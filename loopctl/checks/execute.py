@@ -218,10 +218,12 @@ def _last_look(leader: int, has_probes: bool) -> str:
     """The newest program in a process's tree. The others most likely wait for it."""
     import psutil
 
+    from loopctl.system.secrets import mask
+
     with suppress(psutil.Error, OSError, ValueError):
         if has_probes:
             os.killpg(leader, signal.SIGURG)  # Python's probe answers with the test in progress
             time.sleep(0.2)
         tree = psutil.Process(leader).children(recursive=True)
-        return " ".join(max(tree, key=lambda each: (each.create_time(), each.pid)).cmdline())
+        return mask(" ".join(max(tree, key=lambda each: (each.create_time(), each.pid)).cmdline()))
     return ""

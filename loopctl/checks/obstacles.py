@@ -96,7 +96,7 @@ def attributed(shell: Shell, done: Exit, red: Result, last: Result | None) -> Re
     if not failures and (said := missing_program(shell, done)):
         return _unverified(red, _MISSING.format(said))
     folders = (os.path.relpath(other.root, shell.repo.root) for other in siblings(shell.repo))
-    for folder in (folder for folder in folders if not folder.startswith("..")):
+    for folder in (folder for folder in folders if failures and not folder.startswith("..")):
         theirs = rf"(?:^|\s){re.escape(folder)}/"
         own = tuple(
             f for f in red.failures if not re.search(theirs, f.path or f"{f.id} {f.message}")

@@ -175,9 +175,10 @@ class Checkout(NamedTuple):
         """Criteria are known by number, so what was said about the old ones no longer applies."""
         accepted = tuple(key for key in self.accepted if not key.startswith("criterion "))
         distinct = tuple(dict.fromkeys(goals))
-        bugs = tuple(finding for finding in self.open_findings if finding.kind == "bug")
+        only_added = set(self.goals) <= set(distinct)
+        kept = tuple(f for f in self.open_findings if f.kind == "bug" or (f.proof and only_added))
         return self._replace(
-            goals=distinct, new_goal=new, accepted=accepted, rounds=Rounds(), open_findings=bugs
+            goals=distinct, new_goal=new, accepted=accepted, rounds=Rounds(), open_findings=kept
         )
 
     def with_findings(self, findings: Iterable[Finding], tree: str) -> "Checkout":

@@ -239,6 +239,8 @@ def _next_session(decision: Decision) -> Session:
     session, report = decision.before.session, decision.report
     turn, counter = session.turn, session.counter
     unchanged = bool(counter.attempts) and counter.attempts[-1].tree == report.tree
+    if decision.evidence.set_aside:
+        turn = turn.past_older()
     if decision.row != "idle":
         counter = counter.begun_in(turn)
     if decision.row in ("older", "red", "findings"):

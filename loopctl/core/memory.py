@@ -42,7 +42,8 @@ class Memory(NamedTuple):
             latest[name] = Known(checks[name], report.tree, result)
             if not result.in_full or result.status == "unverified":
                 continue
-            if name in untouched:
+            # The agent may have caused a red from outside the check's `paths`.
+            if name in untouched and (not result.failures or report.tree == report.base):
                 baseline[name] = latest[name]
             elif before := baseline.get(name):  # once fixed, a failure that returns is not older
                 still = {failure.id for failure in result.failures}

@@ -70,6 +70,10 @@ class Turn(NamedTuple):
             told_older=self.told_older or row == "older",
         )
 
+    def past_older(self) -> "Turn":
+        """The agent has left the older failures alone, so others may have their one block."""
+        return self._replace(told_older=False)
+
     def waiting(self) -> "Turn":
         """Its background agents are still at work, so it is checked at its next stop."""
         return self._replace(open=True, background=True)

@@ -17,6 +17,7 @@ from loopctl.gate.job import Job
 from loopctl.gate.selection import choose
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
+from loopctl.system import secrets
 
 
 def run(job: Job, evidence: Evidence) -> None:
@@ -42,6 +43,7 @@ class _Work:
         self.job, self.evidence = job, evidence
         options = job.options
         given = options.environment() if options.environment else None
+        secrets.also_mask(given or {})
         self._variables = checks_environment(given, options.hidden_from(job.policy))
         self._shell = Shell(job.project.repo, options.deadline, given=self._variables)
         self._runs = reuse.load(job)

@@ -39,7 +39,7 @@ def run(job: Job, shell: Shell, fixers: list[Check]) -> Results:
         broken = _format(shell, fixers)
         _take_back(project, shell, fixers, fixing, late=False)
     except KeyboardInterrupt:
-        _restore(project, fixing.tree, _strays(project, fixing, project.look().tree))
+        _restore(project, fixing.tree, _strays(project, fixing, _checkpoint(project)))
         project.ledger.save("fixing", Fixing())
         raise
     project.ledger.save("fixing", Fixing())
@@ -74,14 +74,28 @@ def _take_back(
         strays = {path for path in there if os.lstat(project.repo.path(path)).st_mtime <= ended}
     if not strays:
         return
+
+    def formatted_again() -> tuple[str, set[str]]:
+        _checkpoint(project)
+        _restore(project, fixing.tree, strays)
+        _format(shell, fixers)
+        tree = project.look().tree
+        return tree, trees.changed_paths(project.repo, found, tree)
+
+    second, differing = formatted_again()
+    saved = differing & strays
+    # Of three runs, the odd one out is the one during which the person saved.
+    in_second = saved - formatted_again()[1] if saved else set()
+    _restore(project, found, (differing if late else saved) - in_second)
+    _restore(project, second, in_second)
+    _restore(project, fixing.tree, strays - saved)
+
+
+def _checkpoint(project: Project) -> str:
     with project.transaction():
-        summary = "before a formatter's edits to other files were taken back"
-        retention.checkpoint(project, Checkpoint("check", found, summary))
-    _restore(project, fixing.tree, strays)
-    _format(shell, fixers)
-    differing = trees.changed_paths(project.repo, found, project.look().tree)
-    _restore(project, found, differing if late else differing & strays)
-    _restore(project, fixing.tree, strays - differing)
+        tree, summary = project.look().tree, "before a formatter's other edits were taken back"
+        retention.checkpoint(project, Checkpoint("check", tree, summary))
+    return tree
 
 
 def _strays(project: Project, fixing: Fixing, tree: str) -> set[str]:

@@ -13,6 +13,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from loopctl.checks.execute import INSIDE_CHECK
+from loopctl.checks.schedule import may_build
 from loopctl.core.decide import Evidence
 from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Failure, Result
@@ -23,6 +24,9 @@ from loopctl.gate.job import Files, Job
 from loopctl.workspace import trees
 
 MAX_OUTPUT_BYTES = 64 * 2**20
+
+# The copy has no ignored or secret files, so there this proves nothing.
+_LACKS_A_FILE = r"(?i)no such file|ENOENT|(file|module) ?not ?found|cannot find|does not exist"
 
 _find = lru_cache(trees.find)  # many failures share a file
 
@@ -50,7 +54,7 @@ def set_aside(job: Job, evidence: Evidence) -> None:
     left = turn.held and turn.held_for == "older" and attempts and attempts[-1].tree == files.tree
 
     def marked(failure: Failure) -> Failure:
-        if not (failure.older or failure.maybe_older):
+        if not _is_on_record(job, failure):
             return failure
         signature = _signature(job, files, failure)
         if left and failure.older:
@@ -108,14 +112,23 @@ def _timed_out(check: Check, result: Result, before: Known) -> Result:
     return result._replace(status="unverified", failures=(), note=note)
 
 
+def _is_on_record(job: Job, failure: Failure) -> bool:
+    """Whether the base has it, or did when the check last ran there."""
+    before = job.memory.baseline.get(failure.check)
+    was_there = before and any(each.id == failure.id for each in before.result.failures)
+    return failure.older or (failure.maybe_older and bool(was_there))
+
+
 def _needs_the_copy(job: Job, files: Files, check: Check, result: Result) -> bool:
     if not (job.session and result.failures and result.tool and result.how == "ran"):
         return False
     agents = files.since(files.base)
     if before := job.memory.on_base(check):
         theirs = _arrived(files, check, before, job.checkout.protected)
-        signatures = (_signature(job, files, failure) for failure in result.failures)
-        all_set_aside = all(signature in job.session.set_aside for signature in signatures)
+        all_set_aside = all(
+            _is_on_record(job, failure) and _signature(job, files, failure) in job.session.set_aside
+            for failure in result.failures
+        )
         if not theirs or (all_set_aside and theirs.isdisjoint(agents)):
             return False
     # The copy has today's installed packages, so what an install broke would fail there too.
@@ -127,6 +140,7 @@ def _compared(result: Result, on_copy: Result) -> Result:
 
     def marked(failure: Failure) -> Failure:
         older = failure.id in old and _cause(failure) == _cause(old[failure.id])
+        older = older and not re.search(_LACKS_A_FILE, failure.message)
         in_doubt = failure.id in old or (failure.maybe_older and not on_copy.complete)
         return failure._replace(older=older, maybe_older=in_doubt and not older)
 
@@ -154,14 +168,15 @@ def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
 
     repo, given = files.repo, job.options.environment
     reads = job.policy.review.prove_reads if job.policy.review else ()
-    variables = {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
+    earlier = job.policy.checks[: job.policy.checks.index(check)]
+    builds = (each for each in earlier if not each.ci_only and may_build(repo.root, each))
+    script = "".join(f"{_command(each)} >/dev/null 2>&1\n" for each in builds) + _command(check)
     log = os.path.join(repo.home, "logs", f"base-{os.urandom(3).hex()}.log")
 
     def run(box: sandbox.Enclosure) -> Result:
         seconds = min(check.timeout, (job.options.deadline - time.monotonic()) / 3)
         limits = sandbox.Limits(seconds=seconds, output=MAX_OUTPUT_BYTES)
-        script = shlex.join(("sh", "-c", check.run))
-        ran = box.run(script, files.base, env=variables, cwd=check.cwd, limits=limits, log=log)
+        ran = box.run(script, files.base, limits=limits, log=log)
         if ran.stopped or not ran.code:
             return Result(check.name, "unverified" if ran.code else "passed", complete=not ran.code)
         cwd = os.path.normpath(repo.path(check.cwd))
@@ -181,6 +196,12 @@ def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
         again = {(failure.id, _cause(failure)) for failure in run(box).failures}
     steady = tuple(failure for failure in first.failures if (failure.id, _cause(failure)) in again)
     return first._replace(failures=steady, complete=first.complete and steady == first.failures)
+
+
+def _command(check: Check) -> str:
+    variables = {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
+    words = ("env", *map("=".join, variables.items()), "sh", "-c", check.run)
+    return f"(cd {shlex.quote(f'./{check.cwd}')} && {shlex.join(words)})"
 
 
 def _cause(failure: Failure) -> str:

@@ -44,7 +44,7 @@ def review_change(job: Job, evidence: Evidence) -> None:
     said = last.review if last and last.tree == evidence.now.tree else None  # of these very files
     if said and not job.options.review:
         evidence.review = said._replace(usage=())
-    elif reviewer or checkout.submitted or any(f.proof for f in checkout.open_findings):
+    elif reviewer or checkout.submitted or checkout.open_findings:
         from loopctl.review.prover import Prover
 
         environ = job.options.environment() if job.options.environment else os.environ
@@ -75,6 +75,7 @@ def _judge(
 
     def is_clear_with(found: Review) -> bool:
         findings = tuple(finding for finding in found.findings if not is_accepted(finding))
+        evidence.fixed |= _keys(found.findings) - _keys(findings)
         review = _add(evidence, found._replace(findings=findings))
         return not (review.findings or review.trouble)
 
@@ -105,7 +106,7 @@ def _still_open(
     from loopctl.review.pipeline import recheck
 
     said = evidence.review or Review()
-    own = checkout.open_findings if said.looked else ()
+    own = checkout.open_findings if said.looked or not may_ask else ()
     due = [f for f in own if not f.proof and f.key not in _keys(said.findings)]
     submitted = tuple(finding for finding in checkout.submitted if not finding.proof)
     fresh = submitted if evidence.now.tree == checkout.submitted_on else ()

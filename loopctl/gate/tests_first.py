@@ -19,7 +19,7 @@ _ASKS = (
 
 
 def notice_red_on_request(job: Job, evidence: Evidence) -> None:
-    failures = [failure for failure in evidence.report.failures if not failure.set_aside]
+    failures = [f for f in evidence.report.failures if not (f.older or f.set_aside)]
     if failures and job.session and not job.options.task and not job.checkout.goals:
         prompts = (*job.checkout.prompts, job.session.turn.request)
         evidence.red_on_request = asks_for_red(prompts) and flags.only_new_tests_fail(

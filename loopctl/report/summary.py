@@ -22,8 +22,9 @@ def for_person(decision: Decision) -> str:
     if decision.row == "set aside":
         return _with_older_failures(decision)
     if decision.row == "tests first":
-        names = some([f.id for f in report.failures if not f.set_aside], 3)
-        return f"failed, as you asked: only new tests fail ({names})."
+        new = [f.id for f in report.failures if not (f.older or f.set_aside)]
+        older = ", beside older failures" if len(new) < len(report.failures) else ""
+        return f"failed, as you asked: only new tests fail ({some(new, 3)}){older}."
     if decision.row == "skipped":
         lacking = [result for result in report.results if result.status != "passed"]
         notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))

@@ -4,7 +4,7 @@ import marshal
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from importlib.machinery import PathFinder
@@ -45,6 +45,9 @@ class SecretRule(NamedTuple):
     harmless: list[str]  # patterns for placeholders
 
 
+_given: set[tuple[str, str]] = set()
+
+
 def mask(text: str) -> str:
     """`text` with each credential replaced by `MASK`. It keeps its lines."""
     for value in _values():
@@ -71,9 +74,15 @@ def is_secret_file(path: str) -> bool:
     return bool(re.fullmatch(_SECRET_FILE, name)) and not re.search(_SAMPLE_OR_CODE, name)
 
 
+def also_mask(variables: Mapping[str, str]) -> None:
+    """For the variables that the checks get and this process lacks, such as a session's exports."""
+    _given.update(variables.items())
+
+
 def _values() -> list[str]:
     """Each line of the variables whose names say that they are secret, longest first."""
-    values = (value for name, value in os.environ.items() if re.search(_SECRET_VARIABLE, name))
+    variables = (*os.environ.items(), *_given)
+    values = (value for name, value in variables if re.search(_SECRET_VARIABLE, name))
     lines = {line.strip() for value in values for line in value.split("\n")}
     long = (line for line in lines if len(line) >= MIN_VALUE)
     return sorted((v for v in long if not re.fullmatch(_ORDINARY_VALUE, v)), key=len, reverse=True)

@@ -6,6 +6,7 @@ import pytest
 
 from loopctl import sandbox
 from loopctl.gate import older
+from loopctl.testing import findings
 from tests.driver import Session, gated
 
 RUN_ON_COPY = older._run_on_copy  # before the suite's own fixture turns it off
@@ -110,6 +111,30 @@ def test_the_base_stays_where_the_older_failure_could_hide_another(box):
     assert "(older" not in session.turn(app(old=1, total=4)).reason
 
 
+def test_a_red_that_the_agent_caused_from_outside_the_checks_paths_is_not_older(box):
+    session = gated(box, POLICY + 'paths = ["test_*.py"]\n', {"test_app.py": SUITE, **app(old=1)})
+    session.turn(app(old=1, total=4) | {"test_app.py": SUITE + "#\n"})
+    session.stop({"test_app.py": SUITE})
+    assert "(older" not in session.stop().reason and session.stop().blocked
+
+
+def test_one_that_comes_back_in_the_same_turn_can_be_set_aside_again(box):
+    session = gated(box, POLICY + '[review]\nbackend = "api"\nrefute = false\n', RED_MAIN)
+    box.loopctl("check")
+    bug = {"path": "app.py", "quote": app(note=7)["app.py"], "claim": "Wrong.", "scenario": "Any."}
+    box.model.reviewer.script(findings(bug), findings())
+    session.turn(app(note=7))
+    assert "Wrong." in session.stop().reason
+    assert session.stop(app(note=8) | {"test_app.py": SUITE + "#\n"}).blocked
+    assert not session.stop().blocked
+
+
+def test_a_test_can_be_written_first_on_a_red_main(known):
+    known.prompt("Write a failing test for the note.")
+    new = "import unittest\nclass N(unittest.TestCase):\n    def test_n(self):\n        assert 0\n"
+    assert "(test_new.N.test_n), beside older failures" in known.stop({"test_new.py": new}).told
+
+
 def test_the_ledger_does_not_vouch_for_a_base_that_has_changed_since(known, box):
     box.commit({"helper.py": "X = 1\n"})
     assert "(may be older" in known.turn(app(note=1)).reason and known.stop().blocked
@@ -127,6 +152,23 @@ class TestOnTheCopyOfTheBase:
         box.commit(app(old=1))
         assert "older" not in set_aside.turn(app()).reason and set_aside.stop().blocked
 
+    def test_what_the_agent_fixed_and_later_broke_again_is_its_own(self, set_aside, box):
+        set_aside.turn(app(old=1))
+        box.commit({"README.md": "More.\n"})
+        assert "older" not in set_aside.turn(app()).reason and set_aside.stop().blocked
+
+    def test_the_copy_is_built_first(self, box):
+        build = '[checks.build]\nrun = "mkdir -p dist && cp app.py dist"\n'
+        suite = SUITE.replace("import unittest, app", "import unittest; from dist import app")
+        files = {"test_app.py": suite, ".gitignore": "dist/\n", **app()}
+        reason = gated(box, build + POLICY, files).turn(app(total=4)).reason
+        assert "test_app.py:4 (older" in reason and "test_app.py:6 (" not in reason
+
+    def test_a_file_that_the_copy_lacks_proves_nothing(self, box):
+        files = {"test_app.py": SUITE.replace("app.OLD", "len(open('key.pem').read())")}
+        session = gated(box, POLICY, files | app() | {"key.pem": "x"})
+        assert "(older" not in session.turn({"key.pem": None, "certs/key.pem": "x"}).reason
+
     def test_an_editable_install_loads_the_copy(self, box):
         box.run(sys.executable, "-m", "venv", "--without-pip", ".venv")
         [site] = box.repo.glob(".venv/lib/*/site-packages")
@@ -139,8 +181,8 @@ class TestOnTheCopyOfTheBase:
     def test_a_test_that_fails_there_by_chance_proves_nothing(self, box, monkeypatch):
         run, tosses = sandbox.Enclosure.run, iter(["0", "1"])
 
-        def flaky(self, *args, env, **options):
-            return run(self, *args, env=env | {"LUCK": next(tosses)}, **options)
+        def flaky(self, *args, **options):
+            return run(self, *args, env={"LUCK": next(tosses)}, **options)
 
         monkeypatch.setattr(sandbox.Enclosure, "run", flaky)
         code = "import os\nOLD, TOTAL = int(os.environ.get('LUCK', 1)), 3\n"

@@ -108,3 +108,9 @@ def test_files_are_known_by_name():
     ordinary = ".env.example secrets.py secrets.sample.yml secretary.json credentials.md .env.ts"
     assert [name for name in secret.split() if not is_secret_file(name)] == []
     assert [name for name in ordinary.split() if is_secret_file(name)] == []
+
+
+def test_a_variable_that_only_the_checks_get_is_masked_too(monkeypatch):
+    monkeypatch.setattr(secrets, "_given", set())
+    secrets.also_mask({"SHOP_PASSWORD": "plum-orchard-41"})
+    assert "plum" not in secrets.mask("login failed for plum-orchard-41")
