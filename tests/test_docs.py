@@ -71,7 +71,7 @@ def test_commands_options_and_links_exist(page):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
+            headings = re.findall(r"(?m)^#+ (.*?)(?:\]\(.*\))?$", linked.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 

@@ -12,7 +12,7 @@ from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Snapshot, latest
 from loopctl.system.tuples import NamedTuple
 
-KEPT_SET_ASIDE = 1000
+KEPT_SHELVED = 1000
 KEPT_COMMITS = 500
 KEPT_FINDINGS = 100
 KEPT_PROMPTS, PROMPTS_ROOM = 100, 24_000  # a number, and their characters in all
@@ -47,7 +47,7 @@ class Checkout(NamedTuple):
     parser: str = ""  # the loopctl that worked out those three
     previous_base: str | None = None
     agent_commits: tuple[str, ...] = ()
-    set_aside: tuple[str, ...] = ()  # the agent's unverified contents that have left the files
+    shelved: tuple[str, ...] = ()  # the agent's unverified contents that have left the files
     paused: bool = False
     last_verdict: LastVerdict | None = None
     of_base: LastVerdict | None = None  # the verdict that made the base what it is
@@ -96,8 +96,8 @@ class Checkout(NamedTuple):
     def goals_judged(self, tree: str) -> tuple[str, ...]:
         return self.last_verdict.goals if self.last_verdict and self.verdict_of(tree) else ()
 
-    def was_set_aside(self, path: str, content: str | None) -> bool:
-        return f"{path}\0{content}" in self.set_aside
+    def was_shelved(self, path: str, content: str | None) -> bool:
+        return f"{path}\0{content}" in self.shelved
 
     # Whose change it is
 
@@ -114,9 +114,9 @@ class Checkout(NamedTuple):
     def with_agent_commits(self, commits: Iterable[str]) -> "Checkout":
         return self._replace(agent_commits=latest(KEPT_COMMITS, *commits))
 
-    def setting_aside(self, contents: Mapping[str, str | None]) -> "Checkout":
+    def shelving(self, contents: Mapping[str, str | None]) -> "Checkout":
         new = (f"{path}\0{content}" for path, content in contents.items())
-        return self._replace(set_aside=latest(KEPT_SET_ASIDE, *self.set_aside, *new))
+        return self._replace(shelved=latest(KEPT_SHELVED, *self.shelved, *new))
 
     def rewound(self, base: str, seen: Snapshot) -> "Checkout":
         """Once all the work is undone, what was asked for is no longer owed."""
@@ -165,7 +165,7 @@ class Checkout(NamedTuple):
             open_findings=(),
             submitted=(),
             undelivered=False,
-            set_aside=(),
+            shelved=(),
         )
 
     def pausing(self, paused: bool) -> "Checkout":
@@ -273,7 +273,7 @@ ROLES: dict[str, tuple[FieldRole, ...]] = {
     "parser": (),
     "previous_base": ("holds a tree",),
     "agent_commits": (),
-    "set_aside": (),
+    "shelved": (),
     "paused": ("is a term",),
     "last_verdict": (),  # its tree is only ever compared by id
     "of_base": (),  # likewise

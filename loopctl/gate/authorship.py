@@ -131,8 +131,8 @@ def _persons_protected_edits(checkout: Checkout, now: Snapshot) -> tuple[Checkou
     """An agent's edit stays its own under a person's, or when a stash brings it back."""
     edited = differing(checkout.seen.protected, now.protected)
     pending = edited & protected_edits(checkout, checkout.seen)
-    returned = {path for path in edited if checkout.was_set_aside(path, now.protected.get(path))}
-    checkout = checkout.setting_aside({path: checkout.seen.protected.get(path) for path in pending})
+    returned = {path for path in edited if checkout.was_shelved(path, now.protected.get(path))}
+    checkout = checkout.shelving({path: checkout.seen.protected.get(path) for path in pending})
     return checkout, edited - pending - returned
 
 

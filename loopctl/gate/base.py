@@ -14,7 +14,7 @@ def carry_between_turns(repo: Repo, checkout: Checkout, now: Snapshot) -> Checko
     changes = trees.all_changes(repo, seen.tree, now.tree)
     if not changes:
         return checkout.record_snapshot(now)
-    agents = {c.on_disk for c in changes if checkout.was_set_aside(c.path, c.new and c.new.oid)}
+    agents = {c.on_disk for c in changes if checkout.was_shelved(c.path, c.new and c.new.oid)}
     if now.head != seen.head and checkout.agent_commits:
         checkout = _without_verified_commits(repo, checkout)
         arrived = history.commits_between(repo, [now.head], [seen.head])
@@ -28,7 +28,7 @@ def carry_between_turns(repo: Repo, checkout: Checkout, now: Snapshot) -> Checko
     repairs = {change.path: change.new for change in theirs}
     handed_back = _moved(checkout, lambda tree: trees.overlay(repo, tree, repairs))
     base = trees.overlay(repo, checkout.base, carried)
-    return checkout.setting_aside(gone).carrying(base, handed_back).record_snapshot(now)
+    return checkout.shelving(gone).carrying(base, handed_back).record_snapshot(now)
 
 
 def carry_during_turn(repo: Repo, checkout: Checkout, now: Snapshot) -> Checkout:

@@ -10,8 +10,7 @@ T = TypeVar("T")
 _UNIONS = (Union, type(int | None))
 
 # The ledger's format fixes a field's stored name, whatever the code calls it.
-_STORED_NAMES = {"protected": "bar", "last_verdict": "standing"}
-_FIELDS = {stored: field for field, stored in _STORED_NAMES.items()}
+_STORED_NAMES = {"protected": "bar", "last_verdict": "standing", "shelved": "set_aside"}
 
 
 def encode(value: Any) -> Any:
@@ -33,9 +32,9 @@ def _decode(kind: Any, data: Any) -> Any:
     if not isinstance(data, list | dict):
         return data
     if hasattr(kind, "_fields"):
-        hints = kind.__annotations__
-        fields = ((_FIELDS.get(name, name), item) for name, item in dict(data).items())
-        return kind(**{k: _decode(hints[k], item) for k, item in fields if k in hints})
+        hints, stored = kind.__annotations__, dict(data)
+        names = ((field, _STORED_NAMES.get(field, field)) for field in hints)
+        return kind(**{k: _decode(hints[k], stored[name]) for k, name in names if name in stored})
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in _UNIONS:
         return _decode(arguments[0], data)

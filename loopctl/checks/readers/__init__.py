@@ -99,7 +99,7 @@ def _parts(output: Log, check: str, places: Places) -> list[_Part]:
     return []
 
 
-def _run_readers(task: tasks.Task) -> dict[str, Tally]:
+def _run_readers(task: tasks.TaskLog) -> dict[str, Tally]:
     present = task.log.find({marker for _, markers in _READERS.values() for marker in markers})
     tallies = {}
     lines = task.log.lines()

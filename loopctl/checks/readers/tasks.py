@@ -41,7 +41,7 @@ _SUMMARIES = {
 _SUMMARY_CUES = {" cached, ", " from the cache ", " actionable task", "Executed "}
 
 
-class Task(NamedTuple):
+class TaskLog(NamedTuple):
     name: str  # a package's folder, or else what its runner calls it; "" outside any task
     log: Log
     places: Places
@@ -56,13 +56,13 @@ class Task(NamedTuple):
         )
 
 
-def split(log: Log, places: Places) -> list[Task]:
+def split(log: Log, places: Places) -> list[TaskLog]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
     names = dict(_announced(log))
     grouped = any(line.startswith(_TURBO_START) for line in log.lines(near=_TURBO_START))
     by_npm = not names and not grouped
     if by_npm and len(_npm_workspaces(log, places)) < 2:
-        return [Task("", log, places)]
+        return [TaskLog("", log, places)]
     outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
     for section, line in _under_headings(log, _NPM_HEADING if by_npm else _NX_HEADING):
         prefix = found[0] if (found := _PREFIX.match(line)) else ""
@@ -116,11 +116,13 @@ def _under_headings(log: Log, pattern: re.Pattern[str]) -> Iterator[tuple[str, s
         yield package, line
 
 
-def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> Task:
+def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> TaskLog:
     folder = folders.get(name)
     if not name or not folder:
-        return Task(name, log, places)
-    return Task(os.path.relpath(folder, places.cwd), log, Places(places.root, folder, places.cwd))
+        return TaskLog(name, log, places)
+    return TaskLog(
+        os.path.relpath(folder, places.cwd), log, Places(places.root, folder, places.cwd)
+    )
 
 
 def _package_folders(places: Places) -> dict[str, str]:
