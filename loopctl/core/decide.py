@@ -238,7 +238,6 @@ def _is_a_round(checkout: Checkout, report: Report) -> bool:
 def _next_session(decision: Decision) -> Session:
     session, report = decision.before.session, decision.report
     turn, counter = session.turn, session.counter
-    unchanged = bool(counter.attempts) and counter.attempts[-1].tree == report.tree
     if decision.evidence.set_aside:
         turn = turn.past_older()
     if decision.row != "idle":
@@ -248,7 +247,7 @@ def _next_session(decision: Decision) -> Session:
     elif decision.moves_base or decision.row == "set aside":
         counter = Counter()
     if decision.action == "block":
-        turn = turn.blocked(decision.row, unchanged=unchanged, timed_out=report.timed_out)
+        turn = turn.blocked(decision.row, timed_out=report.timed_out)
     else:
         turn = turn.waiting() if decision.stop.background else turn.closed()
     set_aside = latest(KEPT_SET_ASIDE, *session.set_aside, *decision.evidence.set_aside)

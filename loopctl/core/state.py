@@ -43,7 +43,6 @@ class Turn(NamedTuple):
     blocks: int = 0
     held: bool = False  # the last answer was a block
     held_for: str = ""  # that block's row in the decision table
-    repeats: int = 0  # blocks in a row that came with no change to the files
     timeouts: int = 0  # stops at which a check timed out
     told_older: bool = False  # it has had its one block for older failures alone
 
@@ -58,14 +57,13 @@ class Turn(NamedTuple):
     def opened(self, *, given_goal: bool = False) -> "Turn":
         return self._replace(open=True, given_goal=self.given_goal or given_goal)
 
-    def blocked(self, row: str, *, unchanged: bool, timed_out: bool) -> "Turn":
+    def blocked(self, row: str, *, timed_out: bool) -> "Turn":
         return self._replace(
             open=True,
             background=False,
             blocks=self.blocks + 1,
             held=True,
             held_for=row,
-            repeats=self.repeats + 1 if self.held and unchanged else 0,
             timeouts=self.timeouts + timed_out,
             told_older=self.told_older or row == "older",
         )

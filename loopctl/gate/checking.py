@@ -13,7 +13,7 @@ from loopctl.core.decide import Evidence
 from loopctl.core.evidence import WAITING, Result
 from loopctl.core.policy import Check
 from loopctl.gate import installing, older, reuse
-from loopctl.gate.job import Job
+from loopctl.gate.job import Files, Job
 from loopctl.gate.selection import choose
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
@@ -129,6 +129,8 @@ class _Work:
         ran = self._schedule().run([_as_asked(check, job) for check in checks])
         moved = self._look_again()
         steady = not (any(moved) or self.evidence.trouble)
+        if steady:  # the tree can still differ, by an output that no longer counts as work
+            ran = {name: _measured_on(job.change(self.evidence.now), r) for name, r in ran.items()}
         wanted = reuse.conditions(job, self.evidence.now, self._variables) if steady else ""
         flaky: list[str] = []
         for result in [result for result in ran.values() if steady and result.status == "passed"]:
@@ -186,6 +188,12 @@ class _Work:
         for name, result in self.results.items():
             if result.status == "passed" and result.how != "skipped":
                 self.results[name] = Result(name, "unverified", note=note, log=result.log)
+
+
+def _measured_on(files: Files, result: Result) -> Result:
+    if not result.measured or not result.measured.tree:
+        return result
+    return result._replace(measured=result.measured._replace(base=files.base, tree=files.tree))
 
 
 def _as_asked(check: Check, job: Job) -> Check:

@@ -179,7 +179,9 @@ def _sum_up(box: Sandbox, console: Console, page: str = "") -> None:
     if page:
         shown = box.loopctl("show", "--output", str(Path(page).absolute()))
         _expect(shown.code == 0, f"the page was not written. {shown.err}")
-        console.print(Text(f"\n`loopctl show` wrote the last turn's evidence to {page}."))
+        console.print(
+            Text(f"\n`loopctl show` wrote the last turn's evidence to {page}"), soft_wrap=True
+        )
 
 
 def _expect(happened: bool, otherwise: str) -> None:

@@ -102,7 +102,11 @@ def tips(repo: Repo, known: Tips) -> Tips:
     if changed == known.changed:
         return known
     commits = repo.git("rev-parse", "--branches", "--remotes").decode().split()
-    stashes = repo.git("rev-list", "-g", "--ignore-missing", "refs/stash", "--").decode().split()
+    stashes = []
+    if any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
+        stashes = (
+            repo.git("rev-list", "-g", "--ignore-missing", "refs/stash", "--").decode().split()
+        )
     changed = changed if is_settled(changed, started) else 0
     return Tips(tuple(sorted(set(commits))), changed, tuple(stashes))
 

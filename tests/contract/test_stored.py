@@ -49,6 +49,7 @@ def test_its_user_entries_wait_for_the_clone_to_be_trusted(box):
 
 def test_waivers_with_its_ids_still_match(box):
     ids = released(FIRST / "ids.json")
+    del ids["pass"]["pytest-odd"]  # one of its waivers hid two subtests, and now hides neither
     waivers = ids["pass"] | ids["match"]
     checks = {check["check"]: check for check in stored.check_samples(box, waivers)["checks"]}
     assert [name for name in ids["pass"] if checks[name]["status"] != "passed"] == []

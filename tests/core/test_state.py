@@ -74,7 +74,7 @@ def test_only_a_term_voids_the_evidence(field):
 def test_only_the_core_changes_a_checkout_or_a_turn():
     package = Path(loopctl.__file__).parent
     # Other tuples have fields of these names too.
-    shared = "base protected start policy asked request seen submitted background"
+    shared = "base protected start policy asked request seen submitted background prompts"
     own = {*Checkout._fields, *Turn._fields} - set(shared.split())
     found = []
     for path in set(package.rglob("*.py")) - set(package.glob("core/*.py")):

@@ -133,7 +133,7 @@ def test_no_waiver_is_offered_that_would_be_refused(box):
     session = gated(box, '[checks.t]\nrun = "pytest -q && true"\n', files)
     box.loopctl("check")
     told = session.give_up(FINE).told
-    assert "failed before this turn" in told and "--failures" not in told
+    assert "as it did before this work" in told and "--failures" not in told
     box.commit({"loopctl.toml": '[checks.t]\nrun = "pytest -q"\n'})
     session.turn(), box.person("rewind", "--yes"), box.loopctl("check")
     assert "accept --failures" in session.give_up({"README.md": "More.\n"}).told

@@ -86,7 +86,7 @@ def test_a_flag_that_the_person_asked_for_is_a_caveat(asking, box):
     assert ASKS in box.model.reviewer.heard() and "WRITER" not in box.model.reviewer.heard()
     assert box.loopctl("check", "--base", "HEAD", "--strict").code == 1
     asking.turn({"app.src": "fine\n"})
-    assert ASKS not in str(box.model.reviewer.requests[-1]), "it was asked before the base"
+    assert "no standing prohibition in their earlier" in box.model.reviewer.heard()
 
 
 def test_an_outage_excuses_nothing(asking, box):

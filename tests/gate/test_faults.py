@@ -190,7 +190,7 @@ def imported(run):
 
 def imports_and_git_calls(session, box, event):
     (box.bin / "git").write_text(
-        f'#!/bin/sh\necho >> ~/git-calls\nexec {shutil.which("git")} "$@"\n'
+        f'#!/bin/sh\necho "$@" >> ~/git-calls\nexec {shutil.which("git")} "$@"\n'
     )
     (box.bin / "git").chmod(0o755)
     (box.home / "git-calls").write_text("")
@@ -212,4 +212,4 @@ def test_a_stop_imports_no_library_and_starts_few_git_processes(box):
         modules, git_calls = imports_and_git_calls(session, box, event)
         assert modules - sys.stdlib_module_names == {"loopctl"}
         assert "dataclasses" not in modules  # it alone costs more than an idle stop may add
-        assert git_calls <= most
+        assert git_calls <= most, (box.home / "git-calls").read_text()

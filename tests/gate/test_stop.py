@@ -92,10 +92,9 @@ def test_only_a_persons_prompt_resets_the_budget(session):
     assert "block 1 of 8" in session.turn(BUG_C).reason
 
 
-def test_a_red_on_an_unchanged_tree_is_rerun_once_then_reused_until_the_last_stop(session):
+def test_a_red_on_an_unchanged_tree_is_run_again_and_is_no_failed_fix(session):
     replies = [session.turn(BUG_A), *(session.stop() for _ in range(8))]
-    assert [len(reply.checks_run) for reply in replies] == [1, 1, 0, 0, 0, 0, 0, 0, 1]
-    assert "reused" in replies[2].reason
+    assert [len(reply.checks_run) for reply in replies] == [1] * 9
     assert session.status.failed_fixes == 0
 
 
@@ -342,4 +341,4 @@ def test_the_person_reads_the_trouble_first_and_what_to_do_about_an_older_failur
     session = gated(box, fine + POLICY, BUG_A)
     box.loopctl("check")
     told = session.give_up({"README.md": "More.\n"}).told
-    assert "(tests failed; 3 checks passed)" in told and "failed before this turn" in told
+    assert "tests failed as it did before this work (app.src: BUG a); 3 checks passed" in told

@@ -189,7 +189,7 @@ def test_json_has_the_whole_report_and_only_json_has_the_extra():
     report = Report("t", (RED,), (FLAG,), Review((BUG,), trouble="Timed out."))
     data = json.loads(render(report, Format.json, {"sessions": [Counts(1, 0)]}))
     assert data == as_json(report) | {"sessions": [{"ran": 1, "skipped": 0}]}
-    assert data["failures"] == [FAILURE._asdict()]
+    assert data["failures"] == [FAILURE._asdict() | {"waiver": FAILURE.id}]
     assert (data["flags"], data["findings"]) == ([FLAG._asdict()], [BUG._asdict()])
     assert (data["tree"], data["causes"]) == ("t", ["Timed out."])
     assert data["checks"][0]["counts"] == {"ran": 41, "skipped": 2}

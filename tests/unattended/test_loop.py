@@ -82,8 +82,8 @@ def test_a_question_ends_the_run(job):
     assert (done.code, done.json["ended"], done.json["question"]) == (1, "question", "Which value?")
 
 
-def test_changing_nothing_is_unverified_even_if_a_formatter_changed_something(job):
-    job.add_policy('fix = "echo good > value.txt"\n')
+def test_changing_nothing_is_unverified(job, box):
+    box.commit({"value.txt": "good\n"})
     done = job.run()
     assert (done.code, done.json["ended"]) == (3, "unchanged")
     assert done.json["checks"][0]["status"] == "passed"

@@ -46,7 +46,7 @@ def masked(value: T) -> T:
     texts: dict[str, str] = {}
     _each_text(value, lambda text: texts.setdefault(text, plain(text)))
     masks = dict(zip(texts, mask_each(list(texts.values())), strict=True))
-    return cast(T, _each_text(value, masks.__getitem__))
+    return cast(T, _each_text(value, lambda t: t if masks[t] == texts[t] else masks[t]))
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
