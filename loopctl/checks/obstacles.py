@@ -69,6 +69,7 @@ _ENGINE_LIBRARY = (
     r"|Previous attempts to find a Docker environment failed)"
 )
 _NO_SCREENSHOT = r"^loopctl: no screenshot: (.*)"  # from `loopctl screenshot`
+_FAILS_IN_A_FILE = r"(?im)^(?=.*\b(?:fail\w*|error|not ok|bad)\b).*\w\.[a-z]\w*\b.*"
 _PORT_TAKEN = r"EADDRINUSE|address already in use|port is already allocated|port \d+ is \w* ?in use"
 _REFUSED = (
     r"ECONNREFUSED|connection ?refused|can't connect to \w* ?\w+ server|is the server running"
@@ -96,17 +97,18 @@ def attributed(shell: Shell, done: Exit, red: Result, last: Result | None) -> Re
     if not failures and (said := missing_program(shell, done)):
         return _unverified(red, _MISSING.format(said))
     folders = (os.path.relpath(other.root, shell.repo.root) for other in siblings(shell.repo))
-    for folder in (folder for folder in folders if failures and not folder.startswith("..")):
+    for folder in (folder for folder in folders if not folder.startswith("..")):
         theirs = rf"(?:^|\s){re.escape(folder)}/"
-        own = tuple(
-            f for f in red.failures if not re.search(theirs, f.path or f"{f.id} {f.message}")
-        )
+        own = tuple(f for f in failures if not re.search(theirs, f.path or f"{f.id} {f.message}"))
+        if not failures:
+            placed = re.findall(_FAILS_IN_A_FILE, tail(done.log, 2**16))
+            own = () if placed and all(re.search(theirs, line) for line in placed) else red.failures
         if not own:
             tool = tools.named(red.tool or "")
             remedy = (tool and tool.worktrees) or "name the tests' folders in `run`"
             cause = f"all that failed lies in another worktree, {folder}."
             return _unverified(red, f"{cause} To exclude it, {remedy}.")
-        red = red._replace(failures=own)
+        red, failures = red._replace(failures=own), failures and own
     return _if_suspect(shell, done, red, last)
 
 
