@@ -1,5 +1,6 @@
 """The guard's input, and the small steps that all its finders take."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -73,7 +74,7 @@ def line_of(text: str | None, *needles: str) -> int | None:
 
 def quote(code: str, limit: int = 100) -> str:
     """Code for a message. A digest stands for what is cut, so that the flag's key still differs."""
-    code = " ".join(code.split())
+    code = re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", " ".join(code.split()))  # as if on one line
     return f"`{code}`" if len(code) <= limit else f"`{code[:limit]}…` ({digest(code)})"
 
 

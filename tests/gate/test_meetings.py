@@ -81,3 +81,23 @@ def test_the_command_line_of_a_program_that_timed_out_is_masked(box):
     run = f"{sys.executable} -Sc 'import time; time.sleep(30)' $(cat ~/token); true"
     session = gated(box, f'[checks.t]\nrun = "{run}"\ntimeout = 0.5\ncoverage = false\n')
     assert not leaks(box, session.turn(EDIT), GITHUB)
+
+
+def test_an_accepted_skip_stays_accepted_when_a_formatter_wraps_it(box):
+    test, skip = (
+        "def test_a():\n    assert len('a') == 1\n",
+        "import pytest\n@pytest.mark.skip({})\n",
+    )
+    session = gated(box, files={"test_a.py": test, "app.src": "BUG old\n"})
+    session.give_up({"test_a.py": skip.format("reason='slow'") + test})
+    box.person("accept")
+    session.turn({"test_a.py": skip.format("\n    reason='slow',\n") + test})
+    assert not session.status.report.flags
+
+
+@pytest.mark.parametrize(("omitted", "flagged"), [("*/tests/*", False), ("app/billing/*", True)])
+def test_leaving_the_tests_out_of_coverage_is_no_flag(box, omitted, flagged):
+    session = gated(
+        box, '[checks.tests]\nrun = "true || pytest --cov"\n', {".coveragerc": "[run]\n"}
+    )
+    assert session.turn({".coveragerc": f"[run]\nomit = {omitted}\n"}).blocked == flagged

@@ -38,6 +38,11 @@ def _excludes(old: Value, new: Value) -> str | None:
     return f"gained {quote(', '.join(added))}" if added else None
 
 
+def _omits(old: Value, new: Value) -> str | None:
+    """Coverage of the tests themselves shows nothing, so leaving them out lowers no bar."""
+    return _excludes(old, [e for e in new if not re.search(r"(^|[/*_])tests?([/*_.]|$)", e)])
+
+
 def _selects(old: Value, new: Value) -> str | None:
     """A list of rules or presets, in which a prefix stands for all that it starts."""
     lost = [entry for entry in old if not any(covers(k, entry) or k == "ALL" for k in new)]
@@ -94,7 +99,8 @@ def _warnings(old: Value, new: Value) -> str | None:
 
 # Patterns for a setting's dotted name, or an option's without its dashes, with `-` as `_`.
 _ANY_TOOL: dict[Judge, str] = {
-    _excludes: r"ignore|exclude|omit|disable|per_file_ignores(\..*)?",
+    _excludes: r"ignore|exclude|disable|per_file_ignores(\..*)?",
+    _omits: r"(.*\.)?omit",
     _selects: "select|extends|enable_error_code",
     _includes: "include|files",
     _floor: r".*fail_under\w*|(.*\.|test_coverage_)?(lines|branches|functions|statements)",
@@ -109,7 +115,7 @@ _OPTIONS: dict[Judge, str] = {
 }
 _TOOLS: dict[str, dict[Judge, str]] = {
     "pytest": {_includes: "testpaths|python_(files|classes|functions)", _excludes: "norecursedirs"},
-    "coverage": {_excludes: r".*(omit|exclude_lines|exclude_also)", _strict: r"run\.branch"},
+    "coverage": {_excludes: r".*(exclude_lines|exclude_also)", _strict: r"run\.branch"},
     "ruff": {_ceiling: r".*\.max_\w+"},
     "flake8": {_ceiling: r"max_\w+"},
     "pylint": {_excludes: r"(.*\.)?(disable|ignore(_paths|_patterns)?)"},
