@@ -126,6 +126,6 @@ def advice(policy: Policy, report: Report) -> Iterator[str]:
             )
     if report.failures:
         yield (
-            "what fails now will block the agent too. "
+            "what fails now will block each session once. "
             "Fix it, or waive it: `loopctl accept --failures`."
         )
