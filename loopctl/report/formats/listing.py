@@ -1,9 +1,11 @@
 """A file's diff as the rows of a table: numbered, coloured, and with what changed in a line."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
@@ -64,7 +66,7 @@ def _coloured(marks: Sequence[str], texts: Sequence[str], lexer: Lexer | None) -
         opening = '"""' if len(quotes) % 2 and not quotes[0] else ""
         lines: list[list[Span]] = [[]]
         for kind, text in lexer.get_tokens(f"{opening}\n{code}") if lexer else ():
-            name = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
+            name = _class_of(kind)
             first, *others = text.split("\n")
             lines[-1].append((name, first))
             lines += [[(name, other)] for other in others]
@@ -72,6 +74,11 @@ def _coloured(marks: Sequence[str], texts: Sequence[str], lexer: Lexer | None) -
             if "".join(text for _, text in line) == texts[index]:  # colour must not alter the code
                 spans[index] = line
     return spans
+
+
+@cache
+def _class_of(kind: Any) -> str:
+    return next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
 
 
 def _edited_parts(marks: Sequence[str], texts: Sequence[str]) -> dict[int, tuple[int, int]]:
@@ -99,7 +106,7 @@ def _markup(spans: Sequence[Span], start: int, end: int) -> Markup:
         pieces, at = [], 0
         for name, alike in groupby(spans, key=lambda span: span[0]):
             text = "".join(text for _, text in alike)
-            if piece := escape(text[max(low - at, 0) : max(high - at, 0)]):
+            if piece := html.escape(text[max(low - at, 0) : max(high - at, 0)], quote=False):
                 pieces.append(f"<i class={name}>{piece}</i>" if name else piece)
             at += len(text)
         return "".join(pieces)
