@@ -1,3 +1,4 @@
+import gc
 import signal
 from contextlib import closing
 
@@ -16,6 +17,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_configure():
     secrets.mask("Derives the scanner's rules once, before the workers start.")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the imported modules again
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ import loopctl
 from loopctl import cli
 from loopctl.testing import Run, Sandbox
 
-_NOT_FOR_THE_CLI = ("__main__", "probe", "testing", "pytest_plugin")
+_NOT_FOR_THE_CLI = ("__main__", "probe", "screenshot", "testing", "pytest_plugin")
 
 
 class Box(Sandbox):
@@ -53,6 +53,7 @@ class Box(Sandbox):
 
 @cache
 def _import_everything():
+    importlib.import_module("anthropic")
     for module in pkgutil.walk_packages(loopctl.__path__, "loopctl."):
         if not any(word in module.name for word in _NOT_FOR_THE_CLI):
             importlib.import_module(module.name)

@@ -73,7 +73,7 @@ def begin(directory: str) -> None:
 
 
 def scan(repo: Repo) -> Scan:
-    started, output = _begun.pop(repo, None) or (time.time_ns(), repo.begin(*_STATUS))
+    started, output = _begun.pop(repo) if repo in _begun else (time.time_ns(), repo.begin(*_STATUS))
     headers, files, ignored, still_listed = {}, {}, [], []
     for record in _within_limit(fields(output())):
         kind, path = record[0], record[2:]

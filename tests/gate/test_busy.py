@@ -136,7 +136,7 @@ def test_no_waiver_is_offered_that_would_be_refused(box):
     assert "as it did before this work" in told and "--failures" not in told
     box.commit({"loopctl.toml": '[checks.t]\nrun = "pytest -q"\n'})
     session.turn(), box.person("rewind", "--yes"), box.loopctl("check")
-    assert "accept --failures" in session.give_up({"README.md": "More.\n"}).told
+    assert "accept --failures" in session.turn({"README.md": "More.\n"}).told
 
 
 def test_a_rewind_to_the_base_brings_its_pass_back(session, box):

@@ -7,11 +7,12 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from loopctl.core.evidence import FileDiff, Report
 from loopctl.report.formats import listing, words
@@ -49,15 +50,7 @@ class Picture(NamedTuple):
 def render(report: Report, story: Story, extra: Mapping[str, object]) -> str:
     found = ranked(at_most(MAX_PROBLEMS, problems(report)))
     listings = list(_listings(report, found))
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"count": count, "clock": _clock, "excerpt": words.excerpt}
-    page = templates.get_template("page.html").render(
+    page = _template().render(
         report=report,
         story=story,
         words=words,
@@ -70,6 +63,19 @@ def render(report: Report, story: Story, extra: Mapping[str, object]) -> str:
         run_cost=words.cost_of_run(extra),
     )
     return words.inert(plain(page)) + "\n"
+
+
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"count": count, "clock": _clock, "excerpt": words.excerpt}
+    return templates.get_template("page.html")
 
 
 def _listings(report: Report, found: Sequence[Problem]) -> Iterator[ShownFile]:
