@@ -1,12 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One more than the cores, as many tests wait for a process.
-WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)))
 
 .PHONY: test lint demo bench
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
