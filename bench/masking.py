@@ -14,6 +14,7 @@ import time
 from loopctl.system.secrets import mask
 
 PART = 240_000
+SENT = ("--", ":!*-lock.*", ":!*.lock")  # lock files are named, and never sent or shown
 
 
 def git(repository, *arguments):
@@ -32,7 +33,7 @@ def main():
         for commit in git(
             repository, "rev-list", "--no-merges", f"-{options.commits}", "HEAD"
         ).split():
-            diff = git(repository, "show", "--format=", "--function-context", commit)
+            diff = git(repository, "show", "--format=", "--function-context", commit, *SENT)
             lines = zip(diff.split("\n"), mask(diff).split("\n"), strict=True)
             hidden = [before for before, after in lines if before != after]
             commits, masked, everything = commits + 1, masked + bool(hidden), everything + diff
