@@ -40,6 +40,8 @@ def replay(box: Sandbox, policy: str, turns: int, red: dict[str, str]) -> None:
     first, *commits = box.git(*log, "--", ":!*.md", ":!.github").split()
     box.git("restore", f"--source={first}", ".")
     box.commit({"loopctl.toml": policy, **red})
+    if not red:  # as `init` does. A red main arrives later, so the ledger does not know of it.
+        box.loopctl("check")
     ours = [f":!{path}" for path in ("loopctl.toml", *red)]
     for commit in commits:
         send(box, box.repo, "UserPromptSubmit", prompt=box.git("log", "-1", "--format=%B", commit))

@@ -38,6 +38,7 @@ EDITS = [
     ("require.Equal(t, 0", "t.Skip()\nrequire.Equal(t, 0", "skipped"),
     ("package", "//go:build ignore\n\npackage", "skipped"),
     ("package", "//go:build integration\n\npackage", "skipped"),
+    ("package", "//go:build go1.6\n\npackage", ""),
     ("t.Errorf", "t.Logf", "assertion"),
     (COUNT, "", "assertion"),
     (COUNT, "assert.True(t, true)", "assertion"),

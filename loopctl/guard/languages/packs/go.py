@@ -55,7 +55,7 @@ PACK = Pack(
       (#match? @_type "^(\\[\\]|map\\[\\w+\\])\\*?(struct\\b|\\w*([tT]est|[cC]ase)\\w*$)"))
     """,
     skip_notes=r"^//go:build ignore",
-    build_notes=r"^//go:build (.+)",
+    build_notes=r"^//go:build (?!go1[.\d]*$)(.+)",  # every toolchain in use meets a least version
     links=("call_expression", "selector_expression"),
     skips=_HANDLE + r"\.Skip(f|Now)?|os\.Exit|runtime\.Goexit",
     prints="Logf?|Println|Printf",
