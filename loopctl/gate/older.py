@@ -21,6 +21,7 @@ from loopctl.core.memory import Known, Memory
 from loopctl.core.policy import Check
 from loopctl.gate import installing
 from loopctl.gate.job import Files, Job
+from loopctl.ledger import running
 from loopctl.workspace import trees
 
 MAX_OUTPUT_BYTES = 64 * 2**20
@@ -163,8 +164,7 @@ def _on_copy(job: Job, files: Files, check: Check) -> Result:
 def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
     from loopctl import sandbox
     from loopctl.checks.readers import read_log
-    from loopctl.ledger import running
-    from loopctl.system.secrets import is_secret_file, mask
+    from loopctl.system.secrets import is_secret_file
 
     repo, given = files.repo, job.options.environment
     reads = job.policy.review.prove_reads if job.policy.review else ()
@@ -181,8 +181,8 @@ def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
             return Result(check.name, "unverified" if ran.code else "passed", complete=not ran.code)
         cwd = os.path.normpath(repo.path(check.cwd))
         read = read_log(log, check=check.name, root=repo.root, cwd=cwd, failed=True)
-        failures = tuple(f._replace(message=mask(f.message)) for f in read.failures)
-        return Result(check.name, "failed", failures, complete=bool(read.tool and read.complete))
+        complete = bool(read.tool and read.complete)
+        return Result(check.name, "failed", read.failures, complete=complete)
 
     environ = given() if given else os.environ
     with (

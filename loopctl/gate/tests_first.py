@@ -32,8 +32,6 @@ def asks_for_red(prompts: Sequence[str]) -> bool:
     *earlier, last = (" ".join(prompt.lower().split()) for prompt in prompts)
     if not any(word in last for word in ("test", "spec", "tdd", "typo", "assert")):
         return False  # spares most stops the time to compile the patterns
-    if not any(word in prompt for prompt in (*earlier, last) for word in ("test", "spec", "tdd")):
-        return False  # which spares most stops the time to compile the patterns
     if any(re.search(pattern, last) for pattern in _ASKS):
         return True
     moves_on = re.search(r"\b(implement|pass|green|code|bug)", last)
