@@ -32,20 +32,18 @@ def turn(project: Project, number: int | None, *, by_agent: bool) -> tuple[Repor
     if (now.tree, now.verdict) != (report.tree, report.verdict):
         what = "The files have" if now.tree != report.tree else "The verdict has"
         since = f"{what} changed since. As they are now, they are {now.verdict}."
-    still_open = {finding.key for finding in report.findings}
+    passed = {key for each in reviews for key in each.passed_keys}
+    passed -= {finding.key for finding in report.findings}  # it has gone wrong again
     proofs = {f.key: f for each in reviews for f in each.findings if f.proof}
-    accepted = tuple(line for each in receipts for line in each.accepted)
     story = Story(
         project=os.path.basename(project.repo.root),
         time=last.time,
         line=receipt.line,
         since=since,
         requests=tuple(dict.fromkeys(request for each in receipts for request in each.requests)),
-        accepted=accepted,
+        accepted=tuple(line for each in receipts for line in each.accepted),
         attempts=tuple(_attempts(project, span)),
-        closed=tuple(finding for key, finding in proofs.items() if key not in still_open)
-        if any(each.proofs_passed for each in reviews)
-        else (),
+        closed=tuple(finding for key, finding in proofs.items() if key in passed),
         usage=tuple(usage for each in reviews for usage in each.usage),
         seconds=sum(r.seconds for c, e in span if c.kind != "accept" for r in e.report.results),
     )

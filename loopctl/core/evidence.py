@@ -219,6 +219,7 @@ class Review(NamedTuple):
     criteria: tuple[str, ...] = ()  # a finding with a higher number is about the person's prompts
     proving: Proving | None = None  # None unless the prover answered on these files
     proofs_passed: int = 0  # open proofs that these files put right
+    passed_keys: tuple[str, ...] = ()  # which ones
 
     def joined(self, later: "Review") -> "Review":
         """With what a later step found. Of two findings with one key, the first stays."""
@@ -233,6 +234,7 @@ class Review(NamedTuple):
             self.criteria or later.criteria,
             self.proving or later.proving,
             self.proofs_passed + later.proofs_passed,
+            (*self.passed_keys, *later.passed_keys),
         )
 
 

@@ -53,7 +53,8 @@ class Prover(ExitStack):
             moved = anchoring.unfixed(finding, self._subject, self._inquiry.request)
             proof = finding.proof._replace(after=output)
             by_outcome[outcome].append(finding._replace(line=moved and moved.line, proof=proof))
-        review = Review(tuple(by_outcome["wrong"]), proofs_passed=len(by_outcome["right"]))
+        passed = tuple(finding.key for finding in by_outcome["right"])
+        review = Review(tuple(by_outcome["wrong"]), proofs_passed=len(passed), passed_keys=passed)
         return review, tuple(by_outcome["cannot run"])
 
     def prove(self, message: str, progress: Callable[[str], None]) -> Review:

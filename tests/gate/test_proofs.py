@@ -68,6 +68,18 @@ def test_a_proof_that_can_no_longer_run_stays_until_the_prover_has_answered(sess
     assert told.endswith("the prover found nothing.") and session.verdict == "passed"
 
 
+def test_show_lists_as_passing_only_the_proof_that_ran_and_passed(box):
+    session = gated(box, PROVING)
+    other = {"path": "b.src", "claim": "So does b.", "script": SCRIPT.replace("app.src", "b.src")}
+    box.model.prover.script(proofs(PROOF, PROOF | other), proofs())
+    assert session.turn(HALVED | {"b.src": "halved\n"}).blocked
+    assert "1 proof now passes" in session.stop({"app.src": "whole\n", "b.src": None}).told
+
+    receipt = box.loopctl("show", "--format", "markdown").out
+    listed = receipt.split("Proofs that now pass")[1].strip("*: \n").split("\n\n")[0]
+    assert listed == "- `It halves.`"
+
+
 def test_the_prover_waits_for_a_clear_review_and_accepting_a_finding_does_not_skip_it(box):
     session = gated(box, PROVING)
     box.model.reviewer.script(findings(PROOF))
