@@ -4,7 +4,6 @@ Field names are the stored format. Outside `core/`, a `Checkout` changes only th
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal
 
 from loopctl.core import wiring
 from loopctl.core.evidence import Finding, Result, Verdict
@@ -16,6 +15,14 @@ KEPT_SHELVED = 1000
 KEPT_COMMITS = 500
 KEPT_FINDINGS = 100
 KEPT_PROMPTS, PROMPTS_ROOM = 100, 24_000  # a number, and their characters in all
+
+# The fields that the work is judged by, and those that a new base resets.
+_TERMS = frozenset({
+    "policy", "protected", "policy_error", "rejected", "paused", "accepted", "submitted", "goals",
+})  # fmt: skip
+_SINCE_THE_BASE = frozenset({
+    "flagged", "handed_back", "accepted", "rounds", "open_findings", "stuck", "prompts", "asked",
+})  # fmt: skip
 
 
 class LastVerdict(NamedTuple):
@@ -69,7 +76,7 @@ class Checkout(NamedTuple):
     @property
     def terms(self) -> object:
         """What the work is judged by. Evidence that was gathered under other terms is void."""
-        return [getattr(self, field) for field in _fields_that("is a term")]
+        return {field: getattr(self, field) for field in _TERMS}
 
     @property
     def trees(self) -> set[str]:
@@ -253,45 +260,9 @@ class Checkout(NamedTuple):
         return self._with_base(tree)._replace(goals=(), of_base=self.last_verdict)
 
     def _with_base(self, tree: str) -> "Checkout":
-        fresh: dict[str, Any] = {
-            field: self._field_defaults[field] for field in _fields_that("resets with the base")
-        }
+        fresh = {field: self._field_defaults[field] for field in _SINCE_THE_BASE}
         previous = self.base if self.base != tree else self.previous_base
         return self._replace(base=tree, previous_base=previous, **fresh)
-
-
-FieldRole = Literal["is a term", "resets with the base", "holds a tree"]
-
-# Every field of `Checkout`. A test fails for one that is missing here.
-ROLES: dict[str, tuple[FieldRole, ...]] = {
-    "base": ("holds a tree",),
-    "seen": ("holds a tree",),
-    "policy": ("is a term",),
-    "protected": ("is a term",),
-    "policy_error": ("is a term",),
-    "rejected": ("is a term",),
-    "parser": (),
-    "previous_base": ("holds a tree",),
-    "agent_commits": (),
-    "shelved": (),
-    "paused": ("is a term",),
-    "last_verdict": (),  # its tree is only ever compared by id
-    "of_base": (),  # likewise
-    "flagged": ("resets with the base",),
-    "handed_back": ("resets with the base", "holds a tree"),
-    "accepted": ("is a term", "resets with the base"),
-    "rounds": ("resets with the base", "holds a tree"),
-    "accepted_spots": (),  # it changes only with `accepted`
-    "open_findings": ("resets with the base",),
-    "submitted": ("is a term",),
-    "submitted_on": (),  # likewise
-    "undelivered": (),
-    "goals": ("is a term",),
-    "new_goal": (),
-    "stuck": ("resets with the base",),
-    "prompts": ("resets with the base",),
-    "asked": ("resets with the base",),
-}
 
 
 def protected_edits(checkout: Checkout, snapshot: Snapshot) -> set[str]:
@@ -312,7 +283,3 @@ def kept_prompts(*prompts: str | None) -> tuple[str, ...]:
 
 def differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
     return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
-
-
-def _fields_that(role: FieldRole) -> list[str]:
-    return [field for field, roles in ROLES.items() if role in roles]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import loopctl
-from loopctl.core.checkout import ROLES, Checkout, LastVerdict, Rounds
+from loopctl.core.checkout import Checkout, LastVerdict, Rounds
 from loopctl.core.evidence import Finding
 from loopctl.core.state import Snapshot, Turn
 
@@ -41,34 +41,32 @@ FULL = Checkout(
 )
 
 
-def fields_that(role):
-    return {field for field, roles in ROLES.items() if role in roles}
+TERMS = {"policy", "protected", "policy_error", "rejected", "paused", "accepted", "submitted"}
+TERMS |= {"goals"}
+# A new field must be put here, or be reset with the base.
+OUTLAST_THE_BASE = {"seen", "policy", "protected", "policy_error", "rejected", "parser", "paused"}
+OUTLAST_THE_BASE |= {"agent_commits", "shelved", "last_verdict", "accepted_spots", "new_goal"}
+OUTLAST_THE_BASE |= {"submitted", "submitted_on", "undelivered"}
 
 
-def test_every_field_is_classed():
-    assert set(ROLES) == set(Checkout._fields)
+def test_the_example_sets_every_field():
     defaults = Checkout._field_defaults
     assert [field for field in defaults if getattr(FULL, field) == defaults[field]] == []
 
 
 def test_the_trees_that_are_kept_are_those_of_the_fields_that_hold_one():
-    assert FULL.trees == fields_that("holds a tree")
+    assert FULL.trees == {"base", "seen", "previous_base", "handed_back", "rounds"}
 
 
 def test_a_new_base_resets_its_fields_and_meets_the_goals():
     after = FULL.advanced("new")
-    changed = {field for field in ROLES if getattr(after, field) != getattr(FULL, field)}
-    assert changed == fields_that("resets with the base") | {
-        "base",
-        "previous_base",
-        "goals",
-        "of_base",
-    }
+    kept = {field for field in Checkout._fields if getattr(after, field) == getattr(FULL, field)}
+    assert kept == OUTLAST_THE_BASE
 
 
-@pytest.mark.parametrize("field", ROLES)
+@pytest.mark.parametrize("field", Checkout._fields)
 def test_only_a_term_voids_the_evidence(field):
-    assert (FULL._replace(**{field: None}).terms != FULL.terms) == ("is a term" in ROLES[field])
+    assert (FULL._replace(**{field: None}).terms != FULL.terms) == (field in TERMS)
 
 
 def test_only_the_core_changes_a_checkout_or_a_turn():
