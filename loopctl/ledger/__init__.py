@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from loopctl.core.errors import LoopctlError
@@ -159,7 +160,7 @@ class Ledger:
     def _decode(self, kind: type[T], sql: str, *values: object) -> list[T]:
         rows = self._query(sql, *values)
         try:
-            return [codec.decode(kind, json.loads(text)) for (text,) in rows]
+            return [_parsed(kind, text) for (text,) in rows]  # type: ignore[arg-type]
         except (ValueError, TypeError, IndexError) as error:
             raise self._set_aside(error) from None
 
@@ -181,6 +182,11 @@ class Ledger:
             f"the ledger was damaged ({error}) and has been set aside as {aside}. "
             "A new one starts from the last commit."
         )
+
+
+@lru_cache(maxsize=16)  # a stop reads the same few rows several times
+def _parsed(kind: type, text: str) -> Any:
+    return codec.decode(kind, json.loads(text))
 
 
 def _encode(value: object) -> str:

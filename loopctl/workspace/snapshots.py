@@ -196,6 +196,7 @@ class Snapshots:
         """Also the number of bytes that this put in the store."""
         if len(known) == len(self.files):
             return known, 0
+        store.expect_reads(self.repo)  # of the folders that hold these files
         from loopctl.workspace.contents import ContentReader
 
         reader = ContentReader(self.repo, cache, copy=copy)

@@ -65,10 +65,7 @@ def read(
     """These objects, from our store or the user's, less those past a limit in bytes."""
     if not names:
         return {}
-    git = _readers.pop(repo, None)
-    if not git or git.poll() is not None:  # a signal to our process group ends it too
-        git = repo.start("cat-file", "--batch")
-    found = {}
+    git, found = _reader(repo), {}
     with ExitStack() as stack:
         stack.enter_context(git)
         for name in names:
@@ -89,6 +86,12 @@ def reading(repo: Repo) -> Iterator[None]:
         _sharing.remove(repo)
         if repo not in _sharing and (git := _readers.pop(repo, None)):
             git.communicate()
+
+
+def expect_reads(repo: Repo) -> None:
+    """Lets the shared process start up while we do other work."""
+    if repo in _sharing:
+        _readers[repo] = _reader(repo)
 
 
 class Lease:
@@ -142,6 +145,12 @@ def intact(repo: Repo, *trees: str) -> bool:
     except LoopctlError:
         return False
     return True
+
+
+def _reader(repo: Repo) -> "Popen[bytes]":
+    git = _readers.pop(repo, None)
+    is_alive = git and git.poll() is None  # a signal to our process group ends it too
+    return git if git and is_alive else repo.start("cat-file", "--batch")
 
 
 def _ask(git: "Popen[bytes]", name: str, limit: float) -> bytes | None:

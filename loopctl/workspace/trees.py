@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
@@ -14,6 +14,7 @@ from loopctl.workspace.repo import Repo, at, fields, lineage
 
 SYMLINK, SUBMODULE = "120000", "160000"
 _DIRECTORY = b"40000"
+_OLD_MODES = {b"100664": b"100644"}  # git once stored it, and now reads the two as one
 
 # One folder's modes and ids, by name. A folder's name ends with a slash, as git sorts it so.
 _Rows = dict[bytes, tuple[bytes, bytes]]
@@ -74,16 +75,21 @@ def changed_paths(repo: Repo, old: str, new: str, within: Globs | None = None) -
 @lru_cache(maxsize=16)  # one stop asks about the same two trees several times
 def all_changes(repo: Repo, old: str, new: str) -> list[Change]:
     """With those under HIDDEN."""
+    with store.reading(repo):
+        return list(_differences(repo, old, new, b""))
+
+
+def _differences(repo: Repo, old: str | None, new: str | None, folder: bytes) -> Iterator[Change]:
+    """Starting `git diff-tree` takes longer than reading the few folders that differ."""
     if old == new:
-        return []
-    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-    no_index = {"GIT_INDEX_FILE": os.path.join(repo.home, "no-index")}  # it would read it in vain
-    raw = fields(repo.git("diff-tree", *options, old, new, env=no_index))
-    found = []
-    for header, path in zip(raw[::2], raw[1::2], strict=True):
-        old_mode, new_mode, old_oid, new_oid, _ = header[1:].split()
-        found.append(Change(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
-    return found
+        return
+    before, after = _list_tree(repo, old), _list_tree(repo, new)
+    for name in sorted({name for name, _ in before.items() ^ after.items()}):
+        one, other = _entry(before, name), _entry(after, name)
+        if name.endswith(b"/"):
+            yield from _differences(repo, one and one.oid, other and other.oid, folder + name)
+        elif one != other:
+            yield Change(os.fsdecode(folder + name), one, other)
 
 
 def read(repo: Repo, entries: Iterable[Entry | None], limit: int) -> dict[str, bytes]:
@@ -177,7 +183,7 @@ def overlay(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -
 
 
 def _edit(repo: Repo, tree: str | None, edits: Mapping[str, Entry | None]) -> _Rows:
-    rows = _list_tree(repo, tree) if tree else {}
+    rows = _list_tree(repo, tree)
     if os.fsencode(HIDDEN) in rows:  # a file's own bytes go with its blob
         edits = {**{HIDDEN + path: None for path in edits}, **edits}
     below: dict[bytes, dict[str, Entry | None]] = {}
@@ -201,11 +207,16 @@ def _edit(repo: Repo, tree: str | None, edits: Mapping[str, Entry | None]) -> _R
     return rows
 
 
-def _entry(mode: str, oid: str) -> Entry | None:
-    return None if mode == "000000" else Entry(mode, oid)
+def _entry(rows: _Rows, name: bytes) -> Entry | None:
+    if name not in rows:
+        return None
+    mode, oid = rows[name]
+    return Entry(_OLD_MODES.get(mode, mode).decode(), oid.hex())
 
 
-def _list_tree(repo: Repo, oid: str) -> _Rows:
+def _list_tree(repo: Repo, oid: str | None) -> _Rows:
+    if not oid:
+        return {}
     [data] = store.read(repo, [f"{oid}^{{tree}}"]).values()
     rows = re.findall(rb"0*(\d+) ([^\0]+)\0(.{%d})" % (len(oid) // 2), data, re.DOTALL)
     return {name + b"/" * (mode == _DIRECTORY): (mode, child) for mode, name, child in rows}

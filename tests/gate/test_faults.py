@@ -143,7 +143,7 @@ def theirs(box):
     return {path: path.read_bytes() for path in files if path.is_file()}
 
 
-@pytest.mark.parametrize("stage", ["status", "cat-file", "diff-tree", "check", "--others"])
+@pytest.mark.parametrize("stage", ["status", "cat-file", "check", "--others"])
 def test_a_hook_killed_at_any_stage_harms_nothing(box, stage):
     kill = 'if [ "$1" = "$KILL_AT" ]; then kill -9 $PPID; exit 1; fi'
     session = gated(box, f"[checks.tests]\nrun = '''set -- check; {kill}; {FIND_BUGS}'''\n")

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from loopctl.core.errors import LoopctlError
-from loopctl.workspace import contents, scan, trees
+from loopctl.workspace import contents, scan, store, trees
 from loopctl.workspace import repo as repos
 from loopctl.workspace.snapshots import Snapshots
 
@@ -170,6 +170,23 @@ def test_a_missing_required_filter_is_an_error_and_not_the_old_tree(box):
     sh(box, "git config filter.x.clean no-such-filter; git config filter.x.required true")
     with pytest.raises(LoopctlError, match="filter"):
         changed_by(box, "echo 'new filter=x' > .gitattributes; echo text > new")
+
+
+def test_two_trees_differ_just_as_git_says(box):
+    repo = camera(box).repo
+    old = box.git("write-tree")
+    sh(box, "rm -r dir a; echo x > dir; mkdir a a.b; touch a/b a.b/c a0; chmod +x .gitignore")
+    sh(box, "git add -A")
+    new = box.git("write-tree")
+    for pair in ((old, new), (new, old)):
+        said = box.git("diff-tree", "-r", "--name-only", *pair).split()
+        assert [change.path for change in trees.changes(repo, *pair)] == said
+
+
+def test_a_mode_that_only_old_git_wrote_is_no_change(box):
+    repo, blob = camera(box).repo, bytes.fromhex(box.git("rev-parse", "HEAD:a"))
+    old, new = (store.put(repo, mode + b" a\0" + blob, "tree") for mode in (b"100664", b"100644"))
+    assert trees.changes(repo, old, new) == []
 
 
 def test_sha256_works(box):
