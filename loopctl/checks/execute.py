@@ -45,10 +45,8 @@ def tail(log: str, size: int) -> str:
         return mask(plain(file.read(size).decode(errors="replace"))).strip()
 
 
-def checks_environment(given: Mapping[str, str] | None, hidden: Iterable[str]) -> dict[str, str]:
-    variables = environment(given)
-    hidden = {*hidden, *variables.get("LOOPCTL_HIDE_ENV", "").split()}
-    return {name: value for name, value in variables.items() if name not in hidden}
+def own_variables(check: Check) -> dict[str, str]:
+    return {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
 
 
 class Shell:
@@ -64,7 +62,10 @@ class Shell:
         self.change: tuple[str, str] | None = None
         self.unlisted = ""  # as in the snapshot that is being judged
         self.started, self.work_began = time.time(), float("inf")
-        self._env = checks_environment(given, hidden)
+        self.readable: tuple[str, ...] = ()  # more paths for a run on a copy
+        variables = environment(given)
+        hidden = {*hidden, *variables.get("LOOPCTL_HIDE_ENV", "").split()}
+        self.variables = {name: value for name, value in variables.items() if name not in hidden}
         self._logs = os.path.join(repo.home, "logs")
         os.makedirs(self._logs, exist_ok=True)
         self._trim_logs()
@@ -77,7 +78,7 @@ class Shell:
         self.change, self.work_began = (base, tree), since
 
     def environment(self, check: Check) -> dict[str, str]:
-        return self._env | {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
+        return self.variables | own_variables(check)
 
     def directory(self, check: Check) -> str:
         return os.path.normpath(self.repo.path(check.cwd))

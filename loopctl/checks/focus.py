@@ -4,12 +4,12 @@
 import os
 import re
 import shlex
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
 from loopctl.checks.execute import Shell
 from loopctl.checks.readers.ids import stable
+from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Failure, Result, without_row
 from loopctl.core.policy import Check
 from loopctl.shell import tools
@@ -33,17 +33,8 @@ def fails_alike(shell: Shell, check: Check, red: Result) -> Result | None:
     if not is_among(red.failures, found):
         return None
     failures = tuple(failure for failure in found if is_among([failure], red.failures))
-    return Result(
-        check.name,
-        "failed",
-        failures,
-        "focused",
-        "",
-        done.seconds,
-        done.log,
-        tool=red.tool,
-        pictures=done.pictures,
-    )
+    again = Result(check.name, "failed", failures, "focused", tool=red.tool)
+    return again._replace(seconds=done.seconds, log=done.log, pictures=done.pictures)
 
 
 def is_among(failures: Sequence[Failure], others: Sequence[Failure]) -> bool:
@@ -54,19 +45,16 @@ def is_among(failures: Sequence[Failure], others: Sequence[Failure]) -> bool:
 
 def can_pass_alone(shell: Shell, check: Check, red: Result) -> bool:
     """Whether they do on the base. Some tests pass only after others, and so always fail alone."""
-    from loopctl import sandbox
+    from loopctl.checks import copy
 
     script = command(check.focus or "", red.tool, red.failures, cwd=check.cwd)
     if not script or not shell.change:
         return False
-    env = {k: v for k, v in shell.environment(check).items() if k not in ("HOME", "TMPDIR")}
-    limits = sandbox.Limits(seconds=min(check.timeout, shell.deadline - time.monotonic()))
-    log = shell.new_log(check)
-    with suppress(sandbox.Unavailable), sandbox.Enclosure(shell.repo) as box:
-        ran = box.run(script, shell.change[0], env=env, cwd=check.cwd, limits=limits, log=log)
-        reading = shell.read(check, log, ran.code)
-        too_few = reading.no_tests or (reading.counts and reading.counts.ran < len(red.failures))
-        return not (ran.code or too_few or reading.masked)
+    alone = check._replace(run=script)
+    with suppress(LoopctlError), copy.runner(shell, shell.change[0], alone) as run:
+        result = run()
+        too_few = result.counts and result.counts.ran < len(red.failures)
+        return result.status == "passed" and not too_few
     return False
 
 

@@ -7,7 +7,6 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import partial
 
-from loopctl.checks.execute import Shell, checks_environment
 from loopctl.checks.schedule import Results, Schedule
 from loopctl.core.decide import Evidence
 from loopctl.core.evidence import WAITING, Result
@@ -17,7 +16,6 @@ from loopctl.gate.job import Files, Job
 from loopctl.gate.selection import choose
 from loopctl.ledger import journal, running
 from loopctl.report.notices import some
-from loopctl.system import secrets
 
 
 def run(job: Job, evidence: Evidence) -> None:
@@ -40,12 +38,7 @@ class _Work:
     """One caller's turn at running the checks. It keeps `evidence.now` up to date."""
 
     def __init__(self, job: Job, evidence: Evidence) -> None:
-        self.job, self.evidence = job, evidence
-        options = job.options
-        given = options.environment() if options.environment else None
-        secrets.also_mask(given or {})
-        self._variables = checks_environment(given, options.hidden_from(job.policy))
-        self._shell = Shell(job.project.repo, options.deadline, given=self._variables)
+        self.job, self.evidence, self._shell = job, evidence, job.shell()
         self._runs = reuse.load(job)
         self._settled: Results = {}  # of the set-up, and of checks whose formatter could not run
         self._choose()
@@ -79,9 +72,12 @@ class _Work:
         job, now = self.job, self.evidence.now
         self.selected = choose(job, now, self._runs)
         self.results = self.selected.known | self._settled
-        wanted = reuse.conditions(job, now, self._variables)
+        wanted = self._conditions()
         for result in reuse.passes(job, self._runs, self._not_run(), wanted):
             self.results[result.check] = result
+
+    def _conditions(self) -> str:
+        return reuse.conditions(self.job, self.evidence.now, self._shell.variables)
 
     def _not_run(self) -> list[Check]:
         return [check for check in self.selected.due if check.name not in self.results]
@@ -131,7 +127,7 @@ class _Work:
         steady = not (any(moved) or self.evidence.trouble)
         if steady:  # the tree can still differ, by an output that no longer counts as work
             ran = {name: _measured_on(job.change(self.evidence.now), r) for name, r in ran.items()}
-        wanted = reuse.conditions(job, self.evidence.now, self._variables) if steady else ""
+        wanted = self._conditions() if steady else ""
         flaky: list[str] = []
         for result in [result for result in ran.values() if steady and result.status == "passed"]:
             failing = reuse.flaked(job, self._runs, result, wanted)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
+from loopctl.checks.execute import Shell
 from loopctl.checks.schedule import Progress
 from loopctl.core.checkout import Checkout
 from loopctl.core.decide import Evidence
@@ -14,6 +15,7 @@ from loopctl.core.policy import Globs, Policy
 from loopctl.core.state import Session, Snapshot
 from loopctl.gate import retention
 from loopctl.gate.project import Project
+from loopctl.system import secrets
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
@@ -78,6 +80,14 @@ class Job(NamedTuple):
         """The same, but a check's leftover that was once carried into the base is no deletion."""
         base = self.project.snapshots.without_leftovers(self.checkout.base, now.tree)
         return Files(self.project.repo, base, now.tree)
+
+    def shell(self) -> Shell:
+        options, review = self.options, self.policy.review
+        given = options.environment() if options.environment else None
+        secrets.also_mask(given or {})
+        shell = Shell(self.project.repo, options.deadline, options.hidden_from(self.policy), given)
+        shell.readable = review.prove_reads if review else ()
+        return shell
 
     def calls(self) -> Sequence[Call] | None:
         """What the agent has done since its unverified work began. None if that is unknown."""

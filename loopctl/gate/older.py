@@ -5,14 +5,10 @@ the sandbox's copy of the base.
 """
 
 import hashlib
-import os
 import re
-import shlex
-import time
 from collections.abc import Collection
 from functools import lru_cache
 
-from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.checks.schedule import may_build
 from loopctl.core.decide import Evidence
 from loopctl.core.errors import LoopctlError
@@ -23,8 +19,6 @@ from loopctl.gate import installing
 from loopctl.gate.job import Files, Job
 from loopctl.ledger import running
 from loopctl.workspace import trees
-
-MAX_OUTPUT_BYTES = 64 * 2**20
 
 # The copy has no ignored or secret files, so there this proves nothing.
 _LACKS_A_FILE = r"(?i)no such file|ENOENT|(file|module) ?not ?found|cannot find|does not exist"
@@ -162,46 +156,21 @@ def _on_copy(job: Job, files: Files, check: Check) -> Result:
 
 
 def _run_on_copy(job: Job, files: Files, check: Check) -> Result:
-    from loopctl import sandbox
-    from loopctl.checks.readers import read_log
-    from loopctl.system.secrets import is_secret_file
+    from loopctl.checks import copy
 
-    repo, given = files.repo, job.options.environment
-    reads = job.policy.review.prove_reads if job.policy.review else ()
     earlier = job.policy.checks[: job.policy.checks.index(check)]
-    builds = (each for each in earlier if not each.ci_only and may_build(repo.root, each))
-    script = "".join(f"{_command(each)} >/dev/null 2>&1\n" for each in builds) + _command(check)
-    log = os.path.join(repo.home, "logs", f"base-{os.urandom(3).hex()}.log")
-
-    def run(box: sandbox.Enclosure) -> Result:
-        seconds = min(check.timeout, (job.options.deadline - time.monotonic()) / 3)
-        limits = sandbox.Limits(seconds=seconds, output=MAX_OUTPUT_BYTES)
-        ran = box.run(script, files.base, limits=limits, log=log)
-        if ran.stopped or not ran.code:
-            return Result(check.name, "unverified" if ran.code else "passed", complete=not ran.code)
-        cwd = os.path.normpath(repo.path(check.cwd))
-        read = read_log(log, check=check.name, root=repo.root, cwd=cwd, failed=True)
-        complete = bool(read.tool and read.complete)
-        return Result(check.name, "failed", read.failures, complete=complete)
-
-    environ = given() if given else os.environ
+    builds = [each for each in earlier if not each.ci_only and may_build(files.repo.root, each)]
     with (
-        sandbox.Enclosure(repo, leave_out=is_secret_file, reads=reads, environ=environ) as box,
-        running.announced(repo.home, f"{check.name} on the base"),
+        copy.runner(job.shell(), files.base, check, builds) as run,
+        running.announced(files.repo.home, f"{check.name} on the base"),
     ):
-        first = run(box)
+        first = run()
         if not first.failures:
             return first
         # A flaky test can fail there once by chance.
-        again = {(failure.id, _cause(failure)) for failure in run(box).failures}
+        again = {(failure.id, _cause(failure)) for failure in run().failures}
     steady = tuple(failure for failure in first.failures if (failure.id, _cause(failure)) in again)
     return first._replace(failures=steady, complete=first.complete and steady == first.failures)
-
-
-def _command(check: Check) -> str:
-    variables = {"CI": "true", INSIDE_CHECK: check.name} | dict(check.env)
-    words = ("env", *map("=".join, variables.items()), "sh", "-c", check.run)
-    return f"(cd {shlex.quote(f'./{check.cwd}')} && {shlex.join(words)})"
 
 
 def _cause(failure: Failure) -> str:

@@ -169,6 +169,10 @@ class TestOnTheCopyOfTheBase:
         session = gated(box, POLICY, files | app() | {"key.pem": "x"})
         assert "(older" not in session.turn({"key.pem": None, "certs/key.pem": "x"}).reason
 
+    def test_a_pipe_does_not_hide_that_the_base_fails_too(self, box):
+        session = gated(box, POLICY.replace(' -b"', ' -b 2>&1 | cat"'), RED_MAIN)
+        assert "(older" in session.turn(app(note=1)).reason
+
     def test_an_editable_install_loads_the_copy(self, box):
         box.run(sys.executable, "-m", "venv", "--without-pip", ".venv")
         [site] = box.repo.glob(".venv/lib/*/site-packages")
