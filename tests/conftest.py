@@ -21,6 +21,7 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all the imported modules again
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture

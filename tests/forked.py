@@ -25,6 +25,10 @@ _NOT_FOR_THE_CLI = ("__main__", "probe", "screenshot", "testing", "pytest_plugin
 class Box(Sandbox):
     """`run("loopctl", ...)` still starts the installed command."""
 
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # our own plugins double a run's time
+
     def loopctl(self, *args, stdin="", **options):
         with tempfile.TemporaryFile() as typed:
             typed.write(stdin.encode())

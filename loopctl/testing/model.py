@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -60,12 +61,21 @@ class ScriptedModel:
         self.closing = threading.Event()
         self._server = _Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._serving = threading.Thread(target=self._serve, daemon=True)
+        self._serving.start()
 
     def close(self) -> None:
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        if self._serving.is_alive():  # it waits for a connection, unless it has just ended
+            with suppress(ConnectionError):
+                socket.create_connection(("127.0.0.1", self._server.server_port)).close()
+            self._serving.join()
+
+    def _serve(self) -> None:
+        """`serve_forever` would poll, which costs every test some time at its end."""
+        with self._server:
+            while not self.closing.is_set():
+                self._server.handle_request()
 
     def role(self, request: ModelRequest) -> Role:
         wanted = _schema(request).get("properties", {})

@@ -123,7 +123,7 @@ class Sandbox:
     ) -> None:
         self.write(files or {})
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
 
     def git(self, *args: str) -> str:
         done = self.run("git", *args)
