@@ -76,10 +76,16 @@ class Session:
         assert self.expects_a_bug or "loopctl broke" not in str(output), output
         return Reply(output, runs.read_text().split())
 
-    def spawn(self, name, **fields):
-        """The same event for a real hook process, which is left running."""
+    def stop_event(self):
+        """For a real hook process, which would wait for a record that had not caught up."""
+        self.used("Edit")
+        self.record("assistant", "Done.")
+        return self.event("Stop", last_assistant_message="Done.")
+
+    def spawn_stop(self):
+        """A real hook process, which is left running."""
         event = self.box.home / f"event-{os.urandom(4).hex()}"
-        event.write_text(self.event(name, **fields))
+        event.write_text(self.stop_event())
         with event.open() as stdin:
             return self.box.start("loopctl-hook", env=self.env, stdin=stdin.fileno())
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 import sysconfig
 import zipfile
@@ -22,6 +23,10 @@ def test_the_wheel_runs_the_loop_outside_the_checkout(box):
     assert built.code == 0, built.err
     with zipfile.ZipFile(next(box.home.glob("*.whl"))) as wheel:
         wheel.extractall(box.home / "site")
+    # It keeps the scanner's rules, which take seconds to derive, with its bytecode.
+    source, copy = (root / "loopctl/system" for root in (ROOT, box.home / "site"))
+    shutil.copystat(source / "secret_rules.py", copy / "secret_rules.py")
+    shutil.copytree(source / "__pycache__", copy / "__pycache__")
     # Without `site`, the editable install of the checkout cannot be found.
     env = {"PYTHONPATH": f"{box.home / 'site'}:{sysconfig.get_path('purelib')}"}
 
@@ -39,7 +44,7 @@ def test_the_wheel_runs_the_loop_outside_the_checkout(box):
     box.commit(GOOD)
     assert run("loopctl.cli", "init", "--check", FIND_BUGS).code == 0
     box.write(BUG_A)
-    assert run("loopctl.hook", stdin=Session(box).event("Stop")).json["decision"] == "block"
+    assert run("loopctl.hook", stdin=Session(box).stop_event()).json["decision"] == "block"
     assert "BUG a" in run("loopctl.cli", "review", "--dry-run", "--base", "HEAD").out
 
 

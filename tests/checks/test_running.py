@@ -67,7 +67,7 @@ def test_a_child_left_behind_holds_nothing_up(box):
     session = gated(box, check("sleep 600 & echo $! > ~/child"))
     session.prompt()
     box.write(EDIT)
-    assert "passed" in session.spawn("Stop").communicate(timeout=60)[0]
+    assert "passed" in session.spawn_stop().communicate(timeout=60)[0]
     assert not is_running(box.home / "child")
 
 

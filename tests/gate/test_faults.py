@@ -25,11 +25,8 @@ def one_line(run):
 
 
 def stop(box, **options):
-    return box.run(
-        shutil.which("loopctl-hook", path=box.env["PATH"]),
-        stdin=Session(box).event("Stop"),
-        **options,
-    )
+    hook = shutil.which("loopctl-hook", path=box.env["PATH"])
+    return box.run(hook, stdin=Session(box).stop_event(), **options)
 
 
 @pytest.mark.parametrize("event", ["", "{broken", "[]", "{}", "[" * 100_000], ids=len)
@@ -124,9 +121,10 @@ def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(sessio
 def test_eight_stops_at_once_lose_no_count_and_take_no_lock_from_git(session, box):
     session.prompt()
     box.write(BUG_A)
-    hooks = [session.spawn("Stop") for _ in range(8)]
+    hooks = [session.spawn_stop() for _ in range(8)]
     while any(hook.poll() is None for hook in hooks):
         box.commit()
+        time.sleep(0.05)  # or this loop would take the hooks' processor
     reasons = [json.loads(hook.communicate()[0])["reason"] for hook in hooks]
     assert sorted(reason.split("(block ")[1][0] for reason in reasons) == list("12345678")
 
@@ -157,7 +155,7 @@ def test_a_hook_killed_at_any_stage_harms_nothing(box, stage):
     )
     (box.bin / "git").chmod(0o755)
     before, session.env["KILL_AT"] = theirs(box), stage
-    hook = session.spawn("Stop")
+    hook = session.spawn_stop()
     assert (hook.communicate()[0], hook.returncode) == ("", -signal.SIGKILL)
     del session.env["KILL_AT"]
     assert (theirs(box), session.verdict) == (before, "unverified")
@@ -173,7 +171,7 @@ def test_a_terminated_hook_ends_its_checks(box):
     )
     session.prompt()
     box.write(BUG_A)
-    hook, pids = session.spawn("Stop"), [box.home / name for name in "ab"]
+    hook, pids = session.spawn_stop(), [box.home / name for name in "ab"]
     while hook.poll() is None and not all(map(Path.exists, pids)):
         time.sleep(0.02)
     hook.terminate()
@@ -195,7 +193,8 @@ def imports_and_git_calls(session, box, event):
     (box.bin / "git").chmod(0o755)
     (box.home / "git-calls").write_text("")
     timed = {"PYTHONPROFILEIMPORTTIME": "1"}
-    run = box.run("loopctl-hook", stdin=session.event(event), env=timed)
+    sent = session.stop_event() if event == "Stop" else session.event(event)
+    run = box.run("loopctl-hook", stdin=sent, env=timed)
     modules = imported(run) - imported(box.run("python", "-c", "pass", env=timed))
     assert "loopctl" in modules
     return modules, (box.home / "git-calls").read_text().count("\n")
@@ -206,7 +205,7 @@ def test_a_stop_imports_no_library_and_starts_few_git_processes(box):
     for event, edits, most in (
         ("UserPromptSubmit", {}, 2),
         ("Stop", {}, 2),
-        ("Stop", {"app.py": "x = 1\n"}, 10),  # 8, unless the edit is too fresh to trust its time
+        ("Stop", {"app.py": "x = 1\n"}, 9),  # 7, unless the edit is too fresh to trust its time
     ):
         box.write(edits)
         modules, git_calls = imports_and_git_calls(session, box, event)

@@ -43,7 +43,7 @@ def test_its_edits_are_taken_back_after_a_kill_and_later_ones_are_not(box, how):
     session = formatted_by(box, f"{TIDY}; test -e ~/began || {{ touch ~/began; sleep 600; }}")
     session.prompt()
     box.write({"app.src": "UGLY\n"})
-    with session.spawn("Stop") as hook:
+    with session.spawn_stop() as hook:
         wait_for((box.home / "began").exists)
         os.killpg(hook.pid, how)
         said = hook.communicate()

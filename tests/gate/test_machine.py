@@ -112,7 +112,7 @@ def test_a_killed_stop_leaves_no_check_running(box):
     session = gated(box, policy("trap 'touch ~/ended' TERM; sleep 600 & touch ~/began; wait"))
     session.prompt()
     box.write(EDIT)
-    with session.spawn("Stop") as hook:
+    with session.spawn_stop() as hook:
         wait_for((box.home / "began").exists)
         os.killpg(hook.pid, signal.SIGKILL)
     wait_for((box.home / "ended").exists)
@@ -172,7 +172,7 @@ def test_without_setup_a_pass_says_that_nothing_installed_the_change(box, edit, 
 def test_a_red_beside_another_worktrees_run_is_run_again_alone(box):
     holds = "until test -e ~/met; do sleep .01; done; rmdir ~/port"
     gated(box, policy(f"if mkdir ~/port; then {holds}; else touch ~/met; exit 1; fi"))
-    hooks = [in_worktree(box, box.home / name).spawn("Stop") for name in ("a", "b")]
+    hooks = [in_worktree(box, box.home / name).spawn_stop() for name in ("a", "b")]
     answers = [json.loads(hook.communicate(timeout=120)[0]) for hook in hooks]
     assert answers == [{"systemMessage": "loopctl: tests passed."}] * 2
 
@@ -181,9 +181,9 @@ def test_an_exclusive_check_waits_says_for_whom_and_outlasts_a_killed_holder(box
     run = "test ${PWD##*/} = b || { touch ~/began; sleep 600; }"
     gated(box, policy(run, "exclusive = true"))
     first, second = (in_worktree(box, box.home / name) for name in ("a", "b"))
-    with first.spawn("Stop") as holder:
+    with first.spawn_stop() as holder:
         wait_for((box.home / "began").exists)
-        waiter = second.spawn("Stop")
+        waiter = second.spawn_stop()
         wait_for(
             lambda: any(w.waiting_for for w in running.now(f"{box.repo}/.git/worktrees/b/loopctl"))
         )

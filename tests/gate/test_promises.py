@@ -18,7 +18,6 @@ from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES
 from loopctl.gate.job import Options
 from loopctl.ledger import Ledger
-from loopctl.mcp import tools
 from loopctl.testing import Sandbox
 from tests.driver import WITH_PATHS, Session, gated
 
@@ -49,6 +48,7 @@ class Gate(RuleBasedStateMachine):
         self.session = gated(self.box, SOUND, {"app.src": "ok\n", "test_app.py": TEST})
         self.sessions = [self.session, Session(self.box, "two", pid=1)]
         self.turns = {}  # of the open ones: the blocks so far, and the files that each found
+        self.changed = []  # since the base, as of the last step
         self.owed = False  # a goal or a finding may hold a turn that changed nothing
 
     def teardown(self):
@@ -115,7 +115,7 @@ class Gate(RuleBasedStateMachine):
             self.session.ask(decisions.add_goal, "Keep it fast.")
             self.owed = True
 
-    @precondition(lambda self: "app.src" in self.session.status.changed)
+    @precondition(lambda self: "app.src" in self.changed)
     @rule()
     def submit(self):
         quote = self.files()["app.src"].strip()
@@ -148,10 +148,10 @@ class Gate(RuleBasedStateMachine):
     @invariant()
     def every_surface_agrees_and_passed_means_that_the_checks_pass(self):
         found = self.session.status
-        verdict = found.report.verdict
+        verdict, self.changed = found.report.verdict, found.changed
         assert self.session.ask(status.line)[1] == EXIT_CODES[verdict]
         if self.turns:  # between turns, an agent's tool would see a person's edits as its own
-            assert f"Verdict: {verdict}" in self.session.ask(tools.status)
+            assert self.session.ask(status.status, by_agent=True).report.verdict == verdict
         if verdict == "passed":
             assert not (self.is_red() or found.checkout.policy_error or found.checkout.submitted)
 

@@ -24,7 +24,7 @@ def stop_while(session, meanwhile):
     home = session.box.home
     (home / "hold").touch()
     (home / "began").unlink(missing_ok=True)
-    hook = session.spawn("Stop", last_assistant_message="Done.")
+    hook = session.spawn_stop()
     try:
         while not (home / "began").exists() and hook.poll() is None:
             time.sleep(0.02)
