@@ -1,5 +1,6 @@
 """Plays the host for the hook, with real git and real checks. A scenario reads like a session."""
 
+import gc
 import json
 import os
 import subprocess
@@ -73,6 +74,7 @@ class Session:
         runs.write_text("")
         with mock.patch.dict(os.environ, self.box.env | self.env, clear=True):
             output = dispatch.respond(self.event(name, **fields).encode(), [])
+        gc.collect(0)  # closes its ledger, as the end of a real hook's process does
         assert self.expects_a_bug or "loopctl broke" not in str(output), output
         return Reply(output, runs.read_text().split())
 

@@ -26,12 +26,16 @@ def start(argv: list[str], env: Mapping[str, str]) -> Callable[[], tuple[int, by
 
     def wait() -> tuple[int, bytes, bytes]:
         said, unfinished = {out: bytearray(), err: bytearray()}, {out, err}
+        pipes = select.poll()  # `select` fails in a process with over 1,024 open files
+        for pipe in unfinished:
+            pipes.register(pipe, select.POLLIN)
         with open(out, "rb", 0), open(err, "rb", 0):
             while unfinished:
-                for pipe in select.select(list(unfinished), [], [])[0]:
+                for pipe, _ in pipes.poll():
                     said[pipe] += (chunk := os.read(pipe, 2**16))
                     if not chunk:
                         unfinished.remove(pipe)
+                        pipes.unregister(pipe)
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), bytes(said[out]), bytes(said[err])
 
     return wait

@@ -7,7 +7,7 @@ import signal
 import sqlite3
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -60,6 +60,7 @@ def test_a_ledger_that_cannot_be_written_gives_one_line(box):
 
 
 def test_a_projects_own_modules_do_not_shadow_the_hooks(session, box):
+    session.prompt()
     box.write(BUG_A | {"json.py": "raise SystemExit(2)", "loopctl.py": "raise SystemExit(2)"})
     assert stop(box).json["decision"] == "block"
 
@@ -70,6 +71,14 @@ def test_the_hook_and_the_terminal_share_state_whatever_their_environments(sessi
     session.env |= {"CLAUDE_PLUGIN_DATA": str(elsewhere), "TMPDIR": str(elsewhere)}
     assert session.turn(BUG_A).blocked
     assert box.loopctl("status", "--json").json["verdict"] == "failed"
+
+
+@pytest.mark.skipif(os.sysconf("SC_OPEN_MAX") < 2000, reason="needs a higher `ulimit -n`")
+def test_a_host_that_passes_on_a_thousand_open_files_is_gated(session):
+    with ExitStack() as files:
+        for _ in range(1030):
+            files.enter_context(open(os.devnull))
+        assert session.turn(BUG_A).blocked
 
 
 def test_text_that_is_not_unicode_is_survived(session):
