@@ -17,8 +17,7 @@ from loopctl.core.evidence import Finding, Flag, Review, Usage
 from loopctl.core.policy import Reviewer
 from loopctl.review import excuses, pipeline
 from loopctl.review.backends import BACKENDS
-from loopctl.review.inquiry import Inquiry
-from loopctl.review.outages import Outage
+from loopctl.review.inquiry import Inquiry, Outage
 from loopctl.review.request import Subject
 from loopctl.workspace import repo, trees
 

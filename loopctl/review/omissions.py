@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from loopctl.core.policy import Globs
 from loopctl.review.backends.clients import settings_in, text_of
-from loopctl.system.documents import listed, table
+from loopctl.system.documents import listed
 from loopctl.system.secrets import is_secret_file
 from loopctl.workspace.diffs import File, Version
 
@@ -79,7 +79,7 @@ def _denials(root: str) -> Iterator[str]:
     yield from text_of(geminis).splitlines()
     user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
     for file in (*claudes, user, *(Path(folder, "managed-settings.json") for folder in _MANAGED)):
-        for rule in listed(table(settings_in(file), "permissions").get("deny")):
+        for rule in listed(settings_in(file, "permissions").get("deny")):
             if found := re.fullmatch(r"Read\((//|~/|\./|)(.+)\)", str(rule).strip()):
                 start, pattern = found.groups()
                 absolute = {"//": "/", "~/": f"{Path.home().resolve()}/"}.get(start)

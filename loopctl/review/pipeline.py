@@ -7,8 +7,7 @@ from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Discarded, Finding, Review
 from loopctl.report.notices import some
 from loopctl.review import anchoring, prompts
-from loopctl.review.inquiry import Inquiry
-from loopctl.review.outages import Outage
+from loopctl.review.inquiry import Inquiry, Outage
 from loopctl.review.request import Request
 from loopctl.workspace import diffs
 

@@ -12,7 +12,7 @@ from loopctl.core.policy import Globs, Pattern
 from loopctl.review import request
 from loopctl.review.excuses import asked as ask_model
 from loopctl.review.excuses import asks
-from loopctl.review.outages import Outage
+from loopctl.review.inquiry import Outage
 from loopctl.system.text import without_middle
 from loopctl.testing import HttpError, JsonReply, excuses, findings, rulings
 

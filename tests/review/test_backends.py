@@ -12,9 +12,8 @@ import pytest
 from loopctl.core.policy import Reviewer
 from loopctl.review import backends, pipeline, prompts
 from loopctl.review.backends import claude
-from loopctl.review.backends.protocol import Completion, Question
-from loopctl.review.inquiry import Inquiry
-from loopctl.review.outages import Outage
+from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.inquiry import Inquiry, Outage
 from loopctl.system import files
 from loopctl.testing import HttpError, JsonReply, Silence, Stopped, findings, rulings, tool
 
@@ -116,9 +115,9 @@ def test_a_call_that_timed_out_has_an_unknown_cost(desk, backend):
     def left():
         return 0 if desk.model.other.requests or desk.model.writer.requests else 60
 
-    call = Question(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
+    call = Call(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
     outcome = backends.BACKENDS[backend].ask(call)
-    assert (outcome.problem, outcome.usage.cost_usd) == ("silence", None)
+    assert (outcome.problem, call.usage.cost_usd) == ("silence", None)
 
 
 def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk):
@@ -129,11 +128,11 @@ def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk
         return HttpError(429, "rate_limit_error", {"retry-after": "50"})
 
     desk.model.writer.script(limited)
-    call = Question(
+    call = Call(
         Reviewer(), "", "S", "P", {"type": "object"}, lambda: deadline[0] - time.monotonic()
     )
-    outcome = claude.BACKEND.ask(call)
-    assert (outcome.problem, outcome.status) == ("http", 429)
+    outcome = claude.CLAUDE.ask(call)
+    assert outcome.problem == 429
     assert_ended(note()[0])
 
 
@@ -339,8 +338,8 @@ def test_a_review_says_whether_a_model_looked_and_counts_an_answer_that_was_no_u
 @pytest.mark.parametrize(
     "outcome",
     [
-        Completion("request (27655 tokens) exceeds the available context size", "http", 400),
-        Completion("prompt is too long: 210000 tokens > 200000 maximum", "http", 400),
+        Completion("request (27655 tokens) exceeds the available context size", 400),
+        Completion("prompt is too long: 210000 tokens > 200000 maximum", 400),
         Completion("Request exceeds the model's prompt budget after reserving output", "failed"),
     ],
 )

@@ -4,18 +4,19 @@ import shutil
 from collections.abc import Mapping
 
 from loopctl.core.policy import BackendName, Reviewer
-from loopctl.review.backends import api, claude, codex, copilot, gemini, openai
+from loopctl.review.backends.claude import CLAUDE
 from loopctl.review.backends.clients import Client
+from loopctl.review.backends.other_clients import CODEX, COPILOT, GEMINI
 from loopctl.review.backends.protocol import Lack
-from loopctl.review.backends.sdks import Sdk
+from loopctl.review.backends.sdks import ANTHROPIC, OPENAI, Sdk
 
 BACKENDS: dict[BackendName, Client | Sdk] = {
-    "claude": claude.BACKEND,
-    "api": api.BACKEND,
-    "openai": openai.BACKEND,
-    "codex": codex.BACKEND,
-    "gemini": gemini.BACKEND,
-    "copilot": copilot.BACKEND,
+    "claude": CLAUDE,
+    "api": ANTHROPIC,
+    "openai": OPENAI,
+    "codex": CODEX,
+    "gemini": GEMINI,
+    "copilot": COPILOT,
 }
 
 

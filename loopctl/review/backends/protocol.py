@@ -7,6 +7,7 @@ Its `absent` and `lacks` say what can be told without a paid call.
 import json
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from loopctl.core.evidence import Usage
@@ -16,9 +17,8 @@ ANSWER_SECONDS = 90  # are kept for the prover's answer, or a quarter of its tim
 SPARE_TURNS = 4
 
 RunScript = Callable[[str, str, float], str]  # takes a script, its side and its seconds
-# "unfinished": the model has called its tool, and has yet to answer.
-BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]
-CallProblem = Literal["missing", "signed out", "http", "silence", "failed"] | BadReply
+BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]  # the last only calls its tool
+Problem = Literal["missing", "signed out", "silence", "failed"] | BadReply | int  # an HTTP status
 
 
 class ScriptTool:
@@ -68,8 +68,9 @@ class ScriptTool:
         return bool(self.cut_short)
 
 
-class Question(NamedTuple):
-    """One question to a model."""
+@dataclass(eq=False)
+class Call:
+    """One question to a model, and what it has cost."""
 
     reviewer: Reviewer
     project: str  # whose settings may say how to sign in
@@ -78,6 +79,7 @@ class Question(NamedTuple):
     schema: dict[str, Any]
     left: Callable[[], float]  # the seconds until the deadline
     tool: ScriptTool | None = None
+    usage: Usage | None = None
 
     @property
     def system_with_schema(self) -> str:
@@ -95,19 +97,20 @@ class Question(NamedTuple):
 
         return json.loads(json.dumps(self.schema), object_hook=strict)
 
-    @property
-    def unknown_usage(self) -> Usage:
-        """For a call that may have been paid for, and did not say how much."""
-        return Usage(self.reviewer.model or self.reviewer.backend, 0, 0, 0)
+    def spend(self, model: str = "", read: int = 0, written: int = 0, cached: int = 0) -> None:
+        """With no figures, the call may have been paid for and did not say how much."""
+        name = model or self.reviewer.model or self.reviewer.backend
+        used = self.usage or Usage(name, 0, 0, 0)
+        self.usage = used._replace(
+            input_tokens=used.input_tokens + read,
+            output_tokens=used.output_tokens + written,
+            cached_tokens=used.cached_tokens + cached,
+        )
 
 
 class Completion(NamedTuple):
-    """What came of a call."""
-
     text: str  # the answer, or else what is known of the problem
-    problem: CallProblem | None = None
-    status: int | None = None  # of an "http" problem
-    usage: Usage | None = None  # the caller fills in the seconds
+    problem: Problem | None = None
 
 
 class Lack(NamedTuple):
@@ -119,3 +122,7 @@ class Lack(NamedTuple):
 
     def as_problem(self) -> Completion:
         return Completion(f"{self.text} {self.remedy}", "missing")
+
+
+def unsure(text: str) -> Lack:
+    return Lack(text, "Try it with `loopctl review`.", certain=False)
