@@ -5,7 +5,8 @@ the checks together. Doubt is always "not measured", and never "unrun".
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from loopctl.checks.coverage import sources
 from loopctl.checks.coverage.reach import Reach
@@ -26,27 +27,18 @@ class Assessment(NamedTuple):
     unmeasured: str = ""  # why some of the change was not measured
 
 
-class _Witness(NamedTuple):
-    """One check, and what it showed of this very change."""
-
-    check: Check
-    measured: Measured
-    has_run: bool
-    reach: Reach
-
-
 def assess(
     repo: Repo, base: str, tree: str, checks: Sequence[Check], results: Iterable[Result]
 ) -> Assessment:
     """Puts together what the runs of all the policy's checks showed of this change."""
     by_name = {result.check: result for result in results}
-    witnesses = [_witness(repo, base, tree, check, by_name.get(check.name)) for check in checks]
+    witnesses = [_Witness(repo, base, tree, check, by_name.get(check.name)) for check in checks]
     files, doubts = {}, {}
     for path in sources.changed(repo, base, tree):
         runs = [each.measured.files[path] for each in witnesses if path in each.measured.files]
         if not runs and not sources.language(path):
             continue
-        if doubt := next(filter(None, (_doubt(each, path) for each in witnesses)), None):
+        if doubt := next(filter(None, (each.doubt(path) for each in witnesses)), None):
             doubts[path] = doubt
         elif runs:
             files[path] = _together(runs)
@@ -57,31 +49,30 @@ def assess(
     return Assessment(_totals(files, doubts), caveats[:MOST_CAVEATS], _cause(doubts))
 
 
-def _witness(repo: Repo, base: str, tree: str, check: Check, result: Result | None) -> _Witness:
-    measured = result.measured if result else None
-    if not measured or (measured.base, measured.tree) != (base, tree):
-        measured = Measured()
-    has_run = bool(result and result.how != "skipped")
-    return _Witness(check, measured, has_run, Reach(repo.root, check))
+class _Witness:
+    """One check, and what it showed of this very change."""
 
+    def __init__(self, repo: Repo, base: str, tree: str, check: Check, last: Result | None) -> None:
+        measured = (last and last.measured) or Measured()
+        self.measured = measured if (measured.base, measured.tree) == (base, tree) else Measured()
+        self._check, self._reach = check, Reach(repo.root, check)
+        self._lapse = "was not measured" if last and last.how != "skipped" else "did not run"
 
-def _doubt(witness: _Witness, path: str) -> str | None:
-    """Why this check may have run the file unseen."""
-    check, measured, has_run, reach = witness
-    if path in measured.files:
-        return None
-    runs_something = bool(reach.languages or check.coverage)
-    if not runs_something or (reach.languages and not reach.includes(sources.language(path))):
-        return None
-    in_its_folder = not os.path.relpath(path, check.cwd).startswith("../")
-    if check.paths and not check.paths.matches(path) and not in_its_folder:
-        return None  # it belongs to another package
-    if check.coverage is False:
-        return f"{check.name} has `coverage = false`"
-    if not measured.tree:
-        return f"{check.name} {'was not measured' if has_run else 'did not run'} on these files"
-    usual = reach.doubt() or "it needs `coverage` set to a file that its runner writes"
-    return f"in {check.name}, {measured.doubts.get(path, usual)}"
+    def doubt(self, path: str) -> str | None:
+        """Why this check may have run the file unseen."""
+        check, reach = self._check, self._reach
+        could_run = reach.includes(sources.language(path)) if reach.languages else check.coverage
+        if path in self.measured.files or not could_run:
+            return None
+        in_its_folder = not os.path.relpath(path, check.cwd).startswith("../")
+        if check.paths and not check.paths.matches(path) and not in_its_folder:
+            return None  # it belongs to another package
+        if check.coverage is False:
+            return f"{check.name} has `coverage = false`"
+        if not self.measured.tree:
+            return f"{check.name} {self._lapse} on these files"
+        usual = reach.doubt() or "it needs `coverage` set to a file that its runner writes"
+        return f"in {check.name}, {self.measured.doubts.get(path, usual)}"
 
 
 def _together(runs: Sequence[FileRun]) -> FileRun:
@@ -109,7 +100,7 @@ def _unrun(files: dict[str, FileRun]) -> list[Caveat]:
     found = []
     for path, run in files.items():
         name = one_line(path, 200)
-        for stretch in _stretches(run) if run.loaded or not run.unrun else [list(run.unrun)]:
+        for stretch in _stretches(run):
             first, last = stretch[0][0], max(lines[-1] for lines in stretch)
             span = f"{first}-{last}" if last > first else first
             message = f"never ran {name}:{span}" if run.loaded else f"never loaded {name}"
@@ -117,17 +108,14 @@ def _unrun(files: dict[str, FileRun]) -> list[Caveat]:
     return [caveat for _, caveat in sorted(found)]
 
 
-def _stretches(run: FileRun) -> Iterator[list[Lines]]:
-    """Unrun statements that have no other code between them."""
-    stretch: list[Lines] = []
-    for lines in run.unrun:
-        after = stretch[-1][0] if stretch else lines[0]
-        if stretch and (lines[0] in run.apart or any(after < n < lines[0] for n in run.ran)):
-            yield stretch
-            stretch = []
-        stretch.append(lines)
-    if stretch:
-        yield stretch
+def _stretches(run: FileRun) -> list[list[Lines]]:
+    """Unrun statements that have no other code between them. A file never loaded is one stretch."""
+    stretches = [[lines] for lines in run.unrun[:1]]
+    for before, lines in pairwise(run.unrun):
+        if run.loaded and (lines[0] in run.apart or any(before[0] < n < lines[0] for n in run.ran)):
+            stretches.append([])
+        stretches[-1].append(lines)
+    return stretches
 
 
 def _ignored(path: str) -> Caveat:

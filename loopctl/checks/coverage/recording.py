@@ -171,25 +171,17 @@ class Recording:
         return sight
 
     def _reported(self, log: str) -> Sight:
-        from loopctl.checks.coverage.locator import Locator
-        from loopctl.checks.coverage.reports import CoverageFiles, UnreadableReport
+        from loopctl.checks.coverage.reports import Reports
 
         name, fresh = one_line(self._check.coverage or "", 120), self._reports.fresh()
-        files = CoverageFiles(Locator(self._shell.repo, self._change[1], self._cwd), self._paths)
-        doubt = None
-        if not fresh:
-            doubt = f"{name} is {'from an earlier run' if self._reports.existed else 'missing'}"
-        try:
-            for report in fresh:
-                files.read(report)
-        except UnreadableReport as error:
-            doubt = f"{name} {error}"
-        if files.go_packages and not doubt:
-            doubt = self._go_doubt(log, files.go_packages, len(fresh))
-        if doubt:
+        reports = Reports(self._shell.repo, self._change[1], self._cwd, self._paths)
+        absence = "is from an earlier run" if self._reports.existed else "is missing"
+        if fault := next(filter(None, map(reports.read, fresh)), None) if fresh else absence:
+            return dict.fromkeys(self._paths, f"{name} {fault}")
+        if reports.go_packages and (doubt := self._go_doubt(log, reports.go_packages, len(fresh))):
             return dict.fromkeys(self._paths, doubt)
         unlisted = f"{name} does not list it under a name of its own"
-        return {**dict.fromkeys(self._paths, unlisted), **files.hits}
+        return {**dict.fromkeys(self._paths, unlisted), **reports.hits}
 
     def _go_doubt(self, log: str, packages: set[str], profiles: int) -> str | None:
         """By default, Go counts only what a package's own tests run of it."""

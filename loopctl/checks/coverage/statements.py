@@ -154,16 +154,13 @@ def written(
     for path in {*old, *new}:
         before, after = ([each.text for each in side.get(path, ())] for side in (old, new))
         added[path] = set()
-        for tag, start, end, new_start, new_end in _edits(before, after):
+        # Ignoring frequent items misaligns a little, and keeps a huge file from taking hours.
+        matcher = SequenceMatcher(None, before, after, autojunk=len(after) > 5000)
+        for tag, start, end, new_start, new_end in matcher.get_opcodes():
             if tag != "equal":
                 removed.update(before[start:end])
                 added[path].update(range(new_start, new_end))
     return {path: added[path] - _moved(new[path], added[path], removed) for path in sorted(new)}
-
-
-def _edits(before: list[str], after: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
-    # The heuristic for frequent items misaligns a little, and keeps a huge file from taking hours.
-    return SequenceMatcher(None, before, after, autojunk=len(after) > 5000).get_opcodes()
 
 
 def _moved(statements: Sequence[Statement], added: set[int], removed: Counter[str]) -> set[int]:

@@ -4,7 +4,6 @@ import pytest
 
 from loopctl.checks import coverage
 from loopctl.checks.coverage import reports
-from loopctl.checks.coverage.locator import Locator
 from loopctl.core.policy import Check
 from tests.checks.trial import Trial, said, stand_in
 
@@ -128,9 +127,8 @@ def test_a_name_is_never_credited_to_a_namesake(box, where, report, files, meant
     modules = {"go.mod": "module example.com/shop\r\n", "api/go.mod": 'module "example.com/api/v2"'}
     trial = Trial(box, modules, dict.fromkeys(files, "x()\n"))
     box.write({where: report})
-    locator = Locator(trial.repo, trial.tree, trial.repo.root)
     for changed in (files, *([file] for file in files)):
-        read = reports.CoverageFiles(locator, changed)
+        read = reports.Reports(trial.repo, trial.tree, trial.repo.root, changed)
         read.read(trial.repo.path(where))
         assert list(read.hits) == [file for file in changed if file == meant]
 
