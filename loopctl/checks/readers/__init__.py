@@ -1,20 +1,18 @@
 """Turn what a check printed into failures.
 
-A reader, called with `(lines, tally)`, is a generator that records what it understands and
-yields the other lines to the next reader. So one log can hold several tools, and what a failing
-test printed is not mistaken for another tool's report. Most readers are a `layout.Layout`.
+A reader, called with `(lines, tally)`, records what it understands and gives the other lines to
+the next reader. So one log can hold several tools, and what a failing test printed is not
+mistaken for another tool's report. Most readers are a `layout.Layout`.
 """
 
 import re
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
-from io import BytesIO
 from typing import NamedTuple
 
 from loopctl.checks.readers import tasks
-from loopctl.checks.readers.log import Log
+from loopctl.checks.readers.log import clean, lines_of, load
 from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.tally import Reading, Tally
 from loopctl.core.evidence import Counts, Failure
@@ -68,15 +66,16 @@ class _Part(NamedTuple):
 
 def read_log(log: str, *, check: str, root: str, cwd: str, failed: bool) -> Reading:
     """Read the file `log`. A check that `failed` has at least one failure, any other has none."""
-    with open(log, "rb") as file:
-        output, places = Log(file), Places(root, cwd)
-        parts = _parts(output, check, places)
-        return _red(parts, output, check, places) if failed else _green(parts, output)
+    text, truncated = load(log)
+    lines, places = lines_of(text), Places(root, cwd)
+    parts = _parts(lines, check, places)
+    reading = _red(parts, text, check, places) if failed else _green(parts, lines)
+    return reading._replace(complete=False, counts=None, no_tests=False) if truncated else reading
 
 
 def failed_tests(output: str, *, root: str, cwd: str) -> tuple[Failure, ...]:
     """The failures that test runners name in `output`, whatever the exit code was."""
-    parts = _parts(Log(BytesIO(output.encode(errors="replace"))), "", Places(root, cwd))
+    parts = _parts(lines_of(clean(output)), "", Places(root, cwd))
     return _failures([part for part in parts if part.tool in _TEST_RUNNERS])
 
 
@@ -89,34 +88,26 @@ def read_junit(reports: Sequence[str], *, check: str, root: str, cwd: str) -> Re
     return None
 
 
-def _parts(output: Log, check: str, places: Places) -> list[_Part]:
+def _parts(lines: list[str], check: str, places: Places) -> list[_Part]:
     with suppress(Exception):  # a reader's bug must not lose the verdict, which is the exit code's
-        return [
-            _Part(task.name, tool, tally, task.claim(tally.failures(check)))
-            for task in tasks.split(output, places)
-            for tool, tally in _run_readers(task).items()
-        ]
+        return [part for task in tasks.split(lines, places) for part in _read(task, check)]
     return []
 
 
-def _run_readers(task: tasks.TaskLog) -> dict[str, Tally]:
-    present = task.log.find({marker for _, markers in _READERS.values() for marker in markers})
-    tallies = {}
-    lines = task.log.lines()
+def _read(task: tasks.Task, check: str) -> Iterator[_Part]:
+    lines, text = task.lines, "\n".join(["", *task.lines])
     for tool, (module, markers) in _READERS.items():
-        if present.intersection(markers):
-            tallies[tool] = Tally(task.places)
-            tallies[tool].partial = bool(task.name)  # other tasks may have failed or never run
+        if any(marker in text for marker in markers):
+            tally = Tally(task.places)
+            tally.partial = bool(task.name)  # other tasks may have failed or never run
             read = getattr(import_module(f"{__name__}.{module}"), re.split("[:-]", tool)[0])
-            lines = read(lines, tallies[tool])
-    deque(lines, maxlen=0)
-    return tallies
+            lines = list(read(lines, tally))
+            yield _Part(task.name, tool, tally, task.claim(tally.failures(check)))
 
 
-def _green(parts: list[_Part], output: Log) -> Reading:
+def _green(parts: list[_Part], lines: list[str]) -> Reading:
     finished = [part for part in parts if part.tally.stated is not None]
-    counts = _counts(parts, output)
-    outside_tasks = _counts([part for part in parts if not part.task], output)
+    counts, outside_tasks = _counts(parts), _counts([part for part in parts if not part.task])
     return Reading(
         failures=(),
         tool=_names(finished) or None,
@@ -124,30 +115,29 @@ def _green(parts: list[_Part], output: Log) -> Reading:
         counts=counts,
         masked=_failures([p for p in parts if p.tool in _TEST_RUNNERS and p.tally.stated]),
         no_tests=counts is not None and counts.ran == 0,
-        cached=not (outside_tasks and outside_tasks.ran) and tasks.all_replayed(output),
+        cached=not (outside_tasks and outside_tasks.ran) and tasks.all_replayed(lines),
     )
 
 
-def _red(parts: list[_Part], output: Log, check: str, places: Places) -> Reading:
-    counts = _counts(parts, output)
+def _red(parts: list[_Part], text: str, check: str, places: Places) -> Reading:
     red = [part for part in parts if part.failures]
     # Beside a real report, lines that look like a compiler's are mostly a program's logging.
     red = [part for part in red if part.tool != "compiler"] or red
     if not red:
         from loopctl.checks.readers import fallback
 
-        return Reading((fallback.read(output, check, places),), None, False, counts)
+        return Reading((fallback.read(text, check, places),), None, False, _counts(parts))
     judged = red + [part for part in parts if part.tally.stated]
     complete = all(part.tally.accounts_for(len(part.failures)) for part in judged)
-    return Reading(_failures(red), _names(red), complete and not output.truncated, counts)
+    return Reading(_failures(red), _names(red), complete, _counts(parts))
 
 
-def _counts(parts: list[_Part], output: Log) -> Counts | None:
+def _counts(parts: list[_Part]) -> Counts | None:
     runners = [part.tally for part in parts if part.tool in _TEST_RUNNERS]
     totals = [tally.counts for tally in runners if tally.counts]
     ran, skipped = sum(total.ran for total in totals), sum(total.skipped for total in totals)
     false_zero = not ran and any(tally.uncounted for tally in runners)
-    return None if not totals or output.truncated or false_zero else Counts(ran, skipped)
+    return None if not totals or false_zero else Counts(ran, skipped)
 
 
 def _failures(parts: list[_Part]) -> tuple[Failure, ...]:

@@ -1,21 +1,21 @@
 """CTest and GoogleTest. An id is the test's name, `Suite.Test`, or `name > Suite.Test`."""
 
 import re
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterator
 
+from loopctl.checks.readers.log import above, matches, split, without
 from loopctl.checks.readers.tally import Draft, Tally
 
-_START = re.compile(r" +Start +\d+: |test \d+$")
-_RESULT = re.compile(
+_START = r" +Start +\d+: |test \d+$"
+_RESULT = (
     r" *(?:(?P<done>\d+)/(?P<all>\d+) +)?Test +#(?P<number>\d+): (?P<name>.+?) \.* *"
     r"(?:Passed|(?:\*\*\*|(?<=\.))(?P<outcome>[A-Z].*?)) +[\d.]+ sec$"
 )
-_VERBOSE = re.compile(r"(\d+):(?: (.*)|$)")
-_TOTAL = re.compile(r"\d+% tests passed(?:, (\d{1,12}) tests? failed)? out of \d+$")
-_LISTED = re.compile(r"\t *\d+ - (.+) \((?!Skipped|Disabled)([\w ]+)\)(?: +[\w -]+)?$")
-_CHATTER = re.compile(r"Test command: |Working Directory: |Test timeout |.*:(?:PASS|IGNORE)\b")
-_SIGN = re.compile(r"(?i)error|fail|assert|expect")
+_TOTAL = r"\d+% tests passed(?:, (\d{1,12}) tests? failed)? out of \d+$"
+_VERBOSE = r"(\d+):(?: |$)(.*)"
+_LISTED = r"\t *\d+ - (.+) \((?!Skipped|Disabled)([\w ]+)\)(?: +[\w -]+)?$"
+_CHATTER = r"$|Test command: |Working Directory: |Test timeout |.*:(?:PASS|IGNORE)\b"
 _PLACE = re.compile(r"([^\s:'\"=]+\.\w+)[:(](\d{1,9})\b")
 _MARK = re.compile(r"\[ *(RUN|OK|FAILED|SKIPPED|DISABLED|PASSED|=+|-+) *\] (.*)")
 _CASE = re.compile(r"([^\s,]+\.[^\s,]+)(?:, where .*)? \(\d+ ms\)$")
@@ -23,67 +23,43 @@ _FAILURE = re.compile(r"(?:(.+):(\d{1,9})|unknown file): Failure$")
 _CASES = re.compile(r"(\d{1,12}) tests?(?:\.|, listed below:)$")
 
 
-class _CTestRun:
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
-        self.started = self.unfinished = False
-        self.outputs: dict[str, list[str]] = {}  # by number; -V prints them before the results
-        self.output: list[str] | None = None  # --output-on-failure prints it after the result
-        self.failed: dict[str, tuple[str, list[str]]] = {}  # each one's outcome and output
-        self.stated: int | None = None
-
-    def read(self, line: str) -> bool:
-        """Whether the line was CTest's."""
-        if result := _RESULT.match(line):
-            self._conclude(result)
-        elif _START.match(line):
-            self.started, self.output = True, None
-        elif total := _TOTAL.match(line):
-            self.started, self.output = False, None
-            self.stated = (self.stated or 0) + int(total[1] or 0)
-        elif self.output is not None:
-            self.output.append(line)
-        elif self.started and (verbose := _VERBOSE.match(line)):
-            self.outputs.setdefault(verbose[1], []).append(verbose[2] or "")
-        elif listed := _LISTED.match(line):
-            self.failed.setdefault(listed[1], (listed[2], []))
-        else:
-            return False
-        return True
-
-    def _conclude(self, result: re.Match[str]) -> None:
-        outcome = result["outcome"] or ""
-        output = self.outputs.pop(result["number"], [])
+def ctest(lines: list[str], tally: Tally) -> list[str]:
+    failed: dict[str, tuple[str, list[str]]] = {}  # each one's outcome and output
+    verbose: dict[str, list[str]] = defaultdict(list)  # by number; -V prints it before the result
+    rest, sections = split(f"{_RESULT}|{_START}|{_TOTAL}", lines)
+    unfinished = False
+    for mark, below in sections:
+        output, outcome = verbose.pop(mark["number"], []), mark["outcome"]
         skipped = outcome in ("Skipped", "Not Run (Disabled)")
-        self.output = None
-        self.failed.pop(result["name"], None)  # --repeat runs a test again
-        if result["all"]:
-            self.tally.count(not skipped, skipped)
-            self.unfinished = result["done"] != result["all"]
+        failed.pop(mark["name"], None)  # --repeat runs a test again
+        if mark["all"]:
+            tally.count(not skipped, skipped)
+            unfinished = mark["done"] != mark["all"]
         if outcome and not skipped:
-            self.output = None if output else output
-            self.failed[result["name"]] = (outcome, output)
-
-
-def ctest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    run = _CTestRun(tally)
-    for line in lines:
-        if line == "No tests were found!!!":
-            tally.count(0, 0)
-        if not run.read(line):
-            yield line
-    for name, (outcome, output) in run.failed.items():
+            if not output:  # --output-on-failure prints it after the result
+                output, below = below, []
+            failed[mark["name"]] = (outcome, output)
+        for said in matches(_VERBOSE, below):
+            verbose[said[1]].append(said[2])
+        rest += without(_VERBOSE, below)
+    for listed in matches(_LISTED, rest):
+        failed.setdefault(listed[1], (listed[2], []))
+    for name, (outcome, output) in failed.items():
         for entry in _cases(name, outcome, output, tally) or [_whole(name, outcome, output, tally)]:
             tally.add(entry)
-    tally.partial |= run.unfinished or run.stated != len(run.failed)
-    if run.stated is not None:
-        tally.state(len(tally.entries) if run.failed else run.stated)
+    if totals := matches(_TOTAL, lines):
+        stated = sum(int(total[1] or 0) for total in totals)
+        tally.state(len(tally.entries) if failed else stated)
+    tally.partial |= unfinished or not totals or stated != len(failed)
+    if "No tests were found!!!" in rest:
+        tally.count(0, 0)
+    return rest
 
 
 def _cases(name: str, outcome: str, output: list[str], tally: Tally) -> list[Draft]:
     """The failed cases, if the test is a GoogleTest program."""
     inner = Tally(tally.places)
-    deque(gtest(iter(output), inner), maxlen=0)
+    list(gtest(output, inner))
     if outcome != "Failed" or not inner.entries:
         return []
     tally.partial |= not inner.accounts_for(len(inner.entries))
@@ -96,12 +72,10 @@ def _cases(name: str, outcome: str, output: list[str], tally: Tally) -> list[Dra
 
 def _whole(name: str, outcome: str, output: list[str], tally: Tally) -> Draft:
     entry = Draft(name)
-    lines = [line for line in output if line and not _CHATTER.match(line)]
-    first = next((at for at, line in enumerate(lines) if _SIGN.search(line)), 0)
-    if outcome != "Failed":
-        entry.say(outcome)
-    for line in lines[first:]:
-        entry.say(line)
+    lines = without(_CHATTER, output)
+    lines = lines[len(above(r"(?i).*(error|fail|assert|expect)", lines)) :] or lines
+    entry.say("" if outcome == "Failed" else outcome, *lines)
+    for line in lines:
         if not entry.frames and (place := _PLACE.search(line)) and tally.places.is_file(place[1]):
             entry.frame(tally.places.own(place[1]), place[2])
     if not entry.cause:
@@ -109,7 +83,7 @@ def _whole(name: str, outcome: str, output: list[str], tally: Tally) -> Draft:
     return entry
 
 
-def gtest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def gtest(lines: list[str], tally: Tally) -> Iterator[str]:
     """It prints a test's id after the test's failures."""
     entry: Draft | None = None
     running = ""

@@ -1,12 +1,11 @@
 """Output that no reader knows: its most telling lines make one failure."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 from zlib import crc32
 
 from loopctl.checks.readers.ids import masked, stable
-from loopctl.checks.readers.log import Log
+from loopctl.checks.readers.log import above, lines_of
 from loopctl.checks.readers.places import PYTHON_FRAME, Places
 from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
 from loopctl.core.evidence import Failure
@@ -44,30 +43,26 @@ _VARYING = (
 )
 
 
-def read(log: Log, check: str, places: Places) -> Failure:
+def read(text: str, check: str, places: Places) -> Failure:
     entry = Draft()
-    errors, strong = _errors(log)
-    ending: deque[str] = deque(maxlen=_SHORT_OUTPUT + 1)
-    for line in log.lines():
-        if line and not _WRAPPER.match(line):
-            ending.append(line)
-        if (frame := PYTHON_FRAME.match(line)) and (path := places.own(frame[1])):
+    errors, strong = _errors(text)
+    lines = [line for line in lines_of(text) if line and not _WRAPPER.match(line)]
+    for frame in filter(None, map(PYTHON_FRAME.match, lines)):
+        if path := places.own(frame[1]):
             entry.path, entry.line = path, int(frame[2])
-
-    short = len(ending) <= _SHORT_OUTPUT and sum(map(len, ending)) <= LONGEST_MESSAGE
+    short = len(lines) <= _SHORT_OUTPUT and sum(map(len, lines)) <= LONGEST_MESSAGE
     errors = masked(errors)
-    shown = masked(list(ending)) if short else errors or masked(list(ending)[-_SHOWN:])
-    for line in shown or ["The command failed and printed nothing."]:
-        entry.say(line)
+    shown = masked(lines) if short else errors or masked(lines[-_SHOWN:])
+    entry.say(*shown or ["The command failed and printed nothing."])
     name = _name([places.shorten(line) for line in (errors if strong else shown)])
     return Failure(check, name, places.shorten(entry.message), entry.path, entry.line)
 
 
-def _errors(log: Log) -> tuple[list[str], bool]:
+def _errors(text: str) -> tuple[list[str], bool]:
     """The rarest of the plainest error lines, with their details, and whether they are plain."""
     strong: dict[str, tuple[int, list[str]]] = {}  # shape -> how often, and the first example
     weak: dict[str, tuple[int, list[str]]] = {}
-    for line, *details in _candidates(log):
+    for line, *details in _candidates(text):
         if _EMPTY.search(line) or _WRAPPER.match(line):
             continue
         shapes = strong if _STRONG.search(line) else weak
@@ -82,26 +77,17 @@ def _errors(log: Log) -> tuple[list[str], bool]:
     return [], False
 
 
-def _candidates(log: Log) -> Iterator[list[str]]:
+def _candidates(text: str) -> Iterator[list[str]]:
     """Each line with a sign of trouble (of a long one, that part) and those indented under it."""
-    for block in log.blocks():
-        lowered = block.encode().lower().decode()  # str.lower can change the length
-        end = 0
-        while sign := _SIGN.search(lowered, end):
-            start = max(block.rfind("\n", 0, sign.start()) + 1, sign.start() - 120)
-            line, *rest = block[start : start + 1000].split("\n")
-            line = line[:240]
-            end = max(start + len(line), sign.end())
-            details = []
-            for detail in rest[:3]:
-                if _indent(detail) <= _indent(line) or detail.lstrip().startswith("at "):
-                    break
-                details.append(detail[:240])
-            yield [line, *details]
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+    lowered = text.encode().lower().decode()  # str.lower can change the length
+    end = 0
+    while sign := _SIGN.search(lowered, end):
+        start = max(sign.start() - 120, 0)
+        start = max(text.rfind("\n", start, sign.start()) + 1, start)
+        line, *rest = (each[:240] for each in text[start : start + 1000].split("\n", 4)[:4])
+        end = max(start + len(line), sign.end())
+        indent = len(line) - len(line.lstrip())
+        yield [line, *above(rf"\s*at |(?!\s{{{indent + 1}}})", rest)]
 
 
 def _name(lines: list[str]) -> str:

@@ -2,104 +2,99 @@
 
 import os
 import re
-from collections.abc import Iterator
 
+from loopctl.checks.readers.log import above, matches, split, without
 from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.tally import Draft, Tally
 
-_RESULT = re.compile(r"(?:.*?)--- (FAIL|PASS|SKIP): (\S+) \([\d.]+s\)$")
-_SWITCH = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)")
-_PACKAGE = re.compile(r"(FAIL|ok  )\t(\S+)(.*)")
-_LOGGED = re.compile(r" +([^\s:]+\.go):(\d{1,9}): ?(.*)")
-_FRAME = re.compile(r"\t(/.+\.go):(\d{1,9})")
+_PACKAGE = r"(FAIL|ok  )\t(\S+)"
+_SWITCH = r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)"
+_RESULT = r".*?--- (FAIL|PASS|SKIP): (\S+) \([\d.]+s\)$"
+_LOGGED = r"^ +([^\s:]+\.go):(\d{1,9}): ?"
+_CRASH = r"panic: |fatal error: "
 # golangci-lint's lines look the same, but end with a linter's name.
-_DIAGNOSTIC = re.compile(r"(?:vet: )?([^\s:]+\.go):(\d{1,9}):(\d+): (?!.* \([a-z]\w+\)$)(.+)")
+_DIAGNOSTIC = r"(?:vet: )?([^\s:]+\.go):(\d{1,9}):(\d+): (?!.* \([a-z]\w+\)$)(.+)"
 
 
-class _Package:
-    """One test binary's output. Its name comes last."""
+def go(lines: list[str], tally: Tally) -> list[str]:
+    if any(line.endswith(("\t[no test files]", " [no tests to run]")) for line in lines):
+        tally.count(0, 0)
+    rest: list[str] = []
+    output, ends = split(_PACKAGE, lines)
+    for end, below in ends:  # a package's name comes after its output
+        failed, others = _read_tests(output, tally)
+        if end[1] == "FAIL":
+            _record(end[2], end.string, failed, output, tally)
+        tally.state(0)
+        # Without -v only failures are listed, which is no total.
+        is_counted = matches(_SWITCH, output) or end.string.endswith("[no tests to run]")
+        tally.uncounted |= not is_counted
+        rest, output = rest + others, below
+    failed, others = _read_tests(output, tally)
+    if failed:  # it was killed, or the binary was run by hand
+        _record(".", "FAIL", failed, output, tally)
+        tally.partial = True
+    return rest + others
 
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
-        self.running: dict[str, Draft] = {}  # with -v, a test's output comes before its result
-        self.failed: dict[str, Draft] = {}
-        self.files: dict[str, tuple[str, str]] = {}  # where each test last logged
-        self.current: Draft | None = None
-        self.crash: Draft | None = None
-        self.counted = False  # without -v only failures are listed, which is no total
-        self.ended = False  # the binary printed its own verdict
 
-    def read(self, line: str) -> bool:
-        """Whether the line was this package's."""
-        if switch := _SWITCH.match(line):
-            self.current = self.running.setdefault(switch[1], Draft(switch[1]))
-        elif "--- " in line and (result := _RESULT.match(line)):
-            self._conclude(*result.groups())
-        elif line == "FAIL":
-            self.ended = True
-        elif self.crash:
-            if frame := _FRAME.match(line):
-                self.crash.frame(self.tally.places.own(frame[1]), frame[2])
-            elif line.startswith(("\t\tTest", "\trunning tests")):
-                self.crash.say(line)
-        elif line.startswith(("panic: ", "fatal error: ")):
-            # A test that panics is reported just before its panic; a timeout names no test.
-            blamed = self.current if self.current and self.current.id in self.failed else None
-            self.crash = blamed if blamed and "[recovered" in line else Draft()
-            self.crash.say(line)
-        else:
-            return self._read_output(line)
-        return True
+def _read_tests(lines: list[str], tally: Tally) -> tuple[dict[str, list[str]], list[str]]:
+    """What each failed test printed, and the lines that are not Go's."""
+    running: dict[str, list[str]] = {}  # with -v, a test's output comes before its result
+    failed: dict[str, list[str]] = {}
+    rest, sections = split(f"{_SWITCH}|{_RESULT}", lines)
+    for mark, below in sections:
+        started, outcome, name = mark.groups()
+        if name in running:
+            tally.count(outcome != "SKIP", outcome == "SKIP")
+        printed = running.setdefault(started, []) if started else running.pop(name, [])
+        if outcome == "FAIL":
+            printed = failed.setdefault(name, printed)
+        printed += below
+        rest += [] if running else without("    ", below)
+    for error in matches(_DIAGNOSTIC, rest):
+        tally.diagnostic(*error.groups())
+        tally.partial = True
+    return failed, without(_DIAGNOSTIC, rest)
 
-    def _read_output(self, line: str) -> bool:
-        test = self.current
-        if not test or not (line.startswith("    ") or test.id.startswith("Example")):
-            return False
-        if logged := _LOGGED.match(line):
-            self.files[test.id] = (logged[1], logged[2])
-        test.say(logged[3] if logged else line)
-        return True
 
-    def _conclude(self, outcome: str, name: str) -> None:
-        entry = self.running.pop(name, None)
-        if entry:
-            self.counted = True
-            self.tally.count(outcome != "SKIP", outcome == "SKIP")
-        failed = outcome == "FAIL"
-        self.current = self.failed.setdefault(name, entry or Draft(name)) if failed else None
+def _record(
+    package: str, verdict: str, failed: dict[str, list[str]], output: list[str], tally: Tally
+) -> None:
+    """`verdict` is the last line of a package that failed."""
+    # A parent fails with its subtests. A subtest's name may hold slashes of its own.
+    parents = {name[: slash.start()] for name in failed for slash in re.finditer("/", name)}
+    entries = {name: _failure(package, name, failed[name], tally.places) for name in failed}
+    own = [tally.add(each) for name, each in entries.items() if each.cause or name not in parents]
+    tally.state(len(own))
+    crash = output[len(above(_CRASH, output)) :]
+    build_errors_shown = verdict.endswith(" failed]") and tally.entries
+    if crash and not (own and "[recovered" in crash[0]):  # a timeout names no test
+        _describe_crash(tally.add(Draft(package)), crash, tally.places)
+    elif not own and not build_errors_shown:
+        tally.trouble(package, verdict)
+    tally.partial |= not own or bool(crash) or "FAIL" not in output  # the binary's own verdict
 
-    def finish(self, package: str, verdict: str) -> None:
-        """`verdict` is the package's last line, if it failed."""
-        tally = self.tally
-        failed = self._own_failures() if verdict else []
-        folder = _folder(package, tally.places) if failed else None
-        for entry in failed:
-            name, line = self.files.get(entry.id, ("", ""))
-            # The file in which it logged may be another package's.
-            if folder and not entry.frames and os.path.isfile(file := os.path.join(folder, name)):
-                entry.frame(tally.places.inside(file), line)
-            entry.id = f"{package}::{entry.id}"
-            tally.add(entry)
-        tally.state(len(failed))
-        if verdict:
-            self._explain(package, verdict, named=bool(failed))
 
-    def _own_failures(self) -> list[Draft]:
-        """A parent fails with its subtests. A subtest's name may hold slashes of its own."""
-        parents = {
-            name[: slash.start()] for name in self.failed for slash in re.finditer("/", name)
-        }
-        return [entry for name, entry in self.failed.items() if entry.cause or name not in parents]
+def _failure(package: str, name: str, printed: list[str], places: Places) -> Draft:
+    entry, lines = Draft(f"{package}::{name}"), above(f"{_CRASH}|FAIL$", printed)
+    crash = printed[len(lines) :]
+    lines = [line for line in lines if line.startswith("    ") or name.startswith("Example")]
+    entry.say(*(re.sub(_LOGGED, "", line) for line in lines))
+    if crash and "[recovered" in crash[0]:  # a test that panics is reported just before its panic
+        _describe_crash(entry, crash, places)
+    logged = matches(_LOGGED, lines)
+    if logged and not entry.frames and (folder := _folder(package, places)):
+        file = os.path.join(folder, logged[-1][1])  # it may be another package's
+        entry.frame(places.inside(file) if os.path.isfile(file) else None, logged[-1][2])
+    return entry
 
-    def _explain(self, package: str, verdict: str, named: bool) -> None:
-        """Account for a failed package where its tests do not."""
-        build_errors_shown = verdict.endswith(" failed]") and self.tally.entries
-        if self.crash and not self.crash.id:
-            self.crash.id = package
-            self.tally.add(self.crash)
-        elif not named and not build_errors_shown:
-            self.tally.trouble(package, verdict)
-        self.tally.partial |= not (self.ended and named and not self.crash)
+
+def _describe_crash(entry: Draft, lines: list[str], places: Places) -> None:
+    entry.say(
+        lines[0], *(line for line in lines if line.startswith(("\t\tTest", "\trunning tests")))
+    )
+    for frame in matches(r"\t(/.+\.go):(\d{1,9})", lines):
+        entry.frame(places.own(frame[1]), frame[2])
 
 
 def _folder(package: str, places: Places) -> str | None:
@@ -110,22 +105,3 @@ def _folder(package: str, places: Places) -> str | None:
     if module and f"{package}/".startswith(f"{module[1]}/"):
         return folder + package.removeprefix(module[1])
     return None
-
-
-def go(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    package = _Package(tally)
-    for line in lines:
-        if line.endswith(("\t[no test files]", " [no tests to run]")):
-            tally.count(0, 0)
-        if end := _PACKAGE.match(line):
-            package.finish(end[2], line if end[1] == "FAIL" else "")
-            tally.uncounted |= not package.counted and not line.endswith("[no tests to run]")
-            package = _Package(tally)
-        elif not package.running and (error := _DIAGNOSTIC.match(line)):
-            tally.diagnostic(error[1], error[2], error[3], error[4])
-            tally.partial = True
-        elif not package.read(line):
-            yield line
-    if package.failed:  # it was killed, or the binary was run by hand
-        package.finish(".", "FAIL")
-        tally.partial = True

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from loopctl.checks.readers.ids import nested, stable
 from loopctl.checks.readers.layout import Layout
+from loopctl.checks.readers.log import split
 from loopctl.checks.readers.tally import Draft, Tally, is_test_file, numbers
 
 
@@ -40,26 +41,23 @@ jest = Layout(
 )
 
 
-def _join_mocha(lines: Iterator[str]) -> Iterator[str]:
+def _join_mocha(lines: list[str]) -> Iterator[str]:
     """A failure's suites and title stand on a line each, ever deeper. The title ends in a colon."""
-    listing = False
-    names: list[str] = []
-    for line in lines:
-        if names and len(line) - len(line.lstrip(" ")) == 5 + 2 * len(names):
+    head, sections = split(r"  \d+\) (.*)", lines)
+    yield from head
+    for first, below in sections:
+        names = [first[1]]
+        for line in below:
+            if len(line) - len(line.lstrip(" ")) != 5 + 2 * len(names):
+                break
             names.append(line.strip())
-            continue
-        if names:
-            yield f"  1) {nested(names)}"
-            names = []
-        if listing and (first := re.match(r"  \d+\) (.*)", line)):
-            names = [first[1]]
-        else:
-            listing = bool(re.match(_MOCHA.opens, line)) or (listing and " passing (" not in line)
-            yield line
+        yield f"  1) {nested(names)}" if names[-1].endswith(":") else first.string
+        yield from below[len(names) - 1 :]
 
 
 _KINDS_OF_SETTINGS = ("js", "cjs", "mjs", "yaml", "yml", "json", "jsonc")
 _MOCHA = Layout(
+    before=_join_mocha,
     opens=r"  \d+ failing$",
     closes=r"  \d+ passing \(",
     starts=(r"  \d+\) (?P<name>.+):$",),
@@ -73,12 +71,13 @@ _MOCHA = Layout(
 _CRASH = Layout(starts=(r" ?Exception during run: (?P<trouble>.+)",), body=r".")
 
 
-def mocha(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def mocha(lines: list[str], tally: Tally) -> list[str]:
     """An id is `file > suite > test`."""
-    yield from _CRASH(_MOCHA(_join_mocha(lines), tally), tally)
+    rest = _MOCHA(lines, tally)
     for entry in tally.entries:
-        if is_test_file(entry.path) and tally.stated:  # only the stack names the file
+        if is_test_file(entry.path):  # only the stack names the file
             entry.id = f"{tally.places.from_cwd(entry.path)} > {entry.id}"
+    return _CRASH(rest, tally)
 
 
 _TEST = r"(?P<name>(?:\[.+?\] › )?(?P<file>\S.*?):(?P<line>\d{1,9}):\d+ › .*?)(?: ─+)?$"
@@ -93,10 +92,10 @@ _PLAYWRIGHT = Layout(
 _LISTED = Layout(opens=r"  \d+ failed$", closes=r"(?!    )", starts=(rf"    {_TEST}",))
 
 
-def playwright(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def playwright(lines: list[str], tally: Tally) -> list[str]:
     """An id is `[project] › file › suite › test`."""
     listed = Tally(tally.places)
-    yield from _PLAYWRIGHT(_LISTED(lines, listed), tally)
+    rest = _PLAYWRIGHT(_LISTED(lines, listed), tally)
     if tally.stated is not None:
         for test in listed.entries:
             headings = (e for e in tally.entries if f"{e.id} ›".startswith(f"{test.id} ›"))
@@ -105,6 +104,7 @@ def playwright(lines: Iterator[str], tally: Tally) -> Iterator[str]:
         tally.entries = listed.entries
     for entry in tally.entries:
         entry.id = re.sub(r":\d+:\d+(?= ›)", "", entry.id, count=1)
+    return rest
 
 
 _BANNER = re.compile(r"⎯+(?: (.+) ⎯+|\[\d+/\d+\]⎯*)?$")
@@ -115,7 +115,7 @@ _TOTALS = re.compile(r" +(Test Files|Tests) +(\d.*) \((\d{1,12})\)$| +(?:Start a
 _OUTSIDE_TESTS = re.compile(r"Unhandled (?!Errors)|Uncaught|Startup")
 
 
-def vitest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def vitest(lines: list[str], tally: Tally) -> Iterator[str]:
     """An id is `file > suite > test`."""
     tally.repeats = True  # once for each soft assertion
     section, in_stack = "", False

@@ -3,80 +3,63 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from xml.etree.ElementTree import Element, ParseError, parse
 
-from junitparser import (
-    Attr,
-    Error,
-    Failure,
-    JUnitXml,
-    JUnitXmlError,
-    SystemErr,
-    SystemOut,
-    TestCase,
-    TestSuite,
-)
-from junitparser.junitparser import Element
-
-from loopctl.checks.readers.log import LONGEST_LINE, clean
+from loopctl.checks.readers.log import LONGEST_LINE, clean, lines_of, without
 from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.tally import Draft, Reading, Tally
 
 LARGEST_REPORT = 8 * 1024 * 1024
 _LONGEST_TEXT = 20_000
 _NOT_RUN = ("disabled", "notrun")  # CTest's and GoogleTest's words
-
-
-class _Case(TestCase):
-    file, status = Attr(), Attr()
-
-
-class _Suite(TestSuite):
-    failures, errors = Attr(), Attr()  # as written; the library would recount a missing one
+_FAILURES = ("failure", "error")
 
 
 def read(reports: Sequence[str], check: str, places: Places) -> Reading | None:
     tally = Tally(places)
-    parsed = [_parse(report, tally) for report in reports]
+    parsed = [_read_report(report, tally) for report in reports]
     if not any(parsed):
         return None
     return Reading(tally.failures(check), "junit", all(parsed) and not tally.partial, tally.counts)
 
 
-def _parse(report: str, tally: Tally) -> bool:
-    with suppress(OSError, ValueError, LookupError, SyntaxError, JUnitXmlError):
-        if os.path.getsize(report) <= LARGEST_REPORT:
-            _read_suite(JUnitXml.fromfile(report), [], tally)
-            return True
-    return False
+def _read_report(report: str, tally: Tally) -> bool:
+    try:
+        if os.path.getsize(report) > LARGEST_REPORT:
+            return False
+        root = parse(report).getroot()
+        for suite in [root] if root.tag == "testsuite" else root.findall("testsuite"):
+            _read_suite(suite, [], tally)
+        for case in root.findall("testcase") if root.tag == "testsuites" else ():
+            _read_case(case, root, [], tally)
+    except (OSError, ValueError, LookupError, ParseError):
+        return False
+    return root.tag in ("testsuite", "testsuites")
 
 
-def _read_suite(suite: Element, names: list[str], tally: Tally) -> int:
+def _read_suite(suite: Element, outer: list[str], tally: Tally) -> int:
     """Gives how many failures it lists."""
-    listed = sum(_read_case(case, suite, names, tally) for case in _children(suite, _Case))
-    for inner in _children(suite, _Suite):
-        tally.count(0, 0)
-        found = _read_suite(inner, [*names, _line(inner.name)], tally)
-        own = _output(inner, (Failure, Error))
-        if own or (not names and found < int(inner.failures or 0) + int(inner.errors or 0)):
-            tally.partial = True  # it failed outside its cases
-            if said := own or _output(inner):
-                _explain(tally.add(Draft(_line(inner.name) or "unnamed suite")), "", said, tally)
-        listed += found
+    names = [*outer, _line(suite.get("name"))]
+    tally.count(0, 0)
+    listed = sum(_read_case(case, suite, names, tally) for case in suite.findall("testcase"))
+    listed += sum(_read_suite(inner, names, tally) for inner in suite.findall("testsuite"))
+    own = _output(suite, _FAILURES)
+    if own or (not outer and listed < sum(int(suite.get(f"{kind}s") or 0) for kind in _FAILURES)):
+        tally.partial = True  # it failed outside its cases
+        if said := own or _output(suite):
+            _explain(tally.add(Draft(names[-1] or "unnamed suite")), "", said, tally)
     return listed
 
 
-def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> int:
-    failures = [result for result in case.result if isinstance(result, Failure | Error)]
-    if any(result.type == "todo" for result in case.result):  # node:test lets these fail
-        failures = []
-    skipped = not failures and (case.is_skipped or case.status in _NOT_RUN)
+def _read_case(case: Element, suite: Element, suites: list[str], tally: Tally) -> int:
+    is_todo = case.find("*[@type='todo']") is not None  # node:test lets these fail
+    failures = [child for child in case if child.tag in _FAILURES and not is_todo]
+    skipped = not failures and (bool(case.findall("skipped")) or case.get("status") in _NOT_RUN)
     tally.count(not skipped, skipped)
     # pytest lists a test's subtests so. Elsewhere they are one test's assertions.
-    rows = _children(case, Failure) if suites[:1] == ["pytest"] else []
+    rows = case.findall("failure") if suites[:1] == ["pytest"] else []
     for failure in rows or failures[:1]:
-        message, body = failure.message or "", failure.text or ""
+        message, body = failure.get("message", ""), failure.text or ""
         entry = _identify(case, suites, body, tally.places)
         entry.column = str(len(tally.entries))  # every case is a failure of its own
         if message.startswith("failed on teardown") and entry.id in (e.id for e in tally.entries):
@@ -86,23 +69,18 @@ def _read_case(case: _Case, suite: Element, suites: list[str], tally: Tally) -> 
     return len(failures)
 
 
-def _children(element: Any, *kinds: type[Element]) -> list[Any]:
-    return [child for kind in kinds for child in element.iterchildren(kind)]
-
-
-def _output(element: Element, kinds: Sequence[type[Element]] = (SystemErr, SystemOut)) -> str:
-    found = _children(element, *kinds)
-    return "\n".join(child.text or getattr(child, "message", "") or "" for child in found).strip()
+def _output(element: Element, tags: Sequence[str] = ("system-err", "system-out")) -> str:
+    found = (child for tag in tags for child in element.findall(tag))
+    return "\n".join(child.text or child.get("message", "") for child in found).strip()
 
 
 def _explain(entry: Draft, message: str, body: str, tally: Tally) -> None:
     message, body = clean(message[:_LONGEST_TEXT]), clean(body[:_LONGEST_TEXT])
     if message in ("collection failure", "internal error"):
         tally.partial, message = True, "\n".join(re.findall(r"(?m)^E (.*)", body))
-    for line in (body if message in ("", "Failed") else message).split("\n"):
-        if not line.lstrip().startswith("at "):
-            entry.say(line)
-    lines = [line[:LONGEST_LINE].rstrip() for line in body.split("\n")]
+    cause = body if message in ("", "Failed") else message
+    entry.say(*without(r"\s*at ", cause.split("\n")))
+    lines = lines_of(body)
     for line in reversed(lines) if "Traceback (most recent call last):" in lines else lines:
         tally.note(line, entry)
     if entry.frames:
@@ -113,8 +91,8 @@ def _explain(entry: Draft, message: str, body: str, tally: Tally) -> None:
             entry.frame(tally.places.own(file), line)
 
 
-def _identify(case: _Case, suites: list[str], body: str, places: Places) -> Draft:
-    file, owner, name = map(_line, (case.file, case.classname, case.name))
+def _identify(case: Element, suites: list[str], body: str, places: Places) -> Draft:
+    file, owner, name = (_line(case.get(key)) for key in ("file", "classname", "name"))
     named = f" {file} {owner} {name} "
     groups = [suite for suite in suites if f" {suite} " not in named and suite[:1] != "/"]
     if suites[:1] == ["pytest"] or re.fullmatch(r"[\w$/-]+(?:[.\\][\w$/-]+)+", owner):

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from loopctl.checks.readers.layout import COLUMN, FILE, LINE, Layout
-from loopctl.checks.readers.log import LONGEST_LINE
+from loopctl.checks.readers.log import LONGEST_LINE, above, matches, split, without
 from loopctl.checks.readers.tally import Tally
 
 pyright = Layout(
@@ -73,7 +74,7 @@ eslint = Layout(
 )
 
 
-def _join_biome(lines: Iterator[str]) -> Iterator[str]:
+def _join_biome(lines: list[str]) -> Iterator[str]:
     """A heading has the place and the rule, and the line below it the level and message."""
     previous = ""
     for line in lines:
@@ -103,15 +104,13 @@ _RUFF_TEXT = r"(?P<text>(?:[A-Z]+\d{3,4}|[a-z]+(?:-[a-z\d]+)+:|unformatted:|Synt
 _RUFF_FILE = r"(?P<file>\S.*?\.(?:pyi?|ipynb|toml|md))(?::cell \d+)?"
 
 
-def _join_ruff(lines: Iterator[str]) -> Iterator[str]:
+def _join_ruff(lines: list[str]) -> Iterator[str]:
     """The full style has the place on a line of its own, below the message."""
-    previous = ""
-    for line in lines:
+    for previous, line in pairwise(["", *lines]):
         place = re.match(_RUFF_TEXT, previous) and re.match(rf" *--> ({_RUFF_FILE}:\d+:\d+)$", line)
         if line.startswith("Would reformat: "):
             line = f"{line.partition(': ')[2]}: unformatted: File would be reformatted"
         yield (f"{place[1]}: {previous}" if place else line).replace(" [*] ", " ", 1)
-        previous = line
 
 
 ruff = Layout(
@@ -132,37 +131,22 @@ _MYPY = r"(\S.*?\.pyi?)(?::(\d{1,9}))?(?::(\d+))?(?::\d+:\d+)?: (error|note):(.*
 _MYPY_TOTAL = r"Found (\d{1,12}) errors? in \d+ files? \(.+\)$|Success: no issues found in"
 
 
-def mypy(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def mypy(lines: list[str], tally: Tally) -> list[str]:
+    for total in matches(_MYPY_TOTAL, lines):
+        tally.state(int(total[1] or 0))
+        tally.partial |= "prevented" in total[0]
     place = None
-    for line in _join_mypy(lines):
-        if message := re.match(_MYPY, line):
-            file, number, column, level, text = message.groups()
-            if level == "error":
-                entry, place = tally.diagnostic(file, number, column, text), (file, number)
-            elif place == (file, number):
-                entry.say(text)
-        elif total := re.match(_MYPY_TOTAL, line):
-            tally.state(int(total[1] or 0))
-            tally.partial |= "prevented" in line
-        else:
-            yield line
-
-
-def _join_mypy(lines: Iterator[str]) -> Iterator[str]:
-    """--pretty wraps an error over several lines, up to its code."""
-    held = ""
-    for line in lines:
-        is_whole = len(held) > LONGEST_LINE or re.search(r" \[[a-z-]+\]$", held)
-        if held and not (is_whole or line[:1] in " " or re.match(f"{_MYPY}|{_MYPY_TOTAL}", line)):
-            held += f" {line}"
-            continue
-        if held:
-            yield held
-        held = line if ": error:" in line and re.match(_MYPY, line) else ""
-        if not held:
-            yield line
-    if held:
-        yield held
+    for message, below in split(_MYPY, lines)[1]:
+        file, number, column, level, text = message.groups()
+        if level == "error":
+            for wrapped in above(f" |$|{_MYPY_TOTAL}", below):  # by --pretty, up to its code
+                if len(text) > LONGEST_LINE or re.search(r" \[[a-z-]+\]$", text):
+                    break
+                text += f" {wrapped}"
+            entry, place = tally.diagnostic(file, number, column, text), (file, number)
+        elif place == (file, number):
+            entry.say(text)
+    return without(f"{_MYPY}|{_MYPY_TOTAL}", lines)
 
 
 _DIAGNOSTIC = (
@@ -172,7 +156,7 @@ _DIAGNOSTIC = (
 _HARMLESS = r"(?i)\[?(?:\w*warning|warn|note|info|hint|help|remark|debug)\b"
 
 
-def compiler(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def compiler(lines: list[str], tally: Tally) -> Iterator[str]:
     """`file:line:column: message`, as compilers and most linters print it."""
     diagnostic = re.compile(_DIAGNOSTIC, re.IGNORECASE)
     for line in lines:

@@ -1,156 +1,124 @@
 """node:test, in its TAP and spec styles. An id is `file > suite > test` in both."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from loopctl.checks.readers.ids import nested
+from loopctl.checks.readers.log import above, matches, split, without
 from loopctl.checks.readers.tally import MOST_FAILURES, Draft, Tally
 
-_TOTAL = re.compile(r"[#ℹ] (tests|pass|fail|cancelled|skipped|todo|duration_ms) (\d{1,12})")  # noqa: RUF001
-_PLACE = re.compile(r"(.+):(\d{1,9}):\d+$")
-_TAP_RESULT = re.compile(r"( *)(not ok|ok) \d+ - (.*?)( # (?:TODO|SKIP).*)?$")
-_SPEC_RESULT = re.compile(r"( *)([✖✔▶⚠﹣]) (.*?)( \([\d.]+ms\))?( # .*)?$")
-_THROWN = re.compile(r"(?:# )?(\w*Error\b.*)")
+_TOTAL = r"[#ℹ] (tests|pass|fail|cancelled|skipped|todo|duration_ms) (\d{1,12})"  # noqa: RUF001
+_PLACE = r"(.+):\d{1,9}:\d+$"
+_TAP_RESULT = r"( *)(not ok|ok) \d+ - (.*?)( # (?:TODO|SKIP).*)?$"
+_SPEC_RESULT = r"( *)([✖✔▶⚠﹣]) (.*?)( \([\d.]+ms\))?( # .*)?$"
+_LISTED = r"test at |[✖⚠] "
 
 
-class _NodeRun:
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
-        self.suites: dict[int, str] = {}  # by indent
-        self.thrown = ""  # all that is said of why a file did not load
-        self.totals: dict[str, int] = {}
-
-    def full_name(self, indent: str, name: str) -> list[str]:
-        return [*(s for depth, s in sorted(self.suites.items()) if depth < len(indent)), name]
-
-    def record(self, entry: Draft, names: list[str]) -> None:
-        """Name a failure once its file is known."""
-        entry.locate()
-        if entry.path and self.tally.places.inside(names[-1]) == entry.path:
-            entry.id, self.tally.partial = entry.path, True
-            entry.say(self.thrown)
-        else:
-            entry.id = nested(filter(None, [entry.path, *names]))
-        self.tally.add(entry)
-
-    def read_total(self, line: str) -> bool:
-        if not (total := _TOTAL.match(line)):
-            if thrown := _THROWN.match(line):
-                self.thrown = thrown[1]
-            self.tally.partial |= bool(re.match(r". Error: ", line)) and line[0] != " "
-            return False
-        self.totals[total[1]] = int(total[2])
+def node(lines: list[str], tally: Tally) -> list[str]:
+    rest = _read_tap(iter(lines), tally)
+    tally.partial |= bool(matches(r"\S Error: ", rest))
+    totals: Counter[str] = Counter()
+    for total in matches(_TOTAL, rest):
+        totals[total[1]] = int(total[2])
         if total[1] == "duration_ms":
-            count = self.totals.get
-            failed = count("fail", 0) + count("cancelled", 0)
-            self.tally.count(count("pass", 0) + failed, count("skipped", 0) + count("todo", 0))
-            self.tally.state(failed)
-            self.tally.partial |= bool(count("cancelled"))
-        return True
+            failed = totals["fail"] + totals["cancelled"]
+            tally.count(totals["pass"] + failed, totals["skipped"] + totals["todo"])
+            tally.state(failed)
+            tally.partial |= bool(totals["cancelled"])
+    return _read_spec(without(_TOTAL, rest), tally)
 
 
-def node(lines: Iterator[str], tally: Tally) -> Iterator[str]:
-    run = _NodeRun(tally)
-    yield from _Spec(run).read(_read_tap(lines, run))
-
-
-def _read_tap(lines: Iterator[str], run: _NodeRun) -> Iterator[str]:
+def _read_tap(lines: Iterator[str], tally: Tally) -> list[str]:
+    rest = []
+    suites: dict[int, str] = {}
     for line in lines:
-        indent, found, name = line.partition("# Subtest: ")
-        if found and not indent.strip():
-            run.suites[len(indent)] = _unescape(name)
-        elif (result := _TAP_RESULT.match(line)) and run.suites:
-            if result[2] == "not ok" and not result[4]:
-                names = run.full_name(result[1], _unescape(result[3]))
-                _read_details(lines, result[1] + "  ", names, run)
-        elif not run.read_total(line):
-            yield line
+        if subtest := re.match(r"( *)# Subtest: (.*)", line):
+            suites[len(subtest[1])] = _unescape(subtest[2])
+        elif not (suites and (result := re.match(_TAP_RESULT, line))):
+            rest.append(line)
+        elif result[2] == "not ok" and not result[4]:
+            fields = _fields(lines, result[1] + "  ")
+            if "subtestsFailed" not in fields["failureType"]:
+                entry = Draft()
+                entry.say(*fields["error"])
+                for place in matches(_PLACE, fields["location"]):
+                    entry.path = tally.places.inside(place[1])
+                for frame in fields["stack"]:
+                    tally.note(f" at {frame}", entry)
+                _record(entry, _full_name(suites, result[1], _unescape(result[3])), rest, tally)
+            elif "suite" not in fields["type"]:
+                tally.state(-1)  # the totals count a parent test beside its subtests
+    return rest
 
 
 def _unescape(name: str) -> str:
     return re.sub(r"\\([#\\])", r"\1", name)
 
 
-def _read_details(lines: Iterator[str], indent: str, names: list[str], run: _NodeRun) -> None:
-    entry, kinds = Draft(), set()
-    for key, value in _fields(lines, indent):
-        if key == "error":
-            entry.say(value)
-        elif key == "location" and (place := _PLACE.match(value)):
-            entry.path = run.tally.places.inside(place[1])
-        elif key == "stack":
-            run.tally.note(f" at {value}", entry)
-        elif key in ("type", "failureType"):
-            kinds.add(value)
-    if "subtestsFailed" not in kinds:
-        run.record(entry, names)
-    elif "suite" not in kinds:
-        run.tally.state(-1)  # the totals count a parent test beside its subtests
-
-
-def _fields(lines: Iterator[str], indent: str) -> Iterator[tuple[str, str]]:
-    """Each line of the YAML block under a failed test, with the key that it belongs to."""
-    key = ""
+def _fields(lines: Iterator[str], indent: str) -> dict[str, list[str]]:
+    """The lines of the YAML block under a failed test, by the key that they belong to."""
+    fields, key = defaultdict(list), ""
     for line in lines:
         if line == indent + "..." or (line and not line.startswith(indent)):
-            return
+            break
         value = line.strip()
         if field := re.match(r"(\w+): ?(.*)", line[len(indent) :]):
             key, value = field[1], re.sub(r"^\|-$|^(['\"`])(.*)\1$", r"\2", field[2])
-        yield key, value
+        fields[key].append(value)
+    return fields
 
 
-class _Spec:
+def _read_spec(lines: list[str], tally: Tally) -> list[str]:
     """The tree gives each test's suites, and the list below the totals its file and cause."""
+    tree, lists = split("✖ failing tests:$", lines)
+    listed = []
+    for _, below in lists:
+        own = above(rf"(?!{_LISTED}) ?\S", below)
+        listed += own
+        tree += below[len(own) :]
+    failed, path = list(_failed_in(tree))[:MOST_FAILURES], None
+    for mark, below in split(_LISTED, listed)[1]:
+        if place := re.match(f"test at {_PLACE}", mark.string):
+            path = tally.places.inside(place[1])
+        elif (result := re.match(_SPEC_RESULT, mark.string)) and not result[5]:
+            entry, (cause, stack) = Draft(path=path), split(r"\s*at ", below)
+            entry.say(*cause)
+            for frame, _ in stack:
+                tally.note(frame.string, entry)
+            if names := next((names for names in failed if names[-1] == result[3]), None):
+                failed.remove(names)
+            _record(entry, names or [result[3]], tree, tally)
+    # What is left in `failed` are parents. The totals count those that are tests and not
+    # suites, and the tree does not tell them apart.
+    surplus = (tally.stated or 0) - len(tally.entries)
+    if tally.entries and 0 < surplus <= len(failed):
+        tally.state(-surplus)
+    return without(_SPEC_RESULT, tree)
 
-    def __init__(self, run: _NodeRun) -> None:
-        self.run, self.tally = run, run.tally
-        self.failed: list[list[str]] = []  # in the tree, and not yet in the list
-        self.path: str | None = None
-        self.entry = Draft()
-        self.in_stack = False
 
-    def read(self, lines: Iterator[str]) -> Iterator[str]:
-        listing = False
-        for line in lines:
-            listing = line == "✖ failing tests:" or (listing and self._read_list(line))
-            if not listing and not self._read_tree(line):
-                yield line
-        # What is left in `failed` are parents. The totals count those that are tests and not
-        # suites, and the tree does not tell them apart.
-        surplus = (self.tally.stated or 0) - len(self.tally.entries)
-        if self.tally.entries and 0 < surplus <= len(self.failed):
-            self.tally.state(-surplus)
-
-    def _read_tree(self, line: str) -> bool:
-        if not (result := _SPEC_RESULT.match(line)):
-            return False
+def _failed_in(tree: list[str]) -> Iterator[list[str]]:
+    suites = {}
+    for result in matches(_SPEC_RESULT, tree):
         indent, mark, name, duration, todo = result.groups()
         if mark == "▶" and not duration:
-            self.run.suites[len(indent)] = name
-        elif mark == "✖" and not todo and len(self.failed) < MOST_FAILURES:
-            self.failed.append(self.run.full_name(indent, name))
-        return True
+            suites[len(indent)] = name
+        elif mark == "✖" and not todo:
+            yield _full_name(suites, indent, name)
 
-    def _read_list(self, line: str) -> bool:
-        if line.startswith("test at ") and (place := _PLACE.match(line[8:])):
-            self.path = self.tally.places.inside(place[1])
-        elif (result := _SPEC_RESULT.match(line)) and not result[1]:
-            self.entry, self.in_stack = Draft(path=self.path), False
-            if not result[5]:
-                self.run.record(self.entry, self._full_name(result[3]))
-        elif line[:2].strip():
-            return False
-        elif line.lstrip().startswith("at "):
-            self.in_stack = True
-            self.tally.note(line, self.entry)
-        elif not self.in_stack:
-            self.entry.say(line)
-        return True
 
-    def _full_name(self, title: str) -> list[str]:
-        for names in self.failed:
-            if names[-1] == title:
-                self.failed.remove(names)
-                return names
-        return [title]
+def _full_name(suites: dict[int, str], indent: str, title: str) -> list[str]:
+    """`suites` are the latest at each indent."""
+    return [*(suite for depth, suite in sorted(suites.items()) if depth < len(indent)), title]
+
+
+def _record(entry: Draft, names: list[str], earlier: list[str], tally: Tally) -> None:
+    """A file that did not load is a test of that name, and only `earlier` lines say why."""
+    if entry.path and tally.places.inside(names[-1]) == entry.path:
+        entry.id, tally.partial = entry.path, True
+        thrown = (re.match(r"(?:# )?(\w*Error\b.*)", line) for line in reversed(earlier))
+        cause, entry.cause = entry.cause, []
+        entry.say(next((error[1] for error in thrown if error), ""), *cause)
+    else:
+        entry.id = nested(filter(None, [entry.path, *names]))
+    tally.add(entry)

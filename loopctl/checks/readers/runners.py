@@ -1,10 +1,10 @@
 """The test runners of Ruby, PHP, the JVM and .NET."""
 
 import re
-from collections.abc import Iterator
 
 from loopctl.checks.readers.ids import without_addresses
 from loopctl.checks.readers.layout import COLUMN, FILE, LINE, Layout
+from loopctl.checks.readers.log import matches
 from loopctl.checks.readers.tally import Tally
 
 _ERROR = r"(?:\[ERROR\] )?"
@@ -99,13 +99,14 @@ _SPEC_REPORTER = Layout(
 )
 
 
-def minitest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def minitest(lines: list[str], tally: Tally) -> list[str]:
     """Also under Rails or SpecReporter. An id is `Class#test_name`."""
-    yield from _SPEC_REPORTER(_MINITEST(lines, tally), tally)
+    rest = _SPEC_REPORTER(_MINITEST(lines, tally), tally)
     for entry in tally.entries:
         # A spec's tests are numbered, and a new one shifts the numbers of those below it.
         entry.id = re.sub(r"(?<=#test_)\d{4}_(?!anonymous$)", "", entry.id, count=1)
     tally.order_by_place()
+    return rest
 
 
 _RSPEC = Layout(
@@ -128,25 +129,19 @@ _OUTSIDE = Layout(
     noise=r"^ *rspec \./.*",
 )
 # The closing list says which file each example is in. Its stack may be a shared example's.
-_RERUN = re.compile(r"rspec '?\./(.+?)(?::(\d{1,9})|\[[\d:]+\])'? # ")
+_RERUN = r"rspec '?\./(.+?)(?::(\d{1,9})|\[[\d:]+\])'? # "
 _UNTITLED = re.compile(r"(?<=example) at \S+:\d+$")
 
 
-def rspec(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def rspec(lines: list[str], tally: Tally) -> list[str]:
     """An id is `file > full description`."""
-    reruns: list[re.Match[str]] = []
-    outside = Tally(tally.places)
-    for line in _OUTSIDE(_RSPEC(lines, tally), outside):
-        if len(reruns) < len(tally.entries) and (rerun := _RERUN.match(line)):
-            reruns.append(rerun)
-        else:
-            yield line
-    for entry, rerun in zip(tally.entries, reruns, strict=False):
+    rest = _RSPEC(lines, tally)
+    for entry, rerun in zip(tally.entries, matches(_RERUN, rest), strict=False):
         entry.id = f"{rerun[1]} > {without_addresses(_UNTITLED.sub('', entry.id))}"
         entry.path, entry.line = tally.places.inside(rerun[1]), int(rerun[2] or 0) or None
         entry.locate()
     tally.order_by_place()
-    tally.entries += outside.entries
+    return _OUTSIDE(rest, tally)
 
 
 _DATA_SET = r'(?: with data set (?:#\d+|".*?")|#\d+|@.*?)'
@@ -175,8 +170,7 @@ _TESTDOX = Layout(
 )
 
 
-def phpunit(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def phpunit(lines: list[str], tally: Tally) -> list[str]:
     """An id is `Class::method`, with the name or number of its data set."""
-    testdox = Tally(tally.places)
-    yield from _TESTDOX(_PHPUNIT(lines, tally), testdox)
-    tally.entries = tally.entries or testdox.entries
+    rest = _PHPUNIT(lines, tally)
+    return rest if tally.entries else _TESTDOX(rest, tally)

@@ -16,6 +16,12 @@ LONGEST_MESSAGE = 800
 _MOST_FRAMES = 30
 _TEST_FILE = re.compile(r"(?i:(?:^|[/_.-])(?:test|spec)s?[/_.-])|[a-z\d](?:Tests?|Spec|IT)\.")
 
+# What the tools call each kind of total.
+_ALL = ("total", "test", "example", "run", "tests run")
+_PASSED = ("passed", "passing", "flaky", "succeeded")
+_FAILED = ("failed", "failing", "failure", "error", "offense", "issue")
+_SKIPPED = ("skipped", "skip", "pending", "todo", "incomplete", "ignored", "filtered")
+
 
 class Reading(NamedTuple):
     failures: tuple[Failure, ...]
@@ -66,13 +72,14 @@ class Draft:
         self.origin = ""  # where it was raised, if not at `path`
         self.frames: list[tuple[str, int]] = []  # the project's own, innermost first
 
-    def say(self, text: str) -> None:
-        """Add a line to the cause. A long cause keeps its start, its end and a diff's changes."""
-        if text := " ".join(text.split()):
-            self.cause.append(text if len(text) <= _WIDTH else text[:_WIDTH] + "…")
-        while len(self.cause) > _HEAD + 1 + _TAIL:
-            middle = _HEAD + (self.cause[_HEAD] == _GAP)
-            _leave_out(self.cause, _context_line(self.cause) or middle)
+    def say(self, *lines: str) -> None:
+        """Add to the cause. A long cause keeps its start, its end and a diff's changes."""
+        for line in lines:
+            if text := " ".join(line.split()):
+                self.cause.append(text if len(text) <= _WIDTH else text[:_WIDTH] + "…")
+            while len(self.cause) > _HEAD + 1 + _TAIL:
+                middle = _HEAD + (self.cause[_HEAD] == _GAP)
+                _leave_out(self.cause, _context_line(self.cause) or middle)
 
     def frame(self, path: str | None, line: str) -> None:
         """Note a stack frame, innermost first. A long stack keeps its start and its last frame."""
@@ -131,11 +138,11 @@ class Tally:
         entry.say(text)
         return self.add(entry)
 
-    def trouble(self, id: str, text: str) -> Draft:
+    def trouble(self, id: str, *cause: str) -> Draft:
         """Add an error that kept the tool from judging everything."""
         self.partial = True
         entry = self.add(Draft(id))
-        entry.say(text)
+        entry.say(*cause)
         return entry
 
     def note(self, line: str, entry: Draft) -> bool:
@@ -159,6 +166,17 @@ class Tally:
     def count(self, ran: int, skipped: int) -> None:
         before = self.counts or Counts(0, 0)
         self.counts = Counts(before.ran + ran, before.skipped + skipped)
+
+    def sum_up(self, totals: str) -> None:
+        """Take in a line that says "3 failed" or "Failed: 3"."""
+        pairs = re.findall(r"([a-z][a-z ]*): +(\d{1,12})\b(?! [a-z])", totals.lower())
+        pairs += numbers(totals.lower()).items()
+        every, passed, failed, skipped = (
+            sum(int(n) for word, n in pairs if word.removesuffix("s") in kind)
+            for kind in (_ALL, _PASSED, _FAILED, _SKIPPED)
+        )
+        self.count(max(every - skipped, passed + failed), skipped)
+        self.state(failed)
 
     def accounts_for(self, failures: int) -> bool:
         return not self.partial and self.stated == failures

@@ -4,10 +4,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from io import BytesIO
+from itertools import pairwise
 from typing import NamedTuple
 
-from loopctl.checks.readers.log import Log
+from loopctl.checks.readers.log import matches
 from loopctl.checks.readers.places import Places
 from loopctl.core.evidence import Failure
 from loopctl.system import documents
@@ -20,13 +20,13 @@ _ANNOUNCEMENTS = {
     r"(?:::group::)?(?:\S+ +)?> nx run (?P<name>[^\s:]+):": "{name}:",  # Nx
     r"(?P<name>[a-z\d][\w.-]*[-_]\d+) +\|(?: |$)": "{name} |",  # Compose
 }
-_CUES = {": cache ", "$ ", "> nx run ", " | ", "Attaching to "}
-_CONTAINERS = re.compile(r"Attaching to ([\w.-]+(?:, [\w.-]+)*)$")
+_CUES = re.compile(r": cache |\$ |> nx run | \|")  # far quicker to look for
+_CONTAINERS = r"Attaching to ([\w.-]+(?:, [\w.-]+)*)$"
 _PREFIX = re.compile(r"\S+:(?= |$)|\S+ \S+:(?= |$)|\S+ +\|(?= |$)")
 # Nx unless it streams, and Turborepo on GitHub, print a task's output under a heading instead.
-_NX_HEADING = re.compile(r".{0,15}> nx run ([^\s:]+):")
-_TURBO_HEADING = re.compile(r"(?:::group::)?([^\s:]+):\S+$")
-_NPM_HEADING = re.compile(r"> (@?[^\s@]+)@\d\S* \S+$")
+_NX_HEADING = r".{0,15}> nx run ([^\s:]+):"
+_TURBO_HEADING = r"(?:::group::)?([^\s:]+):\S+$"
+_NPM_HEADING = r"> (@?[^\s@]+)@\d\S* \S+$"
 _TURBO_START = ("cache miss, ", "cache hit, ", "cache bypass, ")
 _AFTER_TASKS = (" NX  ", " Tasks: ")
 
@@ -38,12 +38,11 @@ _SUMMARIES = {
     r"\d+ actionable tasks?: .*": r"(?!.* executed).*",  # Gradle
     r"Executed \d+ out of \d+ tests?: .*": r"Executed 0 out of [1-9].*",  # Bazel
 }
-_SUMMARY_CUES = {" cached, ", " from the cache ", " actionable task", "Executed "}
 
 
-class TaskLog(NamedTuple):
+class Task(NamedTuple):
     name: str  # a package's folder, or else what its runner calls it; "" outside any task
-    log: Log
+    lines: list[str]
     places: Places
 
     def claim(self, failures: tuple[Failure, ...]) -> tuple[Failure, ...]:
@@ -56,73 +55,60 @@ class TaskLog(NamedTuple):
         )
 
 
-def split(log: Log, places: Places) -> list[TaskLog]:
+def split(lines: list[str], places: Places) -> list[Task]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
-    names = dict(_announced(log))
-    grouped = any(line.startswith(_TURBO_START) for line in log.lines(near=_TURBO_START))
-    by_npm = not names and not grouped
-    if by_npm and len(_npm_workspaces(log, places)) < 2:
-        return [TaskLog("", log, places)]
-    outputs: dict[tuple[str, str], BytesIO] = defaultdict(BytesIO)
-    for section, line in _under_headings(log, _NPM_HEADING if by_npm else _NX_HEADING):
+    names = dict(_announced(lines))
+    by_npm = not names and not any(line.startswith(_TURBO_START) for line in lines)
+    if by_npm and len(_npm_workspaces(lines, places)) < 2:
+        return [Task("", lines, places)]
+    outputs: dict[tuple[str, str], list[str]] = defaultdict(list)
+    package = ""  # whose heading the line stands under
+    for previous, line in pairwise(["", *lines]):
+        turbo = line.startswith(_TURBO_START) and re.match(_TURBO_HEADING, previous)
+        if heading := turbo or re.match(_NPM_HEADING if by_npm else _NX_HEADING, line):
+            package = heading[1]
+        elif line.startswith(_AFTER_TASKS):
+            package = ""
         prefix = found[0] if (found := _PREFIX.match(line)) else ""
         if name := names.get(" ".join(prefix.split())):
-            outputs[name, prefix].write(f"{line[len(prefix) + 1 :]}\n".encode())
+            outputs[name, prefix].append(line[len(prefix) + 1 :])
         else:
-            outputs[section, ""].write(f"{line}\n".encode())
+            outputs[package, ""].append(line)
     folders = _package_folders(places)
-    return [_task(name, Log(outputs[name, p]), places, folders) for name, p in sorted(outputs)]
+    return [_task(name, outputs[name, p], places, folders) for name, p in sorted(outputs)]
 
 
-def all_replayed(log: Log) -> bool:
+def all_replayed(lines: list[str]) -> bool:
     """Whether a task runner took every one of its results from a cache."""
     replayed = [
-        re.fullmatch(nothing_ran, line)
-        for line in log.lines(near=_SUMMARY_CUES)
+        re.fullmatch(nothing_ran, found.string)
         for summary, nothing_ran in _SUMMARIES.items()
-        if re.fullmatch(summary, line)
+        for found in matches(f"{summary}$", lines)
     ]
     return bool(replayed) and all(replayed)
 
 
-def _announced(log: Log) -> Iterator[tuple[str, str]]:
+def _announced(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Each prefix, with the name of its package or container."""
-    announcements = [(re.compile(pattern), prefix) for pattern, prefix in _ANNOUNCEMENTS.items()]
-    for line in log.lines(near=_CUES):
-        if containers := _CONTAINERS.match(line):
-            yield from ((f"{name} |", name) for name in containers[1].split(", "))
-        for pattern, prefix in announcements:
-            if task := pattern.match(line):
+    for containers in matches(_CONTAINERS, lines):
+        yield from ((f"{name} |", name) for name in containers[1].split(", "))
+    for line in filter(_CUES.search, lines):
+        for pattern, prefix in _ANNOUNCEMENTS.items():
+            if task := re.match(pattern, line):
                 yield prefix.format_map(task.groupdict()), task["name"] or "."
 
 
-def _npm_workspaces(log: Log, places: Places) -> set[str]:
+def _npm_workspaces(lines: list[str], places: Places) -> set[str]:
     """The folders of the packages below `cwd` whose scripts npm ran."""
-    names = {found[1] for line in log.lines(near=["> "]) if (found := _NPM_HEADING.match(line))}
+    names = {heading[1] for heading in matches(_NPM_HEADING, lines)}
     folders = _package_folders(places) if len(names) > 1 else {}
     return {folders[name] for name in names if name in folders} - {places.cwd}
 
 
-def _under_headings(log: Log, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    """Each line, with the package whose heading it stands under, if any."""
-    package = previous = ""
-    for line in log.lines():
-        turbo = _TURBO_HEADING.match(previous) if line.startswith(_TURBO_START) else None
-        if heading := turbo or pattern.match(line):
-            package = heading[1]
-        elif line.startswith(_AFTER_TASKS):
-            package = ""
-        previous = line
-        yield package, line
-
-
-def _task(name: str, log: Log, places: Places, folders: dict[str, str]) -> TaskLog:
-    folder = folders.get(name)
-    if not name or not folder:
-        return TaskLog(name, log, places)
-    return TaskLog(
-        os.path.relpath(folder, places.cwd), log, Places(places.root, folder, places.cwd)
-    )
+def _task(name: str, lines: list[str], places: Places, folders: dict[str, str]) -> Task:
+    if not name or not (folder := folders.get(name)):
+        return Task(name, lines, places)
+    return Task(os.path.relpath(folder, places.cwd), lines, Places(places.root, folder, places.cwd))
 
 
 def _package_folders(places: Places) -> dict[str, str]:

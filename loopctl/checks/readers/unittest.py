@@ -13,7 +13,7 @@ _VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$")
 _DOUBLE_RULE, _RULE = "=" * 70, "-" * 70
 
 
-def unittest(lines: Iterator[str], tally: Tally) -> Iterator[str]:
+def unittest(lines: list[str], tally: Tally) -> Iterator[str]:
     entry: Draft | None = None
     previous, ran, in_stack = "", None, False
     for line in lines:
