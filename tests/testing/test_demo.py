@@ -36,7 +36,7 @@ def test_the_demo_fails_when_a_step_does_not_happen(box):
     box.copy(EXAMPLE)
     box.write({"loopctl.toml": '[checks.tests]\nrun = "true"\n'})
     done = demo(box, ".")
-    assert (done.code, done.err) == (1, "The demo failed: no stop was blocked.\n")
+    assert (done.code, done.err) == (1, 'The demo failed: Session 1 did not show "block 1".\n')
     assert "block 1" not in done.out
 
 
