@@ -5,9 +5,9 @@ import select
 import socket
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from shlex import quote
-from typing import Self
 
 from loopctl.core.errors import LoopctlError
 from loopctl.sandbox import backends, copies, reach
@@ -21,7 +21,7 @@ class Unavailable(LoopctlError):
     """This machine has no sandbox that works."""
 
 
-class Enclosure:
+class Enclosure(ExitStack):
     """The sandbox of one worktree. Raises `Unavailable` if the self-test fails."""
 
     def __init__(
@@ -33,6 +33,7 @@ class Enclosure:
         environ: Mapping[str, str] = os.environ,
     ) -> None:
         """`reads` are more paths to make readable: absolute, or from `~` or the worktree."""
+        super().__init__()
         if found := problem(environ):
             raise Unavailable(found)
         self._repo, self._env = repo, reach.variables(environ)
@@ -43,12 +44,7 @@ class Enclosure:
         self._leave_out = lambda path: path in mounted or leave_out(path)
         self._copies: dict[str, copies.Copy] = {}
         self._folder, self._one_at_a_time = copies.new_folder(), threading.Lock()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        copies.remove(self._folder)
+        self.callback(copies.remove, self._folder)
 
     def run(
         self,

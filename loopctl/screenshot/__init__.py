@@ -5,26 +5,16 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from PIL import Image
 
 from loopctl.core.errors import LoopctlError
 from loopctl.screenshot import browser, pictures
-from loopctl.screenshot.browser import Camera, PageError
+from loopctl.screenshot.browser import Capture, PageError, Shot
 from loopctl.screenshot.pictures import Difference
 from loopctl.system.text import one_line
 
 MAX_REGIONS = 5
-
-
-class Shot(NamedTuple):
-    target: str
-    design: Path
-    viewport: tuple[int, int] | None = None
-    selector: str | None = None
-    threshold: float = 0  # the percentage of pixels that may differ
-    serve: str | None = None
 
 
 def compare(shot: Shot) -> tuple[bool, str]:
@@ -32,20 +22,20 @@ def compare(shot: Shot) -> tuple[bool, str]:
     design, name = pictures.load(shot.design), one_line(f"{shot.target} {shot.selector or ''}", 200)
     scales = _scales(shot, design)
     try:
-        with browser.serving(shot.serve, shot.target), browser.camera(shot.target) as camera:
-            scale, actual = _closest(camera, shot, design, scales)
-            found = pictures.difference(design, actual)
-            if design.size == actual.size and found.percent <= shot.threshold:
+        with browser.serving(shot.serve, shot.target), browser.launched() as chromium:
+            actual = _closest(design, (browser.capture(chromium, shot, design, s) for s in scales))
+            found = pictures.difference(design, actual.picture)
+            if design.size == actual.picture.size and found.percent <= shot.threshold:
                 return True, f"{name} matches {shot.design} ({_amount(found)})."
-            lines = list(_describe(camera, found, scale, design, actual))
+            lines = list(_describe(design, actual, found))
     except PageError as error:
         return False, f"screenshot: {name} could not be taken\n  {one_line(str(error), 600)}"
     folder = Path(os.environ.get("LOOPCTL_ARTIFACTS") or tempfile.mkdtemp(prefix="loopctl-"))
     prefix = "" if shot.design.stem == "design" else f"{shot.design.stem}-"
-    for kind, picture in ("design", design), ("actual", actual), ("difference", found.picture):
-        picture.save(folder / f"{prefix}{kind}.png")
-    lines.append(f"Look at {prefix}design.png, {prefix}actual.png and {prefix}difference.png in")
-    lines[-1] += f" {folder}"
+    files = [f"{prefix}{kind}.png" for kind in ("design", "actual", "difference")]
+    for file, picture in zip(files, (design, actual.picture, found.picture), strict=True):
+        picture.save(folder / file)
+    lines.append("Look at {}, {} and {} in {}".format(*files, folder))
     return False, "\n  ".join([f"screenshot: {name} differs from {shot.design}", *lines])
 
 
@@ -64,39 +54,26 @@ def _scales(shot: Shot, design: Image.Image) -> list[int]:
     return [scale]
 
 
-def _closest(
-    camera: Camera, shot: Shot, design: Image.Image, scales: list[int]
-) -> tuple[int, Image.Image]:
+def _closest(design: Image.Image, captures: Iterator[Capture]) -> Capture:
     """A design that does not state its scale is at twice the size only if that fits far better."""
-
-    def take(scale: int) -> Image.Image:
-        size = design.width // scale, design.height // scale
-        viewport = shot.viewport or (browser.USUAL_VIEWPORT if shot.selector else size)
-        return camera.take(viewport, scale, shot.selector, size)
-
-    first = take(scales[0])
-    if len(scales) == 1 or not (unlike := pictures.unlike(design, first)):
-        return scales[0], first
-    second = take(scales[1])
-    if pictures.unlike(design, second) < unlike / 2:
-        return scales[1], second
-    return scales[0], take(scales[0])  # again, so that its elements can be looked up
+    first = next(captures)
+    if not (unlike := pictures.unlike(design, first.picture)):
+        return first
+    return next((c for c in captures if pictures.unlike(design, c.picture) < unlike / 2), first)
 
 
 def _amount(found: Difference) -> str:
     return f"{found.pixels:,} pixels differ, {found.percent:.2f}%"
 
 
-def _describe(
-    camera: Camera, found: Difference, scale: int, design: Image.Image, actual: Image.Image
-) -> Iterator[str]:
+def _describe(design: Image.Image, actual: Capture, found: Difference) -> Iterator[str]:
+    scale, size = actual.scale, actual.picture.size
     yield f"{_amount(found)}{f', at {scale} times the scale' if scale > 1 else ''}."
-    if design.size != actual.size:
-        yield "It is {}x{} pixels, and the design is {}x{}.".format(*actual.size, *design.size)
+    if size != design.size:
+        yield "It is {}x{} pixels, and the design is {}x{}.".format(*size, *design.size)
     for region in found.regions[:MAX_REGIONS]:
         left, top, right, bottom = (edge // scale for edge in region.box)
-        elements = camera.elements([(x / scale, y / scale) for x, y in region.points])
         where = f"{max(right - left, 1)}x{max(bottom - top, 1)} at ({left}, {top})"
-        yield one_line(f"- {where}: {'; '.join(elements)}", 300)
+        yield one_line(f"- {where}: {'; '.join(actual.elements(region.points))}", 300)
     if len(found.regions) > MAX_REGIONS:
         yield f"- and {len(found.regions) - MAX_REGIONS} smaller regions"

@@ -8,14 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import psutil
 from PIL import Image
-from playwright.sync_api import Browser, Error, Page, sync_playwright
+from playwright.sync_api import Browser, Error, FloatRect, Page, sync_playwright
 from playwright.sync_api import TimeoutError as TimedOut
 
 from loopctl.core.errors import LoopctlError
@@ -58,68 +61,71 @@ class PageError(Exception):
     """The page is at fault, and not the machine."""
 
 
-class Camera:
-    def __init__(self, browser: Browser, address: str) -> None:
-        self._browser, self._address = browser, address
-        self._page: Page
-        self._origin = 0.0, 0.0  # of the last picture, in the viewport
+class Shot(NamedTuple):
+    target: str
+    design: Path
+    viewport: tuple[int, int] | None = None
+    selector: str | None = None
+    threshold: float = 0  # the percentage of pixels that may differ
+    serve: str | None = None
 
-    def take(
-        self, viewport: tuple[int, int], scale: int, selector: str | None, size: tuple[int, int]
-    ) -> Image.Image:
-        """The element, or else the top of the page, as far down as `size` reaches."""
-        page = self._page = self._open(viewport, scale)
-        element = page.locator(selector).first if selector else None
-        if element:
-            try:
-                element.wait_for(timeout=SELECTOR_SECONDS * 1000)
-            except TimedOut:
-                raise PageError(f"No visible element matches {selector}.") from None
 
-        def once() -> bytes:
-            if element:
-                return element.screenshot(animations="disabled")
-            return page.screenshot(
-                animations="disabled",
-                full_page=size[1] > viewport[1],
-                clip={"x": 0, "y": 0, "width": size[0], "height": size[1]},
-            )
+class Capture(NamedTuple):
+    picture: Image.Image
+    scale: int
+    page: Page
+    left: float = 0  # where the picture lies in the viewport
+    top: float = 0
 
-        takes = [once(), once()]
-        while takes[-1] != takes[-2]:
-            if len(takes) == MAX_TAKES:
-                raise PageError("It keeps changing. Stop its scripts' motion, or use --selector.")
-            takes.append(once())
-        box = element.bounding_box() if element else None
-        self._origin = (box["x"], box["y"]) if box else (0, 0)
-        return Image.open(io.BytesIO(takes[-1])).convert("RGB")
+    def elements(self, pixels: list[tuple[int, int]]) -> list[str]:
+        """What lies at these pixels of the picture."""
+        points = [[x / self.scale + self.left, y / self.scale + self.top] for x, y in pixels]
+        return list(self.page.evaluate(_ELEMENTS, points))
 
-    def elements(self, points: list[tuple[float, float]]) -> list[str]:
-        """What lies at these points of the last picture."""
-        left, top = self._origin
-        return list(self._page.evaluate(_ELEMENTS, [[x + left, y + top] for x, y in points]))
 
-    def _open(self, viewport: tuple[int, int], scale: int) -> Page:
-        page = self._browser.new_page(
-            viewport={"width": viewport[0], "height": viewport[1]},
-            device_scale_factor=scale,
-            locale="en-US",
-            timezone_id="UTC",
-        )
-        response = page.goto(self._address)
-        if response and response.status >= 400:
-            raise PageError(f"The server answered {response.status} {response.status_text}.")
-        with suppress(TimedOut):  # a page that polls is never quiet
-            page.wait_for_load_state("networkidle", timeout=QUIET_SECONDS * 1000)
-        page.evaluate(_LOADED)
-        return page
+def capture(browser: Browser, shot: Shot, design: Image.Image, scale: int) -> Capture:
+    """The element, or else the top of the page, as far down as the design reaches."""
+    width, height = design.width // scale, design.height // scale
+    viewport = shot.viewport or (USUAL_VIEWPORT if shot.selector else (width, height))
+    page = _open(browser, shot.target, viewport, scale)
+    if not shot.selector:
+        clip = FloatRect(x=0, y=0, width=width, height=height)
+        picture = _when_still(partial(page.screenshot, full_page=height > viewport[1], clip=clip))
+        return Capture(picture, scale, page)
+    element = page.locator(shot.selector).first
+    try:
+        element.wait_for(timeout=SELECTOR_SECONDS * 1000)
+    except TimedOut:
+        raise PageError(f"No visible element matches {shot.selector}.") from None
+    found, box = Capture(_when_still(element.screenshot), scale, page), element.bounding_box()
+    return found._replace(left=box["x"], top=box["y"]) if box else found
+
+
+def _open(browser: Browser, target: str, viewport: tuple[int, int], scale: int) -> Page:
+    page = browser.new_page(
+        viewport={"width": viewport[0], "height": viewport[1]},
+        device_scale_factor=scale,
+        locale="en-US",
+        timezone_id="UTC",
+    )
+    response = page.goto(target if "://" in target else Path(target).resolve().as_uri())
+    if response and response.status >= 400:
+        raise PageError(f"The server answered {response.status} {response.status_text}.")
+    with suppress(TimedOut):  # a page that polls is never quiet
+        page.wait_for_load_state("networkidle", timeout=QUIET_SECONDS * 1000)
+    page.evaluate(_LOADED)
+    return page
+
+
+def _when_still(screenshot: Callable[..., bytes]) -> Image.Image:
+    for before, now in pairwise(screenshot(animations="disabled") for _ in range(MAX_TAKES)):
+        if before == now:
+            return Image.open(io.BytesIO(now)).convert("RGB")
+    raise PageError("It keeps changing. Stop its scripts' motion, or use --selector.")
 
 
 @contextmanager
-def camera(target: str) -> Iterator[Camera]:
-    if "://" not in target and not os.path.isfile(target):
-        raise PageError(f"There is no file {target}. An address starts with http://.")
-    address = target if "://" in target else Path(target).resolve().as_uri()
+def launched() -> Iterator[Browser]:
     names = [os.environ["CHROMIUM"]] if os.environ.get("CHROMIUM") else _BROWSERS
     installed = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
@@ -135,7 +141,7 @@ def camera(target: str) -> Iterator[Camera]:
             install = f"{sys.executable} -m playwright install chromium"
             raise LoopctlError(f"{cause}. Install one: {install}") from None
         try:
-            yield Camera(browser, address)
+            yield browser
         except Error as error:
             raise PageError(error.message.partition("\n")[0]) from None
 
@@ -143,12 +149,12 @@ def camera(target: str) -> Iterator[Camera]:
 @contextmanager
 def serving(command: str | None, target: str) -> Iterator[None]:
     """The server stays in our process group, so that whatever ends a check ends it too."""
-    if not target.startswith(("http://", "https://")):
-        yield
-        return
-    if not command:
-        if not _answers(target):
-            raise LoopctlError(f"nothing answers at {target}. Start its server, or use --serve.")
+    is_served = target.startswith(("http://", "https://"))
+    if "://" not in target and not os.path.isfile(target):
+        raise PageError(f"There is no file {target}. An address starts with http://.")
+    if is_served and not command and not _answers(target):
+        raise LoopctlError(f"nothing answers at {target}. Start its server, or use --serve.")
+    if not (is_served and command):
         yield
         return
     if _answers(target):
