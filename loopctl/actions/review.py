@@ -18,7 +18,7 @@ from loopctl.review import inputs, pipeline, prompts
 from loopctl.review.inquiry import Inquiry
 from loopctl.review.prover import Prover
 from loopctl.review.request import Subject
-from loopctl.workspace import trees
+from loopctl.workspace import history, trees
 
 _ROLE = """\
 You are the reviewer of a writer/reviewer pair. loopctl does not gate you. Do not edit the work.
@@ -49,7 +49,6 @@ def assignment(
 ) -> Assignment:
     """Without `ref`: the unverified change, else the last verified one, else the whole branch."""
     from loopctl.actions.check_base.policies import last_good
-    from loopctl.workspace import history
 
     repo = project.repo
     with project.transaction():

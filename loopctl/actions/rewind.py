@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
+from loopctl.actions.status import find_checkpoint
 from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.gate import authorship, retention
 from loopctl.gate.project import Project
 from loopctl.ledger import Checkpoint
 from loopctl.report.notices import some
+from loopctl.system.text import one_line
 from loopctl.workspace import restore, store, trees
 from loopctl.workspace.repo import Repo, lineage
 from loopctl.workspace.restore import Plan, Saved, Staged
@@ -27,6 +29,19 @@ class Rewind(NamedTuple):
     target: Target
     now: str
     plan: Plan
+
+    def describe(self) -> Iterator[str]:
+        if self.plan.restored or self.plan.removed:
+            yield f"Rewinding to {self.target.name} will:"
+        else:
+            yield f"There is nothing to restore from {self.target.name}."
+        for label, paths in (
+            ("  restore ", self.plan.restored),
+            ("  remove  ", self.plan.removed),
+            ("Kept, as git ignores it or once did:", self.plan.spared),
+            ("Not restorable, as snapshots do not hold its content:", self.plan.unrestorable),
+        ):
+            yield from (f"{label} {one_line(path, 300)}" for path in paths)
 
 
 def prepare(
@@ -94,9 +109,7 @@ def put_back(project: Project, before: Saved) -> tuple[list[str], int | None]:
 
 
 def _checkpoint(project: Project, number: int) -> Target:
-    found = next((c for c in project.ledger.checkpoints() if c.number == number), None)
-    if not found:
-        raise UsageError(f"there is no checkpoint {number}. `loopctl log` lists them.")
+    found = find_checkpoint(project.ledger.checkpoints(), number)
     return Target(f"checkpoint {number}", Saved(found.tree, found.permissions), found.base)
 
 

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
-from loopctl.actions.status import status
+from loopctl.actions.status import find_checkpoint, status
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.evidence import FileDiff, Report
 from loopctl.core.policy import Reviewer
@@ -27,11 +28,11 @@ def turn(project: Project, number: int | None, *, by_agent: bool) -> tuple[Repor
     last, receipt = span[-1]
     receipts, report = [each for _, each in span], receipt.report
     reviews = [each.report.review for each in receipts if each.report.review]
-    now = status(project, by_agent=by_agent).report
-    since = ""
-    if (now.tree, now.verdict) != (report.tree, report.verdict):
-        what = "The files have" if now.tree != report.tree else "The verdict has"
-        since = f"{what} changed since. As they are now, they are {now.verdict}."
+    now, since = status(project, by_agent=by_agent).report, ""
+    if now.tree != report.tree:
+        since = f"The files have changed since, and their verdict is now {now.verdict}."
+    elif now.verdict != report.verdict:
+        since = f"The files are the same, but their verdict is now {now.verdict}."
     passed = {key for each in reviews for key in each.passed_keys}
     passed -= {finding.key for finding in report.findings}  # it has gone wrong again
     proofs = {f.key: f for each in reviews for f in each.findings if f.proof}
@@ -52,7 +53,7 @@ def turn(project: Project, number: int | None, *, by_agent: bool) -> tuple[Repor
 
 def with_diff(project: Project, report: Report) -> Report:
     """Files that the reviewer may not see are only named."""
-    if report.diff or not report.base:
+    if not report.base:
         return report
     subject = Subject(project.repo, report.base, report.tree, ())
     files, reasons = readable(subject, (project.kept_policy().review or Reviewer()).ignore)
@@ -92,15 +93,11 @@ def _chosen(checkpoints: Sequence[Checkpoint], number: int | None) -> Checkpoint
                 "a turn. For a branch, run `loopctl check --base REF --output html=page.html`."
             )
         return changes[-1]
-    onwards = [each for each in checkpoints if each.number >= number]
-    if not onwards or onwards[0].number != number:
-        raise UsageError(f"there is no checkpoint {number}. `loopctl log` lists them.")
-    chosen = onwards[0]
-    if chosen.kind == "prompt":  # it stands for the turn that it began
-        for later in (each for each in onwards[1:] if each.session == chosen.session):
-            if later.kind != "attempt":
-                break
-            chosen = later
+    chosen = find_checkpoint(checkpoints, number)
+    if chosen.kind == "prompt":  # it stands for the last attempt of the turn that it began
+        later = (c for c in checkpoints if c.number > number and c.session == chosen.session)
+        for attempt in takewhile(lambda each: each.kind == "attempt", later):
+            chosen = attempt
     if not chosen.judged_from:
         raise UsageError(f"checkpoint {number} has no evidence. Choose one of the attempts.")
     return chosen

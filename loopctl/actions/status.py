@@ -1,6 +1,8 @@
 """Where things stand, for `status`, `log`, `diff` and `handoff`. Nothing here changes a verdict."""
 
+import re
 import time
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from loopctl.core import verdict
@@ -10,7 +12,7 @@ from loopctl.core.evidence import EXIT_CODES, Report
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import authorship, turns
 from loopctl.gate.project import Project
-from loopctl.ledger import running
+from loopctl.ledger import Checkpoint, running
 from loopctl.ledger.running import Running
 from loopctl.report import notices
 from loopctl.system.text import one_line
@@ -61,7 +63,7 @@ def status(project: Project, *, by_agent: bool) -> Status:
         checkout, now, _ = authorship.view(project, agents=by_agent, copy=False)
         if not checkout.policy_error:
             project.policy(checkout)
-        last, latest = project.memory().report, project.ledger.sessions()[:1]
+        last, sessions = project.memory().report, project.ledger.sessions()
         remedy = "The turn's next stop does it."
         if by_agent and not turns.agent_at_work(project):
             remedy = "`loopctl check` judges them, but an agent's run is not recorded."
@@ -69,9 +71,8 @@ def status(project: Project, *, by_agent: bool) -> Status:
             remedy = "" if checkout.policy_error else "`loopctl check` does it now."
     report = verdict.explained(checkout, now.tree, last, remedy)
     changed = sorted(trees.changed_paths(project.repo, checkout.base, now.tree))
-    blocks, failed_fixes = (
-        (latest[0].turn.blocks, latest[0].counter.failed_fixes) if latest else (0, 0)
-    )
+    blocks = sessions[0].turn.blocks if sessions else 0
+    failed_fixes = sessions[0].counter.failed_fixes if sessions else 0
     return Status(report, checkout, changed, blocks, failed_fixes, running.now(project.repo.home))
 
 
@@ -107,6 +108,12 @@ def checkpoints(project: Project) -> list[dict[str, object]]:
     return [{name: getattr(c, name) for name in fields} for c in project.ledger.checkpoints()]
 
 
+def find_checkpoint(known: Sequence[Checkpoint], number: int) -> Checkpoint:
+    if found := next((each for each in known if each.number == number), None):
+        return found
+    raise UsageError(f"there is no checkpoint {number}. `loopctl log` lists them.")
+
+
 def log(project: Project) -> str:
     rows = (
         f"{c.number:>4}  {time.strftime('%b %d %H:%M:%S', time.localtime(c.time))}  "
@@ -118,22 +125,45 @@ def log(project: Project) -> str:
 
 def diff(project: Project, *, by_agent: bool, inline: bool) -> tuple[str, str]:
     """The unverified change with its unrun lines marked, or else a remark on why there is none."""
-    from loopctl.report.unrun import marked
-    from loopctl.workspace.diffs import patch
-
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
         last = project.memory().report
     unrun = last.coverage.unrun if last and last.tree == now.tree and last.coverage else {}
-    if unverified := patch(project.repo, checkout.base, now.tree):
-        return marked(unverified, unrun, inline=inline), ""
+    if unverified := "".join(_patch(project, checkout.base, now.tree, unrun, inline)):
+        return unverified, ""
     if unseen := trees.changed_paths(project.repo, checkout.base, now.tree):
         return "", f"{notices.some(unseen)} changed in a way that git does not show."
     remark = "There is no unverified change."
     if unrun and checkout.previous_base:
-        verified = marked(patch(project.repo, checkout.previous_base, now.tree), unrun, inline=True)
+        verified = "".join(_patch(project, checkout.previous_base, now.tree, unrun, inline=True))
         remark += f" The last verified one has lines that never ran:\n\n{verified}"
     return "", remark
+
+
+def _patch(
+    project: Project, old: str, new: str, unrun: Mapping[str, Sequence[int]], inline: bool
+) -> Iterator[str]:
+    """Each hunk's header lists its unrun lines, so it still applies. `inline` marks end that."""
+    from loopctl.workspace import diffs
+
+    for file in diffs.between(project.repo, old, new):
+        yield diffs.header(file)
+        for hunk in diffs.hunks(file):
+            number, missed = hunk.new_start, []
+            for index, row in enumerate(hunk.rows):
+                number += row[0] != "-"
+                if row[0] == "+" and number in unrun.get(file.path, ()):
+                    missed.append(number)
+                    marked = re.sub(r"(?m)\s*$", "    <- never ran", row, count=1)
+                    hunk.rows[index] = marked if inline else row
+            label = f" never ran: {_spans(missed)}" if missed else ""
+            yield hunk.render().replace("\n", f"{label}\n", 1)
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    starts = [number for number in numbers if number - 1 not in numbers]
+    ends = [number for number in numbers if number + 1 not in numbers]
+    return ", ".join(f"{a}-{b}" if a < b else f"{a}" for a, b in zip(starts, ends, strict=True))
 
 
 def handoff(project: Project) -> str:
@@ -143,9 +173,6 @@ def handoff(project: Project) -> str:
         checkout, now, _ = authorship.view(project)
         last = project.memory().report
         tried = next((s for s in project.ledger.sessions() if s.counter.attempts), None)
-        solved = (
-            verdict.verdict(checkout, now.tree) == "passed" or not last or last.verdict == "passed"
-        )
-        if not tried or solved:
+        if not (tried and last) or "passed" in (last.verdict, verdict.verdict(checkout, now.tree)):
             return "There is no failed work to hand off."
         return brief(project, checkout, tried)

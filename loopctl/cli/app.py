@@ -5,7 +5,7 @@ import sys
 import typer
 from typer import Option
 
-from loopctl.cli import check, decisions, hooks, init, run, show, status
+from loopctl.cli import check, decisions, hooks, init, run, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
@@ -21,7 +21,7 @@ for command in (
     check.prove,
     run.run,
     status.status,
-    show.show,
+    status.show,
     status.log,
     status.stats,
     status.diff,
@@ -31,7 +31,7 @@ for command in (
     decisions.pause,
     decisions.resume,
     decisions.rewind,
-    show.screenshot,
+    check.screenshot,
     hooks.doctor,
     hooks.uninstall,
 ):

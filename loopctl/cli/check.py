@@ -1,29 +1,29 @@
-"""The commands that judge: `check`, `review` and `prove`."""
+"""The commands that judge: `check`, `review`, `prove` and `screenshot`."""
 
 import os
+import re
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import NoReturn
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from loopctl import hosts
+from loopctl.actions import review as reviews
 from loopctl.actions.check import check as check_files
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
 from loopctl.cli.common import BASE, FORMAT, OUTPUT
-from loopctl.core.errors import UsageError
+from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.gate import turns
 from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.report import notices
 from loopctl.report.formats import Format
+from loopctl.review import inputs, prompts
 from loopctl.system.text import plain
-
-if TYPE_CHECKING:
-    from loopctl.actions.review import Assignment
-
 
 CRITERIA = Option(None, metavar="FILE", help="A Markdown list, or a plan.")
 DRY_RUN = Option(False, "--dry-run", help="Print what would be sent, and send nothing.")
@@ -44,14 +44,12 @@ def check(
     if INSIDE_CHECK in os.environ:
         raise UsageError("a check runs `loopctl check`, which would never end. Remove that step.")
     files = common.outputs(output)
+    options = Options("all" if everything else "unchecked", review, reruns=reruns)
     with common.progress() as progress:
-        options = Options(
-            "all" if everything else "unchecked", review, reruns=reruns, progress=progress
-        )
         if base is None:
             project = common.this_project(only_measures=True)
             variables = partial(hosts.shell_environment, project.repo.root)
-            options = options._replace(environment=variables)
+            options = options._replace(progress=progress, environment=variables)
             report = check_files(project, options, by_agent=hosts.by_agent())
             if not hosts.by_agent() and turns.agent_at_work(project):
                 typer.echo(notices.join(_MID_TURN), err=True)
@@ -59,10 +57,10 @@ def check(
         else:
             from loopctl.actions import check_base
 
-            options = options._replace(hidden=hosts.CREDENTIALS)
-            report = check_base.check(
-                common.this_repo(), base, options, hosts.committed_wiring, strict=strict
-            )
+            options = options._replace(progress=progress, hidden=hosts.CREDENTIALS)
+            repo, wiring = common.this_repo(), hosts.committed_wiring
+            diff = common.wants_page(format, files)
+            report = check_base.check(repo, base, options, wiring, strict=strict, diff=diff)
     common.finish(report, format, files)
 
 
@@ -75,23 +73,19 @@ def review(
     output: list[str] | None = OUTPUT,
 ) -> None:
     """Have the reviewer read the diff, without running the checks."""
-    from loopctl.actions import review as reviews
-    from loopctl.review import prompts
-
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
     files, (project, task) = common.outputs(output), _assigned(base, criteria)
     if dry_run:
-        _print("reviewer", prompts.for_review(task.inquiry.request))
-    elif submit:
+        _only_print("reviewer", prompts.for_review(task.inquiry.request))
+    if submit:
         report = reviews.submit(project, task, submit)
         _warn_of_writers_elsewhere(project)
-        common.finish(report, format, files)
     else:
         with common.progress() as progress:
             progress("review", None)
             report = reviews.review(project, task)
-        common.finish(report, format, files)
+    common.finish(report, format, files)
 
 
 def prove(
@@ -102,46 +96,66 @@ def prove(
     output: list[str] | None = OUTPUT,
 ) -> None:
     """Have the prover run the change in a sandbox, and look for a script that fails on it."""
-    from loopctl.actions import review as reviews
-
     files, (project, task) = common.outputs(output), _assigned(base, criteria)
     if dry_run:
-        _print("prover", [reviews.prover(project, task)[1]])
-        return
+        _only_print("prover", [reviews.prover(project, task)[1]])
     with common.progress() as progress:
-
-        def show(step: str) -> None:
-            progress(f"the prover: {step}", None)
-
         progress("the prover", None)
-        report = reviews.prove(project, task, show)
+        report = reviews.prove(project, task, lambda step: progress(f"the prover: {step}", None))
     if report.findings and task.has_writer:
         _warn_of_writers_elsewhere(project)
     common.finish(report, format, files)
 
 
-def _assigned(base: str | None, criteria: str | None) -> "tuple[Project, Assignment]":
-    from loopctl.actions.review import assignment
-    from loopctl.review.inputs import read_criteria
+def screenshot(
+    target: str = Argument(help="A file or an address."),
+    design: Path = Option(metavar="PNG", help="What it should look like."),
+    viewport: str | None = Option(
+        None, metavar="WxH", help="The window. Default: the design's size."
+    ),
+    selector: str | None = Option(None, metavar="CSS", help="Compare only this element."),
+    threshold: float = Option(
+        0, metavar="N", min=0, max=100, help="The percentage that may differ."
+    ),
+    serve: str | None = Option(
+        None, metavar="CMD", help="Start this server first, and end it after."
+    ),
+) -> None:
+    """Compare a page with its design, as a check."""
+    size = re.fullmatch(r"([1-9]\d{0,3})[xX]([1-9]\d{0,3})", viewport or "")
+    if viewport and not size:
+        raise UsageError("--viewport is written like 1280x720.")
+    try:
+        from loopctl.screenshot import compare
+        from loopctl.screenshot.browser import Shot
 
-    own = read_criteria(criteria) if criteria else ()
+        window = (int(size[1]), int(size[2])) if size else None
+        matches, said = compare(Shot(target, design, window, selector, threshold, serve))
+    except ImportError:
+        remedy = "pipx install --force 'loopctl[screenshot] @ git+URL'"
+        raise LoopctlError(f"no screenshot: it needs the extra. Install it: {remedy}") from None
+    except LoopctlError as error:
+        raise LoopctlError(f"no screenshot: {error}") from None
+    common.say(said)
+    raise typer.Exit(not matches)
+
+
+def _assigned(base: str | None, criteria: str | None) -> tuple[Project, reviews.Assignment]:
+    own = inputs.read_criteria(criteria) if criteria else ()
     project = Project(common.this_repo(), hosts.wiring)
-    task = assignment(project, base, own, by_agent=hosts.by_agent())
+    task = reviews.assignment(project, base, own, by_agent=hosts.by_agent())
     if task.is_empty:
         typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
     return project, task
 
 
-def _print(role: str, messages: list[str]) -> None:
-    from loopctl.review.prompts import dry_run
-
-    request = dry_run(role, messages)
+def _only_print(role: str, messages: list[str]) -> NoReturn:
+    request = prompts.dry_run(role, messages)
     sys.stdout.write(plain(request) if sys.stdout.isatty() else request)
+    raise typer.Exit
 
 
 def _warn_of_writers_elsewhere(project: Project) -> None:
-    from loopctl.actions.review import writers_elsewhere
-
-    for root in writers_elsewhere(project):
+    for root in reviews.writers_elsewhere(project):
         warning = f"these findings stay in this worktree, and will not reach a writer in {root}."
         typer.echo(notices.join(f"{warning} To reach it, submit them from there."), err=True)

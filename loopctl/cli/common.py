@@ -63,6 +63,10 @@ def outputs(given: Sequence[str] | None) -> OutputFiles:
     return [(Format(name), Path(path)) for name, path in pairs]
 
 
+def wants_page(format: Format, files: OutputFiles) -> bool:
+    return Format.html in (format, *dict(files))
+
+
 def finish(
     report: Report,
     format: Format,
@@ -71,7 +75,7 @@ def finish(
     story: Story | None = None,
 ) -> NoReturn:
     """Prints the report and exits with its verdict."""
-    if Format.html in (format, *dict(files)) and not report.diff:
+    if report.base and wants_page(format, files):
         report = with_diff(Project(this_repo(), hosts.wiring), report)
     for other, path in files:
         path.write_text(render(report, other, extra, story), encoding="utf-8")

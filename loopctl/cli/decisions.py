@@ -12,7 +12,6 @@ from loopctl.cli import common
 from loopctl.cli.common import YES, say
 from loopctl.core.errors import UsageError
 from loopctl.report import notices
-from loopctl.system.text import one_line
 
 
 def goal(
@@ -62,14 +61,8 @@ def rewind(
     """Restore the files of a checkpoint."""
     project, by_agent = common.this_project(), hosts.by_agent()
     prepared = rewinding.prepare(project, checkpoint, path or (), by_agent=by_agent)
-    plan, name = prepared.plan, prepared.target.name
-    files = len(plan.restored) + len(plan.removed)
-    say(f"Rewinding to {name} will:" if files else f"There is nothing to restore from {name}.")
-    _list("  restore ", plan.restored)
-    _list("  remove  ", plan.removed)
-    _list("Kept, as git ignores it or once did:", plan.spared)
-    _list("Not restorable, as snapshots do not hold its content:", plan.unrestorable)
-    if not files:
+    say("\n".join(prepared.describe()))
+    if not (files := len(prepared.plan.restored) + len(prepared.plan.removed)):
         return
     if not yes and not sys.stdin.isatty():
         raise UsageError("nothing was changed. Add --yes to go ahead.")
@@ -78,14 +71,9 @@ def rewind(
         say(f"Rewound {notices.count(files, 'file')}. To undo: loopctl rewind {undo}")
 
 
-def _list(label: str, paths: list[str]) -> None:
-    for path in paths:
-        say(f"{label} {one_line(path, 300)}")
-
-
 def _announce(undo: int) -> None:
+    """`say` flushes, so this is there even if the process is killed."""
     say(f"Saved the present files as checkpoint {undo}.")
-    sys.stdout.flush()  # it must be there even if this process is killed
 
 
 def _require_person(command: str, *, terminal: bool = True) -> None:

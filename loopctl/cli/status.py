@@ -1,18 +1,25 @@
+"""The commands that only look."""
+
 import math
 import sys
+import webbrowser
+from pathlib import Path
+from typing import Literal
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from loopctl import hosts
 from loopctl.actions import stats as totals
 from loopctl.actions import status as looking
+from loopctl.actions.show import turn
 from loopctl.cli import common, status_line
 from loopctl.cli.common import JSON
 from loopctl.core.errors import UsageError
 from loopctl.report import notices
-from loopctl.report.formats import Format
+from loopctl.report.formats import Format, render
 from loopctl.report.formats.data import dump
+from loopctl.system import files
 from loopctl.system.text import plain
 
 
@@ -27,6 +34,31 @@ def status(
     if found.remarks and not json:
         common.say(notices.join(*found.remarks) + "\n")
     common.finish(found.report, Format.json if json else Format.text, extra=found.extra)
+
+
+def show(
+    checkpoint: int | None = Argument(
+        None, help="A number from `loopctl log`. Default: the last change."
+    ),
+    output: Path | None = Option(None, metavar="PATH", help="Write it there, and open nothing."),
+    format: Literal["html", "markdown"] = Option(
+        "html", help="markdown prints a receipt for a pull request."
+    ),
+) -> None:
+    """Open a page with the evidence on the last change."""
+    project = common.this_project()
+    report, story = turn(project, checkpoint, by_agent=hosts.by_agent())
+    document = render(report, Format(format), story=story)
+    if format == "markdown" and not output:
+        sys.stdout.write(document)
+        return
+    path = output or Path(project.repo.home, "page.html")
+    if not path.parent.is_dir():
+        raise UsageError("--output needs a path in an existing directory.")
+    files.write(str(path), document.encode())
+    common.say(f"Wrote {path}")
+    if not output:
+        webbrowser.open(path.as_uri())
 
 
 def log(json: bool = JSON) -> None:

@@ -7,8 +7,9 @@ from functools import partial
 from loopctl.core.decide import Decision
 from loopctl.core.errors import LoopctlError
 from loopctl.core.events import BLOCKED, WAY_OUT
-from loopctl.core.evidence import WAITING, Failure, Flag, Report, Result
+from loopctl.core.evidence import WAITING, Failure, Flag, Result
 from loopctl.report.notices import beyond, describe, place, some
+from loopctl.report.summary import failed_fixes, weakens
 from loopctl.system.text import one_line, plain
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
@@ -31,23 +32,11 @@ def reason(decision: Decision, repo: Repo) -> str:
     return f"{head}\n{fit(_items(decision, red), room)}\n\n{ending}"
 
 
-def weakens(report: Report) -> bool:
-    """Whether any flag is more than a caveat that `block_on` names."""
-    return any(not flag.caveat for flag in report.flags)
-
-
-def failed_fixes(decision: Decision) -> str:
-    number = decision.after.session.counter.failed_fixes
-    return f"{number} failed {'fix' if number == 1 else 'fixes'}"
-
-
 def fit(items: Sequence[Item], room: int) -> str:
     """As many items as fit. Detail is given up before any item is."""
+    may_all_fit = len(items) * 20 <= room
     for detail in (1500, 700, 300, 120):
-        if (
-            len(items) * 20 <= room
-            and len(text := "\n".join(item(detail) for item in items)) <= room
-        ):
+        if may_all_fit and len(text := "\n".join(item(detail) for item in items)) <= room:
             return text
     shown, used = [], len("- and 1000000 more; see the log")
     for item in items:
@@ -112,40 +101,35 @@ def _sources(decision: Decision, red: Sequence[Result]) -> Iterator[str]:
 def _criteria(decision: Decision) -> Iterator[str]:
     criteria = decision.report.review.criteria if decision.report.review else ()
     for number in sorted({f.criterion for f in decision.report.findings if f.criterion})[:4]:
-        text = (
-            one_line(criteria[number - 1], 200)
-            if number <= len(criteria)
-            else "what the person asked for"
-        )
-        yield f"Criterion {number}: {text}"
+        text = criteria[number - 1] if number <= len(criteria) else "what the person asked for"
+        yield f"Criterion {number}: {one_line(text, 200)}"
 
 
 def _changes(decision: Decision, repo: Repo) -> str:
-    if not decision.before.session.counter.attempts or decision.row in ("flags", "older"):
+    report, earlier = decision.report, decision.before.session.counter.attempts
+    if not earlier or decision.row in ("flags", "older"):
         return ""
-    last, now = (
-        decision.before.session.counter.attempts[-1],
-        decision.after.session.counter.attempts[-1],
-    )
+    last, now = earlier[-1], decision.after.session.counter.attempts[-1]
     if last.tree == now.tree:
         return "No file has changed since the last attempt."
     parts = []
     with suppress(LoopctlError):  # an attempt from long ago may have been pruned
         parts.append(f"changed {some(trees.changed_paths(repo, last.tree, now.tree), 4)}")
     fixed, new = set(last.failing) - set(now.failing), set(now.failing) - set(last.failing)
-    if not decision.report.review:  # nobody has looked at the findings again
+    if not report.review:  # nobody has looked at the findings again
         fixed -= {finding.key for finding in decision.before.checkout.rounds.findings}
-    first_seen = {f.key for f in decision.report.failures if f.check in last.unseen} & new
-    parts += [f"first seen {some(first_seen, 2)}"] if first_seen else []
+    first_seen = {f.key for f in report.failures if f.check in last.unseen} & new
     # An earlier step of a check, such as a compiler, can fail before its tests are reached.
-    cut_short = tuple(
-        f"[{r.check}] " for r in decision.report.results if _lost_its_tests(decision, r)
-    )
-    unseen = {key for key in fixed if key.startswith(cut_short)}
-    parts += [f"fixed {some(fixed - unseen, 2)}"] if fixed - unseen else []
-    parts += [f"did not get as far as {some(unseen, 2)}"] if unseen else []
-    parts += [f"newly failing {some(new - first_seen, 2)}"] if new - first_seen else []
-    parts += [] if fixed or new else ["the same failures remain"]
+    cut_short = tuple(f"[{r.check}] " for r in report.results if _lost_its_tests(decision, r))
+    unreached = {key for key in fixed if key.startswith(cut_short)}
+    groups = {
+        "first seen": first_seen,
+        "fixed": fixed - unreached,
+        "did not get as far as": unreached,
+        "newly failing": new - first_seen,
+    }
+    moved = [f"{label} {some(keys, 2)}" for label, keys in groups.items() if keys]
+    parts += moved or ["the same failures remain"]
     return one_line(f"Since the last attempt: {'; '.join(parts)}.", 500)
 
 
@@ -162,9 +146,7 @@ def _advice(decision: Decision) -> Iterator[str]:
             "current theory, reread the failure and the code, and find the cause before you edit."
         )
     if decision.row == "flags":
-        subject = (
-            "A change that weakens a check" if weakens(decision.report) else "What remains of this"
-        )
+        subject = "A change that weakens a check" if weakens(decision) else "What remains of this"
         yield f"{subject} goes to the person. If you keep it, say why, and stop."
     elif decision.row == "older":
         yield (

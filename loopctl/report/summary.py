@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from loopctl.core.decide import Decision
 from loopctl.core.evidence import WAITING, Caveat, Failure, Report, Result, Review
-from loopctl.report.feedback import failed_fixes, weakens
 from loopctl.report.notices import IF_RIGHT, count, describe, place, some
 from loopctl.system.text import one_line
 
@@ -26,10 +25,7 @@ def for_person(decision: Decision) -> str:
         older = ", beside older failures" if len(new) < len(report.failures) else ""
         return f"failed, as you asked: only new tests fail ({some(new, 3)}){older}."
     if decision.row == "skipped":
-        lacking = [result for result in report.results if result.status != "passed"]
-        notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
-        names = some([result.check for result in lacking])
-        return f"{decision.verdict}: skipped {names}, as {notes}{_rest(decision)}"
+        return _skipped(decision)
     if decision.row == "trouble":
         return f"{decision.verdict}: {_causes(report)}"
     return "\n".join(_handed_back(decision))
@@ -46,9 +42,8 @@ def for_log(decision: Decision) -> str:
 def for_page(decision: Decision) -> str:
     """Less the failures, flags and findings, which the page lists itself."""
     first, *rest = for_person(decision).split("\n")
-    return "\n".join(
-        [first, *(line for line in rest if line.startswith(("Question", "The agent")))]
-    )
+    agents_words = (line for line in rest if line.startswith(("Question", "The agent")))
+    return "\n".join([first, *agents_words])
 
 
 def alert(decision: Decision) -> str:
@@ -89,6 +84,16 @@ def caveats_to_tell(decision: Decision) -> list[Caveat]:
     usual |= {caveat.key for caveat in decision.report.caveats if caveat.kind == "deferred"}
     heard = usual.intersection(decision.before.session.told)
     return [caveat for caveat in decision.report.caveats if caveat.key not in heard]
+
+
+def weakens(decision: Decision) -> bool:
+    """Whether any flag is more than a caveat that `block_on` names."""
+    return any(not flag.caveat for flag in decision.report.flags)
+
+
+def failed_fixes(decision: Decision) -> str:
+    number = decision.after.session.counter.failed_fixes
+    return f"{number} failed {'fix' if number == 1 else 'fixes'}"
 
 
 def _outcomes(report: Report) -> str:
@@ -158,10 +163,12 @@ def _with_older_failures(decision: Decision) -> str:
     return f"failed: {line}. Until that is fixed, it could hide a new failure."
 
 
-def _rest(decision: Decision) -> str:
-    """The base moves on, so this is the last chance to name the caveats."""
-    caveats = caveats_to_tell(decision)
-    return f" The rest passed{_but(caveats)}." if caveats else ""
+def _skipped(decision: Decision) -> str:
+    lacking = [result for result in decision.report.results if result.status != "passed"]
+    notes = " ".join(dict.fromkeys(result.note.rstrip(".") + "." for result in lacking))
+    line = f"{decision.verdict}: skipped {some([result.check for result in lacking])}, as {notes}"
+    caveats = caveats_to_tell(decision)  # the base moves on, so this is the last chance
+    return f"{line} The rest passed{_but(caveats)}." if caveats else line
 
 
 def _blocked(decision: Decision) -> str:
@@ -203,13 +210,12 @@ def _handed_back(decision: Decision) -> Iterator[str]:
 
 def _why(decision: Decision) -> str:
     rounds = decision.before.checkout.rounds.blocks
+    weakened = "the agent kept a change that weakens a check"
     return {
         "budget": f"handed back after {count(decision.blocks, 'block')}",
         "question": "the agent needs your input",
         "timeout": "handed back after a second timeout",
-        "kept": "the agent kept a change that weakens a check"
-        if weakens(decision.report)
-        else "a caveat in `block_on` remains",
+        "kept": weakened if weakens(decision) else "a caveat in `block_on` remains",
         "idle": "the earlier work could now be checked",
         "dispute": "the agent disputes the reviewer",
         "rounds": f"handed back after {count(rounds, 'round')} of review",
@@ -228,9 +234,8 @@ def _remedy(decision: Decision) -> str:
     if report.timed_out:
         return "If it is only slow, raise its `timeout` in the policy, or set `ci_only = true`."
     if all(failure.older for failure in report.failures):
-        return "That failed before this turn." + (
-            f" {_WAIVE}" if decision.evidence.can_waive else ""
-        )
+        waive = f" {_WAIVE}" if decision.evidence.can_waive else ""
+        return f"That failed before this turn.{waive}"
     if decision.release == "budget":
         return (
             "`loopctl status` shows it all. To undo the work, run `loopctl rewind` in a terminal."

@@ -11,12 +11,17 @@ from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.core.caveats import sorted_out
 from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError
-from loopctl.core.evidence import Finding, Report, Review
+from loopctl.core.evidence import Report, Review
+from loopctl.core.policy import Reviewer
 from loopctl.gate import authorship, flags
 from loopctl.gate.job import Files
-from loopctl.report.formats import masked, words
+from loopctl.report.formats import words
+from loopctl.report.formats.data import masked
 from loopctl.report.formats.problems import Problem, numbered, problems
 from loopctl.report.notices import count
+from loopctl.review.inquiry import Inquiry
+from loopctl.review.pipeline import recheck
+from loopctl.review.request import Subject
 from loopctl.system.text import one_line, plain
 
 MAX_DETAIL = 1500
@@ -50,8 +55,8 @@ class Reporter:
         outcome = yield
         if not session.config.option.collectonly:
             session.testscollected += len(self.problems)
-            names = numbered([_name(problem) for problem in self.problems])
-            for name, problem in zip(names, self.problems, strict=True):
+            names = [f"{p.kind}[{words.inert(p.place or p.title)}]" for p in self.problems]
+            for name, problem in zip(numbered(names), self.problems, strict=True):
                 _fail(session.config, name, problem)
         return outcome
 
@@ -72,7 +77,10 @@ def _look(directory: str) -> Report | None:
         last = memory.report if memory.report and memory.report.tree == now.tree else Report("")
         files = Files(project.repo, checkout.base, now.tree)
         guarded = flags.examine(files, checkout, now, policy, memory, last.results)
-    findings = {f.key: f for f in (*last.findings, *_submitted(files, checkout))}
+    submitted = checkout.submitted
+    if submitted and now.tree != checkout.submitted_on:  # their lines may have changed since
+        submitted = recheck(Inquiry(Subject(*files, ()), Reviewer()), submitted, may_ask=False)
+    findings = {finding.key: finding for finding in (*last.findings, *submitted)}
     still = tuple(finding for key, finding in findings.items() if key not in checkout.accepted)
     raised = tuple(flag for flag in guarded.flags if flag.key not in checkout.asked)
     noted = (*last.caveats, *guarded.caveats)
@@ -80,27 +88,10 @@ def _look(directory: str) -> Report | None:
     return Report(now.tree, (), raised + blocking, Review(still), guarded.trouble, caveats=caveats)
 
 
-def _submitted(files: Files, checkout: Checkout) -> tuple[Finding, ...]:
-    """A second session's findings, less those whose line has since been changed."""
-    if not checkout.submitted or files.tree == checkout.submitted_on:
-        return checkout.submitted
-    from loopctl.core.policy import Reviewer
-    from loopctl.review.inquiry import Inquiry
-    from loopctl.review.pipeline import recheck
-    from loopctl.review.request import Subject
-
-    subject = Subject(files.repo, files.base, files.tree, ())
-    return recheck(Inquiry(subject, Reviewer()), checkout.submitted, may_ask=False)
-
-
 def _tally(report: Report) -> str:
     counts = count(len(report.flags), "flag"), count(len(report.findings), "finding")
     caveats = (f"\n  caveat: {one_line(caveat.message, 300)}" for caveat in report.caveats)
     return words.inert(f"{' and '.join(counts)} open.{''.join(caveats)}")
-
-
-def _name(problem: Problem) -> str:
-    return f"{problem.kind}[{words.inert(problem.place or problem.title)}]"
 
 
 def _fail(config: pytest.Config, name: str, problem: Problem) -> None:

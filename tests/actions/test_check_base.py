@@ -12,7 +12,7 @@ from loopctl.actions import check_base
 from loopctl.core.errors import UsageError, VersionError
 from loopctl.gate.job import Options
 from loopctl.hosts import install
-from loopctl.report.formats import Format, as_json, render
+from loopctl.report.formats import Format, render
 from loopctl.workspace.repo import around
 from tests.driver import BUG_A, GOOD, POLICY, WITH_PATHS
 
@@ -205,7 +205,7 @@ def test_the_report_names_the_commit_and_all_that_did_not_run(box):
         assert "passed (1 check skipped, 1 rule skipped)" in shown
         assert shown.count("passed") == 1
         assert "The review did not run" in shown
-    assert [check["how"] for check in as_json(report)["checks"]] == ["skipped", "skipped"]
+    assert [result.how for result in report.results] == ["skipped", "skipped"]
     box.write({"notes.md": "Not committed."})
     assert judge(box).commit == ""
 

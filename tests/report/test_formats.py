@@ -19,7 +19,7 @@ from loopctl.core.evidence import (
     Review,
     Usage,
 )
-from loopctl.report.formats import Format, as_json, render
+from loopctl.report.formats import Format, render
 from loopctl.report.formats.words import quoted
 from loopctl.system.text import one_line, plain
 
@@ -188,7 +188,7 @@ def test_a_finding_on_a_deleted_line_does_not_annotate_the_line_that_took_its_nu
 def test_json_has_the_whole_report_and_only_json_has_the_extra():
     report = Report("t", (RED,), (FLAG,), Review((BUG,), trouble="Timed out."))
     data = json.loads(render(report, Format.json, {"sessions": [Counts(1, 0)]}))
-    assert data == as_json(report) | {"sessions": [{"ran": 1, "skipped": 0}]}
+    assert data == json.loads(render(report, Format.json)) | {"sessions": [Counts(1, 0)._asdict()]}
     assert data["failures"] == [FAILURE._asdict() | {"waiver": FAILURE.id}]
     assert (data["flags"], data["findings"]) == ([FLAG._asdict()], [BUG._asdict()])
     assert (data["tree"], data["causes"]) == ("t", ["Timed out."])
@@ -252,7 +252,7 @@ def test_markdown_fits_in_a_comment_and_says_what_it_cut(flood):
     markdown = render(flood._replace(results=flood.results + many, review=review), Format.markdown)
     assert len(markdown.encode()) < 60_000
     assert "The lone lint failure." in markdown
-    assert "characters cut]" in markdown
+    assert "[the middle is left out]" in markdown
     assert len(re.findall(r"… and [\d,]+ more", prose(markdown)[0])) == 5
 
 

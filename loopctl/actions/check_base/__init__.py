@@ -34,8 +34,12 @@ def check(
     *,
     strict: bool,
     accepted: bool = False,
+    diff: bool = True,
 ) -> Report:
-    """`accepted`: a person said yes on the platform. No command or tool may offer it."""
+    """`accepted`: a person said yes on the platform. No command or tool may offer it.
+
+    `diff` is for the page, and cannot be added later, since the snapshots are not kept.
+    """
     # A formatter would pass files that are not the ones being merged.
     options = options._replace(
         merging=True, scope="all" if options.scope == "all" else "diff", fix=False
@@ -46,12 +50,13 @@ def check(
     try:
         with closing(project.ledger):
             report = _judge(project, ref, options, wiring, accepted)
+            report = show.with_diff(project, report) if diff else report
         keep_logs = any(result.status != "passed" and result.log for result in report.results)
     finally:
         shutil.rmtree(project.repo.objects if keep_logs else scratch)
     if not keep_logs:
         report = report._replace(results=tuple(r._replace(log=None) for r in report.results))
-    return report._replace(flags_mean="failed" if strict and not accepted else "warning")
+    return report._replace(base="", flags_mean="failed" if strict and not accepted else "warning")
 
 
 def _judge(
@@ -74,8 +79,7 @@ def _judge(
     report = gather(Job(project, checkout, choice.policy, Memory(), options), Evidence(now)).report
     notes = _review_notes(report, choice.policy, asked=options.review)
     edited = trees.changed_paths(repo, trees.overlay(repo, now.head, {}), now.tree)
-    report = choice.added_to(report._replace(commit="" if edited else now.head or "", notes=notes))
-    return show.with_diff(project, report)  # now, since its snapshots are about to go
+    return choice.added_to(report._replace(commit="" if edited else now.head or "", notes=notes))
 
 
 def _look(project: Project, policy: Policy) -> Snapshot:

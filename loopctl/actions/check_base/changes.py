@@ -22,10 +22,6 @@ class PolicyChange(NamedTuple):
     may_loosen: bool
 
 
-def _always(old: object, new: object) -> bool:
-    return True
-
-
 def _never(old: object, new: object) -> bool:
     return False
 
@@ -70,16 +66,13 @@ def _matches_more(old: list[str], new: list[str]) -> bool:
     return _matches_less(new, old)
 
 
+# Any change to a key that is not here may loosen the gate.
 LOOSENS: Mapping[str, Mapping[str, Loosens]] = {
     "checks": {
-        "run": _always,
         "paths": _matches_less,
         "timeout": _raised,  # running out of time is a failure
         "known_failures": _gained,
-        "cwd": _always,
-        "env": _always,
         "fix": _is_set,  # it may rewrite anything before the checks see it
-        "junit": _always,  # it names the failures that waivers are matched with
         "reruns": _raised,
         "focus": _never,  # a focused run is never a pass
         "needs": _is_set,
@@ -87,7 +80,7 @@ LOOSENS: Mapping[str, Mapping[str, Loosens]] = {
         "ci_only": _raised,
         "exclusive": _never,
     },
-    "setup": {"run": _always, "inputs": _matches_less, "timeout": _raised},
+    "setup": {"inputs": _matches_less, "timeout": _raised},
     "loop": {
         "max_blocks": _lowered,
         "fresh_after": _never,
@@ -97,20 +90,15 @@ LOOSENS: Mapping[str, Mapping[str, Loosens]] = {
         "ignore": _matches_more,
     },
     "review": {
-        "backend": _always,
-        "provider": _always,
-        "model": _always,
         "criteria": _lost,
         "timeout": _lowered,  # a review that runs out of time blocks no stop
         "ignore": _matches_more,
         "refute": _raised,
         "max_rounds": _lowered,
-        "request": _always,  # the person's prompts are a criterion, and can also excuse a flag
         "criteria_files": _lost,
         "prove": _lowered,
         "prove_steps": _lowered,
         "prove_timeout": _lowered,
-        "prove_reads": _always,  # with less a proof may not run, and with more a script sees more
     },
     "rules": {"when": _matches_less, "require": _lost_or_reordered, "forbid": _lost},
 }
@@ -120,10 +108,9 @@ def compare(old: PolicyValues, new: PolicyValues) -> list[PolicyChange]:
     found = [
         *_named_tables("checks", old["checks"], new["checks"]),
         *_named_tables("rules", old["rules"], new["rules"]),
-        *_table("review", "review", old["review"], new["review"]),
-        *_table("loop", "loop", old["loop"], new["loop"]),
-        *_table("setup", "setup", old["setup"], new["setup"]),
     ]
+    for table in ("review", "loop", "setup"):
+        found += _table(table, old[table], new[table])
     if old["requires"] != new["requires"]:
         words = f"`requires` {_difference(old['requires'], new['requires'])}."
         found.append(PolicyChange("requires", words, may_loosen=False))
@@ -148,16 +135,18 @@ def _named_tables(kind: str, old: PolicyValues, new: PolicyValues) -> Iterator[P
             words = f"{_title(f'{kind}.{renamed[name]}')} is renamed to {_title(table)}."
             yield PolicyChange(table, words, may_loosen=False)
         elif name not in renamed.values():
-            yield from _table(kind, table, old.get(name), new.get(name))
+            yield from _table(table, old.get(name), new.get(name))
 
 
 def _table(
-    kind: str, table: str, old: PolicyValues | None, new: PolicyValues | None
+    table: str, old: PolicyValues | None, new: PolicyValues | None
 ) -> Iterator[PolicyChange]:
+    kind = table.partition(".")[0]
     if old and new:
         for key in (key for key in new if old[key] != new[key]):
             words = f"In {_title(table)}, `{key}` {_difference(old[key], new[key])}."
-            yield PolicyChange(table, words, LOOSENS[kind][key](old[key], new[key]))
+            loosens = LOOSENS[kind].get(key)
+            yield PolicyChange(table, words, not loosens or loosens(old[key], new[key]))
     elif old:
         yield PolicyChange(table, f"{_title(table)} is removed.", may_loosen=True)
     elif new:

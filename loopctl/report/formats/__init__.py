@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from loopctl.core.evidence import Report
-from loopctl.report.formats import data, github, gitlab, junit, markdown, text, words
-from loopctl.report.formats.data import as_json, masked
+from loopctl.report.formats import ci, data, markdown, text, words
+from loopctl.report.formats.data import masked
 from loopctl.report.story import Story
-
-__all__ = ["Format", "as_json", "masked", "render"]
 
 
 class Format(StrEnum):
@@ -34,16 +32,16 @@ def render(
         case Format.text:
             return text.render(report)
         case Format.json:
-            return data.dump({**as_json(report), **extra})
+            return data.dump({**data.fields(report), **extra})
         case Format.markdown:
             return markdown.render(report, told, words.cost_of_run(extra))
         case Format.html:
             from loopctl.report.formats import html  # Jinja2 and Pygments come with it
 
-            return html.render(report, told, extra)
+            return html.render(report, told, words.cost_of_run(extra))
         case Format.junit:
-            return junit.render(report)
+            return ci.junit(report)
         case Format.github:
-            return github.render(report)
+            return ci.github(report)
         case Format.gitlab:
-            return gitlab.render(report)
+            return ci.gitlab(report)

@@ -13,13 +13,12 @@ T = TypeVar("T")
 _NAMES = ("tree", "commit", "base", "path", "changed", "log", "check")  # which a mask would break
 
 
-def as_json(report: Report) -> dict[str, object]:
-    review = report.review and report.review._asdict()
-    fields = {
+def fields(report: Report) -> dict[str, object]:
+    return {
         "verdict": report.verdict,
         "tree": report.tree,
         "checks": [
-            _without(result._asdict(), "failures", "caveats", "measured", "unlisted")
+            _without(result, "failures", "caveats", "measured", "unlisted")
             for result in report.results
         ],
         "failures": [
@@ -29,16 +28,15 @@ def as_json(report: Report) -> dict[str, object]:
         "flags": report.flags,
         "flags_mean": report.flags_mean,
         "caveats": report.caveats,
-        "coverage": report.coverage and _without(report.coverage._asdict(), "unrun"),
+        "coverage": report.coverage and _without(report.coverage, "unrun"),
         "unmeasured": report.unmeasured,
         "new_tests": report.new_tests,
         "commit": report.commit or None,
         "policy_changes": report.policy_changes,
         "notes": report.notes,
         "causes": report.causes,
-        "review": review and _without(review, "findings"),
+        "review": report.review and _without(report.review, "findings"),
     }
-    return {name: _simple(value) for name, value in fields.items()}
 
 
 def masked(value: T) -> T:
@@ -70,8 +68,8 @@ def _failure(failure: Failure, tool: str | None) -> dict[str, object]:
     return failure._asdict() | {"id": test, "waiver": failure.id}
 
 
-def _without(fields: Mapping[str, object], *names: str) -> dict[str, object]:
-    return {key: value for key, value in fields.items() if key not in names}
+def _without(record: Any, *names: str) -> dict[str, object]:
+    return {key: value for key, value in record._asdict().items() if key not in names}
 
 
 def _simple(value: object) -> object:

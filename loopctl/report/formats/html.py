@@ -7,12 +7,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from loopctl.core.evidence import FileDiff, Report
 from loopctl.report.formats import listing, words
@@ -47,10 +46,10 @@ class Picture(NamedTuple):
     address: str  # empty if it was pruned, or does not fit
 
 
-def render(report: Report, story: Story, extra: Mapping[str, object]) -> str:
+def render(report: Report, story: Story, run_cost: str) -> str:
     found = ranked(at_most(MAX_PROBLEMS, problems(report)))
     listings = list(_listings(report, found))
-    page = _template().render(
+    page = _TEMPLATES.get_template("page.html").render(
         report=report,
         story=story,
         words=words,
@@ -60,22 +59,9 @@ def render(report: Report, story: Story, extra: Mapping[str, object]) -> str:
         places={n: i for i, each in enumerate(listings) for ns in each.notes.values() for n in ns},
         pictures=[list(same) for _, same in groupby(_pictures(report), lambda each: each.check)],
         usage=story.usage or (report.review.usage if report.review else ()),
-        run_cost=words.cost_of_run(extra),
+        run_cost=run_cost,
     )
     return words.inert(plain(page)) + "\n"
-
-
-@cache
-def _template() -> Template:
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"count": count, "clock": _clock, "excerpt": words.excerpt}
-    return templates.get_template("page.html")
 
 
 def _listings(report: Report, found: Sequence[Problem]) -> Iterator[ShownFile]:
@@ -107,3 +93,13 @@ def _pictures(report: Report) -> Iterator[Picture]:
 
 def _clock(seconds: float, form: str = "%H:%M:%S") -> str:
     return time.strftime(form, time.localtime(seconds))
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"count": count, "clock": _clock, "excerpt": words.excerpt}

@@ -26,7 +26,7 @@ MAX_DETAIL = 2_000
 _MARKS = {"passed": "✅", "failed": "❌", "unverified": "❓", "warning": "⚠️", "skipped": "⏭️"}
 
 
-def render(report: Report, story: Story = Story(), cost: str = "") -> str:  # noqa: B008
+def render(report: Report, story: Story, cost: str) -> str:
     found = sorted(ranked(problems(report)), key=lambda problem: problem.kind == "caveat")
     checks = _within(CHECKS_BYTES, map(_check, report.results), len(report.results))
     changes, waived = report.policy_changes, [id for r in report.results for id in r.waived]

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import indent
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from loopctl.core.evidence import PASSED_BUT, Caveat, Finding, Flag, Report, Result
+from loopctl.core.evidence import PASSED_BUT, Finding, Report, Result
 from loopctl.system.text import one_line
 
-Effect = Literal["failed", "unverified", "warning"]
+Effect = Literal["failed", "unverified", "warning"]  # worst first
 
 
 class Problem(NamedTuple):
@@ -34,13 +34,18 @@ class Problem(NamedTuple):
 
 def problems(report: Report) -> list[Problem]:
     """Empty of all but warnings exactly when the verdict is `passed`."""
-    return [
-        *(problem for result in report.results for problem in failures(result)),
-        *map(_finding, report.findings),
-        *(_flag(flag, report.flags_mean) for flag in report.flags),
-        *map(_caveat, report.caveats),
-        *map(_cause, report.causes),
-    ]
+    found = [problem for result in report.results for problem in failures(result)]
+    found += map(_finding, report.findings)
+    for flag in report.flags:
+        problem = Problem("flag", "guard", flag.key, flag.kind, flag.message, report.flags_mean)
+        found.append(problem._replace(path=flag.path or None, line=flag.line, remedy=flag.remedy))
+    for caveat in report.caveats:
+        key, detail = f"{caveat.key} {caveat.path}", f"{PASSED_BUT} {caveat.message}."
+        place = caveat.path, caveat.line
+        found.append(Problem("caveat", "caveat", key, caveat.kind, detail, "warning", *place))
+    for cause in report.causes:
+        found.append(Problem("cause", "loopctl", cause, "unverified", cause, "unverified"))
+    return found
 
 
 def failures(result: Result) -> Iterator[Problem]:
@@ -71,29 +76,6 @@ def _finding(finding: Finding) -> Problem:
     return Problem("finding", "review", finding.key, title, detail, "failed", finding.path, line)
 
 
-def _flag(flag: Flag, effect: Effect) -> Problem:
-    place = flag.path or None, flag.line
-    return Problem("flag", "guard", flag.key, flag.kind, flag.message, effect, *place, flag.remedy)
-
-
-def _caveat(caveat: Caveat) -> Problem:
-    detail = f"{PASSED_BUT} {caveat.message}."
-    key = f"{caveat.key} {caveat.path}"
-    return Problem(
-        "caveat", "caveat", key, caveat.kind, detail, "warning", caveat.path, caveat.line
-    )
-
-
-def _cause(cause: str) -> Problem:
-    return Problem("cause", "loopctl", cause, "unverified", cause, "unverified")
-
-
-def worst(found: Sequence[Problem]) -> Effect:
-    effects = {problem.effect for problem in found}
-    order: tuple[Effect, ...] = ("failed", "unverified")
-    return next((effect for effect in order if effect in effects), "warning")
-
-
 def ranked(found: Sequence[Problem]) -> list[Problem]:
     """In the order to keep them: sources take turns, so one noisy check cannot hide the others."""
     turns: Counter[str] = Counter()
@@ -113,7 +95,8 @@ def at_most(limit: int, found: Sequence[Problem]) -> list[Problem]:
     kept, cut = order[: limit - 1], order[limit - 1 :]
     title = f"{len(cut)} more not shown"
     detail = f"{len(cut)} more did not fit in this format. `--format json` lists them all."
-    return [*kept, Problem("cause", "loopctl", "more", title, detail, worst(cut))]
+    worst = min((problem.effect for problem in cut), key=get_args(Effect).index)
+    return [*kept, Problem("cause", "loopctl", "more", title, detail, worst)]
 
 
 def numbered(names: Sequence[str]) -> Iterator[str]:

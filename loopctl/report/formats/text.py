@@ -1,6 +1,6 @@
 """For a terminal or a job's log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from textwrap import indent
 
 from loopctl.core.evidence import Caveat, Report, Result, Review
@@ -16,19 +16,19 @@ MAX_LINE = 300
 
 
 def render(report: Report) -> str:
-    found = problems(report)
+    found, review = problems(report), report.review or Review()
     flags = "Flags (warnings)" if report.flags_mean == "warning" else "Flags"
+    omitted = (f"{omission.path}: {omission.reason}" for omission in review.omitted)
+    discarded = (f"{one_line(d.finding.claim, 150)} ({d.reason})" for d in review.discarded)
     sections = (
         _table(report),
         *map(_failures, report.results),
-        _section(
-            "Policy changes",
-            [words.excerpt(change, MAX_DETAIL) for change in report.policy_changes],
-        ),
+        _section("Policy changes", [words.excerpt(c, MAX_DETAIL) for c in report.policy_changes]),
         _section(flags, [_entry(p) for p in found if p.kind == "flag"]),
         _section("Findings", [_entry(p) for p in found if p.kind == "finding"]),
         _section("Caveats", [_caveat(caveat) for caveat in report.caveats]),
-        *_left_out(report.review or Review()),
+        _section("Not reviewed", [one_line(line, MAX_LINE) for line in omitted]),
+        _section("Discarded findings", [one_line(line, MAX_LINE) for line in discarded]),
         _section("Could not judge", [words.excerpt(cause, MAX_DETAIL) for cause in report.causes]),
         _section("Notes", [words.excerpt(note, MAX_DETAIL) for note in report.notes]),
         f"Verdict: {words.conclusion(report)}",
@@ -76,13 +76,6 @@ def _caveat(caveat: Caveat) -> str:
     is_placed = caveat.path and caveat.path not in caveat.message
     where = f" ({place(caveat.path, caveat.line)})" if is_placed else ""
     return f"{caveat.kind}: {one_line(caveat.message, MAX_LINE)}{where}"
-
-
-def _left_out(review: Review) -> Iterator[str]:
-    omitted = [f"{omission.path}: {omission.reason}" for omission in review.omitted]
-    discarded = [f"{one_line(d.finding.claim, 150)} ({d.reason})" for d in review.discarded]
-    yield _section("Not reviewed", [one_line(line, MAX_LINE) for line in omitted])
-    yield _section("Discarded findings", [one_line(line, MAX_LINE) for line in discarded])
 
 
 def _section(heading: str, entries: Sequence[str], footer: str = "") -> str:

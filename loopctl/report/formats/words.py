@@ -1,11 +1,11 @@
 """The phrases that the formats share, and the way they shorten and disarm text."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from loopctl.core.evidence import Report, Result, Review, Usage
 from loopctl.report.notices import count, some
-from loopctl.system.text import one_line, plain
+from loopctl.system.text import one_line, plain, without_middle
 
 
 def outcome(result: Result) -> str:
@@ -13,7 +13,7 @@ def outcome(result: Result) -> str:
     if result.how == "skipped":
         known = {"passed": "", "failed": ", known to fail", "unverified": ", unverified"}
         return f"skipped{known[result.status]}"
-    remarks = (
+    return _phrases(
         "timed out" if result.timed_out else result.status,
         result.waived and f"{len(result.waived)} waived",
         result.flaky and "flaky",
@@ -21,7 +21,6 @@ def outcome(result: Result) -> str:
         result.how == "focused" and "only some of its tests",
         result.how == "reused" and "reused from a run on the same files",
     )
-    return ", ".join(remark for remark in remarks if remark)
 
 
 def note(result: Result) -> str:
@@ -35,12 +34,11 @@ def figures(result: Result) -> str:
     if result.how == "skipped":
         return ""
     ran, skipped = result.counts or (0, 0)
-    parts = (
+    return _phrases(
         result.counts and f"{ran:,} run",
         skipped and f"{skipped:,} skipped",
         result.how != "reused" and f"{result.seconds:.1f} s",
     )
-    return ", ".join(part for part in parts if part)
 
 
 def coverage(report: Report) -> str:
@@ -57,28 +55,19 @@ def review_outcome(review: Review) -> str:
     """Such as "1 finding, 2 discarded, 1 call, 5,200 tokens, $0.03"."""
     if review == Review():
         return "nothing to review"
-
-    def parts() -> Iterator[str]:
-        if review.trouble:
-            yield "incomplete"
-        elif not (review.looked or review.proving or review.findings):
-            yield "no model looked"
-        if review.findings or ((review.looked or review.proving) and not review.trouble):
-            yield count(len(review.findings), "finding")
-        if review.proofs_passed:
-            yield f"{count(review.proofs_passed, 'proof')} now passing"
-        if review.proving and review.proving.steps:
-            yield f"{count(review.proving.steps, 'step')} of the prover"
-        if review.proving and review.proving.cut_short:
-            yield f"cut short by {review.proving.cut_short}"
-        if review.discarded:
-            yield f"{len(review.discarded)} discarded"
-        if review.omitted:
-            yield f"{count(len(review.omitted), 'file')} not reviewed"
-        if review.usage:
-            yield paid(review.usage)
-
-    return ", ".join(parts())
+    has_answer = review.findings or ((review.looked or review.proving) and not review.trouble)
+    steps, cut_short = review.proving or (0, "")
+    return _phrases(
+        review.trouble and "incomplete",
+        not (has_answer or review.trouble) and "no model looked",
+        has_answer and count(len(review.findings), "finding"),
+        review.proofs_passed and f"{count(review.proofs_passed, 'proof')} now passing",
+        steps and f"{count(steps, 'step')} of the prover",
+        cut_short and f"cut short by {cut_short}",
+        review.discarded and f"{len(review.discarded)} discarded",
+        review.omitted and f"{count(len(review.omitted), 'file')} not reviewed",
+        paid(review.usage),
+    )
 
 
 def paid(usage: Sequence[Usage]) -> str:
@@ -106,7 +95,7 @@ def conclusion(report: Report) -> str:
     waived = sum(len(result.waived) for result in report.results)
     flaky = sum(result.flaky for result in report.results)
     flag = "warning" if report.flags_mean == "warning" else "flag"
-    parts = (
+    reasons = _phrases(
         failed and f"{count(failed, 'check')} failed",
         report.findings and count(len(report.findings), "finding"),
         report.flags and count(len(report.flags), flag),
@@ -117,7 +106,6 @@ def conclusion(report: Report) -> str:
         flaky and f"{flaky} flaky",
         waived and f"{waived} waived",
     )
-    reasons = ", ".join(part for part in parts if part)
     return f"{report.verdict} ({reasons})" if reasons else report.verdict
 
 
@@ -128,14 +116,15 @@ def quoted(text: str) -> str:
 
 
 def excerpt(text: str, limit: int) -> str:
-    """Plain text of at most `limit` characters. The middle goes: tools put causes at both ends."""
-    text = plain(text).rstrip().lstrip("\n")
-    if len(text) <= limit:
-        return text
-    half = (limit - 50) // 2
-    return f"{text[:half]}\n[{count(len(text) - 2 * half, 'character')} cut]\n{text[-half:]}"
+    """Plain text of at most `limit` characters, whose first line keeps its indentation."""
+    return without_middle(plain(text).rstrip().lstrip("\n"), limit)
 
 
 def inert(text: str) -> str:
     """Breaks what an Actions runner would obey in its log: a leading `::`, and `##[` anywhere."""
     return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
+
+
+def _phrases(*phrases: object) -> str:
+    """Those that apply."""
+    return ", ".join(str(phrase) for phrase in phrases if phrase)
