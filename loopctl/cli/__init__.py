@@ -1,5 +1,6 @@
 """The `loopctl` command. No logic lives here."""
 
+import gc
 import os
 import sys
 
@@ -8,6 +9,7 @@ def main() -> None:
     if sys.platform == "win32":
         print("loopctl does not run on native Windows. Use WSL.", file=sys.stderr)
         sys.exit(2)
+    gc.set_threshold(100_000)  # most objects come from imports, which leave no garbage
     # The host redraws its status line often, and typer costs more than the answer does.
     if sys.argv[1:] == ["status", "--line"]:
         os._exit(status_line())

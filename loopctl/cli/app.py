@@ -1,44 +1,39 @@
 """The list of commands, and what an error looks like."""
 
 import sys
+from collections.abc import Collection
+from importlib import import_module
 
 import typer
 from typer import Option
 
-from loopctl.cli import check, decisions, hooks, init, run, status
 from loopctl.core.errors import LoopctlError
 from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
 from loopctl.system.secrets import mask
 from loopctl.system.text import plain
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-for command in (
-    init.init,
-    check.check,
-    check.review,
-    check.prove,
-    run.run,
-    status.status,
-    status.show,
-    status.log,
-    status.stats,
-    status.diff,
-    status.handoff,
-    decisions.goal,
-    decisions.accept,
-    decisions.pause,
-    decisions.resume,
-    decisions.rewind,
-    check.screenshot,
-    hooks.doctor,
-    hooks.uninstall,
-):
-    app.command()(command)
+# By the module that holds them, in the order of the help.
+COMMANDS = {
+    "init": ("init",),
+    "check": ("check", "review", "prove", "screenshot"),
+    "run": ("run",),
+    "status": ("status", "show", "log", "stats", "diff", "handoff"),
+    "decisions": ("goal", "accept", "pause", "resume", "rewind"),
+    "hooks": ("doctor", "uninstall"),
+    "app": ("mcp",),
+}
 
 
-@app.command()
+def build(modules: Collection[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(options)
+    for module in modules:
+        for name in COMMANDS[module]:
+            app.command()(getattr(import_module(f"loopctl.cli.{module}"), name))
+    return app
+
+
 def mcp() -> None:
     """Serve status, check, diff, log, review and handoff to an agent, over MCP on stdio."""
     from loopctl.mcp.server import serve
@@ -52,7 +47,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def options(
     _: bool = Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
@@ -64,8 +58,11 @@ def options(
 
 def main() -> None:
     interrupt_on_termination()
+    # Imports are most of a command's time, so only the help and completion load them all.
+    first = "".join(sys.argv[1:2])
+    needed = [module for module, names in COMMANDS.items() if first in names]
     try:
-        app(prog_name="loopctl")
+        build(needed if needed or first == "--version" else COMMANDS)(prog_name="loopctl")
     except (LoopctlError, OSError) as error:
         typer.echo(f"loopctl: {mask(plain(str(error)))}", err=True)
         sys.exit(error.exit_code if isinstance(error, LoopctlError) else LoopctlError.exit_code)
@@ -74,3 +71,9 @@ def main() -> None:
         sys.excepthook(*sys.exc_info())
         typer.echo("loopctl: unverified, because of a bug in loopctl. Please report it.", err=True)
         sys.exit(LoopctlError.exit_code)
+
+
+def __getattr__(name: str) -> typer.Typer:
+    if name != "app":
+        raise AttributeError(name)
+    return build()

@@ -1,20 +1,17 @@
 """What the commands share: finding the project, and printing."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
 import typer
-from rich.console import Console
-from rich.text import Text
 from typer import Option
 
 from loopctl import hosts
-from loopctl.actions.show import with_diff
-from loopctl.checks.schedule import Progress
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES, Report, Result
 from loopctl.gate.project import Project
@@ -35,6 +32,9 @@ BASE = Option(
 )
 JSON = Option(False, "--json", help="Print JSON.")
 YES = Option(False, "--yes", "-y", help="Do not ask.")
+
+_COLOURS = {"passed": "green", "failed": "red", "unverified": "yellow"}
+_VERDICT = r"(?m)(?:(?<=^Verdict: )|(?<=\S  ))(?:passed|failed|unverified)\b"
 
 OutputFiles = Sequence[tuple[Format, Path]]
 
@@ -76,23 +76,24 @@ def finish(
 ) -> NoReturn:
     """Prints the report and exits with its verdict."""
     if report.base and wants_page(format, files):
+        from loopctl.actions.show import with_diff
+
         report = with_diff(Project(this_repo(), hosts.wiring), report)
     for other, path in files:
         path.write_text(render(report, other, extra, story), encoding="utf-8")
     document = render(report, format, extra, story)
-    if format is Format.text and sys.stdout.isatty():
-        text = Text(document)
-        for verdict, colour in (("passed", "green"), ("failed", "red"), ("unverified", "yellow")):
-            text.highlight_regex(rf"(?m)(?<=^Verdict: ){verdict}|(?<=\S  ){verdict}\b", colour)
-        Console(soft_wrap=True).print(text, end="")
-    else:
-        sys.stdout.write(document)
+    if format is Format.text and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        document = re.sub(_VERDICT, lambda word: typer.style(word[0], _COLOURS[word[0]]), document)
+    sys.stdout.write(document)
     raise typer.Exit(EXIT_CODES[report.verdict])
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
+def progress() -> Iterator[Callable[[str, Result | None], None]]:
     """A spinner on a terminal, and a line for each check elsewhere. Both go to stderr."""
+    from rich.console import Console
+    from rich.text import Text
+
     console, running = Console(stderr=True), dict[str, str]()
     with console.status("Looking at the files") as spinner:
 

@@ -12,7 +12,6 @@ from typer import Argument, Option
 from loopctl import hosts
 from loopctl.actions import stats as totals
 from loopctl.actions import status as looking
-from loopctl.actions.show import turn
 from loopctl.cli import common, status_line
 from loopctl.cli.common import JSON
 from loopctl.core.errors import UsageError
@@ -46,6 +45,8 @@ def show(
     ),
 ) -> None:
     """Open a page with the evidence on the last change."""
+    from loopctl.actions.show import turn
+
     project = common.this_project()
     report, story = turn(project, checkpoint, by_agent=hosts.by_agent())
     document = render(report, Format(format), story=story)

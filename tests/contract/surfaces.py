@@ -13,7 +13,7 @@ from typer import Context
 from typer.main import get_command
 
 from loopctl import testing
-from loopctl.cli.app import app
+from loopctl.cli.app import build
 
 ROOT = Path(__file__).parents[2]
 REQUIRES = " requires "
@@ -32,7 +32,7 @@ def losses(released, now):
 
 
 def commands(box):
-    root = get_command(app)
+    root = get_command(build())
     for name, command in {"": root, **root.commands}.items():
         name = f"loopctl {name}".strip()
         yield name
