@@ -22,7 +22,7 @@ from loopctl.gate.project import Project
 from loopctl.hosts import install
 from loopctl.hosts.entries import PROGRAM, Scope
 from loopctl.hosts.host import Host
-from loopctl.hosts.install import SettingsEdit
+from loopctl.hosts.install import SettingsFile
 from loopctl.report.notices import count
 from loopctl.system.text import one_line
 from loopctl.workspace.repo import Repo
@@ -48,54 +48,57 @@ class Installation:
     def __init__(self, repo: Repo, names: list[str] | None, scope: Scope) -> None:
         chosen = _named(names, scope) or [hosts.DEFAULT]
         self._repo, self._scope, self._plain = repo, scope, not names
-        self._edits = [install.installing(repo, host, scope) for host in chosen]
+        self._files = [SettingsFile(repo, host, scope) for host in chosen]
+        for file in self._files:
+            file.add_hooks()
 
     def announce(self) -> None:
         """Before the person is asked whether to go ahead."""
-        for edit in self._edits:
-            events = ", ".join(install.shipped(edit.host, edit.scope)["hooks"])
-            adding = f"Adding hooks to {edit.name}: {events}."
-            say(f"{edit.name} already has the hooks." if edit.new == edit.old else adding)
-            _say_kept(edit)
+        for file in self._files:
+            events = ", ".join(install.shipped(file.host, file.scope)["hooks"])
+            adding = f"Adding hooks to {file.name}: {events}."
+            say(f"{file.name} already has the hooks." if file.new == file.old else adding)
+            _say_kept(file)
 
     def install(self, project: Project, *, asking: bool) -> None:
         """After the policy is written. `asking` says that a person can answer a question."""
-        for edit in self._edits:
-            install.install(self._repo, edit)
+        for file in self._files:
+            file.install()
         if not hosts.by_agent():
             projects.set_trust(project.repo, True)
-            for edit in self._edits:
-                authorship.vouch_for(project, edit.name)
-        for edit in self._edits:
-            self._offer_status_line(edit.host, asking=asking)
+            for file in self._files:
+                authorship.vouch_for(project, file.name)
+        if any(file.host is hosts.DEFAULT for file in self._files):
+            self._offer_status_line(hosts.DEFAULT, asking=asking)
 
     def remarks(self) -> list[str]:
         """The last words of `init`, for `notices.join`."""
-        steps = [edit.host.first_step for edit in self._edits]
+        steps = [file.host.first_step for file in self._files]
         if self._scope == "project":
-            shared = _listed([POLICY_FILE, *(edit.name for edit in self._edits)])
+            shared = _listed([POLICY_FILE, *(file.name for file in self._files)])
             steps.append(f"Commit {shared} to share the gate.")
         return [*self._warnings(), *self._suggestions(), " ".join(["installed.", *steps])]
 
     def _offer_status_line(self, host: Host, *, asking: bool) -> None:
-        if not (offer := host.status_line(self._repo.root, self._scope)):
+        """It goes in a personal file, since a shared one would replace each teammate's own."""
+        if any("statusLine" in host.load(self._repo.root, name) for name in host.files.values()):
             return
-        scope, setting = offer
+        file = SettingsFile(self._repo, host, "user" if self._scope == "user" else "local")
         benefit = "A status line shows the verdict, and which check is running."
         if not asking:
             how = "without --yes" if sys.stdin.isatty() else "in a terminal"
             say(f"{benefit} `loopctl init` {how} offers to add one.")
-        elif typer.confirm(f"{benefit} Add it to your own {host.files[scope]}?", default=True):
-            edit = install.editing(self._repo, host, scope, lambda old: old | setting)
-            install.write(self._repo, edit)
+        elif typer.confirm(f"{benefit} Add it to your own {file.name}?", default=True):
+            file.add_status_line()
+            file.write()
 
     def _warnings(self) -> Iterator[str]:
         if self._scope == "project" and not shutil.which(PROGRAM):
             folder = Path(sys.executable).parent
             yield f"{PROGRAM} is not on PATH, so the hooks cannot run. Add {folder}."
-        for edit in self._edits:
-            for key in edit.host.turned_off(edit.name, edit.new or b""):
-                yield f'"{key}" in {edit.name} keeps {edit.host.title} from running the hooks.'
+        for file in self._files:
+            for key in file.host.turned_off(file.name, file.new or b""):
+                yield f'"{key}" in {file.name} keeps {file.host.title} from running the hooks.'
         if hosts.by_agent() and self._scope == "user":
             yield "an agent's init grants no trust. A person must run `loopctl accept` here."
 
@@ -117,19 +120,23 @@ def uninstall(
 ) -> None:
     """Take the hooks out of the agents' settings."""
     repo = common.this_repo()
-    chosen = _named(host, scope) or list(_BY_NAME.values())
-    edits = [
-        install.uninstalling(repo, each, s) for each in chosen for s in _scopes(repo, each, scope)
-    ]
-    for edit in edits:
-        install.uninstall(repo, edit)
-        _say_kept(edit)
-    removed = [edit for edit in edits if edit.new != edit.old]
-    names = _listed([edit.name for edit in removed])
+    files: list[SettingsFile] = []
+    for each in _named(host, scope) or _BY_NAME.values():
+        # The user's file serves other clones too, so it is left unless it was written from here.
+        usual = [s for s in each.files if s != "user" or install.marker(repo, each, s).exists()]
+        wanted = [scope] if scope else usual
+        files += (SettingsFile(repo, each, s) for s in wanted if s in each.files)
+    for file in files:
+        file.remove_ours()
+    for file in files:  # only now, since any of them may have been refused
+        file.uninstall()
+        _say_kept(file)
+    removed = [file for file in files if file.new != file.old]
+    names = _listed([file.name for file in removed])
     say(f"Removed loopctl from {names}." if removed else "There were no hooks to remove.")
-    for edit in (edit for edit in removed if edit.scope == "user"):
-        say(f"Every other clone that relied on {edit.name} is now ungated too.")
-    if any(edit.scope == "project" for edit in removed):
+    for file in (file for file in removed if file.scope == "user"):
+        say(f"Every other clone that relied on {file.name} is now ungated too.")
+    if any(file.scope == "project" for file in removed):
         say("If you commit this, your teammates lose the hooks too.")
     if scope or host:
         return
@@ -150,18 +157,9 @@ def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:
     return [_BY_NAME[name] for name in dict.fromkeys(names or ())]
 
 
-def _scopes(repo: Repo, host: Host, asked: Scope | None) -> list[Scope]:
-    """The user's file serves other clones too, so it is left unless it was written from here."""
-
-    def is_this_clones(scope: Scope) -> bool:
-        return scope != "user" or install.was_installed_from(repo, host, scope)
-
-    return [scope for scope in host.files if (scope == asked if asked else is_this_clones(scope))]
-
-
-def _say_kept(edit: SettingsEdit) -> None:
-    for event in edit.kept:
-        say(f"The {event} hook in {edit.name} has a command of your own, so it stays.")
+def _say_kept(file: SettingsFile) -> None:
+    for event in file.kept:
+        say(f"The {event} hook in {file.name} has a command of your own, so it stays.")
 
 
 def _listed(names: list[str]) -> str:

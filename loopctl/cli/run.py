@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,10 +16,8 @@ from loopctl.cli import common
 from loopctl.cli.common import FORMAT, OUTPUT
 from loopctl.core.errors import UsageError
 from loopctl.report.formats import Format
-from loopctl.report.formats.words import inert
-from loopctl.system.secrets import mask
-from loopctl.system.text import plain
-from loopctl.unattended.loop import RunLimits, Runner
+from loopctl.unattended.account import RunLimits, tell
+from loopctl.unattended.loop import Runner
 
 MAX_TASK_BYTES = 100_000
 
@@ -64,13 +61,12 @@ def run(
     files, project, task = common.outputs(output), common.this_project(), _task(own, file)
     limits = RunLimits(max_sessions, max_turns, max_cost, timeout)
     with tempfile.TemporaryDirectory(prefix="loopctl-run-") as scratch:
-        work = Runner(project, limits, extra, Path(scratch), _tell)
+        work = Runner(project, limits, extra, Path(scratch))
         for number in _SIGNALS:
             signal.signal(number, _interrupt_once)
         report = work.perform(task)
         _ignore_signals()
-    for line in work.account.summary():
-        _tell(line)
+    tell(*work.account.summary())
     gc.freeze()  # so that the exit does not wait for a last collection
     story = work.story() if Format.html in (format, *dict(files)) else None
     common.finish(report, format, files, work.account.extra, story)
@@ -98,11 +94,6 @@ def _task(words: list[str], file: BinaryIO | None) -> str:
     if not task:
         raise UsageError("the task is empty.")
     return task
-
-
-def _tell(line: str) -> None:
-    with suppress(OSError):  # the terminal may have gone, and the report is still owed
-        typer.echo(inert(mask(plain(line))), err=True)
 
 
 def _interrupt_once(*_: object) -> None:

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
-from loopctl.hosts.claude import Claude, settings, startup
+from loopctl.hosts.claude import Claude, settings
 from loopctl.hosts.codex import Codex
 from loopctl.hosts.copilot import Copilot
 from loopctl.hosts.gemini import Gemini
 from loopctl.hosts.host import Host
-from loopctl.hosts.notes import Diagnosis
 from loopctl.workspace.repo import Repo, around
+
+if TYPE_CHECKING:  # the hook does not import it
+    from loopctl.hosts.notes import Diagnosis
 
 DEFAULT = Claude()
 # The default is last, since the others can run its entries and set its variables.
@@ -70,17 +73,17 @@ def by_agent() -> bool:
 def shell_environment(root: str) -> dict[str, str]:
     """The checks' variables for a command. From an agent's untouched shell, they are a stop's."""
     host = _shells_host()
-    return host.evened(os.environ, root) if host else dict(os.environ)
+    return host.environment(root) if host else dict(os.environ)
 
 
 def server_environment(root: str, session: str | None) -> dict[str, str]:
     """The checks' variables for a server that a host started. `session` has the open turn."""
     if _shells_host() is not DEFAULT:  # the others give a server fewer variables than a hook
         return dict(os.environ)
-    return DEFAULT.evened(startup.with_exports(root, session or ""), root)
+    return DEFAULT.environment(root, session or "")
 
 
-def diagnose(repo: Repo, start: str, max_blocks: int) -> list[Diagnosis]:
+def diagnose(repo: Repo, start: str, max_blocks: int) -> "list[Diagnosis]":
     """Each host's, for a session started in `start`. The default host's is first."""
     from loopctl.hosts.diagnosis import examine
 

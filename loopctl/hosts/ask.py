@@ -13,12 +13,13 @@ _VERB = r"\bloopctl\s+(init|uninstall|rewind)\b(?![^;&|\n]*\s--(help|dry-run))"
 _WRITES = r"(?:>|\b(?:sed\s+(?:-\S+\s+)*-i|perl\s+-\w*i|tee|mv|cp|rm|truncate)\b[^;&|]*?)\s*\S*"
 
 
-def ask_first(project: Project, call: Call | None) -> Answer:
+def ask_first(project: Project, calls: list[Call]) -> Answer:
     checkout = project.stored_checkout()
-    if not call or not checkout or not checkout.adopted or checkout.paused:
+    if not checkout or not checkout.adopted or checkout.paused:
         return Answer()
     wanted = checkout.policy_error or project.policy(checkout).loop.ask_first
-    if not wanted or not (action := _action(project.repo.root, call)):
+    actions = filter(None, (_action(project.repo.root, call) for call in calls))
+    if not wanted or not (action := next(actions, None)):
         return Answer()
     later = "" if action.startswith("run") else " It would apply only after `loopctl accept`."
     return Answer(ask=f"loopctl: the agent wants to {action}. That is your decision.{later}")

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
-from loopctl.hosts import drill, entries, install
-from loopctl.hosts.claude import settings
+from loopctl.hosts import drill, entries, install, trust
+from loopctl.hosts.claude import Claude, settings
+from loopctl.hosts.claude.sources import with_other_sources
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Host
 from loopctl.hosts.notes import Diagnosis, Note, Source, fault, warning
@@ -19,7 +20,9 @@ _SIGN_IN = (*settings.CREDENTIALS, "CLAUDE_CODE_USE_")
 
 def examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     """For a session started in `start`."""
-    sources = host.sources(repo.root, start, list(_files(host, repo.root)))
+    sources = list(_files(host, repo.root))
+    if isinstance(host, Claude):
+        sources = with_other_sources(repo.root, start, sources)
     trusted, env = projects.is_trusted(repo), _environment(host, sources)
     # A stranger's variables, such as PATH, could choose the program that doctor runs.
     safe = _environment(host, [source for source in sources if trusted or not source.from_clone])
@@ -37,7 +40,7 @@ def examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     if not any(source.is_ours for source in sources):
         notes.append(fault(f"{host.title} has none of loopctl's hooks here.", _init(host)))
     if has_entries:
-        notes += host.obstacles(repo.root, start)
+        notes += trust.obstacles(host, repo.root, start)
     notes += _block_cap(host, max_blocks, env)
     if env.get("PATH") != safe.get("PATH"):
         text = "The PATH that this clone's settings give hooks is not tried until it is trusted."

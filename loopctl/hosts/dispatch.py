@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from loopctl import hosts
 from loopctl.core.checkout import protected_edits
-from loopctl.core.errors import LoopctlError
+from loopctl.core.errors import LoopctlError, cause_of
 from loopctl.core.events import BLOCKED, Answer, Caller, Stop
 from loopctl.core.policy import POLICY_FILE
 from loopctl.core.state import Session
@@ -23,6 +23,7 @@ from loopctl.hosts import entries
 from loopctl.hosts.claude.settings import is_plugin
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Event, Host
+from loopctl.hosts.record import Journal
 from loopctl.ledger import Ledger
 from loopctl.report import notices
 from loopctl.system import processes
@@ -66,17 +67,15 @@ def respond(
     try:
         event = host.event(sent)
         answer = _handle(host, event, arguments)
-    except (LoopctlError, OSError) as error:
-        answer = _unverified(str(error))
     except Exception as error:
-        answer = _unverified(f"loopctl broke ({error!r}). Run `loopctl doctor`, and report this.")
+        answer = Answer(notices.join(f"unverified: {one_line(cause_of(error), 600)}"))
     for line in host.asides(answer):
         aside(line)
     return host.answer(event, answer)
 
 
 def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
-    if not (repo := _locate(host, event)):
+    if not (repo := _locate(event)):
         if any(os.path.isfile(os.path.join(d, POLICY_FILE)) for d in upwards(event.directory)):
             raise LoopctlError(f"{POLICY_FILE} must be at the root of a git repository.")
         return Answer()
@@ -92,40 +91,40 @@ def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
         if event.occasion == "tool":
             from loopctl.hosts import ask
 
-            return ask.ask_first(project, host.call(event, repo.root))
+            return ask.ask_first(project, host.journal(event.sent, repo.root).pending())
         if _is_duplicate(project, event, "plugin" if is_plugin() else " ".join(arguments)):
             return Answer()
-        return _dispatch(project, host, event, _caller(project, host, event, arguments))
+        process = _option(arguments, "--pid") or os.environ.get(host.process_variable, "")
+        return _dispatch(project, host, event, int(process) if process.isdecimal() else None)
 
 
-def _locate(host: Host, event: Event) -> Repo | None:
+def _locate(event: Event) -> Repo | None:
     """The event's worktree, unless the agent has stepped out of its session's clone."""
-    here, start = projects.find(event.directory), host.starting_directory()
-    home = projects.find(start) if start and start != event.directory else None
+    here = projects.find(event.directory)
+    home = projects.find(event.start) if event.start and event.start != event.directory else None
     if not home or (here and here.common_dir == home.common_dir):
         return here
     began_there = os.path.isdir(home.objects) and Ledger(home.home).session(event.session)
     return home if began_there else here
 
 
-def _caller(project: Project, host: Host, event: Event, arguments: list[str]) -> Caller:
-    given = _option(arguments, "--pid") or os.environ.get(host.process_variable, "")
-    process = int(given) if given.isdecimal() else None
-    session, known = event.session, project.ledger.session(event.session)
-    is_elsewhere = known and process and known.process not in (None, process)
-    if known and is_elsewhere and known.turn.open and not turns.is_abandoned(known):
-        # An agent can resume its own session from its shell. That must not end the outer turn.
-        session = f"{session}@{process}"
-    return Caller(session, process, host.record(event, project.repo.root))
+def _session_name(project: Project, id: str, process: int | None) -> str:
+    """An agent can resume its own session from its shell. That must not end the outer turn."""
+    known = project.ledger.session(id)
+    is_at_work = known and known.turn.open and not turns.is_abandoned(known)
+    is_nested = known and is_at_work and process and known.process not in (None, process)
+    return f"{id}@{process}" if is_nested else id
 
 
-def _dispatch(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
+def _dispatch(project: Project, host: Host, event: Event, process: int | None) -> Answer:
+    record = host.journal(event.sent, project.repo.root)
+    caller = Caller(_session_name(project, event.session, process), process, record)
     reviewing = os.environ.get("LOOPCTL_ROLE") == "reviewer"
     match event.occasion:
         case "stop" if not reviewing:
-            return _on_stop(project, host, event, caller)
+            return _on_stop(project, host, event, caller, record)
         case "prompt":
-            return _on_prompt(project, host, event, caller, reviewing)
+            return _on_prompt(project, event, caller, reviewing)
         case "start" if reviewing:
             from loopctl.actions import review
 
@@ -146,24 +145,22 @@ def _on_start(project: Project, host: Host, event: Event, caller: Caller) -> Ans
     takes_over = event.origin == "clear" or (not fresh and caller.process is not None)
     replaces = takes_over and not host.shares_process
     answer = turns.start_session(project, caller, fresh=fresh, replaces=replaces)
-    if not host.drops_context(event):
+    if event.origin not in host.unheard_starts:
         return answer
     project.ledger.save("introduction", Introduction(caller.session, answer.context))
     return answer._replace(context="")
 
 
-def _on_prompt(
-    project: Project, host: Host, event: Event, caller: Caller, reviewing: bool
-) -> Answer:
+def _on_prompt(project: Project, event: Event, caller: Caller, reviewing: bool) -> Answer:
     by_person = _is_a_persons(event, project.ledger.session(caller.session))
     if by_person and _is_a_command(event):
         from loopctl.hosts import typed
 
-        answer = typed.answer(project, caller, event.prompt, _may_decide(project, host, caller))
+        answer = typed.answer(project, caller, event.prompt, _may_decide(project, event, caller))
     elif reviewing:
         return Answer()
     elif by_person:
-        trusted = _may_decide(project, host, caller)
+        trusted = _may_decide(project, event, caller)
         answer = turns.start_turn(project, caller, event.prompt, trusted=trusted)
     else:
         return turns.continue_turn(project, caller)
@@ -188,19 +185,18 @@ def _is_a_command(event: Event) -> bool:
     return is_ours and bool(re.fullmatch(_TYPED, " ".join(words)))
 
 
-def _may_decide(project: Project, host: Host, caller: Caller) -> bool:
+def _may_decide(project: Project, event: Event, caller: Caller) -> bool:
     """False for a session that an agent at work here could have started from its shell."""
     others = [s for s in project.ledger.open_sessions() if s.id != caller.session]
     working = {s.process for s in others if not turns.is_abandoned(s)}
     if not working:
         return True
-    attended = host.is_attended()
-    if attended is None:
+    if (attended := event.attended) is None:
         attended = caller.process is not None and processes.has_terminal(caller.process)
     return attended and working.isdisjoint(processes.ancestors(caller.process))
 
 
-def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answer:
+def _on_stop(project: Project, host: Host, event: Event, caller: Caller, record: Journal) -> Answer:
     from loopctl.gate.stop import stop
 
     # The host ends a late hook silently. So the checks stop at the deadline, and an alarm ends a
@@ -209,18 +205,19 @@ def _on_stop(project: Project, host: Host, event: Event, caller: Caller) -> Answ
     margin = min(20, 0.4 * timeout)
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.setitimer(signal.ITIMER_REAL, min(timeout - margin / 3, 2**30))
-    defaults = Stop(
-        caller,
-        deadline=time.monotonic() + timeout - margin,
-        block_cap=host.block_cap,
-        environment=partial(host.checks_environment, event, project.repo.root),
-        client=host.name,
-    )
     try:
-        described = host.stop(event, defaults)
-        scheduled = tuple(text.strip()[:_COMPARED] for text in described.scheduled)
-        answer, _ = stop(project, described._replace(scheduled=scheduled))
-        return answer
+        described = Stop(
+            caller,
+            deadline=time.monotonic() + timeout - margin,
+            last_message=record.last_message(),
+            plan_mode=event.plan_mode,
+            background=record.has_agents(patience=(timeout - margin) / 2),
+            block_cap=event.block_cap,
+            scheduled=tuple(text.strip()[:_COMPARED] for text in event.scheduled),
+            environment=partial(host.environment, project.repo.root, event.session),
+            client=host.name,
+        )
+        return stop(project, described)[0]
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -285,10 +282,6 @@ def _parse(raw: bytes) -> Json:
 
 def _option(arguments: list[str], name: str) -> str:
     return dict(pairwise(arguments)).get(name, "")
-
-
-def _unverified(cause: str) -> Answer:
-    return Answer(notices.join(f"unverified: {one_line(cause, 600)}"))
 
 
 def _out_of_time(*_: object) -> None:

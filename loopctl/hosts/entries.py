@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -41,10 +40,10 @@ def without_comments(text: str) -> str:
     return re.sub(r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/', lambda found: found[1] or "", text)
 
 
-def read(path: str) -> bytes | None:
+def read(path: str, limit: int = -1) -> bytes | None:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            return file.read(limit)
     except OSError:
         return None
 
@@ -57,8 +56,10 @@ def lenient(data: bytes | None, *, comments: bool = False) -> Json:
         return {}
 
 
-def table(content: Json, key: str) -> Json:
-    value = content.get(key)
+def table(value: object, *keys: str) -> Json:
+    """The object under `keys`, or an empty one if anything else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
 
 
@@ -107,15 +108,6 @@ def digest(content: Json, switches: Json) -> str | None:
 
 def checksum(value: object) -> str:
     return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
-
-
-def findable(program: str) -> str:
-    """For a file that is never committed, which may name a program that is not on PATH."""
-    import shlex
-    import shutil
-
-    beside = os.path.join(os.path.dirname(sys.executable), program)
-    return shlex.quote(beside) if not shutil.which(program) and os.path.exists(beside) else program
 
 
 def _programs(line: str) -> Iterator[str]:

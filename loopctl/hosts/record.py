@@ -3,14 +3,16 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from loopctl.core.events import READ_ONLY_TOOLS, Call
-from loopctl.hosts.entries import Json
+from loopctl.hosts.entries import Json, table
+from loopctl.system.text import without_middle
 
 # A rule cannot do without the record; idleness merely saves a run.
 WAIT_FOR_RULES, WAIT_FOR_IDLE = 2.0, 0.3
-OUTPUT_HEAD, OUTPUT_TAIL = 4000, 12000  # characters kept of a shell command's output
+MAX_OUTPUT = 24_000  # characters kept of a shell command's output
 TAIL_BYTES = 2**20  # in which a last message is looked for
 
 DENIED = ""  # the tool of a call that turned out never to have happened
@@ -19,7 +21,9 @@ DENIED = ""  # the tool of a call that turned out never to have happened
 class Journal:
     """The `Record` of any host. Each says how its lines read, in the names that rules use."""
 
-    words: tuple[bytes, ...] = ()  # a line with none of them is not worth parsing
+    words: tuple[bytes, ...]  # a line with none of them is not worth parsing
+    tools: Mapping[str, str] = {}  # by the host's name for each
+    arguments: Mapping[str, str] = {}  # likewise
 
     def __init__(self, sent: Json, root: str) -> None:
         """`sent` is the event that names it."""
@@ -37,6 +41,17 @@ class Journal:
         """The files in which their calls are."""
         return []
 
+    def has_agents(self, patience: float) -> bool:
+        """Whether one is at work in the background. It may wait some seconds for that to end."""
+        return False
+
+    def last_message(self) -> str:
+        return str(self.sent.get("last_assistant_message") or "")
+
+    def pending(self) -> list[Call]:
+        """What the agent is about to do, if the event is of a tool."""
+        return [self.begun("", self.sent.get("tool_name"), table(self.sent, "tool_input"))]
+
     def mark(self) -> int:
         return os.path.getsize(self.path) if os.path.isfile(self.path) else 0
 
@@ -45,7 +60,7 @@ class Journal:
             if any(call.tool in ("Edit", "Write") for call in self.updates(since)):
                 return True
             is_whole = wait_until(lambda: self.caught_up(since), WAIT_FOR_IDLE)
-            return not is_whole or not _only_read(latest(self.updates(since)))
+            return not is_whole or not all(map(_only_reads, latest(self.updates(since))))
         except (OSError, ValueError):
             return True
 
@@ -61,28 +76,45 @@ class Journal:
 
     def lines(self, since: int) -> Iterator[Json]:
         """The session's and its subagents', in order of time."""
-        own = read_lines(self.path, since, self.words)
+        own = read_lines(self.path, since, *self.words)
         if not (files := self.subagents()):
             return own
         from heapq import merge
 
-        began = next(filter(None, map(_time, read_lines(self.path, since, (b"",)))), "")
-        inner = ([x for x in read_lines(f, 0, self.words) if _time(x) >= began] for f in files)
+        began = next(filter(None, map(_time, read_lines(self.path, since, b""))), "")
+        inner = ([x for x in read_lines(f, 0, *self.words) if _time(x) >= began] for f in files)
         return merge(own, *inner, key=_time)
 
+    def last_lines(self, kind: str) -> Iterator[Json]:
+        """The lines of one type near the end, latest first, for as long as they can be read."""
+        with suppress(OSError, ValueError), open(self.path, "rb") as file:
+            start = file.seek(max(self.mark() - TAIL_BYTES, 0))
+            whole = file.read().split(b"\n")[1 if start else 0 : -1]
+            lines = (json.loads(line) for line in reversed(whole) if kind.encode() in line)
+            yield from (line for line in lines if table(line).get("type") == kind)
 
-def call(id: object, tool: object, arguments: Json, root: str) -> Call:
-    """A call that has begun."""
-    named = (key for key in ("file_path", "notebook_path") if isinstance(arguments.get(key), str))
-    paths = {key: _relative(arguments[key], root) for key in named}
-    return Call(str(id), str(tool), arguments | paths, succeeded=False)
+    def begun(self, id: object, tool: object, given: Json) -> Call:
+        arguments = {self.arguments.get(key, key): value for key, value in given.items()}
+        for key in ("file_path", "notebook_path"):
+            if isinstance(path := arguments.get(key), str):
+                arguments[key] = _relative(path, self.root)
+        return Call(str(id), self.tools.get(str(tool), str(tool)), arguments, succeeded=False)
+
+    def patch(self, id: str, paths: Sequence[str]) -> list[Call]:
+        """One call for each of its files. The first has the patch's own id."""
+        edits = ((f"{id}.{n}" if n else id, path) for n, path in enumerate(paths))
+        return [self.begun(id, "Edit", {"file_path": path}) for id, path in edits]
 
 
-def edits(id: str, paths: Sequence[str], root: str, *, succeeded: bool) -> list[Call]:
-    """A patch, as one call for each of its files."""
-    ids = [id, *(f"{id}.{n}" for n in range(1, len(paths)))]
-    begun = (call(i, "Edit", {"file_path": p}, root) for i, p in zip(ids, paths, strict=False))
-    return [edit._replace(succeeded=succeeded) for edit in begun]
+def ended(call: Call, line: Json, succeeded: bool, output: object = "") -> Call:
+    """`line` says when. Only a shell command's output is kept."""
+    kept = without_middle(str(output or ""), MAX_OUTPUT) if call.tool == "Bash" else ""
+    return call._replace(succeeded=succeeded, output=kept, ended=seconds(line))
+
+
+def detached(call: Call) -> Call:
+    """A shell command that the host left running."""
+    return call._replace(arguments=call.arguments | {"run_in_background": True})
 
 
 def latest(updates: Iterable[Call]) -> list[Call]:
@@ -90,7 +122,7 @@ def latest(updates: Iterable[Call]) -> list[Call]:
     return [call for call in {call.id: call for call in updates}.values() if call.tool != DENIED]
 
 
-def read_lines(path: str, since: int, words: tuple[bytes, ...]) -> Iterator[Json]:
+def read_lines(path: str, since: int, *words: bytes) -> Iterator[Json]:
     """The whole lines after a mark that hold one of the words."""
     with open(path, "rb") as file:
         file.seek(max(since - 1, 0))
@@ -102,30 +134,19 @@ def read_lines(path: str, since: int, words: tuple[bytes, ...]) -> Iterator[Json
                 yield entry
 
 
-def last_lines(path: str, word: bytes) -> Iterator[Json]:
-    """The lines near the end that hold the word, latest first. None if it cannot be read."""
-    try:
-        with open(path, "rb") as file:
-            start = file.seek(max(os.path.getsize(path) - TAIL_BYTES, 0))
-            whole = file.read().split(b"\n")[1 if start else 0 : -1]
-        yield from (dict(json.loads(line)) for line in reversed(whole) if word in line)
-    except (OSError, TypeError, ValueError):
-        return
+def files_under(*folder: str) -> list[str]:
+    found = os.walk(os.path.join(*folder))
+    return [os.path.join(d, n) for d, _, names in found for n in names if n.endswith(".jsonl")]
 
 
-def shortened(output: str) -> str:
-    if len(output) <= OUTPUT_HEAD + OUTPUT_TAIL:
-        return output
-    return f"{output[:OUTPUT_HEAD]}\n...\n{output[-OUTPUT_TAIL:]}"
-
-
-def seconds(timestamp: object) -> float | None:
+def seconds(line: Json) -> float | None:
+    if "timestamp" not in line:
+        return None
     from datetime import datetime
 
-    try:
-        return datetime.fromisoformat(str(timestamp)).timestamp()
-    except ValueError:
-        return None
+    with suppress(ValueError):
+        return datetime.fromisoformat(_time(line)).timestamp()
+    return None
 
 
 def wait_until(condition: Callable[[], bool], limit: float, pause: float = 0.01) -> bool:
@@ -137,12 +158,12 @@ def wait_until(condition: Callable[[], bool], limit: float, pause: float = 0.01)
     return True
 
 
-def _only_read(calls: list[Call]) -> bool:
-    if any(call.tool not in READ_ONLY_TOOLS and call.tool != "Bash" for call in calls):
-        return False
+def _only_reads(call: Call) -> bool:
+    if call.tool != "Bash":
+        return call.tool in READ_ONLY_TOOLS
     from loopctl.shell.reading import only_reads
 
-    return all(only_reads(str(c.arguments.get("command"))) for c in calls if c.tool == "Bash")
+    return only_reads(str(call.arguments.get("command")))
 
 
 def _relative(path: str, root: str) -> str:

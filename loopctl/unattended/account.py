@@ -1,13 +1,17 @@
-"""What a run spent and why it ended, for a program and for a person."""
+"""What a run may spend, what it spent and why it ended, for a program and for a person."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
+from loopctl.report.formats.words import inert
 from loopctl.report.notices import count
-from loopctl.system.text import one_line
-from loopctl.unattended.stream import Denial, Reply
+from loopctl.system.secrets import mask
+from loopctl.system.text import one_line, plain
 
-KEPT_DENIALS = 100
+LISTED_DENIALS = 100
 
 ENDINGS = {
     "finished": "the agent finished and the gate let it",
@@ -27,6 +31,20 @@ ENDINGS = {
 }
 
 
+class RunLimits(NamedTuple):
+    """Each is for the whole run."""
+
+    sessions: int = 3
+    turns: int = 100
+    cost: float = 10
+    seconds: float = 3600
+
+
+class Denial(NamedTuple):
+    tool: str
+    argument: str
+
+
 @dataclass
 class Spent:
     """By one session."""
@@ -39,13 +57,12 @@ class Spent:
 
 @dataclass
 class Account:
+    ended: str = "error"  # a key of ENDINGS
     sessions: list[Spent] = field(default_factory=list)
-    review_cost: float = 0.0
+    review_cost_usd: float = 0.0
     cost_complete: bool = True
     denials: list[Denial] = field(default_factory=list)
-    denied: int = 0
     last_message: str = ""
-    ended: str = "error"  # a key of ENDINGS
     question: str | None = None
     brief: str | None = None
 
@@ -55,34 +72,14 @@ class Account:
 
     @property
     def cost(self) -> float:
-        return round(sum(session.cost_usd for session in self.sessions) + self.review_cost, 6)
-
-    def enter(self, reply: Reply) -> None:
-        session = self.sessions[-1]
-        session.attempts += 1
-        session.turns += len(reply.messages)
-        session.cost_usd = max(session.cost_usd, round(reply.session_cost or 0, 6))
-        self.cost_complete &= reply.session_cost is not None or not reply.messages
-        self.denials = [*self.denials, *reply.denials][:KEPT_DENIALS]
-        self.denied += len(reply.denials)
-        self.last_message = reply.last_message
+        return round(sum(session.cost_usd for session in self.sessions) + self.review_cost_usd, 6)
 
     @property
     def extra(self) -> dict[str, object]:
         """What the JSON holds besides the report."""
-        return {
-            "ended": self.ended,
-            "sessions": [asdict(session) for session in self.sessions],
-            "turns": self.turns,
-            "cost_usd": self.cost,
-            "review_cost_usd": round(self.review_cost, 6),
-            "cost_complete": self.cost_complete,
-            "denials": self.denials,
-            "denied": self.denied,
-            "last_message": self.last_message,
-            "question": self.question,
-            "brief": self.brief,
-        }
+        costs = {"cost_usd": self.cost, "review_cost_usd": round(self.review_cost_usd, 6)}
+        denials = {"denials": self.denials[:LISTED_DENIALS], "denied": len(self.denials)}
+        return asdict(self) | {"turns": self.turns} | costs | denials
 
     def summary(self) -> Iterator[str]:
         if self.brief:
@@ -90,11 +87,18 @@ class Account:
         for number, spent in enumerate(self.sessions, 1):
             effort = f"{count(spent.attempts, 'attempt')}, {count(spent.turns, 'turn')}"
             yield f"Session {number} ({spent.id}): {effort}, ${spent.cost_usd:.2f}"
-        if self.denied:
-            yield f"Denied {count(self.denied, 'call')}. Allow more with `-- --allowedTools RULE`:"
+        if denied := len(self.denials):
+            yield f"Denied {count(denied, 'call')}. Allow more with `-- --allowedTools RULE`:"
             for denial in list(dict.fromkeys(self.denials))[:10]:
                 yield f"  {denial.tool}({denial.argument})"
         if self.question is not None:
             yield f"Question: {one_line(self.question, 500)}"
         cost = f"{'' if self.cost_complete else 'at least '}${self.cost:.2f}"
         yield f"The run cost {cost}. It ended because {ENDINGS[self.ended]}."
+
+
+def tell(*lines: str) -> None:
+    """Progress, for the person."""
+    with suppress(OSError):  # the terminal may have gone, and the report is still owed
+        for line in lines:
+            print(inert(mask(plain(line))), file=sys.stderr, flush=True)

@@ -15,7 +15,8 @@ from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 from loopctl.review import backends
 from loopctl.shell import steps
-from loopctl.workspace.repo import Repo, environment
+from loopctl.workspace import repo as repos
+from loopctl.workspace.repo import Repo
 
 MAX_INSTRUCTION_BYTES = 2**20
 
@@ -33,11 +34,6 @@ _RESERVED = {
     "The repository's settings could run its own commands.": "--setting-sources",
 }
 
-_ENVIRONMENT = {
-    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@path` in a check's output attaches that file
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or a fresh session inherits the old one's theories
-}
-
 _UNATTENDED = """\
 You are working unattended, so nobody can approve a tool call. You may read and edit the files of
 this repository; Edit with an empty old_string creates one. You may run read-only commands, and:
@@ -45,57 +41,53 @@ this repository; Edit with an empty old_string creates one. You may run read-onl
 Other calls are denied, unless the person has allowed them."""
 
 
-class ClientLaunch:
-    """Fixed before the agent starts, so that nothing it writes changes how it is resumed."""
-
-    def __init__(self, repo: Repo, policy: Policy, extra: Sequence[str], scratch: Path) -> None:
-        _refuse_reserved(extra)
-        extra = list(extra)
-        commands = list(dict.fromkeys([*_commands(policy), *_OWN_COMMANDS]))
+def arguments(repo: Repo, policy: Policy, extra: Sequence[str], scratch: Path) -> list[str]:
+    """The person's `extra` come last. The files that ours name are written in `scratch`."""
+    _refuse_reserved(extra)
+    extra = list(extra)
+    commands = list(dict.fromkeys([*_commands(policy), *_OWN_COMMANDS]))
+    is_bare = bool(os.environ.get("ANTHROPIC_API_KEY"))
+    prompt = [
+        _UNATTENDED.format(commands="\n".join(f"- {command}" for command in commands)),
+        *_instructions(Path(repo.root), is_bare),
         # The client keeps only the last of each of these options, so the person's are merged in.
-        theirs = _take(extra, "--append-system-prompt")
-        theirs += [_read(path) for path in _take(extra, "--append-system-prompt-file")]
-        notes = _UNATTENDED.format(commands="\n".join(f"- {command}" for command in commands))
-        is_bare = bool(os.environ.get("ANTHROPIC_API_KEY"))
-        given = [
-            *(_users_instructions() if is_bare else ()),
-            *_projects_instructions(Path(repo.root)),
-        ]
-        reviewers_keys = backends.credentials(policy.review) if policy.review else ()
-        files = {
-            "prompt": "\n\n".join([notes, *given, *theirs]),
-            "settings": json.dumps(_settings(repo, commands, _take(extra, "--settings"))),
-            "shell": f"unset {' '.join((*settings.CREDENTIALS, *reviewers_keys))}\n",
-        }
-        if inherited := os.environ.get("CLAUDE_ENV_FILE"):
-            files["shell"] = f". {shlex.quote(os.path.abspath(inherited))}\n{files['shell']}"
-        for name, text in files.items():
-            (scratch / name).write_text(text, encoding="utf-8", errors="replace")
+        *_take(extra, "--append-system-prompt"),
+        *map(_read, _take(extra, "--append-system-prompt-file")),
+    ]
+    merged = json.dumps(_settings(repo, commands, _take(extra, "--settings")))
+    return [
+        # Without the last, the calls of a subagent's own subagents are left out.
+        *("-p", "--output-format", "stream-json", "--verbose", "--forward-subagent-text"),
+        # `--bare` cannot use a login. `--safe-mode` can, but runs the repository's
+        # `apiKeyHelper` and drops the person's `--mcp-config`.
+        *(["--bare"] if is_bare else []),
+        *("--setting-sources", "user", "--strict-mcp-config"),
+        *("--settings", _written(scratch / "settings", merged)),
+        *("--append-system-prompt-file", _written(scratch / "prompt", "\n\n".join(prompt))),
+        # As options, since only there does a leading "/" mean the repository's root.
+        *("--allowedTools", "Edit(/**)"),
+        *("--disallowedTools", *_ESCAPES, *_restrictions(repo.root)),
+        *("--permission-mode", "dontAsk"),
+        *extra,
+    ]
 
-        self.extra = extra
-        self.arguments = [
-            # Without the last, the calls of a subagent's own subagents are left out.
-            *("-p", "--output-format", "stream-json", "--verbose", "--forward-subagent-text"),
-            # `--bare` cannot use a login. `--safe-mode` can, but runs the repository's
-            # `apiKeyHelper` and drops the person's `--mcp-config`.
-            *(["--bare"] if is_bare else []),
-            *("--setting-sources", "user", "--strict-mcp-config"),
-            *("--settings", str(scratch / "settings")),
-            *("--append-system-prompt-file", str(scratch / "prompt")),
-            # As options, since only there does a leading "/" mean the repository's root.
-            *("--allowedTools", "Edit(/**)"),
-            *("--disallowedTools", *_ESCAPES, *_restrictions(repo.root)),
-            *("--permission-mode", "dontAsk"),
-        ]
-        own = os.path.dirname(os.path.abspath(sys.argv[0]))  # so that `loopctl check` is found
-        self.environment = {
-            "CLAUDE_CODE_MAX_RETRIES": "3",  # the default of ten takes three minutes
-            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "600000",  # until each server is up or has failed
-            **environment(),
-            **_ENVIRONMENT,
-            "CLAUDE_ENV_FILE": str(scratch / "shell"),
-            "PATH": os.pathsep.join([*os.get_exec_path(), own]),
-        }
+
+def environment(policy: Policy, scratch: Path) -> dict[str, str]:
+    """The agent's shell runs a script first, which unsets the models' keys."""
+    keys = (*settings.CREDENTIALS, *(backends.credentials(policy.review) if policy.review else ()))
+    script = f"unset {' '.join(keys)}\n"
+    if inherited := os.environ.get("CLAUDE_ENV_FILE"):
+        script = f". {shlex.quote(os.path.abspath(inherited))}\n{script}"
+    own = os.path.dirname(os.path.abspath(sys.argv[0]))  # so that `loopctl check` is found
+    return {
+        "CLAUDE_CODE_MAX_RETRIES": "3",  # the default of ten takes three minutes
+        "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "600000",  # until each server is up or has failed
+        **repos.environment(),
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@path` in a check's output attaches that file
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or a fresh session inherits the old theories
+        "CLAUDE_ENV_FILE": _written(scratch / "shell", script),
+        "PATH": os.pathsep.join([*os.get_exec_path(), own]),
+    }
 
 
 def _commands(policy: Policy) -> Iterator[str]:
@@ -137,24 +129,20 @@ def _restrictions(root: str) -> Iterator[str]:
                     yield rule
 
 
-def _projects_instructions(root: Path) -> Iterator[str]:
-    """What a plain `claude -p` would load, and an isolated one does not."""
+def _instructions(root: Path, is_bare: bool) -> Iterator[str]:
+    """What a plain `claude -p` would load, and an isolated one does not.
+
+    A rule that is limited to some `paths` says so in its front matter, which the agent sees.
+    """
+    if is_bare:
+        home = Path(settings.home())
+        files = [home / "CLAUDE.md", *sorted(home.glob("rules/**/*.md"))]
+        # These are often links into the person's dotfiles, so they may lead anywhere.
+        yield from _with_imports("The person's own", Path("/"), files)
     main = [root / name for name in ("CLAUDE.md", ".claude/CLAUDE.md")]
     first = main if any(map(Path.exists, main)) else [root / "AGENTS.md"]
-    files = [*first, *_rules(root / ".claude"), root / "CLAUDE.local.md"]
-    return _with_imports("The project's", root, files)
-
-
-def _users_instructions() -> Iterator[str]:
-    home = Path(settings.home())
-    files = [home / "CLAUDE.md", *_rules(home)]
-    # These are the person's own, and are often links into their dotfiles.
-    return _with_imports("The person's own", Path(home.resolve().anchor), files)
-
-
-def _rules(folder: Path) -> list[Path]:
-    """One that is limited to some `paths` says so in its front matter, which the agent sees."""
-    return sorted((folder / "rules").rglob("*.md"))
+    files = [*first, *sorted(root.glob(".claude/rules/**/*.md")), root / "CLAUDE.local.md"]
+    yield from _with_imports("The project's", root, files)
 
 
 def _with_imports(whose: str, root: Path, waiting: list[Path]) -> Iterator[str]:
@@ -199,6 +187,11 @@ def _read(path: str) -> str:
         return Path(path).read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise UsageError(f'cannot read "{path}": {error.strerror}.') from None
+
+
+def _written(path: Path, text: str) -> str:
+    path.write_text(text, encoding="utf-8", errors="replace")
+    return str(path)
 
 
 def _escaped(text: str, special: str) -> str:

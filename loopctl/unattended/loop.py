@@ -5,7 +5,6 @@ import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from loopctl import hosts
 from loopctl.actions import show
@@ -23,9 +22,9 @@ from loopctl.gate.stop import stop
 from loopctl.report import summary
 from loopctl.report.story import Story
 from loopctl.shell.reading import only_reads
-from loopctl.unattended.account import Account, Spent
-from loopctl.unattended.headless import Ask, Headless
-from loopctl.unattended.stream import Cut, Tell
+from loopctl.unattended.account import Account, RunLimits, Spent, tell
+from loopctl.unattended.headless import Headless
+from loopctl.unattended.stream import Cut
 from loopctl.workspace import trees
 
 MIN_RESERVE_SECONDS = 5
@@ -40,25 +39,9 @@ _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "mcp__")
 _RELEASES = {"budget": "blocks", "kept": "flags"}
 
 
-class RunLimits(NamedTuple):
-    """Each is for the whole run."""
-
-    sessions: int = 3
-    turns: int = 100
-    cost: float = 10
-    seconds: float = 3600
-
-
-class Abandoned(Exception):
-    """The work will not be judged."""
-
-    def __init__(self, ending: str, cause: str) -> None:
-        self.ending, self.cause = ending, cause
-
-
 class Runner:
     def __init__(
-        self, project: Project, limits: RunLimits, extra: list[str], scratch: Path, tell: Tell
+        self, project: Project, limits: RunLimits, extra: list[str], scratch: Path
     ) -> None:
         """Refuses a worktree in which another agent is at work: neither could be judged."""
         with project.transaction():
@@ -69,8 +52,8 @@ class Runner:
                 )
             self._policy = project.policy(authorship.view(project).checkout)
         self.account = Account()
-        self._project, self._limits, self._tell = project, limits, tell
-        self._agent = Headless(project.repo, self._policy, extra, scratch)
+        self._project, self._limits = project, limits
+        self._agent = Headless(project.repo, self._policy, extra, scratch, self.account)
         self._options = Options("all", hidden=hosts.CREDENTIALS, progress=self._progress)
         self._deadline = time.monotonic() + limits.seconds
         known = project.memory().latest.values()
@@ -81,18 +64,17 @@ class Runner:
     def perform(self, task: str) -> Report:
         """Whatever happens there is a report, and no turn is left open."""
         try:
-            self._rehearse()
+            if cause := self._obstacle():
+                self.account.ended = "trouble"
+                return Report("", trouble=f"{cause} No model was asked.")
             while not (report := self._session(task)):
                 self._end_turn()
             self._end_turn()
             return self._conclude(report)
         except KeyboardInterrupt:
-            ending, cause = "interrupted", INTERRUPTED
-        except Abandoned as abandoned:
-            ending, cause = abandoned.ending, abandoned.cause
+            self.account.ended, cause = "interrupted", INTERRUPTED
         except (LoopctlError, OSError) as error:
-            ending, cause = "error", str(error)
-        self.account.ended = ending
+            self.account.ended, cause = "error", str(error)
         with suppress(LoopctlError, OSError, KeyboardInterrupt):  # the cause in hand matters more
             self._end_turn()
             self._keep_brief()
@@ -106,16 +88,15 @@ class Runner:
 
     def _progress(self, name: str, result: Result | None) -> None:
         if not result:
-            self._tell(f"Running {name}...")
+            tell(f"Running {name}...")
 
-    def _rehearse(self) -> None:
+    def _obstacle(self) -> str | None:
         """No model is paid for work that could not be judged."""
         hidden = self._options.hidden_from(self._policy)
         shell = Shell(self._project.repo, self._deadline, hidden)
         # The checks' programs may be for [setup] to install.
-        for check in [self._policy.setup] if self._policy.setup else self._policy.checks:
-            if cause := obstacle(shell, check):
-                raise Abandoned("trouble", f"{check.name}: {cause} No model was asked.")
+        checks = [self._policy.setup] if self._policy.setup else self._policy.checks
+        return next((f"{c.name}: {cause}" for c in checks if (cause := obstacle(shell, c))), None)
 
     def _session(self, task: str) -> Report | None:
         """The final report, or None if a fresh session should take over."""
@@ -135,7 +116,7 @@ class Runner:
     def _begin(self, task: str) -> str:
         """Opens a session and its turn, and gives the first prompt."""
         self.account.sessions.append(Spent(str(uuid.uuid4())))
-        self._tell(f"Session {len(self.account.sessions)} of at most {self._limits.sessions}")
+        tell(f"Session {len(self.account.sessions)} of at most {self._limits.sessions}")
         project, caller = self._project, self._caller
         opening = turns.start_session(project, caller, fresh=True, replaces=False)
         news = turns.start_turn(project, caller, task, trusted=False)
@@ -146,22 +127,17 @@ class Runner:
             if not self._first_tree:
                 self._first_tree = self._tree
                 project.save(checkout.with_goals(checkout.goals))  # the task is a new criterion
-        for line in (*opening.notice.splitlines(), *news.notice.splitlines()):
-            self._tell(line)
+        tell(*opening.notice.splitlines(), *news.notice.splitlines())
         return "\n\n".join(filter(None, (opening.context, news.context, f"The task:\n{task}")))
 
     def _ask(self, prompt: str) -> Cut | None:
-        account, limits = self.account, self._limits
-        left = limits.turns - account.turns, limits.cost - account.cost, self._agents_deadline
-        reply = self._agent.ask(Ask(self._caller.session, prompt, *left), self._tell)
-        account.enter(reply)
-        if reply.cut in ("error", "interrupted"):
-            raise Abandoned(reply.cut, reply.cause or INTERRUPTED)
+        left = self._limits.turns - self.account.turns, self._limits.cost - self.account.cost
+        cut = self._agent.ask(prompt, *left, self._agents_deadline)
         if not self._edited:  # before the gate, since a formatter's changes are not the agent's
             changes = trees.changes(self._project.repo, self._tree, self._project.look().tree)
             # Nor are the caches and reports that appear when the agent merely runs the checks.
             self._edited = any(change.old for change in changes) or bool(changes and self._wrote())
-        return reply.cut
+        return cut
 
     def _wrote(self) -> bool:
         """Whether the agent did more than look at the files and run the checks."""
@@ -174,7 +150,7 @@ class Runner:
                 line = line.replace(command, "true")
             return not only_reads(line)
 
-        calls = self._agent.record.calls(0)
+        calls = self._agent.calls(0)
         return calls is None or any(map(may_write, calls))
 
     def _judge(self, task: str, *, cap: int | None) -> tuple[str, Decision]:
@@ -186,12 +162,12 @@ class Runner:
         self._tree = report.tree
         self._slowest_gate = max(self._slowest_gate, time.monotonic() - started)
         for usage in report.review.usage if report.review else ():
-            self.account.review_cost += usage.cost_usd or 0
+            self.account.review_cost_usd += usage.cost_usd or 0
             self.account.cost_complete &= usage.cost_usd is not None
         if decision.release == "question":
             self.account.question = event.question
         # The gate's own notice speaks to a person who is in the session.
-        self._tell(f"Attempt {self.account.sessions[-1].attempts}: {summary.tally(report)}")
+        tell(f"Attempt {self.account.sessions[-1].attempts}: {summary.tally(report)}")
         return answer.reason, decision
 
     def _ending(self, decision: Decision, cut: Cut | None) -> str | None:
@@ -252,4 +228,4 @@ class Runner:
 
     @property
     def _caller(self) -> Caller:
-        return Caller(self.account.sessions[-1].id, os.getpid(), self._agent.record)
+        return Caller(self.account.sessions[-1].id, os.getpid(), self._agent)

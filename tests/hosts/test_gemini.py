@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from loopctl.hosts import trust
 from loopctl.hosts.gemini import Gemini
 
 
@@ -23,5 +24,5 @@ def test_only_exact_values_override_a_rule(box, monkeypatch, rule, workspace, re
     monkeypatch.setenv("GEMINI_CLI_HOME", str(box.home))
     monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", workspace)
     monkeypatch.setenv("GEMINI_RESTRICTED_MODE", restricted)
-    notes = list(Gemini().obstacles(str(box.repo), str(box.repo)))
+    notes = list(trust.obstacles(Gemini(), str(box.repo), str(box.repo)))
     assert len(notes) == bool(remedy) and remedy in str(notes)

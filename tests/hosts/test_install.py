@@ -24,11 +24,15 @@ def stop_hook(command):
 
 
 def put_in(box, host):
-    install.install(at(str(box.repo)), install.installing(at(str(box.repo)), host, "project"))
+    file = install.SettingsFile(at(str(box.repo)), host, "project")
+    file.add_hooks()
+    file.install()
 
 
 def take_out(box, host):
-    install.uninstall(at(str(box.repo)), install.uninstalling(at(str(box.repo)), host, "project"))
+    file = install.SettingsFile(at(str(box.repo)), host, "project")
+    file.remove_ours()
+    file.uninstall()
 
 
 @pytest.mark.parametrize(

@@ -1,33 +1,58 @@
 """Claude Code."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 
-from loopctl.core.events import Answer, Call, Stop
-from loopctl.hosts import entries, record
+from loopctl.core.events import Answer, Call
+from loopctl.hosts import record
 from loopctl.hosts.claude import settings, startup
-from loopctl.hosts.claude.transcript import Transcript
-from loopctl.hosts.entries import Json, Scope
+from loopctl.hosts.entries import Json, table
 from loopctl.hosts.host import Event, Host, Occasion
-from loopctl.hosts.notes import Note, Source
 from loopctl.system.text import one_line
 
-_AUTOMATIC = ("<task-notification>", "<agent-message", "<teammate-message", "Stop hook feedback")
-# Prefixes of variables that the agent's shell and a hook do not share.
-_UNEVEN = (
-    *("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_LAUNCHED_", "CLAUDE_CODE_SESSION_"),
-    *("CLAUDE_CODE_STARTER_", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_OAUTH_TOKEN"),
-    *("CLAUDE_EFFORT", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_PLUGIN_"),
-)
-_OF_A_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
-_STATUS_LINE = "status --line || true"
+
+class Transcript(record.Journal):
+    """One file, and one more for each subagent."""
+
+    words = (b'"tool_use"', b'"tool_result"')
+
+    def subagents(self) -> list[str]:
+        return record.files_under(self.path.removesuffix(".jsonl"), "subagents")
+
+    def has_agents(self, patience: float) -> bool:
+        """Not a shell or a teammate, which can be listed as running for the whole session."""
+        tasks = self.sent.get("background_tasks") or ()
+        kinds = (str(t.get("type")) for t in tasks if t.get("status") in ("running", "pending"))
+        return any(kind.endswith("agent") or kind == "workflow" for kind in kinds)
+
+    def caught_up(self, since: int) -> bool:
+        """Whether it holds a prompt and, after it, this stop's last message."""
+        prompted, said = False, ""
+        for line in record.read_lines(self.path, since, b'"assistant"', b'"user"'):
+            if line.get("type") == "user":
+                prompted, said = prompted or bool(blocks(line, "text")), ""
+            elif line.get("type") == "assistant":
+                said += _text(line)
+        wanted = "".join(self.last_message().split())
+        return prompted and bool(wanted) and "".join(said.split()).endswith(wanted)
+
+    def updates(self, since: int) -> Iterator[Call]:
+        running: dict[str, Call] = {}
+        for line in (x for x in self.lines(since) if x.get("type") in ("user", "assistant")):
+            for use in blocks(line, "tool_use"):
+                call = self.begun(use.get("id"), use.get("name"), table(use, "input"))
+                running[call.id] = call
+                yield call
+            for result in blocks(line, "tool_result"):
+                if begun := running.pop(str(result.get("tool_use_id")), None):
+                    yield _ended(begun, line, result)
 
 
 class Claude(Host):
     name = "claude"
     title = "Claude Code"
     shipped = "hooks.json"  # which is also the plugin's
+    journal = Transcript
     events: Mapping[str, Occasion] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -38,41 +63,33 @@ class Claude(Host):
         "ConfigChange": "settings",
     }
     files = settings.FILES
-    home_variable = settings.HOME_VARIABLE
+    home = ("~/.claude/", "CLAUDE_CONFIG_DIR")
     first_step = "Start Claude Code at the repository's root."
     block_cap = 8  # with no tool call between them
     cap_variable = settings.BLOCK_CAP
     off_variables = settings.HOOKS_OFF
     withheld = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PID")
-    process_variable = "CLAUDE_PID"
     shell_variable = "CLAUDECODE"
-
-    def recognises(self, sent: Json) -> bool:
-        return True
+    process_variable = "CLAUDE_PID"
+    automatic_prompts = (
+        *("<task-notification>", "<agent-message", "<teammate-message"),
+        "Stop hook feedback",
+    )
 
     def event(self, sent: Json) -> Event:
         event = super().event(sent)
-        typed = sent.get("source") in (None, "user", "sdk")
-        return event._replace(automatic=not typed or event.prompt.strip().startswith(_AUTOMATIC))
-
-    def record(self, event: Event, root: str) -> Transcript:
-        return Transcript(event.sent, root)
-
-    def stop(self, event: Event, stop: Stop) -> Stop:
-        crons = (cron for cron in event.sent.get("session_crons") or () if isinstance(cron, dict))
-        stop = stop._replace(
-            background=any(map(_is_a_running_agent, event.sent.get("background_tasks") or ())),
-            scheduled=tuple(str(cron.get("prompt")) for cron in crons),
+        crons = (cron for cron in sent.get("session_crons") or () if isinstance(cron, dict))
+        attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "")  # from 2.1.283
+        return event._replace(
+            automatic=event.automatic or sent.get("source") not in (None, "user", "sdk"),
             block_cap=settings.block_cap(os.environ.get(settings.BLOCK_CAP)),
+            scheduled=tuple(str(cron.get("prompt")) for cron in crons),
+            start=os.environ.get("CLAUDE_PROJECT_DIR"),
+            attended={"1": True, "0": False}.get(attended),
         )
-        return super().stop(event, stop)
-
-    def call(self, event: Event, root: str) -> Call:
-        arguments = entries.table(event.sent, "tool_input")
-        return record.call("", event.sent.get("tool_name"), arguments, root)
 
     def answer(self, event: Event, answer: Answer) -> Json:
-        if answer.reason and event.occasion == "prompt" and self.is_attended():
+        if answer.reason and event.occasion == "prompt" and event.attended:
             # A prompt that is only blocked stays in the input box, and spoils the next one.
             return {"continue": False, "stopReason": answer.reason}
         output = super().answer(event, answer)
@@ -85,17 +102,14 @@ class Claude(Host):
             output["terminalSequence"] = f"\x1b]9;loopctl: {words}\x07\x07"
         return output
 
-    def is_attended(self) -> bool | None:
-        return {"1": True, "0": False}.get(os.environ.get(settings.ATTENDED, ""))
-
-    def starting_directory(self) -> str | None:
-        return os.environ.get("CLAUDE_PROJECT_DIR")
+    def environment(self, root: str, session: str | None = None) -> dict[str, str]:
+        return startup.environment(root, session)
 
     def switches(self, content: Json) -> Json:
         return settings.switches(content)
 
     def turned_off(self, name: str, data: bytes) -> list[str]:
-        content = entries.lenient(data)
+        content = self.parse(data)
         disabled = ["disableAllHooks"] if content.get("disableAllHooks") is True else []
         return [*settings.mistyped(content), *disabled]
 
@@ -103,57 +117,30 @@ class Claude(Host):
         return startup.wiring(root)
 
     def stop_timeout(self, root: str) -> float:
-        start = self.starting_directory() or root
-        paths = (
-            *(self.path(start, name) for name in self.files.values()),
-            *settings.managed_paths(),
-        )
-        hooks = self.stop_hooks(*(entries.lenient(entries.read(path)) for path in paths))
+        start = os.environ.get("CLAUDE_PROJECT_DIR") or root
+        names = (*self.files.values(), *settings.managed_paths())
+        hooks = self.stop_hooks(*(self.load(start, name) for name in names))
         otherwise = settings.PLUGIN_TIMEOUT if settings.is_plugin() else self.default_timeout
         return min(map(self.timeout, hooks), default=otherwise)
 
-    def checks_environment(self, event: Event, root: str) -> dict[str, str]:
-        return self.evened(startup.with_exports(root, event.session), root)
 
-    def evened(self, variables: Mapping[str, str], root: str) -> dict[str, str]:
-        """The same from either, so that the agent's `loopctl check` can spare the stop a run."""
-        names = (n for n in variables if n not in _OF_A_SHELL and not n.startswith(_UNEVEN))
-        folders = dict.fromkeys(variables.get("PATH", os.defpath).split(os.pathsep))
-        path = os.pathsep.join(folder for folder in folders if not _is_a_plugins(folder))
-        fixed = {"PATH": path, "AI_AGENT": "claude-code", "GIT_EDITOR": "true"}
-        return super().evened({name: variables[name] for name in names} | fixed, root)
-
-    def status_line(self, root: str, scope: Scope) -> tuple[Scope, Json] | None:
-        """It goes in a personal file, since a shared one would replace each teammate's own."""
-        if any("statusLine" in self.load(root, name) for name in self.files.values()):
-            return None
-        command = f"{entries.findable('loopctl')} {_STATUS_LINE}"
-        line = {"type": "command", "command": command, "refreshInterval": 2}
-        return "user" if scope == "user" else "local", {"statusLine": line}
-
-    def without_extras(self, content: Json) -> Json:
-        command = entries.command(entries.table(content, "statusLine"))
-        is_ours = re.fullmatch(rf"('[^']*/|\S*/)?loopctl'? {re.escape(_STATUS_LINE)}", command)
-        return {key: value for key, value in content.items() if key != "statusLine" or not is_ours}
-
-    def sources(self, root: str, start: str, files: list[Source]) -> list[Source]:
-        from loopctl.hosts.claude import sources
-
-        return sources.find(root, start, files)
-
-    def obstacles(self, root: str, start: str) -> Iterator[Note]:
-        from loopctl.hosts.claude import client
-
-        return client.obstacles()
+def blocks(line: Json, kind: str) -> list[Json]:
+    """Those of one kind in a message, whether of the transcript or of `claude -p`'s stream."""
+    content = table(line, "message").get("content")
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    return [block for block in parts if isinstance(block, dict) and block.get("type") == kind]
 
 
-def _is_a_plugins(folder: str) -> bool:
-    """The agent's shell has each plugin's bin/, and hooks do not."""
-    installed = folder.startswith(os.path.join(settings.home(), "plugins", ""))
-    return installed or os.path.isdir(os.path.join(os.path.dirname(folder), ".claude-plugin"))
+def _text(line: Json) -> str:
+    return "\n".join(str(block.get("text")) for block in blocks(line, "text"))
 
 
-def _is_a_running_agent(task: Json) -> bool:
-    """Not a shell or a teammate, which can be listed as running for the whole session."""
-    kind, is_running = str(task.get("type")), task.get("status") in ("running", "pending")
-    return is_running and (kind.endswith("agent") or kind == "workflow")
+def _ended(call: Call, line: Json, result: Json) -> Call:
+    if line.get("toolDenialKind"):
+        return call._replace(tool=record.DENIED)
+    details = table(line, "toolUseResult")
+    # To the host, neither a command moved to the background nor grep's exit 1 is an error.
+    detached, excused = details.get("backgroundTaskId"), details.get("returnCodeInterpretation")
+    failed = result.get("is_error") or detached or excused
+    call = record.detached(call) if detached else call
+    return record.ended(call, line, not failed, _text({"message": result}))

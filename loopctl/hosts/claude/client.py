@@ -6,28 +6,19 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
 
 from loopctl.hosts.claude import settings
-from loopctl.hosts.notes import Note, warning
 from loopctl.system import documents
 
 OLDEST = "2.1.240"  # that the loop and `run` are tested on
 TIMEOUT = 30
 
 _CANARY = {"ANTHROPIC_API_KEY": "loopctl-doctor"}
-
-
-def obstacles() -> Iterator[Note]:
-    if not shutil.which("claude"):
-        text = "`claude` is not on PATH, so only the common mistyped settings were looked for."
-        yield warning(text, "Install Claude Code's command line.")
-    elif sentence := too_old():
-        yield warning(sentence, "Run `claude update`.")
 
 
 def too_old() -> str | None:

@@ -14,13 +14,9 @@ FILES: Mapping[Scope, str] = {
     "local": ".claude/settings.local.json",
     "user": "~/.claude/settings.json",
 }
-SCOPES = tuple(FILES)
-IN_CLONE = (FILES["project"], FILES["local"])
-HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 
 BLOCK_CAP = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
 HOOKS_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
-ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in a terminal, 0 under -p; from 2.1.283
 CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 HOST_TIMEOUT = 600  # for an entry that gives none
 PLUGIN_TIMEOUT = 3600  # as in hooks/hooks.json
@@ -38,7 +34,7 @@ _TYPES: dict[type | UnionType, str] = {
 
 
 def home() -> str:
-    return os.environ.get(HOME_VARIABLE) or os.path.expanduser("~/.claude")
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
 
 
 def path(root: str, scope: Scope) -> str:

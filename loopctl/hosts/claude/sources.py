@@ -8,7 +8,7 @@ from loopctl.hosts.claude import client, settings
 from loopctl.hosts.notes import Note, Source, fault
 
 
-def find(root: str, start: str, files: list[Source]) -> list[Source]:
+def with_other_sources(root: str, start: str, files: list[Source]) -> list[Source]:
     """Adds an administrator's files and our plugin to the settings files."""
     files = [source._replace(ignored=_unread(source, root, start)) for source in files]
     if start != root:  # it reads this folder's project file instead
@@ -55,7 +55,7 @@ def _shut_out(source: Source, managed: list[Source]) -> Iterator[Note]:
         elif other.content.get("allowManagedHooksOnly") is True and not source.managed:
             remedy = "Ask your administrator to roll loopctl out in managed settings."
             yield fault(f'"allowManagedHooksOnly" {said}', remedy)
-        elif source.kind in settings.SCOPES and (locked is True or "hooks" in str(locked)):
+        elif source.kind in settings.FILES and (locked is True or "hooks" in str(locked)):
             yield fault(f'"strictPluginOnlyCustomization" {said}', "Install the loopctl plugin.")
 
 

@@ -1,4 +1,4 @@
-"""What in a project decides the checks' environment: `env`, and the hooks that export variables."""
+"""The checks' environment, and what in a project decides it: `env`, and hooks that export."""
 
 import os
 import re
@@ -18,11 +18,18 @@ MAX_SCRIPT_BYTES = 2**18
 MAX_DEPTH = 3
 EXPORT_SECONDS = 120
 _SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
+# Prefixes of variables that the agent's shell and a hook do not share.
+_UNSHARED = (
+    *("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_LAUNCHED_", "CLAUDE_CODE_SESSION_"),
+    *("CLAUDE_CODE_STARTER_", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CLAUDE_EFFORT", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_PLUGIN_"),
+)
+_OF_A_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
 
 
 def wiring(root: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    for scope in settings.SCOPES:
+    for scope, name in settings.FILES.items():
         if not (content := settings.load(root, scope)):
             continue
         exporting = []
@@ -33,14 +40,33 @@ def wiring(root: str) -> dict[str, str]:
                 checksum = entries.checksum(text)
                 found[path] = digests.digest(None, f"{checksum} a start-up hook's file")
         parts = {'"env"': content.get("env"), "start-up hooks": exporting}
-        words = " or ".join(name for name, part in parts.items() if part)
+        words = " or ".join(title for title, part in parts.items() if part)
         environment = f"{entries.checksum(parts)} {words}" if words else None
         hooks = entries.digest(content, settings.switches(content))
-        found[settings.FILES[scope]] = digests.digest(hooks, environment)
+        found[name] = digests.digest(hooks, environment)
     return {path: digest for path, digest in found.items() if digest}
 
 
-def with_exports(root: str, session: str) -> Mapping[str, str]:
+def environment(root: str, session: str | None) -> dict[str, str]:
+    """The same from a hook as from the agent's shell, whose check can then spare the stop a run."""
+    variables = os.environ if session is None else _with_exports(root, session)
+    names = (n for n in variables if n not in _OF_A_SHELL and not n.startswith(_UNSHARED))
+    folders = dict.fromkeys(variables.get("PATH", os.defpath).split(os.pathsep))
+    return {name: variables[name] for name in names} | {
+        "PATH": os.pathsep.join(folder for folder in folders if not _is_a_plugins(folder)),
+        "AI_AGENT": "claude-code",
+        "GIT_EDITOR": "true",
+        "CLAUDE_PROJECT_DIR": root,
+    }
+
+
+def _is_a_plugins(folder: str) -> bool:
+    """The agent's shell has each plugin's bin/, and hooks do not."""
+    installed = folder.startswith(os.path.join(settings.home(), "plugins", ""))
+    return installed or os.path.isdir(os.path.join(os.path.dirname(folder), ".claude-plugin"))
+
+
+def _with_exports(root: str, session: str) -> Mapping[str, str]:
     """This process's variables, and what the session's other hooks gave the agent's shell."""
     from glob import glob
 
@@ -109,9 +135,5 @@ def _named_files(line: str, root: str) -> Iterator[str]:
 
 
 def _read(path: str) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_SCRIPT_BYTES)
-    except OSError:
-        return None
-    return None if b"\0" in data else data.decode(errors="replace")
+    data = entries.read(path, MAX_SCRIPT_BYTES)
+    return None if data is None or b"\0" in data else data.decode(errors="replace")
