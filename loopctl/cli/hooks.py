@@ -27,8 +27,7 @@ from loopctl.report.notices import count
 from loopctl.system.text import one_line
 from loopctl.workspace.repo import Repo
 
-_BY_NAME = {host.name: host for host in (hosts.DEFAULT, *hosts.HOSTS)}
-_NAMES = ", ".join(_BY_NAME)
+_NAMES = ", ".join(hosts.BY_NAME)
 
 HOST = Option(
     None,
@@ -121,7 +120,7 @@ def uninstall(
     """Take the hooks out of the agents' settings."""
     repo = common.this_repo()
     files: list[SettingsFile] = []
-    for each in _named(host, scope) or _BY_NAME.values():
+    for each in _named(host, scope) or hosts.BY_NAME.values():
         # The user's file serves other clones too, so it is left unless it was written from here.
         usual = [s for s in each.files if s != "user" or install.marker(repo, each, s).exists()]
         wanted = [scope] if scope else usual
@@ -149,12 +148,12 @@ def uninstall(
 
 def _named(names: list[str] | None, scope: Scope | None) -> list[Host]:
     for name in names or ():
-        if not (host := _BY_NAME.get(name)):
+        if not (host := hosts.BY_NAME.get(name)):
             raise UsageError(f'there is no host "{name}". Choose from {_NAMES}.')
         if scope and scope not in host.files:
             scopes = " or ".join(host.files)
             raise UsageError(f"{host.title} has no {scope} settings. Use --scope {scopes}.")
-    return [_BY_NAME[name] for name in dict.fromkeys(names or ())]
+    return [hosts.BY_NAME[name] for name in dict.fromkeys(names or ())]
 
 
 def _say_kept(file: SettingsFile) -> None:

@@ -20,9 +20,11 @@ if TYPE_CHECKING:  # the hook does not import it
 DEFAULT = Claude()
 # The default is last, since the others can run its entries and set its variables.
 HOSTS: tuple[Host, ...] = (Codex(), Gemini(), Copilot(), DEFAULT)
+BY_NAME = {host.name: host for host in (DEFAULT, *HOSTS)}
 
 # Not the other makers' keys, which a project's own tests may need.
 CREDENTIALS = settings.CREDENTIALS
+_OTHER_AGENTS = ("CURSOR_AGENT", "LOOPCTL_MCP_CALL")  # no host, but no person either
 
 
 def wiring(root: str) -> dict[str, str]:
@@ -67,7 +69,7 @@ def committed_wiring(
 
 def by_agent() -> bool:
     """Whether this process was started from an agent's shell."""
-    return _shells_host() is not None or "CURSOR_AGENT" in os.environ  # no host, but no person
+    return _shells_host() is not None or any(name in os.environ for name in _OTHER_AGENTS)
 
 
 def shell_environment(root: str) -> dict[str, str]:
@@ -76,18 +78,18 @@ def shell_environment(root: str) -> dict[str, str]:
     return host.environment(root) if host else dict(os.environ)
 
 
-def server_environment(root: str, session: str | None) -> dict[str, str]:
-    """The checks' variables for a server that a host started. `session` has the open turn."""
+def server_environment(project: projects.Project) -> dict[str, str]:
+    """For the MCP server's commands: an agent's, and in Claude Code those of its shell."""
     if _shells_host() is not DEFAULT:  # the others give a server fewer variables than a hook
-        return dict(os.environ)
-    return DEFAULT.environment(root, session or "")
+        return {**os.environ, "LOOPCTL_MCP_CALL": "1"}
+    sessions = project.ledger.open_sessions()
+    return DEFAULT.environment(project.repo.root, sessions[0].id if len(sessions) == 1 else "")
 
 
 def diagnose(repo: Repo, start: str, max_blocks: int) -> "list[Diagnosis]":
-    """Each host's, for a session started in `start`. The default host's is first."""
-    from loopctl.hosts.diagnosis import examine
+    from loopctl.hosts import diagnosis
 
-    return [examine(host, repo, start, max_blocks) for host in (DEFAULT, *HOSTS[:-1])]
+    return diagnosis.diagnose(repo, start, max_blocks)
 
 
 def _shells_host() -> Host | None:

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 
+from loopctl import hosts
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate import project as projects
 from loopctl.hosts import drill, entries, install, trust
-from loopctl.hosts.claude import Claude, settings
+from loopctl.hosts.claude import settings
 from loopctl.hosts.claude.sources import with_other_sources
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Host
@@ -18,10 +19,14 @@ _ON = ("1", "true", "yes", "on")
 _SIGN_IN = (*settings.CREDENTIALS, "CLAUDE_CODE_USE_")
 
 
-def examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
-    """For a session started in `start`."""
+def diagnose(repo: Repo, start: str, max_blocks: int) -> list[Diagnosis]:
+    """Each host's, for a session started in `start`. The default host's is first."""
+    return [_examine(host, repo, start, max_blocks) for host in hosts.BY_NAME.values()]
+
+
+def _examine(host: Host, repo: Repo, start: str, max_blocks: int) -> Diagnosis:
     sources = list(_files(host, repo.root))
-    if isinstance(host, Claude):
+    if host is hosts.DEFAULT:
         sources = with_other_sources(repo.root, start, sources)
     trusted, env = projects.is_trusted(repo), _environment(host, sources)
     # A stranger's variables, such as PATH, could choose the program that doctor runs.

@@ -61,8 +61,8 @@ def respond(
     sent = _parse(raw)
     if "cursor_version" in sent:
         return {}  # Cursor runs Claude Code's entries, and would take a block with no limit
-    named = (host for host in hosts.HOSTS if host.name == _option(arguments, "--host"))
-    host = next(named, None) or next(host for host in hosts.HOSTS if host.recognises(sent))
+    named = hosts.BY_NAME.get(_option(arguments, "--host"))
+    host = named or next(host for host in hosts.HOSTS if host.recognises(sent))
     event = Event("other", "", "", sent)
     try:
         event = host.event(sent)

@@ -16,7 +16,7 @@ from loopctl.hosts import entries, install
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Host, Occasion
 from loopctl.hosts.notes import Note, Source, fault, ok
-from loopctl.system.processes import end_group
+from loopctl.system.children import contained
 from loopctl.workspace import repo as repos
 
 TIMEOUT = 60
@@ -28,7 +28,10 @@ def fire(host: Host, source: Source, start: str, env: dict[str, str]) -> Note:
     """The commands run in `start`, where their paths hold. Only the events name the scratch."""
     env = env | source.variables
     hooks = {host.events.get(name): (name, hook) for name, hook in entries.ours(source.content)}
-    with tempfile.TemporaryDirectory(prefix="loopctl-doctor-", ignore_cleanup_errors=True) as path:
+    with (
+        tempfile.TemporaryDirectory(prefix="loopctl-doctor-", ignore_cleanup_errors=True) as path,
+        contained() as mark,
+    ):
         scratch = repos.create(os.path.realpath(path))
         Path(path, POLICY_FILE).write_text(f'[checks.drill]\nrun = "test ! -e {_BREAKAGE}"\n')
         projects.set_trust(scratch, True)
@@ -36,7 +39,16 @@ def fire(host: Host, source: Source, start: str, env: dict[str, str]) -> Note:
         def send(occasion: Occasion, **fields: object) -> subprocess.CompletedProcess[str]:
             name, hook = hooks[occasion]
             event = {"hook_event_name": name, "session_id": "doctor", "cwd": scratch.root}
-            return _run(hook, event | fields, start, env, min(host.timeout(hook), TIMEOUT))
+            return subprocess.run(
+                _argv(hook, env),
+                input=json.dumps(event | fields),
+                cwd=start,
+                env=env | mark,
+                capture_output=True,
+                errors="replace",
+                timeout=min(host.timeout(hook), TIMEOUT),
+                start_new_session=True,
+            )
 
         try:
             send("prompt", prompt="Break the check.")
@@ -49,28 +61,11 @@ def fire(host: Host, source: Source, start: str, env: dict[str, str]) -> Note:
             return _failed(source, f"could not be started ({error})")
 
 
-def _run(
-    hook: Json, event: Json, start: str, env: dict[str, str], timeout: float
-) -> subprocess.CompletedProcess[str]:
-    argv = ["/bin/sh", "-c", entries.command(hook)]
-    if "args" in hook:  # the form without a shell
-        argv = [Template(str(word)).safe_substitute(env) for word in (argv[2], *hook["args"])]
-    with subprocess.Popen(
-        argv,
-        cwd=start,
-        env=env,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,
-    ) as process:
-        try:
-            out, err = process.communicate(json.dumps(event), timeout)
-        finally:
-            end_group(process)
-    return subprocess.CompletedProcess(argv, process.returncode, out, err)
+def _argv(hook: Json, env: dict[str, str]) -> list[str]:
+    if "args" not in hook:
+        return ["/bin/sh", "-c", entries.command(hook)]
+    words = (entries.command(hook), *hook["args"])
+    return [Template(str(word)).safe_substitute(env) for word in words]
 
 
 def _judge(

@@ -12,54 +12,51 @@ MAX_ANSWER = 8000  # characters
 
 
 def answer(project: Project, caller: Caller, prompt: str, may_decide: bool) -> Answer:
-    _, verb, *rest = prompt.split(maxsplit=2)
-    argument = rest[0].strip() if rest else ""
+    _, verb, *rest = prompt.strip().split(maxsplit=2)
+    argument = "".join(rest)
     try:
-        if verb in ("status", "diff", "log", "stats", "handoff"):
-            return Answer(reason=_bounded(_look_up(project, verb), verb))
-        if verb == "rewind":
-            command = f"loopctl rewind {argument}".strip()
-            raise UsageError(f"`{command}` changes your files, so run it in a terminal.")
-        if not may_decide:
-            raise UsageError(
-                f"`loopctl {verb}` is a person's decision, and an agent is at work here. "
-                "Type it in that agent's session, or wait for it to stop."
-            )
-        if verb != "goal" or argument == "--clear":
-            return Answer(reason=notices.join(_decide(project, verb, argument)))
-        quoted = len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "\"'"
-        goal = argument[1:-1] if quoted else argument
-        said = decisions.add_goal(project, goal)
+        match verb:
+            case "status" | "diff" | "log" | "stats" | "handoff":
+                return Answer(reason=_look_up(project, verb))
+            case "rewind":
+                command = f"loopctl rewind {argument}".strip()
+                said = f"`{command}` changes your files, so run it in a terminal."
+            case _ if not may_decide:
+                said = (
+                    f"`loopctl {verb}` is a person's decision, and an agent is at work here. "
+                    "Type it in that agent's session, or wait for it to stop."
+                )
+            case "accept":
+                said = decisions.accept(project, failures=argument == "--failures")
+            case "pause" | "resume":
+                said = decisions.pause(project, verb == "pause")
+            case "goal" if argument == "--clear":
+                said = decisions.clear_goals(project)
+            case _:
+                return _pursue(project, caller, argument)
     except UsageError as error:
-        return Answer(reason=notices.join(str(error)))
+        said = str(error)
+    return Answer(reason=notices.join(said))
+
+
+def _pursue(project: Project, caller: Caller, goal: str) -> Answer:
+    """A new goal is also the prompt, so the model hears it."""
+    if len(goal) > 1 and goal[0] == goal[-1] and goal[0] in "\"'":
+        goal = goal[1:-1]
+    said = notices.join(decisions.add_goal(project, goal))
     started = turns.start_turn(project, caller, goal)
-    return started._replace(notice="\n".join(filter(None, [started.notice, notices.join(said)])))
+    return started._replace(notice=f"{started.notice}\n{said}".strip())
 
 
 def _look_up(project: Project, verb: str) -> str:
-    match verb:
-        case "diff":
-            return "".join(status.diff(project, by_agent=False, inline=True))
-        case "log":
-            return status.log(project)
-        case "stats":
-            return stats.as_text(stats.stats(project.repo, days=7))
-        case "handoff":
-            return status.handoff(project)
-    found = status.status(project, by_agent=False)
-    return f"{notices.join(*found.remarks)}\n{render(found.report, Format.text)}"
-
-
-def _bounded(text: str, verb: str) -> str:
-    shown = words.excerpt(text, MAX_ANSWER)
-    if len(text) <= MAX_ANSWER:
-        return shown
-    return f"{shown}\n{notices.join(f'for all of it, run `loopctl {verb}` in a terminal.')}"
-
-
-def _decide(project: Project, verb: str, argument: str) -> str:
-    if verb == "accept":
-        return decisions.accept(project, failures=argument == "--failures")
-    if verb == "goal":
-        return decisions.clear_goals(project)
-    return decisions.pause(project, verb == "pause")
+    if verb == "status":
+        found = status.status(project, by_agent=False)
+        text = f"{notices.join(*found.remarks)}\n{render(found.report, Format.text)}"
+    elif verb == "diff":
+        text = "".join(status.diff(project, by_agent=False, inline=True))
+    elif verb == "stats":
+        text = stats.as_text(stats.stats(project.repo, days=7))
+    else:
+        text = status.log(project) if verb == "log" else status.handoff(project)
+    rest = notices.join(f"for all of it, run `loopctl {verb}` in a terminal.")
+    return words.excerpt(text, MAX_ANSWER) + (f"\n{rest}" if len(text) > MAX_ANSWER else "")

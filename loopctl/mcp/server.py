@@ -1,27 +1,34 @@
-"""The tools as a client is shown them. They read or measure: a person's verbs are absent."""
+"""Each tool is the command of its name, run as an agent's. A person's verbs are absent."""
 
-import json
-import subprocess
+import os
 import sys
-import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
+from loopctl import hosts
+from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.version import VERSION
 from loopctl.system.mcp import Packet, Server
+from loopctl.system.text import plain, without_middle
+
+MAX_CHARACTERS = 20_000
+_PAGE = MAX_CHARACTERS - 200  # leaves room to say where the next one starts
 
 INSTRUCTIONS = """\
 loopctl judges this project's work. Call check before you say that a change is done, and fix the
 cause of each failure. Never weaken a test, a check or the policy to pass: if one seems wrong,
 gather the evidence and recommend a change to the person. "unverified" is not a pass."""
 
+# -P keeps the project's own files from standing in for our modules.
+LOOPCTL = (sys.executable, "-P", "-c", "from loopctl.cli import main; main()")
 _BASE = {
     "description": "A branch, such as origin/main, to take the policy and the diff from.",
     "anyOf": [{"type": "string"}, {"type": "null"}],
 }
 
 
-def _tool(name: str, text: str, *, reads: bool = True, **arguments: object) -> dict[str, Any]:
+def _tool(name: str, text: str, *, reads: bool = True, **arguments: object) -> Packet:
     return {
         "name": name,
         "description": text,
@@ -48,11 +55,12 @@ TOOLS = [
     _tool(
         "log",
         "The latest prompts and attempts, each with its verdict, oldest first.",
-        last={"type": "integer", "minimum": 1, "maximum": 200, "default": 30},
+        last={"type": "integer", "minimum": 1, "default": 30},
     ),
     _tool(
         "review",
-        "Have a fresh model call look for bugs and unmet criteria in the diff. It costs money.",
+        "Have a fresh model call look for bugs and unmet criteria in the diff. It costs money, "
+        "and runs no check.",
         reads=False,
         base=_BASE,
     ),
@@ -61,18 +69,44 @@ TOOLS = [
 
 
 def serve() -> None:
-    Server(VERSION, TOOLS, _call, INSTRUCTIONS).serve()
+    Server(VERSION, TOOLS, call, INSTRUCTIONS).serve()
 
 
-def _call(name: str, arguments: Packet, cancelled: threading.Event) -> tuple[str, bool]:
-    """In a process of its own: a thread could not be made to end its checks on a cancel."""
-    # -P keeps the project's own files from standing in for our modules.
-    argv = (sys.executable, "-P", "-m", "loopctl.mcp.tools", name, json.dumps(arguments))
-    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
-        while not cancelled.is_set():
-            with suppress(subprocess.TimeoutExpired):
-                text = process.communicate(timeout=0.1)[0].decode()
-                return text or "unverified: loopctl broke. See its log.", bool(process.returncode)
-        process.terminate()
-        process.communicate()
-    return "", True
+def call(name: str, arguments: Packet, is_cancelled: Callable[[], bool]) -> tuple[str, bool]:
+    """Gives the command's remarks and its report. One that fails with no report is an error."""
+    try:
+        last, offset = _number(arguments, "last", 30), _number(arguments, "offset", 0)
+        project = hosts.project_at(os.getcwd(), only_measures=True)
+        base = [] if arguments.get("base") is None else [f"--base={arguments['base']}"]
+        env = hosts.server_environment(project)
+        code, report, remarks = _run([*LOOPCTL, name, *base], env, is_cancelled)
+    except (LoopctlError, OSError) as error:
+        code, report, remarks = 1, "", str(error)
+    text, failed = plain(remarks + report), bool(code and not report)
+    if name == "diff" and not failed:
+        end = offset + _PAGE
+        more = f"\n[{len(text) - end} more characters: call diff with offset={end}]"
+        text = text[offset:end] + (more if end < len(text) else "")
+    elif name == "log":
+        text = "\n".join(text.splitlines()[-last:])
+    elif not failed:  # an agent can leave the worktree in which the server was started
+        text = f"loopctl: in {project.repo.root}\n{text}"
+    return without_middle(text, MAX_CHARACTERS) or "There is nothing more.", failed
+
+
+def _number(arguments: Packet, name: str, default: int) -> int:
+    if not str(given := arguments.get(name, default)).isdecimal():
+        raise UsageError(f"`{name}` must be a whole number, and not negative.")
+    return int(given)
+
+
+def _run(
+    argv: list[str], env: dict[str, str], is_cancelled: Callable[[], bool]
+) -> tuple[int, str, str]:
+    with Popen(argv, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, env=env, errors="replace") as process:
+        while not is_cancelled():
+            with suppress(TimeoutExpired):
+                out, err = process.communicate(timeout=0.1)
+                return process.returncode, out, err
+        process.terminate()  # which ends its checks too
+        return 1, *process.communicate()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 import time
 from contextlib import asynccontextmanager
@@ -12,9 +13,8 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 import loopctl
-from loopctl import cli
-from loopctl.mcp import tools
-from loopctl.mcp.tools import MAX_CHARACTERS
+from loopctl.mcp import server
+from loopctl.mcp.server import MAX_CHARACTERS
 from loopctl.system.processes import is_alive
 from loopctl.testing import findings, tool
 
@@ -57,35 +57,39 @@ def test_the_real_client_is_offered_six_tools_and_its_check_enters_no_verdict(bo
     assert box.verdict == "unverified"
 
 
-def use(box, name, *, fails=False, **arguments):
-    """Calls a tool as the server does, but in a fork."""
-    with mock.patch.object(cli, "main", tools.main):
-        done = box.loopctl(name, json.dumps(arguments))
-    assert (done.code, len(done.out) <= MAX_CHARACTERS) == (fails, True), done
-    return done.out
+def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
+    def in_a_fork(argv, env, is_cancelled):
+        done = box.loopctl(*argv[len(server.LOOPCTL) :], env=env)
+        return done.code, done.out, done.err
 
+    def use(name, *, fails=False, **arguments):
+        with mock.patch.dict(os.environ, box.env, clear=True):
+            text, failed = server.call(name, arguments, lambda: False)
+        assert (failed, len(text) <= MAX_CHARACTERS) == (fails, True), text
+        return text
 
-def test_each_tool_reads_or_measures(box):
-    assert "loopctl.toml" in use(box, "status", fails=True)
+    monkeypatch.setattr(server, "_run", in_a_fork)
+    monkeypatch.chdir(box.repo)
+    assert "loopctl.toml" in use("status", fails=True)
     box.commit(PROJECT | {"test_cart.py": TEST})
     box.loopctl("check")
     bug = {"path": "app.txt", "quote": "bad", "claim": "It is bad.", "scenario": "Read it."}
     box.model.reviewer.script(findings(bug))
-    assert "Verdict: passed" in use(box, "status")
+    assert all(words in use("status") for words in (f"in {box.repo}\n", "Verdict: passed"))
     box.write({"app.txt": "bad\n", "test_cart.py": None, "zoo.txt": "a line\n" * 3000})
-    checked = use(box, "check", base="main")
-    assert "Verdict: failed" in checked and "test_cart.py" in checked
-    assert "It is bad." in use(box, "review")
+    assert "Verdict: failed" in use("check")
+    assert "test_cart.py" in use("check", base="main")
+    assert "It is bad." in use("review")
 
-    first, _, footer = use(box, "diff").rpartition("\n[")
-    rest = use(box, "diff", offset=int(footer.partition("offset=")[2][:-1]))
+    first, _, footer = use("diff").rpartition("\n[")
+    rest = use("diff", offset=int(footer.partition("offset=")[2][:-1]))
     assert first + rest == box.loopctl("diff", env={"CLAUDECODE": "1"}).out
+    assert "whole number" in use("diff", offset=-1, fails=True)
 
-    [entry] = use(box, "log").splitlines()  # the person's check alone
+    [entry] = use("log").splitlines()  # the person's check alone
     assert "passed" in entry
-    assert "no failed work" in use(box, "handoff")
-    assert "not a commit" in use(box, "check", base="nowhere", fails=True)
-    use(box, "check", base="--output=x", fails=True)
+    assert "no failed work" in use("handoff")
+    assert "not a commit" in use("check", base="--output=x", fails=True)
 
 
 def test_a_flood_is_cut_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
@@ -129,14 +133,14 @@ def test_the_server_needs_only_the_standard_library_survives_junk_and_answers_a_
         return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
 
     def ask(sent):
-        print(sent if isinstance(sent, str) else json.dumps(sent), file=server.stdin, flush=True)
-        return json.loads(server.stdout.readline())
+        print(sent if isinstance(sent, str) else json.dumps(sent), file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())
 
     box.commit(PROJECT)
     start = "from loopctl.mcp.server import serve; serve()"
     env = {"PYTHONPATH": str(Path(loopctl.__file__).parents[1])}
     notice = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-    with box.start(sys.executable, "-S", "-c", start, env=env) as server:
+    with box.start(sys.executable, "-S", "-c", start, env=env) as process:
         greeting = ask(request(1, "initialize", protocolVersion="2025-03-26"))
         assert greeting["result"]["protocolVersion"] == "2025-03-26"
         wrong = (
@@ -147,7 +151,7 @@ def test_the_server_needs_only_the_standard_library_survives_junk_and_answers_a_
         )
         assert [ask(each)["error"]["code"] for each in wrong] == [-32700, -32600, -32601, -32602]
 
-        print(json.dumps([notice]), file=server.stdin)  # gets no answer, not even an empty one
+        print(json.dumps([notice]), file=process.stdin)  # gets no answer, not even an empty one
         batch = [request(4, "tools/call", name="log"), notice, 7, request("5", "ping")]
         log, junk, ping = ask(batch)
         assert log["id"] == 4 and "Nothing has been recorded" in log["result"]["content"][0]["text"]

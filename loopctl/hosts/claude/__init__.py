@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator, Mapping
 
+from loopctl.core import wiring
 from loopctl.core.events import Answer, Call
 from loopctl.hosts import record
 from loopctl.hosts.claude import settings, startup
-from loopctl.hosts.entries import Json, table
+from loopctl.hosts.entries import Json, ours, table
 from loopctl.hosts.host import Event, Host, Occasion
 from loopctl.system.text import one_line
 
@@ -106,7 +107,13 @@ class Claude(Host):
         return startup.environment(root, session)
 
     def switches(self, content: Json) -> Json:
-        return settings.switches(content)
+        watched = (settings.BLOCK_CAP, *settings.HOOKS_OFF, "PATH", "LOOPCTL_ROLE")
+        found = {key: value for key, value in table(content, "env").items() if key in watched}
+        plugins = table(content, "enabledPlugins").items()
+        found |= (enabled := {key: on for key, on in plugins if key.startswith("loopctl@")})
+        if enabled or any(ours(content)):
+            found |= dict.fromkeys(settings.mistyped(content), "mistyped")
+        return found | super().switches(content)
 
     def turned_off(self, name: str, data: bytes) -> list[str]:
         content = self.parse(data)
@@ -114,7 +121,8 @@ class Claude(Host):
         return [*settings.mistyped(content), *disabled]
 
     def wiring(self, root: str) -> dict[str, str]:
-        return startup.wiring(root)
+        hooks, variables = super().wiring(root), startup.digests(root)
+        return {p: wiring.digest(hooks.get(p), variables.get(p)) for p in hooks | variables}
 
     def stop_timeout(self, root: str) -> float:
         start = os.environ.get("CLAUDE_PROJECT_DIR") or root

@@ -31,7 +31,7 @@ def too_old() -> str | None:
 
 def plugins(start: str) -> list[dict[str, Any]] | None:
     """The installed plugins, as a session started in `start` finds them. None: no answer."""
-    listed = _ask(("plugin", "list", "--json"), start, os.environ)
+    listed = documents.load("", _output(("plugin", "list", "--json"), start, os.environ), "json")
     return [p for p in listed if isinstance(p, dict)] if isinstance(listed, list) else None
 
 
@@ -54,12 +54,8 @@ def _sees_canary(content: dict[str, Any]) -> bool:
             "CLAUDE_CONFIG_DIR": home,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
-        status = _ask(("auth", "status"), home, env)
-    return isinstance(status, dict) and status.get("apiKeySource") in _CANARY
-
-
-def _ask(arguments: tuple[str, ...], directory: str, env: Mapping[str, str]) -> object:
-    return documents.load("", _output(arguments, directory, env), "json")
+        status = documents.load("", _output(("auth", "status"), home, env), "json")
+    return documents.table(status).get("apiKeySource") in _CANARY
 
 
 def _output(arguments: tuple[str, ...], directory: str, env: Mapping[str, str]) -> str:

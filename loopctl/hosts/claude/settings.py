@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from types import UnionType
 from typing import Any
 
-from loopctl.hosts.entries import Scope, lenient, ours, read, table
+from loopctl.hosts.entries import Scope, lenient, read, table
 
 FILES: Mapping[Scope, str] = {
     "project": ".claude/settings.json",
@@ -83,17 +83,6 @@ def mistyped(settings: dict[str, Any]) -> Iterator[str]:
 def has_sound_timeout(hook: dict[str, Any]) -> bool:
     timeout = hook.get("timeout", HOST_TIMEOUT)
     return type(timeout) in (int, float) and timeout > 0
-
-
-def switches(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that bear on whether our hooks run."""
-    watched = (BLOCK_CAP, *HOOKS_OFF, "PATH", "LOOPCTL_ROLE")
-    found = {key: value for key, value in table(settings, "env").items() if key in watched}
-    plugins = table(settings, "enabledPlugins").items()
-    found |= (enabled := {key: on for key, on in plugins if key.startswith("loopctl@")})
-    if enabled or any(ours(settings)):
-        found |= dict.fromkeys(mistyped(settings), "mistyped")
-    return found | ({"disableAllHooks": True} if settings.get("disableAllHooks") else {})
 
 
 def block_cap(value: str | None) -> int | None:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from loopctl.core import wiring as digests
 from loopctl.core.errors import LoopctlError
 from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
@@ -27,24 +26,20 @@ _UNSHARED = (
 _OF_A_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
 
 
-def wiring(root: str) -> dict[str, str]:
+def digests(root: str) -> dict[str, str]:
+    """Of each file that decides it."""
     found: dict[str, str] = {}
     for scope, name in settings.FILES.items():
-        if not (content := settings.load(root, scope)):
-            continue
-        exporting = []
+        content, exporting = settings.load(root, scope), []
         for command in _commands(content):
             files = dict(_exporting_files(command, root, MAX_DEPTH))
             exporting += [command] if files or ENV_FILE in command else []
             for path, text in files.items():
-                checksum = entries.checksum(text)
-                found[path] = digests.digest(None, f"{checksum} a start-up hook's file")
+                found[path] = f"{entries.checksum(text)} a start-up hook's file"
         parts = {'"env"': content.get("env"), "start-up hooks": exporting}
-        words = " or ".join(title for title, part in parts.items() if part)
-        environment = f"{entries.checksum(parts)} {words}" if words else None
-        hooks = entries.digest(content, settings.switches(content))
-        found[name] = digests.digest(hooks, environment)
-    return {path: digest for path, digest in found.items() if digest}
+        if words := " or ".join(title for title, part in parts.items() if part):
+            found[name] = f"{entries.checksum(parts)} {words}"
+    return found
 
 
 def environment(root: str, session: str | None) -> dict[str, str]:
@@ -117,8 +112,10 @@ def _exporting_files(script: str, root: str, depth: int) -> Iterator[tuple[str, 
         loads = ENV_FILE in line or bool(re.search(r"(^|[\s;&|])(source|\.)\s", line))
         for path in _named_files(line, root):
             is_script = path.endswith(_SCRIPTS) or os.access(path, os.X_OK)
-            if not (loads or is_script) or (text := _read(path)) is None:
+            data = entries.read(path, MAX_SCRIPT_BYTES) if loads or is_script else None
+            if data is None or b"\0" in data:
                 continue
+            text = data.decode(errors="replace")
             inner = list(_exporting_files(text, root, depth - 1))
             if inner or ENV_FILE in text or (loads and ENV_FILE in script):
                 yield path.removeprefix(root + os.sep), text
@@ -132,8 +129,3 @@ def _named_files(line: str, root: str) -> Iterator[str]:
         path = os.path.normpath(os.path.join(root, os.path.expanduser(name)))
         if (name.startswith("~") or path.startswith(root + os.sep)) and os.path.isfile(path):
             yield path
-
-
-def _read(path: str) -> str | None:
-    data = entries.read(path, MAX_SCRIPT_BYTES)
-    return None if data is None or b"\0" in data else data.decode(errors="replace")
