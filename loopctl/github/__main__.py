@@ -6,7 +6,7 @@ from loopctl.core.errors import LoopctlError
 from loopctl.github.check import check
 from loopctl.github.post import post
 from loopctl.github.reviews import reviews
-from loopctl.report.formats.github import annotation
+from loopctl.report.formats.ci import annotation
 from loopctl.system.processes import interrupt_on_termination
 from loopctl.system.secrets import mask
 

@@ -47,6 +47,10 @@ class Post(BaseModel):
     user: User | None = None  # None for a deleted account
     pull_request: object = None  # set on the pull requests that GitHub lists among issues
 
+    @property
+    def path(self) -> str:
+        return f"issues/{self.number}" if self.number else f"issues/comments/{self.id}"
+
     def is_by(self, login: str) -> bool:
         return self.user is not None and self.user.login.lower() == login.lower()
 

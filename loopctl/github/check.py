@@ -14,7 +14,7 @@ from loopctl.actions.check_base import policies
 from loopctl.core.errors import LoopctlError, UsageError, cause_of
 from loopctl.core.evidence import EXIT_CODES, Report, Result
 from loopctl.gate.job import Options
-from loopctl.github.job import INPUT_PREFIX, Acceptance, CheckInputs, Trigger, append
+from loopctl.github.job import INPUT_PREFIX, Acceptance, Inputs, Trigger, append
 from loopctl.policy_file import parse
 from loopctl.report.formats import Format, render, words
 from loopctl.report.notices import count
@@ -50,7 +50,7 @@ def check() -> int:
     trigger, our_environment = Trigger.read(), dict(os.environ)
     _restore_the_jobs_libraries()
     try:
-        inputs = CheckInputs.read()
+        inputs = Inputs.read()
         report = _judge(inputs, trigger)
         if inputs.mode == "watch" and (trouble := _accept_trouble(our_environment)):
             report = report.troubled(trouble)
@@ -75,7 +75,7 @@ def _restore_the_jobs_libraries() -> None:
         os.environ.pop("LD_LIBRARY_PATH", None)
 
 
-def _judge(inputs: CheckInputs, trigger: Trigger) -> Report:
+def _judge(inputs: Inputs, trigger: Trigger) -> Report:
     if os.environ["GITHUB_EVENT_NAME"] == "pull_request_target":
         raise UsageError(
             "Under `pull_request_target` the checks would either judge the base branch or run a "
@@ -115,7 +115,7 @@ def _trust_the_checkout(repo: Repo) -> None:
             _trust_the_checkout(submodule)
 
 
-def _watch(repo: Repo, inputs: CheckInputs) -> Report:
+def _watch(repo: Repo, inputs: Inputs) -> Report:
     if inputs.base:
         raise UsageError(
             "The watcher runs every check, so it has no base. Remove the input `base`."
@@ -129,7 +129,7 @@ def _watch(repo: Repo, inputs: CheckInputs) -> Report:
     return check_base.check(repo, "HEAD", options, hosts.committed_wiring, strict=inputs.strict)
 
 
-def _options(inputs: CheckInputs, *, everything: bool, reruns: int = 0) -> Options:
+def _options(inputs: Inputs, *, everything: bool, reruns: int = 0) -> Options:
     ours = (name for name in os.environ if name.startswith(INPUT_PREFIX))
     return Options(
         "all" if everything else "diff",

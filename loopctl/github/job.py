@@ -13,9 +13,28 @@ from loopctl.github.api import User
 INPUT_PREFIX = "LOOPCTL_INPUT_"
 
 
+class Acceptance(BaseModel, frozen=True):
+    """What the step that read the reviews tells the one that runs the checks."""
+
+    by: tuple[str, ...] = ()
+    refusals: tuple[str, ...] = ()  # why a review that would accept does not
+
+
 class Inputs(BaseModel, frozen=True):
+    """`action.yml` gives each step only those that it needs. The last three are steps' outputs."""
+
     mode: Literal["gate", "watch"] = "gate"
+    base: str | None = None
+    strict: bool = False
+    review: bool = False
+    reruns: int | None = Field(default=None, ge=0, le=10)
     comment: bool = True
+    name: str | None = None
+    token: str = ""
+    author: str = ""
+    acceptance: Json[Acceptance] = Acceptance()
+    verdict: str = ""
+    reports: Path = Path()
 
     @classmethod
     def read(cls) -> Self:
@@ -25,29 +44,6 @@ class Inputs(BaseModel, frozen=True):
         except ValidationError as error:
             faults = (f"The input `{e['loc'][0]}` is wrong. {e['msg']}." for e in error.errors())
             raise UsageError(" ".join(faults)) from None
-
-
-class Acceptance(BaseModel, frozen=True):
-    """What the step that read the reviews tells the one that runs the checks."""
-
-    by: tuple[str, ...] = ()
-    refusals: tuple[str, ...] = ()  # why a review that would accept does not
-
-
-class CheckInputs(Inputs, frozen=True):
-    base: str | None = None
-    strict: bool = False
-    review: bool = False
-    reruns: int | None = Field(default=None, ge=0, le=10)
-    acceptance: Json[Acceptance] = Acceptance()  # an earlier step's output, and no input
-
-
-class PostInputs(Inputs, frozen=True):
-    verdict: str
-    reports: Path
-    name: str | None = None
-    token: str = ""
-    author: str = ""
 
 
 class Repository(BaseModel):

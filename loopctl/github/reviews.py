@@ -1,6 +1,5 @@
 """The step that finds out whether a person has accepted the pull request, in a review."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -9,7 +8,7 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from loopctl.github.api import Api, ApiError, User
-from loopctl.github.job import INPUT_PREFIX, Acceptance, PullRequest, Trigger, append
+from loopctl.github.job import Acceptance, Inputs, PullRequest, Trigger, append
 from loopctl.report.formats.words import quoted
 
 MAX_COMMITS = 250  # GitHub lists no more of a pull request's
@@ -46,7 +45,10 @@ class PullReview(BaseModel):
     submitted_at: datetime | None = None
 
 
-class Signature(BaseModel):
+class Person(BaseModel):
+    """An account, or a name in a commit."""
+
+    login: str = ""  # GitHub gives null or {} for an address that belongs to no account
     name: str = ""
     email: str = ""
     date: datetime | None = None
@@ -54,12 +56,8 @@ class Signature(BaseModel):
 
 class GitCommit(BaseModel):
     message: str = ""
-    author: Signature | None = None
-    committer: Signature | None = None
-
-
-class Person(BaseModel):
-    login: str = ""  # GitHub gives null or {} for an address that belongs to no account
+    author: Person | None = None
+    committer: Person | None = None
 
 
 class PullCommit(BaseModel):
@@ -79,9 +77,11 @@ class Access(BaseModel):
 
 
 def reviews() -> int:
-    api = Api(os.environ.get(f"{INPUT_PREFIX}TOKEN", ""))
+    api, trigger = Api(Inputs.read().token), Trigger.read()
     try:
-        pull_request = _pull_request(api, Trigger.read())
+        # A push takes a pull request out of the queue, so its head is the one that was queued.
+        entry = trigger.merge_group and trigger.merge_group.entry
+        pull_request = api.get(PullRequest, f"pulls/{entry[0]}") if entry else trigger.pull_request
         acceptance = _acceptance(api, pull_request) if pull_request else Acceptance()
     except ApiError as error:
         refusal = f"The reviews could not be read, so none accepts: {quoted(str(error))}."
@@ -89,12 +89,6 @@ def reviews() -> int:
         acceptance = Acceptance(refusals=(f"{refusal} {remedy}",))
     append("GITHUB_OUTPUT", f"acceptance={acceptance.model_dump_json()}\n")
     return 0
-
-
-def _pull_request(api: Api, trigger: Trigger) -> PullRequest | None:
-    # A push takes a pull request out of the queue, so its head is the one that was queued.
-    entry = trigger.merge_group and trigger.merge_group.entry
-    return api.get(PullRequest, f"pulls/{entry[0]}") if entry else trigger.pull_request
 
 
 def _acceptance(api: Api, pull_request: PullRequest) -> Acceptance:
