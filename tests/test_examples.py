@@ -61,7 +61,7 @@ def test_the_team_commits_exactly_the_hooks_that_init_writes(box):
 
 def test_the_teams_policy_test_passes_in_a_clone_that_never_ran_init(box):
     box.copy(EXAMPLES / "team")
-    done = box.run("pytest", "-q", "test_policy.py")
+    done = box.run("pytest", "-q", "-p", "loopctl", "test_policy.py")
     assert done.code == 0 and "1 passed" in done.out, done.out
     assert box.git("status", "--porcelain") == ""
     assert not (box.repo / ".git/loopctl").exists()

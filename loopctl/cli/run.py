@@ -21,7 +21,6 @@ from loopctl.unattended.loop import Runner
 
 MAX_TASK_BYTES = 100_000
 
-_DEFAULT = RunLimits()
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -32,18 +31,12 @@ def run(
     file: typer.FileBinaryRead | None = Option(
         None, "--file", metavar="PATH", help="Read the task from a file."
     ),
-    max_sessions: int = Option(
-        _DEFAULT.sessions, min=1, metavar="N", help="Sessions, the first included."
-    ),
+    max_sessions: int = Option(3, min=1, metavar="N", help="Sessions, the first included."),
     max_turns: int = Option(
-        _DEFAULT.turns, min=1, metavar="N", help="The model's replies, over all sessions."
+        100, min=1, metavar="N", help="The model's replies, over all sessions."
     ),
-    max_cost: float = Option(
-        _DEFAULT.cost, metavar="USD", help="Cost, over all sessions and reviews."
-    ),
-    timeout: float = Option(
-        _DEFAULT.seconds, metavar="S", help="Seconds, the final checks included."
-    ),
+    max_cost: float = Option(10, metavar="USD", help="Cost, over all sessions and reviews."),
+    timeout: float = Option(3600, metavar="S", help="Seconds, the final checks included."),
     format: Format = FORMAT,
     output: list[str] | None = OUTPUT,
 ) -> None:
@@ -68,7 +61,7 @@ def run(
         _ignore_signals()
     tell(*work.account.summary())
     gc.freeze()  # so that the exit does not wait for a last collection
-    story = work.story() if Format.html in (format, *dict(files)) else None
+    story = work.story() if common.wants_page(format, files) else None
     common.finish(report, format, files, work.account.extra, story)
 
 

@@ -34,10 +34,10 @@ ENDINGS = {
 class RunLimits(NamedTuple):
     """Each is for the whole run."""
 
-    sessions: int = 3
-    turns: int = 100
-    cost: float = 10
-    seconds: float = 3600
+    sessions: int
+    turns: int
+    cost: float
+    seconds: float
 
 
 class Denial(NamedTuple):

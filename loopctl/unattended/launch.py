@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ _OWN_COMMANDS = ("loopctl check", "loopctl status", "loopctl diff")
 # These would take the work out of the worktree, or past the end of the run.
 _ESCAPES = ("EnterWorktree", "CronCreate", "ScheduleWakeup", "RemoteTrigger")
 
+# The client keeps only the last of each of these options, and we give them too.
+_MERGED = ("--settings", "--append-system-prompt", "--append-system-prompt-file")
 _RESERVED = {
     "Use loopctl's --max-turns or --max-cost, before the `--`.": "--max-turns --max-budget-usd",
     "loopctl starts and resumes the sessions.": (
@@ -43,18 +46,16 @@ Other calls are denied, unless the person has allowed them."""
 
 def arguments(repo: Repo, policy: Policy, extra: Sequence[str], scratch: Path) -> list[str]:
     """The person's `extra` come last. The files that ours name are written in `scratch`."""
-    _refuse_reserved(extra)
-    extra = list(extra)
+    theirs, extra = _parse(extra)
     commands = list(dict.fromkeys([*_commands(policy), *_OWN_COMMANDS]))
     is_bare = bool(os.environ.get("ANTHROPIC_API_KEY"))
     prompt = [
         _UNATTENDED.format(commands="\n".join(f"- {command}" for command in commands)),
         *_instructions(Path(repo.root), is_bare),
-        # The client keeps only the last of each of these options, so the person's are merged in.
-        *_take(extra, "--append-system-prompt"),
-        *map(_read, _take(extra, "--append-system-prompt-file")),
+        *theirs.append_system_prompt,
+        *map(_read, theirs.append_system_prompt_file),
     ]
-    merged = json.dumps(_settings(repo, commands, _take(extra, "--settings")))
+    merged = json.dumps(_settings(repo, commands, theirs.settings))
     return [
         # Without the last, the calls of a subagent's own subagents are left out.
         *("-p", "--output-format", "stream-json", "--verbose", "--forward-subagent-text"),
@@ -162,24 +163,16 @@ def _with_imports(whose: str, root: Path, waiting: list[Path]) -> Iterator[str]:
         waiting += [path.parent / name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", prose)]
 
 
-def _refuse_reserved(extra: Sequence[str]) -> None:
+def _parse(extra: Sequence[str]) -> tuple[Namespace, list[str]]:
+    """The person's options that are merged with ours, and those that are passed on."""
     given = {argument.partition("=")[0] for argument in extra}
     for reason, options in _RESERVED.items():
         for option in given.intersection(options.split()):
             raise UsageError(f"{option} cannot be passed to Claude Code. {reason}")
-
-
-def _take(arguments: list[str], option: str) -> list[str]:
-    """Removes an option, and gives its values."""
-    values, kept, rest = [], [], iter(arguments)
-    for argument in rest:
-        name, equals, value = argument.partition("=")
-        if name == option:
-            values.append(value if equals else next(rest, ""))
-        else:
-            kept.append(argument)
-    arguments[:] = kept
-    return values
+    parser = ArgumentParser("loopctl run", SUPPRESS, add_help=False, allow_abbrev=False)
+    for option in _MERGED:
+        parser.add_argument(option, action="append", default=[])
+    return parser.parse_known_args(extra)
 
 
 def _read(path: str) -> str:
