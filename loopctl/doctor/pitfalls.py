@@ -25,7 +25,7 @@ _RUNNERS_SETTINGS = (
 def warnings(repo: Repo, policy: Policy, text: str) -> Iterator[Note]:
     files = ProjectFiles(history.files(repo), disk.reader(repo.root))
     for check in policy.checks:
-        found = steps.everything(check.run, check.cwd, files.read, files.node_packages)
+        found = files.everything(check.run, check.cwd)
         if piped := steps.piped_test(found):
             yield warning(
                 f'In check "{check.name}", a pipe hides the exit code of `{piped.text}`.',
@@ -69,7 +69,7 @@ def _doubts(check: Check, found: list[Step], files: ProjectFiles) -> Iterator[No
     doubts: dict[str, list[str]] = {}
     for step in found:
         if step.program != UNKNOWN and (why := harm.doubt(step, files)):
-            doubts.setdefault(why, []).append(f"`{step.command.node.source}`")
+            doubts.setdefault(why, []).append(f"`{step.source}`")
     for why, sources in doubts.items():
         yield warning(
             f'At each stop, check "{check.name}" runs what {why}: {", ".join(sources)}.',

@@ -1,15 +1,19 @@
 """A script's simple commands in order, each with what its place in the script means for it."""
 
+import posixpath
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from loopctl.shell.syntax import Block, Node, Pipeline, parse
 
 PIPED = "is piped, which hides its exit code"
 _UNREACHABLE = "can no longer be reached"
+_CONDITIONS = ("if", "elif", "while", "until")
 _ALWAYS_SUCCEEDS = ("echo", "printf", "true", ":")
 _FAILS = re.compile(r"(?:exit|return) [1-9$]|(?:exit|false|die|fail)$|(?:die|fail) ")
+_MOVES = re.compile(r"(?:\w+=\S* |builtin |command |time )*(cd|pushd|popd)(?: |$)")
 _KEEPS_STATUS = re.compile(r"""="?\$\?|\$\?"? +(?:-\w\w|!?==?|in) |\b(?:exit|return) +"?\$""")
 
 
@@ -24,7 +28,8 @@ class Place(NamedTuple):
     writes: bool = False  # its output is redirected into a file
     tested: bool = False  # it is the condition of an `if` or a loop
     statement: int = 0  # commands of one outermost statement may overlap, or run again
-    subshells: tuple[int, ...] = ()  # those around it, which a `cd` does not outlast
+    cwd: str = "."
+    is_lost: bool = False  # an earlier `cd` may have led elsewhere than `cwd`
 
     def doubted(self) -> "Place":
         return self._replace(decisive=False, plain=False)
@@ -35,23 +40,23 @@ class Command(NamedTuple):
     place: Place
 
 
-def commands(script: str, within: Place | None = None, options: str = "") -> list[Command]:
+def commands(
+    script: str, cwd: str = ".", options: str = "", within: Place | None = None
+) -> list[Command]:
     """`options` are those of the shell, such as "-eo pipefail". Bad syntax ends in a bare `?`."""
     block, sound = parse(script)
-    place = within or Place()
-    shell = _Shell(script, options)
+    shell, place = _Shell(script, cwd, options), within or Place()
     found = list(shell.block(block, place if sound else place.doubted(), is_top=within is None))
     if not sound:
-        unknown = Node()
-        unknown.words, unknown.offsets, unknown.source = ["?"], [0], "?"
-        found.append(Command(unknown, place.doubted()._replace(statement=len(block))))
+        found += shell.block(parse("?")[0], place.doubted()._replace(statement=len(block)))
     return found
 
 
 class _Shell:
     """What earlier commands have set."""
 
-    def __init__(self, script: str, options: str) -> None:
+    def __init__(self, script: str, cwd: str, options: str) -> None:
+        self.folders, self.is_lost = [cwd], False  # the last is the present one
         self.stops_on_error = self.pipefail = self.may_have_left = False
         self.ended = ""
         self.keeps_status = bool(_KEEPS_STATUS.search(script))
@@ -66,11 +71,11 @@ class _Shell:
                 self.pipefail = sign == "-"
 
     def block(self, block: Block, outer: Place, *, is_top: bool = False) -> Iterator[Command]:
-        lists = _lists(block)
-        for number, pipelines in enumerate(lists):
-            is_last = number == len(lists) - 1
+        ends = [at + 1 for at, pipeline in enumerate(block) if pipeline.then in (";", "&")]
+        for start, end in pairwise([0, *ends]):
+            pipelines = block[start:end]  # which `&&` and `||` join
             for index, pipeline in enumerate(pipelines):
-                place = self.place(pipelines[:index], pipelines[index:], outer, is_last)
+                place = self.place(pipelines[:index], pipelines[index:], outer, end == len(block))
                 if is_top:
                     outer = outer._replace(statement=outer.statement + 1)
                 yield from self.pipeline(pipeline, place)
@@ -124,56 +129,59 @@ class _Shell:
         for block in node.substitutions:
             yield from self.subshell(block, place.doubted()._replace(substituted=True))
         place = place._replace(writes=place.writes or bool(node.written))
-        if node.kind == "simple":
-            yield Command(node, place)
-            self.note(node.words)
-        elif node.kind == "subshell":
-            yield from self.subshell(node.bodies[0], place._replace(plain=False))
-        elif node.kind == "group":
-            yield from self.block(node.bodies[0], place)
-        elif node.kind == "function":  # what its failure does depends on where it is called
-            yield from self.block(node.bodies[0], place.doubted()._replace(masked=self.ended))
-        else:
-            yield from self.branches(node, place.doubted())
+        if node.blocks:
+            yield from self.compound(node, place)
+            return
+        yield Command(node, place._replace(cwd=self.folders[-1], is_lost=self.is_lost))
+        text = " ".join(node.words)
+        if node.words[:1] == ["set"]:
+            self.set(text)
+        if node.words[:1] in (["exit"], ["exec"], ["return"], ["trap"]):
+            self.may_have_left = True
+        if move := _MOVES.match(text):
+            to = node.words[-1] if text[move.end() :] else ""
+            self.move("-" if move[1] == "popd" else to, place)
+
+    def move(self, to: str, place: Place) -> None:
+        is_named = not re.search(r"[$`~]|^-?$", to)
+        self.is_lost |= not (is_named and place.plain)
+        if to == "-":
+            self.folders = self.folders[:-1] or self.folders
+        elif is_named:
+            self.folders = [*self.folders, posixpath.normpath(posixpath.join(self.folders[-1], to))]
+
+    def compound(self, node: Node, place: Place) -> Iterator[Command]:
+        is_heeded = self.keeps_status or _fails(*_bodies(node))
+        unheeded = self.ended or ("" if is_heeded else "is only the condition of an `if`")
+        doubted, is_dead = place.doubted(), False
+        for keyword, block in node.blocks:
+            if keyword == "(":
+                yield from self.subshell(block, place._replace(plain=False))
+            elif keyword == "{":
+                yield from self.block(block, place)
+            elif keyword == "function":  # what its failure does depends on where it is called
+                yield from self.block(block, doubted._replace(masked=self.ended))
+            elif keyword in _CONDITIONS:
+                yield from self.block(block, doubted._replace(tested=True, masked=unheeded))
+            elif is_dead:
+                yield from self.block(block, doubted._replace(masked=_UNREACHABLE))
+            else:
+                yield from self.block(block, doubted)
+            is_dead = keyword in ("if", "elif") and _text(block) == "false" and not block[0].negated
 
     def subshell(self, block: Block, place: Place) -> Iterator[Command]:
         settings = dict(vars(self))
-        yield from self.block(block, place._replace(subshells=(*place.subshells, id(block))))
+        yield from self.block(block, place)
         vars(self).update(settings)
 
-    def branches(self, node: Node, place: Place) -> Iterator[Command]:
-        is_heeded = self.keeps_status or any(map(_fails, node.bodies))
-        unheeded = self.ended or "is only the condition of an `if`"
-        tested = place._replace(tested=True, masked=self.ended if is_heeded else unheeded)
-        for index, body in enumerate(node.bodies):
-            condition = node.conditions[index] if index < len(node.conditions) else []
-            yield from self.block(condition, tested)
-            is_dead = node.kind == "if" and _text(condition) == "false" and not condition[0].negated
-            yield from self.block(body, place._replace(masked=_UNREACHABLE) if is_dead else place)
 
-    def note(self, words: list[str]) -> None:
-        if words[:1] == ["set"]:
-            self.set(" ".join(words))
-        if words[:1] in (["exit"], ["exec"], ["return"], ["trap"]):
-            self.may_have_left = True
+def _bodies(node: Node) -> list[Block]:
+    return [block for keyword, block in node.blocks if keyword not in _CONDITIONS]
 
 
-def _lists(block: Block) -> list[Block]:
-    lists: list[Block] = [[]]
-    for pipeline in block:
-        lists[-1].append(pipeline)
-        if pipeline.then in (";", "&"):
-            lists.append([])
-    return lists[:-1]
-
-
-def _texts(block: Block) -> Iterator[str]:
-    for pipeline in block:
-        for node in pipeline.stages:
-            if node.kind == "simple":
-                yield " ".join(node.words)
-            for body in node.bodies:
-                yield from _texts(body)
+def _texts(*blocks: Block) -> Iterator[str]:
+    for node in (node for block in blocks for pipeline in block for node in pipeline.stages):
+        yield from _texts(*_bodies(node)) if node.blocks else [" ".join(node.words)]
 
 
 def _text(block: Block) -> str:
@@ -181,5 +189,5 @@ def _text(block: Block) -> str:
     return next(_texts(block), "")
 
 
-def _fails(block: Block) -> bool:
-    return any(map(_FAILS.match, _texts(block)))
+def _fails(*blocks: Block) -> bool:
+    return any(map(_FAILS.match, _texts(*blocks)))

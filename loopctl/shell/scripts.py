@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from loopctl.shell import taskfiles
 from loopctl.shell.names import MAKEFILES, Read
-from loopctl.shell.taskfiles import UNKNOWN, TaskFile, join
+from loopctl.shell.taskfiles import UNKNOWN, Script, TaskFile, join
 from loopctl.shell.tools import identify
 from loopctl.system.documents import listed, load, table
 
@@ -24,20 +24,14 @@ _SESSION_OPTIONS = ("-e", "-s", "--session", "--sessions")
 _QUIET = {"-s", "--silent", "--quiet", "--no-print-directory"}
 
 
-class Script(NamedTuple):
-    text: str
-    cwd: str
-    path: str = ""  # the file that holds it
-    masked: str = ""
-    options: str = ""  # its shell's
-    certain: bool = True
-    aside: bool = False  # it may run too, and is no part of the task's own work
+class Sources:
+    """Where one walk finds its scripts."""
 
-
-class Sources(NamedTuple):
-    read: Read
-    packages: Sequence[str] = ()  # the folders of a workspace, where the caller knows them
-    asides: bool = False  # whether those scripts are wanted
+    def __init__(self, read: Read, packages: Sequence[str] = (), *, asides: bool = False) -> None:
+        self.read = read
+        self.packages = packages  # the folders of a workspace, where the caller knows them
+        self.asides = asides  # also what may run besides, with `?` for any that cannot be seen
+        self.scripts_left = 500  # as they could multiply without end
 
 
 class _Request(NamedTuple):
@@ -46,7 +40,7 @@ class _Request(NamedTuple):
     cwd: str
     names: list[str]  # the words that are not options
     options: list[str]
-    values: dict[str, str]
+    values: list[str]  # of the options that take one
     rest: list[str]  # after `--`
 
 
@@ -102,13 +96,13 @@ def _tasks(program: str, arguments: list[str], cwd: str, project: Sources) -> It
         request = _request(arguments, cwd)
         names = [name for name in request.names if name not in ("run", "run-script")][:1]
         file = taskfiles.composer_json(read, request.cwd)
-        yield from _run(file, names, request.cwd, not request.options, request.rest)
+        yield from _run(file, names, not request.options, request.rest)
     elif program in ("tox", "nox", "rake"):
         yield from _sessions(program, _request(arguments, cwd, *_SESSION_OPTIONS), read)
 
 
 def _request(arguments: list[str], cwd: str, *valued: str) -> _Request:
-    request = _Request(cwd, [], [], {}, [])
+    request = _Request(cwd, [], [], [], [])
     words = iter(arguments)
     for word in words:
         option, equals, value = word.partition("=")
@@ -117,8 +111,7 @@ def _request(arguments: list[str], cwd: str, *valued: str) -> _Request:
         elif option in _FOLDER_OPTIONS:
             request = request._replace(cwd=join(cwd, value if equals else next(words, ".")))
         elif option in valued:
-            values = (request.values.get(option), value if equals else next(words, ""))
-            request.values[option] = ",".join(filter(None, values))
+            request.values.extend((value if equals else next(words, "")).split(","))
         elif not word.startswith("-"):
             request.names.append(word)
         elif word not in _QUIET:
@@ -127,11 +120,11 @@ def _request(arguments: list[str], cwd: str, *valued: str) -> _Request:
 
 
 def _run(
-    file: TaskFile, names: Sequence[str], cwd: str, certain: bool, extra: Sequence[str] = ()
+    file: TaskFile, names: Sequence[str], certain: bool = False, extra: Sequence[str] = ()
 ) -> Iterator[Script]:
     """Each task after those that it needs, and once."""
     certain = certain and file.plain and all(name in file.tasks for name in names)
-    besides = list(file.on_load)
+    cwd, besides = posixpath.dirname(file.path) or ".", list(file.on_load)
     started: set[str] = set()
     waiting = [(name, False) for name in reversed(names)]
     while waiting:
@@ -139,9 +132,9 @@ def _run(
         if is_ready:
             task = file.tasks[name]
             besides += task.besides
-            for line in task.lines or [taskfiles.RecipeLine("")]:
+            for line in task.lines or [Script("")]:
                 text = f"{line.text} {shlex.join(extra)}" if line.takes_arguments else line.text
-                yield Script(text, join(cwd, task.folder), file.path, line.masked, "", certain)
+                yield Script(text, join(cwd, line.cwd), file.path, line.masked, certain=certain)
         elif name in file.tasks and name not in started:
             started.add(name)
             waiting += [(name, True), *((need, False) for need in file.tasks[name].needs[::-1])]
@@ -171,9 +164,9 @@ def _in_each_package(program: str, request: _Request, project: Sources) -> Itera
     for folder in dict.fromkeys([*wanted, *project.packages]):
         file = taskfiles.package_json(project.read, folder)
         asked = [name for name in request.names if name in file.tasks and folder in wanted]
-        yield from _run(file, asked, folder, False, request.rest)
+        yield from _run(file, asked, extra=request.rest)
         earlier = [name for name in names[len(request.names) :] if name in file.tasks]
-        for script in _run(file, earlier if folder != request.cwd else [], folder, False):
+        for script in _run(file, earlier if folder != request.cwd else []):
             yield script._replace(aside=True)
     if program == "nx" or project.read(join(request.cwd, "nx.json")):
         yield Script(UNKNOWN, request.cwd, aside=True)
@@ -189,7 +182,7 @@ def _targets(program: str, request: _Request, read: Read) -> Iterator[Script]:
     certain = not (request.options or request.rest)
     if not all(re.fullmatch(r"-[jk]\S*|--(?:jobs|keep-going).*", each) for each in request.options):
         file = file._replace(on_load=[UNKNOWN])  # it may name another file
-    return _run(file, names or file.default, request.cwd, certain)
+    return _run(file, names or file.default, certain)
 
 
 def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
@@ -197,12 +190,11 @@ def _sessions(program: str, request: _Request, read: Read) -> Iterator[Script]:
 
     readers = {"tox": sessions.tox, "nox": sessions.nox, "rake": sessions.rake}
     file = readers[program](read, request.cwd)
-    names = [name for value in request.values.values() for name in value.split(",")]
     if program == "tox":
-        names = [name if name in file.tasks else sessions.ANY_OTHER for name in names]
+        names = [name if name in file.tasks else sessions.ANY_OTHER for name in request.values]
     else:  # `tests-3.12` is the session `tests` under one Python
-        names = [re.sub(r"-(?:pypy)?[\d.]+$", "", name) for name in (*names, *request.names)]
-    return _run(file, names or file.default, request.cwd, False)
+        names = [re.sub(r"-(?:pypy)?[\d.]+$", "", name) for name in request.values + request.names]
+    return _run(file, names or file.default)
 
 
 def _package_script(
@@ -220,8 +212,9 @@ def _package_script(
     name = "test" if names[0] == "t" else names[0]
     if request.values or _EVERY_PACKAGE.intersection(arguments):
         for folder in _packages(request, project):
-            file = taskfiles.package_json(project.read, folder)
-            yield from _run(file, [name], folder, False, request.rest)
+            yield from _run(
+                taskfiles.package_json(project.read, folder), [name], extra=request.rest
+            )
         return
     # npm keeps the options for itself, and the others hand on all that follows the name.
     following = [word for word in arguments[arguments.index(names[0]) + 1 :] if word != "--"]
@@ -229,7 +222,7 @@ def _package_script(
     certain = all(option in extra for option in request.options)
     file = taskfiles.package_json(project.read, request.cwd)
     if name in file.tasks:
-        yield from _run(file, [name], request.cwd, certain, extra)
+        yield from _run(file, [name], certain, extra)
     elif manager != "npm" and (tool := identify(name, extra)) and tool.job != "shell":
         yield Script(shlex.join([name, *extra]), request.cwd, certain=certain)
 
@@ -240,7 +233,7 @@ def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Sc
         pattern = re.sub("^p?npm:", "", word)
         names = [name for name in file.tasks if fnmatchcase(name, pattern)]
         if names:
-            yield from _run(file, names, request.cwd, program == "run-s" and not request.options)
+            yield from _run(file, names, program == "run-s" and not request.options)
         elif program == "concurrently" and " " in word:
             yield Script(word, request.cwd, certain=False)
         else:
@@ -250,11 +243,10 @@ def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Sc
 def _packages(request: _Request, project: Sources) -> list[str]:
     """The folders that a workspace command is for. If it cannot be told which, all of them."""
     others = [folder for folder in project.packages if folder != request.cwd]
-    for wanted in request.values.values():
-        if project.read(join(join(request.cwd, wanted), "package.json")) is not None:
-            return [join(request.cwd, wanted)]
-        for folder in others:
-            manifest = load(".json", project.read(join(folder, "package.json")))
-            if table(manifest).get("name") == wanted:
-                return [folder]
-    return others
+    if not request.values:
+        return others
+    texts = {folder: project.read(join(folder, "package.json")) for folder in others}
+    by_name = {str(table(load(".json", text)).get("name")): f for f, text in texts.items()}
+    found = {by_name.get(wanted) or join(request.cwd, wanted) for wanted in request.values}
+    are_known = all(project.read(join(folder, "package.json")) for folder in found)
+    return sorted(found) if are_known else others

@@ -2,56 +2,53 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from loopctl.shell import flow, launchers, scripts, tools
-from loopctl.shell.flow import Command, Place
+from loopctl.shell import flow, tools
+from loopctl.shell.flow import Command
+from loopctl.shell.launchers import launches, past_assignments, program_name
 from loopctl.shell.names import Read
-from loopctl.shell.scripts import Script, Sources
-from loopctl.shell.taskfiles import join
+from loopctl.shell.scripts import Sources, started_by
+from loopctl.shell.taskfiles import Script
 from loopctl.shell.tools import Tool
 
 _DEEPEST = 8  # scripts within each other
-_MOST_SCRIPTS = 500
 
 
-class Step(NamedTuple):
-    """One simple command."""
+class Step:
+    """One simple command. `parent` is the step that starts its script."""
 
-    command: Command
-    start: int  # where its program is, after variables and launchers such as `uv run`
-    tool: Tool | None
-    certain: bool  # the text shows just what runs here, and that it does if all before it passed
-    cwd: str = "."
-    trail: tuple[str, ...] = ()  # the files of the scripts that lead to it
-    via: tuple[str, ...] = ()  # the launchers and task runners that do
-    followed: bool = False  # it starts scripts, whose steps come next
-    depth: int = 0  # how many steps lead to it
+    def __init__(self, command: Command, parent: "Step | None" = None) -> None:
+        node, place = self.command = command
+        self.words, self.source = node.words, node.source
+        self.place, self.cwd = place, place.cwd
+        self.is_piped = place.masked == flow.PIPED  # a pipe, and nothing else, hides its failure
 
-    @property
-    def words(self) -> list[str]:
-        return self.command.node.words
+        self.launches = list(launches(self.words))  # such as `uv run`
+        self.start = self.launches[-1].end if self.launches else past_assignments(self.words)
+        path, *self.arguments = self.words[self.start :] or [""]
+        self.program = program_name(path)  # none, if it only assigns or redirects
+        self.text = " ".join([self.program, *self.arguments])
+        self.tool = _tool(path or ":", self.arguments)
+        self.job = self.tool.job if self.tool else None
 
-    @property
-    def program(self) -> str:
-        """Empty for a command that only assigns or redirects."""
-        return launchers.program_name("".join(self.words[self.start : self.start + 1]))
+        self.followed = False  # it starts scripts
+        self.below: list[Step] = []  # the steps of those, and theirs in turn
+        self.depth = 0  # how many steps lead to it
+        self.trail: tuple[str, ...] = ()  # the files of the scripts that do
+        self.via = tuple(launch.name for launch in self.launches)  # the launchers and task runners
+        if parent:
+            runner = (parent.tool.name,) if parent.tool and parent.job == "tasks" else ()
+            self.via = (*parent.via, *runner, *self.via)
+            self.depth, self.trail = parent.depth + 1, parent.trail
 
-    @property
-    def arguments(self) -> list[str]:
-        return self.words[self.start + 1 :]
+        self.has_unseen_words = "xargs" in self.via or any(at >= self.start for at in node.expanded)
+        is_plain = place.plain and not place.writes and not self.has_unseen_words
+        # The text shows just what runs here, and that it does if all before it passed.
+        self.certain: bool = is_plain and (not parent or parent.certain)
 
-    @property
-    def text(self) -> str:
-        return " ".join([self.program, *self.arguments])
-
-    @property
-    def place(self) -> Place:
-        return self.command.place
-
-    @property
-    def job(self) -> tools.Purpose | None:
-        return self.tool.job if self.tool else None
+    def _replace(self, *, trail: tuple[str, ...]) -> "Step":
+        self.trail = trail
+        return self
 
     @property
     def jobs(self) -> list[tools.Purpose]:
@@ -61,32 +58,20 @@ class Step(NamedTuple):
         given = " ".join(["", *self.arguments, ""])
         return [self.tool.job, *(job for when, job in self.tool.also if re.search(when, given))]
 
-    @property
-    def is_piped(self) -> bool:
-        """A pipe, and nothing else, hides its failure."""
-        return self.place.masked == flow.PIPED
 
-
-def steps(command: str, cwd: str, read: Read, packages: Sequence[str] = ()) -> list[Step]:
+def steps(command: str, cwd: str, read: Read) -> list[Step]:
     """What runs in the end, in order. A task that cannot be found stays as its runner's step."""
-    return [step for step in walk(command, cwd, read, packages) if not step.followed]
+    return [step for step in walk(command, cwd, read) if not step.followed]
 
 
-def walk(
-    command: str, cwd: str = ".", read: Read = lambda _: None, packages: Sequence[str] = ()
-) -> list[Step]:
+def walk(command: str, cwd: str = ".", read: Read = lambda _: None) -> list[Step]:
     """Those steps, and before them the ones that start them."""
-    return list(_Follower(Sources(read, packages)).follow(Script(command, cwd), None))
-
-
-def everything(command: str, cwd: str, read: Read, packages: Sequence[str] = ()) -> list[Step]:
-    """The walk, with what may run besides. A step `?` stands for any that cannot be seen."""
-    return list(_Follower(Sources(read, packages, True)).follow(Script(command, cwd), None))
+    return list(follow(Script(command, cwd), Sources(read)))
 
 
 def split(command: str) -> list[Step] | None:
     """The command's own steps, if only `&&`, `;` and new lines join them."""
-    found = [_step(each, ".", None) for each in flow.commands(command)]
+    found = [Step(each) for each in flow.commands(command)]
     is_plain = all(step.place.plain and not step.place.writes for step in found)
     return found if is_plain else None
 
@@ -97,88 +82,24 @@ def piped_test(found: Sequence[Step]) -> Step | None:
     return next((s for s in found if s.is_piped and s.job in may_test and not s.followed), None)
 
 
-class _Follower:
-    def __init__(self, project: Sources) -> None:
-        self._project = project
-        self._allowance = _MOST_SCRIPTS
-
-    def follow(self, script: Script, parent: Step | None) -> Iterator[Step]:
-        within = parent and parent.place._replace(masked=script.masked or parent.place.masked)
-        folders = _Folders(script.cwd)
-        for command in flow.commands(script.text, within, script.options):
-            step = _step(command, folders.current(command.place), parent)
-            inner = self._scripts(step)
-            if inner:
-                is_sure = folders.are_known and all(each.certain for each in inner)
-            else:
-                is_sure = step.job != "tasks"
-            step = step._replace(
-                certain=step.certain and is_sure,
-                trail=(*step.trail, script.path) if script.path else step.trail,
-                followed=bool(inner),
-            )
-            yield step
-            for each in inner:
-                yield from self.follow(each, step)
-            folders.note(step)
-
-    def _scripts(self, step: Step) -> list[Script]:
-        if not step.program or step.depth >= _DEEPEST:
-            return []
-        words, stdin = step.words[step.start :], step.command.node.input
-        found = scripts.started_by(words, stdin, step.cwd, self._project)
-        self._allowance -= len(found)
-        return found if self._allowance >= 0 else []
+def follow(script: Script, project: Sources, parent: Step | None = None) -> Iterator[Step]:
+    within = parent.place._replace(masked=script.masked or parent.place.masked) if parent else None
+    for command in flow.commands(script.text, script.cwd, script.options, within):
+        step, inner = Step(command, parent), []
+        step.trail += (script.path,) if script.path else ()
+        if step.program and step.depth < _DEEPEST:
+            inner = started_by(step.words[step.start :], command.node.input, step.cwd, project)
+            project.scripts_left -= len(inner)
+        if inner and project.scripts_left >= 0:
+            step.followed = True
+            step.certain &= not step.place.is_lost and all(each.certain for each in inner)
+            step.below = [below for each in inner for below in follow(each, project, step)]
+        elif step.job == "tasks":
+            step.certain = False
+        yield from (step, *step.below)
 
 
-class _Folders:
-    """Where a script is, as it goes from one command to the next."""
-
-    def __init__(self, start: str) -> None:
-        self.are_known = True
-        self._stacks: dict[tuple[int, ...], list[str]] = {(): [start]}  # by subshell
-
-    def current(self, place: Place) -> str:
-        return self._stack(place.subshells)[-1]
-
-    def note(self, step: Step) -> None:
-        if step.program not in ("cd", "pushd", "popd"):
-            return
-        stack = self._stack(step.place.subshells)
-        to = "".join(step.arguments[-1:])
-        is_named = bool(to) and not re.search(r"[$`~]|^-$", to)
-        self.are_known &= is_named and step.certain
-        if step.program == "popd" or to == "-":
-            stack = stack[:-1] or stack
-        elif is_named:
-            stack = [*stack, join(stack[-1], to)]
-        self._stacks[step.place.subshells] = stack
-
-    def _stack(self, subshells: tuple[int, ...]) -> list[str]:
-        return self._stacks.get(subshells) or self._stack(subshells[:-1])
-
-
-def _step(command: Command, cwd: str, parent: Step | None) -> Step:
-    node, place = command
-    launches = list(launchers.launches(node.words))
-    start = launches[-1].end if launches else launchers.past_assignments(node.words)
-    via = tuple(launch.name for launch in launches)
-    is_spelled_out = "xargs" not in via and all(index < start for index in node.expanded)
-    certain = place.plain and not place.writes and is_spelled_out
-    step = Step(command, start, _tool(node.words[start:]), certain, cwd, via=via)
-    if parent is None:
-        return step
-    runner = (parent.tool.name,) if parent.tool and parent.job == "tasks" else ()
-    return step._replace(
-        certain=certain and parent.certain,
-        depth=parent.depth + 1,
-        trail=parent.trail,
-        via=(*parent.via, *runner, *via),
-    )
-
-
-def _tool(words: list[str]) -> Tool | None:
-    path, *arguments = words or [":"]
-    tool = tools.identify(launchers.program_name(path), arguments)
+def _tool(path: str, arguments: list[str]) -> Tool | None:
+    tool = tools.identify(program_name(path), arguments)
     is_namesake = tool and tool.job == "shell" and "/" in path[1:] and not path.startswith("/")
     return None if is_namesake else tool  # `scripts/test` is not `test`

@@ -19,13 +19,22 @@ _EXPANSION = re.compile(r"""\$\(\(?|\$\{|\$[\w@*#?$!-]|`(?:\\.|[^`\\])*`""", re.
 _ENDS_CASE = (";;", ";&", ";;&")
 _OPENERS = ("(", "{", "if", "case", "for", "while", "until", "function")
 _CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}", ")", *_ENDS_CASE)
+# The keywords that open a block, and those that can end it.
+_ENDED_BY = {
+    **dict.fromkeys(("if", "elif"), ("then",)),
+    **dict.fromkeys(("for", "while", "until"), ("do",)),
+    "then": ("elif", "else", "fi"),
+    "else": ("fi",),
+    "do": ("done",),
+    "(": (")",),
+    "{": ("}",),
+}
 
 
 class Node:
-    """A simple command, or a "group", "subshell", "if", "case", "loop" or "function"."""
+    """A command. A simple one has words, and a compound one has blocks."""
 
     def __init__(self) -> None:
-        self.kind = "simple"
         self.words: list[str] = []  # without their quotes
         self.offsets: list[int] = []  # where each word starts in `source`
         self.source = ""
@@ -33,8 +42,7 @@ class Node:
         self.written: list[str] = []  # the files that it redirects into
         self.input = ""  # a here-document
         self.substitutions: list[Block] = []
-        self.conditions: list[Block] = []
-        self.bodies: list[Block] = []
+        self.blocks: list[tuple[str, Block]] = []  # each with the keyword that opens it
 
 
 class Pipeline(NamedTuple):
@@ -89,35 +97,27 @@ class _Parser:
     def command(self) -> Node:
         node = Node()
         opener = "" if self.text.startswith("((", self.skip_blanks()) else self.take(*_OPENERS)
-        if opener in ("(", "{"):
-            node.kind = "subshell" if opener == "(" else "group"
-            node.bodies.append(self.closed_by(")" if opener == "(" else "}"))
-        elif opener == "if":
-            self.branches(node)
-        elif opener == "case":
+        if opener == "case":
             self.cases(node)
         elif opener == "function":
             self.word(node)
             self.function(node)
         elif opener:
-            self.loop(node, opener)
+            self.compound(node, opener)
         else:
             self.simple(node)
         while self.redirect(node):
             pass
         return node
 
-    def branches(self, node: Node) -> None:
-        node.kind = "if"
-        while not node.conditions or self.take("elif"):
-            node.conditions.append(self.closed_by("then"))
-            node.bodies.append(self.block("elif", "else", "fi"))
-        if self.take("else"):
-            node.bodies.append(self.block("fi"))
-        self.expect("fi")
+    def compound(self, node: Node, keyword: str) -> None:
+        while keyword == "for" and self.peek() != "do" and self.word(node) is not None:
+            self.take(";")
+        while closers := _ENDED_BY.get(keyword):
+            node.blocks.append((keyword, self.block(*closers)))
+            keyword = self.expect(*closers)
 
     def cases(self, node: Node) -> None:
-        node.kind = "case"
         self.word(node)
         self.peek_past_lines()
         self.expect("in")
@@ -126,28 +126,15 @@ class _Parser:
                 pass
             if not self.expect(")"):
                 return
-            node.bodies.append(self.block("esac", *_ENDS_CASE))
+            node.blocks.append(("case", self.block("esac", *_ENDS_CASE)))
             self.take(*_ENDS_CASE)
         self.expect("esac")
 
-    def loop(self, node: Node, opener: str) -> None:
-        node.kind = "loop"
-        if opener == "for":
-            while self.peek() != "do" and self.word(node) is not None:
-                pass
-            self.take(";")
-            self.peek_past_lines()
-            self.expect("do")
-        else:
-            node.conditions.append(self.closed_by("do"))
-        node.bodies.append(self.closed_by("done"))
-
     def function(self, node: Node) -> None:
-        node.kind = "function"
         if self.take("("):
             self.expect(")")
         self.peek_past_lines()
-        node.bodies.append([Pipeline([self.command()], False, ";")])
+        node.blocks.append(("function", [Pipeline([self.command()], False, ";")]))
 
     def simple(self, node: Node) -> None:
         start = self.at
@@ -217,7 +204,7 @@ class _Parser:
             return self.until("'", node)
         if self.eat("<(") or self.eat(">("):
             self.expansions += 1
-            node.substitutions.append(self.closed_by(")"))
+            self.substitution(node)
         elif before.endswith(tuple("=?*+@!")) and self.eat("("):  # an array, or a pattern
             self.until(")", node)
         elif self.eat("'") or self.eat("\\"):
@@ -253,7 +240,7 @@ class _Parser:
         self.at = found.end()
         self.expansions += 1
         if found[0] == "$(":
-            node.substitutions.append(self.closed_by(")"))
+            self.substitution(node)
         elif found[0] == "$((":
             self.at -= 1
             self.until(")", node)
@@ -264,6 +251,10 @@ class _Parser:
             self.sound &= sound
             node.substitutions.append(block)
         return True
+
+    def substitution(self, node: Node) -> None:
+        node.substitutions.append(self.block(")"))
+        self.expect(")")
 
     # Tokens
 
@@ -291,12 +282,7 @@ class _Parser:
         self.at += len(text) if is_next else 0
         return is_next
 
-    def expect(self, token: str) -> bool:
-        is_there = bool(self.take(token))
-        self.sound &= is_there
-        return is_there
-
-    def closed_by(self, closer: str) -> Block:
-        block = self.block(closer)
-        self.expect(closer)
-        return block
+    def expect(self, *tokens: str) -> str:
+        token = self.take(*tokens)
+        self.sound &= bool(token)
+        return token

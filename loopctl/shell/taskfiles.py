@@ -10,35 +10,41 @@ from loopctl.shell.names import JUSTFILES, MAKEFILES, TASKFILES, Read
 from loopctl.system.documents import listed, load, table
 
 UNKNOWN = "?"  # stands for commands that the text does not show
+UNSET = "${unknown}"  # and for such a word
 
 Values = Mapping[str, str]  # of variables
 _Rule = tuple[str, str, list[str]]  # its targets, what they need, and its recipe
 _MAKE_VARIABLE = re.compile(r"([^:=]+: *)?(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
+_GOAL = ".DEFAULT_GOAL"  # unless it is set, the first rule
 _MAKES_OWN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CURDIR": "."}
 _MAKE_SHELL = re.compile(r"\$\(shell ((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)|^[\w.]+ *!=(.*)")
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?(?!:*=)([^;]*)(?:;(.*))?")
 _JUST_RECIPE = re.compile(r"@?([\w-]+)((?: +[^:]*)?):(?!=)(.*)")
 
 
-class RecipeLine(NamedTuple):
+class Script(NamedTuple):
     """Text that one shell is given."""
 
     text: str
+    cwd: str = "."
+    path: str = ""  # the file that holds it
     masked: str = ""
+    options: str = ""  # its shell's
+    certain: bool = True
+    aside: bool = False  # it may run too, and is no part of the task's own work
     takes_arguments: bool = False
 
 
 class Task(NamedTuple):
-    needs: list[str]
-    lines: list[RecipeLine]
-    folder: str = "."
+    lines: list[Script]
+    needs: Sequence[str] = ()
     besides: Iterable[str] = ()  # what it may run too, such as the other side of a condition
 
 
 class TaskFile(NamedTuple):
     path: str
     tasks: dict[str, Task]
-    default: list[str]
+    default: Sequence[str] = ()
     plain: bool = False  # `tasks` is the whole truth
     on_load: Sequence[str] = ()  # what may run whichever task is asked for
 
@@ -61,10 +67,10 @@ def first_file(read: Read, folder: str, names: tuple[str, ...]) -> tuple[str, st
     return next(((path, text) for path, text in texts if text is not None), ("", ""))
 
 
-def recipe_line(text: str) -> RecipeLine:
+def recipe_line(text: str) -> Script:
     command = text.lstrip(" \t@+-")
     is_ignored = "-" in text.removesuffix(command)
-    return RecipeLine(command, "has its failure ignored by a leading `-`" if is_ignored else "")
+    return Script(command, masked="has its failure ignored by a leading `-`" if is_ignored else "")
 
 
 def package_json(read: Read, folder: str) -> TaskFile:
@@ -73,8 +79,8 @@ def package_json(read: Read, folder: str) -> TaskFile:
     tasks = {}
     for name in scripts:
         hooks = (each for each in (f"pre{name}", name, f"post{name}") if each in scripts)
-        tasks[name] = Task([], [RecipeLine(scripts[each], "", each == name) for each in hooks])
-    return TaskFile(path, tasks, [], plain=True)
+        tasks[name] = Task([Script(scripts[each], takes_arguments=each == name) for each in hooks])
+    return TaskFile(path, tasks, plain=True)
 
 
 def composer_json(read: Read, folder: str) -> TaskFile:
@@ -84,8 +90,8 @@ def composer_json(read: Read, folder: str) -> TaskFile:
         lines = [re.sub(r"^@(?=php |composer )", "", str(line)) for line in listed(script)]
         lines = [re.sub("^@", "composer ", line.replace("@putenv", "export")) for line in lines]
         commands = [line for line in lines if "::disableProcessTimeout" not in line]
-        tasks[name] = Task([], [RecipeLine(line, takes_arguments=True) for line in commands])
-    return TaskFile(path, tasks, [], plain=True)
+        tasks[name] = Task([Script(line, takes_arguments=True) for line in commands])
+    return TaskFile(path, tasks, plain=True)
 
 
 def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
@@ -101,27 +107,33 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     # Conditions are not worked out, so a variable may have any of its values.
     others = [variables | {name: value} for name, each in values.items() for value in each[:-1]]
     tasks: dict[str, Task] = {}
-    for names, needs, recipe in rules:
+    for names, needs, recipe in [*rules, *_renamed(rules, variables, others)]:
         lines = [recipe_line(_expand(line, variables)) for line in recipe]
+        if ".IGNORE" in whole:
+            lines = [line._replace(masked="is under `.IGNORE`") for line in lines]
         for name in _expand(names, variables).split():
-            known = tasks.get(name, Task([], []))
+            known = tasks.get(name, Task([]))
             overridden = [line.text for line in known.lines if lines]
             variants = _variants([f"make {needs}", *recipe], variables, others)
             besides = chain(known.besides, overridden, variants)
-            needed = known.needs + _expand(needs, variables).split()
-            tasks[name] = Task(needed, lines or known.lines, besides=besides)
-    if ".IGNORE" in whole:
-        for task in tasks.values():
-            task.lines[:] = [line._replace(masked="is under `.IGNORE`") for line in task.lines]
-    first = [name for name in tasks if not name.startswith(".")][:1]
+            needed = [*known.needs, *_expand(needs, variables).split()]
+            tasks[name] = Task(lines or known.lines, needed, besides)
     plain &= not (included or re.search(r"MAKEFLAGS|\.ONESHELL|\.IGNORE", whole))
     # make first brings the included files up to date, and works out what is not lazy.
     on_load = [line.text for name in included if name in tasks for line in tasks[name].lines]
     for line in re.findall(r"(?m)^(?!\t| *#|[\w.]+ *\??=).+", whole):
         on_load += [_expand("".join(found), variables) for found in _MAKE_SHELL.findall(line)]
         on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
-    default = variables.get(".DEFAULT_GOAL", "").split() or first
-    return TaskFile(path, tasks, default, plain, on_load)
+    goals = {_expand(each.get(_GOAL, ""), each) for each in (variables, *others)}
+    default = _expand(variables.get(_GOAL, ""), variables).split()[:1]
+    return TaskFile(path, tasks, default + [UNSET] * (len(goals) > 1), plain, on_load)
+
+
+def _renamed(rules: list[_Rule], variables: Values, others: Sequence[Values]) -> Iterator[_Rule]:
+    """A name that a condition could give to a rule needs something that cannot be seen."""
+    for names in (names for names, _, _ in rules if "$" in names):
+        possible = {name for each in others for name in _expand(names, each).split()}
+        yield " ".join(possible.difference(_expand(names, variables).split())), UNSET, []
 
 
 def _variants(lines: list[str], variables: Values, others: Sequence[Values]) -> Iterator[str]:
@@ -134,24 +146,36 @@ def _variants(lines: list[str], variables: Values, others: Sequence[Values]) -> 
 def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool]:
     """Each variable's values, the rules, and whether there is nothing else."""
     values: dict[str, list[str]] = {}
-    plain = True
     rules: list[_Rule] = []
+    conditions: list[str] = []  # those that the line is under
+    plain, has_goal, may_be_unset = True, False, set()
     for line in text.split("\n"):
         if not (statement := line.partition("#")[0].strip()):
             continue
         if line.startswith("\t") and rules:
             rules[-1][2].append(line)
+        elif re.match(r"(?:ifn?def|ifn?eq|endif)\b", statement):
+            conditions = [*conditions, statement] if statement.startswith("if") else conditions[:-1]
+            plain = False
         elif variable := _MAKE_VARIABLE.match(statement):
             target, name, operator, value = variable.groups()
+            if name == _GOAL and not conditions:
+                values[name], has_goal = [], True
             known = values.setdefault(name, [])
+            if conditions and not re.search(rf"\b{name}\b", conditions[-1]):  # not `ifndef NAME`
+                may_be_unset.add(name)
             plain &= not (known or target) and operator != "!"
             value = " ".join([*known[-1:], value]) if operator == "+" else value
             known.insert(0 if target or operator == "?" else len(known), value)
         elif rule := _MAKE_RULE.fullmatch(statement):
             plain &= not re.search(r"[%$|]|:.*:", statement)
             rules.append((rule[1], rule[2], [rule[3]] if rule[3] else []))
+            if not (has_goal or rule[1].startswith(".") or "%" in rule[1]):
+                values.setdefault(_GOAL, []).insert(0, rule[1])
+                has_goal = not conditions
         else:
             plain = False
+    values |= {name: ["", *values[name]] for name in may_be_unset if len(values[name]) == 1}
     return values, rules, plain
 
 
@@ -178,7 +202,7 @@ def justfile(read: Read, folder: str) -> TaskFile:
         body = _fill(body, r"\{\{ *(.*?) *\}\}", variables | values).strip()
         lines = [recipe_line(line) for line in body.replace("\\\n", " ").splitlines()]
         needs = re.findall(r"[\w-]+", re.sub(r"(\([\w-]+)[^)]*", r"\1", recipe[3]))
-        tasks[recipe[1]] = Task(needs, [RecipeLine(body)] if body.startswith("#!") else lines)
+        tasks[recipe[1]] = Task([Script(body)] if body.startswith("#!") else lines, needs)
     plain = not re.search(r"(?m)^(?:set|import|mod|alias)\b|^\[|^\S.*:.*(?:&&|\()|#!", text)
     on_load = re.findall(r"(?m)^[^\s#].*?`(.*)`", text)
     on_load += [UNKNOWN] * bool(re.search(r"(?m)^import\b|\bshell\(|^\[working-dir", text))
@@ -198,13 +222,14 @@ def taskfile(read: Read, folder: str) -> TaskFile:
             line = f"task {command['task']}" if "task" in command else str(command.get("cmd", ""))
             is_ignored = command.get("ignore_error") or settings.get("ignore_error")
             line = _fill(line, r"\{\{ *\.?(.*?) *\}\}", variables | {"CLI_ARGS": ""})
-            lines.append(RecipeLine(line, "is under `ignore_error`" if is_ignored else ""))
+            masked = "is under `ignore_error`" if is_ignored else ""
+            lines.append(Script(line, str(settings.get("dir", ".")), masked=masked))
         needs = [str(table(need).get("task", need)) for need in listed(settings.get("deps"))]
         has_more = re.search(r"'(?:defer|status|preconditions|if|vars)':", str(settings))
-        tasks[name] = Task(needs, lines, str(settings.get("dir", ".")), [UNKNOWN] * bool(has_more))
+        tasks[name] = Task(lines, needs, [UNKNOWN] * bool(has_more))
     on_load = [str(table(value).get("sh", "")) for value in table(document, "vars").values()]
     return TaskFile(path, tasks, ["default"], on_load=on_load)
 
 
 def _fill(text: str, placeholder: str, values: Values) -> str:
-    return re.sub(placeholder, lambda use: values.get(use[1], "${unknown}"), text)
+    return re.sub(placeholder, lambda use: values.get(use[1], UNSET), text)

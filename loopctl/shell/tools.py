@@ -2,7 +2,8 @@
 # ruff: noqa: RUF001
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from loopctl.system.tuples import NamedTuple
@@ -82,19 +83,30 @@ class Tool(NamedTuple):
         return bool(self.narrows) and self.language in ("", "python", "javascript", "go", "rust")
 
 
-def _of(language: str, *rows: Tool) -> Iterator[Tool]:
-    return (row._replace(language=language) for row in rows)
-
-
 _LATER = "(?:.* )?"
 _CARGO = r"cargo (?:[+-]\S+ )*"
 _BAIL = r" (?:-b|--bail\S*) "
 _NO_COVERAGE = ((" --coverage(?= )", ""),)
 _CACHE = "node_modules/.cache/loopctl"
 _LCOV = Output("coverage", f"{_CACHE}/lcov.info", unless="coverageThreshold|--(?:no-)?coverage")
-_JVM = Tool(
-    "",
-    "test",
+_SHELL = (
+    "echo|printf|true|false|:|cd|pushd|popd|pwd|set|shopt|export|unset|local|readonly|declare|"
+    "exit|return|trap|shift|wait|source|.|[|[[|((|test|command|which|type|rm|rimraf|mkdir|cp|mv|"
+    "ln|chmod|touch|cat|ls|sleep|tee|tail|head|sort|uniq|wc|tr|cut|dirname|basename|date"
+)
+
+# Each makes a row for one language.
+_python = partial(Tool, language="python")
+_js = partial(Tool, language="javascript")
+_go = partial(Tool, language="go")
+_rust = partial(Tool, language="rust")
+_ruby = partial(Tool, language="ruby")
+_php = partial(Tool, language="php")
+_c = partial(Tool, language="c")
+_dotnet = partial(Tool, language="csharp")
+_jvm = partial(
+    Tool,
+    language="java",
     goals=r"(?i)clean|validate|package|(?:\S*:)?(?:verify|build|assemble|classes|compile\w*|report"
     r"|(?!connected)[\w-]*(?:tests?|check)|(?:jacoco|kover|lint|detekt|javadoc|checkstyle|spot)\w*)",
     idle="-m|--(?:test-)?dry-run",
@@ -103,15 +115,10 @@ _JVM = Tool(
         (r" (?:install|package)(?= )", " verify"),  # `install` would write outside the project
     ),
 )
-_SHELL = (
-    "echo|printf|true|false|:|cd|pushd|popd|pwd|set|shopt|export|unset|local|readonly|declare|"
-    "exit|return|trap|shift|wait|source|.|[|[[|((|test|command|which|type|rm|rimraf|mkdir|cp|mv|"
-    "ln|chmod|touch|cat|ls|sleep|tee|tail|head|sort|uniq|wc|tr|cut|dirname|basename|date"
-)
 
-_PYTHON = _of(
-    "python",
-    Tool(
+# The first row that fits is the one.
+TOOLS = (
+    _python(
         "pytest",
         "test",
         "pytest|py.test",
@@ -126,7 +133,7 @@ _PYTHON = _of(
         "--collect-only --setup-only --setup-plan --fixtures --snapshot-update "
         "--override-ini= -o= -c=",
     ),
-    Tool(
+    _python(
         "unittest",
         "test",
         "unittest; manage.py|manage|django-admin|django test",
@@ -136,8 +143,8 @@ _PYTHON = _of(
         ids=Ids(r"(?P<name>\w+(?:\.\w+)+)(?: [\[(].*)?", "{name}"),
         narrows="-k= -p=",
     ),
-    Tool("ruff", "format", "ruff format", checks="--check|--diff", to_check="--check"),
-    Tool(
+    _python("ruff", "format", "ruff format", checks="--check|--diff", to_check="--check"),
+    _python(
         "ruff",
         "lint",
         edits=((r" --output-format[= ]\S+", ""),),
@@ -147,33 +154,29 @@ _PYTHON = _of(
         narrows="--ignore= --extend-ignore= --exclude= --extend-exclude= --per-file-ignores= "
         "--select= --exit-zero -e --fix-only --add-noqa --isolated",
     ),
-    Tool(
+    _python(
         "flake8",
         "lint",
         narrows="--ignore= --extend-ignore= --exclude= --extend-exclude= --select= --exit-zero",
     ),
-    Tool("pylint", "lint", narrows="--disable= -d= --ignore= --exit-zero -E --errors-only"),
-    Tool("black", "format", checks="--check", to_check="--check"),
-    Tool("isort", "format", checks="--check|--check-only|-c", to_check="--check"),
-    Tool(
+    _python("pylint", "lint", narrows="--disable= -d= --ignore= --exit-zero -E --errors-only"),
+    _python("black", "format", checks="--check", to_check="--check"),
+    _python("isort", "format", checks="--check|--check-only|-c", to_check="--check"),
+    _python(
         "mypy",
         "types",
         writes="--install-types|--non-interactive",
         narrows="--exclude= --ignore-missing-imports --disable-error-code= --follow-imports= "
         "--allow-untyped-defs --no-strict-optional",
     ),
-    Tool("pyright", "types", "pyright|basedpyright", fail_fast=" --warnings"),
-    Tool("ty", "types"),
-    Tool("pyrefly", "types"),
-    Tool("setuptools", "build", "setup.py build(?:_ext)?; maturin develop; cythonize"),
-    Tool("pip", "install", "pip|pip3|venv|virtualenv"),
-    Tool("uv", "install", "uv sync|venv|pip|lock|python"),
-    Tool("poetry", "install", "poetry|pdm|pipenv install|sync"),
-)
-
-_JAVASCRIPT = _of(
-    "javascript",
-    Tool(
+    _python("pyright", "types", "pyright|basedpyright", fail_fast=" --warnings"),
+    _python("ty", "types"),
+    _python("pyrefly", "types"),
+    _python("setuptools", "build", "setup.py build(?:_ext)?; maturin develop; cythonize"),
+    _python("pip", "install", "pip|pip3|venv|virtualenv"),
+    _python("uv", "install", "uv sync|venv|pip|lock|python"),
+    _python("poetry", "install", "poetry|pdm|pipenv install|sync"),
+    _js(
         "jest",
         "test",
         "jest; react-scripts test",
@@ -194,7 +197,7 @@ _JAVASCRIPT = _of(
         "--testPathIgnorePatterns= -u --updateSnapshot -o --onlyChanged --listTests "
         "--shard=",
     ),
-    Tool(
+    _js(
         "vitest",
         "test",
         fail_fast=" --bail",
@@ -219,7 +222,7 @@ _JAVASCRIPT = _of(
         narrows="-t= --testNamePattern= --exclude= --passWithNoTests -u --update --changed "
         "--shard= --project=",
     ),
-    Tool(
+    _js(
         "node:test",
         "test",
         r"node|tsx (?:-\S+ (?:[^-]\S* )?)*--test",
@@ -227,7 +230,7 @@ _JAVASCRIPT = _of(
         strays=r"(?:-\S+ |\. )*\n",
         narrows="--test-name-pattern= --test-skip-pattern= --test-only --test-update-snapshots",
     ),
-    Tool(
+    _js(
         "mocha",
         "test",
         "mocha|_mocha",
@@ -240,7 +243,7 @@ _JAVASCRIPT = _of(
         strays=r"(?!.*\.claude)(?=.*recursive)(?:\S+ )*\./? ",
         narrows="-g= --grep= -f= --fgrep= -i --invert --ignore= --exclude= --dry-run",
     ),
-    Tool(
+    _js(
         "bun:test",
         "test",
         "bun test",
@@ -255,22 +258,22 @@ _JAVASCRIPT = _of(
             ),
         ),
     ),
-    Tool("deno:test", "test", "deno test", fail_fast=" --fail-fast"),
-    Tool("ava", "test", fail_fast=" --fail-fast", writes="-u", watches="-w"),
-    Tool("tap", "test", "tap|tape|borp|uvu|jasmine", fail_fast=_BAIL),
-    Tool(
+    _js("deno:test", "test", "deno test", fail_fast=" --fail-fast"),
+    _js("ava", "test", fail_fast=" --fail-fast", writes="-u", watches="-w"),
+    _js("tap", "test", "tap|tape|borp|uvu|jasmine", fail_fast=_BAIL),
+    _js(
         "eslint",
         "lint",
         "eslint; next lint",
         idle="-v|--print-config|--env-info",
         narrows="--quiet --ignore-pattern= --rule= --no-eslintrc --no-config-lookup",
     ),
-    Tool("biome", "format", "biome format", to_write="--write"),
-    Tool("biome", "lint", also=(("^ (?:check|ci) ", "format"),)),
-    Tool("oxlint", "lint"),
-    Tool("standard", "lint", "standard|xo"),
-    Tool("stylelint", "lint"),
-    Tool(
+    _js("biome", "format", "biome format", to_write="--write"),
+    _js("biome", "lint", also=(("^ (?:check|ci) ", "format"),)),
+    _js("oxlint", "lint"),
+    _js("standard", "lint", "standard|xo"),
+    _js("stylelint", "lint"),
+    _js(
         "tsc",
         "types",
         "tsc|vue-tsc|tsgo",
@@ -280,8 +283,8 @@ _JAVASCRIPT = _of(
         idle="-v|--showConfig|--listFilesOnly|--clean",
         narrows="--noCheck",
     ),
-    Tool("tsd", "types", "tsd|svelte-check"),
-    Tool(
+    _js("tsd", "types", "tsd|svelte-check"),
+    _js(
         "prettier",
         "format",
         checks="--check|-[cl]|--list-different",
@@ -289,21 +292,17 @@ _JAVASCRIPT = _of(
         to_check="--check",
         to_write="--write",
     ),
-    Tool("dprint", "format", checks="check", writes="fmt", to_check="check", to_write="fmt"),
-    Tool("oxfmt", "format", checks="--check|--list-different", to_check="--check"),
-    Tool(
+    _js("dprint", "format", checks="check", writes="fmt", to_check="check", to_write="fmt"),
+    _js("oxfmt", "format", checks="--check|--list-different", to_check="--check"),
+    _js(
         "bundle",
         "build",
         "tsup|tsdown|unbuild|obuild|bunchee|pkgroll|rollup|rolldown|esbuild|webpack|"
         "babel|swc|microbundle; vite|next|nest|nuxt|astro|parcel|ncc|bun build",
         watches="-w|watch|serve",
     ),
-    Tool("npm", "install", "npm|pnpm|yarn|bun ci|install|i"),
-)
-
-_GO = _of(
-    "go",
-    Tool(
+    _js("npm", "install", "npm|pnpm|yarn|bun ci|install|i"),
+    _go(
         "go",
         "test",
         "go test",
@@ -319,25 +318,21 @@ _GO = _of(
         ),
         narrows="-run= -skip= -short -list= -vet= -update",
     ),
-    Tool("gotestsum", "test", fail_fast="-failfast|--max-fails"),
-    Tool("go vet", "lint", "go vet"),
-    Tool("go build", "build", "go build"),
-    Tool("go mod", "install", "go mod|get|install"),
-    Tool("gofmt", "format", "go fmt; gofmt|gofumpt|goimports", writes="-[ls]*w[ls]*|fmt"),
-    Tool("golangci-lint", "format", "golangci-lint fmt", checks="--diff|-d", to_check="--diff"),
-    Tool(
+    _go("gotestsum", "test", fail_fast="-failfast|--max-fails"),
+    _go("go vet", "lint", "go vet"),
+    _go("go build", "build", "go build"),
+    _go("go mod", "install", "go mod|get|install"),
+    _go("gofmt", "format", "go fmt; gofmt|gofumpt|goimports", writes="-[ls]*w[ls]*|fmt"),
+    _go("golangci-lint", "format", "golangci-lint fmt", checks="--diff|-d", to_check="--diff"),
+    _go(
         "golangci-lint",
         "lint",
         idle="linters|config|cache",
         narrows="--disable= -D= --issues-exit-code= --new --new-from-rev=",
     ),
-    Tool("golint", "lint", "golint|revive"),
-    Tool("staticcheck", "lint"),
-)
-
-_RUST = _of(
-    "rust",
-    Tool(
+    _go("golint", "lint", "golint|revive"),
+    _go("staticcheck", "lint"),
+    _rust(
         "cargo",
         "test",
         f"{_CARGO}test",
@@ -347,15 +342,11 @@ _RUST = _of(
         ids=Ids(r"(?P<name>[\w:#]+)(?: \(-.+\))?(?: #\d+)?", "{name}"),
         narrows="--skip= --exclude= --no-run --lib --doc --bins --test= -p= --ignored --list",
     ),
-    Tool("nextest", "test", f"{_CARGO}nextest", idle="list|archive|--no-run"),
-    Tool("clippy", "lint", f"{_CARGO}clippy", narrows="--exclude= -p= -A= --allow= --cap-lints="),
-    Tool("rustfmt", "format", f"{_CARGO}fmt", checks="--check", to_check="--check"),
-    Tool("cargo build", "build", f"{_CARGO}(?:build|check)"),
-)
-
-_RUBY = _of(
-    "ruby",
-    Tool(
+    _rust("nextest", "test", f"{_CARGO}nextest", idle="list|archive|--no-run"),
+    _rust("clippy", "lint", f"{_CARGO}clippy", narrows="--exclude= -p= -A= --allow= --cap-lints="),
+    _rust("rustfmt", "format", f"{_CARGO}fmt", checks="--check", to_check="--check"),
+    _rust("cargo build", "build", f"{_CARGO}(?:build|check)"),
+    _ruby(
         "rspec",
         "test",
         "rspec; rake spec",
@@ -367,7 +358,7 @@ _RUBY = _of(
         "--exclude-pattern= --only-failures -n --next-failure --dry-run "
         "--failure-exit-code=",
     ),
-    Tool(
+    _ruby(
         "minitest",
         "test",
         r"rails|rake test(?::\S+)?; ruby .*(?:(?:_test|\btest_\w+)\.rb|minitest\S*)",
@@ -375,7 +366,7 @@ _RUBY = _of(
         focus="--name {pattern}",
         ids=Ids(r"(?P<name>.+?#test_.*)", regex="/^({})$/"),
     ),
-    Tool(
+    _ruby(
         "rubocop",
         "lint",
         "rubocop|standardrb",
@@ -383,12 +374,8 @@ _RUBY = _of(
         edits=((r" (?:-f|--format)[= ]\S+", ""),),
         writes="-[aAx]|--auto-?correct.*|--auto-gen-config|--regenerate-todo|--fix.*",
     ),
-    Tool("bundler", "install", "bundle|gem install|$"),
-)
-
-_PHP = _of(
-    "php",
-    Tool(
+    _ruby("bundler", "install", "bundle|gem install|$"),
+    _php(
         "phpunit",
         "test",
         "phpunit|simple-phpunit|paratest",
@@ -400,7 +387,7 @@ _PHP = _of(
         narrows="--filter= --exclude-filter= --group= --exclude-group= --testsuite= "
         "--exclude-testsuite= --list-tests",
     ),
-    Tool(
+    _php(
         "pest",
         "test",
         "pest; artisan test",
@@ -409,36 +396,29 @@ _PHP = _of(
             Output("junit", "vendor/.loopctl-junit.xml", "--log-junit vendor/.loopctl-junit.xml"),
         ),
     ),
-    Tool(
+    _php(
         "phpstan",
         "types",
         "phpstan|phpstan.phar",
         edits=((r" --error-format[= ]\S+", ""),),
         writes="-b|--generate-baseline.*",
     ),
-    Tool(
+    _php(
         "psalm",
         "types",
         "psalm|psalm.phar",
         edits=((r" --(?:shepherd|output-f\w+=\S+)", ""),),
         writes="--alter|--(?:set|update)-baseline.*",
     ),
-    Tool("phpcs", "lint", edits=((r" --report[= ]\S+", ""),)),
-    Tool("php-cs-fixer", "format", checks="--dry-run|check", to_check="--dry-run"),
-    Tool("pint", "format", checks="--test|--bail", to_check="--test"),
-    Tool("composer", "install", "composer install|update|require"),
-)
-
-_JAVA = _of(
-    "java",
-    _JVM._replace(
-        name="maven",
-        job="build",
-        commands=rf"mvn|mvnw {_LATER}-D(?:skipTests|maven\.test\.skip)(?:=true)?",
-    ),
-    _JVM._replace(
-        name="surefire",
-        commands=f"mvn|mvnw {_LATER}(?:test|verify|package|install|integration-test)",
+    _php("phpcs", "lint", edits=((r" --report[= ]\S+", ""),)),
+    _php("php-cs-fixer", "format", checks="--dry-run|check", to_check="--dry-run"),
+    _php("pint", "format", checks="--test|--bail", to_check="--test"),
+    _php("composer", "install", "composer install|update|require"),
+    _jvm("maven", "build", rf"mvn|mvnw {_LATER}-D(?:skipTests|maven\.test\.skip)(?:=true)?"),
+    _jvm(
+        "surefire",
+        "test",
+        f"mvn|mvnw {_LATER}(?:test|verify|package|install|integration-test)",
         fail_fast="skipAfterFailureCount| (?:verify|package|install) ",  # later phases never start
         focus="-Dtest={pattern} -Dsurefire.failIfNoSpecifiedTests=false",
         ids=Ids(r"(?P<name>[\w.]+)[\w$]*#.+", listed="{}*,"),
@@ -454,15 +434,16 @@ _JAVA = _of(
         narrows="-Dtest= -Dit.test= -Dgroups= -DexcludedGroups= -DskipITs "
         "-Dmaven.test.failure.ignore -pl= --projects= -fn --fail-never",
     ),
-    _JVM._replace(
-        name="spotless",
-        job="format",
-        commands=r"mvn|mvnw|gradle|gradlew (?:(?:-\S+|\S*spotless\S+)(?: |$))+$",
+    _jvm(
+        "spotless",
+        "format",
+        r"mvn|mvnw|gradle|gradlew (?:(?:-\S+|\S*spotless\S+)(?: |$))+$",
         checks=r".*spotless:?\w*[cC]heck",
     ),
-    _JVM._replace(
-        name="gradle",
-        commands=r"gradle|gradlew (?:.*[ :])?(?:\w*[tT]ests?|check|build)",
+    _jvm(
+        "gradle",
+        "test",
+        r"gradle|gradlew (?:.*[ :])?(?:\w*[tT]ests?|check|build)",
         caches=True,
         fail_fast=r" --fail-fast|^(?!.* --continue ).* (?!test )[\w:]+ ",  # a failed task ends it
         focus="{ids}",
@@ -471,17 +452,13 @@ _JAVA = _of(
         outputs=(Output("junit", "**/build/test-results/**/*.xml"),),
         narrows="--tests= -x= --exclude-task= -m --dry-run --test-dry-run",
     ),
-    _JVM._replace(
-        name="checkstyle",
-        job="lint",
-        commands="mvn|mvnw|gradle|gradlew .*(?i:checkstyle|pmd|spotbugs|detekt|lint).*",
+    _jvm(
+        "checkstyle",
+        "lint",
+        "mvn|mvnw|gradle|gradlew .*(?i:checkstyle|pmd|spotbugs|detekt|lint).*",
     ),
-    Tool("gradle", "tasks", "gradle|gradlew", caches=True),
-)
-
-_C = _of(
-    "c",
-    Tool(
+    Tool("gradle", "tasks", "gradle|gradlew", "java", caches=True),
+    _c(
         "ctest",
         "test",
         f"ctest; cmake {_LATER}(?:--target|-t) test",
@@ -492,13 +469,13 @@ _C = _of(
         narrows="-R= --tests-regex= -E= --exclude-regex= -L= --label-regex= -LE= --label-exclude= "
         "-I= --tests-information= -N --show-only --rerun-failed",
     ),
-    Tool("gtest", "test", ids=Ids(r"(?P<name>\S+\.\S+)", listed="{}:")),
-    Tool("cmake", "build", writes="-[EPt]|--install|--target"),
-    Tool("cc", "build", "cc|gcc|g++|c++|clang|clang++"),
-    Tool("meson", "test", "meson test", fail_fast=" --maxfail"),
-    Tool("clang-tidy", "lint"),
-    Tool("cppcheck", "lint"),
-    Tool(
+    _c("gtest", "test", ids=Ids(r"(?P<name>\S+\.\S+)", listed="{}:")),
+    _c("cmake", "build", writes="-[EPt]|--install|--target"),
+    _c("cc", "build", "cc|gcc|g++|c++|clang|clang++"),
+    _c("meson", "test", "meson test", fail_fast=" --maxfail"),
+    _c("clang-tidy", "lint"),
+    _c("cppcheck", "lint"),
+    _c(
         "clang-format",
         "format",
         checks="--dry-run|-n",
@@ -506,11 +483,7 @@ _C = _of(
         to_check="--dry-run -Werror",
         to_write="-i",
     ),
-)
-
-_DOTNET = _of(
-    "csharp",
-    Tool(
+    _dotnet(
         "dotnet",
         "test",
         "dotnet test",
@@ -529,18 +502,15 @@ _DOTNET = _of(
         ),
         narrows="--filter= -t --list-tests",
     ),
-    Tool(
+    _dotnet(
         "dotnet format",
         "format",
         "dotnet format|csharpier",
         checks="--verify-no-changes|--check|check",
         to_check="--verify-no-changes",
     ),
-    Tool("dotnet build", "build", "dotnet build"),
-    Tool("dotnet restore", "install", "dotnet (?:tool )?restore"),
-)
-
-_ANY_LANGUAGE = (
+    _dotnet("dotnet build", "build", "dotnet build"),
+    _dotnet("dotnet restore", "install", "dotnet (?:tool )?restore"),
     Tool(
         "playwright",
         "test",
@@ -566,9 +536,6 @@ _ANY_LANGUAGE = (
     Tool("git", "text", "git diff|grep|status|ls-files|rev-parse"),
     Tool("shell", "shell", _SHELL),
 )
-
-# The first row that fits is the one.
-TOOLS = (*_PYTHON, *_JAVASCRIPT, *_GO, *_RUST, *_RUBY, *_PHP, *_JAVA, *_C, *_DOTNET, *_ANY_LANGUAGE)
 
 
 def identify(program: str, arguments: Sequence[str]) -> Tool | None:

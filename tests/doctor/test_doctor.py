@@ -12,22 +12,31 @@ import pytest
 from loopctl import hosts
 from loopctl.core.memory import Memory
 from loopctl.core.policy import Check
-from loopctl.doctor import examine, policy
+from loopctl.doctor import examine, programs
 from loopctl.gate import project as projects
-from loopctl.hosts import install
+from loopctl.hosts import drill, entries, install
 from loopctl.hosts.claude import client, settings
-from loopctl.testing import bash
 from loopctl.workspace.repo import at
+from tests.driver import Session
 
 POLICY = '[checks.app]\nrun = "grep -q good app.txt"\n'
 SETTINGS = ".claude/settings.json"
-ASK = client._sees_canary
+ASK, FIRE = client._sees_canary, drill.fire
+DRILLED = {}
 
 
 @cache
 def sees_canary(content):
     """The real client's answer, which most of these tests would ask for the same settings."""
     return ASK(json.loads(content))
+
+
+def fire_once(host, source, start, env):
+    """The real drill's answer, likewise. The sandbox's own folder comes first on PATH."""
+    key = source.name, str(list(entries.ours(source.content))), env["PATH"].partition(":")[2]
+    if key not in DRILLED:
+        DRILLED[key] = FIRE(host, source, start, env)
+    return DRILLED[key]
 
 
 def wired(scope="project", **stop):
@@ -46,6 +55,7 @@ def team(box, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(settings, "MANAGED", str(box.home / "managed"))
     monkeypatch.setattr(client, "_sees_canary", lambda given: sees_canary(json.dumps(given)))
+    monkeypatch.setattr(drill, "fire", fire_once)
     box.commit({"loopctl.toml": POLICY, "app.txt": "good\n", SETTINGS: json.dumps(wired())})
     return box
 
@@ -80,14 +90,18 @@ def trust(box):
 
 
 def host_runs_hooks(box, **options):
-    return bool(box.turn("Hello", **options).answers("SessionStart"))
+    """Any of ours would start a ledger."""
+    shutil.rmtree(box.repo / ".git/loopctl", ignore_errors=True)
+    assert box.run("claude", "--init-only", **options).code == 0
+    return (box.repo / ".git/loopctl").exists()
 
 
 def everything(box):
     return {path: path.read_bytes() for path in box.repo.rglob("*") if path.is_file()}
 
 
-def test_a_sound_set_up_is_proved_and_left_untouched(team):
+def test_a_sound_set_up_is_proved_and_left_untouched(team, monkeypatch):
+    monkeypatch.setattr(drill, "fire", FIRE)
     team.write({"loopctl.toml": POLICY + "[review]\n"})
     team.loopctl("init", "--yes")
     before = everything(team)
@@ -103,6 +117,7 @@ def test_a_sound_set_up_is_proved_and_left_untouched(team):
 def test_warnings_alone_exit_zero_and_a_fault_does_not(team):
     job = "on: push\njobs:\n  fix:\n    steps:\n      - run: claude -p --bare fix\n"
     team.write({".github/workflows/fix.yml": job})
+    assert not doctor(team)  # the drill's answer is kept only if this process asks
     done = team.loopctl("doctor", env={settings.BLOCK_CAP: "3"})
     assert done.code == 0
     assert "from 8 to 3" in done.out and "fix.yml" in done.out and "--bare" in done.out
@@ -242,18 +257,14 @@ def test_managed_settings_can_shut_the_gate_out_or_supply_it(team):
     assert hosts.DEFAULT.stop_timeout(str(team.repo)) == settings.PLUGIN_TIMEOUT
 
 
-def test_old_entries_and_a_short_timeout_are_warned_of(team):
+def test_old_entries_and_a_short_timeout_are_warned_of_until_the_checks_outrun_it(team):
     content = wired(timeout=100)
     del content["hooks"]["ConfigChange"]
     configure(team, "project", content)
     warnings = doctor(team, "warning")
     assert "ConfigChange" in warnings and "100 s, but the policy allows 300 s" in warnings
-
-
-def test_a_timeout_that_the_checks_have_outrun_is_a_fault(team):
-    team.write({"loopctl.toml": '[checks.slow]\nrun = "sleep 0.1"\n'})
     team.loopctl("check")
-    configure(team, "project", wired(timeout=0.05))
+    configure(team, "project", wired(timeout=0.0001))
     assert "the checks last took" in doctor(team)
 
 
@@ -280,7 +291,7 @@ def test_a_budget_above_the_hosts_cap_is_warned_of(unwired, monkeypatch):
 def test_a_program_is_called_missing_only_when_it_surely_is(box, command, missing):
     def needed(is_set_up):
         given = at(str(box.repo)), Check("app", command), Memory(), os.defpath
-        notes = policy.programs(*given, is_set_up=is_set_up)
+        notes = programs(*given, is_set_up=is_set_up)
         return re.findall("needs `(.*?)`", str(list(notes)))
 
     assert needed(False) == ([missing] if missing else [])
@@ -294,14 +305,12 @@ def test_a_missing_or_broken_policy_is_a_fault(unwired):
     assert "No loopctl.toml is in force" in doctor(unwired)
 
 
-def test_an_agents_policy_edit_is_pending_and_a_pause_is_a_fault(team):
-    team.write({"edit.sh": "echo broken > loopctl.toml"})
-    team.turn("Edit", bash("sh edit.sh"), "Done.")
-    team.person("pause")
-    notes = team.loopctl("doctor", "--json").json["notes"]
-    said = {level: str([n for n in notes if n["level"] == level]) for level in ("warning", "fault")}
-    assert "loopctl accept" in said["warning"]
-    assert "loopctl resume" in said["fault"] and "broken" not in said["fault"]
+def test_an_agents_policy_edit_is_pending_and_a_pause_is_a_fault(unwired):
+    Session(unwired).turn({"loopctl.toml": "broken"})
+    unwired.person("pause")
+    faults = doctor(unwired)
+    assert "loopctl accept" in doctor(unwired, "warning")
+    assert "loopctl resume" in faults and "broken" not in faults
 
 
 @pytest.mark.parametrize("backend", ["claude", "api"])

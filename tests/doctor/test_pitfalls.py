@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from loopctl.actions.init import HEADER
-from loopctl.doctor import pitfalls, policy
+from loopctl.doctor import pitfalls, prover
 from loopctl.policy_file import OLD_HEADER, parse
 from loopctl.workspace.repo import at
 
@@ -42,7 +42,7 @@ def test_the_paths_that_an_earlier_init_guessed_are_ignored_and_named(box, line)
 
 def test_a_missing_sandbox_is_a_fault_only_for_the_prover():
     on, off = (parse(f"[review]\nprove = {value}").review for value in ("true", "false"))
-    notes = [policy.prover(review, {"PATH": "/nowhere"}) for review in (on, off)]
+    notes = [prover(review, {"PATH": "/nowhere"}) for review in (on, off)]
     assert [note.level for note in notes] == ["fault", "ok"]
     assert all("bubblewrap" in note.text for note in notes)
 

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from loopctl.shell.steps import piped_test, steps
+from loopctl.shell.scripts import Sources
+from loopctl.shell.steps import follow, piped_test
+from loopctl.shell.taskfiles import Script
 
 FILES = {
     "Makefile": "ARGS = -q\ntest: lint\n\t@pytest $(ARGS)\nlint:\n\truff check .\n"
@@ -23,7 +25,8 @@ FILES = {
 
 
 def run(command):
-    return steps(command, ".", FILES.get, ["web"])
+    found = follow(Script(command), Sources(FILES.get, ["web"]))
+    return [step for step in found if not step.followed]
 
 
 @pytest.mark.parametrize(
@@ -45,6 +48,7 @@ def run(command):
         ("pnpm vitest run", ["vitest run"], True),
         ("npm run lint --workspace web", ["eslint --fix"], False),
         ("pnpm --filter @a/web lint", ["eslint --fix"], False),
+        ("npm run lint -w web -w @a/web", ["eslint --fix"], False),
         ("turbo run lint", ["eslint --fix"], False),
         ("scripts/test", ["cd web", "mocha", "echo done"], True),
         ("yarn loop", ["yarn loop"], False),
@@ -80,5 +84,6 @@ def test_a_step_knows_how_it_was_reached():
 
 
 def test_a_change_of_folder_ends_with_its_subshell():
-    found = run("(cd a; x); y $(cd b); pushd c; x; popd; y")
-    assert [step.cwd for step in found if step.program in "xy"] == ["a", ".", "c", "."]
+    found = run("(cd a; x); y $(cd b); pushd c; x; popd; y; CDPATH= builtin cd d; x")
+    assert [step.cwd for step in found if step.program in "xy"] == ["a", ".", "c", ".", "d"]
+    assert run("(cd $A); npm test")[-1].certain and not run("cd $A; npm test")[-1].certain

@@ -4,20 +4,19 @@
 for each piece of work, if `harm` knows it to be safe. `describe` adds what goes with each.
 """
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loopctl.checks.detect import ci, describe, offers, packages, setup
+from loopctl.checks.detect import ci, describe, offers, setup
 from loopctl.checks.detect.choose import Chooser
-from loopctl.checks.detect.describe import Detected
+from loopctl.checks.detect.describe import Detected, focus_for
+from loopctl.checks.detect.ecosystems import ECOSYSTEMS
 from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.setup import Setup
-from loopctl.checks.detect.templates import focus_for
 from loopctl.shell.names import Read
 from loopctl.shell.steps import steps
 
-__all__ = ["Detected", "Detection", "Setup", "detect", "focus_for", "given"]
+__all__ = ["Detected", "Detection", "detect", "focus_for", "given"]
 
 _MOST_PACKAGES = 40
 _MANIFESTS = "package.json composer.json pyproject.toml Cargo.toml Taskfile.y*ml tox.toml"
@@ -38,25 +37,20 @@ class Detection(NamedTuple):
 
 def detect(paths: Sequence[str], read: Read) -> Detection:
     """`paths` are the repository's files, less those that git ignores."""
-    files = ProjectFiles(paths, read)
-    units = packages.find(files)
-    examined = units[:_MOST_PACKAGES]
-    for folder in {".", *(unit.folder for unit in examined)}:
+    files = ProjectFiles(paths, read, ECOSYSTEMS)
+    examined, in_ci = files.packages[:_MOST_PACKAGES], ci.from_ci(files)
+    for folder in {".", *(package.folder for package in examined)}:
         for path in files.find(_MANIFESTS, folder):
             files.document(path)  # which notes one that does not parse
 
-    chooser, in_ci = Chooser(files, units), ci.from_ci(files)
-    chooser.consider([*in_ci, *offers.from_pre_commit(files)])
-    chooser.consider(offers.from_tasks(files, examined))
-    chooser.consider(offers.from_manifests(examined))
-    chooser.finish()
-
+    required = [*in_ci, *offers.from_pre_commit(files)]
+    choice = Chooser(files, required, offers.from_tasks(files, examined), offers.usual(examined))
     return Detection(
-        describe.checks(chooser),
-        setup.find(chooser, in_ci),
-        tuple(chooser.left_out(in_ci).items()),
+        describe.tables(choice.chosen, choice.doubted, files),
+        setup.find(choice.chosen, in_ci, files),
+        tuple(choice.left_out(in_ci).items()),
         tuple(sorted(files.broken)),
-        tuple(unit.folder for unit in units[_MOST_PACKAGES:]),
+        tuple(package.folder for package in files.packages[_MOST_PACKAGES:]),
     )
 
 
@@ -65,8 +59,6 @@ def given(commands: Sequence[str], read: Read) -> Detection:
     checks = []
     for command in commands:
         jobs = " ".join(step.job or "" for step in steps(command, ".", read))
-        names = (
-            name for text in (jobs, command) for name in _HINTS if re.search(_HINTS[name], text)
-        )
+        names = (name for text in (jobs, command) for name, hint in _HINTS.items() if hint in text)
         checks.append(Detected(next(names, "check"), command, focus=focus_for(command)))
     return Detection(describe.distinct(checks))

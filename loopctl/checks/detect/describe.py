@@ -1,22 +1,31 @@
-"""Gives each chosen command its name and the rest of its table in the policy."""
+"""Gives each chosen command its table in the policy: its name, `fix`, `focus` and reports."""
 
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from posixpath import basename, relpath
 from typing import NamedTuple
 
-from loopctl.checks.detect import harm, packages, templates, wording
-from loopctl.checks.detect.choose import Chooser
-from loopctl.checks.detect.layout import Package
-from loopctl.checks.detect.packages import Unit
+from loopctl.checks.detect import harm, wording
+from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.work import JOBS, Candidate
-from loopctl.shell.steps import Step
+from loopctl.shell.steps import Step, split
+from loopctl.shell.tools import Tool
 
 _COMPILED = {"go", "rust", "java", "c", "csharp"}  # their test runners build for themselves
 _NAMED_FOR = ("test", "lint", "types", "format")  # of a check's several jobs, the first here
+_SETTINGS = "package.json jest.config.* vite*.config.* bunfig.toml pom.xml build.gradle*"
+# Commands whose ids cannot be given back to them, or that select by name already.
+_NO_FOCUS = re.compile(
+    r"^unittest.* (?:discover|-[spt]) |^rake |^ruby .*-e |^cmake |^gradlew? (?!(?:-\S+ )*test $)"
+    r"| (?:--grep|--filter|-R|-Dtest)[ =]"
+)
+# A word after any other option may be that option's value, so it stays.
+_TAKES_NO_VALUE = re.compile(
+    r"-[qvxslb]+|-r\w+|-.+=.*|--(?:strict-\w+|doctest-modules|quiet|verbose|ci|run|coverage|globals)"
+    r"|-(?:race|short|cover)|--(?:runInBand|silent|noinput)"
+)
 
 
 class Detected(NamedTuple):
@@ -30,13 +39,15 @@ class Detected(NamedTuple):
     objection: harm.Objection | None = None  # with one, it is only shown as a comment
 
 
-def checks(chooser: Chooser) -> list[Detected]:
+def tables(
+    chosen: list[Candidate], doubted: list[Candidate], files: ProjectFiles
+) -> list[Detected]:
     """The builds, then the cheapest first, and last the tasks that were not taken."""
-    chosen = sorted(chooser.selection.chosen, key=lambda check: JOBS.index(check.job))
-    found = [*_builds(chosen, chooser)]
-    found += map(partial(_described, chooser), chosen, _names(chosen, chooser.units))
-    doubted = {(each.job, each.folder): each for each in reversed(chooser.doubted)}  # the first
-    for each in reversed(doubted.values()):
+    chosen = sorted(chosen, key=lambda check: JOBS.index(check.job))
+    found = list(_builds(chosen))
+    found += (_table(*each, files) for each in zip(_names(chosen), chosen, strict=True))
+    firsts = {(each.job, each.folder): each for each in reversed(doubted)}
+    for each in reversed(firsts.values()):
         name = _slug(each.folder, *re.findall(r"(?<!\S)[\w./:][\w./:-]*(?!\S)", each.run)[-2:])
         found.append(Detected(name, each.run, each.folder, objection=each.objection))
     return distinct(list(dict.fromkeys(found)))
@@ -51,14 +62,14 @@ def distinct(found: list[Detected]) -> list[Detected]:
     return found
 
 
-def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
+def _builds(chosen: list[Candidate]) -> Iterator[Detected]:
     """One for each folder, from the builds that the tests follow and do not do themselves."""
     runs: dict[str, dict[str, None]] = {}
     for check in chosen:
-        own = {step.text for step in chooser.walk(check.run, check.folder)}
+        own = {step.text for step in check.steps}
         compiled = {work.language for work in check.works} & _COMPILED
         for build in check.builds:
-            ends = [s for s in chooser.walk(build.run, build.folder) if not s.followed]
+            ends = [step for step in build.steps if not step.followed]
             by_runner = any(s.tool and s.tool.language in compiled for s in ends)
             makes_program = any(s.program == "go" and "-o" in s.arguments for s in ends)
             if own >= {step.text for step in ends} or (by_runner and not makes_program):
@@ -73,25 +84,14 @@ def _builds(chosen: list[Candidate], chooser: Chooser) -> Iterator[Detected]:
             yield Detected(_slug(basename(folder), "build"), " && ".join(lines), folder)
 
 
-def _described(chooser: Chooser, check: Candidate, name: str) -> Detected:
-    walk = partial(chooser.walk, folder=check.folder)
-    run, keys = templates.with_outputs(check.run, Package(chooser.files, check.folder), walk)
-    # Its fix is each of its formatters, on the same files.
-    formatters = [step for step in walk(check.run) if not step.followed and "format" in step.jobs]
-    fixes = (_formatting(step, check.folder, chooser.units) for step in formatters)
-    fix = " && ".join(dict.fromkeys(filter(None, fixes))) or None
-    focus = templates.focus_through(check.run, walk)
-    return Detected(name, run, check.folder, fix, focus, keys.get("junit"), keys.get("coverage"))
-
-
-def _names(chosen: list[Candidate], units: list[Unit]) -> list[str]:
+def _names(chosen: list[Candidate]) -> list[str]:
     """After its package and job, and after its ecosystem or tool where that is not enough."""
     choices = []
     for check in chosen:
         work = min(check.works, key=lambda work: _NAMED_FOR.index(work.job))
-        is_one_package = all(other.folder == work.folder for other in check.works)
-        unit = packages.around(units, work.folder, work.language) if is_one_package else None
-        folder, ecosystem = (unit.folder, unit.ecosystem.name) if unit else (check.folder, "")
+        folder, ecosystem = check.folder, ""
+        if work.package and all(other.folder == work.folder for other in check.works):
+            folder, ecosystem = work.folder, work.package.ecosystem.name
         starts = [f"{basename(folder)} {kind}" for kind in ("", ecosystem, work.tool or "own")]
         job = work.job.replace("test", "tests")
         choices.append([_slug(start, job) for start in (*starts, f"{folder} {work.tool}")])
@@ -103,12 +103,76 @@ def _slug(*words: str) -> str:
     return re.sub(r"\W+", "-", " ".join(words)).strip("-")
 
 
-def _formatting(step: Step, folder: str, units: list[Unit]) -> str | None:
+def _table(name: str, check: Candidate, files: ProjectFiles) -> Detected:
+    # Its fix is each of its formatters, on the same files.
+    formatters = [step for step in check.steps if not step.followed and "format" in step.jobs]
+    fixes = dict.fromkeys(_fix(step, check.folder, files) for step in formatters)
+    fix = " && ".join(filter(None, fixes)) or None
+    last, runners = check.steps[-1], [step for step in check.steps if step.job == "test"]
+    run, focus, reports = check.run, None if last.depth else focus_for(check.run), {}
+    # More arguments can reach only a runner that comes last, even through a package script.
+    if last.tool and runners == [last] and last.cwd == check.folder:
+        known = f"{files.text(_SETTINGS, check.folder)}\n{last.text}"
+        for output in last.tool.outputs:
+            is_possible = re.search(output.needs, known) and not re.search(output.unless, known)
+            if is_possible and (longer := _passing_on(run, output.arguments, check.folder, files)):
+                run, reports[output.key] = longer, output.path
+        if last.depth and last.certain and _can_focus(last) and last.tool.language != "rust":
+            focus = _passing_on(check.run, last.tool.focus, check.folder, files)
+    junit, coverage = reports.get("junit"), reports.get("coverage")
+    return Detected(name, run, check.folder, fix, focus, junit, coverage)
+
+
+def _fix(step: Step, folder: str, files: ProjectFiles) -> str | None:
     if step.tool and step.tool.name == "gofmt":
         command = "go fmt ./..." if step.program == "gofmt" else f"{step.program} -w ."
-    elif step.command.node.expanded or "xargs" in step.via:
+    elif step.has_unseen_words:
         return None
     else:
-        command = wording.alone(step, wording.edited(step, harm.formatting(step)), [], units)
+        command = wording.alone(step, harm.formatting(step), files)
     there = shlex.quote(relpath(step.cwd, folder))
     return command if step.cwd == folder else f"(cd {there} && {command})"
+
+
+def _passing_on(run: str, arguments: str, folder: str, files: ProjectFiles) -> str | None:
+    """The command with more arguments, if those would reach its last step."""
+    last = files.walk(run, folder)[-1]
+    if last.program == "go" and last.depth == 0:  # its options go before the packages
+        return run.replace("go test", f"go test {arguments}", 1)
+    for longer in (f"{run} {arguments}".rstrip(), f"{run} -- {arguments}"):
+        if files.walk(longer, folder)[-1].words == last.words + arguments.split():
+            return longer
+    return None
+
+
+def focus_for(command: str) -> str | None:
+    """A runner's own command, with the tests that it selects replaced by those that failed."""
+    # Our own CMake command first makes its folder, which is there by the time of a focus.
+    found = split(command.rpartition("/.gitignore && ")[2])
+    # Quoting the words again would end the shell's expansion of them.
+    if not found or re.search(r"[$~{]", command):
+        return None
+    *earlier, step = found
+    if not step.tool or not _can_focus(step) or any(other.tool == step.tool for other in earlier):
+        return None
+    # Earlier steps that are checks of their own can wait for the full run; any other sets it up.
+    setup = [other.source for other in earlier if other.job not in JOBS]
+    return " && ".join([*setup, f"{_without_tests(step, step.tool)} {step.tool.focus}"])
+
+
+def _can_focus(step: Step) -> bool:
+    return bool(step.tool and step.tool.focus) and not _NO_FOCUS.search(f"{step.text} ")
+
+
+def _without_tests(step: Step, runner: Tool) -> str:
+    """A template that names files takes the place of the paths, packages and names of tests."""
+    if runner.language in ("rust", "java") or not re.search("{(?:ids|files|pack)", runner.focus):
+        needs_dashes = runner.name == "cargo" and "--" not in step.arguments
+        return step.source + " --" * needs_dashes
+    has_verb = step.arguments[:1] in (["test"], ["run"]) and step.program != "pytest"
+    end = step.start + 1 + has_verb
+    words, rest = step.words[:end], step.words[end:]
+    for before, word in zip(["", *rest], rest, strict=False):
+        if word.startswith("-") or (before[:1] == "-" and not _TAKES_NO_VALUE.fullmatch(before)):
+            words.append(word)
+    return re.sub(r"(?<!\S)'(\w+=)", r"\1'", shlex.join(words))  # quoted, it would not assign

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.shell import reading
 from loopctl.shell.steps import Step
-from loopctl.shell.taskfiles import UNKNOWN, join
+from loopctl.shell.taskfiles import UNKNOWN, join, upwards
 from loopctl.shell.tools import Tool
 
 NOT_KNOWN = "is not known to be harmless"
@@ -91,7 +91,7 @@ def doubt(step: Step, files: ProjectFiles) -> str:
     if _has(step, _WATCHES, tool.watches):
         return WATCHES
     rewrites = _has(step, _WRITES, tool.writes) or (tool.checks and not _has(step, tool.checks))
-    if not rewrites or is_idle(step):
+    if not (rewrites or _fixes_by_its_settings(step, files)) or is_idle(step):
         return ""
     return NOT_KNOWN if step.job == "build" else REWRITES
 
@@ -101,7 +101,7 @@ def objection(found: list[Step], files: ProjectFiles) -> Objection | None:
     for step in found:
         if why := doubt(step, files):
             unseen = f"something that {''.join(step.trail[-1:]) or 'it'} may run"
-            what = unseen if step.program == UNKNOWN else f"`{step.command.node.source}`"
+            what = unseen if step.program == UNKNOWN else f"`{step.source}`"
             return Objection(what, why)
     return None
 
@@ -119,7 +119,7 @@ def _is_known(step: Step) -> bool:
             w for before, w in pairs if w[:1] != "-" and not re.fullmatch(_TAKES_A_VALUE, before)
         )
         return all(re.fullmatch(step.tool.goals or "(?s).*", goal) for goal in goals)
-    is_report = _REPORTS.match(step.command.node.source)
+    is_report = _REPORTS.match(step.source)
     return bool(is_report or _OWN_PROGRAM.match(step.text) or _HARMLESS.match(step.text))
 
 
@@ -145,23 +145,31 @@ def _is_remade(path: str, step: Step, files: ProjectFiles) -> bool:
     names = f"{_REMADE} {_REMADE_BY_NODE * (by_node or is_copy)} {'out' * is_copy}".split()
     if re.search(r"[$`~]|^/|^\.\.", path):
         return False
-    parts = path.split("/")
-    for end in range(1, len(parts) + 1):
-        start = "/".join(parts[:end])
+    for start in reversed(list(upwards(path))):
         if any(fnmatchcase(f"/{start}", f"*/{name}") for name in names):
             return not (files.find(start) or files.has_folder(start))
     return False
 
 
-def only_looking(step: Step) -> list[str]:
+def ruff_fixes(files: ProjectFiles, folder: str) -> bool:
+    settings = (files.text("pyproject.toml *ruff.toml", each) for each in upwards(folder))
+    return any(re.search(r"(?m)^fix *= *true", text) for text in settings)
+
+
+def _fixes_by_its_settings(step: Step, files: ProjectFiles) -> bool:
+    is_ruff_check = step.program == "ruff" and step.job == "lint"
+    return is_ruff_check and "--no-fix" not in step.arguments and ruff_fixes(files, step.cwd)
+
+
+def only_looking(step: Step, files: ProjectFiles) -> list[str]:
     """The arguments with which it checks once, and changes nothing."""
     tool = step.tool or _NO_TOOL
-    unwanted = _either(_WRITES, tool.writes, _WATCHES, tool.watches)
-    kept = [word for word in step.arguments if not re.fullmatch(unwanted, word)]
+    kept = _without(step, _WRITES, tool.writes, _WATCHES, tool.watches)
     if step.program == "vitest" and "run" not in kept and "--run" not in kept:
         return ["run", *kept]
-    is_checking = any(re.fullmatch(tool.checks, word) for word in kept)
-    return kept if is_checking else _with(kept, tool.to_check)
+    if _fixes_by_its_settings(step, files):
+        return [*kept, "--no-fix"]
+    return kept if _has(step, tool.checks) else _with(kept, tool.to_check)
 
 
 def formatting(step: Step) -> list[str]:
@@ -171,8 +179,7 @@ def formatting(step: Step) -> list[str]:
         return ["format", "--write", *(w for w in step.arguments[1:] if not w.startswith("-"))]
     if tool.name == "spotless":
         return [re.sub("check$", "apply", re.sub("Check$", "Apply", w)) for w in step.arguments]
-    unwanted = _either(tool.checks, "--diff|-Werror")
-    kept = [word for word in step.arguments if not re.fullmatch(unwanted, word)]
+    kept = _without(step, tool.checks, "--diff|-Werror")
     if step.program == "php-cs-fixer" and "fix" not in kept:
         kept.insert(0, "fix")
     return _with(kept[:-1] if kept[-1:] == ["--"] else kept, tool.to_write)
@@ -184,9 +191,11 @@ def _with(arguments: list[str], options: str) -> list[str]:
     return [*arguments[:at], *options.split(), *arguments[at:]]
 
 
-def _either(*patterns: str) -> str:
-    return "|".join(filter(None, patterns))
+def _without(step: Step, *patterns: str) -> list[str]:
+    return [
+        word for word in step.arguments if not (word and re.fullmatch("|".join(patterns), word))
+    ]
 
 
 def _has(step: Step, *patterns: str) -> bool:
-    return any(re.fullmatch(_either(*patterns), word) for word in step.arguments)
+    return _without(step, *patterns) != step.arguments

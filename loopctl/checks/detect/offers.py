@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from loopctl.checks.detect.ecosystems import node_manager
-from loopctl.checks.detect.layout import ProjectFiles
-from loopctl.checks.detect.packages import Unit
+from loopctl.checks.detect.layout import Package, ProjectFiles
 from loopctl.shell import sessions, taskfiles
-from loopctl.shell.taskfiles import TaskFile
 from loopctl.system.documents import listed, table
 
 # The tasks that may be checks, in order of preference.
@@ -20,6 +18,14 @@ _TASKS = (
     "phpstan analyse test tests test:ci test:run test:unit spec py check default "
     "format fmt prettier"
 )
+_RUNNERS = {
+    "composer": taskfiles.composer_json,
+    "make": taskfiles.makefile,
+    "just": taskfiles.justfile,
+    "task": taskfiles.taskfile,
+    "tox -e": sessions.tox,
+    "nox -s": sessions.nox,
+}
 # Hooks whose id is not the start of their command.
 _HOOKS = {
     "ruff": "ruff check",
@@ -47,6 +53,7 @@ class Offer(NamedTuple):
     is_variant: bool = False  # by the name of its job
     job: str = "none"  # the offers of one job run in order, on the same files
     after: tuple[str, ...] = ()  # the jobs whose output it is given
+    variables: tuple[str, ...] = ()  # NAME=value, from the steps before and above it
 
 
 def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
@@ -63,32 +70,23 @@ def from_pre_commit(files: ProjectFiles) -> Iterator[Offer]:
             yield Offer(script, ".", "hooks", names_tool=not is_whole)
 
 
-def from_tasks(files: ProjectFiles, units: list[Unit]) -> Iterator[Offer]:
-    for folder in dict.fromkeys([".", *(unit.folder for unit in units)]):
-        runners = list(_runners(files, folder, units))
+def from_tasks(files: ProjectFiles, packages: list[Package]) -> Iterator[Offer]:
+    for folder in dict.fromkeys([".", *(package.folder for package in packages)]):
+        here = {each.ecosystem.name: each for each in packages if each.folder == folder}
+        runners = {}
+        if node := here.get("node"):
+            runners[f"{node_manager(node)} run"] = taskfiles.package_json(files.read, folder)
+        if ruby := here.get("ruby"):
+            runners[ruby.launch("rake")] = sessions.rake(files.read, folder)
+        runners |= {runner: reader(files.read, folder) for runner, reader in _RUNNERS.items()}
         for name in _TASKS.split():
-            for runner in (runner for runner, file in runners if name in file.tasks):
+            for runner in (runner for runner, file in runners.items() if name in file.tasks):
                 command = re.sub(r"^(p?npm|yarn) run test$", r"\1 test", f"{runner} {name}")
                 yield Offer(command, folder, "tasks", job=f"{folder} {command}")
 
 
-def _runners(files: ProjectFiles, folder: str, units: list[Unit]) -> Iterator[tuple[str, TaskFile]]:
-    read = files.read
-    for unit in (unit for unit in units if unit.folder == folder):
-        if unit.ecosystem.name == "node":
-            yield f"{node_manager(unit)} run", taskfiles.package_json(read, folder)
-        elif unit.ecosystem.name == "ruby":
-            yield unit.ecosystem.launch(unit, "rake"), sessions.rake(read, folder)
-    yield "composer", taskfiles.composer_json(read, folder)
-    yield "make", taskfiles.makefile(read, folder)
-    yield "just", taskfiles.justfile(read, folder)
-    yield "task", taskfiles.taskfile(read, folder)
-    yield "tox -e", sessions.tox(read, folder)
-    yield "nox -s", sessions.nox(read, folder)
-
-
-def from_manifests(units: list[Unit]) -> Iterator[Offer]:
-    for unit in units:
-        for command, has_sign in unit.usual():
+def usual(packages: list[Package]) -> Iterator[Offer]:
+    for package in packages:
+        for command, has_sign in package.ecosystem.usual(package):
             if has_sign:
-                yield Offer(command, unit.folder, "usual")
+                yield Offer(package.launch(command), package.folder, "usual")

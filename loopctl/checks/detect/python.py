@@ -5,27 +5,45 @@ import shlex
 import shutil
 from posixpath import dirname, relpath
 
-from loopctl.checks.detect.layout import Package
+from loopctl.checks.detect.harm import ruff_fixes
+from loopctl.checks.detect.layout import Package, Usual
+from loopctl.shell import tools
 from loopctl.shell.taskfiles import join, upwards
-from loopctl.shell.tools import TOOLS
 from loopctl.system.documents import table
 
 _SETTINGS = "pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml mypy.ini .mypy.ini"
 _REQUIREMENTS = "setup.py Pipfile *requirements*.txt requirements/*.txt"
 _TEST_FILES = "test*.py *_test.py **/tests.py **/test*/**/test*.py **/test*/**/*_test.py"
+_RUFF = "ruff.toml .ruff.toml"
 _MOST_TEST_FILES = 200
 _ENVIRONMENTS = (".venv", "venv", "env")
 
 
-def uses(package: Package, tool: str) -> bool:
+def usual(package: Package) -> Usual:
+    no_fix = " --no-fix" if ruff_fixes(package.files, package.folder) else ""
+    has_flake8 = package.find(".flake8") or package.says("setup.cfg tox.ini", r"\[flake8]")
+    yield "ruff format --check .", package.says(f"pyproject.toml {_RUFF}", r"\[(.*ruff\.)?format]")
+    yield "black --check .", package.says("pyproject.toml", r"\[tool\.black]")
+    yield "isort --check .", False
+    yield f"ruff check{no_fix} .", package.find(_RUFF) or _uses(package, "ruff")
+    yield f"flake8{flake8_exclusion(package)}", has_flake8
+    yield "pylint --recursive=y .", False
+    yield _mypy(package), package.find("mypy.ini .mypy.ini") or _uses(package, "mypy")
+    yield "pyright", package.find("pyrightconfig.json") or _uses(package, "pyright")
+    yield _pytest(package), _has_pytest(package)
+    yield "python manage.py test --noinput", package.find("manage.py")
+    example = _test_file_with(package, "unittest|TestCase")
+    yield _unittest(package, relpath(example or "test.py", package.folder)), example
+
+
+def _uses(package: Package, tool: str) -> bool:
     """It has settings for the tool, or depends on it."""
-    section = rf"^\[(?:tool[.:])?{tool}\b"
-    return bool(re.search(section, package.text(_SETTINGS), re.M)) or _depends_on(package, tool)
+    return package.says(_SETTINGS, rf"^\[(?:tool[.:])?{tool}\b") or _depends_on(package, tool)
 
 
 def _depends_on(package: Package, tool: str) -> bool:
     requirement = rf"""(?:^[ \t]*|["']){tool}(?:[ <>=~!\[;"']|$)"""
-    return bool(re.search(requirement, package.text(f"{_SETTINGS} {_REQUIREMENTS}"), re.M))
+    return package.says(f"{_SETTINGS} {_REQUIREMENTS}", requirement)
 
 
 def launch(package: Package, command: str) -> str:
@@ -52,35 +70,12 @@ def _installed(package: Package, program: str) -> str | None:
 
 def _beside_the_tests(package: Package, tool: str) -> str | None:
     """A tool that is not installed yet will be, in the environment that the tests use."""
-    is_python = any(each.name == tool and each.language == "python" for each in TOOLS)
-    if not is_python or shutil.which(tool):
+    known = tools.named(tool)
+    if not known or known.language != "python" or shutil.which(tool):
         return None
-    tests_use_path = shutil.which("pytest") and has_pytest(package)
-    return _installed(package, "pytest") or (
-        None if tests_use_path else _installed(package, "python")
-    )
-
-
-def flake8(package: Package) -> str:
-    return f"flake8{flake8_exclusion(package)}"
-
-
-def flake8_exclusion(package: Package) -> str:
-    """Flake8 does not read .gitignore, and so would lint every installed package."""
-    settings = package.text(".flake8 setup.cfg tox.ini")
-    section = "".join(re.findall(r"^\[flake8\](.*?)(?=^\[|\Z)", settings, re.M | re.S))
-    section = re.sub("#.*", "", section)
-    named = re.split(r"[\s,=/]+", section)
-    folders = [
-        folder
-        for folder in _ENVIRONMENTS
-        if package.nearest(f"{folder}/pyvenv.cfg {folder}/bin/python {folder}/bin/pytest")
-        and folder not in named
-    ]
-    # The option replaces the setting of the same name.
-    own = "".join(re.findall(r"^extend[-_]exclude *[=:](.*(?:\n[ \t].*)*)", section, re.M))
-    excluded = ",".join([*own.replace(",", " ").split(), *folders])
-    return f" --extend-exclude={shlex.quote(excluded)}" if folders else ""
+    tests_use_path = shutil.which("pytest") and _has_pytest(package)
+    python = None if tests_use_path else _installed(package, "python")
+    return _installed(package, "pytest") or python
 
 
 def _uv_option(package: Package, tool: str) -> str:
@@ -103,19 +98,28 @@ def _holders(lists: dict[str, object], tool: str) -> list[str]:
     return [name for name in names if re.search(rf"'{re.escape(tool)}(?![\w-])", str(lists[name]))]
 
 
-def ruff_check(package: Package) -> str:
-    return f"ruff check {'--no-fix ' if ruff_fixes(package) else ''}."
+def flake8_exclusion(package: Package) -> str:
+    """Flake8 does not read .gitignore, and so would lint every installed package."""
+    section = re.sub("#.*", "", _section(package.text(".flake8 setup.cfg tox.ini"), "flake8"))
+    named = re.split(r"[\s,=/]+", section)
+    folders = [
+        folder
+        for folder in _ENVIRONMENTS
+        if package.nearest(f"{folder}/pyvenv.cfg {folder}/bin/python {folder}/bin/pytest")
+        and folder not in named
+    ]
+    # The option replaces the setting of the same name.
+    own = "".join(re.findall(r"^extend[-_]exclude *[=:](.*(?:\n[ \t].*)*)", section, re.M))
+    excluded = ",".join([*own.replace(",", " ").split(), *folders])
+    return f" --extend-exclude={shlex.quote(excluded)}" if folders else ""
 
 
-def ruff_fixes(package: Package) -> bool:
-    return bool(re.search(r"(?m)^fix *= *true", package.text("pyproject.toml *ruff.toml")))
+def _section(settings: str, tool: str) -> str:
+    return "".join(re.findall(rf"(?ms)^\[(?:tool\.)?{tool}\](.*?)(?=^\[|\Z)", settings))
 
 
-def mypy(package: Package) -> str:
-    section = re.search(
-        r"^\[(?:tool\.)?mypy\](.*?)(?=^\[|\Z)", package.text(_SETTINGS), re.M | re.S
-    )
-    if section and re.search(r"^(?:files|packages|modules) *=", section[1], re.M):
+def _mypy(package: Package) -> str:
+    if re.search(r"(?m)^(?:files|packages|modules) *=", _section(package.text(_SETTINGS), "mypy")):
         return "mypy"
     name = table(package.document("pyproject.toml"), "project").get("name")
     folders = ("src", re.sub(r"\W", "_", str(name)).lower())
@@ -123,36 +127,27 @@ def mypy(package: Package) -> str:
     return f"mypy {next(there, '.')}"
 
 
-def pytest(package: Package) -> str:
+def _pytest(package: Package) -> str:
     # Only `python -m` lets tests import from the root of a project that is never installed.
-    settings = package.text(_SETTINGS)
-    is_importable = package.find("setup.py conftest.py tests/__init__.py") or re.search(
-        r"^(?:pythonpath|\[build-system\])", settings, re.M
-    )
+    is_set_up = package.says(_SETTINGS, r"^(?:pythonpath|\[build-system\])")
+    is_importable = is_set_up or package.find("setup.py conftest.py tests/__init__.py")
     needs_root = package.find("tests/**/*.py test/**/*.py") and not is_importable
     # A second -q would drop the totals, without which no waiver counts.
-    is_quiet = re.search(
-        r"""^addopts *=[^\n]*(?:\n[ \t][^\n]*)*?[ "'=](?:-q|--quiet)""", settings, re.M
-    )
+    is_quiet = package.says(_SETTINGS, r"""^addopts *=.*(?:\n[ \t].*)*?[ "'=](?:-q|--quiet)""")
     return f"{'python -m ' if needs_root else ''}pytest{'' if is_quiet else ' -q'}"
 
 
-def has_pytest(package: Package) -> bool:
+def _has_pytest(package: Package) -> bool:
     if package.find("manage.py"):  # its tests need the settings that only this plugin loads
-        return _depends_on(package, "pytest.django") or "DJANGO_SETTINGS" in package.text(_SETTINGS)
+        return _depends_on(package, "pytest.django") or package.says(_SETTINGS, "DJANGO_SETTINGS")
     is_set_up = package.find("pytest.ini .pytest.ini pytest.toml conftest.py tests/conftest.py")
-    is_used = uses(package, r"pytest[\w-]*") and (_test_files(package) or not package.inner)
+    is_used = _uses(package, r"pytest[\w-]*") and (_test_files(package) or not package.inner)
     own_style = r"^(?:async )?def test|^(?:import|from) pytest"
     return bool(is_set_up or is_used or _test_file_with(package, own_style))
 
 
-def has_unittest(package: Package) -> bool:
-    return bool(_test_file_with(package, "unittest|TestCase"))
-
-
-def unittest(package: Package) -> str:
+def _unittest(package: Package, example: str) -> str:
     command = "python -m unittest"
-    example = relpath(_test_file_with(package, "unittest|TestCase") or "test.py", package.folder)
     *folders, _ = upwards(dirname(example))
     loose = [folder for folder in folders if not package.find(f"{folder}/__init__.py")]
     if loose and re.fullmatch(r"[\w/.]+", loose[0]):  # discovery enters only packages
@@ -165,10 +160,8 @@ def unittest(package: Package) -> str:
 def _test_files(package: Package) -> list[str]:
     theirs = re.compile(r"(?:^|/)(?:vendor|third[-_]?party|node_modules|examples?|site-packages)/")
     has_manifest = package.find(f"{_SETTINGS} {_REQUIREMENTS} manage.py")
-    paths = package.find(
-        _TEST_FILES if has_manifest else "test*.py *_test.py test*/*.py */test*/*.py"
-    )
-    return [path for path in paths if not theirs.search(path)]
+    globs = _TEST_FILES if has_manifest else "test*.py *_test.py test*/*.py */test*/*.py"
+    return [path for path in package.find(globs) if not theirs.search(path)]
 
 
 def _test_file_with(package: Package, pattern: str) -> str | None:

@@ -8,11 +8,11 @@ import shlex
 from posixpath import basename
 from typing import NamedTuple
 
-from loopctl.checks.detect import harm, python
-from loopctl.checks.detect.choose import Chooser
+from loopctl.checks.detect import harm
 from loopctl.checks.detect.ecosystems import node_manager
-from loopctl.checks.detect.layout import Package
+from loopctl.checks.detect.layout import Package, ProjectFiles
 from loopctl.checks.detect.offers import Offer
+from loopctl.checks.detect.work import Candidate
 from loopctl.shell.taskfiles import join, package_json, upwards
 
 _NODE_LOCKS = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock"
@@ -26,34 +26,29 @@ class Setup(NamedTuple):
     objection: harm.Objection | None = None  # with one, it is only shown as a comment
 
 
-def find(chooser: Chooser, offers: list[Offer]) -> Setup | None:
+def find(chosen: list[Candidate], offers: list[Offer], files: ProjectFiles) -> Setup | None:
     """For the packages that have a check in or below them."""
     plain = [offer for offer in offers if not (offer.objection or offer.is_variant)]
     plain.sort(key=lambda offer: "test" not in offer.job)
-    steps = [step for offer in plain for step in chooser.walk(offer.script, offer.folder)]
-    works = (work for check in chooser.selection.chosen for work in check.works)
+    steps = [step for offer in plain for step in files.walk(offer.script, offer.folder)]
+    works = (work for check in chosen for work in check.works)
     checked = {(work.language, folder) for work in works for folder in upwards(work.folder)}
     installers = {"python": _python, "javascript": _node, "ruby": _ruby}
-    parts = []
-    for package in chooser.units:
-        installer = installers.get(package.ecosystem.language)
-        in_ci = [f"{s.text} " for s in steps if s.job == "install" and s.cwd == package.folder]
-        is_needed = (package.ecosystem.language, package.folder) in checked
-        if installer and is_needed and (own := installer(package, in_ci, chooser)):
-            parts.append(_from_the_root(own, package.folder))
-    runs, inputs = (part.run for part in parts), (name for part in parts for name in part.inputs)
-    objection = next((part.objection for part in parts if part.objection), None)
-    return Setup(" && ".join(runs), tuple(inputs), objection) if parts else None
+    runs, inputs, objection = [], list[str](), None
+    for package in files.packages:
+        folder, installer = package.folder, installers.get(package.ecosystem.language)
+        in_ci = [f"{step.text} " for step in steps if step.job == "install" and step.cwd == folder]
+        is_needed = (package.ecosystem.language, folder) in checked
+        if installer and is_needed and (own := installer(package, in_ci, chosen)):
+            runs.append(own.run if folder == "." else f"(cd {shlex.quote(folder)} && {own.run})")
+            escaped = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", folder)
+            inputs += (f"/{join(escaped, name)}" for name in own.inputs)
+            objection = objection or own.objection
+    return Setup(" && ".join(runs), tuple(inputs), objection) if runs else None
 
 
-def _from_the_root(setup: Setup, folder: str) -> Setup:
-    escaped = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", folder)
-    run = setup.run if folder == "." else f"(cd {shlex.quote(folder)} && {setup.run})"
-    return Setup(run, tuple(f"/{join(escaped, name)}" for name in setup.inputs), setup.objection)
-
-
-def _python(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
-    launcher = python.launch(package, "python").split()[0]
+def _python(package: Package, in_ci: list[str], chosen: list[Candidate]) -> Setup | None:
+    launcher = package.launch("python").split()[0]
     if launcher == "uv" and package.find("uv.lock"):
         options = _options(in_ci, "uv sync", r"--(?:locked|all-\w+|(?:extra|group)[= ][\w.-]+)")
         run = f"uv sync --inexact{options}"  # or it would remove what the person has added
@@ -65,10 +60,10 @@ def _python(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | Non
         wanted = r"--(?:no-root|all-\w+)|(?:--with|--extras|-E)[= ][\w.,-]+"
         return Setup(run + _options(in_ci, "poetry ", wanted), ("pyproject.toml", "poetry.lock"))
     venv = re.fullmatch(r"(\.?venv)/bin/python", launcher)
-    return _pip(package, venv[1], in_ci, chooser) if venv else None
+    return _pip(package, venv[1], in_ci, chosen) if venv else None
 
 
-def _pip(package: Package, venv: str, in_ci: list[str], chooser: Chooser) -> Setup | None:
+def _pip(package: Package, venv: str, in_ci: list[str], chosen: list[Candidate]) -> Setup | None:
     installs = " ".join(text for text in in_ci if "pip" in text)
     named = re.findall(r" (?:-r|--requirement)[= ]?([\w./-]+)", installs)
     files = [name for name in dict.fromkeys(named or _REQUIREMENTS.split()) if package.find(name)]
@@ -79,8 +74,8 @@ def _pip(package: Package, venv: str, in_ci: list[str], chooser: Chooser) -> Set
         # Editable even where CI's is not, or the tests would load a stale copy.
         wanted.append(f"-e {shlex.quote(own[1] if own else '.')}")
         files += map(basename, package.find("pyproject.toml setup.py setup.cfg"))
-    runs = " ".join(check.run for check in chooser.selection.chosen)
-    tools = re.findall(rf"{re.escape(venv)}/bin/(?:python -m )?(?!python|unittest)(\w+)", runs)
+    checks = " ".join(check.run for check in chosen)
+    tools = re.findall(rf"{re.escape(venv)}/bin/(?:python -m )?(?!python|unittest)(\w+)", checks)
     maker, pip = "python3 -m", f"{venv}/bin/python -m pip install"
     if "\nuv = " in package.read(f"{venv}/pyvenv.cfg"):  # which puts no pip in it
         maker, pip = "uv", f"uv pip install -p {venv}"
@@ -88,7 +83,7 @@ def _pip(package: Package, venv: str, in_ci: list[str], chooser: Chooser) -> Set
     return Setup(" ".join(words), tuple(files)) if wanted else None
 
 
-def _node(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
+def _node(package: Package, in_ci: list[str], chosen: list[Candidate]) -> Setup | None:
     locks, manager = [basename(path) for path in package.find(_NODE_LOCKS)], node_manager(package)
     is_unlocked = manager == "npm" and package.folder == "." and in_ci
     if manager == "bun" or not (locks or is_unlocked):
@@ -100,7 +95,7 @@ def _node(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
         for folder in [package.folder, *(package.inner if "*" in manifests else ())]
         for hook in _NODE_HOOKS
         if hook in package_json(package.files.read, folder).tasks and "-scripts" not in options
-        for step in chooser.everything(f"npm run {hook}", folder)
+        for step in package.files.everything(f"npm run {hook}", folder)
     ]
     is_berry = package.find(".yarnrc.yml") or "__metadata:" in package.read("yarn.lock")
     how = "no-save" if manager == "npm" else "immutable" if is_berry else "frozen-lockfile"
@@ -113,7 +108,7 @@ def _node(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
     return Setup(run, (manifests, *locks), harm.objection(hooks, package.files))
 
 
-def _ruby(package: Package, in_ci: list[str], chooser: Chooser) -> Setup | None:
+def _ruby(package: Package, in_ci: list[str], chosen: list[Candidate]) -> Setup | None:
     """A new worktree lacks the setting, which git ignores."""
     inside = r"""(?m)^BUNDLE_PATH: ["']?((?:\./)?\.?\w[\w/-]*)["']?$"""
     if not (path := re.search(inside, package.read(".bundle/config"))):

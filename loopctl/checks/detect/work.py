@@ -1,10 +1,11 @@
-"""The work that a command does, so that none is chosen twice."""
+"""A command that may become a check, and the work that it does, so that none is chosen twice."""
 
 import re
 from typing import NamedTuple
 
-from loopctl.checks.detect import harm, packages
-from loopctl.checks.detect.packages import Unit
+from loopctl.checks.detect import harm
+from loopctl.checks.detect.layout import Package, ProjectFiles
+from loopctl.checks.detect.offers import Offer
 from loopctl.shell.steps import Step
 from loopctl.shell.taskfiles import join
 
@@ -24,45 +25,60 @@ class Work(NamedTuple):
     job: str
     tool: str  # "" for a program that only its name shows to be a check
     language: str
-    folder: str  # of the package
+    package: Package | None
+
+    @property
+    def folder(self) -> str:
+        return self.package.folder if self.package else "."
 
     @property
     def is_vague(self) -> bool:
         return not self.tool and not self.language
 
+    def is_done(self, chosen: list["Candidate"], is_required: bool) -> bool:
+        """A language gets one test runner. It gets a second linter only if that `is_required`."""
+        may_have_several = is_required and self.job != "test"
+        for done in (each for check in chosen for each in check.works if each.job == self.job):
+            is_alike = done.language == self.language or done.is_vague or self.is_vague
+            # Two formatters of one style would each undo the other's `fix`.
+            is_same = done.tool == self.tool or {done.tool, self.tool} == {"ruff", "black"}
+            reaches_down = done.tool and done.package and done.package.covers(self.folder)
+            is_here = done.folder == self.folder or reaches_down
+            if is_alike and is_here and (is_same or not may_have_several):
+                return True
+        return False
 
-class Candidate(NamedTuple):
-    run: str
-    folder: str
-    works: tuple[Work, ...]
-    objection: harm.Objection | None = None  # why `init` may not run it
-    origin: str = ""  # the step that it was made from
-    builds: tuple["Candidate", ...] = ()  # that came before its tests
 
-    @property
-    def job(self) -> str:
-        return max((work.job for work in self.works), key=JOBS.index)
+class Candidate:
+    """It is examined as it will be run, and not as the project wrote it."""
+
+    def __init__(self, run: str, folder: str, offer: Offer, files: ProjectFiles) -> None:
+        self.run, self.folder, self.offer = run, folder, offer
+        self.steps = files.walk(run, folder)
+        self.works = works_of(self.steps, files)
+        self.job = max((work.job for work in self.works), key=JOBS.index, default="")
+        self.objection = harm.objection(files.everything(run, folder), files)
+        self.builds: list[Candidate] = []  # that came before its tests
 
 
-def of(found: list[Step], units: list[Unit]) -> tuple[Work, ...]:
+def works_of(found: list[Step], files: ProjectFiles) -> list[Work]:
     """`found` is a command's walk. An unknown program does the job that its task is named for."""
-    ends = [step for step in found if not step.followed]
+    ends = [step for step in found if step.program and not step.followed and not harm.is_idle(step)]
     works = [
-        _work(step, job, step.tool.name, step.tool.language, units)
+        _work(step, job, step.tool.name, step.tool.language, files)
         for step in ends
         for job in step.jobs
-        if step.tool and job in JOBS and not harm.is_idle(step)
+        if step.tool and job in JOBS
     ]
     may_check = (None, "tasks", "container", "text")
     unknown = [step for step in ends if step.job in may_check or step.program in _CONDITIONS]
-    unknown = [step for step in unknown if step.program and not harm.is_idle(step)]
     name = task_name(found[0]) if unknown else ""
     job = next((job for job, pattern in _NAMES.items() if re.fullmatch(pattern, name)), None)
     if job and not any(work.job == job or name == "check" for work in works):
         programs = (*unknown[-1].via, unknown[-1].program)
         language = next((_LANGUAGES[each] for each in programs if each in _LANGUAGES), "")
-        works.append(_work(unknown[-1], job, "", language, units))
-    return tuple(dict.fromkeys(works))
+        works.append(_work(unknown[-1], job, "", language, files))
+    return works
 
 
 def task_name(step: Step) -> str:
@@ -71,47 +87,8 @@ def task_name(step: Step) -> str:
     return (words or [step.program])[-1].rpartition("/")[2]
 
 
-def _work(step: Step, job: str, tool: str, language: str, units: list[Unit]) -> Work:
+def _work(step: Step, job: str, tool: str, language: str, files: ProjectFiles) -> Work:
     language = "javascript" if tool == "playwright" else language
-    named = (join(step.cwd, word) for word in step.arguments)  # as in `pytest api/tests`
-    holders = (packages.around(units, folder, language) for folder in (step.cwd, *named))
-    unit = next(filter(None, holders), None) if language else packages.around(units, step.cwd)
-    return Work(job, tool, language, unit.folder if unit else ".")
-
-
-class ChosenWork:
-    def __init__(self, units: list[Unit]) -> None:
-        self.chosen: list[Candidate] = []
-        self._units = units
-
-    def add(self, new: Candidate, *, is_required: bool) -> bool:
-        """It takes the place of those whose work it all does.
-
-        A language gets one test runner. It gets a second linter only if that `is_required`.
-        """
-        if self.has_done(new, is_required):
-            return False
-        others = [old for old in self.chosen if not set(old.works) <= set(new.works)]
-        if any(self._is_done(work, others, True) for work in new.works):
-            return False
-        builds = [build for old in self.chosen if old not in others for build in old.builds]
-        self.chosen = [*others, new._replace(builds=(*builds, *new.builds))]
-        return True
-
-    def has_done(self, new: Candidate, is_required: bool) -> bool:
-        return all(self._is_done(work, self.chosen, is_required) for work in new.works)
-
-    def _is_done(self, work: Work, chosen: list[Candidate], is_required: bool) -> bool:
-        may_have_several = is_required and work.job != "test"
-        for done in (each for check in chosen for each in check.works if each.job == work.job):
-            is_alike = done.language == work.language or done.is_vague or work.is_vague
-            # Two formatters of one style would each undo the other's `fix`.
-            is_same = done.tool == work.tool or {done.tool, work.tool} == {"ruff", "black"}
-            if is_alike and (is_same or not may_have_several) and self._covers(done, work.folder):
-                return True
-        return False
-
-    def _covers(self, done: Work, folder: str) -> bool:
-        unit = packages.around(self._units, done.folder, done.language)
-        reaches_down = unit and unit.folder == done.folder and done.tool and unit.covers(folder)
-        return done.folder == folder or bool(reaches_down)
+    named = (join(step.cwd, word) for word in step.arguments if language)  # `pytest api/tests`
+    holders = (files.package_around(folder, language) for folder in (step.cwd, *named))
+    return Work(job, tool, language, next(filter(None, holders), None))

@@ -61,6 +61,9 @@ def test_a_task_of_harmless_steps_is_taken_whole(line):
         "include $(WHERE)/rules.mk\n",
         "ifdef CI\nX = wipe\nelse\nX = true\nendif\ntest: db\ndb:\n\t$(X)\n",
         "ifndef CI\nX = db\nelse\nX =\nendif\ntest: $(X)\ndb:\n\twipe\n",
+        "ifndef CI\nX = db\nelse\nX = other\nendif\ntest: db\n$(X):\n\twipe\n",
+        "ifndef CI\nX = test\nelse\nX = other\nendif\n$(X): db\ndb:\n\twipe\n",
+        "ifdef DRY\nX = echo\nendif\ntest: db\ndb:\n\t$(X) wipe\n",
         "X = true\ndb: X = wipe\ntest: db\ndb:\n\t$(X)\n",
         "test: db\ndb:\n\t$(MAKE) -C sub\n",
         "test: db\ndb:\n\tsub/prepare\n",
@@ -69,6 +72,24 @@ def test_a_task_of_harmless_steps_is_taken_whole(line):
 def test_a_step_is_found_wherever_make_would_find_it(before):
     files = {"sub/Makefile": "all:\n\twipe\n", "sub/prepare": ". sub/lib.sh", "sub/lib.sh": "wipe"}
     assert commands(recipe(before=before) | files) == ["pytest unit"]
+
+
+@pytest.mark.parametrize(
+    ("start", "is_taken"),
+    [
+        ("", True),
+        ("%.o:\n\twipe\n", True),
+        ("db:\n\twipe\n.DEFAULT_GOAL = test\n", True),
+        ("ifndef X\nX = true\nendif\ntest: db\ndb:\n\t$(X) wipe\n", True),
+        ("ifndef CI\n.DEFAULT_GOAL = db\nelse\n.DEFAULT_GOAL = test\nendif\ndb:\n\twipe\n", False),
+        ("ifdef CI\n.DEFAULT_GOAL = test\nendif\ndb:\n\twipe\n", False),
+        ("ifndef CI\nX = db\nelse\nX = test\nendif\n.DEFAULT_GOAL = $(X)\ndb:\n\twipe\n", False),
+        ("ifdef CI\nall: test\nendif\ndb:\n\twipe\n", False),
+    ],
+)
+def test_a_bare_make_is_taken_only_if_no_condition_chooses_its_goal(start, is_taken):
+    files = recipe(before=start) | workflow("make")
+    assert ("make" in commands(files)) == is_taken
 
 
 MOCHA = "npx --no-install mocha"
