@@ -4,7 +4,7 @@ import difflib
 import posixpath
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import bracex
@@ -86,6 +86,16 @@ _CHECK, _LOOP, _REVIEW = Check("", ""), Loop(), Reviewer()
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
 
+    def settings(self) -> dict[str, Any]:
+        """As a `Policy` holds them, with patterns translated and tuples for lists."""
+        found = self.model_dump(exclude_none=True)
+        for key, value in found.items():
+            if key in ("paths", "ignore", "when"):
+                found[key] = globs(value)
+            elif isinstance(value, list | dict):
+                found[key] = tuple(value.items() if isinstance(value, dict) else value)
+        return found
+
 
 class CheckTable(Table):
     run: Text
@@ -117,14 +127,6 @@ class CheckTable(Table):
     exclusive: bool = _CHECK.exclusive
     """Never run it beside another check, in this worktree or another."""
 
-    def value(self, name: str) -> Check:
-        converted: dict[str, Any] = {
-            "paths": globs(self.paths) if self.paths else None,
-            "known_failures": tuple(self.known_failures),
-            "env": tuple(self.env.items()),
-        }
-        return Check(name, **self.model_dump() | converted)
-
 
 class SetupTable(Table):
     run: Text
@@ -151,10 +153,6 @@ class LoopTable(Table):
     """Kinds of caveat that count as flags."""
     ignore: Patterns = []
     """Untracked files that are nobody's work."""
-
-    def value(self) -> Loop:
-        converted: dict[str, Any] = {"block_on": tuple(self.block_on), "ignore": globs(self.ignore)}
-        return Loop(**self.model_dump() | converted)
 
 
 class ReviewTable(Table):
@@ -199,14 +197,7 @@ class ReviewTable(Table):
             raise UsageError(
                 f'{POLICY_FILE}: "provider" in [review] goes only with backend = "api".'
             )
-        converted: dict[str, Any] = {
-            "criteria": tuple(self.criteria),
-            "criteria_files": tuple(self.criteria_files),
-            "prove_reads": tuple(self.prove_reads),
-            "ignore": globs(self.ignore),
-        }
-        chosen = "backend" in self.model_fields_set
-        return Reviewer(**self.model_dump() | converted, backend_is_set=chosen)
+        return Reviewer(**self.settings(), backend_is_set="backend" in self.model_fields_set)
 
 
 class RuleTable(Table):
@@ -220,8 +211,7 @@ class RuleTable(Table):
     def value(self, name: str) -> Rule:
         if not self.require and not self.forbid:
             raise UsageError(f'{POLICY_FILE}: rule "{name}" needs "require" or "forbid".')
-        when = globs(self.when) if self.when else None
-        return Rule(name, when, tuple(self.require), tuple(self.forbid))
+        return Rule(name, **self.settings())
 
 
 class PolicyFile(Table):
@@ -260,8 +250,8 @@ def parse(text: str) -> Policy:
         )
     return Policy(
         setup=file.setup.value() if file.setup else None,
-        checks=tuple(table.value(name) for name, table in file.checks.items()),
-        loop=file.loop.value(),
+        checks=tuple(Check(name, **table.settings()) for name, table in file.checks.items()),
+        loop=Loop(**file.loop.settings()),
         review=file.review.value() if file.review else None,
         rules=tuple(table.value(name) for name, table in file.rules.items()),
     )
@@ -294,11 +284,7 @@ def _check_version(requires: object) -> None:
         )
 
 
-def json_schema() -> dict[str, Any]:
-    return PolicyFile.model_json_schema()
-
-
-_SHAPES: Mapping[str, str] = {
+_SHAPES = {
     "model_type": "should be a table",
     "dict_type": "should be a table",
     "list_type": 'should be a list, such as ["..."]',
@@ -328,7 +314,5 @@ def _explain(problem: ErrorDetails) -> str:
         return f'{place} has an unknown key "{key}". Did you mean "{nearest}"?'
     if problem["type"] == "missing":
         return f'{place} needs the key "{key}".'
-    cause = _SHAPES.get(
-        problem["type"], re.sub("^(Input|String|Value error,) ", "", problem["msg"])
-    )
-    return f'"{key}" in {place} {cause}.'
+    message = re.sub("^(Input|String|Value error,) ", "", problem["msg"])
+    return f'"{key}" in {place} {_SHAPES.get(problem["type"], message)}.'

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from loopctl.core.errors import UsageError
-from loopctl.policy_file import json_schema, parse
+from loopctl.policy_file import PolicyFile, parse
 
 ROOT = Path(__file__).parent.parent
 SCHEMA = ROOT / "loopctl.schema.json"
@@ -24,7 +24,7 @@ MISTAKES = {
 
 def test_the_schema_is_not_stale():
     remedy = "Regenerate it: python tests/test_schema.py"
-    assert json.loads(SCHEMA.read_text()) == json_schema(), remedy
+    assert json.loads(SCHEMA.read_text()) == PolicyFile.model_json_schema(), remedy
 
 
 def test_a_validator_takes_the_examples_and_refuses_what_loopctl_refuses(tmp_path):
@@ -41,4 +41,4 @@ def test_a_validator_takes_the_examples_and_refuses_what_loopctl_refuses(tmp_pat
 
 
 if __name__ == "__main__":
-    SCHEMA.write_text(json.dumps(json_schema(), indent=2) + "\n")
+    SCHEMA.write_text(json.dumps(PolicyFile.model_json_schema(), indent=2) + "\n")
