@@ -3,10 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from loopctl.checks.detect import Detected, Detection, detect, given
 from loopctl.checks.detect.harm import Objection
+from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE, Policy
 from loopctl.gate import authorship, turns
@@ -40,9 +42,26 @@ Timeouts = Mapping[str, int]  # by a check's name
 _Key = tuple[str, str | int | tuple[str, ...] | None, str]  # with its value and a note
 
 
-def find(repo: Repo, commands: Sequence[str]) -> Detection:
+def find(repo: Repo, commands: Sequence[str], tell: Callable[[str], None]) -> Detection:
+    """At least one check. It tells of what it did not take."""
     read = disk.reader(repo.root)
-    return given(commands, read) if commands else detect(history.files(repo), read)
+    found = given(commands, read) if commands else detect(history.files(repo), read)
+    for path in found.broken:
+        tell(f"Skipped {one_line(path, 200)}, which does not parse.")
+    if found.unexamined:
+        tell(f"Too many packages. Did not look for checks in {some(found.unexamined)}.")
+    if found.left_out:
+        tell("Left out these steps of CI:\n")
+    for reason in dict.fromkeys(reason for _, reason in found.left_out):
+        steps = (f"    {one_line(step, 94)}\n" for step, why in found.left_out if why == reason)
+        tell(f"  It {reason}:\n{''.join(steps)}")
+    if found.checks:
+        return found
+    for task in found.tables:
+        tell(one_line(f"Did not take `{task.run}`: {task.objection}.", 400))
+    example = next((task.run for task in found.tables if task.cwd == "."), "make test")
+    safe = " that is known to be harmless" if found.tables else " in this project"
+    raise UsageError(f"found no check{safe}. Name one: loopctl init --check {shlex.quote(example)}")
 
 
 def policy_text(found: Detection, *, review: bool, prove: bool, timeouts: Timeouts) -> str:
@@ -100,15 +119,12 @@ def retime(project: Project, text: str, timeouts: Timeouts, *, by_agent: bool) -
             return []
     files.write(project.repo.path(POLICY_FILE), text.encode())
     with project.transaction():
-        checkout = authorship.view(project).checkout
-        project.save(checkout)
-        checks = {check.name: check for check in project.policy(checkout).checks}
+        project.save(authorship.view(project).checkout)
         memory = project.memory()
-        latest = {
-            name: known._replace(check=checks[name])
-            for name, known in memory.latest.items()
-            if name in checks and known.check._replace(timeout=checks[name].timeout) == checks[name]
-        }
+        latest = dict(memory.latest)
+        for name in timeouts.keys() & latest.keys():
+            retimed = latest[name].check._replace(timeout=timeouts[name])
+            latest[name] = latest[name]._replace(check=retimed)
         project.remember(memory._replace(latest=latest))
     return [f'check "{name}" is slow, so it has `timeout = {n}`.' for name, n in timeouts.items()]
 

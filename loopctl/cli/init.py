@@ -1,14 +1,12 @@
 import os
-import shlex
 import sys
-from collections.abc import Callable, Iterator
 from textwrap import indent
-from typing import TYPE_CHECKING
 
 import typer
 from typer import Option
 
-from loopctl import hosts
+from loopctl import hosts, sandbox
+from loopctl.actions import init as starter
 from loopctl.actions import rewind
 from loopctl.actions.check import check as check_files
 from loopctl.cli import common
@@ -17,20 +15,19 @@ from loopctl.cli.hooks import HOST, SCOPE, Installation
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import Report
 from loopctl.core.policy import POLICY_FILE
+from loopctl.doctor import pitfalls
 from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.gate.job import Options
 from loopctl.gate.project import Project
 from loopctl.hosts.entries import Scope
+from loopctl.policy_file import OLD_HEADER, parse
 from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system import files
 from loopctl.system.secrets import mask
-from loopctl.system.text import one_line, plain
+from loopctl.system.text import plain
 from loopctl.workspace.repo import around
-
-if TYPE_CHECKING:
-    from loopctl.checks.detect import Detection
 
 _OFFER = (
     "Turn on the prover? A model then runs each green change in a sandbox, and turns each bug "
@@ -50,11 +47,6 @@ def init(
     yes: bool = YES,
 ) -> None:
     """Write the policy, install the hooks and run the checks once."""
-    from loopctl import sandbox
-    from loopctl.actions import init as starter
-    from loopctl.doctor import pitfalls
-    from loopctl.policy_file import OLD_HEADER, parse
-
     if prove and not review:
         raise UsageError("--prove needs the review, so it cannot go with --no-review.")
     repo = next(around(os.getcwd()), None) or common.this_repo()
@@ -63,7 +55,7 @@ def init(
     asking = not (yes or dry_run) and sys.stdin.isatty()
     text, found = projects.read_policy(repo.path(POLICY_FILE)), None
     if text is None:
-        found = _checked(starter.find(repo, check or []), tell)
+        found = starter.find(repo, check or [], tell)
         if asking and review and not prove and not sandbox.problem():
             prove = typer.confirm(_OFFER)
         text = starter.policy_text(found, review=review, prove=prove, timeouts={})
@@ -109,33 +101,6 @@ def init(
 
 def _say_aside(text: str) -> None:
     typer.echo(plain(text), err=True)
-
-
-def _checked(found: "Detection", tell: Callable[[str], None]) -> "Detection":
-    for line in _not_taken(found):
-        tell(line)
-    if found.checks:
-        return found
-    for task in found.tables:
-        tell(one_line(f"Did not take `{task.run}`: {task.objection}.", 400))
-    example = next((task.run for task in found.tables if task.cwd == "."), "make test")
-    safe = " that is known to be harmless" if found.tables else " in this project"
-    raise UsageError(f"found no check{safe}. Name one: loopctl init --check {shlex.quote(example)}")
-
-
-def _not_taken(found: "Detection") -> Iterator[str]:
-    for path in found.broken:
-        yield f"Skipped {one_line(path, 200)}, which does not parse."
-    if found.unexamined:
-        yield f"Too many packages. Did not look for checks in {notices.some(found.unexamined)}."
-    if found.left_out:
-        yield "Left out these steps of CI:"
-        for reason in dict.fromkeys(reason for _, reason in found.left_out):
-            yield f"\n  It {reason}:"
-            yield from (
-                f"    {one_line(step, 94)}" for step, why in found.left_out if why == reason
-            )
-        yield ""
 
 
 def _trial_run(project: Project, least_timeout: float) -> tuple[Report, list[str]]:
