@@ -1,4 +1,4 @@
-"""`init` alone leads to a block with the cause, and then to a pass, with each real toolchain."""
+"""`init` alone leads to a red with the cause, and then to a pass, with each real toolchain."""
 
 import json
 import shutil
@@ -47,8 +47,9 @@ CMAKE = Shop(
 TWO_FOLDERS = Shop(
     "node npm",
     {
-        "backend/pytest.ini": "[pytest]\n",
-        "backend/test_api.py": "def test_api():\n    assert 1\n",
+        "backend/requirements.txt": "",
+        "backend/test_api.py": "import unittest\nclass Api(unittest.TestCase):\n"
+        "    def test_api(self): assert 1\n",
         "frontend/package.json": json.dumps({"scripts": {"test": "node --test"}}),
         "frontend/cart.js": "module.exports = (price, off) => price - off\n",
         "frontend/cart.test.js": "require('node:test')('discount', () =>\n"
@@ -60,12 +61,13 @@ TWO_FOLDERS = Shop(
 
 
 @pytest.mark.parametrize("shop", [RUBY, CMAKE, TWO_FOLDERS], ids=lambda shop: shop.source)
-def test_a_planted_bug_is_blocked_with_its_cause_and_its_fix_passes(box, shop):
+def test_a_planted_bug_is_found_with_its_cause_and_its_fix_passes(box, shop):
     if missing := [name for name in shop.programs.split() if not shutil.which(name)]:
         pytest.skip(f"needs {' and '.join(missing)}")
-    box.commit(shop.files)
-    assert "Verdict: passed" in box.loopctl("init", "--no-review").out
-    session, sound = Session(box), shop.files[shop.source]
-    assert shop.cause in session.turn({shop.source: sound.replace(" - ", " + ")}).reason
-    assert not session.stop({shop.source: f"{sound}\n"}).blocked
+    sound = shop.files[shop.source]
+    box.commit(shop.files | {shop.source: sound.replace(" - ", " + ")})
+    said = box.loopctl("init", "--no-review").out
+    assert "Verdict: failed" in said and shop.cause in said
+    session = Session(box)
+    assert not session.turn({shop.source: sound}).blocked
     assert session.verdict == "passed"

@@ -27,15 +27,16 @@ def test_a_dry_run_prints_only_the_policy_and_writes_and_runs_nothing(box):
 
 
 def test_a_task_that_would_overwrite_an_ignored_file_is_only_shown(box):
-    recipe = "test:\n\tcp example .env\n\tpytest -q\n"
-    box.commit({"Makefile": recipe, "example": "", "test_a.py": "def test_a(): pass"})
+    recipe = "test:\n\tcp example .env\n\tpython3 -m unittest\n"
+    test = "import unittest\nclass A(unittest.TestCase):\n def test_a(self): assert 1"
+    box.commit({"Makefile": recipe, "example": "", "test_a.py": test})
     box.write({".gitignore": ".env\n", ".env": "mine"})
     assert "Verdict: passed" in box.loopctl("init", "--no-review").out
     assert box.read(".env") == "mine"
     shown, _, task = box.read("loopctl.toml").partition("uncomment this:")
     assert "`cp example .env` deletes or overwrites files" in shown
     uncommented = parse(shown + task.replace("\n# ", "\n", 2))
-    assert [check.run for check in uncommented.checks] == ["pytest -q", "make test"]
+    assert [check.run for check in uncommented.checks] == ["python3 -m unittest", "make test"]
 
 
 def test_such_a_task_that_an_earlier_init_took_is_named_and_not_run(box):
@@ -96,8 +97,7 @@ def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
         pytest.skip(problem)
     keyboard, terminal = os.openpty()
     os.write(keyboard, f"{answer}\ny\ny\n".encode())
-    process = box.start("loopctl", "init", "--check", "true", stdin=terminal)
-    assert process.wait(120) == 0
+    assert box._forked(("init", "--check", "true"), terminal).code == 0
     os.close(keyboard)
     os.close(terminal)
     assert parse(box.read("loopctl.toml")).review.prove == (answer == "y")
@@ -119,7 +119,8 @@ def test_a_slow_check_gets_a_longer_timeout_and_keeps_its_recorded_run(box):
 
 
 def test_a_waiver_goes_above_the_comments_so_that_they_can_be_uncommented(box):
-    box.commit({"test_a.py": "def test_a(): assert 0\ndef test_b(): assert 0\n"})
+    tests = "class A(unittest.TestCase):\n def test_a(a): assert 0\n def test_b(b): assert 0\n"
+    box.commit({"test_a.py": f"import unittest\n{tests}"})
     box.loopctl("init", "--no-review")
     box.person("accept", "--failures")
     policy = parse(box.read("loopctl.toml").replace("# [loop]\n# ", "[loop]\n"))

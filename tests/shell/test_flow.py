@@ -70,11 +70,15 @@ def script_around(chance, inner, depth):
 @needs_bash
 def test_bash_agrees_on_whose_failure_counts():
     chance = random.Random(2)
-    for _ in range(200):
-        script = script_around(chance, "test 1 = 2", chance.randint(1, 3))
-        script = chance.choice(["", "set -o pipefail; "]) + script
+    starts = chance.choices(["", "set -o pipefail; "], k=200)
+    scripts = [
+        start + script_around(chance, "test 1 = 2", chance.randint(1, 3)) for start in starts
+    ]
+    each_alone = "".join(f"( {script} ) >/dev/null; echo $?\n" for script in scripts)
+    codes = subprocess.check_output(["bash", "-c", each_alone], text=True).split()
+    for script, code in zip(scripts, codes, strict=True):
         (place,) = [each.place for each in commands(script) if each.node.words[0] == "test"]
-        succeeded = subprocess.run(["bash", "-c", script], capture_output=True).returncode == 0
+        succeeded = code == "0"
         assert not (place.decisive and succeeded), script
         if "exit 1" not in script:  # what a handler does is a best effort
             assert bool(place.masked) == succeeded, script

@@ -11,6 +11,7 @@ MOCHA = package(test="mocha")
 NPM = MOCHA | {"package-lock.json": ""}
 RSPEC = {"Gemfile": "", "Gemfile.lock": "", ".rspec": ""}
 PIP = "(test -d .venv || python3 -m venv .venv) && .venv/bin/python -m pip install"
+QUICK = {"npm_config_offline": "true", "npm_config_audit": "false"}
 
 
 @pytest.mark.parametrize(
@@ -92,12 +93,12 @@ def test_npm_installs_what_is_missing_and_leaves_what_was_linked_by_hand(box):
         return json.dumps({"name": name, "version": "1.0.0", **more})
 
     def run(command):
-        return box.run("sh", "-c", command, env={"npm_config_offline": "true"}).code
+        return box.run("sh", "-c", command, env=QUICK).code
 
     setup = detection(MOCHA | workflow("npm install")).setup.run
     box.write({f"{name}/package.json": manifest(name) for name in ("used", "mine")})
     box.write({"package.json": manifest("a", dependencies={"used": "file:used"})})
-    assert run(f"{setup} && npm install --no-save ./mine && {setup}") == 0
+    assert run(f"{setup} && ln -s ../mine node_modules && {setup}") == 0
     assert run("test -e node_modules/used -a -e node_modules/mine -a ! -e package-lock.json") == 0
     box.write({"package.json": manifest("a", dependencies={"used": "^99.0.0"})})
     assert run(setup) != 0
