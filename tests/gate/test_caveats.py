@@ -24,7 +24,7 @@ def test_a_caveat_is_on_every_surface(box):
         ("unrun", "cart.rb", 3)
     ]
     assert status["coverage"] == {"changed": 2, "ran": 1}
-    assert "never ran cart.rb:3" in box.run("pytest", "--loopctl").out
+    assert "never ran cart.rb:3" in box.run("pytest", "-p", "loopctl", "--loopctl").out
     formats = ("text", "markdown", "junit", "github", "gitlab")
     outputs = [f"--output={name}={box.home / name}" for name in formats]
     assert box.loopctl("check", "--base", "HEAD", "--strict", *outputs).code == 0
