@@ -26,7 +26,14 @@ _ISOLATION = ROLE | {
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
 }
 # Joins the client to our two pipes. If loopctl is killed they close, and this ends the client.
-_RELAY = 'exec 3<&0; cat <&3 >"$0/calls" & cat "$0/results"; kill $PPID'
+# A `cat` that outlived it would hold the client's own exit up for four seconds.
+_RELAY = """
+trap 'kill $calls $results; exit' INT TERM
+exec 3<&0
+cat <&3 >"$0/calls" & calls=$!
+cat "$0/results" & results=$!
+wait $results; kill $PPID
+"""
 
 
 def _ask(call: Call, run: Run) -> Completion:
