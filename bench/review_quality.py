@@ -19,7 +19,7 @@ from loopctl.review import excuses, pipeline
 from loopctl.review.backends import BACKENDS
 from loopctl.review.inquiry import Inquiry, Outage
 from loopctl.review.request import Subject
-from loopctl.workspace import repo, trees
+from loopctl.workspace import repo, store, trees
 
 CASES = Path(__file__).parent.parent / "reviewer" / "cases"
 
@@ -51,8 +51,7 @@ class Case:
             for path, change in self.files.items():
                 rows = [row for row in change.splitlines() if not row.startswith(without)]
                 if text := "".join(f"{row[1:]}\n" for row in rows):
-                    oid = scratch.git("hash-object", "-w", "--stdin", stdin=text.encode())
-                    entries[path] = trees.Entry("100644", oid.decode().strip())
+                    entries[path] = trees.Entry("100644", store.put(scratch, text.encode()))
             return trees.overlay(scratch, None, entries)
 
         criteria, requests = tuple(self.criteria), tuple(self.requests)

@@ -8,7 +8,7 @@ from loopctl.core.policy import Reviewer
 from loopctl.review import pipeline, prompts
 from loopctl.review.inquiry import Inquiry
 from loopctl.review.request import Subject
-from loopctl.workspace import repo
+from loopctl.workspace import repo, store, trees
 
 
 class Memory(dict):
@@ -20,12 +20,17 @@ class Desk:
 
     def __init__(self, box):
         self.box, self.model, self.cache = box, box.model, Memory()
+        self._paths = set()
         self.repo = repo.at(str(box.repo))
 
     def tree(self, files):
         self.box.write(files)
-        self.box.git("add", "-A")
-        return self.box.git("write-tree")
+        self._paths.update(files)
+        present = (path for path in self._paths if (self.box.repo / path).exists())
+        return trees.overlay(self.repo, None, {path: self._entry(path) for path in present})
+
+    def _entry(self, path):
+        return trees.Entry("100644", store.put(self.repo, (self.box.repo / path).read_bytes()))
 
     def change(self, before, after, *criteria):
         self.subject = Subject(self.repo, self.tree(before), self.tree(after), criteria)
@@ -67,7 +72,9 @@ class Desk:
 def desk(box):
     """The SDK and the client run from this process, so it gets the sandbox's environment alone."""
     openai = {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{box.model.url}/v1"}
-    with mock.patch.dict(os.environ, box.env | openai, clear=True):
+    # Loading the machine's certificates is most of a call's time.
+    no_certificates = {"SSL_CERT_DIR": str(box.home / "no-certificates")}
+    with mock.patch.dict(os.environ, box.env | openai | no_certificates, clear=True):
         yield Desk(box)
 
 

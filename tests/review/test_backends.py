@@ -4,20 +4,24 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
+from itertools import product
+from pathlib import Path
 
 import pytest
 
 from loopctl.core.policy import Reviewer
 from loopctl.review import backends, pipeline, prompts
 from loopctl.review.backends import claude
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.protocol import Call, Completion, ScriptTool
 from loopctl.review.inquiry import Inquiry, Outage
 from loopctl.system import files
+from loopctl.system.processes import end_group
 from loopctl.testing import HttpError, JsonReply, Silence, Stopped, findings, rulings, tool
 
-BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
+SDKS = pytest.mark.parametrize("backend", ["api", "openai"])
 AT_ONCE = {"retry-after-ms": "1"}
 
 
@@ -36,7 +40,7 @@ def assert_ended(pid):
         os.kill(int(pid), 0)
 
 
-@BACKENDS
+@SDKS
 def test_an_anchored_finding_that_survives_the_refuter_is_reported(desk, backend):
     desk.discount()
     desk.model.reviewer.script(findings(desk.bug()))
@@ -44,27 +48,29 @@ def test_an_anchored_finding_that_survives_the_refuter_is_reported(desk, backend
     result = desk.review(backend=backend, model="claude-haiku-5-5")
     assert [(f.path, f.line) for f in result.findings] == [("cart.py", 3)] and not result.trouble
     assert [usage[:3] for usage in result.usage] == [("claude-haiku-5-5", 1000, 100)] * 2
-    assert all((usage.cost_usd is not None) == (backend == "claude") for usage in result.usage)
+    assert all(usage.cost_usd is None for usage in result.usage)
 
 
-@BACKENDS
+OUTAGES = {
+    "401": (HttpError(401, "authentication_error"), "rejected (401)", "_API_KEY"),
+    "404": (HttpError(404, "not_found_error"), "model was not found (404)", "Set `model`"),
+    "429": (HttpError(429, "rate_limit_error", {"retry-after": "3600"}), "limit (429)", "later"),
+    "529": (HttpError(529, "overloaded_error", AT_ONCE), "overloaded or failing (529)", "later"),
+    "refusal": (Stopped("No.", "refusal"), "refused", "`model`"),
+    "cut off": (Stopped('{"findings": [', "max_tokens"), "cut off", "`model`"),
+    "prose": ("It looks fine to me.", "not the JSON", "Try again"),
+    "wrong shape": (JsonReply({"findings": "none"}), "not the JSON", "Try again"),
+}
+# The client reports every status alike, and another test has its 429.
+THROUGH_THE_CLIENT = ("401", "refusal", "cut off", "prose", "wrong shape")
+
+
 @pytest.mark.parametrize(
-    ("reply", "cause", "remedy"),
-    [
-        (HttpError(401, "authentication_error"), "rejected (401)", "_API_KEY"),
-        (HttpError(404, "not_found_error"), "model was not found (404)", "Set `model`"),
-        (HttpError(429, "rate_limit_error", {"retry-after": "3600"}), "limit (429)", "later"),
-        (HttpError(529, "overloaded_error", AT_ONCE), "overloaded or failing (529)", "later"),
-        (Stopped("No.", "refusal"), "refused", "`model`"),
-        (Stopped('{"findings": [', "max_tokens"), "cut off", "`model`"),
-        ("It looks fine to me.", "not the JSON", "Try again"),
-        (JsonReply({"findings": "none"}), "not the JSON", "Try again"),
-    ],
-    ids=["401", "404", "429", "529", "refusal", "cut off", "prose", "wrong shape"],
+    ("backend", "outage"),
+    [*product(["api", "openai"], OUTAGES), *product(["claude"], THROUGH_THE_CLIENT)],
 )
-def test_an_outage_names_its_cause_and_remedy_and_is_not_cached(
-    desk, backend, reply, cause, remedy
-):
+def test_an_outage_names_its_cause_and_remedy_and_is_not_cached(desk, backend, outage):
+    reply, cause, remedy = OUTAGES[outage]
     desk.discount()
     desk.model.reviewer.script(reply)
 
@@ -74,7 +80,7 @@ def test_an_outage_names_its_cause_and_remedy_and_is_not_cached(
     assert len(desk.model.reviewer.requests) <= 6
 
 
-@BACKENDS
+@SDKS
 def test_without_credentials_the_remedy_is_to_sign_in(desk, backend):
     desk.discount()
     del os.environ["ANTHROPIC_API_KEY"], os.environ["OPENAI_API_KEY"], os.environ["OPENAI_BASE_URL"]
@@ -95,17 +101,15 @@ def test_a_missing_client_is_not_replaced_by_a_key_in_the_environment(desk):
     assert desk.model.reviewer.requests == []
 
 
-@pytest.mark.parametrize(
-    ("backend", "limit"), [("claude", "timeout"), ("api", "seconds"), ("openai", "timeout")]
-)
-def test_silence_ends_at_the_earlier_deadline(desk, backend, limit):
+@pytest.mark.parametrize("limit", ["timeout", "seconds"])
+def test_silence_ends_at_the_earlier_deadline(desk, limit):
     desk.discount()
     desk.model.reviewer.script(Silence())
 
-    assert "no answer before the deadline" in desk.review(backend=backend, **{limit: 0.4}).trouble
+    assert "no answer before the deadline" in desk.review(**{limit: 0.1}).trouble
 
 
-@BACKENDS
+@pytest.mark.parametrize("backend", ["claude", "api", "openai"])
 def test_a_call_that_timed_out_has_an_unknown_cost(desk, backend):
     if backend == "openai":
         pytest.importorskip("openai", reason="needs the `openai` extra")
@@ -121,19 +125,31 @@ def test_a_call_that_timed_out_has_an_unknown_cost(desk, backend):
 
 
 def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk):
-    note, deadline = spy_on_client(desk), [time.monotonic() + 60]
+    note, deadline = spy_on_client(desk), time.monotonic() + 60
+    desk.model.writer.script(HttpError(429, "rate_limit_error", {"retry-after": "50"}))
 
-    def limited(request):
-        deadline[0] = time.monotonic() + 1.5
-        return HttpError(429, "rate_limit_error", {"retry-after": "50"})
+    def left():
+        """Time is up once the client has said that it will retry."""
+        out = Path(note()[1]).with_name("out").read_text() if desk.model.writer.requests else ""
+        return 0 if "api_retry" in out else deadline - time.monotonic()
 
-    desk.model.writer.script(limited)
-    call = Call(
-        Reviewer(), "", "S", "P", {"type": "object"}, lambda: deadline[0] - time.monotonic()
-    )
-    outcome = claude.CLAUDE.ask(call)
+    outcome = claude.CLAUDE.ask(Call(Reviewer(), "", "S", "P", {"type": "object"}, left))
     assert outcome.problem == 429
     assert_ended(note()[0])
+
+
+def test_a_relay_that_the_client_ends_leaves_nothing_for_it_to_wait_for(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with claude._serving(ScriptTool(None, "", 1, 60), tmp_path):
+        command = ["/bin/sh", "-c", claude._RELAY, tmp_path]
+        relay = subprocess.Popen(command, bufsize=0, start_new_session=True, **pipes)
+        try:
+            relay.stdin.write(b'{"id": 1, "method": "ping"}\n')
+            assert b"result" in relay.stdout.readline()
+            relay.terminate()
+            assert relay.communicate(timeout=30) == (b"", None)
+        finally:
+            end_group(relay)
 
 
 def test_an_interrupt_ends_the_client(desk):
@@ -168,8 +184,11 @@ def test_nothing_but_the_request_reaches_the_reviewer_and_no_hook_runs(desk, mon
     box.commit(message="MARKER in a commit")
     monkeypatch.chdir(box.repo)
     os.environ.update(CLAUDE_PROJECT_DIR=str(box.repo), CLAUDE_CODE_SESSION_ID="writer")
+    desk.model.reviewer.script(findings(desk.bug("and @CLAUDE.md", "a.py")))
 
-    assert desk.review(backend="claude").trouble == ""
+    result = desk.review(backend="claude", model="claude-haiku-5-5", refute=False)
+    [found], [usage] = result.findings, result.usage
+    assert (found.line, usage[:3]) == (1, ("claude-haiku-5-5", 1000, 100)) and usage.cost_usd
     heard = desk.model.reviewer.heard()
     assert prompts.mandate() in heard and f"@{outside}" in heard
     assert "MARKER" not in heard and not ran.exists()
@@ -192,7 +211,7 @@ def test_the_mandate_is_a_read_only_subagent_without_claude_md(desk):
     assert "MARKER" in writer.heard(0) and "MARKER" not in writer.heard(index)
 
 
-@pytest.mark.parametrize("backend", ["api", "openai"])
+@SDKS
 def test_the_sdks_own_rules_for_retries_apply_within_the_deadline(desk, backend):
     desk.discount()
     for fault, is_retried in [
@@ -255,7 +274,7 @@ def test_a_provider_that_is_not_set_up_says_what_is_missing(desk):
     assert "ANTHROPIC_FOUNDRY_API_KEY" in desk.review(provider="foundry").trouble
 
 
-@pytest.mark.parametrize("backend", ["api", "openai"])
+@SDKS
 def test_a_server_that_refuses_the_schema_is_told_it_in_words(desk, backend):
     desk.discount()
     fenced = f"<think>```json\n{{}}\n```</think>Here:\n```json\n{json.dumps(findings().value)}\n```"

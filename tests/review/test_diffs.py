@@ -1,6 +1,8 @@
 import os
 import random
 
+import pytest
+
 from loopctl.review import request
 from loopctl.workspace import diffs, trees
 
@@ -13,6 +15,19 @@ ODD_NAMES = [
     "caf\udce9.py",
     "-n",
 ]
+
+
+@pytest.fixture
+def desk(desk):
+    """Git makes the trees here, so that they have modes and links, and it can apply patches."""
+
+    def tree(files):
+        desk.box.write(files)
+        desk.box.git("add", "-A")
+        return desk.box.git("write-tree")
+
+    desk.tree = tree
+    return desk
 
 
 def patch(desk):

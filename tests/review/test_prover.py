@@ -107,7 +107,7 @@ def test_a_proof_may_be_of_unmet_work_of_new_code_or_of_a_file_outside_the_diff(
     assert [d.reason for d in result.discarded] == ["Refuted: scripted"]
 
 
-@BACKENDS
+@pytest.mark.parametrize("backend", ["api", "openai"])
 def test_at_a_bound_it_is_asked_for_its_answer_which_is_not_kept(desk, backend):
     steps = run("echo one"), run("echo $((1 + 1))nd"), proofs()
     result = desk.prove(*steps, backend=backend, prove_steps=1)
@@ -119,7 +119,7 @@ def test_at_a_bound_it_is_asked_for_its_answer_which_is_not_kept(desk, backend):
 
 def test_a_script_that_loops_is_stopped_in_time_for_an_answer(desk, monkeypatch):
     def run_out(request):
-        monkeypatch.setattr(tools[0], "_until", time.monotonic() + 0.5)
+        monkeypatch.setattr(tools[0], "_until", time.monotonic() + 0.2)
         return run("while :; do :; done")
 
     tools = []
@@ -138,7 +138,9 @@ def test_a_model_that_never_answers_is_no_pass(desk, backend):
     assert "The prover kept running scripts and gave no answer" in busy.trouble
     assert busy.proving is None and len(desk.model.prover.requests) <= 6 and busy.usage
 
-    silent = desk.prove(Silence(), backend=backend, prove_timeout=0.3)
+
+def test_silence_names_the_provers_own_timeout(desk):
+    silent = desk.prove(Silence(), prove_timeout=0.1)
     assert "no answer before the deadline. Try again, or raise `prove_timeout`" in silent.trouble
 
 

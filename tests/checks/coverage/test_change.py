@@ -105,13 +105,9 @@ GO = 'import "fmt"\n\n// F does.\nfunc F() {\n\tif x { !\n\t\treturn !\n\t} else
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace(" !\n", "\r!\n")])
-@pytest.mark.parametrize(
-    ("path", "text"),
-    [("a.py", PYTHON), ("a.mjs", SCRIPT), ("a.ts", SCRIPT + TYPES), ("a.go", GO)],
-    ids=lambda value: value[:5],
-)
-def test_only_what_shows_something_by_running_counts(box, path, text, saved):
-    found, marked = named(box, {}, {path: saved(text)})
+def test_only_what_shows_something_by_running_counts(box, saved):
+    files = {"a.py": PYTHON, "a.mjs": SCRIPT, "a.ts": SCRIPT + TYPES, "a.go": GO}
+    found, marked = named(box, {}, {path: saved(text) for path, text in files.items()})
     assert found == marked
 
 

@@ -21,18 +21,17 @@ exports.total = function (price, off) {
 TEST = "require('node:test')('a', () => { require('./my cart.js').total(9, 1); MORE });\n"
 
 
-def assess(box, more="", source=CAPPED, others=()):
-    before = {"my cart.js": PLAIN, "a.test.js": TEST.replace("MORE", more)}
-    return Trial(box, before, {"my cart.js": source, **dict(others)}).assess("node --test")
+def assess(box, more="", others=(), run="node a.test.js"):
+    before = {"my cart.js": PLAIN, "crlf.js": PLAIN, "a.test.js": TEST.replace("MORE", more)}
+    return Trial(box, before, {"my cart.js": CAPPED, **dict(others)}).assess(run)
 
 
-@pytest.mark.parametrize("source", [CAPPED, "\ufeff" + CAPPED.replace("\n", "\r\n")], ids=len)
-def test_branches_that_nothing_ran_and_a_file_that_nothing_loaded_are_named(box, source):
-    found = assess(box, source=source, others={"refund.mjs": "pay();\n"})
-    assert found.coverage[:2] == (5, 2)
+def test_branches_that_nothing_ran_and_a_file_that_nothing_loaded_are_named(box):
+    others = {"crlf.js": "\ufeff" + CAPPED.replace("\n", "\r\n"), "refund.mjs": "pay();\n"}
+    found = assess(box, "require('./crlf.js').total(9, 1)", others, "node --test")
+    assert found.coverage[:2] == (9, 4)
     assert said(found) == [
-        "never ran my cart.js:4",
-        "never ran my cart.js:6",
+        *(f"never ran {file}:{line}" for file in ("crlf.js", "my cart.js") for line in (4, 6)),
         "never loaded refund.mjs",
     ]
 

@@ -169,11 +169,6 @@ def test_an_installed_copy_may_have_run_in_a_files_place(box):
     assert not found.caveats and "it loaded a copy" in found.unmeasured
 
 
-def test_a_namesake_in_a_library_is_no_copy(box):
-    trial = Trial(box, {"go.py": "import json.decoder, pluggy._hooks"}, {"_hooks.py": PLAIN})
-    assert said(trial.assess("python go.py")) == ["never loaded _hooks.py"]
-
-
 def test_a_runner_that_escaped_the_probe_is_noticed(box):
     stand_in(box, "launch", f"python go.py && unset PYTHONPATH && {PYTEST}")
     files = {"go.py": "", "test_a.py": f"def test_a():\n    {CAP}\n"}
@@ -181,9 +176,10 @@ def test_a_runner_that_escaped_the_probe_is_noticed(box):
     assert not found.caveats and "pytest ran without the probe" in found.unmeasured
 
 
-def test_a_changed_file_may_share_its_name_with_one_of_the_runners(box):
-    trial = Trial(box, {"test_a.py": "def test_a():\n    assert 1\n"}, {"main.py": PLAIN})
-    assert said(trial.assess(PYTEST)) == ["never loaded main.py"]
+def test_a_namesake_in_a_library_or_in_the_runner_is_no_copy(box):
+    files = dict.fromkeys(["_hooks.py", "decoder.py", "main.py"], PLAIN)  # pluggy, json, pytest
+    trial = Trial(box, {"test_a.py": "def test_a():\n    assert 1\n"}, files)
+    assert said(trial.assess(PYTEST)) == [f"never loaded {file}" for file in files]
 
 
 def test_switched_off_there_is_no_probe(box):
@@ -193,7 +189,7 @@ def test_switched_off_there_is_no_probe(box):
     assert found == (None, (), "cart.py: tests has `coverage = false`")
 
 
-@pytest.mark.parametrize("python", [sys.executable, NEW_PYTHON or "python"], ids=["ours", "new"])
+@pytest.mark.parametrize("python", dict.fromkeys([sys.executable, NEW_PYTHON or sys.executable]))
 @pytest.mark.parametrize("own", ["print('mine')", "import nowhere", None])
 def test_python_starts_as_it_would_without_the_probe(box, python, own):
     trial = Trial(box, {"lib/sitecustomize.py" if own else "lib/a": own or ""}, {"cart.py": PLAIN})

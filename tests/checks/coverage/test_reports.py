@@ -1,10 +1,14 @@
 """Coverage files, for any language."""
 
+import os
+
 import pytest
 
 from loopctl.checks import coverage
 from loopctl.checks.coverage import reports
 from loopctl.core.policy import Check
+from loopctl.workspace import repo as repos
+from loopctl.workspace import store, trees
 from tests.checks.trial import Trial, said, stand_in
 
 PATH = "app/src/shop/cart.x"
@@ -33,10 +37,12 @@ GO = "mode: set\n" + "".join(
 )
 
 
-def assess(box, report, run="mkdir -p out; cp ~/report out/a", coverage="out/a"):
-    (box.home / "report").write_text(report, newline="")
-    trial = Trial(box, {PATH: BEFORE, ".gitignore": "out/"}, {PATH: AFTER})
-    return trial.assess(run, cwd="app", coverage=coverage)
+def reading(box, changed, cwd=".", others=()):
+    """For a tree that has these files, of which only the names matter."""
+    repo = repos.at(str(box.repo))
+    empty = trees.Entry("100644", store.put(repo, b""))
+    tree = trees.overlay(repo, None, dict.fromkeys([*changed, *others], empty))
+    return reports.Reports(repo, tree, os.path.normpath(repo.path(cwd)), changed)
 
 
 def test_a_run_that_was_measured_against_another_base_shows_nothing(box):
@@ -70,8 +76,17 @@ def test_a_run_that_was_measured_against_another_base_shows_nothing(box):
     ],
     ids=range(10),
 )
-def test_every_format_names_the_same_stretches(box, report):
-    found = assess(box, report)
+def test_every_format_gives_the_same_lines(box, report):
+    box.write({PATH: AFTER, "app/out/a": report})
+    found = reading(box, [PATH], "app")
+    assert found.read(f"{box.repo}/app/out/a") is None
+    assert found.hits[PATH].ran == {1, 2} and found.hits[PATH].listed >= set(HITS)
+
+
+def test_a_file_that_a_glob_finds_names_the_stretches_that_never_ran(box):
+    (box.home / "report").write_text(lcov())
+    trial = Trial(box, {PATH: BEFORE, ".gitignore": "out/"}, {PATH: AFTER})
+    found = trial.assess("mkdir out; cp ~/report out/a", cwd="app", coverage="**/a")
     assert found.coverage == (4, 1, {PATH: (3, 5, 7)})
     assert said(found) == [f"never ran {PATH}:3-5", f"never ran {PATH}:7"]
 
@@ -125,16 +140,11 @@ WEB = "packages/a/src/cart.js"
 )
 def test_a_name_is_never_credited_to_a_namesake(box, where, report, files, meant):
     modules = {"go.mod": "module example.com/shop\r\n", "api/go.mod": 'module "example.com/api/v2"'}
-    trial = Trial(box, modules, dict.fromkeys(files, "x()\n"))
-    box.write({where: report})
+    box.write({**modules, **dict.fromkeys(files, "x()\n"), where: report})
     for changed in (files, *([file] for file in files)):
-        read = reports.Reports(trial.repo, trial.tree, trial.repo.root, changed)
-        read.read(trial.repo.path(where))
-        assert list(read.hits) == [file for file in changed if file == meant]
-
-
-def test_a_glob_finds_the_file(box):
-    assert assess(box, lcov(), coverage="**/a").coverage.ran == 1
+        found = reading(box, changed, others=[*modules, *files])
+        found.read(f"{box.repo}/{where}")
+        assert list(found.hits) == [file for file in changed if file == meant]
 
 
 def go_source(box, report, run):
@@ -146,20 +156,30 @@ def go_source(box, report, run):
 @pytest.mark.parametrize(
     ("report", "cause"),
     [
-        ("", "out/a is not LCOV, Cobertura, JaCoCo or a Go profile"),
-        ("<html/>", "out/a is not LCOV, Cobertura, JaCoCo or a Go profile"),
-        (lcov("a/a.go")[:-15], "out/a is malformed"),
-        ("SF:a/a.go\nDA:x\nend_of_record", "out/a is malformed"),
-        (COBERTURA[:-9], "out/a is malformed"),
-        ("mode: set\nm/a/a.go:1.1,999999999.1 1 0", "out/a is malformed"),
-        (lcov("b/a.go"), "out/a does not list it under a name of its own"),
-        ("TN:\n" * 300_000, "out/a is larger than 1 MiB"),
+        ("", "is not LCOV, Cobertura, JaCoCo or a Go profile"),
+        ("<html/>", "is not LCOV, Cobertura, JaCoCo or a Go profile"),
+        (lcov("a/a.go")[:-15], "is malformed"),
+        ("SF:a/a.go\nDA:x\nend_of_record", "is malformed"),
+        (COBERTURA[:-9], "is malformed"),
+        ("mode: set\nm/a/a.go:1.1,999999999.1 1 0", "is malformed"),
+        ("TN:\n" * 300_000, "is larger than 1 MiB"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
-def test_a_bad_file_is_not_measured_and_says_why(box, monkeypatch, report, cause):
+def test_a_bad_file_says_why(box, monkeypatch, report, cause):
     monkeypatch.setattr(reports, "MAX_REPORT_BYTES", 2**20)
-    assert go_source(box, report, "go test") == (None, (), f"a/a.go: in tests, {cause}")
+    box.write({"report": report})
+    assert reading(box, ["a/a.go"]).read(f"{box.repo}/report") == cause
+
+
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [(lcov("a/a.go")[:-15], "is malformed"), (lcov("b/a.go"), "does not list it under a name")],
+    ids=["bad", "silent"],
+)
+def test_what_a_report_does_not_vouch_for_is_not_measured(box, report, cause):
+    found = go_source(box, report, "go test")
+    assert found[:2] == (None, ()) and f"a/a.go: in tests, out/a {cause}" in found.unmeasured
 
 
 def test_a_file_that_this_run_did_not_write_is_not_measured(box):

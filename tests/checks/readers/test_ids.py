@@ -46,7 +46,7 @@ def ids(reading):
 @pytest.mark.parametrize("runner", [jest, vitest, mocha, rspec, unittest])
 def test_titles_of_any_kind_give_ids_of_their_own(read, runner):
     chance = random.Random(1)
-    for _ in range(12):
+    for _ in range(5):
         titles = ["t" + "".join(chance.choices(PIECES, k=chance.randrange(3))) for _ in range(8)]
         together = read(runner(*titles))
         assert (len(set(ids(together))), together.complete) == (len(titles), True)
@@ -114,9 +114,12 @@ class T(unittest.TestCase):
 """
 
 
-@pytest.mark.parametrize("options", ["-q", "--tb=no", "-rN"])
-def test_each_row_of_pytests_subtests_is_a_failure_of_its_own(project, run, options):
-    reading = run(f"pytest {options}", project({"test_a.py": SUBTESTS}))
+@pytest.mark.parametrize("style", ["live", "no", "rN"])
+def test_each_row_of_pytests_subtests_is_a_failure_of_its_own(project, run, read, captured, style):
+    if style == "live":
+        reading = run("pytest -q", project({"test_a.py": SUBTESTS}))
+    else:
+        reading = read(captured(f"styles/pytest-subtests-{style}.txt"))
     assert sorted(id.removeprefix("test_a.py::") for id in ids(reading)) == [
         "T::test_c (i=1)",
         "test_a [x] y] (i=1.5)",

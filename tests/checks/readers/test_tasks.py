@@ -57,11 +57,10 @@ def test_vitests_totals_may_stand_anywhere_among_its_errors(read, captured):
     lines = prefixed("cart:test: ", output)
     totals = [line for line in lines if re.search("(Test Files|Tests|Start at|Duration)  ", line)]
     rest = [line for line in lines if line not in totals]
+    alone = [(f"cart: {f.id}", f.message, f.line) for f in read(output).failures]
     for at in range(len(rest)):
         log = "".join(["cart:test: cache miss, executing 1\n", *rest[:at], *totals, *rest[at:]])
-        assert [(f.id.removeprefix("cart: "), f.message, f.line) for f in read(log).failures] == [
-            (f.id, f.message, f.line) for f in read(output).failures
-        ]
+        assert [(f.id, f.message, f.line) for f in read(log).failures] == alone
 
 
 @pytest.mark.parametrize("packages", [["cart"], ["cart", "tax"]])

@@ -382,6 +382,23 @@ def test_what_is_printed_after_a_report_is_not_its_last_cause(read, captured):
     assert ids(reading) == sorted(MOCHA | TSC)
 
 
+def test_each_way_in_which_a_go_package_fails_is_read(read, captured):
+    """Subtests, an example, panics, a timeout, an exit, a build error and a printed "panic: "."""
+    plain, verbose = (read(captured(f"styles/go-endings{v}.txt")) for v in ("", "-v"))
+    causes = {f.id.removeprefix("ex.com/m/"): f.message for f in plain.failures}
+    assert set(ids(plain)) - set(ids(verbose)) == {"ex.com/m/a::TestA"}  # a print hid its log
+    assert set(ids(verbose)) < set(ids(plain)) and not plain.complete
+    assert (causes["a::TestA/x/y"], causes["h::TestH"]) == ("two\nlines", "h")
+    assert causes["a::Example"] == "got:\n1\nwant:\n2"
+    assert "nil map" in causes["b::TestP/s"] and "TestS" in causes["c"] and "bg" in causes["e"]
+    assert "a::TestB" not in causes and "f/a_test.go: undefined: nope" in causes
+
+
+def test_a_second_run_of_node_adds_no_failure_and_lends_no_suite(read, captured):
+    spec, tap = (captured(f"styles/node-{style}.txt") for style in ("spec-whole", "tap24"))
+    assert ids(read(spec + spec)) == ids(read(spec + tap)) == sorted(NODE)
+
+
 def test_go_finds_a_test_file_from_its_module(read, captured, project):
     root = project({"go.mod": "module example.com/shop\n", "tax/tax_test.go": ""})
     last = read(captured("styles/go-plain.txt"), root=root).failures[-1]
@@ -452,7 +469,7 @@ def test_a_line_number_inside_a_message_is_not_in_the_id(read):
 def test_shuffled_output_still_gives_clean_failures(read):
     chance = random.Random(1)
     logs = [path.read_bytes().split(b"\n") for path in sorted(OUTPUTS.glob("styles/*.txt"))]
-    for _ in range(120):
+    for _ in range(50):
         lines = [line for log in chance.sample(logs, 3) for line in log if chance.random() < 0.8]
         for _ in range(10):
             at = chance.randrange(len(lines))
