@@ -136,7 +136,7 @@ def _record(project: Project, decision: Decision) -> None:
 
 
 def _answer(project: Project, decision: Decision, said: list[str], seconds: float) -> Answer:
-    from loopctl.report import feedback, summary
+    from loopctl.report import summary
 
     handed_back = decision.action == "hand back"
     if handed_back and decision.row in ("older", "red"):
@@ -144,11 +144,13 @@ def _answer(project: Project, decision: Decision, said: list[str], seconds: floa
 
         can_waive = waivers.would_help(project.repo, decision.policy, decision.report)
         decision.evidence.can_waive = can_waive
-    return Answer(
-        notices.join(*said, summary.for_person(decision)),
-        reason=feedback.reason(decision, project.repo) if decision.action == "block" else "",
-        alert=summary.alert(decision) if handed_back and seconds > LONG_STOP_SECONDS else "",
-    )
+    told = notices.join(*said, summary.for_person(decision))
+    if decision.action == "block":
+        from loopctl.report import feedback
+
+        return Answer(told, reason=feedback.reason(decision, project.repo))
+    is_unwatched = handed_back and seconds > LONG_STOP_SECONDS
+    return Answer(told, alert=summary.alert(decision) if is_unwatched else "")
 
 
 def _save(project: Project, decision: Decision) -> None:
