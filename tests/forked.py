@@ -28,6 +28,7 @@ class Box(Sandbox):
     def __init__(self, directory):
         super().__init__(directory)
         self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # our own plugins double a run's time
+        self.env["SSL_CERT_DIR"] = str(self.bin)  # loopback needs none, and they are slow to load
 
     def loopctl(self, *args, stdin="", **options):
         with tempfile.TemporaryFile() as typed:

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from loopctl import policy_file
-from loopctl.cli.app import app
+from loopctl.cli.app import build
 from tests.driver import BUG_A, gated
 
 ROOT = Path(__file__).parent.parent
@@ -18,7 +18,7 @@ PAGES = [
     *ROOT.glob("examples/**/README.md"),
     *ROOT.glob("skills/*/*.md"),
 ]
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build()).commands
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -82,5 +82,6 @@ def test_the_guides_commands_run(box, page):
     lines = "".join(blocks(ROOT / "docs" / page, "sh")).splitlines()
     assert lines
     for line in lines:
-        done = box.run(*shlex.split(line))
+        program, *arguments = shlex.split(line)
+        done = box.loopctl(*arguments) if program == "loopctl" else box.run(program, *arguments)
         assert (done.code, bool(done.out)) == (0, True), line

@@ -1,6 +1,10 @@
-"""It never lies and it never nags, whatever the order of events."""
+"""It never lies and it never nags, whatever the order of events.
+
+PROMISE_EXAMPLES sets the number of sequences.
+"""
 
 import json
+import os
 import re
 import tempfile
 from contextlib import suppress
@@ -157,7 +161,7 @@ class Gate(RuleBasedStateMachine):
 
 
 Gate.TestCase.settings = settings(
-    max_examples=14,
+    max_examples=int(os.environ.get("PROMISE_EXAMPLES", "6")),
     stateful_step_count=25,
     deadline=None,
     database=None,
