@@ -144,7 +144,8 @@ class Chooser:
         settings = "".join(re.findall(r" -[\w-]+[= ][\w,]+(?= |$)", " ".join(["", *given])))
         for package in [nearest] if nearest else kin:
             for run, _ in package.ecosystem.usual(package):
-                usual = Candidate(package.launch(run) + settings, package.folder, offer, self.files)
+                run = wording.assignments(offer.variables) + package.launch(run) + settings
+                usual = Candidate(run, package.folder, offer, self.files)
                 if any((each.job, each.tool) == (job, tool) for each in usual.works):
                     yield usual
                     break

@@ -134,6 +134,8 @@ def test_other_task_runners_are_followed_as_far(files, start):
 def test_a_tasks_variables_stay_with_its_runners_line():
     files = package(test="export DB=test && wipe && DEBUG=1 mocha")
     assert commands(files) == [f"DB=test DEBUG=1 {MOCHA}"]
+    files = {"Makefile": "test:\n\twipe\n\tDB=test pytest $(ARGS)\n", "pytest.ini": ""}
+    assert commands(files) == ["DB=test pytest -q"]
 
 
 @pytest.mark.parametrize(
