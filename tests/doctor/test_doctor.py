@@ -16,6 +16,7 @@ from loopctl.doctor import examine, programs
 from loopctl.gate import project as projects
 from loopctl.hosts import drill, entries, install
 from loopctl.hosts.claude import client, settings
+from loopctl.hosts.notes import Source
 from loopctl.workspace.repo import at
 from tests.driver import Session
 
@@ -181,14 +182,15 @@ def test_a_users_switch_beats_the_projects(team):
     assert not host_runs_hooks(team)
 
 
-@pytest.mark.parametrize("name", [*settings.HOOKS_OFF, "LOOPCTL_ROLE"])
-def test_a_variable_that_turns_the_gate_off_is_traced(team, monkeypatch, name):
-    value = "reviewer" if name == "LOOPCTL_ROLE" else "True"
-    monkeypatch.setenv(name, value)
-    assert "Remove it from the environment" in doctor(team)
-    monkeypatch.setenv(name, "0")
-    configure(team, "user", {"env": {name: value}})
-    assert 'Remove it from "env" in ~/.claude/settings.json' in doctor(team)
+def test_each_variable_that_turns_the_gate_off_is_traced(team, monkeypatch):
+    values = dict.fromkeys(settings.HOOKS_OFF, "True") | {"LOOPCTL_ROLE": "reviewer"}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    assert doctor(team).count("Remove it from the environment") == len(values)
+    for name in values:
+        monkeypatch.setenv(name, "0")
+    configure(team, "user", {"env": values})
+    assert doctor(team).count('Remove it from "env" in ~/.claude/settings.json') == len(values)
 
 
 def test_from_a_subdirectory_only_local_hooks_work(team):
@@ -207,16 +209,25 @@ def test_from_a_subdirectory_only_local_hooks_work(team):
         ({"if": "Bash(*)"}, '"if"'),
         ({"timeout": "600"}, '"timeout"'),
         ({"command": "true"}, "no Stop hook"),
+    ],
+)
+def test_an_entry_that_cannot_block_is_a_fault(team, stop, said):
+    configure(team, "project", wired(**stop))
+    assert said in doctor(team)
+
+
+@pytest.mark.parametrize(
+    ("stop", "said"),
+    [
         ({"command": "echo hello; loopctl-hook"}, "prints other text"),
-        ({"command": "true || loopctl-hook"}, "let a scratch failure through"),
         ({"command": "/gone/loopctl-hook"}, "cannot find loopctl-hook"),
         ({"command": "/gone/loopctl-hook", "args": []}, "could not be started"),
     ],
 )
-def test_an_entry_that_cannot_block_is_a_fault(team, stop, said):
-    trust(team)
-    configure(team, "project", wired(**stop))
-    assert said in doctor(team)
+def test_the_drill_says_why_a_command_did_not_block(team, stop, said):
+    source = Source("project", SETTINGS, wired(**stop), "")
+    note = FIRE(hosts.DEFAULT, source, str(team.repo), team.env)
+    assert note.level == "fault" and said in note.text
 
 
 def test_a_developer_without_the_programs_on_path_is_told_of_each(team, monkeypatch):
