@@ -104,10 +104,12 @@ def _self_test(folder: Path, server: socket.socket, env: dict[str, str]) -> str 
     if "STARTED" not in ran.output:
         said = " ".join(ran.output.split())[:200] or f"exit code {ran.code}"
         return f"the sandbox could not start ({said}). {backends.remedy(said)}"
+    connections = select.poll()
+    connections.register(server, select.POLLIN)
     escapes = {
         "read a hidden file": "SECRET" in ran.output,
         "wrote outside its copy": (folder / "shown/written").exists(),
-        "reached a port of this machine": select.select([server], [], [], 0)[0],
+        "reached a port of this machine": connections.poll(0),
     }
     if failed := " and ".join(what for what, happened in escapes.items() if happened):
         return f"the sandbox failed its self-test: a script {failed}. Report this to loopctl."

@@ -68,11 +68,12 @@ def _watch(
     process: "subprocess.Popen[bytes]", output: bytearray, limits: Limits, growth: Callable[[], int]
 ) -> Limit | None:
     assert process.stdout
-    started = time.monotonic()
+    started, pipe = time.monotonic(), select.poll()
+    pipe.register(process.stdout, select.POLLIN)
     next_look, next_measure = started + _LOOK_EVERY, started + _MEASURE_EVERY
     while True:
         ended, chunk = process.poll() is not None, b""
-        if select.select([process.stdout], [], [], 0 if ended else _LOOK_EVERY)[0]:
+        if pipe.poll(0 if ended else _LOOK_EVERY * 1000):
             output += (chunk := os.read(process.stdout.fileno(), 2**16))
         if len(output) > limits.output:
             return "output"

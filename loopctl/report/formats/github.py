@@ -1,3 +1,0 @@
-from loopctl.report.formats.ci import annotation
-
-__all__ = ["annotation"]
