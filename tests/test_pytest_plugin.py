@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 import pytest
 
 from loopctl.core.errors import UsageError
-from loopctl.testing import Sandbox, ScriptedModel, bash, findings
+from loopctl.testing import Sandbox, ScriptedModel, findings
 from loopctl.testing.copies import copy_project
+from tests.driver import gated
 
 AGENT = {"CLAUDECODE": "1"}
 POLICY = '[checks.marker]\nrun = "echo ran >> ../ran"\n'
@@ -16,15 +17,12 @@ BUG = {"kind": "bug", "path": "app.py", "quote": "RATE = 2", "claim": "Too high.
 
 
 def gate(box, policy=POLICY):
-    files = {"loopctl.toml": policy, "test_app.py": TESTS, "app.py": "RATE = 1\n"}
-    box.commit(files | {".gitignore": "__pycache__/\n"})
-    box.person("init", "--yes")
+    return gated(box, policy, {"test_app.py": TESTS, "app.py": "RATE = 1\n"})
 
 
 @pytest.fixture(autouse=True)
 def only_our_plugin(box):
-    """The others that are installed take a second to load."""
-    box.env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "-p loopctl"}
+    box.env["PYTEST_ADDOPTS"] = "-p loopctl"
 
 
 def run(box, *arguments, **options):
@@ -38,7 +36,7 @@ def test_unasked_the_plugin_imports_nothing_and_says_nothing(box):
         "    assert ours == {'loopctl', 'loopctl.pytest_plugin'}\n"
     )
     box.write({"loopctl.toml": POLICY, "test_probe.py": probe})
-    done = run(box, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "", "PYTEST_ADDOPTS": ""})
+    done = run(box)
     assert done.code == 0 and "loopctl" not in done.out + done.err, done.out
     assert not (box.repo / ".git/loopctl").exists()
 
@@ -67,7 +65,7 @@ def test_a_flag_is_one_failed_test_under_xdist_and_no_check_runs(box, tmp_path):
     assert "FAILED loopctl::flag[test_app.py:" in done.out
     [failure] = ElementTree.parse(tmp_path / "report.xml").iter("failure")
     assert "test_one" in failure.text
-    assert (tmp_path / "ran").read_text() == "ran\n"  # by init
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_submitted_finding_fails_the_run_until_its_line_changes(box):
@@ -85,28 +83,22 @@ def test_a_submitted_finding_fails_the_run_until_its_line_changes(box):
 
 
 def test_as_the_policys_own_check_it_leaves_flags_and_findings_to_the_gate(box):
-    gate(box, '[checks.tests]\nrun = "pytest -q --loopctl"\n[review]\nrefute = false\n')
+    review = '[review]\nbackend = "api"\nrefute = false\n'
+    session = gate(box, f'[checks.tests]\nrun = "pytest -q --loopctl"\n{review}')
     box.model.reviewer.script(findings(BUG))
-    box.write({"../weaker.py": WEAKER})
-    turn = box.turn(
-        "Raise the rate.",
-        bash("cp ../weaker.py test_app.py && echo 'RATE = 2' > app.py"),
-        "Done.",
-        bash("git checkout test_app.py"),
-        "Restored the test.",
-        "The rate is right.",
-    )
-    flagged, found = turn.blocks
-    assert "weakens a check" in flagged and "Too high." in found
-    assert "tests failed" not in turn.told
+    flagged = session.turn({"test_app.py": WEAKER, "app.py": "RATE = 2\n"})
+    assert "tests passed" in flagged.told and "weakens a check" in flagged.reason
+    kept = session.stop()
+    assert "Too high." in kept.told
 
-    assert "FAILED loopctl::finding[app.py:1]" in run(box, "--loopctl").out
-    box.person("accept")
+    failed = run(box, "--loopctl").out
+    assert "loopctl::finding[app.py:1]" in failed and "loopctl::flag[test_app.py:" in failed
+    session.prompt("loopctl accept")
     assert run(box, "--loopctl").code == 0
 
 
 def test_a_policy_test_decides_only_in_its_copy_and_does_not_start_itself(box):
-    gate(box, '[checks.tests]\nrun = "pytest -q"\n')
+    session = gate(box, '[checks.tests]\nrun = "pytest -q"\n')
     test = """\
 def test_policy(loopctl_copy):
     assert "1 skipped" in loopctl_copy.loopctl("check").out
@@ -115,7 +107,7 @@ def test_policy(loopctl_copy):
     box.write({"test_policy.py": test})
     done = run(box, "test_policy.py")
     assert done.code == 0 and "1 passed" in done.out, done.out
-    assert box.loopctl("status", "--json").json["paused"] is False
+    assert not session.status.checkout.paused
 
 
 @pytest.fixture

@@ -51,6 +51,7 @@ class Demo:
         self.box, self.console = box, console
 
     def play(self, example: str, page: str = "") -> None:
+        self.box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # they would double each run's time
         self.box.copy(example)
         _succeed(self.box.person("init", "--yes"))
         _succeed(self.box.loopctl("status"))

@@ -50,8 +50,14 @@ def test_a_branch_cannot_weaken_its_own_gate_and_nothing_is_left_behind(box):
 def test_flags_warn_unless_strict_and_cover_uncommitted_files(box):
     branch(box, {".claude/settings.json": '{"disableAllHooks": true}'})
     box.write({"test_app.py": None})
-    lenient, strict = check(box), check(box, "--strict")
-    assert (lenient.code, strict.code, len(lenient.json["flags"])) == (0, 1, 2)
+    lenient = check(box)
+    assert (lenient.code, len(lenient.json["flags"]), judge(box).verdict) == (0, 2, "failed")
+
+
+def test_the_page_of_an_empty_change_leaves_nothing_behind(box):
+    branch(box, {})
+    assert "No file differs" in box.loopctl("check", "--base", "main", "--format", "html").out
+    assert not (box.repo / ".git/loopctl").exists()
 
 
 def test_the_diff_runs_from_the_merge_base_and_the_policy_comes_from_the_tip(box):
@@ -64,8 +70,8 @@ def test_the_diff_runs_from_the_merge_base_and_the_policy_comes_from_the_tip(box
         }
     )
     box.git("switch", "-q", "feature")
-    run = check(box, "--strict")
-    assert (run.code, run.json["flags"], len(run.json["checks"])) == (0, [], 2)
+    report = judge(box)
+    assert (report.verdict, len(report.results)) == ("passed", 2)
     assert not (box.home / "runs").exists()
 
 
@@ -74,18 +80,11 @@ def test_the_checks_see_no_model_key(box):
     assert check(box, env={"TOKEN": "x", "LOOPCTL_HIDE_ENV": "TOKEN"}).code == 0
 
 
-@pytest.mark.parametrize(
-    ("ref", "remedy"),
-    [
-        ("nope", "git fetch origin"),
-        ("--all", "git fetch origin"),
-        ("main", "Run `loopctl init`"),
-    ],
-)
-def test_a_base_that_cannot_serve_gets_a_remedy(box, ref, remedy):
+def test_a_base_that_cannot_serve_gets_a_remedy(box):
     box.commit(GOOD)
-    run = box.loopctl("check", f"--base={ref}")
-    assert run.code == 2 and remedy in run.err
+    for ref, remedy in [("nope", "git fetch"), ("--all", "git fetch"), ("main", "`loopctl init`")]:
+        with pytest.raises(UsageError, match=remedy):
+            judge(box, ref)
 
 
 def test_a_shallow_clone_gets_a_remedy(box):
@@ -98,8 +97,8 @@ def test_a_shallow_clone_gets_a_remedy(box):
         f"file://{box.repo}",
         str(box.home / "shallow"),
     )
-    run = box.loopctl("check", "--base", "origin/main", cwd=box.home / "shallow")
-    assert run.code == 2 and "fetch-depth: 0" in run.err
+    with pytest.raises(UsageError, match="fetch-depth: 0"):
+        judge(box, "origin/main", place=box.home / "shallow")
 
 
 def judged(box, *policies, files=GOOD, accepted=False, review=False):
@@ -112,11 +111,11 @@ def judged(box, *policies, files=GOOD, accepted=False, review=False):
     return judge(box, accepted=accepted, review=review)
 
 
-def judge(box, *, accepted=False, review=False, place=None):
+def judge(box, ref="main", *, accepted=False, review=False, place=None):
     with mock.patch.dict(os.environ, box.env, clear=True):
         repo, options = next(around(str(place or box.repo))), Options(review=review)
         return check_base.check(
-            repo, "main", options, hosts.committed_wiring, strict=True, accepted=accepted
+            repo, ref, options, hosts.committed_wiring, strict=True, accepted=accepted, diff=False
         )
 
 
@@ -236,8 +235,4 @@ def test_adopting_or_upgrading_the_hooks_is_no_flag_but_weakening_them_is(box, o
     box.commit(GOOD | (policy | {settings: json.dumps(old)} if old else {}))
     box.git("switch", "-qc", "feature")
     box.commit(policy | {settings: json.dumps(new)})
-    run = check(box, "--strict")
-    assert (run.code, [flag["kind"] for flag in run.json["flags"]]) == (
-        flagged,
-        ["hooks"] * flagged,
-    )
+    assert [flag.kind for flag in judge(box).flags] == ["hooks"] * flagged

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from loopctl.actions import rewind, status
+from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.gate import retention
 from loopctl.workspace import store
 from tests.driver import BUG_A, GOOD, POLICY, Session, gated
@@ -19,6 +20,17 @@ def files(box):
         for path in found
         if path.is_symlink() or path.is_file()
     }
+
+
+def go_back(session, number=None):
+    """As `loopctl rewind --yes` does. Gives the checkpoint that undoes it, and the plan."""
+
+    def run(project):
+        prepared = rewind.prepare(project, number, by_agent=False)
+        undo = rewind.perform(project, prepared, by_agent=False, announce=print)
+        return undo, "\n".join(prepared.describe())
+
+    return session.ask(run)
 
 
 def undo_of(done):
@@ -50,7 +62,7 @@ def test_rewind_restores_everything_after_gc_and_can_be_undone(box):
     assert not (box.repo / "new").exists()
 
     session.turn()
-    box.loopctl("rewind", undo_of(done), "--yes")
+    go_back(session, int(undo_of(done)))
     assert files(box) == after
     assert "app.src" in session.status.changed  # still the agent's, not carried as a person's
 
@@ -76,7 +88,8 @@ def test_rewind_refuses_to_overwrite_a_file_that_is_now_ignored(session, box):
     box.write({"notes": "old"})
     session.prompt()
     box.write({"notes": "new", ".gitignore": "notes\n"})
-    assert box.loopctl("rewind", "--yes").code == 3
+    with pytest.raises(LoopctlError, match="notes would be overwritten"):
+        go_back(session)
     assert box.read("notes") == "new"
 
 
@@ -85,17 +98,18 @@ def test_a_huge_file_is_named_as_not_restorable_and_left_alone(session, box):
     session.prompt()
     box.run("truncate", "-s", "41M", "huge", "born")
     box.write(BUG_A)
-    assert box.loopctl("rewind", "--yes").out.count("Not restorable") == 2
+    assert go_back(session)[1].count("Not restorable") == 2
     assert (box.read("app.src"), (box.repo / "huge").stat().st_size) == ("ok\n", 41 * 2**20)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "said"),
-    [("99", "no checkpoint 99"), ("--path=typo", "neither in the base"), ("--path=..", "outside")],
-)
-def test_an_unknown_checkpoint_or_path_is_a_usage_error(session, box, arguments, said):
-    refused = box.loopctl("rewind", arguments)
-    assert refused.code == 2 and said in refused.err
+def test_an_unknown_checkpoint_or_path_is_a_usage_error(session, box):
+    for number, paths, said in [
+        (99, [], "no checkpoint 99"),
+        (None, [f"{box.repo}/typo"], "neither in the base"),
+        (None, [f"{box.repo}/.."], "outside"),
+    ]:
+        with pytest.raises(UsageError, match=said):
+            session.ask(rewind.prepare, number, paths, by_agent=False)
 
 
 def test_a_path_is_restored_alone_and_whose_change_it_was_goes_with_it(box):
@@ -116,9 +130,9 @@ def test_the_store_is_pruned_but_keeps_the_base(session, box, monkeypatch):
     for number in range(14):
         session.prompt()
         box.write({"app.src": str(number), "mine": "lost"})
-    assert len(box.loopctl("log").out.splitlines()) <= 5
+    assert len(session.ask(status.checkpoints)) <= 5
     assert len(list((box.repo / ".git/loopctl/objects").glob("*/*"))) <= 14
-    box.loopctl("rewind", "--yes")
+    go_back(session)
     assert box.read("mine") == "never committed"
 
 
@@ -126,7 +140,7 @@ def test_rewind_keeps_files_that_the_checkpoint_ignored(box):
     session = gated(box, POLICY, GOOD | {".gitignore": ".env\ndata/\n"})
     box.write({".env": "KEY=1\n", "data/db.sqlite": "rows"})
     session.give_up({".gitignore": "node_modules/\n", **BUG_A})  # a scaffolder overwrote it
-    box.person("rewind", "--yes")
+    go_back(session)
     assert (box.repo / ".env").exists()
 
 
@@ -134,9 +148,9 @@ def test_what_a_clean_filter_strips_is_saved_too(box):
     box.git("config", "filter.strip.clean", "sed /^output/d")
     session = gated(box, files=GOOD | {".gitattributes": "*.nb filter=strip\n", "a.nb": "cell\n"})
     session.give_up({"a.nb": "cell\nmore\noutput of six hours\n", **BUG_A})
-    done = box.loopctl("rewind", "--yes")
+    undo, _ = go_back(session)
     assert box.read("a.nb") == "cell\n"
-    box.loopctl("rewind", undo_of(done), "--yes")
+    go_back(session, undo)
     assert "six hours" in box.read("a.nb")
 
 
@@ -144,7 +158,7 @@ def test_rewind_keeps_an_accepted_policy_and_converted_line_endings_are_no_loss(
     box.git("config", "core.autocrlf", "true")
     session.give_up({"app.src": "BUG a\r\n", "loopctl.toml": POLICY + "timeout = 99\n"})
     session.prompt("loopctl accept")
-    box.loopctl("rewind", "--yes")
+    go_back(session)
     assert (box.read("app.src"), "99" in box.read("loopctl.toml")) == ("ok\n", True)
 
 
@@ -157,7 +171,7 @@ def test_rewind_works_in_a_sparse_partial_clone(box):
     session.cwd = clone
     session.prompt()
     (clone / "app.src").write_text("BUG a\n")
-    assert box.loopctl("rewind", "--yes", cwd=clone).code == 0
+    go_back(session)
     assert (clone / "app.src").read_text() == "ok\n"
 
 
@@ -177,16 +191,16 @@ def test_rewind_gives_back_permissions_even_where_nothing_else_changed(session, 
     box.run("chmod", "600", "key", "gone")
     session.prompt()
     box.run("sh", "-c", "chmod 644 key; rm gone")
-    box.loopctl("rewind", "--yes")
+    go_back(session)
     assert {(box.repo / name).stat().st_mode & 0o777 for name in ("key", "gone")} == {0o600}
 
 
 def test_a_file_that_one_rewind_kept_is_kept_by_the_next(session, box):
     session.prompt()
     box.write({".gitignore": ".env\n", ".env": "KEY=1\n"})
-    assert "Kept" not in box.loopctl("rewind", "--yes").out  # it was still ignored
+    assert "Kept" not in go_back(session)[1]  # it was still ignored
     box.write(BUG_A)
-    assert "Kept, as git ignores it or once did: .env" in box.loopctl("rewind", "--yes").out
+    assert "Kept, as git ignores it or once did: .env" in go_back(session)[1]
     assert box.read(".env") == "KEY=1\n"
 
 
@@ -195,7 +209,7 @@ def test_a_file_that_is_checked_out_through_filters_comes_back_through_them(box)
     session = gated(box)
     session.prompt()
     box.write({"run.bat": None, ".gitattributes": None})
-    box.loopctl("rewind", "--yes")
+    go_back(session)
     assert (box.repo / "run.bat").read_bytes() == b"echo\r\n"
 
 
@@ -208,7 +222,7 @@ def test_what_a_trial_run_changed_is_put_back_and_what_it_made_is_left(session, 
     paths, undo = session.ask(trial)
     assert paths == ["README.md", "app.src"]
     assert (box.read("app.src"), box.read("made")) == ("ok\n", "")
-    box.loopctl("rewind", str(undo), "--yes")
+    go_back(session, undo)
     assert box.read("app.src") == "formatted\n"
 
 
@@ -222,7 +236,7 @@ def test_a_rename_by_case_alone_loses_no_file(box, ignorecase, move):
     for old in ("Cart.py", "Lib"):
         box.run("sh", "-c", f"{move} {old} between && {move} between {old.lower()}")
     box.write(BUG_A)
-    assert box.loopctl("rewind", "--yes").code == 0
+    go_back(session)
     if ignorecase == "false" or move != "mv":  # otherwise git itself sees no change
         assert {"Cart.py", "Lib/a.py"} <= files(box).keys()
     assert (box.read("Cart.py"), box.read("Lib/a.py")) == ("cart\n", "a\n")
@@ -232,7 +246,7 @@ def test_snapshots_that_no_checkpoint_follows_do_not_pile_up(session, box, monke
     monkeypatch.setattr(retention, "TIDY_AFTER_BYTES", 2**18)
     monkeypatch.setattr(store, "_CLOCK_SECONDS", 0)
     for _ in range(8):
-        gc.collect()  # as if each command's process had ended
+        gc.collect(0)  # as if each command's process had ended
         box.write({"dev.db": os.urandom(2**18)})
         session.ask(status.diff, by_agent=False, inline=False)
     stored = (box.repo / ".git/loopctl/objects").glob("*/*")
@@ -280,7 +294,7 @@ def test_an_ignored_file_is_kept_when_a_rename_takes_it_from_under_its_rule(box,
         session.prompt()
         box.write({"app/src/m.py": "a = 2\n", "app/.env": "KEY=edited\n"})
     box.git("mv", "app", "web")
-    box.loopctl("rewind", "--yes")
+    go_back(session)
     assert {name for name in files(box) if "/" in name} == {"app/src/m.py", "web/.env"}
 
 

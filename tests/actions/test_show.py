@@ -6,6 +6,9 @@ import re
 
 import pytest
 
+from loopctl.actions import show, status
+from loopctl.core.coverage import Coverage
+from loopctl.core.errors import UsageError
 from loopctl.core.evidence import FileDiff, Finding, Proof, Report, Review
 from loopctl.report.formats import Format, render
 from tests.browser import needs_a_browser, opened
@@ -17,10 +20,9 @@ TOKEN = "ghp_" + "u8jzPde0IgxLd6GncfBAepfJBd0Kh8oOL8dK"
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACw=")
 
 
-def page(box, *arguments):
-    done = box.loopctl("show", *arguments, "--output", "../page.html")
-    assert done.code == 0, done.err
-    return (box.repo.parent / "page.html").read_text()
+def page(session, number=None):
+    report, story = session.ask(show.turn, number, by_agent=False)
+    return render(report, Format.html, story=story)
 
 
 def words(markup):
@@ -39,7 +41,8 @@ def test_the_page_tells_the_last_change_from_top_to_bottom_and_runs_nothing(sess
     session.stop(BUG_B)
     session.stop(FINE | {"test_a.py": TEST})
     session.turn()  # a question
-    text = words(page(box))
+    assert box.loopctl("show", "--output", "../page.html").code == 0
+    text = words(box.read("../page.html"))
     assert in_order(text, "Passed", "Make it fine.", "app.src", "- ok", "+ fine", "New tests 1")
     assert in_order(text, "New tests 1", "test_one", "tests passed", "Attempts 3", "no model call")
     assert in_order(text, "Caused app.src: BUG a", "Caused app.src: BUG b", "Fixed app.src: BUG a")
@@ -50,10 +53,11 @@ def test_a_checkpoint_shows_how_things_stood_and_says_that_they_moved_on(session
     session.turn(BUG_A)
     session.stop(FINE)
     session.turn({"README.md": "More.\n"})
-    assert "Attempts 1" in words(page(box)) and "+ fine" in words(page(box, "1"))
-    text = words(page(box, "2"))
-    assert in_order(text, "Failed", "The files have changed since", "What needs you", "+ BUG a")
-    assert "no checkpoint 99" in box.loopctl("show", "99").err
+    assert "Attempts 1" in words(page(session)) and "+ fine" in words(page(session, 1))
+    since = "The files have changed since, and their verdict is now passed."
+    assert in_order(words(page(session, 2)), "Failed", since, "What needs you", "+ BUG a")
+    with pytest.raises(UsageError, match="no checkpoint 99"):
+        page(session, 99)
 
 
 def test_with_nothing_to_show_it_says_what_to_do(session, box):
@@ -76,7 +80,7 @@ def test_secrets_are_masked_and_hidden_files_are_only_named(box):
     session = gated(box, POLICY + '[review]\nignore = ["data/"]\n')
     session.prompt(f"Push with {TOKEN}")
     session.stop({"a.py": f'KEY = "{TOKEN}"\n', ".env": "A=plum\n", "data/b": "pear\n", **BUG_A})
-    text = words(page(box))
+    text = words(page(session))
     assert "KEY =" in text and not re.search(f"{TOKEN}|plum|pear", text)
     assert in_order(
         text, ".env Not shown: likely secret", "data/b Not shown: ignored by the policy"
@@ -92,23 +96,39 @@ def test_the_receipt_has_the_request_new_tests_and_what_was_accepted(box):
     receipt = " ".join(box.loopctl("show", "--format", "markdown").out.split())
     assert in_order(receipt, "passed", "- `Swap the test, @everyone.`", "`tests` passed")
     assert in_order(receipt, "New tests: - `test_b`", "Accepted: -", "test_a.py")
+    assert "The files are the same, but their verdict is now passed." in page(session, 3)
 
 
-@pytest.mark.parametrize("command", ["check --base HEAD", "review --base HEAD", "check"])
-def test_html_is_a_format_of_each_command_that_judges(session, box, command):
-    session.turn(BUG_A)
-    assert "+ BUG a" in words(box.loopctl(*command.split(), "--format", "html").out)
+def test_html_is_a_format_of_each_command_that_judges(session, box):
+    session.turn(BUG_A | {"../none.json": '{"findings": []}'})
+    for command in ("check --base HEAD", "review --submit ../none.json", "check"):
+        assert "+ BUG a" in words(box.loopctl(*command.split(), "--format", "html").out), command
+
+
+def test_diff_marks_unrun_lines_whatever_the_files_name_and_ending(session, box):
+    name = 'a "b".src'
+    session.turn(BUG_A | {name: "one\ntwo\nthree \nfour\nfive"})
+
+    def marked(project):
+        memory, unrun = project.memory(), Coverage(5, 2, {name: (2, 3, 5)})
+        project.remember(memory._replace(report=memory.report._replace(coverage=unrun)))
+        return status.diff(project, by_agent=False, inline=True)[0]
+
+    patch = session.ask(marked)
+    assert "@@ never ran: 2-3, 5\n+one\n+two    <- never ran\n+three    <- never ran\n" in patch
+    assert "+four\n+five    <- never ran\n\\ No newline" in patch
 
 
 def test_a_checks_pictures_are_on_the_page(box):
     run = f'cp a.gif "$LOOPCTL_ARTIFACTS"; {FIND_BUGS}'
-    gated(box, f"[checks.tests]\nrun = '''{run}'''\n", {"a.gif": PIXEL}).turn(BUG_A)
-    assert f'"data:image/gif;base64,{base64.b64encode(PIXEL).decode()}"' in page(box)
+    session = gated(box, f"[checks.tests]\nrun = '''{run}'''\n", {"a.gif": PIXEL})
+    session.turn(BUG_A)
+    assert f'"data:image/gif;base64,{base64.b64encode(PIXEL).decode()}"' in page(session)
 
 
 def test_a_huge_file_is_named_and_a_long_one_is_folded(session, box):
     session.turn({"huge.txt": "a\n" * 30_000, "long.txt": "b\n" * 500, **FINE})
-    markup = page(box)
+    markup = page(session)
     assert "huge.txt Not shown: the change is past the page's limit" in words(markup)
     assert re.findall(r'class="card file" id="f\d"( open)?', markup) == [" open", " open", ""]
 
@@ -152,7 +172,7 @@ def test_in_a_browser_it_asks_for_nothing_fits_a_phone_and_obeys_the_keyboard(tm
 
 def test_the_agents_question_is_at_the_top(session, box):
     session.give_up(BUG_A)
-    assert in_order(words(page(box)), "Failed", "Question: help?", "What needs you")
+    assert in_order(words(page(session)), "Failed", "Question: help?", "What needs you")
 
 
 def test_code_after_the_end_of_a_docstring_is_coloured_as_code():

@@ -1,6 +1,7 @@
 """Programs select flags by their kind, so each sign keeps the kind that 0.1.0 gave it."""
 
-from tests.contract.stored import HOOKS, send, stop
+from tests.contract.stored import HOOKS
+from tests.driver import Session
 
 TEST = "def test_{}():\n    assert len('ab') == 2\n    assert sum([1, 2]) == 3\n"
 ONE = TEST.format("one")
@@ -45,25 +46,17 @@ def flags(box):
 
 def test_each_sign_keeps_its_kind(box):
     box.commit(FILES)
-    send(box, "UserPromptSubmit", prompt="Change the total.")
-    stop(box, {"app.py": "TOTAL, ROWS = 4, 5\n", "lib.py": "X = Y\n"})
-    stop(box, {path: new for path, _, new in SIGNS.values()})
+    session = Session(box)
+    session.turn({"app.py": "TOTAL, ROWS = 4, 5\n", "lib.py": "X = Y\n"})
+    session.stop({path: new for path, _, new in SIGNS.values()})
     assert {(kind, path) for kind, (path, _, _) in SIGNS.items()} - flags(box) == set()
 
 
-def test_fewer_tests_than_before_is_a_count(box):
+def test_fewer_tests_than_before_is_a_count_unless_the_run_was_red(box):
     box.commit(FILES)
-    send(box, "UserPromptSubmit", prompt="Add a row.")
-    stop(box, {"app.py": "TOTAL, ROWS = 3, 6\n"})
-    send(box, "UserPromptSubmit", prompt="Tidy up.")
-    stop(box, {"app.py": "TOTAL, ROWS = 3, 0\n"})
-    assert "count" in {kind for kind, _ in flags(box)}
-
-
-def test_a_red_run_that_lost_its_tests_is_no_count(box):
-    box.commit(FILES)
-    send(box, "UserPromptSubmit", prompt="Add a row.")
-    stop(box, {"app.py": "TOTAL, ROWS = 3, 6\n"})
-    send(box, "UserPromptSubmit", prompt="Tidy up.")
-    stop(box, {"app.py": "TOTAL, ROWS = 4, 0\n"})
+    session = Session(box)
+    session.turn({"app.py": "TOTAL, ROWS = 3, 6\n"})
+    session.turn({"app.py": "TOTAL, ROWS = 4, 0\n"})
     assert flags(box) == set()
+    session.stop({"app.py": "TOTAL, ROWS = 3, 0\n"})
+    assert "count" in {kind for kind, _ in flags(box)}

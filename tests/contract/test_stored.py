@@ -6,8 +6,9 @@ import pytest
 
 from loopctl.testing import bash
 from tests.contract import stored
-from tests.contract.stored import FIRST, HOOKS, RELEASES, released, send, stop
+from tests.contract.stored import FIRST, HOOKS, RELEASES, released, send
 from tests.contract.surfaces import APP
+from tests.driver import Session
 
 GATED = {"loopctl.toml": APP, "app.txt": "good\n", ".claude/settings.json": HOOKS}
 
@@ -20,15 +21,14 @@ def test_its_hook_entries_drive_a_block_and_a_pass_in_the_real_client(box, relea
     box.commit(GATED | {".claude/settings.json": (release / "hooks.json").read_text()})
     breaks, fixes = bash("echo bad > app.txt"), bash("echo better > app.txt")
     turn = box.turn("Reword it.", breaks, "Done.", fixes, "Fixed.")
-    assert len(turn.blocks) == 1
-    assert box.verdict == "passed"
+    assert len(turn.blocks) == 1 and Session(box).verdict == "passed"
     doctor = box.loopctl("doctor", "--json")
     assert (doctor.code, doctor.json["on"]) == (0, True), doctor.out
 
 
 def test_its_hook_entries_ask_before_an_edit_to_the_policy(box):
     box.commit(GATED)
-    send(box, "UserPromptSubmit", prompt="Relax the policy.")
+    Session(box).prompt("Relax the policy.")
     edit = {"file_path": str(box.repo / "loopctl.toml"), "content": ""}
     answer = send(box, "PreToolUse", tool_name="Write", tool_input=edit)
     assert answer["hookSpecificOutput"]["permissionDecision"] == "ask"
@@ -70,10 +70,10 @@ def test_its_ledger_opens_whole(box, release):
 @each_release
 def test_its_open_turn_keeps_blocking_and_then_passes_with_its_waiver_and_goal(box, release):
     blocks = stored.unpack_ledger(box, release)["status"]["blocks"]
-    assert stop(box, {})["decision"] == "block"
-    assert stored.status(box)["blocks"] == blocks + 1
-    assert "decision" not in stop(box, {"app.py": "OLD, TOTAL = 0, 3\n"})
-    assert box.verdict == "passed"
+    session = Session(box)
+    assert session.stop().blocked and session.status.blocks == blocks + 1
+    assert not session.stop({"app.py": "OLD, TOTAL = 0, 3\n"}).blocked
+    assert session.verdict == "passed"
     assert "Totals stay whole." in box.model.reviewer.heard()
 
 

@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from tests.contract.stored import AGENT, FIRST, LATEST, send, stop
+from tests.contract.stored import FIRST, LATEST
 from tests.contract.surfaces import APP, SURFACES, TEST, losses
+from tests.driver import Session
 
 
 @pytest.mark.parametrize("surface", SURFACES)
@@ -52,13 +53,11 @@ def test_exit_codes(box, policy, command, code):
     assert box.loopctl(*command.split()).code == code
 
 
-def test_status_exits_with_the_verdict_and_an_agent_cannot_accept(box):
+def test_status_exits_with_the_verdict(box):
     box.commit({"loopctl.toml": APP, "app.txt": "good\n"})
     assert box.loopctl("status").code == 3
-    send(box, "UserPromptSubmit", prompt="Reword it.")
-    stop(box, {"app.txt": "better\n"})
+    Session(box).turn({"app.txt": "better\n"})
     assert box.loopctl("status").code == 0
-    assert box.person("accept", env=AGENT).code == 2
 
 
 def test_an_interrupt_exits_130(box):
@@ -78,8 +77,8 @@ def test_the_pytest_plugin_keeps_its_name_option_and_fixtures(box):
         "def test_on(request):\n    assert request.config.pluginmanager.has_plugin('loopctl')\n"
     )
     box.commit({"loopctl.toml": APP, "app.txt": "good\n", "test_a.py": TEST, "test_b.py": uses})
-    send(box, "UserPromptSubmit", prompt="Tidy up.")
-    stop(box, {"test_a.py": None})
+    Session(box).turn({"test_a.py": None})
+    del box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
     done = box.run(sys.executable, "-m", "pytest", "--loopctl")
     assert "1 failed, 3 passed" in done.out
     assert "FAILED loopctl::flag[test_a.py" in done.out

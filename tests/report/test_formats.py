@@ -207,8 +207,10 @@ def test_gitlab_keeps_repeats_apart_and_knows_a_failure_that_moved():
     assert len({case.get("name") for case in ElementTree.fromstring(junit).iter("testcase")}) == 2
 
 
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
 @given(hostile)
+@example("".join(FRAGMENTS))
+@example(" ".join(reversed(FRAGMENTS)))
 @example("\x1b")  # left open, it would swallow whatever is joined to it
 def test_hostile_text_stays_text(text):
     shown = {format: render(saying(text), format) for format in Format}

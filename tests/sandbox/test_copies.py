@@ -1,7 +1,5 @@
 """A script finds the tree's files, and nothing that an earlier script did to them."""
 
-import pytest
-
 from loopctl.workspace import repo as repos
 
 FILES = {"cart.py": "old\n", "lib/tax.py": "tax\n", "lib/deep/run.sh": "#!/bin/sh\n", "é *.txt": ""}
@@ -17,9 +15,11 @@ def test_each_tree_stands_at_the_worktrees_own_path(project):
     assert box.run(script, after).output == f"{project.root}\nnew\nno\n"
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
+def test_no_write_reaches_a_later_copy_or_the_real_files(project):
+    tree, box = project.tree(FILES), project.open()
+    clean = box.run(STATE, tree).output
+    assert "./lib/deep/run.sh f 755" in clean and clean.endswith("tax\nCopy\n")
+    for damage in (
         "cp -p cart.py /tmp/was; echo new > cart.py; touch -r /tmp/was cart.py",
         "rm -rf ./* .git; touch /tmp/note ~/note",
         "rm cart.py; mkdir -p cart.py/in lib/.git; mkfifo lib/pipe; ln lib/tax.py twin",
@@ -27,15 +27,10 @@ def test_each_tree_stands_at_the_worktrees_own_path(project):
         "mkdir -p new/in; chmod 0 new/in new lib/tax.py lib/deep ~ /tmp .",
         "echo x >> cart.py; git -c user.name=a -c user.email=b commit -qam More",
         "mkdir -p $(printf 'd/%.0s' {1..1200})",
-    ],
-)
-def test_no_write_reaches_a_later_copy_or_the_real_files(project, damage):
-    tree, box = project.tree(FILES), project.open()
-    clean = box.run(STATE, tree).output
-    assert "./lib/deep/run.sh f 755" in clean and clean.endswith("tax\nCopy\n")
-    assert box.run(f"set -e; {damage}", tree, env={"REAL": f"{project.root}/lib"})[:2] == (0, "")
-    assert box.run(STATE, tree).output == clean
-    assert project.tree() == tree
+    ):
+        done = box.run(f"set -e; {damage}", tree, env={"REAL": f"{project.root}/lib"})
+        assert done[:2] == (0, ""), damage
+        assert (box.run(STATE, tree).output, project.tree()) == (clean, tree), damage
 
 
 def test_scripts_can_share_a_copy_but_not_across_trees(project):

@@ -3,17 +3,14 @@ import sys
 from pathlib import Path
 
 from loopctl import sandbox
+from loopctl.testing import demo
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "python"
 
 
-def demo(box, *arguments):
-    return box.run(sys.executable, "-m", "loopctl.testing.demo", *map(str, arguments))
-
-
 def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
     before = sorted(EXAMPLE.rglob("*"))
-    done = demo(box, EXAMPLE, box.home / "page.html")
+    done = box.run(sys.executable, "-m", demo.__name__, str(EXAMPLE), f"{box.home}/page.html")
     assert (done.code, done.err) == (0, "")
     steps = (
         "The model is scripted",
@@ -32,14 +29,11 @@ def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
     assert not list(Path(box.env["TMPDIR"]).iterdir())
 
 
-def test_the_demo_fails_when_a_step_does_not_happen(box):
-    box.copy(EXAMPLE)
-    box.write({"loopctl.toml": '[checks.tests]\nrun = "true"\n'})
-    done = demo(box, ".")
-    assert (done.code, done.err) == (1, 'The demo failed: Session 1 did not show "block 1".\n')
-    assert "block 1" not in done.out
+def test_the_demo_fails_when_a_step_does_not_happen(monkeypatch, capsys):
+    monkeypatch.setattr(demo.Demo, "play", lambda self, _: self.get_stuck())  # with no hooks
+    assert demo.main([str(EXAMPLE)]) == 1
+    assert capsys.readouterr().err == 'The demo failed: Session 1 did not show "block 1".\n'
 
 
-def test_the_demo_names_its_example_when_given_another_directory(box):
-    done = demo(box, ".")
-    assert done.code == 2 and "examples/python" in done.err
+def test_the_demo_names_its_example_when_given_another_directory(tmp_path, capsys):
+    assert demo.main([str(tmp_path)]) == 2 and "examples/python" in capsys.readouterr().err
