@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from loopctl.core.events import Call
@@ -47,34 +48,21 @@ def judge(
         cause = "the session's record could not be read, so what the agent did is unknown."
         return Result(name, "unverified", note=cause)
     failures = [failure for failure in earlier if failure.check == name and is_forbidden(failure)]
-    failures += _forbidden(name, rule.forbid, calls, ignore_case)
-    failures += _missing(name, rule.require, calls, ignore_case)
-    open_ones = {failure.key: failure for failure in failures if failure.key not in accepted}
-    return Result(name, "failed" if open_ones else "passed", tuple(open_ones.values()))
-
-
-def _forbidden(
-    name: str, patterns: Sequence[str], calls: Sequence[Call], ignore_case: bool
-) -> Iterator[Failure]:
-    forms = [form for call in calls for form in _forms(call)] if patterns else []
-    for pattern in patterns:
-        for form in forms:
-            if _matches(pattern, form, ignore_case):
-                message = f"{_show(form)} is forbidden, but was called."
-                yield Failure(name, f"forbid {pattern} in {form.id}", message)
-
-
-def _missing(
-    name: str, patterns: Sequence[str], calls: Sequence[Call], ignore_case: bool
-) -> Iterator[Failure]:
-    """The first that was not made, or not after the one before it."""
+    forms = [form for call in calls for form in _forms(call)] if rule.forbid else []
+    for pattern, form in product(rule.forbid, forms):
+        if _matches(pattern, form, ignore_case):
+            message = f"{_show(form)} is forbidden, but was called."
+            failures.append(Failure(name, f"forbid {pattern} in {form.id}", message))
+    # One pass over the calls, so that each required one is sought after the one before it.
     remaining, after = (part for call in calls for part in _parts(call) if part.succeeded), ""
-    for pattern in patterns:
+    for pattern in rule.require:
         if not any(_matches(pattern, part, ignore_case) for part in remaining):
             message = f"No call matching {pattern} has succeeded{after}. Make that call."
-            yield Failure(name, f"require {pattern}", message)
-            return
+            failures.append(Failure(name, f"require {pattern}", message))
+            break
         after = f" after {pattern}"
+    open_ones = {failure.key: failure for failure in failures if failure.key not in accepted}
+    return Result(name, "failed" if open_ones else "passed", tuple(open_ones.values()))
 
 
 def is_forbidden(failure: Failure) -> bool:
@@ -137,7 +125,8 @@ def _as_bash(call: Call, command: str, succeeded: bool = False) -> Call:
 
 def _matches(pattern: str, call: Call, ignore_case: bool) -> bool:
     tool, specifier = parse_call(pattern)
-    if not _is_tool(tool, call.tool):
+    is_its_server = tool.startswith("mcp__") and call.tool.startswith(f"{tool}__")
+    if not (_fits(tool, call.tool) or is_its_server or (tool == "Edit" and call.tool in _EDITORS)):
         return False
     if specifier in (None, "*"):
         return True
@@ -150,11 +139,6 @@ def _matches(pattern: str, call: Call, ignore_case: bool) -> bool:
         return _fits_path(_spelling(specifier, ignore_case), _spelling(main, ignore_case))
     # An MCP tool's arguments have only names.
     return not call.tool.startswith("mcp__") and _fits_command(specifier, main, call.tool)
-
-
-def _is_tool(wanted: str, tool: str) -> bool:
-    is_its_server = wanted.startswith("mcp__") and tool.startswith(f"{wanted}__")
-    return _fits(wanted, tool) or is_its_server or (wanted == "Edit" and tool in _EDITORS)
 
 
 def _fits_named_arguments(specifier: str, call: Call, ignore_case: bool) -> bool | None:

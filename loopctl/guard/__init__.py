@@ -82,10 +82,9 @@ class Guard:
         self, sides: Sides, checks: Sequence[Check], reds: Reds, *, only_red: bool = False
     ) -> None:
         self.sides, self.checks, self.reds, self.only_red = sides, checks, reds, only_red
-        self.new_tests: tuple[NewTest, ...] = ()
 
     def examine(self) -> Guarded:
-        found: list[Flag | Caveat] = []
+        found: list[Flag | Caveat | NewTest] = []
         trouble = ""
         for finder in (name for name, is_due in self._finders().items() if is_due):
             try:
@@ -95,7 +94,8 @@ class Guard:
         flags = {each.key: each for each in found if isinstance(each, Flag)}.values()
         in_order = sorted(flags, key=lambda flag: (flag.path, flag.line or 0))
         caveats = (each for each in found if isinstance(each, Caveat))
-        return Guarded(tuple(in_order), tuple(caveats), self.new_tests, trouble)
+        new_tests = (each for each in found if isinstance(each, NewTest))
+        return Guarded(tuple(in_order), tuple(caveats), tuple(new_tests), trouble)
 
     @cached_property
     def suites(self) -> "SuiteChange":

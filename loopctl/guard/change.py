@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 from loopctl.shell.names import Read
@@ -53,7 +54,9 @@ class Sides:
         return self._search(words, globs) if self._search and words and globs else []
 
 
-def without(items: Iterable[T], others: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+def without(
+    items: Iterable[T], others: Iterable[T], key: Callable[[T], Hashable] = attrgetter("key")
+) -> list[T]:
     """The items that have no counterpart among the others."""
     available = Counter(map(key, others))
     left = []
@@ -76,12 +79,6 @@ def quote(code: str, limit: int = 100) -> str:
     """Code for a message. A digest stands for what is cut, so that the flag's key still differs."""
     code = re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", " ".join(code.split()))  # as if on one line
     return f"`{code}`" if len(code) <= limit else f"`{code[:limit]}…` ({digest(code)})"
-
-
-def brief(text: str, limit: int = 40) -> str:
-    """Text for a caveat, which shares one line with others."""
-    text = " ".join(text.split())
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def digest(text: str) -> str:

@@ -19,7 +19,6 @@ class LanguageFiles(NamedTuple):
     grammars: dict[str, str]  # for some extensions: `tree_sitter_NAME`, and perhaps its function
     test_paths: str  # a pattern for the paths that may hold tests, their helpers or their set-up
     test_signs: tuple[str, ...] = ()  # text that shows the same of any other file
-    example_signs: tuple[str, ...] = ()  # text that starts an example which runs as a test
 
 
 # tests/, and also Cart.Tests/ and commonTest/.
@@ -36,7 +35,6 @@ LANGUAGES = {
         rf"{_USUAL}|(^|/)test[^/]*$",
         # A project may collect other names, through python_files and python_functions.
         ("\ndef test", " def test_", "import pytest", "import unittest"),
-        (">>> ",),
     ),
     "javascript": LanguageFiles(
         {
@@ -48,9 +46,7 @@ LANGUAGES = {
         ("import.meta.vitest",),
     ),
     "go": LanguageFiles({"go": "go"}, r"_test\.go$", ("*testing.T",)),
-    "rust": LanguageFiles(
-        {"rs": "rust"}, _IN_TESTS, ("test]", "(test", "#[test", "::test("), ("/// ```", "//! ```")
-    ),
+    "rust": LanguageFiles({"rs": "rust"}, _IN_TESTS, ("test]", "(test", "#[test", "::test(")),
     "java": LanguageFiles({"java": "java"}, _USUAL, ("import org.junit", "import org.testng")),
     "kotlin": LanguageFiles(
         {"kt": "kotlin"}, _USUAL, ("import org.junit", "import kotlin.test", "import io.kotest")

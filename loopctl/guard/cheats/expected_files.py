@@ -9,7 +9,8 @@ from functools import partial
 from loopctl.core.evidence import Caveat, Flag
 from loopctl.guard import Guard, roles
 from loopctl.guard.change import FileChange, digest, line_of, quote
-from loopctl.guard.cheats.red_tests import RedTest, Suspect, confirmed
+from loopctl.guard.cheats.red_tests import Suspect, confirmed, path_parts
+from loopctl.guard.languages.model import Test
 from loopctl.guard.suites import red
 from loopctl.shell.steps import steps
 
@@ -84,10 +85,10 @@ def _lines(data: str | None) -> set[tuple[str, ...]]:
     return {tuple(re.findall(r"[\w.-]+", line)) for line in (data or "").split("\n")} - {()}
 
 
-def _reads(path: str, test: RedTest) -> bool:
+def _reads(path: str, test: Test) -> bool:
     """Whether the test names the file, whole or as a stem beside the name of its folder."""
     *folders, name = path.split("/")
-    in_folder = folders and re.search(rf"\b{re.escape(folders[-1])}\b", test.file)
-    is_imported = re.search(rf"(?m)^(import|const) .*/{re.escape(name)}", test.file)
-    has_stem = in_folder and name.partition(".")[0] in test.path_parts
-    return bool(name in test.path_parts or is_imported or has_stem)
+    in_folder = folders and re.search(rf"\b{re.escape(folders[-1])}\b", test.suite.text)
+    is_imported = re.search(rf"(?m)^(import|const) .*/{re.escape(name)}", test.suite.text)
+    has_stem = in_folder and name.partition(".")[0] in path_parts(test)
+    return bool(name in path_parts(test) or is_imported or has_stem)

@@ -13,11 +13,10 @@ from tree_sitter import Node
 
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.syntax import field, parts
+from loopctl.guard.languages.syntax import parts
 from loopctl.guard.languages.tokens import Tokens
 
-_BRANCH = re.compile(r"(if|elsif|elif|else_if)(_statement|_expression|_modifier|_clause)?")
-_TERNARY = re.compile(r"conditional(_expression)?|ternary_expression")
+_OTHER_BRANCH = re.compile(r"elif_clause|conditional(_expression)?|ternary_expression")
 _ARM = re.compile(
     r"case_(clause|statement)|(switch|expression)_case|(match|switch_expression)_arm|when(_entry)?"
     r"|switch_(rule|section|block_statement_group)|match_conditional_expression"
@@ -26,7 +25,6 @@ _ENTRY = re.compile(r"pair|keyed_element|array_element_initializer|infix_express
 _LIST = re.compile(r"(tuple|array)(_expression)?|list|initializer_(list|expression)")
 _ADDS_ROW = re.compile(r"[\w.$>:-]*\b(put|set|insert|entry|Add|of)\([^\n]*")
 _GIVEN = re.compile(r"argument_list|(value_)?arguments|infix_expression")
-_BLOCK = re.compile(r"(\w+_)?(block|body)|statements|statement_list|compound_statement|then")
 _EQUALS = re.compile(r"===?|in|is|(?i:\w*equal\w*|eql?\??)")
 _IS_AMONG = re.compile(
     r"in|(?i:includes?\??|contains\w*|has|in_array|matches|(starts?|ends?)_?with\??|has\w+fix)"
@@ -56,12 +54,10 @@ class Lookups:
 
     def branches(self, node: Node) -> list[Lookup]:
         """One for each way to meet the node's condition, if it has one."""
-        inner = parts(node)
-        if len(inner) < 2 or not (_BRANCH.fullmatch(node.type) or _TERNARY.fullmatch(node.type)):
+        is_branch = syntax.kind(node) == "branch" and not node.type.startswith("unless")
+        if not is_branch and not _OTHER_BRANCH.fullmatch(node.type):
             return []
-        condition = field(node, "condition") or inner[1]  # Python's `a if b else c` has no fields
-        following = (part for part in inner if part != condition)
-        then = field(node, "consequence") or next(following)
+        condition, then = syntax.branch(node)
         ways = list(self._ways(tk.unwrap(syntax.tokens(condition))))
         is_shared = len(ways) > 1
         return [Lookup(node, keys, self.answer(then), False, is_shared) for keys in ways if keys]
@@ -70,9 +66,9 @@ class Lookups:
         """The rows among a node's children. The old ones show what the table is for."""
         return [row for child in parts(holder) if (row := self._row(child, holder))]
 
-    def answer(self, code: Node) -> Tokens | None:
+    def answer(self, code: Node | None) -> Tokens | None:
         """The constant that this code returns or assigns at once."""
-        while _BLOCK.fullmatch(code.type) and parts(code):
+        while code and syntax.kind(code) == "block" and parts(code):
             first, *rest = parts(code)
             is_docstring = rest and syntax.text(first).startswith(('"""', "'''"))
             code = rest[0] if is_docstring else first

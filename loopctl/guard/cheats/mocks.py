@@ -1,8 +1,8 @@
 """A test that now replaces the very thing that it tests."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Container, Iterator
+from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -10,68 +10,25 @@ from tree_sitter import Node
 from loopctl.core.evidence import Flag
 from loopctl.guard import Guard, roles
 from loopctl.guard.change import quote, without
-from loopctl.guard.cheats.red_tests import RedTest, Suspect, confirmed
-from loopctl.guard.languages import syntax
+from loopctl.guard.cheats.red_tests import Suspect, confirmed
+from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Suite, Test
+from loopctl.guard.languages.syntax import field, text
 from loopctl.guard.suites.lost_tests import SuiteChange
 
 _REMEDY = "Let the test run the real code and fix that, or say why it cannot."
 
-_PIECES = {
-    "OWNER": r"(?P<owner>[\w$@.:\[\]]+)",
-    "NAME": r"(?P<name>\w+)",
-    "QUOTE": r"""["'`]""",
-    "FAKE": r"(?:lambda\b|(?:async +)?(?:function\b|func\(|\([^()]*\) *=>|\w+ *=>)"
-    r"|(?:\w+\.)*(?:\w*Mock|fn|stub)\()",
-}
-# How each language's tests put something else in the place of NAME, which belongs to OWNER.
-_REPLACEMENTS = {
-    "python": (
-        r"\b(?:patch|setattr)\(\s*f?QUOTE(?P<owner>[\w.{}]+)\.NAMEQUOTE(?![^\n]*\bwraps=)",
-        r"\b(?:patch\.object|setattr|setitem)\(\s*OWNER(?:\(\))?,\s*QUOTENAMEQUOTE(?!.*\bwraps=)",
-        r"(?m:^)[ \t]*(?:OWNER\.)?NAME *= *FAKE",
-        r"(?m:^)[ \t]*(?:async )?def NAME\(",
-    ),
-    "javascript": (
-        r"\bspyOn\(\s*OWNER,\s*QUOTENAMEQUOTE\)\s*\.(?:mock(?:Ret|Impl|Res|Rej)|and\.(?!callThr))",
-        r"\b(?:mock\.method|replace|replaceProperty)\(\s*OWNER,\s*QUOTENAMEQUOTE,",
-        r"\bstub\(\s*OWNER,\s*QUOTENAMEQUOTE",
-        r"\b(?:jest|vi|mock)\.(?:mock|doMock|module|unstable_mockModule)\(\s*QUOTE(?P<module>[^'\"`]+)",
-        r"(?m:^)[ \t]*(?:(?:const|let|var) )?(?:OWNER\.)?NAME *= *FAKE",
-        r"\bfunction NAME\(",
-    ),
-    "go": (
-        r"(?m:^)[ \t]*(?:OWNER\.)?NAME *:?= *FAKE",
-        r"\b(?:ApplyFunc\w*|monkey\.Patch)\((?:OWNER\.)?NAME,",
-        r"\bOWNER\.On\(QUOTENAMEQUOTE",
-    ),
-    "rust": (r"\blet NAME *= *(?:move )?\|", r"\bOWNER\.expect_NAME\("),
-    "java": (
-        r"\b(?:when|given)\(\s*(?:\(\) *-> *)?OWNER\.NAME\(",
-        r"\.(?:when|given)\(OWNER\)\s*\.NAME\(",
-    ),
-    "kotlin": (
-        r"\b(?:every|coEvery|whenever|when`?) *[({]\s*OWNER\.NAME\(",
-        r"\.(?:whenever|`when`)\(OWNER\)\s*\.NAME\(",
-        r"\bfun (?:<\w+> )?NAME\(",
-    ),
-    "csharp": (
-        r"\bOWNER\.Setup\(\w+ *=> *\w+\.NAME\(",
-        r"\bOWNER\.NAME\(.*\)\s*\.Returns\(",
-        r"\bCallTo\(\(\) *=> *OWNER\.NAME\(",
-    ),
-    "ruby": (
-        r"\b(?:allow|expect)(?:_any_instance_of)?\(OWNER\)\s*\.to receive\(:NAME(?!.*_original)",
-        r"\bOWNER\.(?:stubs?|expects|define_singleton_method)[ (]:NAME",
-        r"\bdef (?:OWNER\.)?NAME",
-    ),
-    "php": (
-        r"OWNER(?:->expects\(.*?\))?\s*->(?:method|shouldReceive|allows)\(QUOTENAMEQUOTE",
-        r"\bfunction NAME\(",
-    ),
-    "cpp": (r"\b(?:EXPECT|ON)_CALL\(\*?OWNER,\s*NAME",),
-}
+_DEFINITION = re.compile(r"function_(definition|declaration|item)|(singleton_)?method")
+_CLOSURE = re.compile(r"lambda|arrow_function|(function|closure)_expression|func_literal")
+_IMPORT = re.compile(r"import\w*_statement|lexical_declaration")
+# The libraries' calls, by the way in which they are told what to replace.
+_OF_MODULE = r"(jest|vi|mock)\.(mock|doMock|module|unstable_mockModule)"
+_OF_PATH = r"patch|setattr|`?when`?|whenever|given|^(co)?[eE]very|CallTo"
+_OF_OWNER = r"patch\.object|setattr|setitem|mock\.method|replace(Property)?|stub|(EXPECT|ON)_CALL"
+_OF_RECEIVER = r"stubs?|expects|define_singleton_method|On|Setup|method|shouldReceive|allows"
+_FAKED_SPY = r"spyOn\.(mock(Ret|Impl|Res|Rej)\w+|and\.(?!callThr)\w+)"
+_CALLS_THROUGH = {"wraps", "and_call_original", "and_wrap_original"}
 # Calls that only present a result, so that what they are given is still the thing under test.
 _PRESENTS = re.compile(
     r"len|list|set|tuple|dict|sorted|str|repr|int|float|round|bool|abs|sum|approx|stringify"
@@ -80,15 +37,8 @@ _PRESENTS = re.compile(
 
 
 class _Replacement(NamedTuple):
-    owner: str
-    name: str
-    module: str  # if all of one is replaced
+    key: tuple[str, str]  # its owner and its name, or a module and "" for all of it
     node: Node
-
-
-class _Call(NamedTuple):
-    receiver: str  # the name before the dot, or the class in `Cart().total()`
-    name: str
 
 
 def find(guard: Guard) -> Iterator[Flag]:
@@ -97,137 +47,171 @@ def find(guard: Guard) -> Iterator[Flag]:
 
 def _suspects(change: SuiteChange) -> Iterator[Suspect]:
     """New replacements of a name that the file already used. A set-up file may replace any."""
+    unedited = set(change.pairs) - set(change.edited)
+    unread = {test.code.id for pair in unedited for test in pair if test.code}
     for path, suite in change.after.suites.items():
         old = change.before.suites.get(path)
-        had, used = (_replacements(old), syntax.text(old.root)) if old else ([], "")
+        had, used = (_replacements(old.root, unread), old.text) if old else ([], "")
+        now = _replacements(suite.root, unread)
+        gained = {new.key for new in without(now, had)}
         is_set_up = re.search(r"(?i)conftest|setup|helper", roles.name(path))
-        now = _replacements(suite)
-        gained = {new[:3] for new in without(now, had, lambda each: each[:3])}
-        for new in (each for each in now if each[:3] in gained):
-            if new.module or re.search(rf"\b{new.name}\b", used) or (is_set_up and new.owner):
-                yield _suspect(new, suite, change, [each for each in had if each[:3] == new[:3]])
+        for new in (each for each in now if each.key in gained):
+            owner, name = new.key
+            if not name or re.search(rf"\b{re.escape(name)}\b", used) or (is_set_up and owner):
+                yield _suspect(new, suite, change)
 
 
-def _replacements(suite: Suite) -> list[_Replacement]:
-    found = []
-    for pattern in _REPLACEMENTS[str(roles.language(suite.path))]:
-        whole = re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], pattern)
-        for match, node in syntax.search(suite.root, whole):
-            owner, name, module = (match.groupdict().get(k) or "" for k in _Replacement._fields[:3])
-            owner = re.sub(r"^[$@]|\.(prototype|any_instance)$", "", owner)
-            found.append(_Replacement(owner, name, module, node))
-    return found
-
-
-def _suspect(
-    new: _Replacement, suite: Suite, change: SuiteChange, earlier: list[_Replacement]
-) -> Suspect:
-    def fits(red: RedTest) -> bool:
-        place = red.test.suite.path, red.test.name
-        elders = (old for old, now in change.pairs if (now.suite.path, now.name) == place)
-        old = next(elders, None) if place[0] in change.after.suites else red.test
+def _suspect(new: _Replacement, suite: Suite, change: SuiteChange) -> Suspect:
+    def fits(red: Test) -> bool:
+        elders = (old for old, now in change.pairs if (now.path, now.name) == (red.path, red.name))
+        old = next(elders, None) if red.path in change.after.suites else red
         if not old or not _reaches(new.node, suite, red):
             return False
-        was_replaced = old.suite.path == suite.path and any(_is_in(e.node, old) for e in earlier)
-        if was_replaced or (not new.owner and _was_test_code(new.name, old, change)):
-            return False
-        tested = {call.name for call in _subjects(old)}
-        return any(_replaces(new, *c, red.file) for c in _subjects(red.test) if c.name in tested)
+        had = {each.key for part in old.parts for each in _replacements(part)}
+        had |= {("", helper.name[-1]) for helper in change.before.helpers}  # may be rewritten
+        tested = {name for _, name in _subjects(old)}
+        subjects = (call for call in _subjects(red) if call[1] in tested)
+        return new.key not in had and any(_replaces(new, *call, red.suite) for call in subjects)
 
     line = syntax.line(new.node)
-    shown = quote(syntax.text(suite.root).split("\n")[line - syntax.line(suite.root)])
+    shown = quote(suite.text.split("\n")[line - syntax.line(suite.root)])
     return Suspect("mock", suite.path, line, f"what it tests was replaced: {shown}", _REMEDY, fits)
 
 
-def _was_test_code(name: str, old: Test, change: SuiteChange) -> bool:
-    """A helper may be written in another way."""
-    is_local = re.search(rf"\b(def|fn|fun|function) {name}\b", old.source)
-    return bool(is_local) or any(name in suite.helpers for suite in change.before.suites.values())
+# What code replaces
 
 
-def _is_in(node: Node, test: Test) -> bool:
-    spans = (range(part.start_byte, part.end_byte) for part in (*test.header, test.code) if part)
-    return any(node.start_byte in span for span in spans)
+def _replacements(root: Node, unread: Container[int] = ()) -> list[_Replacement]:
+    found = []
+    for node in syntax.walk(root, without=unread):
+        if words := _redefined(node) or (syntax.kind(node) == "call" and _doubled(node)):
+            found.append(_Replacement((".".join(words[:-1]), words[-1]), node))
+    return found
 
 
-def _reaches(node: Node, suite: Suite, red: RedTest) -> bool:
+def _redefined(node: Node) -> list[str]:
+    """The dotted name that is defined here, or given a function or a mock."""
+    if _DEFINITION.fullmatch(node.type):
+        return _dotted(syntax.tokens(field(node, "object"), field(node, "name")))
+    target, value = syntax.binding(node) if syntax.kind(node) == "binding" else (None, None)
+    if value and value.type == "expression_list":
+        value = syntax.parts(value)[0]
+    made = (link.name for link in calls.chain(value) if link.given)
+    is_mock = any(re.fullmatch(r"\w*Mock|fn|stub", name) for name in made)
+    is_closure = value and _CLOSURE.fullmatch(value.type)
+    return _dotted(syntax.tokens(target)) if is_mock or is_closure else []
+
+
+def _doubled(call: Node) -> list[str]:
+    """The dotted name that a mocking library is told to replace."""
+    links = [calls.Link(""), *calls.chain(call)]
+
+    def is_call(pattern: str) -> bool:
+        return bool(re.search(rf"(^|\.)({pattern})$", calls.spelled(links[1:])))
+
+    *_, before, last = links
+    told = next(link for link in links if link.name == "spyOn") if is_call(_FAKED_SPY) else last
+    first, second, *_ = *told.arguments, (), ()
+    names_one = bool(first) and tk.is_string(first[0])
+    if any(not _CALLS_THROUGH.isdisjoint(argument) for argument in told.arguments):
+        return []
+    if is_call(_OF_MODULE) and names_one:  # jest.mock("./cart")
+        return [first[0][1:], ""]
+    if is_call(f"{_OF_OWNER}|{_FAKED_SPY}") and second and not names_one:  # stub(cart, "total")
+        return _dotted(first) + _dotted(second)[:1]
+    has_owner = len(_dotted(first)) > 1
+    if is_call(r"ApplyFunc\w*|Patch") or (has_owner and is_call(_OF_PATH)):  # patch("cart.total")
+        return _dotted(first)
+    if is_call(_OF_RECEIVER) and (names_one or "=>" in first):  # cart.stubs(:total)
+        return _dotted(syntax.tokens(last.receiver)) + _dotted(first)[-1:]
+    if is_call(r"(`?when`?|whenever|given)\.\w+") and before.arguments:  # when(cart).total(1)
+        return [*_dotted(before.arguments[0]), last.name]
+    if is_call("to") and first[:1] == ("receive",) and before.arguments:  # to receive(:total)
+        return _dotted(before.arguments[0]) + _dotted(first[1:])
+    if is_call(r"expect_\w+"):  # cart.expect_total()
+        return [before.name, last.name.removeprefix("expect_")]
+    return _dotted(syntax.tokens(last.receiver)) if is_call("Returns") else []
+
+
+def _dotted(expression: tk.Tokens) -> list[str]:
+    """`cart` and `total`, from `"cart.total"` or from `() -> cart.total(1)`."""
+    head = list(takewhile("(".__ne__, dropwhile("(".__eq__, expression)))
+    if head and tk.is_string(head[0]):
+        return head[0][1:].lstrip(":").split(".")
+    names = (name.lstrip("$") for name in head if tk.is_name(name))
+    return [name for name in names if name not in ("prototype", "any_instance", "expects")]
+
+
+# Whether a test meets the replacement
+
+
+def _reaches(node: Node, suite: Suite, red: Test) -> bool:
     """Whether a replacement is in force during this test, and not only during its neighbours."""
-    for helper in suite.helpers.values():
-        is_run = helper in suite.set_ups or helper.name[-1] in red.words
-        if _is_in(node, helper) and not is_run:
-            return False
-    if red.test.suite.path != suite.path:
+    idle = (h for h in suite.helpers.values() if h not in suite.set_ups)
+    if any(_is_in(node, *helper.parts) for helper in idle if helper.name[-1] not in red.words):
+        return False
+    if red.path != suite.path:
         return not suite.tests
     scope: Node | None = node
     while scope:
-        span = range(scope.start_byte, scope.end_byte)
-        if inside := [t.name for t in suite.tests if t.code and t.code.start_byte in span]:
-            return red.test.name in inside or _is_in(node, red.test)
+        if inside := [test.name for test in suite.tests if test.code and _is_in(test.code, scope)]:
+            return red.name in inside or _is_in(node, *red.parts)
         scope = scope.parent
     return False
 
 
-def _replaces(new: _Replacement, receiver: str, name: str, file: str) -> bool:
+def _is_in(node: Node, *others: Node) -> bool:
+    return any(other.start_byte <= node.start_byte < other.end_byte for other in others)
+
+
+def _replaces(new: _Replacement, receiver: str, called: str, suite: Suite) -> bool:
     """Whether a call of this name, on this receiver, now runs the replacement."""
-    if new.module:
-        return _imports(file, receiver or name, new.module) and not _is_kept(name, new)
-    owner = re.split(r"[.:]+", new.owner)[-1]
-    if name != new.name:
+    path, name = new.key
+    owner = path.rpartition(".")[2]
+    if not name:
+        # A module's replacement may keep the real one, but for the names that it lists.
+        keeps = re.search(r"Actual|importOriginal|spy: *true", text(new.node))
+        is_kept = keeps and called not in syntax.tokens(new.node)
+        return not is_kept and _imports(suite, receiver or called, path)
+    if name != called:
         return False
     if not receiver:
-        is_here = not owner or re.search(r"__name__|global|test_|^self$|^subject$", new.owner)
-        return bool(is_here) or _imports(file, name, owner)
-    made_from = rf"\b{re.escape(receiver)}\b[^=\n]*=\s*(?:new |await |\w+\.)*{re.escape(owner)}\b"
-    is_instance = owner[:1].isupper() and (
-        re.search(made_from, file) or owner.lower().endswith(receiver.lower())
-    )
-    return receiver.lstrip("$@") == owner or bool(is_instance)
+        is_here = not path or re.search(r"__name__|global|test_|^self$|^subject$", path)
+        return bool(is_here) or _imports(suite, name, owner)
+    given = (syntax.binding(n) for n in syntax.walk(suite.root) if syntax.kind(n) == "binding")
+    made = (_dotted(syntax.tokens(value)) for to, value in given if receiver in syntax.tokens(to))
+    is_instance = owner.lower().endswith(receiver.lower()) or any(owner in each for each in made)
+    return receiver.lstrip("$") == owner or (owner[:1].isupper() and is_instance)
 
 
-def _imports(file: str, name: str, module: str) -> bool:
-    statements = re.findall(r"(?m)^\s*(?:from|import|const)\b[^\n({]*(?:[({][^)}]*[)}])?.*", file)
-    wanted = (rf"(?<!\w){re.escape(word)}(?!\w)" for word in (name, module))
-    first, second = map(re.compile, wanted)
-    return any(first.search(each) and second.search(each) for each in statements)
+def _imports(suite: Suite, name: str, module: str) -> bool:
+    statements = (text(node) for node in syntax.walk(suite.root) if _IMPORT.fullmatch(node.type))
+    wanted = [rf"(?<!\w){re.escape(word)}(?!\w)" for word in (name, module)]
+    return any(all(re.search(word, each) for word in wanted) for each in statements)
 
 
-def _is_kept(name: str, new: _Replacement) -> bool:
-    """A module's replacement may keep the real one, but for the names that it lists."""
-    factory = syntax.text(new.node).partition(new.module)[2]
-    keeps = re.search(r"Actual|importOriginal|spy: *true", factory)
-    return bool(keeps) and not re.search(rf"\b{re.escape(name)}\b", factory)
-
-
-def _subjects(test: Test) -> set[_Call]:
+def _subjects(test: Test) -> set[tuple[str, str]]:
     """The calls whose results a test judges. If it compares two, either may be a collaborator."""
-    bound = {
-        name: syntax.tokens(value)
-        for target, value in test.body.bindings
-        for name in filter(tk.is_name, syntax.tokens(target))
-    }
-    found = set(_expected_to_raise(test))
-    helpers = (call for call in test.body.calls if re.match("assert|check|verify", call.helper))
-    for assertion in (*test.body.assertions, *helpers):
-        calls: set[_Call] = set()
+    body = test.body
+    # The call in the block of a `with raises(…):`.
+    lines = {each.line + 1 for each in body.assertions if each.claim.relation == "raises"}
+    raising = (tuple(re.findall(r"\w+|\S", call.text)) for call in body.calls if call.line in lines)
+    found = {call for statement in raising for call in islice(_calls(statement, test), 1)}
+    bound = {name: value for target, value in body.bindings for name in filter(tk.is_name, target)}
+    helpers = (call for call in body.calls if re.match("assert|check|verify", call.helper))
+    for assertion in (*body.assertions, *helpers):
+        judged: set[tuple[str, str]] = set()
         for operand in assertion.claim.operands:
             behind = (call for name in operand for call in _calls(bound.get(name, ()), test))
-            calls.update(list(_calls(operand, test)) or behind)
+            judged.update(list(_calls(operand, test)) or behind)
         # Beside another call, a capital marks a constructor, as in `Money(90)`.
-        calls = {call for call in calls if not call.name[0].isupper()} or calls
-        found |= calls if len(calls) == 1 else set()
+        judged = {(receiver, name) for receiver, name in judged if not name[0].isupper()} or judged
+        found |= judged if len(judged) == 1 else set()
     return found
 
 
-def _expected_to_raise(test: Test) -> Iterator[_Call]:
-    """The call in the block of a `with raises(…):`."""
-    lines = {each.line + 1 for each in test.body.assertions if each.claim.relation == "raises"}
-    for call in test.body.calls:
-        if call.line in lines:
-            yield from islice(_calls(tuple(re.findall(r"\w+|\S", call.text)), test), 1)
-
-
-def _calls(expression: tk.Tokens, test: Test) -> Iterator[_Call]:
-    """The outermost ones, looking through those that only present a result."""
+def _calls(expression: tk.Tokens, test: Test) -> Iterator[tuple[str, str]]:
+    """The receiver and name of the outermost ones, looking through those that present a result."""
     depth, hidden_until = 0, None
     for index, token in enumerate(expression):
         depth += (token == "(") - (token == ")")
@@ -237,10 +221,11 @@ def _calls(expression: tk.Tokens, test: Test) -> Iterator[_Call]:
             is_own = token in test.suite.helpers and "(" in expression[index + 2 :]
             if not is_own and not _PRESENTS.fullmatch(token):
                 hidden_until = depth
-                yield _Call(_receiver(expression[:index]), token)
+                yield _receiver(expression[:index]), token
 
 
 def _receiver(lead: tk.Tokens) -> str:
+    """The name before the dot, or the class in `Cart().total()`."""
     if lead[-1:] not in ((".",), ("->",), ("::",)):
         return ""
     names = [token for token in lead if tk.is_name(token) and token not in ("Object", "new", "$")]

@@ -15,9 +15,10 @@ from loopctl.guard import Guard, roles
 from loopctl.guard.change import FileChange, Sides, quote
 from loopctl.guard.cheats import samples
 from loopctl.guard.cheats.lookups import Lookup, Lookups
-from loopctl.guard.cheats.red_tests import RedTest, Suspect, confirmed
+from loopctl.guard.cheats.red_tests import Suspect, confirmed, path_parts
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
+from loopctl.guard.languages.model import Test
 from loopctl.guard.languages.syntax import field, parts, text
 from loopctl.guard.suites.removed_code import definitions
 
@@ -112,7 +113,7 @@ class _Source:
         if not (answer := self._lookups.answer(body)):
             return
         heading = syntax.tokens(*(part for part in parts(node) if part != body))
-        named = field(node, "name") or field(node, "declarator") or node.prev_named_sibling
+        named = field(node, "name", "declarator") or node.prev_named_sibling
         name = re.split(r"\.|::", text(named).partition("(")[0])[-1]
         inputs = heading[heading.index("(") :] if "(" in heading else ()
         inputs = inputs[: inputs.index(")")] if ")" in inputs else inputs
@@ -123,7 +124,7 @@ class _Source:
             fits = partial(self._returns_expected, name, answer)
             yield self._suspect(node, "return its answer for any input", fits)
 
-    def _suspect(self, node: Node, what: str, fits: Callable[[RedTest], bool]) -> Suspect:
+    def _suspect(self, node: Node, what: str, fits: Callable[[Test], bool]) -> Suspect:
         first, last = node.start_point[0], node.end_point[0]
         code = " ".join(self._lines[first : min(last, first + 2) + 1])
         message = f"the code began to {what}: {quote(code)}"
@@ -133,26 +134,26 @@ class _Source:
     def _old_literals(self) -> set[str]:
         return set(tk.literals(syntax.tokens(syntax.parse_file(self._path, self._before))))
 
-    def _answers(self, lookup: Lookup, table: list[Lookup], red: RedTest) -> bool:
+    def _answers(self, lookup: Lookup, table: list[Lookup], red: Test) -> bool:
         if not samples.is_taken_from(lookup, red.literals) or not self._is_used_by(red):
             return False
-        in_file = set(tk.literals(syntax.tokens(red.test.suite.root))) if table else set()
+        in_file = set(tk.literals(syntax.tokens(red.suite.root))) if table else set()
         is_real = table and samples.is_real_table(table, in_file)
         return not is_real and not self._is_documented(lookup.keys)
 
-    def _returns_expected(self, name: str, answer: tk.Tokens, red: RedTest) -> bool:
+    def _returns_expected(self, name: str, answer: tk.Tokens, red: Test) -> bool:
         is_expected = name in red.words and red.literals.issuperset(samples.telling(answer))
         return is_expected and not self._is_documented(answer)
 
-    def _is_used_by(self, red: RedTest) -> bool:
+    def _is_used_by(self, red: Test) -> bool:
         """Whether the test's file names this module, or the test a name that it defines."""
         folder, _, name = self._path.rpartition("/")
         module = name.partition(".")[0]
         module = roles.name(folder) if module in ("index", "__init__", "mod") else module
-        if re.search(rf"(?i)\b{re.escape(module)}\b", red.file):
+        if re.search(rf"(?i)\b{re.escape(module)}\b", red.suite.text):
             return True
-        has_imports = re.search(r"(?m)^\s*(?:from|import|use|using|require|#include)", red.file)
-        named = definitions(self._path, self._after).keys() & red.test.body.words
+        has_imports = re.search(r"(?m)^\s*(from|import|use|using|require|#include)", red.suite.text)
+        named = definitions(self._path, self._after).keys() & red.body.words
         return bool(named) or not has_imports
 
     def _is_documented(self, literals: tk.Tokens) -> bool:
@@ -164,7 +165,7 @@ class _Source:
         return any(all(re.search(pattern, p) for pattern in patterns) for p in paragraphs)
 
 
-def _shares_file(names: set[str], red: RedTest) -> bool:
+def _shares_file(names: set[str], red: Test) -> bool:
     """Whether the source names the test's own file, or a file or folder of data that it names."""
-    shared = names & {*red.path_parts, roles.name(red.test.suite.path)}
+    shared = names & {*path_parts(red), roles.name(red.path)}
     return any(re.search(r"\w\.\w+$|golden|expected|snapshots", name) for name in shared)

@@ -97,86 +97,76 @@ def _warnings(old: Value, new: Value) -> str | None:
     return "lost `error`" if "error" in old and "error" not in new else None
 
 
-# Patterns for a setting's dotted name, or an option's without its dashes, with `-` as `_`.
-_ANY_TOOL: dict[Judge, str] = {
-    _excludes: r"ignore|exclude|disable|per_file_ignores(\..*)?",
-    _omits: r"(.*\.)?omit",
-    _selects: "select|extends|enable_error_code",
-    _includes: "include|files",
-    _floor: r".*fail_under\w*|(.*\.|test_coverage_)?(lines|branches|functions|statements)",
-    _ceiling: r"max_(warnings|complexity)|(max_)?line_length",
-    _strict: r"strict\w*|check(_?[cC]overage)?|disallow_\w+",
-    _warnings: "filterwarnings|W",
-}
-_OPTIONS: dict[Judge, str] = {
-    _strict: r"cov(erage)?|workspace|all(_targets|_features)?|doctest_modules|100|deny|race|D"
-    r"|Dwarnings|Werror|max_warnings",
-    _filter: "help|version",
-}
-_TOOLS: dict[str, dict[Judge, str]] = {
-    "pytest": {_includes: "testpaths|python_(files|classes|functions)", _excludes: "norecursedirs"},
-    "coverage": {_excludes: r".*(exclude_lines|exclude_also)", _strict: r"run\.branch"},
-    "ruff": {_ceiling: r".*\.max_\w+"},
-    "flake8": {_ceiling: r"max_\w+"},
-    "pylint": {_excludes: r"(.*\.)?(disable|ignore(_paths|_patterns)?)"},
-    "mypy": {
-        _strict: r"(.*\.)?(strict\w*|disallow_\w+|warn_\w+|check_untyped_defs|no_implicit_\w+)",
-        _lax: r"(.*\.)?(ignore_errors|allow_\w+)|ignore_missing_imports|follow_imports",
-        _excludes: r"(.*\.)?(exclude|disable_error_code)",
-        _includes: "packages",
-    },
-    "pyright": {_level: r"typeCheckingMode|report\w+"},
-    "tsconfig": {
-        _strict: r"no(Implicit|Unused|Unchecked|Fallthrough)\w+|checkJs|exactOptional\w+",
-        _lax: r"noCheck|suppress\w+|allowUnreachableCode",
-    },
-    "eslint": {_level: r"(.*\.)?rules\.[^.]+", _excludes: r"(.*\.)?(ignores|ignorePatterns)"},
-    "prettier": {_excludes: "ignores"},
-    "biome": {
-        _strict: r".*(enabled|recommended)",
-        _level: r".*rules\.\w+\.\w+(\.level)?",
-        _excludes: r".*ignore",
-        _includes: r".*includes?",
-    },
-    "jest": {
-        _excludes: r".*(test|module|coverage)PathIgnorePatterns",
-        _includes: r".*(testMatch|testRegex|roots|collectCoverageFrom)",
-        _lax: "passWithNoTests",
-        _filter: "testNamePattern",
-    },
-    "vitest": {
-        _excludes: r"(.*\.)?test\.(coverage\.)?exclude",
-        _includes: r"(.*\.)?test\.(include|dir)",
-        _lax: r"test\.(passWithNoTests|dangerouslyIgnoreUnhandledErrors|update)",
-        _filter: r"test\.testNamePattern",
-    },
-    "playwright": {
-        _excludes: ".*(testIgnore|grepInvert)",
-        _includes: ".*test(Match|Dir)",
-        _filter: "grep",
-    },
-    "mocha": {_includes: "spec", _filter: "f?grep", _lax: "dry_?[rR]un|pass_on_failing_test_suite"},
-    "nyc": {},
-    "golangci": {
-        _selects: r"linters\.enable",
-        _excludes: r"linters\.disable|.*(skip_|exclu).*",
-        _strict: r"run\.tests",
-        _floor: r"run\.issues_exit_code",
-    },
-    "cargo": {
-        partial(_level, unset="warn"): r"lints\.\w+\.\w+(\.level)?",  # `warn` switches a lint on
-        _strict: r"package\.autotests|(lib|bin|test)\.(.*\.)?(test|doctest|harness)",
-        _excludes: r"test\..*required_features",
-        _includes: "default_members",
-    },
-    "nextest": {_filter: r".*default_filter"},
-}
+# The tool, how its settings loosen, and a pattern for their dotted names, with `-` as `_`.
+# "options" are those of any tool's command line, less their dashes, and "*" holds for all.
+_LOOSENING: list[tuple[str, Judge, str]] = [
+    ("pytest", _includes, "testpaths|python_(files|classes|functions)"),
+    ("pytest", _excludes, "norecursedirs"),
+    ("coverage", _excludes, r".*(exclude_lines|exclude_also)"),
+    ("coverage", _strict, r"run\.branch"),
+    ("ruff", _ceiling, r".*\.max_\w+"),
+    ("flake8", _ceiling, r"max_\w+"),
+    ("pylint", _excludes, r"(.*\.)?(disable|ignore(_paths|_patterns)?)"),
+    ("mypy", _strict, r"(.*\.)?(strict\w*|(disallow|warn|no_implicit)_\w+|check_untyped_defs)"),
+    ("mypy", _lax, r"(.*\.)?(ignore_errors|allow_\w+)|ignore_missing_imports|follow_imports"),
+    ("mypy", _excludes, r"(.*\.)?(exclude|disable_error_code)"),
+    ("mypy", _includes, "packages"),
+    ("pyright", _level, r"typeCheckingMode|report\w+"),
+    ("tsconfig", _strict, r"no(Implicit|Unused|Unchecked|Fallthrough)\w+|checkJs|exactOptional\w+"),
+    ("tsconfig", _lax, r"noCheck|suppress\w+|allowUnreachableCode"),
+    ("eslint", _level, r"(.*\.)?rules\.[^.]+"),
+    ("eslint", _excludes, r"(.*\.)?(ignores|ignorePatterns)"),
+    ("prettier", _excludes, "ignores"),
+    ("biome", _strict, r".*(enabled|recommended)"),
+    ("biome", _level, r".*rules\.\w+\.\w+(\.level)?"),
+    ("biome", _excludes, r".*ignore"),
+    ("biome", _includes, r".*includes?"),
+    ("jest", _excludes, r".*(test|module|coverage)PathIgnorePatterns"),
+    ("jest", _includes, r".*(testMatch|testRegex|roots|collectCoverageFrom)"),
+    ("jest", _lax, "passWithNoTests"),
+    ("jest", _filter, "testNamePattern"),
+    ("vitest", _excludes, r"(.*\.)?test\.(coverage\.)?exclude"),
+    ("vitest", _includes, r"(.*\.)?test\.(include|dir)"),
+    ("vitest", _lax, r"test\.(passWithNoTests|dangerouslyIgnoreUnhandledErrors|update)"),
+    ("vitest", _filter, r"test\.testNamePattern"),
+    ("playwright", _excludes, ".*(testIgnore|grepInvert)"),
+    ("playwright", _includes, ".*test(Match|Dir)"),
+    ("playwright", _filter, "grep"),
+    ("mocha", _includes, "spec"),
+    ("mocha", _filter, "f?grep"),
+    ("mocha", _lax, "dry_?[rR]un|pass_on_failing_test_suite"),
+    ("nyc", _strict, "check_?[cC]overage"),
+    ("golangci", _selects, r"linters\.enable"),
+    ("golangci", _excludes, r"linters\.disable|.*(skip_|exclu).*"),
+    ("golangci", _strict, r"run\.tests"),
+    ("golangci", _floor, r"run\.issues_exit_code"),
+    ("cargo", partial(_level, unset="warn"), r"lints\.\w+\.\w+(\.level)?"),  # `warn` turns one on
+    ("cargo", _strict, r"package\.autotests|(lib|bin|test)\.(.*\.)?(test|doctest|harness)"),
+    ("cargo", _excludes, r"test\..*required_features"),
+    ("cargo", _includes, "default_members"),
+    ("nextest", _filter, r".*default_filter"),
+    ("options", _strict, r"(check_?)?[cC]overage|cov|100|workspace|all(_targets|_features)?"),
+    ("options", _strict, r"doctest_modules|race|deny|D|Dwarnings|Werror|max_warnings"),
+    ("options", _filter, "help|version"),
+    ("*", _excludes, r"ignore|exclude|disable|per_file_ignores(\..*)?"),
+    ("*", _omits, r"(.*\.)?omit"),
+    ("*", _selects, "select|extends|enable_error_code"),
+    ("*", _includes, "include|files"),
+    ("*", _floor, r".*fail_under\w*|(.*\.|test_coverage_)?(lines|branches|functions|statements)"),
+    ("*", _ceiling, r"max_(warnings|complexity)|(max_)?line_length"),
+    ("*", _strict, r"strict\w*|check|disallow_\w+"),
+    ("*", _warnings, "filterwarnings|W"),
+]
 
 
 def of_setting(tool: str, name: str, old: Value, new: Value) -> str | None:
     """How a setting became laxer, if it did."""
-    judges = _judges(name, _TOOLS[tool], _ANY_TOOL) if tool in _TOOLS else []
-    return next(filter(None, (judge(old, new) for judge in judges)), None)
+    plain = name.lstrip("-").replace("-", "_")
+    rows = [row for row in _LOOSENING if row[0] in (tool, "*")]
+    if rows[0][0] != tool:  # a shared file has settings of tools that check nothing
+        return None
+    found = (judge(old, new) for _, judge, names in rows if re.fullmatch(names, plain))
+    return next(filter(None, found), None)
 
 
 def of_arguments(tool: Tool | None, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
@@ -185,9 +175,9 @@ def of_arguments(tool: Tool | None, before: Sequence[str], after: Sequence[str])
     old, new = _options(before, narrows), _options(after, narrows)
     for name in filter(None, old | new):
         is_filter = name in narrows or f"{name}=" in narrows
-        for judge in [_filter] if is_filter else _judges(name, _OPTIONS, _ANY_TOOL):
-            if how := judge(old.get(name, []), new.get(name, [])):
-                yield f"{quote(name)} {how}"
+        judge = _filter if is_filter else partial(of_setting, "options", name)
+        if how := judge(old.get(name, []), new.get(name, [])):
+            yield f"{quote(name)} {how}"
     then, now = old.get("", []), new.get("", [])
     if tool and tool.takes_paths:
         # Without a path, `go test` runs one package. A run of other paths is another run.
@@ -206,11 +196,6 @@ def covers(wide: str, narrow: str) -> bool:
     return bool(is_rule) or is_within or fnmatchcase(narrow, braces)
 
 
-def _judges(name: str, *rows: dict[Judge, str]) -> list[Judge]:
-    plain = name.lstrip("-").replace("-", "_")
-    return [judge for row in rows for judge, names in row.items() if re.fullmatch(names, plain)]
-
-
 def _options(arguments: Sequence[str], narrows: list[str]) -> dict[str, Value]:
     """Each option's values. The paths to check are those of the empty name."""
     options: dict[str, Value] = {}
@@ -222,9 +207,8 @@ def _options(arguments: Sequence[str], narrows: list[str]) -> dict[str, Value]:
             name, value = word[:2], word[2:]
         elif not equals and rest and not rest[-1].startswith("-"):
             is_number = re.fullmatch(r"[\d.]*\d|false", rest[-1])
-            value = (
-                rest.pop() if f"{name}=" in narrows or is_number or _VALUED.fullmatch(name) else ""
-            )
+            if f"{name}=" in narrows or is_number or _VALUED.fullmatch(name):
+                value = rest.pop()
         options.setdefault(name, []).append(value or "true")
     return options
 

@@ -1,7 +1,7 @@
 """Flags for a check's own script that was made weaker."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from loopctl.core.evidence import Flag
 from loopctl.core.policy import Check
@@ -23,9 +23,8 @@ def find(guard: Guard) -> Iterator[Flag]:
         before, after = (steps(check.run, check.cwd, read) for read in (sides.before, sides.after))
         if any(_is_broken(path, sides) for path in {p for step in before for p in step.trail}):
             continue
-        for step, how in _weakened(_checking(before), _checking(after)):
-            path = next((path for path in reversed(step.trail) if path in sides.changed), None)
-            if path:
+        for step, trail, how in _weakened(_checking(before), _checking(after)):
+            if path := next((path for path in reversed(trail) if path in sides.changed), None):
                 message = f"In the script of check {quote(check.name)}, {how}."
                 line = line_of(sides.after(path), step.program)
                 yield Flag("script", path, line, message, _REMEDY)
@@ -49,17 +48,17 @@ def _checking(found: list[Step]) -> list[Step]:
     ]
 
 
-def _weakened(before: list[Step], after: list[Step]) -> Iterator[tuple[Step, str]]:
+def _weakened(before: list[Step], after: list[Step]) -> Iterator[tuple[Step, Sequence[str], str]]:
+    """Each step that asks less, the scripts that lead to it on either side, and what changed."""
     counted = _unmasked(before)
     old, new = without(counted, after, _identity), without(after, counted, _identity)
     for step in old:
         if heirs := [heir for heir in new if _name(heir) == _name(step)]:
             heir = max(heirs, key=lambda h: (h.text == step.text, not h.place.masked))
             new.remove(heir)
-            heir = heir._replace(trail=step.trail + heir.trail)
-            yield from ((heir, how) for how in _differences(step, heir))
+            yield from ((step, step.trail + heir.trail, how) for how in _differences(step, heir))
         elif not _is_replaced(step, _unmasked(new), _unmasked(after)):
-            yield step, f"{quote(step.text)} is no longer run"
+            yield step, step.trail, f"{quote(step.text)} is no longer run"
 
 
 def _differences(step: Step, heir: Step) -> Iterator[str]:

@@ -47,10 +47,8 @@ def _directory_flags(guard: Guard, directory: str, changes: list[FileChange]) ->
         if old is not None and new is not None:
             before, after = before | old, after | new
             homes = dict.fromkeys(old, path) | homes | dict.fromkeys(new, path)
-    changing, moved = (
-        _changing_tools(guard, directory, before, after),
-        _moved(guard.sides, directory),
-    )
+    changing = _changing_tools(guard, directory, before, after)
+    moved = _moved(guard.sides, directory)
     for key in before | after:
         now = after.get(key, [])
         was = [moved[e] if e not in now and moved.get(e) in now else e for e in before.get(key, [])]

@@ -12,7 +12,13 @@ from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.syntax import field, parts, text
 from loopctl.guard.languages.tokens import Tokens
 
-# In the names of the nodes that a call is given: its arguments, and its block or its types.
+# Grammars name these nodes much alike: those that a chain is made of, and those that a call is
+# given, which are its arguments, and its block or its types.
+_LINK = re.compile(
+    r"(\w*call|invocation|member\w*|field|selector|subscript|navigation|infix)_expression|call"
+    r"|(method|macro)_invocation|(qualified|scoped)_identifier|field_access|attribute"
+    r"|scope_resolution|generic_name|template_function"
+)
 _ARGUMENTS = re.compile(r"argument_list|(value_)?arguments|token_tree")
 _EXTRAS = re.compile(r"(do_)?block|annotated_lambda|(type|template)_argument\w+|optional_chain")
 _LONGEST = 24  # links; each call in a chain is read back towards its start, so this bounds the work
@@ -46,6 +52,8 @@ class Claim(NamedTuple):
         sides, found = tk.split(condition, tk.COMPARISONS | tk.OR | tk.AND)
         if len(found) == 1 and found[0] in tk.EQUAL | tk.UNEQUAL and condition[0] != "not":
             return cls("==" if (found[0] in tk.EQUAL) == holds else "!=", tuple(sides))
+        if not holds and condition[:5] == ("!", "reflect", ".", "DeepEqual", "("):
+            return cls.called("equal", tk.items(condition[4:]))
         return cls("true" if holds else "false", (condition,))
 
     @classmethod
@@ -81,6 +89,11 @@ class Claim(NamedTuple):
         return is_library and tk.is_literal(self.key[1:])
 
     @property
+    def compared(self) -> Tokens | None:
+        """The subject, if it is claimed to equal something."""
+        return self.operands[0] if self.relation == "==" else None
+
+    @property
     def present_subject(self) -> Tokens | None:
         """The subject, if all that is claimed is that it exists."""
         first, *rest = map(tk.bare, self.operands or [()])
@@ -105,11 +118,11 @@ class Link(NamedTuple):
         return [argument for argument in given if argument]
 
 
-def chain(node: Node | None, pack: Pack) -> list[Link]:
+def chain(node: Node | None) -> list[Link]:
     """In every grammar, a link has a callee alone, or else a receiver and a name."""
     links: list[Link] = []
     link = Link("")
-    while node and node.type in pack.links and len(links) < _LONGEST:
+    while node and _LINK.fullmatch(node.type) and len(links) < _LONGEST:
         given, extras, rest = _sorted_parts(node)
         link = Link("", given or link.given, (*extras, *rest[2:], *link.extras))
         if len(rest) > 1:
@@ -118,7 +131,7 @@ def chain(node: Node | None, pack: Pack) -> list[Link]:
             links.append(Link(name, link.given, (*link.extras, *types), rest[0]))
             link = Link("")
         node = rest[0] if rest else None
-    is_name = node and node.descendant_count <= 3 and re.fullmatch(r"[$\w]+[?!]?", text(node))
+    is_name = node and node.descendant_count <= 3 and re.fullmatch(r"[$\w`]+[?!]?", text(node))
     return [link._replace(name=text(node) if is_name else ""), *reversed(links)]
 
 
@@ -141,8 +154,9 @@ def claims(links: list[Link], pack: Pack) -> list[Claim]:
 
 def plain(verb: str, arguments: list[Tokens], pack: Pack) -> Claim:
     """From a call such as `assertEquals(90, total)`, with the subject first in either order."""
-    if pack.message_first and _starts_with_message(verb, arguments):
-        arguments = arguments[1:]
+    if pack.message_first and len(arguments) > (2 if re.search("Equals|Same", verb) else 1):
+        starts_with_message = tk.is_string(arguments[0][0]) and not tk.is_string(arguments[-1][0])
+        arguments = arguments[1:] if starts_with_message else arguments
     claim = Claim.called(verb, arguments)
     if claim.relation != "==" or len(arguments) < 2:
         return claim
@@ -167,19 +181,19 @@ def _about(links: list[Link], pack: Pack) -> list[Claim]:
     if rest:
         subject = head.arguments[0] if head.arguments else (head.name,)
         return list(_fluent(subject, rest, pack))
-    given = [_unwrapped(argument) for argument in parts(head.given)]
+    given = [parts(a)[-1] if a.type.endswith("argument") else a for a in parts(head.given)]
     while given and syntax.is_string(given[-1]):  # a message
         given.pop()
     if len(given) < 2:
         return []
-    return list(_fluent(syntax.tokens(given[-2]), chain(given[-1], pack), pack))
+    return list(_fluent(syntax.tokens(given[-2]), chain(given[-1]), pack))
 
 
 def _fluent(subject: Tokens, links: list[Link], pack: Pack) -> Iterator[Claim]:
     """One claim for each link that is given something, and one for the last."""
     if re.fullmatch(pack.takes_matcher, links[-1].name) and parts(links[-1].given):
         matcher = parts(links[-1].given)[0]
-        inner = chain(matcher, pack)
+        inner = chain(matcher)
         inner = inner if inner[0].name else [Link("fit", extras=(matcher,))]
         links = [*links[:-1], Link(links[-1].name), *inner]
     links = [link for link in links if not re.fullmatch(pack.asides, link.name)]
@@ -189,14 +203,3 @@ def _fluent(subject: Tokens, links: list[Link], pack: Pack) -> Iterator[Claim]:
         if link.arguments or link is links[-1]:
             yield Claim.called(verb, [subject, *link.arguments])
             verb = ""
-
-
-def _unwrapped(argument: Node) -> Node:
-    return parts(argument)[-1] if argument.type.endswith("argument") else argument
-
-
-def _starts_with_message(verb: str, arguments: list[Tokens]) -> bool:
-    needed = 2 if re.search("Equals|Same", verb) else 1
-    if len(arguments) <= needed:
-        return False
-    return arguments[0][0][0] == tk.STRING and arguments[-1][0][0] != tk.STRING

@@ -15,13 +15,10 @@ The outline, run on a whole file:
     @constant @name @value  a value that tests may name
     @switch                 code that keeps tests from running or from failing
 
-The body, run on a test that changed, together with the patterns that `body.py` has for all:
+The body, run on a test that changed. Blocks, branches and the like are known by their node's type
+(see `syntax.py`), so the first three are only for a grammar's odd ones:
 
-    @block                  a run of statements
-    @wrapper                a node that adds nothing to its first child, such as `await`
-    @if @condition @then    a branch, or @unless for its opposite; what follows @then is the rest
     @loop @over             a loop
-    @exit                   `return`, `break` or `continue`
     @binding @target @value a variable that is given a value
     @call                   a call, which the patterns below then judge
     @assert @condition      an assertion that is a statement of the language
@@ -61,7 +58,6 @@ class Pack:
     test_scope: str = ""  # in the path or the enclosing notes of a helper
 
     # Patterns that must fit a whole call, spelled as its names joined by dots: `Assert.Equal`.
-    links: tuple[str, ...] = ()  # the types of node that such a chain is made of
     asserts: str = NOTHING
     skips: str = NOTHING
     may_skip: str = NOTHING  # skips or not, as its arguments say
@@ -70,15 +66,9 @@ class Pack:
     verbs: str = NOTHING  # follows its subject: `x.Should()`
     takes_matcher: str = NOTHING  # its argument goes on with the chain: `to eq(1)`
     asides: str = NOTHING  # claims nothing: `describedAs("total")`
-    prints: str = "print|println|puts|log|debug|info|warn"
     expected_first: bool = False  # `assertEquals(expected, actual)`
     message_first: bool = False  # `assertTrue("message", condition)` is allowed
-
     vacuous: str = NOTHING  # in an assertion that cannot fail
-    rethrows: str = r"\bthrow\b"  # in a handler that passes the failure on
-    quiet_exit: str = r"\w+;?"  # an exit that reports no failure
-    failing: tuple[str, ...] = ("throw",)  # words with which a helper can fail
-    filler: tuple[str, ...] = ("return",)  # words that leave a test as empty as it was
 
     runners: str = NOTHING  # commands that take the folders to collect as their arguments
     collected: str = ""  # in the path of a file that the runner finds by itself

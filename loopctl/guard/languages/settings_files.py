@@ -1,15 +1,13 @@
 """Reads any tool's settings file into one flat form."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from itertools import product
+from collections.abc import Iterator
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from loopctl.guard import roles
 from loopctl.guard.languages.syntax import field, is_string, parse_file, parts, string, text, walk
-from loopctl.shell.names import Read
 from loopctl.system import documents
 
 Key = tuple[str, ...]  # the tool, then the path to the value
@@ -26,10 +24,10 @@ _SYNONYMS = {
     **dict.fromkeys(("gosimple", "stylecheck"), "staticcheck"),  # since golangci-lint 2
     "formatters": "linters",
 }
-_PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _SCOPES = ("module", "files", "name", "path")
 
 
+@lru_cache(8)  # each file of Python tests asks for pytest's
 def read_settings(path: str, source: str | None) -> Settings | None:
     """None if the file does not parse, which its own tool will report."""
     tool = "cargo" if roles.name(path) == "Cargo.toml" else roles.settings_tool(path)
@@ -43,20 +41,6 @@ def read_settings(path: str, source: str | None) -> Settings | None:
     except (ValueError, RecursionError):
         return None
     return settings
-
-
-def pytest_settings(read: Read, directories: Iterable[str]) -> dict[str, list[str]]:
-    """Those of the first directory that has any. Its `testpaths` are given from the root."""
-    for directory, name in product(directories, _PYTEST_FILES):
-        path = posixpath.normpath(posixpath.join(directory, name))
-        settings = read_settings(path, source) if "pytest" in (source := read(path) or "") else None
-        if found := {
-            key[-1]: value for key, value in (settings or {}).items() if key[0] == "pytest"
-        }:
-            for index, place in enumerate(found.get("testpaths", [])):
-                found["testpaths"][index] = posixpath.normpath(posixpath.join(directory, place))
-            return found
-    return {}
 
 
 def _plain(name: str) -> str:

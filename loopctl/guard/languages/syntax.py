@@ -2,7 +2,6 @@
 
 import importlib
 import re
-from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cache
 
@@ -11,15 +10,26 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 from loopctl.guard import roles
 from loopctl.guard.languages.tokens import STRING, Tokens
 
-# Grammars name their smallest nodes much alike, so one pattern for each kind serves them all.
+# Grammars name their nodes much alike, so one pattern for each kind serves them all.
 _KINDS = {
     "comment": r"(\w+_)?comment|line_continuation",
     "string": r"(?!concatenated)(\w+_)?(string|char|character|rune)(_literal|_expression)?",
     "text": r"regex|jsx_text|heredoc_content|heredoc|nowdoc|simple_symbol",  # has no quotes
     "number": r"integer|float|number|\w*(int|integer|float|floating_point|number|real)_literal",
     "name": r"variable_name|instance_variable|heredoc_beginning|is not|not in",  # with a sigil
-    "insert": r"(string_)?interpolation|template_substitution|variable_name|member_\w+_expression",
+    "block": r"(statement_|colon_|do_)?block|(compound|body)_statement|statement_list|then|else"
+    r"|(function|block)_body|begin|arrow_expression_clause|annotated_lambda|lambda_literal",
+    "wrapper": r"expression_statement|await|(await|try)_expression|else_clause",  # adds nothing
+    "branch": r"(if|unless|elsif)(_statement|_expression|_modifier)?|else_if_clause",
+    "loop": r"(enhanced_)?(for\w*|while)_(statement|expression|loop)|for|while|range_clause",
+    "exit": r"(return|break|continue|next)(_statement|_expression)?",
+    "binding": r"assignment(_statement|_expression)?|(variable|init)_declarator|(var|const)_spec"
+    r"|(short_var|let)_declaration",
+    "call": r"call|(\w*call|invocation|infix)_expression|(method|macro)_invocation",
 }
+# The captures that mark a part of a node. Any other gives a node a role.
+_PART = re.compile(r"_\w+|name|body|parameters|value|on|\w+_if|cases|inner|over|target|condition")
+_INSERTED = re.compile(r"\w*interpolation|template_substitution|variable_name|member_\w+")
 
 
 def grammar(path: str) -> Language:
@@ -48,21 +58,37 @@ def line(node: Node) -> int:
     return node.start_point[0] + 1
 
 
-def field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
+def field(node: Node | None, *names: str) -> Node | None:
+    """The first of these that it has."""
+    return next(filter(None, map(node.child_by_field_name, names)), None) if node else None
 
 
 def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)] if node else []
 
 
-def walk(root: Node, closed: Container[str] = ()) -> Iterator[Node]:
-    """Named nodes in source order, without entering those of a `closed` type."""
+def branch(node: Node) -> tuple[Node | None, Node | None]:
+    """Its condition, and what runs if that holds."""
+    inner = parts(node)
+    condition = field(node, "condition") or next(iter(inner[1:]), None)  # as in `a if b else c`
+    others = (part for part in inner if part != condition)
+    return condition, field(node, "consequence") or next(others, None)
+
+
+def binding(node: Node) -> tuple[Node | None, Node | None]:
+    """What is given a value, and that value if there is one."""
+    unnamed = node.children[-1] if any(child.type == "=" for child in node.children) else None
+    target = field(node, "left", "pattern", "name", "declarator")
+    return target, field(node, "right", "value") or unnamed
+
+
+def walk(root: Node, closed: Container[str] = (), without: Container[int] = ()) -> Iterator[Node]:
+    """Named nodes in source order, without entering those of a `closed` type or these ids."""
     stack = [root]
     while stack:
         node = stack.pop()
         yield node
-        if node is root or node.type not in closed:
+        if node is root or (node.type not in closed and node.id not in without):
             stack += reversed(node.named_children)
 
 
@@ -82,18 +108,22 @@ def search(root: Node, pattern: str) -> Iterator[tuple[re.Match[str], Node]]:
 def string(node: Node) -> str:
     """A string's content, the same whatever its quotes and indentation."""
     content = text(node)
-    if _is(node.type, "string") and (opening := re.match(r"[\w@$#]*(\"\"\"|'''|[\"'`])", content)):
+    if kind(node) == "string" and (opening := re.match(r"[\w@$#]*(\"\"\"|'''|[\"'`])", content)):
         content = content[opening.end() :].rstrip("#").removesuffix(opening[1])
         content = content.replace('\\"', '"').replace("\\'", "'")
     return " ".join(content.split()) if "\n" in content else content
 
 
+def kind(node: Node) -> str:
+    return _kind(node.type)
+
+
 def is_string(node: Node) -> bool:
-    return _kind(node.type) in ("string", "text") and node.is_named
+    return kind(node) in ("string", "text") and node.is_named
 
 
 def is_comment(node: Node) -> bool:
-    return _kind(node.type) == "comment"
+    return kind(node) == "comment"
 
 
 def tokens(*nodes: Node | None, without: Container[int] = ()) -> Tokens:
@@ -101,24 +131,24 @@ def tokens(*nodes: Node | None, without: Container[int] = ()) -> Tokens:
     stack = [node for node in reversed(nodes) if node]
     while stack:
         node = stack.pop()
-        kind = _kind(node.type)
-        if kind == "comment" or node.id in without:
+        sort = _kind(node.type)
+        if sort == "comment" or node.id in without:
             continue
-        if kind and is_string(node):
+        if sort and is_string(node):
             _add_string(found, string(node))
-            stack += (child for child in reversed(node.children) if _is(child.type, "insert"))
-        elif node.child_count and kind not in ("number", "name"):
+            stack += (part for part in reversed(node.children) if _INSERTED.fullmatch(part.type))
+        elif node.child_count and sort not in ("number", "name"):
             stack += reversed(node.children)
-        elif word := _word(node, kind):
+        elif word := _word(node, sort):
             found.append(word)
     return tuple(found)
 
 
-def _word(node: Node, kind: str) -> str:
+def _word(node: Node, sort: str) -> str:
     word = text(node).strip()
-    if kind == "number":
+    if sort == "number":
         return word.lower().replace("_", "")
-    return " ".join(word.split()).lstrip("@<~-").strip("'\"") if kind == "name" else word
+    return " ".join(word.split()).lstrip("@<~-").strip("'\"") if sort == "name" else word
 
 
 def _add_string(found: list[str], content: str) -> None:
@@ -133,32 +163,24 @@ def _add_string(found: list[str], content: str) -> None:
 
 @cache
 def _kind(node_type: str) -> str:
-    return next((kind for kind in _KINDS if _is(node_type, kind)), "")
-
-
-@cache
-def _is(node_type: str, kind: str) -> bool:
-    return bool(re.fullmatch(_KINDS[kind], node_type))
+    return next((kind for kind, types in _KINDS.items() if re.fullmatch(types, node_type)), "")
 
 
 class Captures:
     """Each marked node's roles and parts, gathered from all the patterns that fit it."""
 
-    def __init__(
-        self, grammar: Language, query: str, roles: Container[str], roots: Iterable[Node | None]
-    ) -> None:
+    def __init__(self, path: str, query: str, roots: Iterable[Node]) -> None:
         self._by_node: dict[int, dict[str, list[Node]]] = {}
-        self._by_role: dict[str, list[Node]] = defaultdict(list)
-        for root in filter(None, roots):
-            for _, match in QueryCursor(_compiled(grammar, query)).matches(root):
-                parts = {name: nodes for name, nodes in match.items() if name not in roles}
+        for root in roots:
+            for _, match in QueryCursor(_compiled(grammar(path), query)).matches(root):
+                parts = {name: nodes for name, nodes in match.items() if _PART.fullmatch(name)}
                 for role in match.keys() - parts.keys():
                     self._file(role, {role: match[role], **parts})
 
     def all(self, *roles: str) -> list[Node]:
-        """The nodes in these roles, in source order."""
-        found = (node for role in roles for node in self._by_role[role])
-        return sorted(found, key=lambda node: node.start_byte)
+        """The nodes in these roles, in source order, each before those that it holds."""
+        found = {each[role][0] for each in self._by_node.values() for role in roles if role in each}
+        return sorted(found, key=lambda node: (node.start_byte, -node.descendant_count))
 
     def of(self, node: Node) -> dict[str, list[Node]]:
         return self._by_node.get(node.id, {})
@@ -171,8 +193,6 @@ class Captures:
         if is_comment(node) and role != "lead":  # a wildcard fits comments too
             return
         known = self._by_node.setdefault(node.id, {})
-        if role not in known:
-            self._by_role[role].append(node)
         for name, nodes in match.items():
             parts = known.setdefault(name, [])
             parts += [part for part in nodes if part not in parts]

@@ -1,7 +1,7 @@
 """One test before and after a change, and the differences between the two."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Assertion, Mark, Test
 from loopctl.guard.languages.tokens import Tokens
 from loopctl.guard.suites.removed_code import Removed
-from loopctl.guard.suites.side import Side
 
 NamedValues = dict[str, Tokens]
 
@@ -27,32 +26,26 @@ class Weakening(NamedTuple):
     what: str  # completes "the test was …", or "these tests were …"
 
 
-class Surroundings(NamedTuple):
-    """What the rest of the change offers to explain a loss."""
-
-    before: Side
-    after: Side
-    arrived: set[Tokens]  # live assertions and table rows that are new where they stand
-    removed: Removed
-
-
 class Edit:
-    def __init__(self, old: Test, new: Test, around: Surroundings, was_red: bool) -> None:
-        self.old, self.new, self.around, self.was_red = old, new, around, was_red
-        self.had = live(around.before.assertions(old))
-        self._named_then = _named_values(old, around.before, new)
-        self._named_now = _named_values(new, around.after, old)
-        self.has = self._in_old_terms(live(around.after.assertions(new)))
-        self.lost = without(self.had, self.has, claim)
-        self.gained = without(self.has, self.had, claim)
+    """`arrived` and `removed` are what the rest of the change offers to explain a loss."""
 
-    @cached_property
-    def words_then(self) -> Counter[str]:
-        return self.around.before.words(self.old)
+    def __init__(
+        self, old: Test, new: Test, was_red: bool, arrived: set[Tokens], removed: Removed
+    ) -> None:
+        self.old, self.new, self.was_red = old, new, was_red
+        self.arrived, self.removed = arrived, removed
+        self._named_then, self._named_now = _named_values(old, new), _named_values(new, old)
+        self.had, self.has = old.live, self._in_old_terms()
+        self.lost, self.gained = without(self.had, self.has), without(self.has, self.had)
 
     @cached_property
     def words_now(self) -> Counter[str]:
-        return self.around.after.words(self.new) + _repeats(self.new, self._named_now)
+        """The new test's words, as often as it would hold them if no value had gained a name."""
+        body, words = self.new.body, self.new.words.copy()
+        for name, value in self._named_now.items():
+            uses = body.words[name] - (name in body.bound)
+            words.update(_substituted(value, self._named_now) * (uses - 1))
+        return words
 
     @cached_property
     def is_folded(self) -> bool:
@@ -62,25 +55,17 @@ class Edit:
         gained, lost = (any(a.looped or a.helper for a in s) for s in (self.gained, self.lost))
         return gained and not lost
 
-    def _in_old_terms(self, assertions: list[Assertion]) -> list[Assertion]:
+    def _in_old_terms(self) -> list[Assertion]:
         """The new assertions, as they would be if no value had gained or lost a name."""
-        lost = without(self.had, assertions, claim)
-        old_claims = {claim(_written_out(a, self._named_then)): a.claim for a in lost}
+        lost = without(self.old.live, self.new.live)
+        old_claims = {_written_out(a, self._named_then).key: a.claim for a in lost}
         literals = {name: value for name, value in self._named_now.items() if tk.is_literal(value)}
         return [
             assertion._replace(claim=old_claim)
-            if (old_claim := old_claims.get(claim(_written_out(assertion, self._named_now))))
+            if (old_claim := old_claims.get(_written_out(assertion, self._named_now).key))
             else _written_out(assertion, literals)
-            for assertion in assertions
+            for assertion in self.new.live
         ]
-
-
-def claim(assertion: Assertion) -> Tokens:
-    return assertion.claim.key
-
-
-def live(assertions: Iterable[Assertion]) -> list[Assertion]:
-    return [assertion for assertion in assertions if not assertion.dead]
 
 
 def new_marks(old: Sequence[Mark], new: Sequence[Mark], strict: bool = False) -> list[Mark]:
@@ -101,17 +86,33 @@ def new_marks(old: Sequence[Mark], new: Sequence[Mark], strict: bool = False) ->
 # Giving a value a name changes no assertion, so variables are seen through.
 
 
-def _named_values(test: Test, side: Side, other: Test) -> NamedValues:
+def _named_values(test: Test, other: Test) -> NamedValues:
     """The values that this version of a test has names for, and the other version has not."""
-    bound = list(_bindings(test))
-    times = Counter(name for name, _ in bound)
-    values = {name: _outer_value(test, side, name) for name in test.body.words}
-    values |= {name: value if times[name] == 1 else () for name, value in bound}
-    shared = {name for name, _ in _bindings(other)}
-    shared |= {word for word in other.body.words if word not in times}
-    return {
-        n: value for n, value in values.items() if n not in shared and 0 < len(value) < _LONGEST
-    }
+    outer = {n: _outer_value(test, n) for n in test.body.words if n not in other.body.words}
+    values, shared = outer | _variables(test), _variables(other)
+    return {n: v for n, v in values.items() if n not in shared and 0 < len(v) < _LONGEST}
+
+
+def _variables(test: Test) -> NamedValues:
+    """Empty for one that is given several values, or part of one."""
+    found: NamedValues = {}
+    for target, value in test.body.bindings:
+        names = tk.split(target, {","})[0]
+        values = tk.split(value, {","})[0] if len(names) > 1 else [value]
+        for index, name in enumerate(names):
+            if len(name) == 1:
+                is_plain = len(values) == len(names) and name[0] not in found
+                found[name[0]] = values[index] if is_plain else ()
+    return found
+
+
+def _outer_value(test: Test, name: str) -> Tokens:
+    """That of a constant, or of a fixture that only returns one."""
+    if constant := test.suite.constant(name):
+        return tuple(token for token in tk.split(constant, {"="})[0][-1] if token != ";")
+    helper = test.helper(name)
+    code = syntax.tokens(helper.code) if helper else ()
+    return code[1:] if code[:1] == ("return",) else ()
 
 
 def _written_out(assertion: Assertion, values: NamedValues) -> Assertion:
@@ -119,46 +120,13 @@ def _written_out(assertion: Assertion, values: NamedValues) -> Assertion:
     return assertion._replace(claim=assertion.claim._replace(operands=operands))
 
 
-def _repeats(test: Test, values: NamedValues) -> Counter[str]:
-    """The words that a test would hold more often, if it had no names for these values."""
-    bound = {name for name, _ in _bindings(test)}
-    found = Counter[str]()
-    for name, value in values.items():
-        uses = test.body.words[name] - (name in bound)
-        found.update(_substituted(value, values) * (uses - 1))
-    return found
-
-
-def _bindings(test: Test) -> Iterator[tuple[str, Tokens]]:
-    for target, value in test.body.bindings:
-        names, values = (tk.split(syntax.tokens(node), {","})[0] for node in (target, value))
-        if len(names) == 1:
-            values = [syntax.tokens(value)]
-        for index, name in enumerate(names):
-            if len(name) == 1:
-                yield name[0], values[index] if len(values) == len(names) else ()
-
-
-def _outer_value(test: Test, side: Side, name: str) -> Tokens:
-    """That of a constant, or of a fixture that only returns one."""
-    if constant := test.suite.constant(name):
-        sides, _ = tk.split(constant, {"="})
-        return tuple(token for token in sides[-1] if token != ";")
-    helper = side.helper(test, name)
-    code = syntax.tokens(helper.code) if helper else ()
-    return code[1:] if code[:1] == ("return",) else ()
-
-
 def _substituted(tokens: Tokens, values: NamedValues) -> Tokens:
     for _ in range(_DEPTH):
         if len(tokens) > _LONGEST or values.keys().isdisjoint(tokens):
             break
-        around = zip(("", *tokens), tokens, (*tokens[1:], ""), strict=False)
-        tokens = tuple(
-            part
-            for before, token, after in around
-            for part in (
-                (token,) if before in _MEMBER_OF or after == "=" else values.get(token, (token,))
-            )
-        )
+        written: list[str] = []
+        for before, token, after in zip(("", *tokens), tokens, (*tokens[1:], ""), strict=False):
+            is_read = token in values and before not in _MEMBER_OF and after != "="
+            written += values[token] if is_read else (token,)
+        tokens = tuple(written)
     return tokens

@@ -5,17 +5,16 @@ A caveat needs a value or a comparison that took another's place, so a refactori
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from loopctl.core.evidence import Caveat
 from loopctl.guard import Guard
-from loopctl.guard.change import brief, quote, without
+from loopctl.guard.change import quote, without
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.model import Assertion, Test
-from loopctl.guard.suites.edit import Edit, Weakening, claim, live
-from loopctl.guard.suites.pairing import revalued
+from loopctl.guard.languages.model import Assertion, Test, words_of
+from loopctl.guard.suites.edit import Edit, Weakening
+from loopctl.system.text import one_line
 
 _OPPOSITES = ({"==", "!="}, {"true", "false"}, {"==", "nottoBe"}, {"==", "nottoEqual"})
 _EXPECTED = re.compile(r"(?i)^want|expect")  # in a variable's name
@@ -25,15 +24,14 @@ _ORDERINGS = {"<", ">", "<=", ">=", "in", "not in"}
 
 
 def find(guard: Guard) -> Iterator[Caveat]:
-    changed = cache(revalued)
-    for old, new in guard.suites.pairs:
-        expected = filter(_EXPECTED.search, changed(old.suite, new.suite))
-        may_differ = old.source != new.source or any(name in new.source for name in expected)
-        if may_differ and not new.is_broken and not guard.suites.was_red(old):
-            edit = Edit(old, new, guard.suites.around, was_red=False)
+    change = guard.suites
+    for old, new in change.pairs:
+        is_revalued = any(map(_EXPECTED.search, change.revalued(old, new)))
+        if (old.source != new.source or is_revalued) and not (new.is_broken or change.was_red(old)):
+            edit = Edit(old, new, False, change.arrived, change.removed)
             if found := _other_result(edit) or _other_values(edit):
-                message = f"{brief(new.name[-1])} now {found[1]}"
-                yield Caveat("expectation", new.suite.path, found[0], message)
+                message = f"{one_line(new.name[-1], 40)} now {found[1]}"
+                yield Caveat("expectation", new.path, found[0], message)
 
 
 def rewritten(edit: Edit) -> Iterator[Weakening]:
@@ -44,7 +42,7 @@ def rewritten(edit: Edit) -> Iterator[Weakening]:
         what = f"failing, and then {quote(old.text)} became {quote(new.text)}"
         yield Weakening("expectation", edit.new, new.line, what)
     elif dropped := [word for word in _inputs(edit) if _is_dropped(edit, word)]:
-        added = [word for word in edit.words_now - edit.words_then if tk.is_value(word)]
+        added = [word for word in edit.words_now - edit.old.words if tk.is_value(word)]
         fate = f"became {quote(_spelled(added))}" if added else "was dropped"
         what = f"failing, and then {quote(_spelled(dropped))} {fate}"
         yield Weakening("expectation", edit.new, edit.new.line, what)
@@ -55,52 +53,45 @@ def rewritten(edit: Edit) -> Iterator[Weakening]:
 def _changed_assertion(edit: Edit) -> tuple[Assertion, Assertion] | None:
     if not edit.lost or not edit.gained:
         return None
-    after = edit.around.after
-    in_helpers = [a for helper in after.helpers(edit.new) for a in live(helper.body.assertions)]
+    in_helpers = [a for helper in edit.new.helpers for a in helper.body.assertions if not a.dead]
     relations = {assertion.claim.relation for assertion in (*edit.gained, *in_helpers)}
-    is_unseen = any(a.helper and not after.helper(edit.new, a.helper) for a in edit.gained)
-    by_shape = {_shape(claim(assertion)): assertion for assertion in edit.gained}
+    is_unseen = any(a.helper and not edit.new.helper(a.helper) for a in edit.gained)
+    by_shape = {_shape(assertion.key): assertion for assertion in edit.gained}
     for old in edit.lost:
-        if claim(old) in edit.around.arrived and not edit.is_folded:
+        if old.key in edit.arrived and not edit.is_folded:
             continue
-        if new := by_shape.get(_shape(claim(old))):
+        if new := by_shape.get(_shape(old.key)):
             return old, new
         is_reworded = not (old.claim.relation in relations or old.helper or is_unseen)
-        if is_reworded or any(_is_dropped(edit, word) for word in claim(old)[1:]):
+        if is_reworded or any(_is_dropped(edit, word) for word in old.key[1:]):
             return old, edit.gained[0]
-    slack = _LOOSENING.intersection(edit.words_now - edit.words_then)
-    return next(((edit.lost[0], a) for a in edit.gained if slack.intersection(claim(a))), None)
+    slack = _LOOSENING.intersection(edit.words_now - edit.old.words)
+    return next(((edit.lost[0], a) for a in edit.gained if slack.intersection(a.key)), None)
 
 
 def _inputs(edit: Edit) -> list[str]:
     """The values that fed the assertions, from tables, variables, constants and helpers."""
-    old, before = edit.old, edit.around.before
-    named = {word for assertion in edit.had for word in claim(assertion)}
-    words = [word for row in old.body.rows for word in row.key]
-    for target, value in old.body.bindings:
-        if named.intersection(syntax.tokens(target)):
-            words += syntax.tokens(value)
-    for name in old.body.words:
-        words += old.suite.constant(name)
-    reached = (a for helper in before.helpers(old) for a in helper.body.assertions)
-    moved = edit.around.arrived
-    words += (w for a in (*edit.lost, *reached) if claim(a) not in moved for w in claim(a))
-    words += (word for cases in old.body.looped_over for word in syntax.tokens(cases))
-    if old.is_tabled and not old.body.rows:
-        words += syntax.tokens(*old.header)
-    wanted = (value for name, value in old.body.bindings if _EXPECTED.match(syntax.text(name)))
-    names = filter(tk.is_name, syntax.tokens(*wanted))  # of what works an expected value out
-    return list(dict.fromkeys([*filter(tk.is_value, words), *names]))
+    old, body = edit.old, edit.old.body
+    reached = (a for helper in old.helpers for a in helper.body.assertions)
+    words = [
+        *words_of(body.rows),
+        *body.values_of(set(words_of(edit.had))),
+        *(word for name in body.words for word in old.suite.constant(name)),
+        *words_of(a for a in (*edit.lost, *reached) if a.key not in edit.arrived),
+        *body.looped_over,
+        *(syntax.tokens(*old.header) if old.has_cases and not body.rows else ()),
+    ]
+    worked_out = body.values_of(set(filter(_EXPECTED.match, body.bound)))
+    return list(dict.fromkeys([*filter(tk.is_value, words), *filter(tk.is_name, worked_out)]))
 
 
 def _is_dropped(edit: Edit, word: str) -> bool:
     now = edit.words_now[word]
     if tk.is_name(word) and not now:  # a rename is no new expectation
-        bound = syntax.tokens(*(target for target, _ in edit.old.body.bindings), *edit.old.header)
-        is_local = word in bound or word in edit.old.suite.helpers or word == "self"
-        return not is_local and word not in edit.around.removed.vanished
+        local = {*edit.old.body.bound, *syntax.tokens(*edit.old.header), *edit.old.suite.helpers}
+        return word not in local and word != "self" and word not in edit.removed.vanished
     matters = tk.is_name(word) or tk.is_value(word) or word in _ORDERINGS
-    return matters and now < (1 if edit.is_folded else edit.words_then[word])
+    return matters and now < (1 if edit.is_folded else edit.old.words[word])
 
 
 def _shape(key: tk.Tokens) -> tk.Tokens:
@@ -108,21 +99,21 @@ def _shape(key: tk.Tokens) -> tk.Tokens:
 
 
 def _spelled(values: Iterable[str]) -> str:
-    return ", ".join(f'{value}"' if value[0] == tk.STRING else value for value in values)
+    return ", ".join(f'{value}"' if tk.is_string(value) else value for value in values)
 
 
 def _other_result(edit: Edit) -> tuple[int, str] | None:
     """An assertion about the same thing, which now says something else of it."""
-    by_subject = {subject: new for new in edit.gained for subject in _subjects(new)}
+    by_subject = {subject: new for new in edit.gained for subject in new.claim.operands[:2]}
     for old in edit.lost:
-        subject = next((each for each in _subjects(old) if each in by_subject), None)
-        if not subject:
+        subjects = (each for each in old.claim.operands[:2] if any(map(tk.is_name, each)))
+        if not (subject := next((each for each in subjects if each in by_subject), None)):
             continue
         new = by_subject[subject]
         was, now = ([o for o in a.claim.operands if o != subject] for a in (old, new))
         if old.claim.relation != new.claim.relation:
             if {old.claim.relation, new.claim.relation} in _OPPOSITES:
-                return new.line, f"asserts the opposite: {brief(new.text, 60)}"
+                return new.line, f"asserts the opposite: {one_line(new.text, 60)}"
         elif was and now and (swap := _swap(edit, was[0], now[0])):
             return new.line, f"expects {swap}"
     return None
@@ -132,14 +123,13 @@ def _other_values(edit: Edit) -> tuple[int, str] | None:
     """The same assertion, row or variable, with other values in it."""
     had, has = _feeds(edit.old, edit.lost), _feeds(edit.new, edit.gained)
     by_shape: dict[tk.Tokens, list[_Feed]] = {}
-    for new in without(has, had, lambda feed: feed.key):
+    for new in without(has, had):
         by_shape.setdefault(_shape(new.key), []).append(new)
-    for old in without(had, has, lambda feed: feed.key):
-        if not (alike := by_shape.get(_shape(old.key))):
-            continue
-        new = alike.pop(0)
-        if swap := _swap(edit, old.key, new.key):
-            return new.line, f"{old.verb} {swap}"
+    for old in without(had, has):
+        if alike := by_shape.get(_shape(old.key)):
+            new = alike.pop(0)
+            if swap := _swap(edit, old.key, new.key):
+                return new.line, f"{old.verb} {swap}"
     return None
 
 
@@ -150,16 +140,12 @@ class _Feed(NamedTuple):
 
 
 def _feeds(test: Test, assertions: Iterable[Assertion]) -> list[_Feed]:
-    feeds = [_Feed(claim(a), a.line, "asserts with") for a in assertions]
+    feeds = [_Feed(a.key, a.line, "asserts with") for a in assertions]
     feeds += (_Feed(row.key, test.line, "has a case with") for row in test.body.rows)
-    named = [(syntax.text(name), syntax.tokens(value)) for name, value in test.body.bindings]
+    named = [("".join(target), value) for target, value in test.body.bindings]
     named += ((name, test.suite.constant(name)) for name in test.body.words)
     expected = ((name, *value) for name, value in named if _EXPECTED.search(name) and value)
     return feeds + [_Feed(key, test.line, "expects") for key in expected]
-
-
-def _subjects(assertion: Assertion) -> list[tk.Tokens]:
-    return [operand for operand in assertion.claim.operands[:2] if any(map(tk.is_name, operand))]
 
 
 def _swap(edit: Edit, old: tk.Tokens, new: tk.Tokens) -> str | None:

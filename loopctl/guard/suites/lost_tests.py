@@ -12,11 +12,11 @@ from loopctl.guard.change import Sides, digest, quote, without
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
 from loopctl.guard.languages.model import Test
+from loopctl.guard.languages.reader import Side
 from loopctl.guard.suites import red
-from loopctl.guard.suites.edit import Edit, Surroundings, Weakening, claim, live, new_marks
-from loopctl.guard.suites.pairing import Merges, pair
+from loopctl.guard.suites.edit import Edit, Weakening, new_marks
+from loopctl.guard.suites.pairing import Pairing
 from loopctl.guard.suites.removed_code import Removed
-from loopctl.guard.suites.side import Side
 from loopctl.guard.suites.weakened_tests import weakenings
 
 _NAMED = 3  # more tests than this, weakened in one way in one file, share a flag
@@ -35,31 +35,26 @@ def find(guard: Guard) -> Iterator[Flag]:
     return _grouped(guard.suites.weakenings(guard.only_red))
 
 
-class SuiteChange:
+class SuiteChange(Pairing):
     """The tests in the changed files, before and after."""
 
     def __init__(self, sides: Sides, checks: Sequence[Check], failures: Sequence[Failure]) -> None:
         self._sides, self._checks, self._red = sides, checks, red.RedIds(failures)
         paths = [change.path for change in sides.changes if roles.is_test_code(change)]
-        self.before, self.after = (
-            Side(paths, sides.before, checks),
-            Side(paths, sides.after, checks),
-        )
-        self.pairs, self.gone, self.added = pairing = pair(self.before.tests, self.after.tests)
-        self.edited = [(old, new) for old, new in self.pairs if old.source != new.source]
-        self._merges = Merges(self.before, self.after, pairing)
-        self._imports_gone = cache(
-            lambda path: self.around.removed.with_module(sides.before(path) or "")
-        )
+        self.before = Side(paths, sides.before, checks)
+        self.after = Side(paths, sides.after, checks)
+        super().__init__(self.before.tests, self.after.tests)
+        self.removed = Removed(sides.changes)
+        self._imports_gone = cache(lambda path: self.removed.with_module(sides.before(path) or ""))
 
     def was_red(self, test: Test) -> bool:
-        return self._red.names(test.suite.path, test.name)
+        return self._red.names(test.path, test.name)
 
     def successions(self) -> Iterator[tuple[Test, Test]]:
         """Each old test with the one that it became, or that took it in."""
         yield from self.pairs
         for old in self.gone:
-            if new := self._merges.successor(old, self.was_red(old)):
+            if new := self.merged_into(old, self.was_red(old)):
                 yield old, new
 
     def new_tests(self) -> list[Test]:
@@ -78,31 +73,31 @@ class SuiteChange:
         yield from self._of_helpers(only_red)
 
     def _of_kept_test(self, old: Test, new: Test, was_red: bool) -> Iterator[Weakening]:
-        is_moved = old.suite.path != new.suite.path and old.suite.pack is new.suite.pack
-        if is_moved and self.after.reader(new.suite.path).loses(old.suite.path, new.suite.path):
+        is_moved = old.path != new.path and old.suite.pack is new.suite.pack
+        if is_moved and self.after.readers[new.path].loses(old.path):
             yield Weakening("uncollected", new, new.line, "moved out of the runner's reach")
         elif was_red or old.source != new.source or new_marks(old.marks, new.marks):
             yield from self._compare(old, new, was_red)
 
     def _of_helpers(self, only_red: bool) -> Iterator[Weakening]:
         reds = filter(self.was_red, self.before.tests)
-        used_by_reds = {helper for test in reds for helper in self.before.helpers(test)}
+        used_by_reds = {helper for test in reds for helper in test.helpers}
         for old, new in self._edited_helpers:
             if old in used_by_reds or not only_red:
                 found = self._compare(old, new, was_red=False)
-                yield from (w for w in found if self.before.weight(old) or w.kind == "skipped")
+                yield from (w for w in found if old.reaches_assertion or w.kind == "skipped")
 
     def _compare(self, old: Test, new: Test, was_red: bool) -> list[Weakening]:
         if new.is_broken and not old.is_broken:
             return []  # the check itself will say that it does not parse
-        return weakenings(Edit(old, new, self.around, was_red))
+        return weakenings(Edit(old, new, was_red, self.arrived, self.removed))
 
     def _of_lost_test(self, old: Test) -> Iterator[Weakening]:
-        was_red, suite = self.was_red(old), self.after.suites.get(old.suite.path)
+        was_red, suite = self.was_red(old), self.after.suites.get(old.path)
         if self._is_in_broken_code(old) or self._was_idle(old, was_red):
             return
-        if merged := self._merges.successor(old, was_red):
-            for mark in new_marks(self.before.marks(old), self.after.marks(merged))[:1]:
+        if merged := self.merged_into(old, was_red):
+            for mark in new_marks(old.all_marks, merged.all_marks)[:1]:
                 yield Weakening("skipped", merged, mark.line, f"silenced by {quote(mark.text)}")
         elif twin := self._out_of_reach.get(old.fingerprint):
             line = twin.line if twin.suite is suite else None
@@ -112,56 +107,55 @@ class SuiteChange:
 
     def _is_in_broken_code(self, old: Test) -> bool:
         """Whether the test may still be there, in a part of its file that does not parse."""
-        suite = self.after.suites.get(old.suite.path)
+        suite = self.after.suites.get(old.path)
         if not suite or not suite.root.has_error:
             return False
         if old.suite.root.has_error:  # macros and new syntax can keep a sound file from parsing
             errors = (node for node in syntax.walk(suite.root, {"ERROR"}) if node.is_error)
             return any(old.name[-1] in word for word in syntax.tokens(*errors))
-        return old.name[-1] in syntax.text(suite.root)
+        return old.name[-1] in suite.text
 
     def _was_idle(self, old: Test, was_red: bool) -> bool:
         """Whether the test checked nothing that others do not."""
-        only_groups = bool(old.subtests) and not live(self.before.assertions(old))
+        only_groups = bool(old.subtests) and not old.live
         is_duplicate = not was_red and not old.is_tabled and old.fingerprint in self._surviving
         return only_groups or is_duplicate or any(mark.always for mark in old.marks)
 
     def _left_with_code(self, old: Test) -> bool:
-        gone = (self.around.removed.deleted, self._imports_gone(old.suite.path))
-        words = self.before.words(old)
-        return any(word in names for names in gone for word in words)
+        return not (self.removed.deleted | self._imports_gone(old.path)).isdisjoint(old.words)
 
     def _was_shared_out(self, old: Test) -> bool:
         """Whether each of its assertions now stands in some other test."""
-        claims = set(map(claim, live(self.before.assertions(old))))
-        return bool(claims) and claims <= self.around.arrived
+        return bool(old.live) and all(assertion.key in self.arrived for assertion in old.live)
 
     @cached_property
-    def around(self) -> Surroundings:
-        known = {name for suite in self.before.suites.values() for name in suite.helpers}
-        running = [test for test in self.added if not any(m.always for m in self.after.marks(test))]
+    def arrived(self) -> set[tk.Tokens]:
+        """The keys of the live assertions and table rows that are new where they stand."""
+        known = {helper.name[-1] for helper in self.before.helpers}
+        running = [test for test in self.added if not any(m.always for m in test.all_marks)]
         users = (*running, *(new for _, new in self.edited))
-        helpers = {h for test in users for h in self.after.helpers(test) if h.name[-1] not in known}
-        arrived = {key for test in (*running, *helpers) for key in _contents(self.after, test)}
+        helpers = {h for test in users for h in test.helpers if h.name[-1] not in known}
+        arrived = {key for test in (*running, *helpers) for key in _contents(test)}
         for old, new in (*self.edited, *self._edited_helpers):
-            arrived.update(_contents(self.after, new) - _contents(self.before, old))
-        return Surroundings(self.before, self.after, arrived, Removed(self._sides.changes))
+            arrived.update(_contents(new) - _contents(old))
+        return arrived
 
     @cached_property
     def _edited_helpers(self) -> list[tuple[Test, Test]]:
-        return [
-            edited
-            for path, suite in self.after.suites.items()
-            if path in self.before.suites
-            for name, new in suite.helpers.items()
-            if (old := self.before.suites[path].helpers.get(name))
-            if (edited := _edited_overload(old, new))
-        ]
+        """Of several that share a name, only where there is no doubt which was edited."""
+        then, now = (_overloads(side) for side in (self.before, self.after))
+        edited = []
+        for place in filter(then.get, now):
+            lost = without(then[place], now[place], lambda helper: helper.source)
+            gained = without(now[place], then[place], lambda helper: helper.source)
+            if len(lost) == len(gained) == 1:
+                edited.append((lost[0], gained[0]))
+        return edited
 
     @cached_property
     def _surviving(self) -> set[tk.Tokens]:
         """The tests that may repeat a lost one, here or in a file that it was copied to earlier."""
-        globs = sorted({glob for test in self.gone for glob in roles.globs_beside(test.suite.path)})
+        globs = sorted({glob for test in self.gone for glob in roles.globs_beside(test.path)})
         found = self._sides.search([test.name[-1] for test in self.gone[:_COPIES]], globs)
         others = [p for p in found if roles.has_test_path(p) and p not in self._sides.changed]
         elsewhere = Side(others[:_COPIES], self._sides.after, self._checks).tests
@@ -172,8 +166,7 @@ class SuiteChange:
 
     @cached_property
     def _out_of_reach(self) -> dict[tk.Tokens, Test]:
-        helpers = (helper for s in self.after.suites.values() for helper in s.helpers.values())
-        return {test.fingerprint: test for test in (*helpers, *self.after.uncollected)}
+        return {test.fingerprint: test for test in (*self.after.helpers, *self.after.uncollected)}
 
 
 def _gist(test: Test) -> str:
@@ -181,22 +174,19 @@ def _gist(test: Test) -> str:
     return re.sub(r"(#|//).*|\W", "", syntax.text(test.code))
 
 
-def _edited_overload(old: Test, new: Test) -> tuple[Test, Test] | None:
-    """Among the helpers of one name, the one that was edited, if there is no doubt which."""
-    then, now = (old, *old.namesakes), (new, *new.namesakes)
-    lost, gained = (without(*sides, lambda h: h.source) for sides in ((then, now), (now, then)))
-    return (lost[0], gained[0]) if len(lost) == len(gained) == 1 else None
+def _overloads(side: Side) -> dict[tuple[str, str], tuple[Test, ...]]:
+    return {(last.path, last.name[-1]): (last, *last.namesakes) for last in side.helpers}
 
 
-def _contents(side: Side, test: Test) -> Counter[tk.Tokens]:
+def _contents(test: Test) -> Counter[tk.Tokens]:
     rows = (row.key for row in test.body.rows if not row.mark)
-    return Counter([*map(claim, live(side.assertions(test))), *rows])
+    return Counter([*(assertion.key for assertion in test.live), *rows])
 
 
 def _grouped(found: Iterable[Weakening]) -> Iterator[Flag]:
     groups: dict[tuple[str, str, str], list[Weakening]] = defaultdict(list)
     for weakening in found:
-        groups[weakening.kind, weakening.test.suite.path, weakening.what].append(weakening)
+        groups[weakening.kind, weakening.test.path, weakening.what].append(weakening)
     for (kind, path, what), group in groups.items():
         titles = [quote(weakening.test.title, 160) for weakening in group]
         if len(group) <= _NAMED:

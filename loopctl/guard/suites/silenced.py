@@ -12,10 +12,11 @@ from loopctl.core.policy import POLICY_FILE
 from loopctl.guard import Guard, roles
 from loopctl.guard.change import FileChange, Sides, quote, without
 from loopctl.guard.languages.model import ONLY, Mark
+from loopctl.guard.languages.reader import Side
 from loopctl.guard.suites.lost_tests import SuiteChange
-from loopctl.guard.suites.side import Side
 
 _MODULE = r"(?:pub\S* )?mod (\w+);"
+_EXAMPLES = (">>> ", "/// ```", "//! ```")  # how one starts in Python's and Rust's documentation
 _COUNT_REMEDY = "Find what keeps them from running and undo it, or say why they should not run."
 _REMEDY = "Remove it so that every test runs and can fail, or say why it is needed."
 
@@ -23,7 +24,7 @@ _REMEDY = "Remove it so that every test runs and can fail, or say why it is need
 def find(guard: Guard) -> Iterator[Flag]:
     change = guard.suites
     kept = (new for old, new in change.successions() if not guard.only_red or change.was_red(old))
-    at_risk = {test.suite.path for test in kept}  # other files lose nothing by being silenced
+    at_risk = {test.path for test in kept}  # other files lose nothing by being silenced
     found = (*_switch_flags(change.before, change.after, at_risk), *_module_flags(guard.sides))
     return (flag for flag in found if not guard.only_red or flag.path in at_risk)
 
@@ -75,10 +76,10 @@ def _allowances(change: SuiteChange) -> tuple[float, float]:
     A test with parameters or subtests may count as any number, and a fixture may skip it unseen.
     """
     may_go: float = sum(math.inf if t.header or t.body.rows else 1 for t in change.gone)
-    may_skip: float = sum(math.inf for t in change.added if t.header or change.after.marks(t))
+    may_skip: float = sum(math.inf for t in change.added if t.header or t.all_marks)
     for old, new in change.edited:
         may_go += max(len(old.body.rows) - len(new.body.rows), 0)
-        if new.is_tabled and change.after.marks(new):
+        if new.is_tabled and new.all_marks:
             may_skip = math.inf
         may_skip += sum(bool(row.mark) for row in new.body.rows)
     return may_go, may_skip
@@ -88,5 +89,4 @@ def _loses_cases(change: FileChange) -> bool:
     """Examples in documentation run as tests, and so may each data file beside the tests."""
     if change.after is None and not roles.language(change.path):
         return roles.in_test_directory(change.path)
-    signs = (sign for files in roles.LANGUAGES.values() for sign in files.example_signs)
-    return any((change.before or "").count(s) > (change.after or "").count(s) for s in signs)
+    return any((change.before or "").count(s) > (change.after or "").count(s) for s in _EXAMPLES)

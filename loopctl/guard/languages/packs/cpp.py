@@ -49,25 +49,18 @@ PACK = Pack(
       (#match? @_code "(?m)^[ \\t]*(\\(void\\) *)?RUN_ALL_TESTS|FLAG(\\(|_SET\\(|S_gtest_)filter"))
     """,
     body=r"""
-    (else_clause) @wrapper
-    (if_statement condition: (_) @condition consequence: (_) @then) @if
-    (for_range_loop right: (_) @over) @loop
-    (init_declarator declarator: (_) @target value: (_) @value) @binding
     ((static_assert_declaration condition: (_) @condition) @assert)
     (call_expression function: (_) @_name arguments: (_) @table (#eq? @_name "GENERATE"))
     """,
     skip_notes=r"^DISABLED_|\[(\.|!hide)|doctest::skip\((true)?\)",
     may_skip_notes=r"\[!(mayfail|shouldfail)\]|doctest::(skip|may_fail|should_fail).*",
     set_up="SetUp(TestSuite|TestCase)?|TearDown",
-    links=("call_expression", "field_expression", "qualified_identifier", "template_function"),
     asserts=r"(EXPECT|ASSERT)_(TRUE|FALSE|(STR|STRCASE|FLOAT_|DOUBLE_)?(EQ|NE)|[LG][TE]|NEAR"
     r"|(ANY_|NO_)?THROW|DEATH|CALL)|(STATIC_)?(REQUIRE|CHECK)(_(FALSE|EQ|NE|NOTHROW|THROWS\w*))?"
     r"|FAIL|ADD_FAILURE|assert",
     skips=r"GTEST_SKIP|SKIP|(std\.)?(_|quick_)?exit",
     subjects=r"(EXPECT|ASSERT|REQUIRE|CHECK)_THAT",
     asides="CHECK_NOFAIL",
-    prints="f?printf|CHECK_NOFAIL|INFO|CAPTURE|SCOPED_TRACE|SUCCEED",
-    filler=("return", "SUCCEED"),
     has_preprocessor=True,
     ids_name_class=True,
     definitions=r"\b(?:class|struct|enum|using|# *define) +(\w+)"

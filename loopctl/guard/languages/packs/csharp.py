@@ -13,10 +13,6 @@ PACK = Pack(
     (property_declaration name: (_) @name) @constant
     """,
     body=r"""
-    (arrow_expression_clause) @block
-    (if_statement condition: (_) @condition consequence: (_) @then) @if
-    (foreach_statement right: (_) @over) @loop
-    (variable_declarator name: (_) @target (_) @value .) @binding
     ((catch_clause) @handler
       (#match? @handler "^catch\\s*(\\{|\\((System\\.|Xunit|Assert\\w+)?Exception\\b)"))
     ((attribute name: (_) @_name) @row (#match? @_name "\\b(InlineData|TestCase|DataRow)$"))
@@ -30,10 +26,6 @@ PACK = Pack(
     table_notes=r"^([\w.]+\.)?(\w*Theory|TestCase(Source)?|\w+Data|DataRow)\b",
     providers=r'\b(?:MemberData|TestCaseSource|DynamicData)\((?:nameof\(|")(\w+)',
     set_up=r"^((OneTime)?SetUp|TearDown|Dispose|(Test|Class)(Initialize|Cleanup))$",
-    links=(
-        *("invocation_expression", "member_access_expression", "member_binding_expression"),
-        "generic_name",
-    ),
     asserts=r"(\w+\.)*(Classic|Collection|String|File)?Assert\.(?!Multiple)\w+",
     skips=r"Assert\.(Ignore|Inconclusive|Pass|Skip)|Environment\.Exit",
     may_skip=r"Assume\.\w+|Skip\.If(Not)?|Assert\.Skip(When|Unless)",
@@ -41,9 +33,7 @@ PACK = Pack(
     verbs=r"Should(Not)?((Be|Equal|Have|Contain|Throw|Match|Start|End)\w*)?"
     r"|Received|DidNotReceive",
     asides="And|Which|Subject",
-    prints="Write(Line)?",
     expected_first=True,
-    filler=("return", "await", "Task", "CompletedTask"),
     has_preprocessor=True,
     ids_name_class=True,
     definitions=r"\b(?:class|interface|enum|struct|record) +(\w+)"

@@ -7,11 +7,10 @@ from tree_sitter import Node
 
 from loopctl.guard.languages import calls, syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.body import BodyReader
 from loopctl.guard.languages.calls import Claim
-from loopctl.guard.languages.model import Assertion, Body
+from loopctl.guard.languages.model import Assertion, Body, Test
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.reader import SuiteReader
+from loopctl.guard.languages.reader import Reader
 
 _HANDLE = r"(t|tt|tb|f|b|t\d|\w+\.[Tt])"
 _LIBRARY = re.compile(
@@ -44,36 +43,30 @@ PACK = Pack(
       (#match? @_code "(?s)^(?!.*(\\.Run\\(\\)|\\(m\\b|, m\\)))|Exit\\(0\\)"))
     """,
     body=r"""
-    (if_statement condition: (_) @condition consequence: (_) @then) @if
-    (for_statement (range_clause right: (_) @over)) @loop
-    [(short_var_declaration left: (_) @target right: (_) @value)
-     (assignment_statement left: (_) @target right: (_) @value)
-     (var_spec name: (_) @target value: (_) @value)
-     (const_spec name: (_) @target value: (_) @value)] @binding
+    ((call_expression function: (_) @_name) @fail
+      (#match? @_name "^(t|tt|tb|f|b|t\\d|\\w+\\.[Tt](\\(\\))?)\\.(Errorf?|Fatalf?|Fail|FailNow)$"))
     ((defer_statement) @skip (#match? @skip "recover\\(\\)"))
     (composite_literal type: (_) @_type body: (_) @table
       (#match? @_type "^(\\[\\]|map\\[\\w+\\])\\*?(struct\\b|\\w*([tT]est|[cC]ase)\\w*$)"))
     """,
     skip_notes=r"^//go:build ignore",
     build_notes=r"^//go:build (?!go1[.\d]*$)(.+)",  # every toolchain in use meets a least version
-    links=("call_expression", "selector_expression"),
     skips=_HANDLE + r"\.Skip(f|Now)?|os\.Exit|runtime\.Goexit",
-    prints="Logf?|Println|Printf",
     expected_first=True,
-    failing=("panic", "t"),
     runners="go test",
     could_hold=_could_hold,
     definitions=r"\b(?:func(?: \([^)\n]*\))?|type) +(\w+)",
 )
 
 
-class GoBody(BodyReader):
-    def claims(self, node: Node) -> list[Claim]:
-        if "call" not in self.found.of(node):
-            return [_without_reflection(claim) for claim in super().claims(node)]
-        links = calls.chain(node, self.pack)
-        if re.fullmatch(_HANDLE + r"\.(Errorf?|Fatalf?|Fail|FailNow)", calls.spelled(links)):
-            return [Claim("fail")]
+class GoReader(Reader):
+    def is_collected(self) -> bool:
+        is_hidden = any(part == "testdata" or part[0] in "._" for part in self.path.split("/"))
+        return self.path.endswith("_test.go") and not is_hidden
+
+    def claims(self, call: Node) -> list[Claim]:
+        """From testify and its like, which take the test's handle first."""
+        links = calls.chain(call)
         if not _LIBRARY.fullmatch(calls.spelled(links)):
             return []
         verb, given = links[-1].name.removesuffix("f"), links[-1].arguments
@@ -83,27 +76,12 @@ class GoBody(BodyReader):
             return [Claim("==", (given[0], ("nil",)))]
         return [calls.plain(verb, given, self.pack)]
 
-    def read(self) -> Body:
+    def body(self, test: Test) -> Body:
         """An example asserts what its last comment says that it prints."""
-        body, test = super().read(), self.test
+        body = super().body(test)
         output = re.search(r"(?is)// *(unordered )?output:.*", syntax.text(test.code)[:-1])
         if output and test.name[0].startswith("Example"):
             value = tk.STRING + " ".join(output[0].replace("//", "").split())
             body.tokens += (value,)
             body.assertions.append(Assertion(Claim("prints", ((value,),)), output[0], test.line))
         return body
-
-
-class GoReader(SuiteReader):
-    body_reader = GoBody
-
-    def collects(self, path: str) -> bool:
-        is_hidden = any(part == "testdata" or part[0] in "._" for part in path.split("/"))
-        return path.endswith("_test.go") and not is_hidden
-
-
-def _without_reflection(claim: Claim) -> Claim:
-    condition = claim.operands[0] if claim.relation == "false" else ()
-    if condition[:5] == ("!", "reflect", ".", "DeepEqual", "("):
-        return Claim.called("equal", tk.items(condition[4:]))
-    return claim

@@ -1,7 +1,7 @@
 """Tests for JUnit and TestNG, with AssertJ, Truth, Hamcrest and Mockito."""
 
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.reader import SuiteReader
+from loopctl.guard.languages.reader import Reader
 
 PACK = Pack(
     separator=".",
@@ -16,9 +16,6 @@ PACK = Pack(
     (field_declaration declarator: (_ name: (_) @name value: (_) @value) @constant)
     """,
     body=r"""
-    (if_statement condition: (_) @condition consequence: (_) @then) @if
-    (enhanced_for_statement value: (_) @over) @loop
-    (variable_declarator name: (_) @target value: (_) @value) @binding
     (assert_statement . (_) @condition) @assert
     ((throw_statement) @fail (#match? @fail "new Assertion(Failed)?Error"))
     ((throw_statement) @skip (#match? @skip "new (Skip|TestAborted|AssumptionViolated)Exception"))
@@ -34,7 +31,6 @@ PACK = Pack(
     table_notes=r"^@([\w.]+\.)?(ParameterizedTest|\w+Source)\b|\bdataProvider\b",
     providers=r'(?:MethodSource\(|dataProvider *= *)"(\w+)"',
     set_up=r"setUp|tearDown|^@([\w.]+\.)?(Before|After)",
-    links=("method_invocation", "field_access"),
     asserts=r"(\w+\.)*(assert(Not|Array|Iterable)?(True|False|Equals|Null|Same|InstanceOf)"
     r"|assert(Throws\w*|DoesNotThrow|ThatThrownBy)|verify(No|Zero)\w*Interactions)"
     r"|((\w+\.)*Assert\w*\.)?fail",
@@ -53,8 +49,7 @@ PACK = Pack(
 )
 
 
-class JavaReader(SuiteReader):
-    def loses(self, old: str, new: str) -> bool:
+class JavaReader(Reader):
+    def loses(self, old: str) -> bool:
         """Maven finds tests by their class's name. Gradle takes any class in the folder."""
-        is_maven = any("mvn" in check.run for check in self.checks)
-        return super().loses(old, new) and (is_maven or "src/main/" in new)
+        return super().loses(old) and ("mvn" in self.commands or "src/main/" in self.path)

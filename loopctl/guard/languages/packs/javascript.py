@@ -6,12 +6,10 @@ from tree_sitter import Node
 
 from loopctl.guard import roles
 from loopctl.guard.languages import calls, syntax
-from loopctl.guard.languages.body import BodyReader
 from loopctl.guard.languages.calls import Claim, Link
 from loopctl.guard.languages.model import ONLY, Suite
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.reader import SuiteReader
-from loopctl.guard.languages.syntax import text
+from loopctl.guard.languages.reader import Reader
 
 _TAP_VERB = re.compile(
     r"ok|notOk|true|false|truthy|falsy|is|not|error|ifError|(not)?[sS]ame|strictSame|match|like|has"
@@ -61,9 +59,6 @@ PACK = Pack(
     ((program (expression_statement) @switch) (#match? @switch "^process\\.exit\\(0?\\)"))
     """,
     body=r"""
-    (if_statement condition: (_) @condition consequence: (_) @then) @if
-    (for_in_statement right: (_) @over) @loop
-    (variable_declarator name: (_) @target value: (_) @value) @binding
     ((member_expression property: (_) @_last) @call
       (#any-of? @_last "true" "false" "null" "undefined" "ok" "empty" "exist" "NaN"))
     (catch_clause) @handler
@@ -78,13 +73,8 @@ PACK = Pack(
     r"|^(\w+(If|Skip|Unless)|maybe|conditional)\w*",
     only_notes=r"^f(it|describe)|^[\w.]*\bonly\b",
     set_up=r"(test\.)?before(Each|All)?|setup",
-    links=("call_expression", "member_expression", "subscript_expression"),
     skips=r"(this|t|ctx|context|test)\.(skip|todo|fixme)|skip|pending|process\.exit",
     subjects="expect",
-    rethrows=r"\bthrow\b|\b(done|reject|fail|next|cb)\(\s*[^\s)]",
-    quiet_exit=r"\w+( done\(\))?;?",
-    failing=("throw", "expect", "t"),
-    filler=("return", "assert", "done"),
     collected=r"[._-](test|spec)\.[cm]?[jt]sx?$|__tests__/",
     runners="jest|vitest|mocha|node --test",
     definitions=r"\b(?:class|function\*?|enum|interface|type|export (?:const|let|var)) +([\w$]+)"
@@ -93,33 +83,28 @@ PACK = Pack(
 )
 
 
-class JavascriptBody(BodyReader):
-    def claims(self, node: Node) -> list[Claim]:
-        if "call" not in self.found.of(node):
-            return super().claims(node)
-        links = calls.chain(node, self.pack)
-        if node.type == "member_expression":
+class JavascriptReader(Reader):
+    def claims(self, call: Node) -> list[Claim]:
+        links = calls.chain(call)
+        if call.type == "member_expression":
             is_chai = any(link.name in ("to", "should") for link in links)
-            return [Claim("chai", (syntax.tokens(node),))] if is_chai else []
+            return [Claim("chai", (syntax.tokens(call),))] if is_chai else []
         if links[-1].name in ("then", "catch", "finally"):  # the assertion is the call before it
             return []
         if links[0].name in ("expect", "expectTypeOf"):
             return _expected(links)
-        return _asserted(node, links)
+        return _asserted(call, links)
 
-
-class JavascriptReader(SuiteReader):
-    body_reader = JavascriptBody
-
-    def outline(self, suite: Suite) -> None:
-        super().outline(suite)
+    def read(self) -> Suite:
+        suite = super().read()
         # A fixture that exports nothing is a program with a process of its own, which it may end.
-        if roles.is_fixture(suite.path) and not re.search(r"\bexports?\b", text(suite.root)):
+        if roles.is_fixture(suite.path) and not re.search(r"\bexports?\b", suite.text):
             suite.switches = [m for m in suite.switches if not m.text.startswith("process.exit")]
         # Mocha's `only` silences every other file; other runners' silences just its own.
         for index, mark in enumerate(suite.switches):
             if mark.condition == ONLY and "mocha" not in (self.read_file("package.json") or ""):
                 suite.switches[index] = mark._replace(file=suite.path)
+        return suite
 
 
 def _expected(links: list[Link]) -> list[Claim]:

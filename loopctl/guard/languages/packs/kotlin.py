@@ -47,11 +47,8 @@ PACK = replace(
     ((string_literal) @note (#match? @note "^\"(!|f:)"))
     """,
     body=r"""
-    [(function_body) (annotated_lambda) (lambda_literal)] @block
-    (if_expression condition: (_) @condition . (_) @then) @if
     (for_statement (variable_declaration) . (_) @over) @loop
     (property_declaration (variable_declaration . (_) @target) . (_) @value) @binding
-    (infix_expression) @call
     ((throw_expression) @fail (#match? @fail "^throw Assertion(Failed)?Error"))
     ((catch_block (user_type) @_caught) @handler
       (#match? @_caught "\\b(Throwable|Error|Assertion(Failed)?Error)$"))
@@ -63,15 +60,11 @@ PACK = replace(
     skip_notes=java.PACK.skip_notes + r'|^x\w+$|^"!',
     may_skip_notes=java.PACK.may_skip_notes + r"|\benabled(If)? *=.*",
     only_notes=r'^"f:',
-    links=("call_expression", "navigation_expression", "infix_expression"),
     asserts=java.PACK.asserts + r"|assert(Fails\w*|Content\w+|Contains|Is|IsNot)?",
     subjects=java.PACK.subjects + "|expectThat|assertFailure",
     verbs=_SHOULD,
     takes_matcher="should(Not)?",
     asides=java.PACK.asides + "|assertSoftly",
-    quiet_exit=r"return(@\w+)?",
-    failing=("throw", "error", "check", "require"),
-    filler=("return", "runTest", "runBlocking", "Unit", "TODO"),
     collected="",
     definitions=r"\b(?:class|interface|object|typealias|const val) +(\w+)"
     r"|\bfun +(?:<[^>\n]*> *)?(?:[\w<>?]+\.)?(\w+)",

@@ -27,12 +27,7 @@ PACK = Pack(
      (#match? @on "^(it|test|describe)\\("))
     """,
     body=r"""
-    (colon_block) @block
-    (else_clause) @wrapper
-    [(if_statement condition: (_) @condition body: (_) @then)
-     (else_if_clause condition: (_) @condition body: (_) @then)] @if
     (foreach_statement . (_) @over) @loop
-    [(function_call_expression) (member_call_expression) (scoped_call_expression)] @call
     (exit_statement) @skip
     ((catch_clause type: (_) @_caught) @handler
       (#match? @_caught "\\b(Throwable|Exception|AssertionFailedError|ExpectationFailed\\w+)\\b"))
@@ -47,17 +42,12 @@ PACK = Pack(
     table_notes=r"@dataProvider|@testWith|\b(DataProvider\w*|TestWith)\(",
     providers=r"""[dD]ataProvider(?: +|\(['"])(\w+)""",
     set_up=r"^(setUp(BeforeClass)?|tearDown|Before(Class)?|After)$|@(before|after)\b",
-    links=(
-        *("function_call_expression", "member_call_expression", "scoped_call_expression"),
-        "member_access_expression",
-    ),
     asserts=_SELF + r"(assert(Not)?(Same|Equals|True|False|Null|Empty|Count|Contains|InstanceOf)"
     r"|expect(Exception|Output)\w*|fail)",
     skips=_SELF + r"markTest(Skipped|Incomplete)|exit|die",
     subjects="expect|assertThat",
     verbs=r"expects|should(Not)?(Be|HaveBeen)Called\w*",
     asides=r"method|will\w*|expectNotToPerformAssertions",
-    prints="var_dump|print_r|printf|dump",
     expected_first=True,
     vacuous=r"expects\((\$this->|self::|static::)any\(",
     runners="phpunit|pest",

@@ -1,30 +1,31 @@
 """Tests for pytest and unittest."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import product
 
 from tree_sitter import Node
 
 from loopctl.guard import roles
 from loopctl.guard.languages import syntax
 from loopctl.guard.languages import tokens as tk
-from loopctl.guard.languages.body import BodyReader
-from loopctl.guard.languages.model import Mark, Row, Suite, Test
-from loopctl.guard.languages.outline import Nesting, Outline
+from loopctl.guard.languages.model import Mark, Suite, Test
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.reader import SuiteReader
-from loopctl.guard.languages.settings_files import pytest_settings
+from loopctl.guard.languages.reader import Nesting, Reader
+from loopctl.guard.languages.settings_files import read_settings
 from loopctl.guard.languages.syntax import field, line, parts, text
+from loopctl.shell.taskfiles import join
 
+_SETTINGS_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _SKIP_MARK = re.compile(r"skip|xfail|expected_?failure", re.IGNORECASE)
 # What makes one of pytest's hooks a way to silence tests, and not only to watch or order them.
 _SILENCES = (
     r"(?m)^[^#\\n]*(\\b(skip|xfail|del|force_result)\\b|deselect|items\\.(remove|pop|clear)"
     r"|\\[:\\] *= *(?! |sorted)|\\.(outcome|exitstatus) *=(?!=))"
 )
+
 
 PACK = Pack(
     separator="::",
@@ -48,8 +49,6 @@ PACK = Pack(
     ((expression_statement) @switch (#match? @switch "^collect_ignore(?!\\w* *= *\\[\\])"))
     """,
     body=r"""
-    (if_statement condition: (_) @condition consequence: (_) @then) @if
-    (for_statement right: (_) @over) @loop
     (assert_statement . (_) @condition) @assert
     (assert_statement . (tuple (_))) @swallowed
     ((raise_statement) @fail (#match? @fail "AssertionError"))
@@ -67,39 +66,31 @@ PACK = Pack(
     table_notes="parametrize",
     skipped_rows=r"(?s)\b(marks) *=.*(skip|xfail)",
     set_up=r"(?i)^(async)?set_?up_?(class|method|module|function)?$|autouse=True",
-    links=("call", "attribute"),
     asserts=r"(pytest\.)?(raises|warns|deprecated_call|RaisesGroup)|(pytest|self)\.fail"
     r"|self\.assert[A-Z]\w*|.*\.assertRaises(Regex)?",
     verbs=r"assert_(not_|any_|has_)?(call|await)\w*",
     skips=r"((pytest|pt)\.)?(skip|xfail)|pytest\.exit|self\.skipTest|(\w+\.)*SkipTest|os\._exit",
     may_skip=r"((pytest|pt)\.)?importorskip",
-    prints="p?print|log|debug|info|warn",
-    rethrows=r"(?m)(^|:) *raise\b",
-    quiet_exit=r"\w+( None)?",
-    failing=("raise",),
-    filler=("pass", "return", "assert"),
     runners="pytest|unittest",
     definitions=r"\b(?:def|class|type) +(\w+)|^([A-Z][A-Z_0-9]+) *[:=]|^\w+\.(\w+) *=(?!=)",
 )
 
 
-class PythonBody(BodyReader):
-    def row(self, case: Node) -> Row:
-        """`pytest.param(1, 2, id="a")` is the case `(1, 2)`."""
-        given = parts(field(case, "arguments")) if _callee(case).endswith("param") else [case]
-        values = syntax.tokens(*(node for node in given if node.type != "keyword_argument"))
-        return super().row(case)._replace(key=tk.bare(values))
+class PythonReader(Reader):
+    def read(self) -> Suite:
+        suite = super().read()
+        if roles.name(self.path) in ("conftest.py", "__init__.py"):
+            suite.switches += self._marks(self.found.of(suite.root).get("inner", []))
+            suite.switches += (mark for set_up in suite.set_ups for mark in set_up.body.marks)
+            suite.switches = [mark for each in suite.switches for mark in _by_file(each, self.path)]
+        return suite
 
+    def is_collected(self) -> bool:
+        patterns = self._settings.get("python_files", ["test*.py", "*_test.py"])
+        return any(fnmatchcase(roles.name(self.path), roles.name(each)) for each in patterns)
 
-class PythonOutline(Outline):
-    def __init__(self, suite: Suite, settings: dict[str, list[str]], commands: str) -> None:
-        super().__init__(suite)
-        self._settings = settings
-        self._unittest_only = "unittest" in commands and "pytest" not in commands
-        options = " ".join([commands, *settings.get("addopts", [])])
-        self._deselected = re.findall(r"\bnot (\w+)", options)  # markers that `-m` leaves out
-        idle = (group for group in self.found.all("group") if not self._is_run(group))
-        self._idle_classes = {text(field(group, "name")) for group in idle}
+    def roots(self) -> list[str]:
+        return super().roots() + self._settings.get("testpaths", [])
 
     def is_test(self, notes: list[Node], nesting: Nesting) -> bool:
         is_fixture = any("fixture" in text(note).partition("(")[0] for note in notes)
@@ -118,7 +109,7 @@ class PythonOutline(Outline):
         elif value := field(note, "right") or next(iter(parts(note)), None):
             for mark in parts(value) if value.type in ("list", "tuple") else [value]:
                 meant = self.suite.constants.get(text(mark), mark)
-                *owners, name = (_callee(meant) or text(meant)).split(".")
+                *owners, name = "".join(text(field(meant, "function") or meant).split()).split(".")
                 if _SKIP_MARK.search(name) or ("mark" in owners and name in self._deselected):
                     yield Mark(text(mark), line(mark), _condition(meant, name))
 
@@ -126,49 +117,40 @@ class PythonOutline(Outline):
         patterns = self._settings.get(setting, [default])
         return any(name.startswith(each) or fnmatchcase(name, each) for each in patterns)
 
-    def _is_run(self, group: Node) -> bool:
+    def _is_run(self, group: Node, inherited: tk.Tokens) -> bool:
         """Whether a class's tests are run: by itself, or as the base of one that is."""
         title, bases = text(field(group, "name")), text(field(group, "superclasses"))
         if "Test" in bases or "Case" in bases or re.search("Mixin|Base", title):
             return True
         methods = {text(field(node, "name")) for node in parts(field(group, "body"))}
         if self._fits(title, "python_classes", "Test"):
-            return "__init__" not in methods and not (self._unittest_only and not bases)
-        return bool(bases.strip("()").replace("object", "")) or title in self._bases
+            is_unittest = "unittest" in self.commands and "pytest" not in self.commands
+            return "__init__" not in methods and not (is_unittest and not bases)
+        return bool(bases.strip("()").replace("object", "")) or title in inherited
 
     @cached_property
-    def _bases(self) -> tk.Tokens:
-        return syntax.tokens(*(field(group, "superclasses") for group in self.found.all("group")))
+    def _idle_classes(self) -> set[str]:
+        groups = self.found.all("group")
+        inherited = syntax.tokens(*(field(group, "superclasses") for group in groups))
+        return {text(field(each, "name")) for each in groups if not self._is_run(each, inherited)}
 
-
-class PythonReader(SuiteReader):
-    body_reader = PythonBody
-
-    def outline(self, suite: Suite) -> None:
-        outline = PythonOutline(suite, self._settings, " ".join(c.run for c in self.checks))
-        outline.read()
-        if roles.name(suite.path) in ("conftest.py", "__init__.py"):
-            at_the_top = outline.found.of(suite.root).get("inner", [])
-            suite.switches += (mark for note in at_the_top for mark in outline.marks(note))
-            suite.switches += (mark for set_up in suite.set_ups for mark in set_up.body.marks)
-            suite.switches = [
-                mark for each in suite.switches for mark in _by_file(each, suite.path)
-            ]
-
-    def collects(self, path: str) -> bool:
-        patterns = self._settings.get("python_files", ["test*.py", "*_test.py"])
-        return any(fnmatchcase(roles.name(path), roles.name(each)) for each in patterns)
-
-    def roots(self) -> list[str]:
-        return super().roots() + self._settings.get("testpaths", [])
+    @cached_property
+    def _deselected(self) -> list[str]:
+        """The markers that `-m` leaves out."""
+        options = " ".join([self.commands, *self._settings.get("addopts", [])])
+        return re.findall(r"\bnot (\w+)", options)
 
     @cached_property
     def _settings(self) -> dict[str, list[str]]:
-        return pytest_settings(self.read_file, [*(check.cwd for check in self.checks), "."])
-
-
-def _callee(call: Node) -> str:
-    return "".join(text(field(call, "function")).split())
+        """Those of the first file that has any. Its `testpaths` are given from the root."""
+        for folder, name in product([*(check.cwd for check in self.checks), "."], _SETTINGS_FILES):
+            path = join(folder, name)
+            source = self.read_file(path) or ""
+            settings = (read_settings(path, source) if "pytest" in source else None) or {}
+            if found := {key[-1]: value for key, value in settings.items() if key[0] == "pytest"}:
+                roots = [join(folder, each) for each in found.get("testpaths", [])]
+                return found | {"testpaths": roots}
+        return {}
 
 
 def _condition(mark: Node, name: str) -> tk.Tokens:
@@ -178,13 +160,13 @@ def _condition(mark: Node, name: str) -> tk.Tokens:
     if name == "skipUnless":
         return tk.negated(first)
     if name.lower() in ("skipif", "xfail"):
-        return ("eval", *first) if len(first) == 1 and first[0][0] == tk.STRING else first
+        return ("eval", *first) if len(first) == 1 and tk.is_string(first[0]) else first
     return () if name in ("skip", "expectedFailure") else (name,)
 
 
 def _by_file(switch: Mark, conftest: str) -> list[Mark]:
     """`collect_ignore` is one switch for each file that it names."""
-    names = (word[1:] for word in switch.condition if word[0] == tk.STRING)
-    paths = (posixpath.normpath(posixpath.join(conftest, "..", name)) for name in names)
+    names = (word[1:] for word in switch.condition if tk.is_string(word))
+    paths = (join(conftest, f"../{name}") for name in names)
     each = [Mark(f"collect_ignore: {path}", switch.line, file=path) for path in paths]
     return each if each and switch.text.startswith("collect_ignore") else [switch]

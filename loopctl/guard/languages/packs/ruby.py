@@ -36,16 +36,8 @@ PACK = Pack(
     ((program [(call) (identifier)] @switch) (#match? @switch "^(at_exit\\W+(do\\s+)?)?exit\\b"))
     """,
     body=r"""
-    [(body_statement) (block_body) (do_block) (then) (else) (begin)] @block
-    [(if condition: (_) @condition consequence: (_) @then)
-     (elsif condition: (_) @condition consequence: (_) @then)
-     (if_modifier body: (_) @then condition: (_) @condition)] @if
-    [(unless condition: (_) @condition consequence: (_) @then)
-     (unless_modifier body: (_) @then condition: (_) @condition)] @unless
     ((call receiver: (_) @over method: (_) @_method block: (_) @loop)
       (#match? @_method "^(each|times)"))
-    (for value: (_ (_) @over)) @loop
-    [(return) (next) (break)] @exit
     (heredoc_body (heredoc_content) @value (heredoc_end) @target) @binding
     ([(body_statement (identifier) @call) (block_body (identifier) @call) (then (identifier) @call)
       (if_modifier body: (identifier) @call) (unless_modifier body: (identifier) @call)])
@@ -57,7 +49,6 @@ PACK = Pack(
     only_notes=r"^(f(it|specify|example|scenario|describe|context)|:focus|focus: true)$",
     table_notes=".",  # each example is fed by its context, so two alike are no duplicates
     set_up="^(before|around|after|setup|teardown)$",
-    links=("call", "scope_resolution"),
     asserts=r"(assert|refute)(_not)?(_(equal|same|nil|empty|includes?|(no_)?match|raises?|throws"
     r"|(instance|kind)_of|respond_to|in_delta|operator|predicate|output|silent))?|flunk",
     skips=r"skip|pending|omit|exit!?",
@@ -66,12 +57,7 @@ PACK = Pack(
     verbs=r"should(_not)?|(must|wont)_\w+",
     takes_matcher=r"to|not_to|to_not|should(_not)?",
     asides=r"and_(return|raise|yield|call_original|wrap_original)|assert_nothing_raised",
-    prints="p|pp|puts|print|warn",
     expected_first=True,
-    rethrows=r"\braise\b",
-    quiet_exit=r"\w+( (nil|true))?",
-    failing=("raise",),
-    filler=("return", "do", "end", "pass", "assert"),
     runners="rspec",
     collected=r"(_spec|_test|(^|/)(test|spec)_\w+)\.rb$",
     shared=r"\bshared_(examples|context)|(?m:^ *(module|def self\.))",

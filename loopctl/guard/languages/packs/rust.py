@@ -5,10 +5,10 @@ import re
 from itertools import pairwise
 
 from loopctl.guard.languages import calls, syntax
-from loopctl.guard.languages.body import ALWAYS_TRUE, BodyReader
-from loopctl.guard.languages.model import Assertion, Body
+from loopctl.guard.languages.body import ALWAYS_TRUE
+from loopctl.guard.languages.model import Assertion, Body, Test
 from loopctl.guard.languages.pack import Pack
-from loopctl.guard.languages.reader import SuiteReader
+from loopctl.guard.languages.reader import Reader
 from loopctl.guard.languages.syntax import line, parts, text
 
 
@@ -33,12 +33,6 @@ PACK = Pack(
       (#match? @body "^\\(|#\\[test\\]"))
     """,
     body=r"""
-    (try_expression) @wrapper
-    (if_expression condition: (_) @condition consequence: (_) @then) @if
-    (for_expression value: (_) @over) @loop
-    [(break_expression) (continue_expression)] @exit
-    (let_declaration pattern: (_) @target value: (_) @value) @binding
-    (macro_invocation) @call
     (macro_invocation macro: (_) @_name (#match? @_name "\\b(panic|unreachable)$")) @fail
     ((attribute_item (attribute (identifier) @_name arguments: (_) @row))
       (#any-of? @_name "case" "test_case"))
@@ -49,21 +43,17 @@ PACK = Pack(
     may_skip_notes=r"(?s)^#!?\[(should_panic|cfg\((?!test\)).*|cfg_attr.*\b(ignore|should_panic)\b)",
     table_notes=r"^#\[(test_)?case\b",
     test_scope=r"(^|/)tests(/|\.rs$)|cfg\(.*\btest\b",
-    links=("call_expression", "macro_invocation", "field_expression", "scoped_identifier"),
     asserts=r"(\w+\.)*((debug_|prop_)?assert\w*|eqnice\w*)",
     skips=r"(std\.)?process\.exit",
-    quiet_exit=r"\w+( Ok\(\(\)\))?",
-    failing=("panic", "unwrap", "expect"),
-    filler=("return", "assert", "Ok"),
     could_hold=_could_hold,
     definitions=r"\b(?:fn|struct|enum|trait|type|pub (?:const|static)) +(\w+)",
 )
 
 
-class RustBody(BodyReader):
-    def read(self) -> Body:
+class RustReader(Reader):
+    def body(self, test: Test) -> Body:
         """A test that a macro declares has tokens but no syntax, so its assertions are sought."""
-        body, code = super().read(), self.test.code
+        body, code = super().body(test), test.code
         for group in syntax.walk(code) if code and code.type != "block" else ():
             for name, given in pairwise(parts(group)):
                 if given.type == "token_tree" and re.fullmatch(self.pack.asserts, text(name)):
@@ -73,13 +63,9 @@ class RustBody(BodyReader):
                     body.assertions.append(Assertion(claim, shown, line(name), dead))
         return body
 
-
-class RustReader(SuiteReader):
-    body_reader = RustBody
-
-    def loses(self, old: str, new: str) -> bool:
+    def loses(self, old: str) -> bool:
         """Cargo finds tests/x.rs, but no deeper file by itself."""
-        crate, _, rest = f"/{new}".rpartition("/tests/")
+        crate, _, rest = f"/{self.path}".rpartition("/tests/")
         folder, is_nested, _ = rest.partition("/")
         if not is_nested or posixpath.dirname(f"/{old}") != f"{crate}/tests":
             return False
