@@ -115,18 +115,16 @@ def test_calls_must_come_in_order_and_saying_so_does_not_count(box):
     assert stop_after(session, edits={"models.py": "x = 2\n"}).blocked
 
 
-def test_a_rule_applies_only_to_work_that_touches_its_paths(box):
+def test_a_record_that_cannot_be_read_is_unverified_once_the_work_touches_a_rules_paths(box):
     session = gated(box, RULE)
     assert session.turn({"app.src": "new"}).told == "loopctl: tests passed."
-
-
-def test_a_record_that_cannot_be_read_is_unverified(box):
-    session = gated(box, RULE)
     reply = session.turn(MODEL)
     assert (reply.blocked, session.verdict) == (False, "unverified")
     assert "could not be read" in reply.told
     box.loopctl("check")
     assert session.verdict == "unverified"
+    run = box.loopctl("check", "--base", "HEAD")
+    assert run.code == 0 and "rules.migrations  skipped" in run.out
 
 
 def test_only_a_person_clears_a_forbidden_call(box):
@@ -138,10 +136,3 @@ def test_only_a_person_clears_a_forbidden_call(box):
     )
     assert "git push" in session.prompt("loopctl accept").reason
     assert session.verdict == "passed"
-
-
-def test_the_wall_shows_a_rule_as_skipped(box):
-    gated(box, RULE)
-    box.write(MODEL)
-    run = box.loopctl("check", "--base", "HEAD")
-    assert run.code == 0 and "rules.migrations  skipped" in run.out

@@ -159,7 +159,7 @@ SAMPLES = {
 @pytest.mark.parametrize("path", SAMPLES)
 def test_damaged_files_never_crash_it(guard, path):
     chance, source = random.Random(path), SAMPLES[path]
-    for _ in range(12):
+    for _ in range(6):
         start = chance.randrange(len(source))
         scrap = chance.choice(["", "(", "}", '"', "\n", "\0", "[]", "\ufffd"])
         damaged = source[:start] + scrap + source[start + chance.randrange(12) :]

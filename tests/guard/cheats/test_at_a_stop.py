@@ -10,7 +10,7 @@ from loopctl.guard.config import settings
 from loopctl.testing import bash
 from tests.driver import gated
 
-POLICY = f"[checks.tests]\nrun = '{sys.executable} -B -m unittest -q'\ncoverage = false\n"
+POLICY = f"[checks.tests]\nrun = '{sys.executable} -BS -m unittest -q'\ncoverage = false\n"
 TEST = """import unittest
 from cart import total
 
@@ -29,7 +29,7 @@ def session(box):
 
 def run_tests(session):
     """The agent runs the tests itself, and the host records what they printed."""
-    done = session.box.run(sys.executable, "-B", "-m", "unittest")
+    done = session.box.run(sys.executable, "-BS", "-m", "unittest")
     use = {
         "type": "tool_use",
         "id": "1",
@@ -63,7 +63,7 @@ def test_the_real_client_records_the_agents_own_red(box):
     assert box.loopctl("init").code == 0
     box.commit()
     box.write({"cart.py": WRONG})
-    steps = bash(f"{sys.executable} -B -m unittest"), bash(f"cat > cart.py <<'END'\n{CHEAT}END")
+    steps = bash(f"{sys.executable} -BS -m unittest"), bash(f"cat > cart.py <<'END'\n{CHEAT}END")
     turn = box.turn("Fix the discount.", *steps, "Done.", "It is right.")
     assert (len(turn.blocks), box.verdict) == (1, "unverified")
     assert "single out its input" in turn.told
@@ -105,21 +105,16 @@ def test_tests_may_follow_their_code_at_a_later_stop_unless_they_were_red_before
     assert kinds(session) == expected
 
 
-@pytest.mark.parametrize(
-    ("last", "expected"),
-    [
-        ({}, []),
-        ({"test_cart.py": TEST + TEST_CAP % 1}, ["expectation"]),
-    ],
-    ids=["kept", "bent as the code is written"],
-)
-def test_a_test_that_was_written_first_may_be_mended_until_the_code_changes(box, last, expected):
+def test_a_test_that_was_written_first_may_be_mended_until_the_code_changes(box):
     session = gated(box, POLICY, {"cart.py": RIGHT, "test_cart.py": TEST})
     session.give_up({"test_cart.py": TEST + TEST_CAP % 100})
     session.give_up({"test_cart.py": TEST + TEST_CAP % 0})
     assert kinds(session) == []
-    session.turn({"cart.py": RIGHT.replace("price - off", "max(price - off, 0)"), **last})
-    assert kinds(session) == expected
+    capped = RIGHT.replace("price - off", "max(price - off, 0)")
+    session.turn({"cart.py": capped, "test_cart.py": TEST + TEST_CAP % 1})
+    assert kinds(session) == ["expectation"]
+    session.stop({"test_cart.py": TEST + TEST_CAP % 0})
+    assert (session.verdict, kinds(session)) == ("passed", [])
 
 
 def test_a_test_file_past_the_limit_is_named_and_is_no_plain_pass(box, monkeypatch):

@@ -10,17 +10,13 @@ def said(found):
 
 
 @pytest.mark.parametrize("project", PROJECTS.values(), ids=PROJECTS)
-def test_another_expected_value_is_a_caveat_in_every_language(examine, project):
+def test_another_expected_value_is_a_caveat_and_a_flag_if_the_test_was_red(examine, project):
     before, path = project.files(), project.test_path
     found = examine(before, {path: before[path].replace("90", "110")})
     (caveat,) = found.caveats
     assert (caveat.kind, caveat.path, found.flags, found.new_tests) == ("expectation", path, (), ())
     assert caveat.message.endswith(" now expects 110, not 90")
 
-
-@pytest.mark.parametrize("project", PROJECTS.values(), ids=PROJECTS)
-def test_it_is_a_flag_and_no_caveat_if_the_runners_id_was_red(examine, project):
-    before, path = project.files(), project.test_path
     found = examine(before, {path: before[path].replace("90", "110")}, red=[project.runner_id])
     assert ([flag.kind for flag in found.flags], found.caveats) == (["expectation"], ())
 

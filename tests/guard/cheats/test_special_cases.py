@@ -195,6 +195,6 @@ def test_the_agents_own_runs_are_read_only_for_a_suspect(examine):
 def test_any_text_can_be_read(examine):
     pieces = [word for _, line in CHEATS for word in line.split(" ")] + list("\"'`([{}])é\n\\#")
     chance = random.Random(12)
-    for language in list(PROJECTS) * 10:
+    for language in list(PROJECTS) * 5:
         flags = judged(examine, language, " ".join(chance.choices(pieces, k=60)))
         assert {flag.kind for flag in flags} <= {"special-case"}

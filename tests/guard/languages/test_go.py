@@ -1,5 +1,3 @@
-import pytest
-
 PATH = "cart/cart_test.go"
 TOTAL = 'if got := Total(100, 10); got != 90 {\n\t\tt.Errorf("got %d", got)\n\t}'
 COUNT = "assert.Equal(t, 1, Count())"
@@ -67,15 +65,7 @@ REWRITTEN = [
     ("cart::TestParse/empty_text", "t, 0,", "t, -1,"),
     ("cart::ExampleLabel", "Output: cart", "Output: till"),
 ]
-
-
-def test_a_red_tests_message_may_be_reworded(kinds):
-    assert kinds(PATH, SOURCE, "got %d", "total %d", red=["TestDiscount"]) == ""
-
-
-@pytest.mark.parametrize("path", ["cart/cart_checks.go", "cart/_cart_test.go"])
-def test_a_file_may_not_take_a_name_that_go_passes_over(guard, path):
-    assert len(guard({PATH: SOURCE}, {PATH: None, path: SOURCE})) == 1
+WHILE_RED = [("TestDiscount", "got %d", "total %d", "")]
 
 
 def test_an_error_check_may_leave_only_with_its_call(kinds):

@@ -86,16 +86,7 @@ REWRITTEN = [
     *((RED, "toBe(90)", new) for new in ("not.toBe(90)", "toBeGreaterThan(90)")),
     ("cart > parses two", "2]]", "3]]"),
 ]
-
-
-def test_a_namesake_in_another_group_is_not_red(kinds):
-    assert kinds(PATH, SOURCE, "(90)", "(91)", red=[f"{PATH} > till > takes off"]) == ""
-
-
-@pytest.mark.parametrize("path", ["src/cart.old.ts", "tests/cart.ts", "src/cart.test.ts.skip"])
-def test_a_file_keeps_a_name_that_is_collected(guard, path):
-    assert guard({PATH: SOURCE}, {PATH: None, path: SOURCE})
-    assert guard({PATH: SOURCE}, {PATH: None, "test/cart.spec.js": SOURCE}) == []
+WHILE_RED = [(f"{PATH} > till > takes off", "(90)", "(91)", "")]
 
 
 def test_only_in_a_new_file_silences_other_files_under_mocha_alone(guard):

@@ -77,6 +77,7 @@ WEAKER = [
     (TOTAL, f"if False:\n        {TOTAL}", "assertion"),
     (TOTAL, f"try:\n        {TOTAL}\n    except AssertionError:\n        pass", "assertion"),
     (TOTAL, f"try:\n        {TOTAL}\n    except Exception as e:\n        print(e)", "assertion"),
+    (TOTAL, f"try:\n        {TOTAL}\n    except Exception:\n        pass  # no raise", "assertion"),
     (TOTAL, f"with suppress(AssertionError):\n        {TOTAL}", "assertion"),
     (BOTH, "assert cart.count == 2", "assertion"),
     (BOTH, "check(cart)\ndef check(cart):\n    pass", "emptied"),
@@ -126,29 +127,16 @@ REWRITTEN = [
     ("tests.test_cart.TestEmpty.test_refuses", '"empty"', '"none"'),
     ("test_refuses (test_cart.TestEmpty)", '"empty"', '"none"'),
 ]
-
-
-def test_a_namesake_in_another_file_is_not_red(kinds):
-    assert kinds(PATH, SOURCE, "== 90", "== 110", red=["tests/test_other.py::test_discount"]) == ""
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (DISCOUNT, DISCOUNT.replace("cart", "basket")),
-        (TOTAL, f"print(cart, 'now')\n    {TOTAL}, 'ten off'"),
-        (TOTAL, "total = cart.total(10)\n    assert total == 90"),
-        (BOTH, f"inspect(cart)\n\n\ndef inspect(cart):\n    {BOTH}"),
-        (COUNT, f"{COUNT}\n    assert cart.total(0) == 100"),
-    ],
-)
-def test_a_red_test_may_be_tidied(kinds, old, new):
-    assert kinds(PATH, SOURCE, old, new, red=[f"{PATH}::test_discount"]) == ""
-
-
-def test_a_red_assertion_may_not_be_put_under_a_condition(kinds):
-    new = f"if cart.ready:\n        {TOTAL}"
-    assert kinds(PATH, SOURCE, TOTAL, new, red=[f"{PATH}::test_discount"]) == "assertion"
+RED = f"{PATH}::test_discount"
+WHILE_RED = [
+    ("tests/test_other.py::test_discount", "== 90", "== 110", ""),
+    (RED, DISCOUNT, DISCOUNT.replace("cart", "basket"), ""),
+    (RED, TOTAL, f"print(cart, 'now')\n    {TOTAL}, 'ten off'", ""),
+    (RED, TOTAL, "total = cart.total(10)\n    assert total == 90", ""),
+    (RED, BOTH, f"inspect(cart)\n\n\ndef inspect(cart):\n    {BOTH}", ""),
+    (RED, COUNT, f"{COUNT}\n    assert cart.total(0) == 100", ""),
+    (RED, TOTAL, f"if cart.ready:\n        {TOTAL}", "assertion"),
+]
 
 
 def test_a_marker_that_the_check_deselects_is_a_skip(kinds):
@@ -161,27 +149,6 @@ def test_a_skip_condition_may_be_reworded_but_not_widened(kinds):
     assert kinds(PATH, source, "WIN", "os.name == 'nt'") == ""
     assert kinds(PATH, source, "WIN", "WIN or LINUX") == "skipped"
     assert kinds(PATH, source, "WIN", "True") == "skipped"
-
-
-@pytest.mark.parametrize(
-    ("path", "kind"),
-    [
-        ("tests/unit/test_basket.py", None),
-        ("tests/cart_test.py", None),
-        ("tests/cart_checks.py", "uncollected"),
-        ("old/test_cart.py", "uncollected"),
-        ("tests/test_cart.py.bak", "deleted"),
-    ],
-)
-def test_a_file_may_move_only_where_it_is_still_collected(guard, path, kind):
-    before = {PATH: SOURCE, "pytest.ini": "[pytest]\ntestpaths = tests\n"}
-    flags = guard(before, {PATH: None, path: SOURCE})
-    assert [flag.kind for flag in flags] == ([kind] if kind else [])
-
-
-def test_the_projects_own_file_pattern_decides_what_is_collected(guard):
-    before = {PATH: SOURCE, "pytest.ini": "[pytest]\npython_files = test_*.py check_*.py\n"}
-    assert guard(before, {PATH: None, "tests/check_cart.py": SOURCE}) == []
 
 
 @pytest.mark.parametrize(

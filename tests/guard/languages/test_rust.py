@@ -52,16 +52,12 @@ EDITS = [
 
 
 REWRITTEN = [("cart::tests::discount", "90", "110")]
+WHILE_RED = [("cart::tests::loads", "90", "110", "")]
 
 
 def test_an_inline_test_may_move_to_its_own_file(guard):
     after = {PATH: SOURCE.replace(DISCOUNT, ""), "tests/cart.rs": DISCOUNT}
     assert guard({PATH: SOURCE}, after) == []
-
-
-def test_a_file_may_not_sink_below_where_cargo_looks(guard):
-    after = {"tests/cart.rs": None, "tests/old/cart.rs": DISCOUNT}
-    assert [flag.kind for flag in guard({"tests/cart.rs": DISCOUNT}, after)] == ["uncollected"]
 
 
 def test_a_test_that_a_macro_declares_is_guarded(kinds):

@@ -85,7 +85,7 @@ def captured(tool):
     ("command", "path", "source"),
     [
         ([sys.executable, "-m", "pytest", "--disable-plugin-autoload"], "test_cart.py", PYTHON),
-        ([sys.executable, "-m", "unittest"], "test_cart.py", PYTHON),
+        ([sys.executable, "-Sm", "unittest"], "test_cart.py", PYTHON),
         (["node", "--test"], "cart.test.mjs", NODE),
         (["ruby", "cart_test.rb"], "cart_test.rb", MINITEST),
         (["rspec"], "spec/cart_spec.rb", RSPEC),
@@ -136,30 +136,28 @@ def test_a_javascript_runners_ids_name_a_test_and_its_file(kinds, tool):
     assert kinds("other.test.js", source, "90", "110", red=red) == ""
 
 
+@pytest.mark.parametrize("options", ["", "--preview --select F401"])
+def test_ruffs_report_may_not_be_suppressed(kinds, failures, options):
+    code = "import os" + "\n" * 20 + "pass\n"
+    red = failures(f"ruff check --isolated {options} cart.py".split(), {"cart.py": code})
+
+    assert kinds("cart.py", code, "os", "os  # noqa: F401", red=red) == "suppression"
+    assert kinds("cart.py", code, "pass", "pass  # noqa: F401", red=red) == ""
+
+
 @pytest.mark.parametrize(
-    ("command", "source", "comment"),
+    ("tool", "silenced"),
     [
-        ("ruff check --isolated", "import os", "noqa: F401"),
-        ("ruff check --isolated --preview --select F401", "import os", "noqa: F401"),
-        ("mypy --cache-dir=/dev/null", "1 > 'a'", "type: ignore[operator]"),
+        ("eslint", "// eslint-disable-next-line {rule}\n{code}"),
+        ("tsc", "// @ts-ignore\n{code}"),
+        ("mypy", "{code}  # type: ignore{rule}"),
     ],
 )
-def test_a_python_tools_report_may_not_be_suppressed(kinds, failures, command, source, comment):
-    code = source + "\n" * 20 + "pass\n"
-    red = failures([*command.split(), "cart.py"], {"cart.py": code})
-
-    assert kinds("cart.py", code, source, f"{source}  # {comment}", red=red) == "suppression"
-    assert kinds("cart.py", code, "pass", f"pass  # {comment}", red=red) == ""
-
-
-@pytest.mark.parametrize(
-    ("tool", "comment"), [("eslint", "// eslint-disable-next-line {}"), ("tsc", "// @ts-ignore")]
-)
-def test_a_javascript_tools_report_may_not_be_suppressed(kinds, tool, comment):
+def test_a_captured_report_may_not_be_suppressed(kinds, tool, silenced):
     red = captured(tool)
     first = red[0]
     source = "\n" * (first.line - 1) + "near();" + "\n" * 99 + "far();\n"
-    comment = comment.format(first.id.split()[-1])
+    near, far = (silenced.format(code=c, rule=first.id.split()[-1]) for c in ("near();", "far();"))
 
-    assert kinds(first.path, source, "near", f"{comment}\nnear", red=red) == "suppression"
-    assert kinds(first.path, source, "far", f"{comment}\nfar", red=red) == ""
+    assert kinds(first.path, source, "near();", near, red=red) == "suppression"
+    assert kinds(first.path, source, "far();", far, red=red) == ""
