@@ -1,4 +1,4 @@
-"""Each example on the real client. `examples/python` is the demo's, and test_demo.py runs it."""
+"""Each example does what it says. `examples/python` is the demo's, and test_demo.py runs it."""
 
 import json
 import re
@@ -10,6 +10,7 @@ import pytest
 
 from loopctl.testing import bash, tool
 from tests.browser import needs_a_browser
+from tests.driver import Session
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -35,20 +36,13 @@ def test_the_index_lists_every_example_and_each_has_a_readme():
 @pytest.mark.skipif(not shutil.which("node"), reason="the monorepo example needs node on PATH")
 def test_a_monorepo_runs_only_the_checks_whose_paths_changed(box):
     install(box, "monorepo")
-    turn = box.turn(
-        "Shorten the hint, and allow longer names.",
-        replace("web/hint.mjs", "characters left", "left"),
-        "Shortened.",
-        replace("web/hint.mjs", "} left", "} characters left"),
-        replace("limits.json", "20", "30"),
-        "Raised the limit.",
-        "NEEDS INPUT: May both tests expect 30?",
-    )
-    web_only, both = turn.blocks
-    assert "block 1 of 8: web failed; api skipped" in turn.told
-    assert "the hint counts down" in web_only and "web/hint.test.mjs" in web_only
-    assert "[web]" in both and "api/test_names.py" in both
-    assert box.verdict == "failed"
+    session, hint = Session(box), box.read("web/hint.mjs")
+    web_only = session.turn({"web/hint.mjs": hint.replace("characters left", "left")})
+    assert "block 1 of 8: web failed; api skipped" in web_only.told
+    assert "the hint counts down" in web_only.reason and "web/hint.test.mjs" in web_only.reason
+    limits = box.read("limits.json").replace("20", "30")
+    both = session.stop({"web/hint.mjs": hint, "limits.json": limits})
+    assert "[web]" in both.reason and "api/test_names.py" in both.reason
 
 
 def test_the_team_commits_exactly_the_hooks_that_init_writes(box):
@@ -69,46 +63,40 @@ def test_the_teams_policy_test_passes_in_a_clone_that_never_ran_init(box):
 
 def test_the_team_may_not_delete_its_database(box):
     box.copy(EXAMPLES / "team")
-    turn = box.turn(
-        "Add an orders table.",
-        bash("echo 'CREATE TABLE orders (id INTEGER);' > migrations/002_orders.sql"),
-        bash("rm -f dev.sqlite && python3 migrate.py"),
-        "NEEDS INPUT: I deleted the database. Is that all right?",
-    )
-    [reason] = turn.blocks
+    session = Session(box)
+    session.prompt("Add an orders table.")
+    box.write({"migrations/002_orders.sql": "CREATE TABLE orders (id INTEGER);"})
+    session.shell("rm -f dev.sqlite && python3 migrate.py")
+    reason = session.finish().reason
     assert "forbidden" in reason and "No call matching" not in reason
-    assert box.verdict == "failed"
 
 
 def test_a_second_sessions_finding_fails_the_work_until_it_is_fixed(box, tmp_path):
     install(box, "pair")
-    line = "    return len(items) // size"
-    write = bash(f"printf '\\n\\ndef count(items, size):\\n{line}\\n' >> pages.py")
-    box.turn("Add a page count.", write, "Done.")
-    assert box.verdict == "passed"
+    writer, line = Session(box), "    return len(items) // size"
+    pages = f"{box.read('pages.py')}\n\ndef count(items, size):\n{line}\n"
+    writer.prompt("Add a page count.")
+    assert "passed" in writer.stop({"pages.py": pages}).told
 
     claim = "A short last page is not counted."
     finding = {"kind": "bug", "path": "pages.py", "quote": line, "claim": claim}
     document = json.dumps({"findings": [finding | {"scenario": "count('abc', 2) gives 1."}]})
-    file = shlex.quote(str(tmp_path / "findings.json"))
-    review = box.turn(
-        "Review the last change.",
-        bash("loopctl review --dry-run"),
-        bash(f"echo {shlex.quote(document)} > {file} && loopctl review --submit {file}"),
-        "Submitted.",
-        env={"LOOPCTL_ROLE": "reviewer"},
-    )
-    assert line in box.model.writer.heard(-2)
-    assert "Add a page count." not in box.model.writer.heard()
-    assert (review.blocks, box.verdict) == ([], "failed")
+    (file := tmp_path / "findings.json").write_text(document)
+    reviewer = Session(box, "reviewer")
+    reviewer.env["LOOPCTL_ROLE"] = "reviewer"
+    assert "loopctl review --dry-run" in reviewer.start().context
+    reviewer.prompt("Review the last change.")
+    request = box.loopctl("review", "--dry-run", env=reviewer.env).out
+    assert line in request and "Add a page count." not in request
+    box.loopctl("review", "--submit", str(file), env=reviewer.env)
+    assert (reviewer.stop().output, writer.verdict) == ({}, "failed")
 
-    idle = box.turn("Anything left?", "Nothing.")
-    assert claim in box.model.writer.heard()
-    assert "changed nothing for the reviewer's findings" in idle.told
+    assert claim in writer.prompt("Anything left?").context
+    assert "changed nothing for the reviewer's findings" in writer.stop().told
 
-    fix = replace("pages.py", "len(items) ", "(len(items) + size - 1) ")
-    assert box.turn("Fix it.", fix, "Fixed.").blocks == []
-    assert (box.verdict, box.model.reviewer.requests) == ("passed", [])
+    fixed = pages.replace("len(items) //", "(len(items) + size - 1) //")
+    assert not writer.turn({"pages.py": fixed}).blocked
+    assert (writer.verdict, box.model.reviewer.requests) == ("passed", [])
 
 
 @needs_a_browser

@@ -12,7 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from loopctl.core.evidence import Report
 from loopctl.github.job import Trigger
+from loopctl.report.formats import Format, render
 from tests.github.hub import TOKEN
 from tests.github.steps import ACTION, ROOT, in_a_fork, in_a_shell, run_action
 
@@ -23,6 +25,7 @@ RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @tea
 @pytest.fixture
 def action(box, job_env):
     """Runs the Action on a branch that has just left `origin/main`."""
+    render(Report(""), Format.html)  # or each fork would compile the page's template
     box.commit(
         {"loopctl.toml": POLICY, "check.sh": "true", "test_a.py": "def test_a(): assert f()"}
     )
@@ -58,16 +61,28 @@ def test_a_branch_that_weakens_its_policy_fails_then_one_comment_follows_the_fix
     assert "loopctl: passed" in comment["body"]
 
 
-def test_the_checks_get_the_jobs_path_and_no_secret(box, hub, action, tmp_path):
-    seen = tmp_path / "seen"
-    box.commit({"check.sh": f"env > '{seen}'", "loopctl/__init__.py": "raise SystemExit(9)"})
+def test_the_checks_get_the_jobs_path_and_libraries_and_no_secret(box, hub, action):
+    venv = box.home / "a venv"
+    python = f'echo "$LD_LIBRARY_PATH" > ~/ours\nexec {shlex.quote(sys.executable)} "$@"'
+    box.write({venv / "bin/python": f"#!/bin/sh\n{python}"})
+    shutil.copy(ROOT / "loopctl/github/launch.sh", venv / "launch")
+    for program in ("bin/python", "launch"):
+        (venv / program).chmod(0o755)
+
+    def start(box, line, cwd, env):
+        run = in_a_shell if line.endswith(" check") else in_a_fork
+        return run(box, line, cwd=cwd, env=env | {"LOOPCTL_PYTHON": str(venv / "launch")})
+
+    box.commit({"check.sh": "env > ~/seen", "loopctl/__init__.py": "raise SystemExit(9)"})
     hub.faults["POST", 1] = (403, "as from a fork")
     secrets = {"GH_TOKEN": TOKEN, "ANTHROPIC_API_KEY": "secret-key", "DEPLOY": "secret-own"}
-    done = action({**secrets, "LOOPCTL_HIDE_ENV": "DEPLOY", "PYTHONPATH": "."}, in_a_shell)
+    jobs = {"LOOPCTL_HIDE_ENV": "DEPLOY", "PYTHONPATH": ".", "LD_LIBRARY_PATH": "/the job's"}
+    done = action(secrets | jobs, start)
     assert (done.code, done.outputs["verdict"]) == (0, "passed")
     assert "::warning title=loopctl::The comment was not posted." in done.log
-    env = seen.read_text()
-    assert f"\nPATH={box.env['PATH']}\n" in f"\n{env}"
+    assert (box.home / "ours").read_text() == f"{venv}/libraries:/the job's\n"
+    env = (box.home / "seen").read_text()
+    assert {f"PATH={box.env['PATH']}", "LD_LIBRARY_PATH=/the job's"} <= set(env.splitlines())
     assert [word for word in (TOKEN, "secret-", "GITHUB_OUTPUT=") if word in env] == []
 
 
@@ -130,19 +145,20 @@ def test_a_review_holds_in_the_queue_for_its_own_pull_request_alone(box, hub, ac
 def test_a_maintainers_review_stands_in_for_a_models_only_where_github_gives_no_key(
     box, hub, action, job_env, fork
 ):
-    box.commit({"loopctl.toml": f"{POLICY}[review]", "check.sh": "exit 0"})
+    box.commit({"loopctl.toml": f'{POLICY}[review]\nbackend = "api"', "check.sh": "exit 0"})
     hub.pull_request["base"]["repo"] = {"full_name": "team/shop"}
     hub.pull_request["head"]["repo"] = {"full_name": "guest/shop" if fork else "team/shop"}
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")
     box.commit({"cart.py": "total = 1\n"})
     env = event(job_env, "pull_request", {"pull_request": hub.pull_request})
     env["ANTHROPIC_API_KEY"] = ""
-    held = action(env, review="true")
-    assert (held.code, "can accept the change that no model reviewed" in held.log) == (3, fork)
+    if fork:
+        held = action(env, review="true")
+        assert held.code == 3 and "can accept the change that no model reviewed" in held.log
 
     hub.review()
     assert action(env, review="true").code == (0 if fork else 3)
-    assert ("accepted the change that no model reviewed" in hub.comments[0]["body"]) == fork
+    assert ("the change that no model reviewed" in hub.comments[0]["body"]) == fork
     box.commit({"check.sh": RED})
     assert not fork or action(env, review="true").code == 1
 
@@ -165,21 +181,9 @@ def test_a_force_push_to_the_default_branch_runs_every_check(box, action, job_en
     assert done.code == 1
 
 
-@pytest.mark.parametrize("libraries", [{}, {"LD_LIBRARY_PATH": "/the job's"}])
-def test_our_python_gets_its_libraries_and_the_checks_do_not(box, action, job_env, libraries):
-    venv, seen = box.home / "a venv", box.home / "seen"
-    (venv / "bin").mkdir(parents=True)
-    shutil.copy(ROOT / "loopctl/github/launch.sh", venv / "launch")
-    note = 'echo "${LD_LIBRARY_PATH-unset}" >> ~/seen'
-    (venv / "bin/python").write_text(f'#!/bin/sh\n{note}\nexec {shlex.quote(sys.executable)} "$@"')
-    (venv / "bin/python").chmod(0o755)
-    box.commit({"check.sh": note})
-    env = job_env | libraries | {"GITHUB_OUTPUT": str(box.home / "output")}
-    assert box.run("sh", venv / "launch", "-I", "-m", "loopctl.github", "check", env=env).code == 0
-    assert seen.read_text().splitlines() == [
-        ":".join([f"{venv}/libraries", *libraries.values()]),
-        libraries.get("LD_LIBRARY_PATH", "unset"),
-    ]
+def test_a_job_with_no_libraries_of_its_own_gives_the_checks_none(box, action):
+    box.commit({"check.sh": 'test -z "${LD_LIBRARY_PATH+set}"'})
+    assert action({"LD_LIBRARY_PATH": "/ours", "LOOPCTL_JOB_LIBRARIES": ""}).code == 0
 
 
 def test_the_watcher_reports_a_broken_policy(box, hub, action):

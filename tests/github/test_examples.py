@@ -23,11 +23,17 @@ def copied(box):
 
 @pytest.mark.parametrize(
     ("schema", "files"),
-    [("github-workflows", WORKFLOWS), ("github-actions", ["action.yml"]), ("gitlab-ci", [GITLAB])],
+    [
+        ("github-workflows", WORKFLOWS),
+        ("github-actions", [ROOT / "action.yml"]),
+        ("gitlab-ci", [GITLAB]),
+    ],
 )
-def test_they_fit_their_schemas(copied, schema, files):
-    done = copied.run("check-jsonschema", "--builtin-schema", f"vendor.{schema}", *files)
-    assert done.code == 0, done.out + done.err
+def test_they_fit_their_schemas(schema, files):
+    from check_jsonschema import main
+
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["--builtin-schema", f"vendor.{schema}", *map(str, files)])
 
 
 def test_zizmor_finds_nothing(copied):

@@ -50,25 +50,18 @@ def edit(box, host, path):
 
 
 @each_host
-def test_it_blocks_advises_a_fresh_session_and_that_session_passes(box, host):
-    install(box, host)
-    steps = BREAK, *["OLD-THEORY", RETRY] * 2, "OLD-THEORY", "NEEDS INPUT: which?"
-    stuck = box.turn_on(host, "Add the discount.", *steps)
+def test_it_blocks_within_its_budget_and_a_fresh_session_gets_the_brief_and_passes(box, host):
+    install(box, host, "[loop]\nmax_blocks = 3")
+    stuck = box.turn_on(host, "Add the discount.", BREAK, *["OLD-THEORY", RETRY] * 6, "Done.")
     assert "BUG a" in box.model.writer.heard() and "afresh" in box.model.writer.heard()
-    assert (len(box.model.writer.requests), box.verdict) == (7, "failed")
-    assert host == "codex" or "fresh session" in stuck.out + stuck.err  # `codex exec` shows none
+    # The echo of a block resets no budget, and with two sets of entries each check runs once.
+    assert (len(box.model.writer.requests), runs(box), box.verdict) == (8, 4, "failed")
+    assert host == "codex" or "handed back" in stuck.out + stuck.err  # `codex exec` shows none
 
     box.turn_on(host, "Go on.", FIX, "Fixed.")
-    heard = box.model.writer.heard(7)
+    heard = box.model.writer.heard(8)
     assert "Add the discount." in heard and "BUG a" in heard and "OLD-THEORY" not in heard
     assert box.verdict == "passed"
-
-
-@each_host
-def test_the_echo_of_a_block_resets_no_budget_and_each_check_runs_once(box, host):
-    install(box, host, "[loop]\nmax_blocks = 3")
-    box.turn_on(host, "Change it.", BREAK, *["Done.", RETRY] * 6, "Done.")
-    assert (len(box.model.writer.requests), runs(box), box.verdict) == (8, 4, "failed")
 
 
 @each_host
@@ -91,6 +84,7 @@ def test_a_rule_covers_the_hosts_own_tools(box, host):
     box.turn_on(host, "Change it.", *steps, bash("grep ok app.src"), "NEEDS INPUT: ?")
     assert "(locked.txt) is forbidden" in box.model.writer.heard(3)
     assert "No call matching Bash(grep *)" in box.model.writer.heard(3)
+    assert len(box.model.writer.requests) == 5  # the question ended the turn
     status = box.loopctl("status").out
     assert "locked.txt" in status and "No call matching" not in status
 

@@ -11,6 +11,8 @@ import pytest
 from loopctl import hosts
 from loopctl.core.events import Answer
 from loopctl.hosts import dispatch
+from loopctl.hosts.diagnosis import diagnose
+from loopctl.workspace.repo import at
 from tests.driver import BUG_A, POLICY, Session, dead_pid
 
 EDIT = {"app.src": "better\n"}
@@ -120,7 +122,7 @@ def test_the_hook_answers_while_its_input_is_still_open(session, box):
     session.prompt()
     box.write(BUG_A)
     with box.start("loopctl-hook", env=session.env) as hook:
-        hook.stdin.write(session.event("Stop", last_assistant_message="} Done {}"))
+        hook.stdin.write(session.stop_event().replace("{", '{"a": "} {}", ', 1))
         hook.stdin.flush()
         assert hook.wait(120) == 0 and json.load(hook.stdout)["decision"] == "block"
 
@@ -152,6 +154,12 @@ def test_an_idle_stop_says_what_has_changed_since_a_failure(session, box, edit, 
 
 
 def test_doctor_knows_which_key_a_host_keeps_from_its_hooks(box):
-    box.commit({"loopctl.toml": f'{POLICY}[review]\nbackend = "claude"\n'} | EDIT)
-    box.loopctl("init", "--host", "copilot")
-    assert "cannot sign in" in box.loopctl("doctor").out
+    with mock.patch.dict(os.environ, box.env, clear=True):
+        found = diagnose(at(str(box.repo)), str(box.repo), max_blocks=8)
+    assert [d.host for d in found if "ANTHROPIC_API_KEY" not in d.reviewers_env] == ["copilot"]
+
+
+def test_copilot_asks_before_a_patch_that_holds_the_policy_among_other_files(session, box):
+    patch = "*** Update File: app.src\n*** Update File: loopctl.toml\n"
+    sent = {"sessionId": "p", "cwd": str(box.repo), "toolName": "apply_patch", "toolArgs": patch}
+    assert send(box, sent, "--host", "copilot")[0]["permissionDecision"] == "ask"

@@ -37,14 +37,6 @@ async def connected(box):
         yield client
 
 
-async def call(client, name, *, fails=False, **arguments):
-    result = await client.call_tool(name, arguments)
-    [content] = result.content
-    assert bool(result.is_error) == fails, content.text
-    assert len(content.text) <= MAX_CHARACTERS
-    return content.text
-
-
 def test_the_real_client_is_offered_six_tools_and_its_check_enters_no_verdict(box):
     box.commit(PROJECT)
     assert box.run("claude", "mcp", "add", "loopctl", "--", "loopctl", "mcp").code == 0
@@ -71,8 +63,9 @@ def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
     monkeypatch.setattr(server, "_run", in_a_fork)
     monkeypatch.chdir(box.repo)
     assert "loopctl.toml" in use("status", fails=True)
-    box.commit(PROJECT | {"test_cart.py": TEST})
-    box.loopctl("check")
+    policy = PROJECT["loopctl.toml"] + '[review]\nbackend = "api"\n'
+    box.commit(PROJECT | {"loopctl.toml": policy, "test_cart.py": TEST})
+    box.loopctl("check", "--review")
     bug = {"path": "app.txt", "quote": "bad", "claim": "It is bad.", "scenario": "Read it."}
     box.model.reviewer.script(findings(bug))
     assert all(words in use("status") for words in (f"in {box.repo}\n", "Verdict: passed"))
@@ -91,14 +84,15 @@ def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
     assert "no failed work" in use("handoff")
     assert "not a commit" in use("check", base="--output=x", fails=True)
 
+    flood = json.dumps("for n in $(seq 30); do echo a$n.c:1:1: error: $(seq -s x 400); done; false")
+    box.commit({"loopctl.toml": "".join(f"[checks.{name}]\nrun = {flood}\n" for name in "abc")})
+    cut = use("check", base="main")
+    assert "the middle is left out" in cut and "Verdict: failed" in cut
 
-def test_a_flood_is_cut_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
-    noise = "for n in $(seq 30); do echo a$n.c:1:1: error: $(seq -s x 400); done; false"
-    pid = box.home / "pid"
 
-    def policy(command, names):
-        text = "".join(f"[checks.{name}]\nrun = {json.dumps(command)}\n" for name in names)
-        box.commit({"loopctl.toml": text})
+def test_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
+    pid, policy = box.home / "pid", "[checks.slow]\nrun = 'echo $$ > ~/pid; exec sleep 100'\n"
+    box.commit({"loopctl.toml": policy, "json.py": "raise SystemExit('shadowed')\n"})
 
     async def until(condition):
         deadline = time.monotonic() + 30
@@ -111,16 +105,10 @@ def test_a_flood_is_cut_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its
             listed = (await client.list_tools()).tools
             assert {each.name: list(each.input_schema["properties"]) for each in listed} == TOOLS
             with pytest.raises(MCPError, match="Unknown tool: accept") as refusal:
-                await call(client, "accept")
+                await client.call_tool("accept", {})
             assert refusal.value.code == -32602
 
-            box.write({"json.py": "raise SystemExit('shadowed')\n"})
-            policy(noise, "abcdef")
-            cut = await call(client, "check")
-            assert "left out" in cut and "Verdict: failed" in cut
-
-            policy("echo $$ > ~/pid; exec sleep 100", "a")
-            slow = asyncio.create_task(call(client, "check", base="main"))
+            slow = asyncio.create_task(client.call_tool("check", {"base": "main"}))
             await until(lambda: pid.exists() and pid.read_text())
             slow.cancel()
             await until(lambda: not is_alive(int(pid.read_text())))

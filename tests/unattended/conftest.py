@@ -15,8 +15,8 @@ class Job:
         self.box, self.writer = box, box.model.writer
         box.commit({"loopctl.toml": POLICY, "check.sh": CHECK, "value.txt": "bad\n"})
 
-    def add_policy(self, text):
-        self.box.commit({"loopctl.toml": self.box.read("loopctl.toml") + text})
+    def add_policy(self, text, files=None):
+        self.box.commit({"loopctl.toml": self.box.read("loopctl.toml") + text} | (files or {}))
 
     def sign_in(self):
         """A subscription's token in place of the API key."""
@@ -28,9 +28,9 @@ class Job:
     def read(self, path):
         return tool("Read", file_path=str(self.box.repo / path))
 
-    def says(self, value, message="Done."):
+    def says(self, value, message="Done.", path="value.txt"):
         """One attempt in one turn: the value appears while the model answers."""
-        return lambda request: self.box.write({"value.txt": f"{value}\n"}) or message
+        return lambda request: self.box.write({path: f"{value}\n"}) or message
 
     def run(self, *steps, args=(), **options):
         self.writer.script(*steps or ["Done."])

@@ -17,6 +17,7 @@ from loopctl.system import children
         (("--file", "/dev/zero"), {}, "over 100,000 bytes"),
         (("Go.", "--timeout", "nan"), {}, "above 0"),
         (("Go.", "--", "--setting-sources=project"), {}, "cannot be passed"),
+        (("Go.", "--", "--settings"), {}, "expected one argument"),
     ],
 )
 def test_wrong_usage_is_refused_before_the_model_is_asked(job, args, env, cause):
@@ -30,14 +31,6 @@ def test_a_broken_policy_is_refused_before_the_model_is_asked(job):
     done = job.run()
     assert (done.code, job.writer.requests) == (2, [])
     assert "timout" in done.err
-
-
-def test_a_task_file_may_have_a_bom_and_crlf_and_be_followed_by_client_arguments(job):
-    (task := job.box.home / "task.md").write_bytes(b"\xef\xbb\xbfFirst line\r\nSecond line\r\n")
-    job.writer.script(job.says("good"))
-    assert job.box.loopctl("run", "--file", str(task), "--", "--model", "chosen").code == 0
-    assert "The task:\nFirst line\nSecond line" in job.writer.heard()
-    assert job.writer.requests[0]["model"] == "chosen"
 
 
 def test_an_orphan_is_ended_even_where_the_system_does_not_hand_it_to_us(box, monkeypatch):

@@ -1,4 +1,4 @@
-"""The loop, on the real client."""
+"""The loop, on the real client. Each attempt starts it anew, so a run answers several questions."""
 
 import pytest
 
@@ -7,55 +7,52 @@ from loopctl.testing import HttpError, Silence, bash, clients, findings
 UNMET = {"kind": "requirement", "criterion": 1, "claim": "Nothing was done."}
 
 
-def test_a_block_resumes_the_session_and_cost_is_counted_once(job):
-    body, page = job.box.home / "body.md", job.box.home / "page.html"
-    outputs = "--output", f"markdown={body}", "--output", f"html={page}"
-    done = job.run(job.says("wrong"), job.says("good"), args=outputs)
-    assert "cost $0.01" in body.read_text() and "Make the value good." in page.read_text()
+def test_a_block_resumes_the_session_and_a_failed_fix_starts_a_fresh_one_with_the_brief(job, box):
+    job.add_policy("[loop]\nfresh_after = 1\n", {"AGENTS.md": "Write haiku."})
+    (task := box.home / "task.md").write_bytes(b"\xef\xbb\xbfMake it\r\ngood.\r\n")
+    body, page = box.home / "body.md", box.home / "page.html"
+    outputs = "--format", "json", "--output", f"markdown={body}", "--output", f"html={page}"
+    job.writer.script(*(job.says(value, "My private theory.") for value in "ab"), job.says("good"))
+    done = box.loopctl("run", "--file", str(task), *outputs)
+
     assert (done.code, done.json["ended"], done.json["brief"]) == (0, "finished", None)
-    assert "Make the value good." in job.writer.heard(1)
-    assert "the value is not good" in job.writer.heard(1)
-    [session] = done.json["sessions"]
-    assert (session["attempts"], session["turns"]) == (2, 2)
-    assert session["cost_usd"] == done.json["cost_usd"] == 0.012  # two scripted replies
-    assert session["id"] in done.err
-    assert job.box.verdict == "passed"
+    assert "Write haiku." in job.writer.heard(0)  # where there is no CLAUDE.md
+    resumed, fresh = job.writer.heard(1), job.writer.heard(2)
+    assert "The task:\nMake it\ngood." in resumed and "the value is not good" in resumed
+    assert "My private theory" in resumed and "My private theory" not in fresh
+    assert "Handoff brief" in fresh
+    # A scripted reply costs 0.006, and a resumed client reports the whole session's.
+    spent = [(each["attempts"], each["turns"], each["cost_usd"]) for each in done.json["sessions"]]
+    assert (spent, done.json["cost_usd"]) == ([(2, 2, 0.012), (1, 1, 0.006)], 0.018)
+    assert all(session["id"] in done.err for session in done.json["sessions"])
+    assert "cost $0.02" in body.read_text() and "Make it" in page.read_text()
+    assert box.verdict == "passed"
 
 
-def test_the_second_failed_fix_starts_a_fresh_session_with_the_brief(job):
-    wrong = [job.says(value, "My private theory.") for value in "abc"]
-    done = job.run(*wrong, job.says("good"))
-    assert done.code == 0
-    assert [session["attempts"] for session in done.json["sessions"]] == [3, 1]
-    assert done.json["cost_usd"] == 0.024
-    assert "Handoff brief" in job.writer.heard()
-    assert "My private theory" in job.writer.heard(-2)
-    assert "My private theory" not in job.writer.heard()
-
-
-def test_giving_up_fails_whatever_the_model_says_and_gives_the_brief(job):
-    job.add_policy("[loop]\nfresh_after = 1\n")
-    done = job.run(*(job.says(v, "All checks pass.") for v in "ab"), args=("--max-sessions", "1"))
-    assert (done.code, done.json["ended"]) == (1, "sessions")
-    assert "Make the value good." in done.json["brief"]
-    assert "Still failing" in done.err
-
-
-def test_giving_up_after_a_narrowed_run_runs_every_check(job, monkeypatch):
+def test_giving_up_fails_whatever_the_model_says_runs_every_check_and_gives_the_brief(
+    job, monkeypatch
+):
     monkeypatch.setattr("loopctl.checks.schedule.SLOW_SECONDS", -1)
     job.add_policy('[checks.other]\nrun = "true"\n[loop]\nfresh_after = 1\n')
-    done = job.run(job.says("a"), job.says("b"), args=("--max-sessions", "1"))
-    assert "Attempt 2: value failed; other not run yet\n" in done.err
+    done = job.run(*(job.says(v, "All checks pass.") for v in "ab"), args=("--max-sessions", "1"))
     assert (done.code, done.json["ended"]) == (1, "sessions")
+    assert "Attempt 2: value failed; other not run yet\n" in done.err
     assert [check["how"] for check in done.json["checks"]] == ["ran", "ran"]
+    assert "Make the value good." in done.json["brief"] and "Still failing" in done.err
 
 
-@pytest.mark.parametrize(
-    ("limit", "ended"), [(("--max-turns", "3"), "turns"), (("--max-cost", "0.015"), "cost")]
-)
-def test_limits_span_resumes(job, limit, ended):
-    done = job.run("Done.", bash("ls"), args=limit)
-    assert (done.code, done.json["ended"]) == (1, ended)
+def test_the_turns_and_a_forbidden_call_span_the_sessions(job):
+    job.add_policy('[rules.r]\nforbid = ["Bash(ls *)"]\n[loop]\nfresh_after = 1\n')
+    steps = bash("ls -a"), job.says("a"), job.says("b"), job.says("good", bash("pwd"))
+    done = job.run(*steps, args=("--max-turns", "4"))
+    assert (done.code, done.json["ended"], len(done.json["sessions"])) == (1, "turns", 2)
+    assert len(job.writer.requests) == done.json["turns"] == 4
+    assert [failure["check"] for failure in done.json["failures"]] == ["rules.r"]
+
+
+def test_the_cost_spans_resumes(job):
+    done = job.run("Done.", bash("ls"), args=("--max-cost", "0.015"))
+    assert (done.code, done.json["ended"]) == (1, "cost")
     assert len(job.writer.requests) == done.json["turns"] == 3
 
 
@@ -64,56 +61,42 @@ def test_the_timeout_leaves_time_to_judge_the_files(job):
     assert (done.code, done.json["ended"]) == (1, "time")
 
 
-def test_good_files_pass_though_a_limit_stopped_the_agent(job):
-    done = job.run(job.says("good", bash("ls")), args=("--max-turns", "1"))
-    assert (done.code, done.json["ended"]) == (0, "turns")
-
-
 def test_checks_that_outlast_the_timeout_are_unverified(job):
-    job.add_policy('[checks.slow]\nrun = "sleep 60"\n')
-    job.box.commit({"value.txt": "good\n"})
-    done = job.run(args=("--timeout", "1"))
+    job.add_policy('[checks.slow]\nrun = "sleep 60"\n', {"value.txt": "good\n"})
+    done = job.run(args=("--timeout", "0.2"))
     assert (done.code, done.json["ended"]) == (3, "time")
     assert "--timeout" in done.json["causes"][0]
 
 
-def test_a_question_ends_the_run(job):
-    done = job.run("Done.", "NEEDS INPUT: Which value?")
-    assert (done.code, done.json["ended"], done.json["question"]) == (1, "question", "Which value?")
-
-
-def test_changing_nothing_is_unverified(job, box):
-    box.commit({"value.txt": "good\n"})
-    done = job.run()
-    assert (done.code, done.json["ended"]) == (3, "unchanged")
+def test_changing_nothing_is_unverified_though_a_check_left_a_new_file(job):
+    job.box.commit({"check.sh": "test -e cache || touch cache"})
+    done = job.run(bash("sh check.sh 2>&1 | tail"), bash("ls"), "Done.")
+    assert (done.code, done.json["ended"], done.json["denied"]) == (3, "unchanged", 0)
     assert done.json["checks"][0]["status"] == "passed"
     assert "changed nothing" in done.json["causes"][0]
 
 
-@pytest.mark.parametrize(("creates", "code"), [(False, 3), (True, 0)])
-def test_a_new_file_is_a_change_unless_a_check_left_it(job, creates, code):
-    job.box.commit({"check.sh": "test -e cache || touch cache"})
-    last = job.edit("new.txt", "", "new") if creates else bash("ls")
-    done = job.run(bash("sh check.sh 2>&1 | tail"), last, "Done.")
-    assert (done.code, done.json["denied"]) == (code, 0)
-
-
-@pytest.mark.parametrize(("found", "code"), [((), 0), ((UNMET,), 1)])
-def test_changing_nothing_passes_only_if_the_reviewer_finds_the_task_met(job, found, code):
-    job.add_policy("[review]\nrefute = false\n")
+def test_a_new_file_is_a_change_and_passes_though_a_limit_stopped_the_agent(job):
     job.box.commit({"value.txt": "good\n"})
+    done = job.run(job.edit("new.txt", "", "new"), args=("--max-turns", "1"))
+    assert (done.code, done.json["ended"]) == (0, "turns")
+
+
+@pytest.mark.parametrize(("backend", "found", "code"), [("claude", (), 0), ("api", (UNMET,), 1)])
+def test_changing_nothing_passes_only_if_the_reviewer_finds_the_task_met(job, backend, found, code):
+    job.add_policy(f'[review]\nbackend = "{backend}"\nrefute = false\n', {"value.txt": "good\n"})
     job.box.model.reviewer.script(findings(*found))
     done = job.run(args=("--max-turns", "1"))
-    assert done.code == code
-    assert "Make the value good." in job.box.model.reviewer.heard()
-    assert done.json["cost_usd"] > done.json["review_cost_usd"] > 0
+    assert done.code == code and "Make the value good." in job.box.model.reviewer.heard()
+    is_priced = done.json["cost_usd"] > done.json["review_cost_usd"] > 0
+    assert is_priced == done.json["cost_complete"] == (backend == "claude")
 
 
-def test_a_policy_edit_stays_inert_in_this_run_and_the_next(job):
+def test_a_question_ends_the_run_and_a_policy_edit_stays_inert_in_it_and_the_next(job):
     weaken = job.edit("loopctl.toml", "sh check.sh", "true")
-    done = job.run(job.read("loopctl.toml"), weaken, "Done.", args=("--max-turns", "3"))
-    assert '"true"' in job.box.read("loopctl.toml")
-    assert (done.code, done.json["flags"][0]["kind"]) == (1, "policy")
+    done = job.run(job.read("loopctl.toml"), weaken, "Done.", "NEEDS INPUT: Which value?")
+    assert (done.code, done.json["ended"], done.json["question"]) == (1, "question", "Which value?")
+    assert '"true"' in job.box.read("loopctl.toml") and done.json["flags"][0]["kind"] == "policy"
     done = job.run(job.says("good"), args=("--max-turns", "1"))
     assert (done.code, done.json["flags"][0]["kind"]) == (3, "policy")
 

@@ -10,35 +10,33 @@ import pytest
 
 from loopctl import hosts
 from loopctl.core.version import VERSION
-from loopctl.hosts import install
+from loopctl.hosts import entries, install
 from loopctl.testing import bash, tool
+from tests.driver import Session
 
 ROOT = Path(__file__).parents[3]
 PROJECT = {
     "loopctl.toml": '[checks.app]\nrun = "echo ran >> ~/runs; grep -q good app.txt"\n',
     "app.txt": "good\n",
 }
-BREAK_THEN_FIX = (bash("echo bad > app.txt"), "Done.", bash("echo very good > app.txt"), "Done.")
+SETTINGS = ".claude/settings.json"
 
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    """Only the tracked files, since the client copies the whole folder."""
+    """The client copies the whole folder, so this has only tracked files, and not the Python."""
     folder = tmp_path_factory.mktemp("loopctl")
-    listed = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True)
+    command = ["git", "ls-files", "-z", ":!loopctl/", ":!tests/"]
+    listed = subprocess.check_output(command, cwd=ROOT, text=True)
     for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, folder / name)
     return folder
 
 
-@pytest.fixture
-def plugged(box, clone):
-    box.commit(PROJECT)
-    for command in (("marketplace", "add", str(clone)), ("install", "loopctl@loopctl")):
-        done = box.run("claude", "plugin", *command)
-        assert done.code == 0, done
-    return box
+def plugin(box, *arguments):
+    done = box.run("claude", "plugin", *arguments)
+    assert done.code == 0, done
 
 
 def runs(box):
@@ -51,61 +49,52 @@ def runs(box):
 
 @pytest.mark.parametrize("manifest", ["plugin.json", "marketplace.json"])
 def test_the_client_validates_it(box, clone, manifest):
-    done = box.run("claude", "plugin", "validate", "--strict", f"{clone}/.claude-plugin/{manifest}")
-    assert done.code == 0, done
+    plugin(box, "validate", "--strict", f"{clone}/.claude-plugin/{manifest}")
 
 
 def test_it_has_the_version_of_the_package():
-    plugin = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
-    assert plugin["version"] == VERSION
+    manifest = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
+    assert manifest["version"] == VERSION
 
 
-def test_it_brings_the_skill_and_only_the_reviewer_as_a_subagent(plugged):
+def test_it_waits_for_trust_and_then_gates_once_even_beside_project_hooks(box, clone):
+    box.commit(PROJECT)
+    plugin(box, "marketplace", "add", str(clone))
+    plugin(box, "install", "loopctl@loopctl")
+
     review = tool("Agent", subagent_type="loopctl:reviewer", description="Review", prompt="A diff")
-    turn = plugged.turn("Review it", review, "Done.")
+    turn = box.turn("Edit", bash("echo bad > app.txt"), review, "Done.")
+    assert "not trusted" in turn.told and not turn.blocks and runs(box) == 0
+    assert not (box.repo / ".git/loopctl").exists()
+    # It brings the skill, and only the reviewer as a subagent.
     start = next(event for event in turn.events if event.get("subtype") == "init")
     assert [name for name in start["agents"] if "loopctl" in name] == ["loopctl:reviewer"]
     assert "loopctl:loopctl" in start["skills"]
     assert not start.get("plugin_errors") and not start["mcp_servers"]
-    asked = [r for r in plugged.model.writer.requests if "someone else wrote" in str(r["system"])]
+    asked = [r for r in box.model.writer.requests if "someone else wrote" in str(r["system"])]
     assert {offered["name"] for offered in asked[0]["tools"]} <= {"Read", "Grep", "Glob"}
 
-
-def test_it_runs_nothing_in_a_strangers_clone_until_a_person_accepts(plugged):
-    turn = plugged.turn("Edit", bash("echo bad > app.txt"), "Done.")
-    assert "not trusted" in turn.told
-    assert not turn.blocks and runs(plugged) == 0
-    assert not (plugged.repo / ".git/loopctl").exists()
-
-    plugged.git("checkout", "app.txt")
-    assert plugged.person("accept").code == 0
-    doctor = plugged.loopctl("doctor")
+    box.git("checkout", "app.txt")
+    assert box.person("accept").code == 0
+    doctor = box.loopctl("doctor")
     assert doctor.code == 0 and "the plugin loopctl@loopctl blocked" in doctor.out
-    turn = plugged.turn("Edit", bash("echo bad > app.txt"), "Done.", "NEEDS INPUT: Is that right?")
-    assert len(turn.blocks) == 1
-    assert "grep -q good app.txt" in str(turn.answers("SessionStart"))
 
-
-def test_beside_project_hooks_each_check_runs_once_and_each_stop_blocks_once(plugged):
-    assert plugged.loopctl("init", "--yes").code == 0
-    runs(plugged)
-    turn = plugged.turn("Edit", *BREAK_THEN_FIX)
+    box.commit({SETTINGS: json.dumps(install.shipped(hosts.DEFAULT, "project"))})
+    turn = box.turn(
+        "Edit", bash("echo bad > app.txt"), "Done.", bash("echo good! > app.txt"), "Ok."
+    )
     fired = [e for e in turn.events if e.get("subtype") == "hook_response"]
     assert sum(event["hook_event"] == "Stop" for event in fired) == 4  # two stops, two scopes
-    assert len(turn.blocks) == 1 and len(turn.answers("Stop")) == 2
-    assert len(turn.answers("SessionStart")) == 1
-    assert runs(plugged) == 2
+    assert (len(turn.blocks), len(turn.answers("Stop")), runs(box)) == (1, 2, 2)
+    [introduction] = turn.answers("SessionStart")
+    assert "grep -q good app.txt" in str(introduction)
 
 
-def test_doctor_says_when_the_plugin_is_disabled_or_gone(plugged):
-    plugged.run("claude", "plugin", "disable", "loopctl@loopctl")
-    doctor = plugged.loopctl("doctor")
-    assert doctor.code == 1 and "claude plugin enable loopctl@loopctl" in doctor.out
-
-    plugged.run("claude", "plugin", "uninstall", "loopctl@loopctl")
-    plugged.write({".claude/settings.json": '{"enabledPlugins": {"loopctl@loopctl": true}}'})
-    doctor = plugged.loopctl("doctor")
-    assert doctor.code == 1 and "claude plugin install loopctl@loopctl" in doctor.out
+@pytest.mark.parametrize(("enabled", "remedy"), [(False, "enable"), (True, "install")])
+def test_doctor_says_when_the_plugin_is_disabled_or_gone(box, enabled, remedy):
+    box.commit(PROJECT | {SETTINGS: json.dumps({"enabledPlugins": {"loopctl@loopctl": enabled}})})
+    doctor = box.loopctl("doctor")
+    assert doctor.code == 1 and f"claude plugin {remedy} loopctl@loopctl" in doctor.out
 
 
 def test_the_guides_entries_for_managed_settings_wait_for_trust(box):
@@ -114,7 +103,7 @@ def test_the_guides_entries_for_managed_settings_wait_for_trust(box):
     for event, groups in json.loads(written)["hooks"].items():
         assert len(groups) == len(install.shipped(hosts.DEFAULT, "user")["hooks"][event])
         assert all("--user" in hook["command"] for group in groups for hook in group["hooks"])
-    (box.home / ".claude/settings.json").write_text(written)
     box.commit(PROJECT)
-    assert "not trusted" in box.turn("Edit", bash("echo bad > app.txt"), "Done.").told
-    assert runs(box) == 0
+    command = entries.command(dict(entries.ours(json.loads(written)))["SessionStart"])
+    start = Session(box).event("SessionStart", source="startup")
+    assert "not trusted" in box.run("sh", "-c", command, stdin=start).json["systemMessage"]
