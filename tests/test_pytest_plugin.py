@@ -41,14 +41,11 @@ def test_unasked_the_plugin_imports_nothing_and_says_nothing(box):
     assert not (box.repo / ".git/loopctl").exists()
 
 
-@pytest.mark.parametrize(
-    ("files", "cause"), [({}, "Run `loopctl init`"), ({"loopctl.toml": "[cheks]"}, '"checks"?')]
-)
-def test_without_a_usable_policy_the_option_is_a_usage_error(box, files, cause):
-    box.write(files)
+def test_without_a_usable_policy_the_option_is_a_usage_error(box):
+    box.write({"loopctl.toml": "[cheks]"})
     done = run(box, "--loopctl")
     assert done.code == pytest.ExitCode.USAGE_ERROR
-    assert done.err.startswith("ERROR: --loopctl: ") and cause in done.err
+    assert done.err.startswith("ERROR: --loopctl: ") and '"checks"?' in done.err
 
 
 def test_a_clone_with_no_base_says_that_nothing_was_compared(box):

@@ -22,7 +22,7 @@ from loopctl.workspace.repo import Repo
 
 
 def check(project: Project, options: Options, *, by_agent: bool) -> Report:
-    """An agent chooses its own environment, so no run enters a verdict while one is at work."""
+    """An agent chooses its own environment, so no verdict is recorded while one is at work."""
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
         policy = project.policy(checkout)
@@ -40,7 +40,7 @@ def check(project: Project, options: Options, *, by_agent: bool) -> Report:
     )
     with project.transaction():
         if counts and not turns.agent_at_work(project):
-            _enter(project, policy, checkout, evidence)
+            _record(project, policy, checkout, evidence)
     return verdict.explained(checkout, report.tree, report)
 
 
@@ -60,12 +60,12 @@ def with_scratch_home(repo: Repo) -> Repo:
     return copy
 
 
-def _enter(project: Project, policy: Policy, checkout: Checkout, evidence: Evidence) -> None:
+def _record(project: Project, policy: Policy, checkout: Checkout, evidence: Evidence) -> None:
     report = evidence.report
     project.remember(project.memory().record_report(policy, report, evidence.untouched))
     stored = project.checkout(evidence.now, mid_turn=False)
     stored = stored.reviewed(report.findings, evidence.fixed, evidence.asked)
     project.save(stored.with_verdict_of(checkout))
-    entered = verdict.verdict(checkout, report.tree)
-    checkpoint = Checkpoint("check", report.tree, summary.tally(report), entered)
+    recorded = verdict.verdict(checkout, report.tree)
+    checkpoint = Checkpoint("check", report.tree, summary.tally(report), recorded)
     retention.checkpoint(project, checkpoint, Receipt(report))

@@ -90,16 +90,16 @@ def _accept_all(project: Project, checkout: Checkout, now: Snapshot) -> list[str
         missing = f"there is no {POLICY_FILE} to accept. Run `loopctl init`."
         raise UsageError(checkout.policy_error or missing)
     new = _policy(project, checkout)
-    if last and _demands(old) == _demands(new):
+    if last and _criteria(old) == _criteria(new):
         checkout = _judge_again(project, checkout, new, memory, last)
     project.save(checkout)
     return lines + edits
 
 
-def _demands(policy: Policy) -> object:
-    """What a verdict rests on. Under other demands, the last one says nothing."""
-    demanding = attrgetter("criteria", "criteria_files", "request", "ignore", "prove")
-    review = policy.review and demanding(policy.review)
+def _criteria(policy: Policy) -> object:
+    """What a verdict rests on. If any of it changes, the last verdict no longer holds."""
+    review_keys = attrgetter("criteria", "criteria_files", "request", "ignore", "prove")
+    review = policy.review and review_keys(policy.review)
     return policy.setup, policy.checks, policy.rules, policy.loop.block_on, review
 
 
@@ -149,10 +149,10 @@ def _accept_edits(
         checkout = project.adopt(checkout, text)
         if checkout.policy_error:
             raise UsageError(checkout.policy_error)
-    return _as_theirs(project, checkout, now, edited), lines
+    return _carried(project, checkout, now, edited), lines
 
 
-def _as_theirs(project: Project, checkout: Checkout, now: Snapshot, paths: set[str]) -> Checkout:
+def _carried(project: Project, checkout: Checkout, now: Snapshot, paths: set[str]) -> Checkout:
     """Carries accepted edits into the base, so that a rewind keeps them."""
     changes = trees.all_changes(project.repo, checkout.base, now.tree)
     carried = {change.path: change.new for change in changes if change.on_disk in paths}
@@ -178,6 +178,8 @@ def _describe_trust(policy: Policy) -> Iterator[str]:
 def _judge_again(
     project: Project, checkout: Checkout, policy: Policy, memory: Memory, last: Report
 ) -> Checkout:
+    """Gives the last report, less what was accepted, a new verdict. Nothing is run."""
+
     def remaining(result: Result) -> Result:
         failures = tuple(f for f in result.failures if f.key not in checkout.accepted)
         cleared = result.failures and not failures
@@ -225,7 +227,7 @@ def _waive(project: Project) -> list[str]:
     newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
     atomic.write(path, text.replace("\n", newline).encode())
     checkout, now, _ = authorship.view(project)
-    project.save(_as_theirs(project, project.adopt(checkout, text), now, {POLICY_FILE}))
+    project.save(_carried(project, project.adopt(checkout, text), now, {POLICY_FILE}))
     return [f"waiver in {POLICY_FILE}: {one_line(failure.key, 300)}" for failure in waivable]
 
 

@@ -71,7 +71,7 @@ def assignment(
 
 
 def review(project: Project, task: Assignment) -> Report:
-    return _paid_for(project, task, pipeline.review(task.inquiry))
+    return _with_cost(project, task, pipeline.review(task.inquiry))
 
 
 def prover(project: Project, task: Assignment) -> tuple[Prover, str]:
@@ -90,7 +90,7 @@ def prove(project: Project, task: Assignment, progress: Callable[[str], None]) -
         found = _as_submitted(proving.prove(message, progress))
     if task.has_writer:
         _hand_in(project, task, found)
-    return _paid_for(project, task, found)
+    return _with_cost(project, task, found)
 
 
 def submit(project: Project, task: Assignment, path: str) -> Report:
@@ -104,7 +104,7 @@ def _as_submitted(found: Review) -> Review:
     return found._replace(findings=tuple(f._replace(submitted=True) for f in found.findings))
 
 
-def _paid_for(project: Project, task: Assignment, found: Review) -> Report:
+def _with_cost(project: Project, task: Assignment, found: Review) -> Report:
     criteria = task.inquiry.request.criteria if found.findings else ()
     found = found._replace(usage=task.inquiry.usage, criteria=criteria)
     report = Report(task.inquiry.subject.tree, review=found, base=task.inquiry.subject.base)

@@ -76,7 +76,7 @@ def perform(
             with suppress(LoopctlError):  # the first error is the one that names the undo
                 _record(project, ready, checkout.base)
             raise
-        # What was unverified then is so again, and what was verified is nobody's new work.
+        # The base goes back too, so that verified work does not look like a new change.
         keeps_base = by_agent or not store.intact(project.repo, target.base)
         _record(project, ready, checkout.base if keeps_base else target.base)
         if target.files.only and not by_agent:
@@ -194,7 +194,7 @@ def _record(project: Project, ready: Staged, base: str) -> None:
         was_ignored = {path.rstrip("/") for path in project.snapshots.ignored}
         project.snapshots.look_closely()
         now = project.look()
-        # The rules that came back may no longer hide these, and the next rewind must not take them.
+        # The restored ignore rules may expose these files, and no later rewind may remove them.
         new = project.snapshots.untracked.difference(ready.plan.restored)
         retention.spare(project, (path for path in new if was_ignored.intersection(lineage(path))))
         checkout = project.checkout(now, mid_turn=False)

@@ -143,7 +143,7 @@ def diff(project: Project, *, by_agent: bool, inline: bool) -> tuple[str, str]:
 def _patch(
     project: Project, old: str, new: str, unrun: Mapping[str, Sequence[int]], inline: bool
 ) -> Iterator[str]:
-    """Each hunk's header lists its unrun lines, so it still applies. `inline` marks end that."""
+    """Each hunk's header lists its unrun lines, so the patch applies unless it is `inline`."""
     from loopctl.workspace import diffs
 
     for file in diffs.between(project.repo, old, new):

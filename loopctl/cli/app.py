@@ -71,9 +71,3 @@ def main() -> None:
         sys.excepthook(*sys.exc_info())
         typer.echo("loopctl: unverified, because of a bug in loopctl. Please report it.", err=True)
         sys.exit(LoopctlError.exit_code)
-
-
-def __getattr__(name: str) -> typer.Typer:
-    if name != "app":
-        raise AttributeError(name)
-    return build()

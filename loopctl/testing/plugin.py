@@ -44,7 +44,7 @@ class Reporter:
             self.summary = _LEFT_TO_THE_GATE
             return
         try:
-            report = masked(_look(str(session.config.rootpath)))
+            report = masked(_open_problems(str(session.config.rootpath)))
         except (LoopctlError, OSError) as error:
             raise pytest.UsageError(f"--loopctl: {plain(str(error))}") from None
         self.problems = [p for p in problems(report) if p.kind != "caveat"] if report else []
@@ -57,14 +57,14 @@ class Reporter:
             session.testscollected += len(self.problems)
             names = [f"{p.kind}[{words.inert(p.place or p.title)}]" for p in self.problems]
             for name, problem in zip(numbered(names), self.problems, strict=True):
-                _fail(session.config, name, problem)
+                _report_as_failed(session.config, name, problem)
         return outcome
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         terminalreporter.write_line(f"loopctl: {self.summary}")
 
 
-def _look(directory: str) -> Report | None:
+def _open_problems(directory: str) -> Report | None:
     """The flags and findings on the files as they are now. None where there is no base."""
     project = hosts.project_at(directory, only_measures=True)
     with closing(project.ledger):
@@ -94,7 +94,7 @@ def _tally(report: Report) -> str:
     return words.inert(f"{' and '.join(counts)} open.{''.join(caveats)}")
 
 
-def _fail(config: pytest.Config, name: str, problem: Problem) -> None:
+def _report_as_failed(config: pytest.Config, name: str, problem: Problem) -> None:
     """Reported as xdist reports a worker's test, so JUnit XML and the exit code follow."""
     nodeid, location = f"loopctl::{name}", ("loopctl", None, name)
     detail = f"{problem.detail}\n{problem.remedy}"

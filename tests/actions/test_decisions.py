@@ -1,4 +1,4 @@
-"""Only a person moves the bar."""
+"""Only a person changes what the work is judged by."""
 
 import json
 
@@ -202,7 +202,7 @@ def test_a_persons_check_enters_the_verdict_but_moves_no_base_or_counter(session
         ({"command": "cat loopctl.toml; loopctl check"}, False),
     ],
 )
-def test_the_person_is_asked_before_an_agent_touches_the_bar(box, call, asks):
+def test_the_person_is_asked_before_an_agent_touches_a_protected_file(box, call, asks):
     session = gated(box, files={SETTINGS: json.dumps(HOOKED)})
     call = call | ({"file_path": str(box.repo / call["file_path"])} if "file_path" in call else {})
     assert ("'ask'" in str(session.send("PreToolUse", tool_input=call).output)) == asks

@@ -66,10 +66,10 @@ def _judge(
     fork, tip = history.merge_base(repo, ref), history.commit(repo, ref)
     base = policies.last_good(repo, tip)
     expected = base.policy if base else Policy()
-    now = _look(project, expected)
+    now = _snapshot(project, expected)
     choice = policies.choose(repo, tip, fork, now.tree, reviewed=options.review, accepted=accepted)
     if choice.policy.loop.ignore != expected.loop.ignore:
-        now = _look(project, choice.policy)
+        now = _snapshot(project, choice.policy)
 
     # The policy is left out of what the gate watches, since `choice` has compared it.
     read = partial(trees.read_path, repo)
@@ -82,8 +82,8 @@ def _judge(
     return choice.added_to(report._replace(commit="" if edited else now.head or "", notes=notes))
 
 
-def _look(project: Project, policy: Policy) -> Snapshot:
-    project.keep("", policy)  # for what it ignores
+def _snapshot(project: Project, policy: Policy) -> Snapshot:
+    project.keep("", policy)  # so that the snapshot leaves out what this policy ignores
     return project.look()
 
 
