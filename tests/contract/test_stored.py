@@ -16,7 +16,12 @@ GATED = {"loopctl.toml": APP, "app.txt": "good\n", ".claude/settings.json": HOOK
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
-@each_release
+# The hosts' own tests run today's entries.
+TODAYS = released(FIRST.parents[2] / "hooks/hooks.json")
+WITH_OTHER_HOOKS = [each for each in RELEASES if released(each / "hooks.json") != TODAYS]
+
+
+@pytest.mark.parametrize("release", WITH_OTHER_HOOKS, ids=lambda folder: folder.name)
 def test_its_hook_entries_drive_a_block_and_a_pass_in_the_real_client(box, release):
     box.commit(GATED | {".claude/settings.json": (release / "hooks.json").read_text()})
     breaks, fixes = bash("echo bad > app.txt"), bash("echo better > app.txt")
