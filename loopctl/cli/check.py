@@ -11,8 +11,8 @@ import typer
 from typer import Argument, Option
 
 from loopctl import hosts
-from loopctl.actions import review as reviews
 from loopctl.actions.check import check as check_files
+from loopctl.actions.review import Assignment
 from loopctl.checks.execute import INSIDE_CHECK
 from loopctl.cli import common
 from loopctl.cli.common import BASE, FORMAT, OUTPUT
@@ -75,16 +75,16 @@ def review(
     """Have the reviewer read the diff, without running the checks."""
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
-    files, (project, task) = common.outputs(output), _assigned(base, criteria)
+    files, task = common.outputs(output), _assigned(base, criteria)
     if dry_run:
         _only_print("reviewer", prompts.for_review(task.inquiry.request))
     if submit:
-        report = reviews.submit(project, task, submit)
-        _warn_of_writers_elsewhere(project)
+        report = task.submit(submit)
+        _warn_of_writers_elsewhere(task)
     else:
         with common.progress() as progress:
             progress("review", None)
-            report = reviews.review(project, task)
+            report = task.review()
     common.finish(report, format, files)
 
 
@@ -96,14 +96,14 @@ def prove(
     output: list[str] | None = OUTPUT,
 ) -> None:
     """Have the prover run the change in a sandbox, and look for a script that fails on it."""
-    files, (project, task) = common.outputs(output), _assigned(base, criteria)
+    files, task = common.outputs(output), _assigned(base, criteria)
     if dry_run:
-        _only_print("prover", [reviews.prover(project, task)[1]])
+        _only_print("prover", [task.prover()[1]])
     with common.progress() as progress:
         progress("the prover", None)
-        report = reviews.prove(project, task, lambda step: progress(f"the prover: {step}", None))
+        report = task.prove(lambda step: progress(f"the prover: {step}", None))
     if report.findings and task.has_writer:
-        _warn_of_writers_elsewhere(project)
+        _warn_of_writers_elsewhere(task)
     common.finish(report, format, files)
 
 
@@ -140,13 +140,13 @@ def screenshot(
     raise typer.Exit(not matches)
 
 
-def _assigned(base: str | None, criteria: str | None) -> tuple[Project, reviews.Assignment]:
+def _assigned(base: str | None, criteria: str | None) -> Assignment:
     own = inputs.read_criteria(criteria) if criteria else ()
     project = Project(common.this_repo(), hosts.wiring)
-    task = reviews.assignment(project, base, own, by_agent=hosts.by_agent())
+    task = Assignment(project, base, own, by_agent=hosts.by_agent())
     if task.is_empty:
         typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
-    return project, task
+    return task
 
 
 def _only_print(role: str, messages: list[str]) -> NoReturn:
@@ -155,7 +155,7 @@ def _only_print(role: str, messages: list[str]) -> NoReturn:
     raise typer.Exit
 
 
-def _warn_of_writers_elsewhere(project: Project) -> None:
-    for root in reviews.writers_elsewhere(project):
+def _warn_of_writers_elsewhere(task: Assignment) -> None:
+    for root in task.writers_elsewhere():
         warning = f"these findings stay in this worktree, and will not reach a writer in {root}."
         typer.echo(notices.join(f"{warning} To reach it, submit them from there."), err=True)
