@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
@@ -13,9 +12,6 @@ from loopctl.hosts.copilot import Copilot
 from loopctl.hosts.gemini import Gemini
 from loopctl.hosts.host import Host
 from loopctl.workspace.repo import Repo, around
-
-if TYPE_CHECKING:  # the hook does not import it
-    from loopctl.hosts.notes import Diagnosis
 
 DEFAULT = Claude()
 # The default is last, since the others can run its entries and set its variables.
@@ -84,12 +80,6 @@ def server_environment(project: projects.Project) -> dict[str, str]:
         return {**os.environ, "LOOPCTL_MCP_CALL": "1"}
     sessions = project.ledger.open_sessions()
     return DEFAULT.environment(project.repo.root, sessions[0].id if len(sessions) == 1 else "")
-
-
-def diagnose(repo: Repo, start: str, max_blocks: int) -> "list[Diagnosis]":
-    from loopctl.hosts import diagnosis
-
-    return diagnosis.diagnose(repo, start, max_blocks)
 
 
 def _shells_host() -> Host | None:
