@@ -25,11 +25,13 @@ def go(lines: list[str], tally: Tally) -> list[str]:
         failed, others = _read_tests(output, tally)
         if end[1] == "FAIL":
             _record(end[2], end.string, failed, output, tally)
-        tally.state(0)
+        else:
+            tally.state(0)
         # Without -v only failures are listed, which is no total.
         is_counted = matches(_SWITCH, output) or end.string.endswith("[no tests to run]")
         tally.uncounted |= not is_counted
-        rest, output = rest + others, below
+        rest += others
+        output = below
     failed, others = _read_tests(output, tally)
     if failed:  # it was killed, or the binary was run by hand
         _record(".", "FAIL", failed, output, tally)
@@ -68,7 +70,8 @@ def _record(
     tally.state(len(own))
     crash = output[len(above(_CRASH, output)) :]
     build_errors_shown = verdict.endswith(" failed]") and tally.entries
-    if crash and not (own and "[recovered" in crash[0]):  # a timeout names no test
+    is_blamed = crash and "[recovered" in crash[0] and any(crash[0] in t for t in failed.values())
+    if crash and not is_blamed:  # a timeout names no test
         _describe_crash(tally.add(Draft(package)), crash, tally.places)
     elif not own and not build_errors_shown:
         tally.trouble(package, verdict)
@@ -90,9 +93,7 @@ def _failure(package: str, name: str, printed: list[str], places: Places) -> Dra
 
 
 def _describe_crash(entry: Draft, lines: list[str], places: Places) -> None:
-    entry.say(
-        lines[0], *(line for line in lines if line.startswith(("\t\tTest", "\trunning tests")))
-    )
+    entry.say(lines[0], *(found.string for found in matches(r"\t\tTest|\trunning tests", lines)))
     for frame in matches(r"\t(/.+\.go):(\d{1,9})", lines):
         entry.frame(places.own(frame[1]), frame[2])
 

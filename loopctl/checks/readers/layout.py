@@ -107,7 +107,8 @@ class Layout(NamedTuple):
     def _read_ending(self, lines: list[str], tally: Tally) -> None:
         settings = "\n".join(map(tally.places.read, self.settings)) if tally.entries else ""
         fails_fast = re.search(self.fail_fast, settings, re.MULTILINE)
-        if fails_fast or matches(self.partial, lines) or not matches(self.finished, lines):
+        is_unfinished = self.finished and not matches(self.finished, lines)
+        if fails_fast or is_unfinished or matches(self.partial, lines):
             tally.partial = True
         if matches(self.nothing, lines):
             tally.count(0, 0)

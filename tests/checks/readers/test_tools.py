@@ -394,6 +394,12 @@ def test_each_way_in_which_a_go_package_fails_is_read(read, captured):
     assert "a::TestB" not in causes and "f/a_test.go: undefined: nope" in causes
 
 
+def test_a_go_panic_after_a_passing_subtest_is_not_lost(read):
+    results = "--- FAIL: TestP (0.00s)\n    --- PASS: TestP/s (0.00s)\n"
+    reading = read(f"{results}panic: no cart [recovered]\nFAIL\tshop\t0.1s\n")
+    assert "no cart" in reading.failures[-1].message and not reading.complete
+
+
 def test_a_second_run_of_node_adds_no_failure_and_lends_no_suite(read, captured):
     spec, tap = (captured(f"styles/node-{style}.txt") for style in ("spec-whole", "tap24"))
     assert ids(read(spec + spec)) == ids(read(spec + tap)) == sorted(NODE)
