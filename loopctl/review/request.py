@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import NamedTuple
 
 from loopctl.core.checkout import kept_prompts
@@ -121,30 +121,24 @@ def _masked(part: Part) -> Part:
 
 def _pack(files: Sequence[File], *, whole_functions: bool) -> tuple[list[Part], list[str]]:
     """The parts, and the paths that did not fit. A file is shown in full or not at all."""
-    parts: list[Part] = []
-    used: list[int] = []
-    overflow = []
+    parts: list[Part] = [[] for _ in range(MAX_PARTS)]
+    room, overflow = [PART_BYTES] * MAX_PARTS, []
     for file in files:
-        sections = list(islice(_sections(file, whole_functions), MAX_PARTS + 1))
-        trial = used.copy()
-        places = [_place(trial, _size(section.text)) for section in sections]
-        if max(len(trial), len(sections)) > MAX_PARTS:
-            overflow.append(file.path)
-            continue
-        used = trial
-        parts += [[] for _ in range(len(used) - len(parts))]
-        for place, section in zip(places, sections, strict=True):
-            parts[place].append(section)
-    return parts or [[]], overflow
-
-
-def _place(used: list[int], size: int) -> int:
-    """Takes room in the first part that has it, or else in a new one."""
-    place = next((n for n, taken in enumerate(used) if taken + size <= PART_BYTES), len(used))
-    if place == len(used):
-        used.append(0)
-    used[place] += size
-    return place
+        left = room.copy()
+        placed: list[tuple[int, Section]] = []
+        for section in _sections(file, whole_functions):
+            size = _size(section.text)
+            place = next((n for n, free in enumerate(left) if size <= free), None)
+            if place is None or len(placed) == MAX_PARTS:
+                overflow.append(file.path)
+                break
+            left[place] -= size
+            placed.append((place, section))
+        else:
+            room = left
+            for place, section in placed:
+                parts[place].append(section)
+    return list(filter(None, parts)) or [[]], overflow
 
 
 def _sections(file: File, whole_functions: bool) -> Iterator[Section]:

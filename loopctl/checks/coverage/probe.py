@@ -67,7 +67,7 @@ def _spawn(arguments: "Any", env: "Any") -> None:
     if isinstance(arguments, (list, tuple)):  # reading anything else could use it up
         path = (_environ if env is None else env).get("PYTHONPATH", "")
         words = (os.fsdecode(word)[:200].replace("\t", " ") for word in arguments[:12])
-        _note("child" if _HERE in path else "bare-child", *words)
+        _note("child", "probed" if _HERE in path else "bare", *words)
 
 
 def _watch_lines(monitoring: "Any", tool: int) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from loopctl.checks.coverage.sources import NEVER_LOADED, Hits, Sight
 
@@ -65,11 +65,6 @@ class Trace:
         if not any(file.startswith(root + "/") for file in self.loaded):
             return "no Python with the probe on its PYTHONPATH loaded this project"
         return None
-
-    def children(self) -> Iterator[tuple[list[str], bool]]:
-        """The first words of each program that Python started, and whether it got the probe."""
-        yield from ((words, True) for words in self.notes["child"] if words)
-        yield from ((words, False) for words in self.notes["bare-child"] if words)
 
     def in_progress(self, root: str) -> str | None:
         """The test that was running when the processes were asked, and where it had got to."""

@@ -68,16 +68,16 @@ class Reach:
         """Why no probe can see all that it runs."""
         return next(filter(None, map(_out_of_sight, self._all)), None)
 
-    def python_doubt(self, children: Iterable[tuple[Sequence[str], bool]]) -> str | None:
-        """`children` are the commands that Python started, each with whether it got the probe."""
+    def python_doubt(self, children: Iterable[Sequence[str]]) -> str | None:
+        """`children` are what Python started: "probed" or "bare", then its first words."""
         from loopctl.shell.steps import walk
 
         if any(map(_drops_the_probe, self._all)):
             return "the command replaces or ignores PYTHONPATH; set that only in the check's `env`"
-        for words, has_probe in children:
+        for how, *words in children:
             steps = walk(shlex.join(words))
             could_be_python = any(_may_run_python(step) for step in steps if not step.followed)
-            if could_be_python and (not has_probe or any(map(_drops_the_probe, steps))):
+            if could_be_python and (how == "bare" or any(map(_drops_the_probe, steps))):
                 return f"it started {words[0].rpartition('/')[2]} without the probe"
             if doubt := next(filter(None, map(_out_of_sight, steps)), None):
                 return doubt

@@ -162,7 +162,7 @@ class Recording:
             return self._reported(log)
         sight = dict(self._withheld)
         if self._trace and (paths := self._in("python")):
-            doubt = self._reach.doubt() or self._reach.python_doubt(self._trace.children())
+            doubt = self._reach.doubt() or self._reach.python_doubt(self._trace.notes["child"])
             doubt = doubt or self._trace.doubt(self._root, tools)
             sight |= dict.fromkeys(paths, doubt) if doubt else self._trace.sight(self._root, paths)
         if self._profile and (paths := self._in("javascript")):

@@ -1,7 +1,9 @@
 """Output that no reader knows: its most telling lines make one failure."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from zlib import crc32
 
 from loopctl.checks.readers.ids import masked, stable
@@ -11,7 +13,6 @@ from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
 from loopctl.core.evidence import Failure
 
 _SHOWN = 6
-_MOST_SHAPES = 2000
 _OFTEN = 20  # a line of one shape that comes this often is chatter
 _SHORT_OUTPUT = 9
 
@@ -60,20 +61,15 @@ def read(text: str, check: str, places: Places) -> Failure:
 
 def _errors(text: str) -> tuple[list[str], bool]:
     """The rarest of the plainest error lines, with their details, and whether they are plain."""
-    strong: dict[str, tuple[int, list[str]]] = {}  # shape -> how often, and the first example
-    weak: dict[str, tuple[int, list[str]]] = {}
+    times: Counter[str] = Counter()  # by shape: a line without its numbers
+    examples: dict[bool, dict[str, list[str]]] = {True: {}, False: {}}  # the plain, and the others
     for line, *details in _candidates(text):
-        if _EMPTY.search(line) or _WRAPPER.match(line):
-            continue
-        shapes = strong if _STRONG.search(line) else weak
-        shape = re.sub(r"\d\w*", "0", line)
-        if shape in shapes or len(shapes) < _MOST_SHAPES:
-            times, example = shapes.get(shape, (0, [line, *details]))
-            shapes[shape] = (times + 1, example)
-    for limit in (_OFTEN, float("inf")):
-        for shapes in (strong, weak):
-            if lines := [line for n, example in shapes.values() if n < limit for line in example]:
-                return lines[:_SHOWN], shapes is strong
+        if not _EMPTY.search(line) and not _WRAPPER.match(line):
+            times[shape := re.sub(r"\d\w*", "0", line)] += 1
+            examples[bool(_STRONG.search(line))].setdefault(shape, [line, *details])
+    for limit, strong in product((_OFTEN, float("inf")), examples):
+        if rare := [lines for shape, lines in examples[strong].items() if times[shape] < limit]:
+            return [line for lines in rare for line in lines][:_SHOWN], strong
     return [], False
 
 
