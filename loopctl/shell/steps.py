@@ -46,10 +46,6 @@ class Step:
         # The text shows just what runs here, and that it does if all before it passed.
         self.certain: bool = is_plain and (not parent or parent.certain)
 
-    def _replace(self, *, trail: tuple[str, ...]) -> "Step":
-        self.trail = trail
-        return self
-
     @property
     def jobs(self) -> list[tools.Purpose]:
         """Its job, and any that its arguments add."""
