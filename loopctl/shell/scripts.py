@@ -212,9 +212,8 @@ def _package_script(
     name = "test" if names[0] == "t" else names[0]
     if request.values or _EVERY_PACKAGE.intersection(arguments):
         for folder in _packages(request, project):
-            yield from _run(
-                taskfiles.package_json(project.read, folder), [name], extra=request.rest
-            )
+            file = taskfiles.package_json(project.read, folder)
+            yield from _run(file, [name], extra=request.rest)
         return
     # npm keeps the options for itself, and the others hand on all that follows the name.
     following = [word for word in arguments[arguments.index(names[0]) + 1 :] if word != "--"]
@@ -243,10 +242,10 @@ def _several_scripts(program: str, request: _Request, read: Read) -> Iterator[Sc
 def _packages(request: _Request, project: Sources) -> list[str]:
     """The folders that a workspace command is for. If it cannot be told which, all of them."""
     others = [folder for folder in project.packages if folder != request.cwd]
-    if not request.values:
+    if len(request.values) != 1:
         return others
-    texts = {folder: project.read(join(folder, "package.json")) for folder in others}
-    by_name = {str(table(load(".json", text)).get("name")): f for f, text in texts.items()}
-    found = {by_name.get(wanted) or join(request.cwd, wanted) for wanted in request.values}
-    are_known = all(project.read(join(folder, "package.json")) for folder in found)
-    return sorted(found) if are_known else others
+    wanted = request.values[0]
+    if project.read(join(join(request.cwd, wanted), "package.json")) is not None:
+        return [join(request.cwd, wanted)]
+    manifests = {f: load(".json", project.read(join(f, "package.json"))) for f in others}
+    return [f for f in others if table(manifests[f]).get("name") == wanted] or others

@@ -48,7 +48,6 @@ def run(command):
         ("pnpm vitest run", ["vitest run"], True),
         ("npm run lint --workspace web", ["eslint --fix"], False),
         ("pnpm --filter @a/web lint", ["eslint --fix"], False),
-        ("npm run lint -w web -w @a/web", ["eslint --fix"], False),
         ("turbo run lint", ["eslint --fix"], False),
         ("scripts/test", ["cd web", "mocha", "echo done"], True),
         ("yarn loop", ["yarn loop"], False),

@@ -118,6 +118,12 @@ RAKE = {"test/a_test.rb": "", "Rakefile": "Rake::TestTask.new\ntask test: :wipe\
             | package("b", test="mocha"),
             MOCHA,
         ),
+        (
+            package(test="npm test -w a")
+            | package("a", test="wipe && mocha")
+            | {"examples/b/package.json": '{"name": "a", "scripts": {"test": "mocha"}}'},
+            MOCHA,
+        ),
         ({"justfile": "x := `wipe`\ntest:\n  pytest unit\n"}, "pytest unit"),
         ({"justfile": "test: other::db\n  pytest unit\n"}, "pytest unit"),
         ({"Taskfile.yml": "tasks: {test: {cmds: [{defer: wipe}, pytest unit]}}"}, "pytest unit"),
