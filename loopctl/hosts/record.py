@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from loopctl.core.events import READ_ONLY_TOOLS, Call
 from loopctl.hosts.entries import Json, table
@@ -140,10 +141,6 @@ def files_under(*folder: str) -> list[str]:
 
 
 def seconds(line: Json) -> float | None:
-    if "timestamp" not in line:
-        return None
-    from datetime import datetime
-
     with suppress(ValueError):
         return datetime.fromisoformat(_time(line)).timestamp()
     return None

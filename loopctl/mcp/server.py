@@ -59,8 +59,7 @@ TOOLS = [
     ),
     _tool(
         "review",
-        "Have a fresh model call look for bugs and unmet criteria in the diff. It costs money, "
-        "and runs no check.",
+        "Have a fresh model call look for bugs and unmet criteria in the diff. It costs money.",
         reads=False,
         base=_BASE,
     ),
@@ -80,18 +79,21 @@ def call(name: str, arguments: Packet, is_cancelled: Callable[[], bool]) -> tupl
         base = [] if arguments.get("base") is None else [f"--base={arguments['base']}"]
         env = hosts.server_environment(project)
         code, report, remarks = _run([*LOOPCTL, name, *base], env, is_cancelled)
+        if code and not report:
+            raise LoopctlError(remarks or f"unverified: loopctl ended with code {code}.")
     except (LoopctlError, OSError) as error:
-        code, report, remarks = 1, "", str(error)
-    text, failed = plain(remarks + report), bool(code and not report)
-    if name == "diff" and not failed:
+        return without_middle(plain(str(error)), MAX_CHARACTERS), True
+    text = plain(remarks + report)
+    if name == "diff":
         end = offset + _PAGE
         more = f"\n[{len(text) - end} more characters: call diff with offset={end}]"
-        text = text[offset:end] + (more if end < len(text) else "")
+        text = text[offset:end] + (more if end < len(text) else "") or "The diff has no more."
     elif name == "log":
         text = "\n".join(text.splitlines()[-last:])
-    elif not failed:  # an agent can leave the worktree in which the server was started
-        text = f"loopctl: in {project.repo.root}\n{text}"
-    return without_middle(text, MAX_CHARACTERS) or "There is nothing more.", failed
+    else:  # an agent can leave the worktree in which the server was started
+        caveat = ", and no check was run" if name == "review" else ""
+        text = f"loopctl: in {project.repo.root}{caveat}\n{text}"
+    return without_middle(text, MAX_CHARACTERS), False
 
 
 def _number(arguments: Packet, name: str, default: int) -> int:

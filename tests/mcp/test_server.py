@@ -68,16 +68,19 @@ def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
     box.loopctl("check", "--review")
     bug = {"path": "app.txt", "quote": "bad", "claim": "It is bad.", "scenario": "Read it."}
     box.model.reviewer.script(findings(bug))
-    assert all(words in use("status") for words in (f"in {box.repo}\n", "Verdict: passed"))
+    status = use("status")
+    assert f"in {box.repo}\n" in status and "Verdict: passed" in status
     box.write({"app.txt": "bad\n", "test_cart.py": None, "zoo.txt": "a line\n" * 3000})
     assert "Verdict: failed" in use("check")
     assert "test_cart.py" in use("check", base="main")
-    assert "It is bad." in use("review")
+    reviewed = use("review")
+    assert "It is bad." in reviewed and "no check was run" in reviewed
 
     first, _, footer = use("diff").rpartition("\n[")
     rest = use("diff", offset=int(footer.partition("offset=")[2][:-1]))
     assert first + rest == box.loopctl("diff", env={"CLAUDECODE": "1"}).out
-    assert "whole number" in use("diff", offset=-1, fails=True)
+    for name, wrong in (("diff", {"offset": -1}), ("log", {"last": "x"})):
+        assert "whole number" in use(name, **wrong, fails=True)
 
     [entry] = use("log").splitlines()  # the person's check alone
     assert "passed" in entry

@@ -18,7 +18,6 @@ FILES: Mapping[Scope, str] = {
 BLOCK_CAP = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
 HOOKS_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-HOST_TIMEOUT = 600  # for an entry that gives none
 PLUGIN_TIMEOUT = 3600  # as in hooks/hooks.json
 MANAGED = (
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -81,7 +80,7 @@ def mistyped(settings: dict[str, Any]) -> Iterator[str]:
 
 
 def has_sound_timeout(hook: dict[str, Any]) -> bool:
-    timeout = hook.get("timeout", HOST_TIMEOUT)
+    timeout = hook.get("timeout", 1)  # to give none is sound
     return type(timeout) in (int, float) and timeout > 0
 
 
