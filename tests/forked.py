@@ -17,6 +17,8 @@ from functools import cache
 
 import loopctl
 from loopctl import cli
+from loopctl.core.evidence import Report
+from loopctl.report.formats import Format, render
 from loopctl.testing import Run, Sandbox
 
 _NOT_FOR_THE_CLI = ("__main__", "probe", "screenshot", "testing", "pytest_plugin")
@@ -28,7 +30,7 @@ class Box(Sandbox):
     def __init__(self, directory):
         super().__init__(directory)
         self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # our own plugins double a run's time
-        self.env["SSL_CERT_DIR"] = str(self.bin)  # loopback needs none, and they are slow to load
+        self.env["SSL_CERT_DIR"] = "/etc/ssl/certs"  # read on demand, unlike the SDKs' own bundle
 
     def loopctl(self, *args, stdin="", **options):
         with tempfile.TemporaryFile() as typed:
@@ -58,10 +60,12 @@ class Box(Sandbox):
 
 @cache
 def _import_everything():
-    importlib.import_module("anthropic")
+    for library in ("anthropic", "git"):
+        importlib.import_module(library)
     for module in pkgutil.walk_packages(loopctl.__path__, "loopctl."):
         if not any(word in module.name for word in _NOT_FOR_THE_CLI):
             importlib.import_module(module.name)
+    render(Report(""), Format.html)  # compiles the page's template
 
 
 def _be_loopctl(args, streams, folder, env):

@@ -131,8 +131,8 @@ class Gate(RuleBasedStateMachine):
             "scenario": "Run.",
         }
         (path := self.box.home / "found.json").write_text(json.dumps({"findings": [found]}))
-        task = self.session.ask(review.assignment, None, (), by_agent=True)
-        self.session.ask(review.submit, task, str(path))
+        task = self.session.ask(review.Assignment, None, (), by_agent=True)
+        self.session.ask(lambda project: task.submit(str(path)))
         self.owed = True
 
     @rule()
