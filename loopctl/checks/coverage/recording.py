@@ -175,8 +175,11 @@ class Recording:
 
         name, fresh = one_line(self._check.coverage or "", 120), self._reports.fresh()
         reports = Reports(self._shell.repo, self._change[1], self._cwd, self._paths)
-        absence = "is from an earlier run" if self._reports.existed else "is missing"
-        if fault := next(filter(None, map(reports.read, fresh)), None) if fresh else absence:
+        if fresh:
+            fault = next(filter(None, map(reports.read, fresh)), None)
+        else:
+            fault = "is from an earlier run" if self._reports.existed else "is missing"
+        if fault:
             return dict.fromkeys(self._paths, f"{name} {fault}")
         if reports.go_packages and (doubt := self._go_doubt(log, reports.go_packages, len(fresh))):
             return dict.fromkeys(self._paths, doubt)

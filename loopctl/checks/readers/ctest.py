@@ -47,8 +47,9 @@ def ctest(lines: list[str], tally: Tally) -> list[str]:
     for name, (outcome, output) in failed.items():
         for entry in _cases(name, outcome, output, tally) or [_whole(name, outcome, output, tally)]:
             tally.add(entry)
-    if totals := matches(_TOTAL, lines):
-        stated = sum(int(total[1] or 0) for total in totals)
+    totals = matches(_TOTAL, lines)
+    stated = sum(int(total[1] or 0) for total in totals)
+    if totals:
         tally.state(len(tally.entries) if failed else stated)
     tally.partial |= unfinished or not totals or stated != len(failed)
     if "No tests were found!!!" in rest:

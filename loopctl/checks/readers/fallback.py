@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import product
+from functools import partial
+from itertools import product, takewhile
 from zlib import crc32
 
 from loopctl.checks.readers.ids import masked, stable
-from loopctl.checks.readers.log import above, lines_of
+from loopctl.checks.readers.log import lines_of
 from loopctl.checks.readers.places import PYTHON_FRAME, Places
 from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
 from loopctl.core.evidence import Failure
@@ -80,10 +81,14 @@ def _candidates(text: str) -> Iterator[list[str]]:
     while sign := _SIGN.search(lowered, end):
         start = max(sign.start() - 120, 0)
         start = max(text.rfind("\n", start, sign.start()) + 1, start)
-        line, *rest = (each[:240] for each in text[start : start + 1000].split("\n", 4)[:4])
+        line, *rest = (each[:240] for each in text[start : start + 1000].split("\n")[:4])
         end = max(start + len(line), sign.end())
-        indent = len(line) - len(line.lstrip())
-        yield [line, *above(rf"\s*at |(?!\s{{{indent + 1}}})", rest)]
+        yield [line, *takewhile(partial(_is_detail, line), rest)]
+
+
+def _is_detail(line: str, below: str) -> bool:
+    is_deeper = len(below) - len(below.lstrip()) > len(line) - len(line.lstrip())
+    return is_deeper and not below.lstrip().startswith("at ")
 
 
 def _name(lines: list[str]) -> str:

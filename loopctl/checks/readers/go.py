@@ -52,7 +52,8 @@ def _read_tests(lines: list[str], tally: Tally) -> tuple[dict[str, list[str]], l
         if outcome == "FAIL":
             printed = failed.setdefault(name, printed)
         printed += below
-        rest += [] if running else without("    ", below)
+        if not running:
+            rest += without("    ", below)
     for error in matches(_DIAGNOSTIC, rest):
         tally.diagnostic(*error.groups())
         tally.partial = True
@@ -70,7 +71,7 @@ def _record(
     tally.state(len(own))
     crash = output[len(above(_CRASH, output)) :]
     build_errors_shown = verdict.endswith(" failed]") and tally.entries
-    is_blamed = crash and "[recovered" in crash[0] and any(crash[0] in t for t in failed.values())
+    is_blamed = any(_is_own_panic(printed) for printed in failed.values())
     if crash and not is_blamed:  # a timeout names no test
         _describe_crash(tally.add(Draft(package)), crash, tally.places)
     elif not own and not build_errors_shown:
@@ -79,17 +80,23 @@ def _record(
 
 
 def _failure(package: str, name: str, printed: list[str], places: Places) -> Draft:
-    entry, lines = Draft(f"{package}::{name}"), above(f"{_CRASH}|FAIL$", printed)
-    crash = printed[len(lines) :]
-    lines = [line for line in lines if line.startswith("    ") or name.startswith("Example")]
+    entry = Draft(f"{package}::{name}")
+    lines = above(f"{_CRASH}|FAIL$", printed)
+    if not name.startswith("Example"):  # an example's output is not indented
+        lines = [line for line in lines if line.startswith("    ")]
     entry.say(*(re.sub(_LOGGED, "", line) for line in lines))
-    if crash and "[recovered" in crash[0]:  # a test that panics is reported just before its panic
-        _describe_crash(entry, crash, places)
+    if _is_own_panic(printed):
+        _describe_crash(entry, printed[len(above(_CRASH, printed)) :], places)
     logged = matches(_LOGGED, lines)
     if logged and not entry.frames and (folder := _folder(package, places)):
         file = os.path.join(folder, logged[-1][1])  # it may be another package's
         entry.frame(places.inside(file) if os.path.isfile(file) else None, logged[-1][2])
     return entry
+
+
+def _is_own_panic(printed: list[str]) -> bool:
+    """A test that panics is reported just before its panic."""
+    return any("[recovered" in crash.string for crash in matches(_CRASH, printed)[:1])
 
 
 def _describe_crash(entry: Draft, lines: list[str], places: Places) -> None:

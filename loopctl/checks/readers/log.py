@@ -35,7 +35,10 @@ def _sift(file: BinaryIO, until: int) -> tuple[bytes, bool]:
         has_cue = any(cue in lowered for cue in _CUES)
         if has_cue or follows_cue:
             kept += skipped + block
-        skipped, follows_cue = b"" if has_cue or follows_cue else block, has_cue
+            skipped = b""
+        else:
+            skipped = block  # kept after all if the next has a cue
+        follows_cue = has_cue
         if len(kept) > BUDGET:
             file.seek(until)
             file.readline(BLOCK)

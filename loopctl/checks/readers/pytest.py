@@ -173,8 +173,8 @@ class _Session:
         for traceback in self.tracebacks[: max(failed - self.listed, 0)]:
             entry = self._entry(traceback.guessed_id(tally.places), bool(traceback.kind))
             self._describe(entry, [""], traceback)
-        for place in self.one_liners if not self.entries else ():
-            if tally.places.own(place[1]):
+        for place in self.one_liners:
+            if not self.entries and tally.places.own(place[1]):  # nothing names the tests
                 tally.diagnostic(place[1], place[2], None, (place[3] or "")[:200])
                 tally.partial = True
         for entry in self.entries.values():

@@ -17,8 +17,10 @@ ANSWER_SECONDS = 90  # are kept for the prover's answer, or a quarter of its tim
 SPARE_TURNS = 4
 
 RunScript = Callable[[str, str, float], str]  # takes a script, its side and its seconds
-BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]  # the last only calls its tool
-Problem = Literal["missing", "signed out", "silence", "failed"] | BadReply | int  # an HTTP status
+# "unfinished": the model has called its tool, and has yet to answer.
+BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]
+HttpStatus = int
+Problem = Literal["missing", "signed out", "silence", "failed"] | BadReply | HttpStatus
 
 
 class ScriptTool:
