@@ -56,8 +56,8 @@ class _Shell:
     """What earlier commands have set."""
 
     def __init__(self, script: str, cwd: str, options: str) -> None:
-        self.folders, self.is_lost = [cwd], False  # the last is the present one
-        self.stops_on_error = self.pipefail = self.may_have_left = False
+        self.folders = [cwd]  # the last is the present one
+        self.is_lost = self.stops_on_error = self.pipefail = self.may_have_left = False
         self.ended = ""
         self.keeps_status = bool(_KEEPS_STATUS.search(script))
         self.reads_pipe_status = "PIPESTATUS" in script

@@ -124,6 +124,7 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     for line in re.findall(r"(?m)^(?!\t| *#|[\w.]+ *\??=).+", whole):
         on_load += [_expand("".join(found), variables) for found in _MAKE_SHELL.findall(line)]
         on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
+    # Where a condition chooses the default goal, it needs something that cannot be seen.
     goals = {_expand(each.get(_GOAL, ""), each) for each in (variables, *others)}
     default = _expand(variables.get(_GOAL, ""), variables).split()[:1]
     return TaskFile(path, tasks, default + [UNSET] * (len(goals) > 1), plain, on_load)
@@ -148,7 +149,8 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
     values: dict[str, list[str]] = {}
     rules: list[_Rule] = []
     conditions: list[str] = []  # those that the line is under
-    plain, has_goal, may_be_unset = True, False, set()
+    may_be_unset: set[str] = set()
+    plain, has_goal = True, False
     for line in text.split("\n"):
         if not (statement := line.partition("#")[0].strip()):
             continue

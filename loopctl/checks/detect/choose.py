@@ -171,10 +171,12 @@ class Chooser:
 
     def _take(self, new: Candidate, is_required: bool) -> bool:
         """It takes the place of those whose work it all does, and may repeat that of no other."""
-        others = [old for old in self.chosen if not set(old.works) <= set(new.works)]
-        if self._is_done(new, is_required) or any(w.is_done(others, True) for w in new.works):
+        replaced = [old for old in self.chosen if set(old.works) <= set(new.works)]
+        others = [old for old in self.chosen if old not in replaced]
+        repeats = any(work.is_done(others, is_required=True) for work in new.works)
+        if repeats or self._is_done(new, is_required):
             return False
-        new.builds[:0] = [build for old in self.chosen if old not in others for build in old.builds]
+        new.builds = [build for each in (*replaced, new) for build in each.builds]
         self.chosen = [*others, new]
         return True
 

@@ -108,19 +108,37 @@ def _table(name: str, check: Candidate, files: ProjectFiles) -> Detected:
     formatters = [step for step in check.steps if not step.followed and "format" in step.jobs]
     fixes = dict.fromkeys(_fix(step, check.folder, files) for step in formatters)
     fix = " && ".join(filter(None, fixes)) or None
-    last, runners = check.steps[-1], [step for step in check.steps if step.job == "test"]
-    run, focus, reports = check.run, None if last.depth else focus_for(check.run), {}
-    # More arguments can reach only a runner that comes last, even through a package script.
-    if last.tool and runners == [last] and last.cwd == check.folder:
-        known = f"{files.text(_SETTINGS, check.folder)}\n{last.text}"
-        for output in last.tool.outputs:
-            is_possible = re.search(output.needs, known) and not re.search(output.unless, known)
-            if is_possible and (longer := _passing_on(run, output.arguments, check.folder, files)):
-                run, reports[output.key] = longer, output.path
-        if last.depth and last.certain and _can_focus(last) and last.tool.language != "rust":
-            focus = _passing_on(check.run, last.tool.focus, check.folder, files)
+    run, reports = _with_reports(check, files)
     junit, coverage = reports.get("junit"), reports.get("coverage")
-    return Detected(name, run, check.folder, fix, focus, junit, coverage)
+    return Detected(name, run, check.folder, fix, _focus(check, files), junit, coverage)
+
+
+def _runner(check: Candidate) -> Tool | None:
+    """Its only test runner, if that comes last, where more arguments can reach it."""
+    last = check.steps[-1]
+    runners = [step for step in check.steps if step.job == "test"]
+    return last.tool if runners == [last] and last.cwd == check.folder else None
+
+
+def _with_reports(check: Candidate, files: ProjectFiles) -> tuple[str, dict[str, str]]:
+    """The command with what makes it write its reports, and the policy's keys for them."""
+    run, runner, reports = check.run, _runner(check), {}
+    known = f"{files.text(_SETTINGS, check.folder)}\n{check.steps[-1].text}"
+    for output in runner.outputs if runner else ():
+        is_possible = re.search(output.needs, known) and not re.search(output.unless, known)
+        if is_possible and (longer := _passing_on(run, output.arguments, check.folder, files)):
+            run, reports[output.key] = longer, output.path
+    return run, reports
+
+
+def _focus(check: Candidate, files: ProjectFiles) -> str | None:
+    """For a package script too, where it hands its arguments to the runner."""
+    last, runner = check.steps[-1], _runner(check)
+    if last.depth == 0:
+        return focus_for(check.run)
+    if runner and runner.language != "rust" and last.certain and _can_focus(last):
+        return _passing_on(check.run, runner.focus, check.folder, files)
+    return None
 
 
 def _fix(step: Step, folder: str, files: ProjectFiles) -> str | None:

@@ -34,7 +34,9 @@ def find(chosen: list[Candidate], offers: list[Offer], files: ProjectFiles) -> S
     works = (work for check in chosen for work in check.works)
     checked = {(work.language, folder) for work in works for folder in upwards(work.folder)}
     installers = {"python": _python, "javascript": _node, "ruby": _ruby}
-    runs, inputs, objection = [], list[str](), None
+    runs: list[str] = []
+    inputs: list[str] = []
+    objection = None
     for package in files.packages:
         folder, installer = package.folder, installers.get(package.ecosystem.language)
         in_ci = [f"{step.text} " for step in steps if step.job == "install" and step.cwd == folder]
