@@ -36,17 +36,17 @@ class Box(Sandbox):
         with tempfile.TemporaryFile() as typed:
             typed.write(stdin.encode())
             typed.seek(0)
-            return self._forked(args, typed.fileno(), **options)
+            return self.forked(args, typed.fileno(), **options)
 
     def person(self, *args, **options):
         keyboard, terminal = pty.openpty()
         try:
-            return self._forked(args, terminal, **options)
+            return self.forked(args, terminal, **options)
         finally:
             os.close(keyboard)
             os.close(terminal)
 
-    def _forked(self, args, stdin, cwd=".", env=None):
+    def forked(self, args, stdin, cwd=".", env=None):
         _import_everything()
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

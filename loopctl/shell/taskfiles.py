@@ -149,7 +149,7 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
     values: dict[str, list[str]] = {}
     rules: list[_Rule] = []
     conditions: list[str] = []  # those that the line is under
-    may_be_unset: set[str] = set()
+    is_sure: dict[str, bool] = {}  # whether each variable is set, whatever the conditions come to
     plain, has_goal = True, False
     for line in text.split("\n"):
         if not (statement := line.partition("#")[0].strip()):
@@ -159,13 +159,16 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
         elif re.match(r"(?:ifn?def|ifn?eq|endif)\b", statement):
             conditions = [*conditions, statement] if statement.startswith("if") else conditions[:-1]
             plain = False
+        elif statement == "else" and conditions:
+            conditions[-1] += " else"
         elif variable := _MAKE_VARIABLE.match(statement):
             target, name, operator, value = variable.groups()
             if name == _GOAL and not conditions:
                 values[name], has_goal = [], True
             known = values.setdefault(name, [])
-            if conditions and not re.search(rf"\b{name}\b", conditions[-1]):  # not `ifndef NAME`
-                may_be_unset.add(name)
+            under = re.findall(r"[\w.]+", "".join(conditions[-1:]))  # such as `ifndef NAME`
+            is_covered = not under or name in under or (under[-1] == "else" and bool(known))
+            is_sure[name] = is_sure.get(name) or is_covered
             plain &= not (known or target) and operator != "!"
             value = " ".join([*known[-1:], value]) if operator == "+" else value
             known.insert(0 if target or operator == "?" else len(known), value)
@@ -177,7 +180,7 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
                 has_goal = not conditions
         else:
             plain = False
-    values |= {name: ["", *values[name]] for name in may_be_unset if len(values[name]) == 1}
+    values |= {name: ["", *values[name]] for name in is_sure if not is_sure[name]}
     return values, rules, plain
 
 

@@ -64,6 +64,7 @@ def test_a_task_of_harmless_steps_is_taken_whole(line):
         "ifndef CI\nX = db\nelse\nX = other\nendif\ntest: db\n$(X):\n\twipe\n",
         "ifndef CI\nX = test\nelse\nX = other\nendif\n$(X): db\ndb:\n\twipe\n",
         "ifdef DRY\nX = echo\nendif\ntest: db\ndb:\n\t$(X) wipe\n",
+        "ifdef A\nX = echo\nelse ifdef B\nX = true\nendif\ntest: db\ndb:\n\t$(X) wipe\n",
         "X = true\ndb: X = wipe\ntest: db\ndb:\n\t$(X)\n",
         "test: db\ndb:\n\t$(MAKE) -C sub\n",
         "test: db\ndb:\n\tsub/prepare\n",
@@ -79,6 +80,7 @@ def test_a_step_is_found_wherever_make_would_find_it(before):
     [
         ("", True),
         ("%.o:\n\twipe\n", True),
+        ("ifdef A\nX = echo\nelse\nX = true\nendif\ntest: db\ndb:\n\t$(X) wipe\n", True),
         ("db:\n\twipe\n.DEFAULT_GOAL = test\n", True),
         ("ifndef X\nX = true\nendif\ntest: db\ndb:\n\t$(X) wipe\n", True),
         ("ifndef CI\n.DEFAULT_GOAL = db\nelse\n.DEFAULT_GOAL = test\nendif\ndb:\n\twipe\n", False),
