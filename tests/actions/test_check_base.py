@@ -209,6 +209,7 @@ def test_the_report_names_the_commit_and_all_that_did_not_run(box):
     assert judge(box).commit == ""
 
 
+SETTINGS = ".claude/settings.json"
 TODAYS = install.shipped(hosts.DEFAULT, "project")
 FIRST = json.loads((Path(__file__).parents[1] / "contract/0.1.0/hooks.json").read_text())
 HASTY = {"hooks": [{"type": "command", "command": "loopctl-hook", "timeout": 1}]}
@@ -230,9 +231,13 @@ def with_stop(*groups):
         (TODAYS, with_stop(HASTY), True),
     ],
 )
-def test_adopting_or_upgrading_the_hooks_is_no_flag_but_weakening_them_is(box, old, new, flagged):
-    policy, settings = {"loopctl.toml": POLICY}, ".claude/settings.json"
-    box.commit(GOOD | (policy | {settings: json.dumps(old)} if old else {}))
-    box.git("switch", "-qc", "feature")
-    box.commit(policy | {settings: json.dumps(new)})
-    assert [flag.kind for flag in judge(box).flags] == ["hooks"] * flagged
+def test_adopting_or_upgrading_the_hooks_is_no_flag_but_weakening_them_is(old, new, flagged):
+    trees = ({SETTINGS: json.dumps(each).encode()} if each else {} for each in (old, new))
+    before, after = hosts.committed_wiring(*(tree.get for tree in trees))
+    assert (before != after) == flagged
+
+
+def test_the_hooks_are_compared_with_those_at_the_merge_base(box):
+    box.write({SETTINGS: json.dumps(TODAYS)})
+    branch(box, {SETTINGS: json.dumps(with_stop())})
+    assert [flag.kind for flag in judge(box).flags] == ["hooks"]

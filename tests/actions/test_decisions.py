@@ -51,7 +51,7 @@ def test_a_policy_that_a_pull_brings_mid_turn_is_inert_but_not_blamed(session, b
 def test_under_a_policy_that_the_person_broke_red_blocks_and_green_is_unverified(session, box):
     box.write({"loopctl.toml": POLICY + "timout = 1"})
     assert session.turn(BUG_A).blocked
-    assert box.loopctl("status").code == 1
+    assert session.verdict == "failed"
     reply = session.stop(EDIT)
     assert 'Did you mean "timeout"?' in reply.told and "\n" not in reply.told
     assert [box.loopctl(*w.split()).code for w in ("status", "status --line", "check")] == [3, 3, 2]
@@ -113,7 +113,7 @@ def test_accept_failures_writes_waivers_and_keeps_the_comments(box):
 
 
 @pytest.mark.parametrize("verb", [["accept"], ["pause"], ["resume"], ["goal", "--clear"]])
-def test_a_decision_needs_a_terminal_outside_the_agent(session, box, verb):
+def test_a_decision_needs_a_terminal_outside_the_agent(box, verb):
     for refused in (box.loopctl(*verb), box.person(*verb, env={"CLAUDECODE": "1"})):
         assert refused.code == 2 and "a person's decision" in refused.err
 
@@ -190,22 +190,19 @@ def test_a_persons_check_enters_the_verdict_but_moves_no_base_or_counter(session
     )
 
 
-@pytest.mark.parametrize(
-    ("call", "asks"),
-    [
-        ({"file_path": "loopctl.toml", "content": ""}, True),
-        ({"file_path": "examples/loopctl.toml", "content": ""}, False),
-        ({"file_path": SETTINGS, "old_string": "loopctl-hook", "new_string": "true"}, True),
-        ({"file_path": SETTINGS, "content": json.dumps(HOOKED | {"model": "opus"})}, False),
+def test_the_person_is_asked_before_an_agent_touches_a_protected_file(box):
+    session = gated(box, files={SETTINGS: json.dumps(HOOKED)})
+    settings = str(box.repo / SETTINGS)
+    for call, asks in [
+        ({"file_path": f"{box.repo}/loopctl.toml", "content": ""}, True),
+        ({"file_path": f"{box.repo}/examples/loopctl.toml", "content": ""}, False),
+        ({"file_path": settings, "old_string": "loopctl-hook", "new_string": "true"}, True),
+        ({"file_path": settings, "content": json.dumps(HOOKED | {"model": "opus"})}, False),
         ({"command": "cd x && loopctl rewind --yes"}, True),
         ({"command": "sed -i s/a/b/ loopctl.toml"}, True),
         ({"command": "cat loopctl.toml; loopctl check"}, False),
-    ],
-)
-def test_the_person_is_asked_before_an_agent_touches_a_protected_file(box, call, asks):
-    session = gated(box, files={SETTINGS: json.dumps(HOOKED)})
-    call = call | ({"file_path": str(box.repo / call["file_path"])} if "file_path" in call else {})
-    assert ("'ask'" in str(session.send("PreToolUse", tool_input=call).output)) == asks
+    ]:
+        assert ("'ask'" in str(session.send("PreToolUse", tool_input=call).output)) == asks, call
 
 
 def test_asking_first_can_be_switched_off(box):
