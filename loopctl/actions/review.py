@@ -118,10 +118,3 @@ def _as_submitted(found: Review) -> Review:
 
 def _last_active(project: Project) -> float:
     return max((session.active for session in project.ledger.sessions()), default=0)
-
-
-assignment = Assignment
-
-
-def submit(project: Project, task: Assignment, path: str) -> Report:
-    return task.submit(path)

@@ -77,6 +77,7 @@ def _time(spent: float, saved: float) -> str:
 
 
 def _cost(found: Mapping[str, Any]) -> str:
+    dollars = found["review_cost_usd"]
     if found["review_cost_complete"]:
-        return f"${found['review_cost_usd']:.2f}"
-    return f"at least ${known:.2f}" if (known := found["review_cost_usd"]) else "cost unknown"
+        return f"${dollars:.2f}"
+    return f"at least ${dollars:.2f}" if dollars else "cost unknown"

@@ -1,6 +1,5 @@
 """Where things stand, for `status`, `log`, `diff` and `handoff`. Nothing here changes a verdict."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -143,21 +142,27 @@ def diff(project: Project, *, by_agent: bool, inline: bool) -> tuple[str, str]:
 def _patch(
     project: Project, old: str, new: str, unrun: Mapping[str, Sequence[int]], inline: bool
 ) -> Iterator[str]:
-    """Each hunk's header lists its unrun lines, so the patch applies unless it is `inline`."""
     from loopctl.workspace import diffs
 
     for file in diffs.between(project.repo, old, new):
         yield diffs.header(file)
         for hunk in diffs.hunks(file):
-            number, missed = hunk.new_start, []
-            for index, row in enumerate(hunk.rows):
-                number += row[0] != "-"
-                if row[0] == "+" and number in unrun.get(file.path, ()):
-                    missed.append(number)
-                    marked = re.sub(r"(?m)\s*$", "    <- never ran", row, count=1)
-                    hunk.rows[index] = marked if inline else row
-            label = f" never ran: {_spans(missed)}" if missed else ""
-            yield hunk.render().replace("\n", f"{label}\n", 1)
+            yield _marked(hunk.render(), hunk.new_start, unrun.get(file.path, ()), inline)
+
+
+def _marked(hunk: str, start: int, unrun: Sequence[int], inline: bool) -> str:
+    """The header lists the unrun lines, so the patch still applies unless it is `inline`."""
+    header, *rows = hunk.split("\n")
+    number, missed = start, []
+    for index, row in enumerate(rows):
+        number += row.startswith(("+", " "))
+        if row.startswith("+") and number in unrun:
+            missed.append(number)
+            if inline:
+                rows[index] = f"{row.rstrip()}    <- never ran"
+    if missed:
+        header += f" never ran: {_spans(missed)}"
+    return "\n".join([header, *rows])
 
 
 def _spans(numbers: Sequence[int]) -> str:
@@ -173,6 +178,7 @@ def handoff(project: Project) -> str:
         checkout, now, _ = authorship.view(project)
         last = project.memory().report
         tried = next((s for s in project.ledger.sessions() if s.counter.attempts), None)
-        if not (tried and last) or "passed" in (last.verdict, verdict.verdict(checkout, now.tree)):
+        failed = last and last.verdict != "passed"
+        if not (tried and failed) or verdict.verdict(checkout, now.tree) == "passed":
             return "There is no failed work to hand off."
         return brief(project, checkout, tried)

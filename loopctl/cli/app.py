@@ -61,8 +61,10 @@ def main() -> None:
     # Imports are most of a command's time, so only the help and completion load them all.
     first = "".join(sys.argv[1:2])
     needed = [module for module, names in COMMANDS.items() if first in names]
+    if not needed and first != "--version":
+        needed = list(COMMANDS)
     try:
-        build(needed if needed or first == "--version" else COMMANDS)(prog_name="loopctl")
+        build(needed)(prog_name="loopctl")
     except (LoopctlError, OSError) as error:
         typer.echo(f"loopctl: {mask(plain(str(error)))}", err=True)
         sys.exit(error.exit_code if isinstance(error, LoopctlError) else LoopctlError.exit_code)

@@ -59,7 +59,10 @@ def _closest(design: Image.Image, captures: Iterator[Capture]) -> Capture:
     first = next(captures)
     if not (unlike := pictures.unlike(design, first.picture)):
         return first
-    return next((c for c in captures if pictures.unlike(design, c.picture) < unlike / 2), first)
+    for other in captures:
+        if pictures.unlike(design, other.picture) < unlike / 2:
+            return other
+    return first
 
 
 def _amount(found: Difference) -> str:

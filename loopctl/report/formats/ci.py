@@ -41,8 +41,9 @@ def annotation(level: str, message: str, **properties: object) -> str:
 
 
 def _annotations(found: list[Problem]) -> Iterator[str]:
-    for level in ("error", "warning"):
-        of_level = [each for each in found if (each.effect == "warning") == (level == "warning")]
+    errors = [problem for problem in found if problem.effect != "warning"]
+    warnings = [problem for problem in found if problem.effect == "warning"]
+    for level, of_level in (("error", errors), ("warning", warnings)):
         for problem in at_most(MAX_PER_LEVEL, of_level):
             message, line = problem.detail or problem.heading, problem.path and problem.line
             yield annotation(level, message, file=problem.path, line=line, title=problem.heading)
