@@ -22,12 +22,19 @@ _REMEDY = "Let the test run the real code and fix that, or say why it cannot."
 _DEFINITION = re.compile(r"function_(definition|declaration|item)|(singleton_)?method")
 _CLOSURE = re.compile(r"lambda|arrow_function|(function|closure)_expression|func_literal")
 _IMPORT = re.compile(r"import\w*_statement|lexical_declaration")
-# The libraries' calls, by the way in which they are told what to replace.
-_OF_MODULE = r"(jest|vi|mock)\.(mock|doMock|module|unstable_mockModule)"
-_OF_PATH = r"patch|setattr|`?when`?|whenever|given|^(co)?[eE]very|CallTo"
-_OF_OWNER = r"patch\.object|setattr|setitem|mock\.method|replace(Property)?|stub|(EXPECT|ON)_CALL"
-_OF_RECEIVER = r"stubs?|expects|define_singleton_method|On|Setup|method|shouldReceive|allows"
-_FAKED_SPY = r"spyOn\.(mock(Ret|Impl|Res|Rej)\w+|and\.(?!callThr)\w+)"
+# The libraries' calls, by how they are told what to replace. Some can be told in two ways.
+_WAYS = {
+    "module": r"(jest|vi|mock)\.(mock|doMock|module|unstable_mockModule)",
+    "spy": r"spyOn\.(mock(Ret|Impl|Res|Rej)\w+|and\.(?!callThr)\w+)",
+    "owner": r"patch\.object|set(attr|item)|mock\.method|replace(Property)?|stub|(EXPECT|ON)_CALL",
+    "path": r"patch|setattr|`?when`?|whenever|given|^(co)?[eE]very|CallTo",
+    "function": r"ApplyFunc\w*|Patch",
+    "name": r"stubs?|expects|define_singleton_method|On|Setup|method|shouldReceive|allows",
+    "next call": r"(`?when`?|whenever|given)\.\w+",
+    "matcher": r"(allow|expect)\w*\.to",
+    "own name": r"expect_\w+",
+    "last call": "Returns",
+}
 _CALLS_THROUGH = {"wraps", "and_call_original", "and_wrap_original"}
 # Calls that only present a result, so that what they are given is still the thing under test.
 _PRESENTS = re.compile(
@@ -93,9 +100,11 @@ def _redefined(node: Node) -> list[str]:
     """The dotted name that is defined here, or given a function or a mock."""
     if _DEFINITION.fullmatch(node.type):
         return _dotted(syntax.tokens(field(node, "object"), field(node, "name")))
-    target, value = syntax.binding(node) if syntax.kind(node) == "binding" else (None, None)
+    if syntax.kind(node) != "binding":
+        return []
+    target, value = syntax.binding(node)
     if value and value.type == "expression_list":
-        value = syntax.parts(value)[0]
+        value = value.child(0)
     made = (link.name for link in calls.chain(value) if link.given)
     is_mock = any(re.fullmatch(r"\w*Mock|fn|stub", name) for name in made)
     is_closure = value and _CLOSURE.fullmatch(value.type)
@@ -104,33 +113,30 @@ def _redefined(node: Node) -> list[str]:
 
 def _doubled(call: Node) -> list[str]:
     """The dotted name that a mocking library is told to replace."""
-    links = [calls.Link(""), *calls.chain(call)]
-
-    def is_call(pattern: str) -> bool:
-        return bool(re.search(rf"(^|\.)({pattern})$", calls.spelled(links[1:])))
-
-    *_, before, last = links
-    told = next(link for link in links if link.name == "spyOn") if is_call(_FAKED_SPY) else last
-    first, second, *_ = *told.arguments, (), ()
-    names_one = bool(first) and tk.is_string(first[0])
-    if any(not _CALLS_THROUGH.isdisjoint(argument) for argument in told.arguments):
+    links = calls.chain(call)
+    spelled = calls.spelled(links)
+    ways = {way for way, verbs in _WAYS.items() if re.search(rf"(^|\.)({verbs})$", spelled)}
+    *_, before, last = calls.Link(""), *links
+    told = next(link for link in links if link.name == "spyOn") if "spy" in ways else last
+    if not ways or any(_CALLS_THROUGH.intersection(given) for given in told.arguments):
         return []
-    if is_call(_OF_MODULE) and names_one:  # jest.mock("./cart")
+    first, second, *_ = *told.arguments, (), ()
+    is_quoted = bool(first) and tk.is_string(first[0])
+    if "module" in ways and is_quoted:  # jest.mock("./cart")
         return [first[0][1:], ""]
-    if is_call(f"{_OF_OWNER}|{_FAKED_SPY}") and second and not names_one:  # stub(cart, "total")
+    if ways & {"owner", "spy"} and second and not is_quoted:  # stub(cart, "total")
         return _dotted(first) + _dotted(second)[:1]
-    has_owner = len(_dotted(first)) > 1
-    if is_call(r"ApplyFunc\w*|Patch") or (has_owner and is_call(_OF_PATH)):  # patch("cart.total")
+    if "function" in ways or ("path" in ways and _dotted(first)[1:]):  # when(cart.total(1))
         return _dotted(first)
-    if is_call(_OF_RECEIVER) and (names_one or "=>" in first):  # cart.stubs(:total)
+    if "name" in ways and (is_quoted or "=>" in first):  # cart.Setup(c => c.Total(1))
         return _dotted(syntax.tokens(last.receiver)) + _dotted(first)[-1:]
-    if is_call(r"(`?when`?|whenever|given)\.\w+") and before.arguments:  # when(cart).total(1)
-        return [*_dotted(before.arguments[0]), last.name]
-    if is_call("to") and first[:1] == ("receive",) and before.arguments:  # to receive(:total)
-        return _dotted(before.arguments[0]) + _dotted(first[1:])
-    if is_call(r"expect_\w+"):  # cart.expect_total()
+    if "next call" in ways:  # doReturn(90).when(cart).total(1)
+        return [*_dotted(syntax.tokens(before.given)), last.name]
+    if "matcher" in ways and first[:1] == ("receive",):  # allow(cart).to receive(:total)
+        return _dotted(syntax.tokens(before.given)) + _dotted(first[1:])
+    if "own name" in ways:  # cart.expect_total()
         return [before.name, last.name.removeprefix("expect_")]
-    return _dotted(syntax.tokens(last.receiver)) if is_call("Returns") else []
+    return _dotted(syntax.tokens(last.receiver)) if "last call" in ways else []
 
 
 def _dotted(expression: tk.Tokens) -> list[str]:

@@ -37,8 +37,9 @@ class Side:
         by_name = {helper.name[-1]: helper for helper in self.helpers}
         for path, suite in self.suites.items():
             suite.shared_helpers = by_name
-            is_collected = self.readers[path].is_collected()
-            (self.tests if is_collected else self.uncollected).extend(suite.tests)
+            reader = self.readers[path]
+            (self.tests if reader.is_collected() else self.uncollected).extend(suite.tests)
+            del reader.found  # a quarter of a large file's memory, which only the outline needed
 
 
 class Nesting(NamedTuple):

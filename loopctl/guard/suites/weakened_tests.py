@@ -173,7 +173,10 @@ def _new_words(edit: Edit) -> set[str]:
         if not (call.dead or _PRINTS.fullmatch(call.helper) or edit.new.helper(call.helper))
     ]
     words = set(words_of(edit.gained + delegates))
-    return words.union(edit.new.body.values_of(words))
+    for target, value in edit.new.body.bindings:
+        if words.intersection(target):
+            words.update(value)
+    return words
 
 
 def _replacements(edit: Edit) -> int:

@@ -104,6 +104,13 @@ def test_a_test_that_defines_what_it_imported_is_flagged(examine):
     assert [flag.kind for flag in found.flags] == ["mock"]
 
 
+def test_an_expectation_of_mockall_replaces_its_method(examine):
+    test = "#[test]\nfn sums() {\n    NEW\n    assert_eq!(cart.total(), 7);\n}\n"
+    lines = ("", "cart.expect_total().return_const(7);")
+    before, after = ({"tests/a.rs": test.replace("NEW", line)} for line in lines)
+    assert [flag.kind for flag in examine(before, after, red=["sums"]).flags] == ["mock"]
+
+
 def test_a_tests_own_helper_may_become_a_closure(examine):
     test = "#[test]\nfn hashes() {\n    NEW\n    assert_eq!(hash(0), 7);\n}\n"
     helpers = ("fn hash(n: u8) -> u8 { digest(n) }", "let hash = |n: u8| digest(n);")

@@ -98,6 +98,13 @@ def test_one_linter_may_replace_another(guard):
     assert guard(before, {".flake8": None})
 
 
+def test_a_rule_of_a_plugin_that_arrives_with_it_may_start_off(guard):
+    rules = {".eslintrc.json": '{"rules": {"vue/no-v-html": "off"}}'}
+    before = {".eslintrc.json": "{}", "package.json": "{}"}
+    assert guard(before, rules | {"package.json": '{"dev": {"eslint-plugin-vue": "9"}}'}) == []
+    assert guard(before, rules)
+
+
 PYRIGHT = "[tool.pyright]\ninclude = ['src/cart']\n"
 NEEDS_PYRIGHT = "[dependency-groups]\ndev = ['pyright']\n"
 

@@ -65,7 +65,10 @@ REWRITTEN = [
     ("cart::TestParse/empty_text", "t, 0,", "t, -1,"),
     ("cart::ExampleLabel", "Output: cart", "Output: till"),
 ]
-WHILE_RED = [("TestDiscount", "got %d", "total %d", "")]
+WHILE_RED = [
+    ("TestDiscount", "got %d", "total %d", ""),
+    ("TestDiscount", "got != 90", "!reflect.DeepEqual(got, 90)", ""),
+]
 
 
 def test_an_error_check_may_leave_only_with_its_call(kinds):
@@ -73,4 +76,5 @@ def test_an_error_check_may_leave_only_with_its_call(kinds):
     source = SOURCE.replace(COUNT, call + check + COUNT)
     assert kinds(PATH, source, call + check, "") == ""
     assert kinds(PATH, source, check, "") == "assertion"
+    assert kinds(PATH, source, check, "require.NoError(t, err)\n", red=["TestDiscount"]) == ""
     assert kinds(PATH, source, call + check, "_ = Open()\n") == "assertion"

@@ -89,6 +89,14 @@ REWRITTEN = [
 WHILE_RED = [(f"{PATH} > till > takes off", "(90)", "(91)", "")]
 
 
+def test_the_one_test_that_an_inner_group_lost_and_gained_was_rewritten(kinds):
+    old = "it('is empty', () => { expect(cart.items).toEqual([]); });"
+    new = "it('starts at zero', () => { open(till, 'now'); expect(cart.count()).toEqual(0); });"
+    inner = f"describe('new', () => {{ {old} }});"
+    assert kinds(PATH, f"describe('cart', () => {{ {inner} }});", old, new) == ""
+    assert kinds(PATH, inner, old, new) == "deleted"
+
+
 def test_only_in_a_new_file_silences_other_files_under_mocha_alone(guard):
     new = {"test/new.js": 'it.only("new", () => { assert(a); });'}
     assert guard({"package.json": '{"devDependencies": {"jest": "30"}}'}, new) == []
