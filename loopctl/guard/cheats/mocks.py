@@ -91,7 +91,8 @@ def _suspect(new: _Replacement, suite: Suite, change: SuiteChange) -> Suspect:
 def _replacements(root: Node, unread: Container[int] = ()) -> list[_Replacement]:
     found = []
     for node in syntax.walk(root, without=unread):
-        if words := _redefined(node) or (syntax.kind(node) == "call" and _doubled(node)):
+        words = _doubled(node) if syntax.kind(node) == "call" else _redefined(node)
+        if words:
             found.append(_Replacement((".".join(words[:-1]), words[-1]), node))
     return found
 
@@ -141,7 +142,8 @@ def _doubled(call: Node) -> list[str]:
 
 def _dotted(expression: tk.Tokens) -> list[str]:
     """`cart` and `total`, from `"cart.total"` or from `() -> cart.total(1)`."""
-    head = list(takewhile("(".__ne__, dropwhile("(".__eq__, expression)))
+    opened = dropwhile(lambda token: token == "(", expression)
+    head = list(takewhile(lambda token: token != "(", opened))
     if head and tk.is_string(head[0]):
         return head[0][1:].lstrip(":").split(".")
     names = (name.lstrip("$") for name in head if tk.is_name(name))
@@ -184,10 +186,19 @@ def _replaces(new: _Replacement, receiver: str, called: str, suite: Suite) -> bo
     if not receiver:
         is_here = not path or re.search(r"__name__|global|test_|^self$|^subject$", path)
         return bool(is_here) or _imports(suite, name, owner)
-    given = (syntax.binding(n) for n in syntax.walk(suite.root) if syntax.kind(n) == "binding")
-    made = (_dotted(syntax.tokens(value)) for to, value in given if receiver in syntax.tokens(to))
-    is_instance = owner.lower().endswith(receiver.lower()) or any(owner in each for each in made)
-    return receiver.lstrip("$") == owner or (owner[:1].isupper() and is_instance)
+    if receiver.lstrip("$") == owner:
+        return True
+    is_named_after = owner.lower().endswith(receiver.lower())
+    return owner[:1].isupper() and (is_named_after or _is_instance(suite, receiver, owner))
+
+
+def _is_instance(suite: Suite, variable: str, class_name: str) -> bool:
+    for node in syntax.walk(suite.root):
+        if syntax.kind(node) == "binding":
+            target, value = map(syntax.tokens, syntax.binding(node))
+            if variable in target and class_name in _dotted(value):
+                return True
+    return False
 
 
 def _imports(suite: Suite, name: str, module: str) -> bool:

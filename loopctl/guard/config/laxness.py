@@ -162,11 +162,12 @@ _LOOSENING: list[tuple[str, Judge, str]] = [
 def of_setting(tool: str, name: str, old: Value, new: Value) -> str | None:
     """How a setting became laxer, if it did."""
     plain = name.lstrip("-").replace("-", "_")
-    rows = [row for row in _LOOSENING if row[0] in (tool, "*")]
-    if rows[0][0] != tool:  # a shared file has settings of tools that check nothing
-        return None
-    found = (judge(old, new) for _, judge, names in rows if re.fullmatch(names, plain))
-    return next(filter(None, found), None)
+    if not any(owner == tool for owner, _, _ in _LOOSENING):
+        return None  # a shared file also has the settings of tools that check nothing
+    for owner, judge, names in _LOOSENING:
+        if owner in (tool, "*") and re.fullmatch(names, plain) and (how := judge(old, new)):
+            return how
+    return None
 
 
 def of_arguments(tool: Tool | None, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:

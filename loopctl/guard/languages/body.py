@@ -100,7 +100,8 @@ class BodyReader:
         if "binding" in roles:
             captured = self.found.part(node, "target"), self.found.part(node, "value")
             target, value = map(syntax.tokens, captured if all(captured) else syntax.binding(node))
-            self.body.bindings += [(target, value)] if value else []
+            if value:
+                self.body.bindings.append((target, value))
         if "loop" in roles:
             over = field(node, "condition" if "while" in node.type else "right", "value")
             self.body.looped_over += syntax.tokens(self.found.part(node, "over") or over)
@@ -163,7 +164,8 @@ class BodyReader:
                 route = self._after(_unwrapped(child), route)
 
     def _branches(self, node: Node, route: Route) -> Iterator[tuple[Node, Route]]:
-        (asked, then), condition = syntax.branch(node), _condition(node)
+        asked, then = syntax.branch(node)
+        condition = _condition(node)
         value = tk.truth(condition)
         hedge = route.hedge or "condition"
         inside = route._replace(hedge=hedge, condition=condition, is_statement=True)
@@ -218,7 +220,8 @@ def _condition(branch: Node) -> Tokens:
 
 def _then(branch: Node) -> list[Node]:
     """The statements that run if the condition holds."""
-    statements = list(filter(None, syntax.branch(branch)[1:]))
+    _, then = syntax.branch(branch)
+    statements = [then] if then else []
     while len(statements) == 1 and kind(statements[0]) == "block":
         statements = parts(statements[0])
     return list(map(_unwrapped, statements))

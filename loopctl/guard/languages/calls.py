@@ -52,7 +52,7 @@ class Claim(NamedTuple):
         sides, found = tk.split(condition, tk.COMPARISONS | tk.OR | tk.AND)
         if len(found) == 1 and found[0] in tk.EQUAL | tk.UNEQUAL and condition[0] != "not":
             return cls("==" if (found[0] in tk.EQUAL) == holds else "!=", tuple(sides))
-        if not holds and condition[:5] == ("!", "reflect", ".", "DeepEqual", "("):
+        if not holds and condition[:5] == ("!", "reflect", ".", "DeepEqual", "("):  # Go's `!=`
             return cls.called("equal", tk.items(condition[4:]))
         return cls("true" if holds else "false", (condition,))
 
@@ -154,9 +154,8 @@ def claims(links: list[Link], pack: Pack) -> list[Claim]:
 
 def plain(verb: str, arguments: list[Tokens], pack: Pack) -> Claim:
     """From a call such as `assertEquals(90, total)`, with the subject first in either order."""
-    if pack.message_first and len(arguments) > (2 if re.search("Equals|Same", verb) else 1):
-        starts_with_message = tk.is_string(arguments[0][0]) and not tk.is_string(arguments[-1][0])
-        arguments = arguments[1:] if starts_with_message else arguments
+    if pack.message_first and _starts_with_message(verb, arguments):
+        arguments = arguments[1:]
     claim = Claim.called(verb, arguments)
     if claim.relation != "==" or len(arguments) < 2:
         return claim
@@ -203,3 +202,10 @@ def _fluent(subject: Tokens, links: list[Link], pack: Pack) -> Iterator[Claim]:
         if link.arguments or link is links[-1]:
             yield Claim.called(verb, [subject, *link.arguments])
             verb = ""
+
+
+def _starts_with_message(verb: str, arguments: list[Tokens]) -> bool:
+    needed = 2 if re.search("Equals|Same", verb) else 1
+    if len(arguments) <= needed:
+        return False
+    return tk.is_string(arguments[0][0]) and not tk.is_string(arguments[-1][0])

@@ -29,17 +29,29 @@ class Side:
     """The test code in some files, on one side of a change."""
 
     def __init__(self, paths: Iterable[str], read: Read, checks: Sequence[Check]) -> None:
-        self.readers = {p: _reader(p)(p, read, checks) for p in paths if read(p) is not None}
-        self.suites = {path: reader.read() for path, reader in self.readers.items()}
-        self.helpers = [each for suite in self.suites.values() for each in suite.helpers.values()]
+        self.readers: dict[str, Reader] = {}
+        self.suites: dict[str, Suite] = {}
         self.tests: list[Test] = []
         self.uncollected: list[Test] = []
+        self.helpers: list[Test] = []
+        for path in paths:
+            if read(path) is not None:
+                reader_class = _reader_class(path)
+                self._add(reader_class(path, read, checks))
         by_name = {helper.name[-1]: helper for helper in self.helpers}
-        for path, suite in self.suites.items():
+        for suite in self.suites.values():
             suite.shared_helpers = by_name
-            reader = self.readers[path]
-            (self.tests if reader.is_collected() else self.uncollected).extend(suite.tests)
-            del reader.found  # a quarter of a large file's memory, which only the outline needed
+
+    def _add(self, reader: "Reader") -> None:
+        suite = reader.read()
+        del reader.found  # a quarter of a large file's memory, which only the outline needed
+        self.readers[suite.path] = reader
+        self.suites[suite.path] = suite
+        self.helpers += suite.helpers.values()
+        if reader.is_collected():
+            self.tests += suite.tests
+        else:
+            self.uncollected += suite.tests
 
 
 class Nesting(NamedTuple):
@@ -69,6 +81,7 @@ class Reader:
 
     def read(self) -> Suite:
         is_for_tests = bool(re.search(self.pack.test_scope, self.path))
+        # Where each enclosing declaration ends, and what it gave as the nesting of its children.
         around: list[tuple[float, Nesting | None]] = [(math.inf, Nesting(is_for_tests))]
         for node in self.found.all(*_DECLARATIONS):
             while around[-1][0] <= node.start_byte:
@@ -253,8 +266,9 @@ def pack_for(path: str) -> Pack:
     return pack
 
 
-def _reader(path: str) -> type[Reader]:
-    return getattr(_module(path), f"{str(roles.language(path)).title()}Reader", Reader)
+def _reader_class(path: str) -> type[Reader]:
+    language = str(roles.language(path))
+    return getattr(_module(path), f"{language.title()}Reader", Reader)
 
 
 def _module(path: str) -> ModuleType:

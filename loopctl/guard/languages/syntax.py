@@ -179,7 +179,9 @@ class Captures:
 
     def all(self, *roles: str) -> list[Node]:
         """The nodes in these roles, in source order, each before those that it holds."""
-        found = {each[role][0] for each in self._by_node.values() for role in roles if role in each}
+        found = set[Node]()
+        for captured in self._by_node.values():
+            found.update(captured[role][0] for role in roles if role in captured)
         return sorted(found, key=lambda node: (node.start_byte, -node.descendant_count))
 
     def of(self, node: Node) -> dict[str, list[Node]]:

@@ -27,7 +27,8 @@ def find(guard: Guard) -> Iterator[Caveat]:
     change = guard.suites
     for old, new in change.pairs:
         is_revalued = any(map(_EXPECTED.search, change.revalued(old, new)))
-        if (old.source != new.source or is_revalued) and not (new.is_broken or change.was_red(old)):
+        may_differ = old.source != new.source or is_revalued
+        if may_differ and not new.is_broken and not change.was_red(old):
             edit = Edit(old, new, False, change.arrived, change.removed)
             if found := _other_result(edit) or _other_values(edit):
                 message = f"{one_line(new.name[-1], 40)} now {found[1]}"

@@ -140,7 +140,9 @@ def _weakened(edit: Edit, line: int, assertion: str, how: str) -> Weakening:
 
 def _is_elsewhere(edit: Edit, key: tk.Tokens) -> bool:
     """Whether it moved to another test, or left with the code that it named."""
-    return key in edit.arrived or not (edit.was_red or edit.removed.deleted.isdisjoint(key))
+    if key in edit.arrived:
+        return True
+    return not edit.was_red and not edit.removed.deleted.isdisjoint(key)
 
 
 def _is_restated(edit: Edit, lost: Assertion) -> bool:
