@@ -56,8 +56,10 @@ def _keep_one(inputs: Inputs, path: str, name: str, commit: str, **fields: str) 
     elif earlier:
         for each in earlier:
             api.update(each.path, body=body)
-    elif (new := api.create(path, body=body, **fields)).user and not new.is_by(inputs.author):
-        _warn(f"Set the input `author` to {new.user.login}, or every run will post anew.")
+    else:
+        created = api.create(path, body=body, **fields)
+        if created.user and not created.is_by(inputs.author):
+            _warn(f"Set the input `author` to {created.user.login}, or every run will post anew.")
 
 
 def _warn(text: str) -> None:

@@ -87,7 +87,8 @@ class Rollout(record.Journal):
 
     def _completed(self, line: Json) -> list[Call]:
         item = table(line, "payload", "item")
-        id, worked, calls = str(item.get("id")), item.get("status") == "completed", []
+        id, worked = str(item.get("id")), item.get("status") == "completed"
+        calls = []
         if item.get("status") == "declined":
             calls = [self.begun(id, record.DENIED, {})]
         elif item.get("type") == "CommandExecution":

@@ -111,9 +111,9 @@ def _locate(event: Event) -> Repo | None:
 def _session_name(project: Project, id: str, process: int | None) -> str:
     """An agent can resume its own session from its shell. That must not end the outer turn."""
     known = project.ledger.session(id)
-    is_at_work = known and known.turn.open and not turns.is_abandoned(known)
-    is_nested = known and is_at_work and process and known.process not in (None, process)
-    return f"{id}@{process}" if is_nested else id
+    if not known or not process or known.process in (None, process):
+        return id
+    return f"{id}@{process}" if known.turn.open and not turns.is_abandoned(known) else id
 
 
 def _dispatch(project: Project, host: Host, event: Event, process: int | None) -> Answer:

@@ -56,7 +56,11 @@ def _look_up(project: Project, verb: str) -> str:
         text = "".join(status.diff(project, by_agent=False, inline=True))
     elif verb == "stats":
         text = stats.as_text(stats.stats(project.repo, days=7))
+    elif verb == "log":
+        text = status.log(project)
     else:
-        text = status.log(project) if verb == "log" else status.handoff(project)
-    rest = notices.join(f"for all of it, run `loopctl {verb}` in a terminal.")
-    return words.excerpt(text, MAX_ANSWER) + (f"\n{rest}" if len(text) > MAX_ANSWER else "")
+        text = status.handoff(project)
+    shown = words.excerpt(text, MAX_ANSWER)
+    if len(text) > MAX_ANSWER:
+        shown += "\n" + notices.join(f"for all of it, run `loopctl {verb}` in a terminal.")
+    return shown

@@ -85,15 +85,20 @@ def call(name: str, arguments: Packet, is_cancelled: Callable[[], bool]) -> tupl
         return without_middle(plain(str(error)), MAX_CHARACTERS), True
     text = plain(remarks + report)
     if name == "diff":
-        end = offset + _PAGE
-        more = f"\n[{len(text) - end} more characters: call diff with offset={end}]"
-        text = text[offset:end] + (more if end < len(text) else "") or "The diff has no more."
+        text = _page(text, offset)
     elif name == "log":
         text = "\n".join(text.splitlines()[-last:])
     else:  # an agent can leave the worktree in which the server was started
         caveat = ", and no check was run" if name == "review" else ""
         text = f"loopctl: in {project.repo.root}{caveat}\n{text}"
     return without_middle(text, MAX_CHARACTERS), False
+
+
+def _page(diff: str, offset: int) -> str:
+    end = offset + _PAGE
+    if end >= len(diff):
+        return diff[offset:] or f"The diff has only {len(diff)} characters."
+    return f"{diff[offset:end]}\n[{len(diff) - end} more characters: call diff with offset={end}]"
 
 
 def _number(arguments: Packet, name: str, default: int) -> int:

@@ -32,7 +32,8 @@ class Headless:
     def ask(self, prompt: str, turns: int, cost: float, deadline: float) -> Cut | None:
         """Gives the limit that stopped the agent, if one did. Leaves no process behind."""
         account, session = self._account, self._account.sessions[-1]
-        session.attempts, account.last_message = session.attempts + 1, ""
+        session.attempts += 1
+        account.last_message = ""
         if not (program := shutil.which("claude")):
             raise LoopctlError("`claude` is not on PATH. Install Claude Code.")
         if not account.turns and (too_old := client.too_old()):

@@ -12,9 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from loopctl.core.evidence import Report
 from loopctl.github.job import Trigger
-from loopctl.report.formats import Format, render
 from tests.github.hub import TOKEN
 from tests.github.steps import ACTION, ROOT, in_a_fork, in_a_shell, run_action
 
@@ -25,7 +23,6 @@ RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @tea
 @pytest.fixture
 def action(box, job_env):
     """Runs the Action on a branch that has just left `origin/main`."""
-    render(Report(""), Format.html)  # or each fork would compile the page's template
     box.commit(
         {"loopctl.toml": POLICY, "check.sh": "true", "test_a.py": "def test_a(): assert f()"}
     )
