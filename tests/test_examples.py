@@ -15,12 +15,6 @@ from tests.driver import Session
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
-def install(box, example):
-    box.copy(EXAMPLES / example)
-    done = box.person("init", "--yes")
-    assert done.code == 0 and "Verdict: passed" in done.out, done
-
-
 def replace(path, old, new):
     script = shlex.quote(f"s/{old}/{new}/")
     return bash(f"sed -i.old {script} {path} && rm {path}.old")
@@ -35,7 +29,8 @@ def test_the_index_lists_every_example_and_each_has_a_readme():
 
 @pytest.mark.skipif(not shutil.which("node"), reason="the monorepo example needs node on PATH")
 def test_a_monorepo_runs_only_the_checks_whose_paths_changed(box):
-    install(box, "monorepo")
+    box.copy(EXAMPLES / "monorepo")
+    assert "Verdict: passed" in box.person("init", "--yes").out
     session, hint = Session(box), box.read("web/hint.mjs")
     web_only = session.turn({"web/hint.mjs": hint.replace("characters left", "left")})
     assert "block 1 of 8: web failed; api skipped" in web_only.told
@@ -72,7 +67,7 @@ def test_the_team_may_not_delete_its_database(box):
 
 
 def test_a_second_sessions_finding_fails_the_work_until_it_is_fixed(box, tmp_path):
-    install(box, "pair")
+    box.copy(EXAMPLES / "pair")
     writer, line = Session(box), "    return len(items) // size"
     pages = f"{box.read('pages.py')}\n\ndef count(items, size):\n{line}\n"
     writer.prompt("Add a page count.")

@@ -32,13 +32,11 @@ def gemini(box, name, session="g", **fields):
     return send(box, sent, "--host", "gemini", "--pid", str(os.getpid()))[0]
 
 
-@pytest.mark.parametrize("name", ["sessionStart", "beforeSubmitPrompt", "stop", "Stop"])
-def test_cursor_which_runs_claude_codes_entries_gets_no_answer_and_opens_no_turn(
-    session, box, name
-):
+def test_cursor_which_runs_claude_codes_entries_gets_no_answer_and_opens_no_turn(session, box):
     box.write(BUG_A)
     sent = {"conversation_id": "c", "cursor_version": "2", "cwd": str(box.repo), "prompt": "Go."}
-    assert send(box, sent | {"hook_event_name": name}, "--host", "cursor") == ({}, [])
+    for name in ("sessionStart", "beforeSubmitPrompt", "stop", "Stop"):
+        assert send(box, sent | {"hook_event_name": name}, "--host", "cursor") == ({}, [])
     assert not session.turn().blocked
     assert box.person("pause", env={"CURSOR_AGENT": "1"}).code == 2
 
