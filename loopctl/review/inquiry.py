@@ -17,7 +17,7 @@ from loopctl.core.policy import Reviewer
 from loopctl.ledger import Ledger
 from loopctl.review import prompts
 from loopctl.review.backends import BACKENDS
-from loopctl.review.backends.protocol import Call, Completion, ScriptTool
+from loopctl.review.backends.protocol import Completion, ModelCall, ScriptTool
 from loopctl.review.request import Request, Subject, build
 from loopctl.system.text import one_line
 
@@ -107,8 +107,10 @@ class Inquiry:
 
         system, schema = prompts.mandate(shape.role), shape.model_json_schema(mode="serialization")
         root = self.subject.repo.root
-        calls = [Call(self.reviewer, root, system, text, schema, left, tool) for text in messages]
-        answers: dict[Call, object] = {call: self._recall(call, shape) for call in calls}
+        calls = [
+            ModelCall(self.reviewer, root, system, text, schema, left, tool) for text in messages
+        ]
+        answers: dict[ModelCall, object] = {call: self._recall(call, shape) for call in calls}
         unasked = [call for call in calls if not answers[call]]
         with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
             try:
@@ -123,13 +125,13 @@ class Inquiry:
                 raise Outage(answer, self.reviewer, proving=bool(tool))
         return [answer for answer in answers.values() if isinstance(answer, shape)]
 
-    def _recall(self, call: Call, shape: type[Shape]) -> Shape | None:
+    def _recall(self, call: ModelCall, shape: type[Shape]) -> Shape | None:
         if self._cache is not None and (text := self._cache.get(_key(call))):
             with suppress(ValueError):  # a damaged entry is a miss
                 return shape.read(text)
         return None
 
-    def _keep(self, call: Call, outcome: Completion, shape: type[Shape]) -> Shape | Completion:
+    def _keep(self, call: ModelCall, outcome: Completion, shape: type[Shape]) -> Shape | Completion:
         """The answer, or else the problem."""
         self.usage += (call.usage,) if call.usage else ()
         if outcome.problem:
@@ -143,7 +145,7 @@ class Inquiry:
         return answer
 
 
-def _send(call: Call) -> Completion:
+def _send(call: ModelCall) -> Completion:
     if call.left() <= 0:
         return Completion("", "silence")
     backend, started = BACKENDS[call.reviewer.backend], time.monotonic()
@@ -152,7 +154,7 @@ def _send(call: Call) -> Completion:
     return outcome
 
 
-def _key(call: Call) -> str:
+def _key(call: ModelCall) -> str:
     who, seen = call.reviewer, [call.tool.sees] if call.tool else []
     asked = json.dumps([who.backend, who.provider, who.model, call.system, call.prompt, *seen])
     return hashlib.sha256(asked.encode()).hexdigest()

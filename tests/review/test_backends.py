@@ -15,7 +15,7 @@ import pytest
 from loopctl.core.policy import Reviewer
 from loopctl.review import backends, pipeline, prompts
 from loopctl.review.backends import claude
-from loopctl.review.backends.protocol import Call, Completion, ScriptTool
+from loopctl.review.backends.protocol import Completion, ModelCall, ScriptTool
 from loopctl.review.inquiry import Inquiry, Outage
 from loopctl.system import files
 from loopctl.system.processes import end_group
@@ -119,7 +119,7 @@ def test_a_call_that_timed_out_has_an_unknown_cost(desk, backend):
     def left():
         return 0 if desk.model.other.requests or desk.model.writer.requests else 60
 
-    call = Call(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
+    call = ModelCall(Reviewer(backend, model="slow"), "", "S", "P", {"type": "object"}, left)
     outcome = backends.BACKENDS[backend].ask(call)
     assert (outcome.problem, call.usage.cost_usd) == ("silence", None)
 
@@ -133,7 +133,7 @@ def test_a_client_that_waits_past_the_deadline_is_ended_and_its_reason_kept(desk
         out = Path(note()[1]).with_name("out").read_text() if desk.model.writer.requests else ""
         return 0 if "api_retry" in out else deadline - time.monotonic()
 
-    outcome = claude.CLAUDE.ask(Call(Reviewer(), "", "S", "P", {"type": "object"}, left))
+    outcome = claude.CLAUDE.ask(ModelCall(Reviewer(), "", "S", "P", {"type": "object"}, left))
     assert outcome.problem == 429
     assert_ended(note()[0])
 

@@ -94,7 +94,7 @@ def _parts(lines: list[str], check: str, places: Places) -> list[_Part]:
     return []
 
 
-def _read(task: tasks.Task, check: str) -> Iterator[_Part]:
+def _read(task: tasks.TaskLog, check: str) -> Iterator[_Part]:
     lines, text = task.lines, "\n".join(["", *task.lines])
     for tool, (module, markers) in _READERS.items():
         if any(marker in text for marker in markers):

@@ -16,7 +16,7 @@ LONGEST_LINE = 2000
 # In a log that is over budget, only blocks with one of these, and their neighbours, are read.
 _CUES = (b"error", b"fail", b"panic", b"fatal", b"passed", b"--- ", b"-->", b".py:", "●".encode())
 
-Section = tuple[re.Match[str], list[str]]  # a line that matched, and the lines below it
+Passage = tuple[re.Match[str], list[str]]  # a line that matched, and the lines below it
 
 
 def load(path: str) -> tuple[str, bool]:
@@ -69,11 +69,11 @@ def above(pattern: str, lines: Iterable[str]) -> list[str]:
     return list(takewhile(lambda line: not re.match(pattern, line), lines))
 
 
-def split(pattern: str, lines: Iterable[str]) -> tuple[list[str], list[Section]]:
+def split(pattern: str, lines: Iterable[str]) -> tuple[list[str], list[Passage]]:
     """The lines before the first that matches, and a section for each that does."""
     match = re.compile(pattern).match
     head: list[str] = []
-    sections: list[Section] = []
+    sections: list[Passage] = []
     for line in lines:
         if mark := match(line):
             sections.append((mark, []))

@@ -40,7 +40,7 @@ _SUMMARIES = {
 }
 
 
-class Task(NamedTuple):
+class TaskLog(NamedTuple):
     name: str  # a package's folder, or else what its runner calls it; "" outside any task
     lines: list[str]
     places: Places
@@ -55,12 +55,12 @@ class Task(NamedTuple):
         )
 
 
-def split(lines: list[str], places: Places) -> list[Task]:
+def split(lines: list[str], places: Places) -> list[TaskLog]:
     """The output of each task on its own, without prefixes. Tasks print at the same time."""
     names = dict(_announced(lines))
     by_npm = not names and not any(line.startswith(_TURBO_START) for line in lines)
     if by_npm and len(_npm_workspaces(lines, places)) < 2:
-        return [Task("", lines, places)]
+        return [TaskLog("", lines, places)]
     outputs: dict[tuple[str, str], list[str]] = defaultdict(list)
     package = ""  # whose heading the line stands under
     for previous, line in pairwise(["", *lines]):
@@ -105,10 +105,12 @@ def _npm_workspaces(lines: list[str], places: Places) -> set[str]:
     return {folders[name] for name in names if name in folders} - {places.cwd}
 
 
-def _task(name: str, lines: list[str], places: Places, folders: dict[str, str]) -> Task:
+def _task(name: str, lines: list[str], places: Places, folders: dict[str, str]) -> TaskLog:
     if not name or not (folder := folders.get(name)):
-        return Task(name, lines, places)
-    return Task(os.path.relpath(folder, places.cwd), lines, Places(places.root, folder, places.cwd))
+        return TaskLog(name, lines, places)
+    return TaskLog(
+        os.path.relpath(folder, places.cwd), lines, Places(places.root, folder, places.cwd)
+    )
 
 
 def _package_folders(places: Places) -> dict[str, str]:

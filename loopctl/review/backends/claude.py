@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from loopctl.core.version import VERSION
-from loopctl.review.backends.clients import ROLE, Client, Run, model_option, settings_in
-from loopctl.review.backends.protocol import Call, Completion, Lack, ScriptTool
+from loopctl.review.backends.clients import ROLE, Client, ClientRun, model_option, settings_in
+from loopctl.review.backends.protocol import Completion, Lack, ModelCall, ScriptTool
 from loopctl.system.documents import load, table
 from loopctl.system.mcp import Server
 
@@ -36,7 +36,7 @@ wait $results; kill $PPID
 """
 
 
-def _ask(call: Call, run: Run) -> Completion:
+def _ask(call: ModelCall, run: ClientRun) -> Completion:
     arguments = [
         *("-p", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
         *("--no-session-persistence", "--output-format", "stream-json", "--verbose"),
@@ -98,7 +98,7 @@ def _outcome(result: dict[str, Any]) -> Completion:
     return Completion(said, "failed")
 
 
-def _spend(call: Call, result: dict[str, Any]) -> None:
+def _spend(call: ModelCall, result: dict[str, Any]) -> None:
     models = table(result, "modelUsage")
     for used in models.values():
         cached = used.get("cacheReadInputTokens") or 0
@@ -107,7 +107,7 @@ def _spend(call: Call, result: dict[str, Any]) -> None:
     call.usage = call.usage and call.usage._replace(cost_usd=result.get("total_cost_usd"))
 
 
-def _check_login(run: Run, project: str) -> Lack | None:
+def _check_login(run: ClientRun, project: str) -> Lack | None:
     _start_signed_in(run, project, ["auth", "status"])
     if run.code == 0 or table(load("", run.out, "json")).get("loggedIn") is not False:
         return None
@@ -119,7 +119,7 @@ def _check_login(run: Run, project: str) -> Lack | None:
     return Lack(f"The reviewer cannot sign in{why}.", CLAUDE.sign_in)
 
 
-def _start_signed_in(run: Run, project: str, arguments: list[str], stdin: str = "") -> None:
+def _start_signed_in(run: ClientRun, project: str, arguments: list[str], stdin: str = "") -> None:
     """Signs in as the person's own session does.
 
     Outside the project, `claude -p` would miss the project's key helper, and would use any key

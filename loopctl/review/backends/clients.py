@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Call, Completion, Lack, unsure
+from loopctl.review.backends.protocol import Completion, Lack, ModelCall, unsure
 from loopctl.system import documents
 from loopctl.system.processes import end_group
 
@@ -21,7 +21,7 @@ ROLE = {"LOOPCTL_ROLE": "reviewer"}  # should our hook ever run in the child, it
 STATUS_SECONDS = 30
 
 
-class Run:
+class ClientRun:
     """One start of a client, in the folder `work` of a scratch directory."""
 
     def __init__(
@@ -77,14 +77,14 @@ class Client(NamedTuple):
     title: str
     credentials: tuple[str, ...]
     session_variables: tuple[str, ...]  # prefixes of those that tie a process to the writer
-    converse: Callable[[Call, Run], Completion]  # a problem that it cannot name is "failed"
+    converse: Callable[[ModelCall, ClientRun], Completion]  # what it cannot name is "failed"
     signed_out: str  # a pattern for what it says when it has no login
     http_status: str  # a pattern for the status of a refused request, in all that it prints
     sign_in: str  # the remedy
     # Asks about its login in a project. Exit 0 proves that it has one, and a Lack that it has not.
-    check_login: Callable[[Run, str], Lack | None] = lambda run, project: None
+    check_login: Callable[[ClientRun, str], Lack | None] = lambda run, project: None
 
-    def ask(self, call: Call) -> Completion:
+    def ask(self, call: ModelCall) -> Completion:
         try:
             with self._run(os.environ, call.left) as run:
                 outcome = self.converse(call, run)
@@ -110,11 +110,11 @@ class Client(NamedTuple):
         return None if shutil.which(self.program) else Lack(text, remedy)
 
     @contextmanager
-    def _run(self, env: Mapping[str, str], left: Callable[[], float]) -> Iterator[Run]:
+    def _run(self, env: Mapping[str, str], left: Callable[[], float]) -> Iterator[ClientRun]:
         with TemporaryDirectory(prefix="loopctl-", ignore_cleanup_errors=True) as scratch:
-            yield Run(self, Path(scratch), env, left)
+            yield ClientRun(self, Path(scratch), env, left)
 
-    def _diagnose(self, outcome: Completion, run: Run) -> Completion:
+    def _diagnose(self, outcome: Completion, run: ClientRun) -> Completion:
         said = "" if run.code is None else outcome.text or run.err.strip()
         # A client that is waiting to retry is not silent: it has told us why.
         if statuses := re.findall(self.http_status, f"{run.out}\n{run.err}"):
@@ -139,5 +139,5 @@ def settings_in(path: Path, *keys: str) -> dict[str, Any]:
     return documents.table(documents.load(path.name, text_of(path)), *keys)
 
 
-def model_option(call: Call) -> list[str]:
+def model_option(call: ModelCall) -> list[str]:
     return [f"--model={call.reviewer.model}"] if call.reviewer.model else []

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from loopctl.review.backends.clients import Client, Run, model_option, settings_in
-from loopctl.review.backends.protocol import Call, Completion
+from loopctl.review.backends.clients import Client, ClientRun, model_option, settings_in
+from loopctl.review.backends.protocol import Completion, ModelCall
 
 _CODEX_FEATURES = """
     apps browser_use code_mode_host computer_use goals hooks image_generation memories multi_agent
@@ -26,7 +26,7 @@ _CODEX_SETTINGS = (
 )
 
 
-def _ask_codex(call: Call, run: Run) -> Completion:
+def _ask_codex(call: ModelCall, run: ClientRun) -> Completion:
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     # Tables are merged, so an empty one would switch no MCP server off.
     names = settings_in(home / "config.toml", "mcp_servers")
@@ -82,7 +82,7 @@ _AT = "\N{FULLWIDTH COMMERCIAL AT}"
 _AT_NOTE = f"In the message, each {_AT} stands for an ordinary at sign. That is no fault."
 
 
-def _ask_gemini(call: Call, run: Run) -> Completion:
+def _ask_gemini(call: ModelCall, run: ClientRun) -> Completion:
     arguments = ["--output-format=stream-json", "--approval-mode=default", *model_option(call)]
     # Names that match nothing. An empty list would allow them all.
     arguments += ["--extensions=none", "--allowed-mcp-server-names=loopctl-none"]
@@ -123,7 +123,7 @@ GEMINI = Client(
 )
 
 
-def _ask_copilot(call: Call, run: Run) -> Completion:
+def _ask_copilot(call: ModelCall, run: ClientRun) -> Completion:
     """Its own system prompt stays."""
     home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
     servers, report = settings_in(home / "mcp-config.json", "mcpServers"), run.scratch / "use.json"

@@ -20,7 +20,7 @@ RunScript = Callable[[str, str, float], str]  # takes a script, its side and its
 # "unfinished": the model has called its tool, and has yet to answer.
 BadReply = Literal["refusal", "cut off", "malformed", "unfinished"]
 HttpStatus = int
-Problem = Literal["missing", "signed out", "silence", "failed"] | BadReply | HttpStatus
+Setback = Literal["missing", "signed out", "silence", "failed"] | BadReply | HttpStatus
 
 
 class ScriptTool:
@@ -71,7 +71,7 @@ class ScriptTool:
 
 
 @dataclass(eq=False)
-class Call:
+class ModelCall:
     """One question to a model, and what it has cost."""
 
     reviewer: Reviewer
@@ -112,7 +112,7 @@ class Call:
 
 class Completion(NamedTuple):
     text: str  # the answer, or else what is known of the problem
-    problem: Problem | None = None
+    problem: Setback | None = None
 
 
 class Lack(NamedTuple):

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from loopctl.core.policy import Reviewer
-from loopctl.review.backends.protocol import Call, Completion, Lack, Problem, unsure
+from loopctl.review.backends.protocol import Completion, Lack, ModelCall, Setback, unsure
 from loopctl.system import documents
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
@@ -22,7 +22,7 @@ _LIBRARIES = {"bedrock": "botocore", "vertex": "google.auth"}
 _NO_MODEL = Lack(
     "Bedrock has its own model ids, and [review] names no model.", "Set `model` under [review]."
 )
-_STOPS: dict[str | None, Problem] = {
+_STOPS: dict[str | None, Setback] = {
     **dict.fromkeys(("refusal", "content_filter"), "refusal"),
     **dict.fromkeys(("max_tokens", "model_context_window_exceeded", "length"), "cut off"),
 }
@@ -36,12 +36,12 @@ class Sdk(NamedTuple):
     package: str
     credentials: tuple[str, ...]
     # One request, with the schema enforced or only told. It adds the tool's calls and results.
-    send: Callable[[Call, Messages, bool], Completion]
+    send: Callable[[ModelCall, Messages, bool], Completion]
     signed_out: str  # what its error says when it has no key
     sign_in: str  # the remedy
     lacks: Callable[[Reviewer, Mapping[str, str], str], Lack | None]
 
-    def ask(self, call: Call) -> Completion:
+    def ask(self, call: ModelCall) -> Completion:
         # The SDK's timeout restarts with each byte, so another thread keeps the deadline.
         outcomes: list[Completion] = []
         thread = threading.Thread(target=lambda: outcomes.append(self._converse(call)), daemon=True)
@@ -56,7 +56,7 @@ class Sdk(NamedTuple):
     def absent(self) -> Lack | None:
         return None if find_spec(self.package) else _lacks_extra(self.package)
 
-    def _converse(self, call: Call) -> Completion:
+    def _converse(self, call: ModelCall) -> Completion:
         messages, enforced = [{"role": "user", "content": call.prompt}], True
         for _ in range(call.tool.turns if call.tool else 1):
             outcome = self._send(call, messages, enforced)
@@ -66,7 +66,7 @@ class Sdk(NamedTuple):
                 break
         return outcome
 
-    def _send(self, call: Call, messages: Messages, enforced: bool) -> Completion:
+    def _send(self, call: ModelCall, messages: Messages, enforced: bool) -> Completion:
         sdk = import_module(self.package)
         try:
             return self.send(call, messages, enforced)
@@ -95,7 +95,7 @@ def _may_refuse_schema(outcome: Completion) -> bool:
     return outcome.problem in (400, 422) or (outcome.problem in (500, 501) and bool(names_it))
 
 
-def _within_deadline(call: Call) -> dict[str, list[Any]]:
+def _within_deadline(call: ModelCall) -> dict[str, list[Any]]:
     """Hooks for an SDK's HTTP client. Its own rules for retries apply, as long as time allows."""
 
     def on_request(request: object) -> None:
@@ -112,7 +112,7 @@ def _within_deadline(call: Call) -> dict[str, list[Any]]:
     return {"request": [on_request], "response": [on_response]}
 
 
-def _send_to_anthropic(call: Call, messages: Messages, enforced: bool) -> Completion:
+def _send_to_anthropic(call: ModelCall, messages: Messages, enforced: bool) -> Completion:
     import anthropic
 
     provider, model, tool = call.reviewer.provider, call.reviewer.model, call.tool
@@ -203,7 +203,7 @@ ANTHROPIC = Sdk(
 )
 
 
-def _send_to_openai(call: Call, messages: Messages, enforced: bool) -> Completion:
+def _send_to_openai(call: ModelCall, messages: Messages, enforced: bool) -> Completion:
     import openai
 
     # Some servers enforce a schema on every turn, and the model could then call no tool.
