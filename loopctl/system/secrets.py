@@ -81,11 +81,16 @@ def also_mask(variables: Mapping[str, str]) -> None:
 
 def _values() -> list[str]:
     """Each line of the variables whose names say that they are secret, longest first."""
-    variables = (*os.environ.items(), *_given)
-    values = (value for name, value in variables if re.search(_SECRET_VARIABLE, name))
+    values = [os.environ[name] for name in os.environ if _is_secret_variable(name)]
+    values += [value for name, value in _given if _is_secret_variable(name)]
     lines = {line.strip() for value in values for line in value.split("\n")}
     long = (line for line in lines if len(line) >= MIN_VALUE)
     return sorted((v for v in long if not re.fullmatch(_ORDINARY_VALUE, v)), key=len, reverse=True)
+
+
+@cache
+def _is_secret_variable(name: str) -> bool:
+    return bool(re.search(_SECRET_VARIABLE, name))
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
