@@ -73,7 +73,7 @@ class Session:
         runs = self.box.home / "runs"
         runs.write_text("")
         with mock.patch.dict(os.environ, self.box.env | self.env, clear=True):
-            output = dispatch.respond(self.event(name, **fields).encode(), [])
+            output = dispatch.respond(json.loads(self.event(name, **fields)), [])
         gc.collect(0)  # closes its ledger, as the end of a real hook's process does
         assert self.expects_a_bug or "loopctl broke" not in str(output), output
         return Reply(output, runs.read_text().split())

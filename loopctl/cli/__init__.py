@@ -24,6 +24,7 @@ def status_line() -> int:
     from loopctl.actions import status
     from loopctl.core.errors import LoopctlError
     from loopctl.gate import project as projects
+    from loopctl.workspace import store
 
     if not (repo := projects.find(os.getcwd())):
         return 2
@@ -32,4 +33,5 @@ def status_line() -> int:
     except (LoopctlError, OSError):
         text, code = "loopctl: unverified, see `loopctl status`", 3
     print(text, flush=True)
+    store.end_reads()
     return code

@@ -57,7 +57,6 @@ class Stop(NamedTuple):
     scheduled: tuple[str, ...] = ()  # prompts that the agent has arranged for later
     environment: Callable[[], Mapping[str, str]] | None = None  # for the checks, if not our own
     client: str | None = None  # the review backend that is this host's own client
-    clear: str = "/clear"  # what the person types for a fresh session
 
     @property
     def question(self) -> str | None:

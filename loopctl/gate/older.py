@@ -7,7 +7,6 @@ the sandbox's copy of the base.
 import hashlib
 import re
 from collections.abc import Collection
-from functools import lru_cache
 
 from loopctl.checks.schedule import may_build
 from loopctl.core.decide import Evidence
@@ -22,8 +21,6 @@ from loopctl.workspace import trees
 
 # The copy has no ignored or secret files, so there this proves nothing.
 _LACKS_A_FILE = r"(?i)no such file|ENOENT|(file|module) ?not ?found|cannot find|does not exist"
-
-_find = lru_cache(trees.find)  # many failures share a file
 
 
 def label_failures(job: Job, evidence: Evidence) -> None:
@@ -182,6 +179,6 @@ def _cause(failure: Failure) -> str:
 
 def _signature(job: Job, files: Files, failure: Failure) -> str:
     """Changes when it fails differently, its file is edited or a goal is set."""
-    file = _find(files.repo, files.tree, failure.path) if failure.path else None
+    file = trees.find(files.repo, files.tree, failure.path) if failure.path else None
     described = repr((failure.key, _cause(failure), file and file.oid, job.checkout.goals))
     return hashlib.sha256(described.encode(errors="replace")).hexdigest()[:16]

@@ -1,12 +1,10 @@
 """From a host's event to the gate, and from the gate's answer back to the host."""
 
-import json
 import os
 import re
 import signal
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
@@ -29,7 +27,6 @@ from loopctl.report import notices
 from loopctl.system import processes
 from loopctl.system.text import one_line
 from loopctl.system.tuples import NamedTuple
-from loopctl.workspace import store
 from loopctl.workspace.repo import Repo, upwards
 
 KEPT_SESSIONS = 20
@@ -55,10 +52,11 @@ class Introduction(NamedTuple):
 
 
 def respond(
-    raw: bytes, arguments: list[str], aside: Callable[[Json], object] = lambda line: None
+    sent: Json, arguments: list[str], aside: Callable[[Json], object] = lambda line: None
 ) -> Json:
     """Nothing that goes wrong here may become a block, a pass or a traceback."""
-    sent = _parse(raw)
+    if not (sent.get("hook_event_name") or sent.get("sessionId")):
+        sent = {}
     if "cursor_version" in sent:
         return {}  # Cursor runs Claude Code's entries, and would take a block with no limit
     named = hosts.BY_NAME.get(_option(arguments, "--host"))
@@ -87,7 +85,7 @@ def _handle(host: Host, event: Event, arguments: list[str]) -> Answer:
     if for_any_clone and not projects.is_trusted(repo) and not _is_a_command(event):
         return _untrusted(host, repo, event)
     project = Project(repo, hosts.wiring)
-    with retention.recovering(project), store.reading(repo):
+    with retention.recovering(project):
         if event.occasion == "tool":
             from loopctl.hosts import ask
 
@@ -270,14 +268,6 @@ def _is_duplicate(project: Project, event: Event, scope: str) -> bool:
         recent[event.session] = (*last, scope) if duplicate else (mark, scope)
         project.ledger.save("deliveries", Deliveries(dict(list(recent.items())[-KEPT_SESSIONS:])))
     return duplicate
-
-
-def _parse(raw: bytes) -> Json:
-    with suppress(ValueError, RecursionError):
-        sent = json.loads(raw.decode("utf-8-sig", errors="replace"))
-        if isinstance(sent, dict) and (sent.get("hook_event_name") or sent.get("sessionId")):
-            return sent
-    return {}
 
 
 def _option(arguments: list[str], name: str) -> str:

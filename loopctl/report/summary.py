@@ -182,7 +182,7 @@ def _blocked(decision: Decision) -> str:
 def _fresh(decision: Decision) -> str:
     if not decision.fresh:
         return ""
-    remedy = f"{decision.stop.clear}, and it gets a brief"
+    remedy = "/clear, and it gets a brief"
     return f"After {failed_fixes(decision)} a fresh session does better: {remedy}."
 
 

@@ -23,6 +23,7 @@ from loopctl.review.inquiry import Inquiry
 from loopctl.review.pipeline import recheck
 from loopctl.review.request import Subject
 from loopctl.system.text import one_line, plain
+from loopctl.workspace import store
 
 MAX_DETAIL = 1500
 
@@ -47,6 +48,8 @@ class Reporter:
             report = masked(_open_problems(str(session.config.rootpath)))
         except (LoopctlError, OSError) as error:
             raise pytest.UsageError(f"--loopctl: {plain(str(error))}") from None
+        finally:
+            store.end_reads()  # the project's tests must meet no process of ours
         self.problems = [p for p in problems(report) if p.kind != "caveat"] if report else []
         self.summary = _tally(report) if report else _NO_BASE
 

@@ -94,7 +94,7 @@ class Sandbox:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Developer\nemail = dev@example.com\n")
-        self.git("init", "-qb", "main")
+        self.git("init", "-qb", "main", "--template=")
 
     def close(self) -> None:
         self.model.close()

@@ -1,5 +1,6 @@
 """Our private object store: reads and writes it, bounds it, and notices when it loses something."""
 
+import atexit
 import fcntl
 import os
 import time
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 3600
 _CLOCK_SECONDS = 2  # the coarsest that a file's time can be
 
-_sharing: list[Repo] = []
-_readers: "dict[Repo, Popen[bytes]]" = {}  # those that no thread is using
+_idle: "dict[Repo, Popen[bytes]]" = {}  # the last reader, unless a thread is using it
 
 
 def oid_of(repo: Repo, data: bytes, kind: str = "blob") -> str:
@@ -65,33 +65,27 @@ def read(
     """These objects, from our store or the user's, less those past a limit in bytes."""
     if not names:
         return {}
-    git, found = _reader(repo), {}
-    with ExitStack() as stack:
-        stack.enter_context(git)
+    found = {}
+    with _reader(repo) as git:
         for name in names:
             if (data := _ask(git, name, min(limit, total))) is not None:
                 found[name], total = data, total - len(data)
-        if repo in _sharing and _readers.setdefault(repo, git) is git:
-            stack.pop_all()
     return found
 
 
-@contextmanager
-def reading(repo: Repo) -> Iterator[None]:
-    """Meanwhile one git process serves all the reads."""
-    _sharing.append(repo)
-    try:
-        yield
-    finally:
-        _sharing.remove(repo)
-        if repo not in _sharing and (git := _readers.pop(repo, None)):
-            git.communicate()
-
-
 def expect_reads(repo: Repo) -> None:
-    """Lets the shared process start up while we do other work."""
-    if repo in _sharing:
-        _readers[repo] = _reader(repo)
+    """Lets git start up while we do other work."""
+    with _reader(repo):
+        pass
+
+
+@atexit.register
+def end_reads() -> None:
+    """Git would end with us anyway, but in a container nothing may be there to reap it."""
+    for repo in list(_idle):
+        if git := _idle.pop(repo, None):
+            with git:
+                git.kill()
 
 
 class Lease:
@@ -147,10 +141,18 @@ def intact(repo: Repo, *trees: str) -> bool:
     return True
 
 
-def _reader(repo: Repo) -> "Popen[bytes]":
-    git = _readers.pop(repo, None)
+@contextmanager
+def _reader(repo: Repo) -> Iterator["Popen[bytes]"]:
+    """One git process serves read after read, until one fails or is for another repository."""
+    git, sees_our_store = _idle.get(repo), os.path.isdir(repo.objects)
     is_alive = git and git.poll() is None  # a signal to our process group ends it too
-    return git if git and is_alive else repo.start("cat-file", "--batch")
+    git = _idle.pop(repo, None) if is_alive else None
+    end_reads()
+    with ExitStack() as ending:
+        git = ending.enter_context(git or repo.start("cat-file", "--batch"))
+        yield git
+        if sees_our_store and _idle.setdefault(repo, git) is git:
+            ending.pop_all()
 
 
 def _ask(git: "Popen[bytes]", name: str, limit: float) -> bytes | None:

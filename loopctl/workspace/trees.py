@@ -75,8 +75,7 @@ def changed_paths(repo: Repo, old: str, new: str, within: Globs | None = None) -
 @lru_cache(maxsize=16)  # one stop asks about the same two trees several times
 def all_changes(repo: Repo, old: str, new: str) -> list[Change]:
     """With those under HIDDEN."""
-    with store.reading(repo):
-        return list(_differences(repo, old, new, b""))
+    return list(_differences(repo, old, new, b""))
 
 
 def _differences(repo: Repo, old: str | None, new: str | None, folder: bytes) -> Iterator[Change]:
@@ -99,7 +98,12 @@ def read(repo: Repo, entries: Iterable[Entry | None], limit: int) -> dict[str, b
 
 def find(repo: Repo, tree: str, path: str) -> Entry | None:
     """The file at this path, if there is one."""
-    found = files(repo, tree, path).get(path) or in_submodules(repo, tree, [path]).get(path)
+    *folders, name = os.fsencode(path).split(b"/")
+    rows = _list_tree(repo, tree)
+    for folder in folders:
+        inner = _entry(rows, folder + b"/")
+        rows = _list_tree(repo, inner and inner.oid)
+    found = _entry(rows, name) or in_submodules(repo, tree, [path]).get(path)
     return found if found and found.mode != SUBMODULE else None
 
 
@@ -178,12 +182,11 @@ def submodule_of(repo: Repo, path: str) -> str | None:
 
 def overlay(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str:
     """The id of `tree` (of the empty tree for None) with these paths replaced or removed."""
-    with store.reading(repo):
-        return _write_tree(repo, _edit(repo, tree, entries))
+    return _write_tree(repo, _edit(repo, tree, entries))
 
 
 def _edit(repo: Repo, tree: str | None, edits: Mapping[str, Entry | None]) -> _Rows:
-    rows = _list_tree(repo, tree)
+    rows = dict(_list_tree(repo, tree))
     if os.fsencode(HIDDEN) in rows:  # a file's own bytes go with its blob
         edits = {**{HIDDEN + path: None for path in edits}, **edits}
     below: dict[bytes, dict[str, Entry | None]] = {}
@@ -214,6 +217,7 @@ def _entry(rows: _Rows, name: bytes) -> Entry | None:
     return Entry(_OLD_MODES.get(mode, mode).decode(), oid.hex())
 
 
+@lru_cache(maxsize=16)  # a folder is edited, compared and searched in turn
 def _list_tree(repo: Repo, oid: str | None) -> _Rows:
     if not oid:
         return {}

@@ -22,7 +22,7 @@ def send(box, sent, *arguments, env=None):
     """The answer, and the lines printed before it."""
     asides = []
     with mock.patch.dict(os.environ, box.env | (env or {}), clear=True):
-        answer = dispatch.respond(json.dumps(sent).encode(), list(arguments), asides.append)
+        answer = dispatch.respond(sent, list(arguments), asides.append)
     assert "loopctl broke" not in str([answer, asides])
     return answer, asides
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from unittest import mock
 
+import psutil
 import pytest
 
 from loopctl.core.errors import LoopctlError
@@ -201,6 +202,7 @@ def test_nothing_of_the_users_is_written_run_or_pushed(box):
         box,
         "git update-index --split-index; echo new > a; touch dir/b; git init -q --bare ~/remote",
     )
+    hook.parent.mkdir()
     hook.write_text("#!/bin/sh\ntouch ~/hook-ran\n")
     hook.chmod(0o755)
 
@@ -212,3 +214,27 @@ def test_nothing_of_the_users_is_written_run_or_pushed(box):
     assert theirs() == before
     assert not (box.home / "hook-ran").exists()
     sh(box, f"git push -q --mirror ~/remote; ! git -C ~/remote cat-file -e {tree}")
+
+
+def test_one_git_process_serves_the_reads_and_is_replaced_if_it_dies(box):
+    repo, blob = camera(box).repo, box.git("rev-parse", "HEAD:a")
+
+    def readers():
+        assert store.read(repo, [blob]) == {blob: b"one\n"}
+        running = (c for c in psutil.Process().children() if c.status() != psutil.STATUS_ZOMBIE)
+        return [child for child in running if "cat-file" in child.cmdline()]
+
+    [first] = readers()
+    assert readers() == [first]
+    first.kill()
+    first.wait()
+    [second] = readers()
+    store.end_reads()
+    assert not second.is_running()
+
+
+def test_a_store_that_is_made_after_the_first_read_is_seen(box):
+    repo = repos.at(str(box.repo.resolve()))
+    assert trees.read_path(repo, box.git("rev-parse", "HEAD"), "dir/deep/c") == b"three\n"
+    oid = store.put(repo, b"ours")
+    assert store.read(repo, [oid]) == {oid: b"ours"}
