@@ -1,4 +1,5 @@
 import gc
+import os
 import signal
 from contextlib import closing
 
@@ -8,8 +9,8 @@ from loopctl.core.errors import LoopctlError
 from loopctl.gate import older
 from loopctl.hosts import record
 from loopctl.system import secrets
+from tests.box import Box
 from tests.driver import gated
-from tests.forked import Box
 
 # A suite that was started in the background would pass an ignored Ctrl-C on to its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -17,6 +18,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_configure():
     secrets.mask("Derives the scanner's rules once, before the workers start.")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return (os.cpu_count() or 1) + 1  # some test is always waiting for a timeout
 
 
 def pytest_collection_finish():

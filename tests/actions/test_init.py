@@ -106,15 +106,17 @@ def test_a_user_scope_hook_runs_a_clones_policy_only_once_a_person_trusts_it(box
     init(box, "--scope", "user", env={"CLAUDECODE": "1"})
     [command] = commands(box, "Stop", box.home / SETTINGS)
 
-    def send(event, **fields):
-        return box.run("sh", "-c", command, stdin=Session(box).event(event, **fields)).out
+    def send(event):
+        return box.run("sh", "-c", command, stdin=event).out
 
-    assert "not trusted" in send("SessionStart")
+    session = Session(box)
+    assert "not trusted" in send(session.event("SessionStart"))
     box.write(BUG_A)
-    assert send("Stop") == ""
-    assert "BUG" in send("UserPromptSubmit", prompt="loopctl accept")
+    assert send(session.stop_event()) == ""
+    assert "BUG" in send(session.event("UserPromptSubmit", prompt="loopctl accept"))
+    session.record("user", "Go on.")
     box.write({"app.src": "BUG b\n"})
-    assert "block" in send("Stop")
+    assert "block" in send(session.stop_event())
 
 
 def test_a_teammate_without_loopctl_gets_one_line_and_never_a_block(box):

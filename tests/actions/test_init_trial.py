@@ -97,7 +97,7 @@ def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
         pytest.skip(problem)
     keyboard, terminal = os.openpty()
     os.write(keyboard, f"{answer}\ny\ny\n".encode())
-    assert box.forked(("init", "--check", "true"), terminal).code == 0
+    assert box.command(("init", "--check", "true"), terminal).code == 0
     os.close(keyboard)
     os.close(terminal)
     assert parse(box.read("loopctl.toml")).review.prove == (answer == "y")

@@ -8,7 +8,6 @@ import re
 from pathlib import Path
 
 import yaml
-from mcp import Client, StdioServerParameters
 from typer import Context
 from typer.main import get_command
 
@@ -129,6 +128,8 @@ def _signature(name, value):
 
 def mcp(box):
     async def listed():
+        from mcp import Client, StdioServerParameters  # slow, so not while tests are collected
+
         server = StdioServerParameters(command="loopctl", args=["mcp"], env=box.env, cwd=box.repo)
         async with Client(server) as client:
             return (await client.list_tools()).tools

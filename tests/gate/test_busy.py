@@ -10,6 +10,10 @@ REFRESHES = (
     f"[checks.tests]\nrun = '''cmp -s app.src app.lock || cp app.src app.lock; {FIND_BUGS}'''\n"
 )
 TEST = {"test_app.py": "def test_one():\n    assert len('a') == 1\n"}
+RED_TEST = {
+    "test_app.py": "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): assert 0\n"
+}
+NOT_LAST = '[checks.t]\nrun = "python -m unittest && true"\ncoverage = false\n'
 
 
 def test_a_lock_file_that_a_check_refreshes_neither_excuses_a_red_nor_spoils_a_pass(box):
@@ -92,11 +96,7 @@ def test_a_goal_keeps_a_persons_check_from_passing_until_a_review_has_judged_it(
 
 
 def test_a_waiver_that_would_not_count_is_refused(box):
-    session = gated(
-        box,
-        '[checks.t]\nrun = "pytest -q && true"\n',
-        {"test_a.py": "def test_a():\n    assert 0\n"},
-    )
+    session = gated(box, NOT_LAST, RED_TEST)
     session.give_up(FINE)
     assert "would not count" in session.prompt("loopctl accept --failures").reason
     assert "known_failures" not in (box.repo / "loopctl.toml").read_text()
@@ -129,12 +129,11 @@ def test_a_failure_that_a_person_may_have_mended_is_not_called_older(box):
 
 
 def test_no_waiver_is_offered_that_would_be_refused(box):
-    files = {"test_a.py": "def test_a():\n    assert 0\n"}
-    session = gated(box, '[checks.t]\nrun = "pytest -q && true"\n', files)
+    session = gated(box, NOT_LAST, RED_TEST)
     box.loopctl("check")
     told = session.give_up(FINE).told
     assert "as it did before this work" in told and "--failures" not in told
-    box.commit({"loopctl.toml": '[checks.t]\nrun = "pytest -q"\n'})
+    box.commit({"loopctl.toml": NOT_LAST.replace(" && true", "")})
     session.turn(), box.person("rewind", "--yes"), box.loopctl("check")
     assert "accept --failures" in session.turn({"README.md": "More.\n"}).told
 
@@ -149,9 +148,8 @@ def test_a_rewind_to_the_base_brings_its_pass_back(session, box):
 
 def test_tests_that_a_check_never_reached_are_not_called_fixed(box):
     run = f"{FIND_BUGS} && python -m unittest"
-    suite = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.fail()\n"
     session = gated(box, f"[checks.t]\nrun = '''{run}'''\n", FINE)
-    assert session.turn({"test_app.py": suite}).blocked
+    assert session.turn(RED_TEST).blocked
     reason = session.stop(BUG_A).reason
     assert "did not get as far as [t] test_app.T.test_a" in reason and "; fixed" not in reason
 

@@ -11,7 +11,7 @@ from tests.driver import Session, gated
 
 RUN_ON_COPY = older._run_on_copy  # before the suite's own fixture turns it off
 UNITTEST = f"{sys.executable} -B -m unittest -b"
-POLICY = f'[checks.tests]\nrun = "{UNITTEST}"\n'
+POLICY = f'[checks.tests]\nrun = "{UNITTEST}"\ncoverage = false\n'  # or a red runs twice
 SUITE = """\
 import unittest, app
 class App(unittest.TestCase):

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import psutil
@@ -148,8 +149,15 @@ def test_killing_loopctl_ends_the_client_and_its_script(box):
         time.sleep(0.05)
     os.kill(started.pid, 9)
 
-    _, alive = psutil.wait_procs(family, timeout=30)
-    assert len(family) > 4 and [p for p in alive if p.status() != psutil.STATUS_ZOMBIE] == []
+    def is_running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    for _ in range(600):
+        if not (alive := list(filter(is_running, family))):
+            break
+        time.sleep(0.05)
+    assert len(family) > 4 and alive == []
 
 
 def test_an_unattended_run_is_held_by_a_proof(box):

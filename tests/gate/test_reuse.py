@@ -12,22 +12,34 @@ FINE = {"app.src": "fine\n"}
 TEST = {"test_app.py": "def test_one():\n    assert len('a') == 1\n"}
 
 
-def checked(session, command="loopctl check", **options):
+CHECK = "loopctl check"
+
+
+def run(session, *commands, env=None):
+    """The agent's commands. The plain check runs in this process, which is quicker."""
+    for command in commands:
+        if command == CHECK:
+            done = session.box.loopctl("check", env=session.env | (env or {}))
+            session.used("Bash", command=command, error=bool(done.code))
+        else:
+            session.shell(command, env)
+
+
+def checked(session, *commands, env=None):
     session.prompt()
     session.box.write(FINE)
-    session.shell(command, **options)
+    run(session, *(commands or [CHECK]), env=env)
 
 
 @pytest.mark.parametrize(
-    ("command", "afterwards"),
+    "commands",
     [
         ("touch ~/before; loopctl check 2>&1 | tail -5", "git status"),
-        ("loopctl check", "git add -A && git commit -qm Done"),
+        (CHECK, "git add -A && git commit -qm Done"),
     ],
 )
-def test_the_agents_check_spares_the_stop_its_run(session, command, afterwards):
-    checked(session, command)
-    session.shell(afterwards)
+def test_the_agents_check_spares_the_stop_its_run(session, commands):
+    checked(session, *commands)
     session.env |= {"COLUMNS": "120", "LINES": "40"}  # as an interactive client gives its hooks
     reply = session.finish()
     assert (reply.checks_run, reply.told, session.verdict) == (
@@ -38,21 +50,20 @@ def test_the_agents_check_spares_the_stop_its_run(session, command, afterwards):
 
 
 @pytest.mark.parametrize(
-    ("command", "afterwards"),
+    "commands",
     [
-        ("RATE=1 loopctl check", "true"),
-        ("loopctl check --reruns 2", "true"),
-        ("loopctl check; touch ~/unseen", "true"),
-        ("loopctl check", "touch ~/unseen"),
-        ("true &", "loopctl check"),
-        ("nohup true", "loopctl check"),
-        ("loopctl check", "touch ~/unseen; false && loopctl check"),
-        ("echo new > new.txt; loopctl check", "git add new.txt"),
+        ["RATE=1 loopctl check"],
+        ["loopctl check --reruns 2"],
+        ["loopctl check; touch ~/unseen"],
+        [CHECK, "touch ~/unseen"],
+        ["true &", CHECK],
+        ["nohup true", CHECK],
+        [CHECK, "touch ~/unseen; false && loopctl check"],
+        ["echo new > new.txt", CHECK, "git add new.txt"],
     ],
 )
-def test_a_run_that_may_differ_from_the_stops_is_not_reused(session, command, afterwards):
-    checked(session, command)
-    session.shell(afterwards)
+def test_a_run_that_may_differ_from_the_stops_is_not_reused(session, commands):
+    checked(session, *commands)
     assert session.finish().checks_run == ["tests"]
 
 
@@ -65,7 +76,7 @@ def test_a_pass_is_not_reused_without_a_record_in_a_later_turn_or_beside_another
     session.turn({"app.src": "other\n"})
     session.prompt()
     box.write({"app.src": "ok\n"})
-    session.shell("loopctl check")
+    run(session, CHECK)
     Session(box, "two").turn()
     assert session.finish().checks_run == ["tests"]
 
@@ -97,7 +108,7 @@ def test_a_build_is_skipped_only_while_what_it_left_is_from_these_files(box):
     assert session.turn({"README.md": "More.\n"}).checks_run == ["tests"]
     session.prompt()
     box.write(BUG_A)
-    session.shell("loopctl check")
+    run(session, CHECK)
     assert session.stop(FINE | {"README.md": "Less.\n"}).checks_run == ["build", "tests"]
     assert session.verdict == "passed"
 

@@ -8,7 +8,7 @@ import pytest
 from tests.driver import BUG_A, FIND_BUGS, GOOD, POLICY, Session, bug_a, gated
 
 WEAK = '[checks.tests]\nrun = "true"\n'
-PYTEST = '[checks.tests]\nrun = "python -m pytest -q -p no:cacheprovider"\n'
+PYTEST = '[checks.tests]\nrun = "python -m pytest -q -p no:cacheprovider"\ncoverage = false\n'
 PAD = "\n\n# 1\n# 2\n# 3\n# 4\n# 5\n# 6\n\n"
 ONE, TWO = (
     "def test_one():\n    assert len('a') == 1\n",

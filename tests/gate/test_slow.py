@@ -8,7 +8,7 @@ from tests.driver import BUG_A, POLICY, bug_a, gated
 
 LINT = '[checks.lint]\nrun = "echo lint >> ~/runs; ! grep TODO app.src"\n'
 FINE, UNTIDY = {"app.src": "fine\n"}, {"app.src": "TODO\n"}
-HANGS = '[checks.tests]\nrun = "! grep -q hang app.src || sleep 60"\ntimeout = 1\n'
+HANGS = '[checks.tests]\nrun = "sleep 60"\ntimeout = 0.3\n'
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 from loopctl.github.job import Trigger
-from loopctl.report.formats.listing import lexer_for
 from tests.github.hub import TOKEN
 from tests.github.steps import ACTION, ROOT, in_a_fork, in_a_shell, run_action
 
@@ -24,8 +23,6 @@ RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @tea
 @pytest.fixture
 def action(box, job_env):
     """Runs the Action on a branch that has just left `origin/main`."""
-    for name in ("check.sh", "cart.py", "loopctl.toml"):
-        lexer_for(name)  # which is slow only at first, so the forks are spared it
     box.commit(
         {"loopctl.toml": POLICY, "check.sh": "true", "test_a.py": "def test_a(): assert f()"}
     )

@@ -118,7 +118,7 @@ def test_plain_init_names_other_hosts_and_offers_a_status_line_that_uninstall_re
     box.commit(POLICY | {"GEMINI.md": ""})
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\ny\n")
-    said = box.forked(["init"], terminal).out
+    said = box.command(["init"], terminal).out
     for end in (keyboard, terminal):
         os.close(end)
     assert "loopctl init --host gemini" in said and not (box.repo / ".gemini").exists()
