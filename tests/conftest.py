@@ -17,6 +17,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure():
+    gc.set_threshold(100_000)  # most objects come from imports, which leave no garbage
     secrets.mask("Derives the scanner's rules once, before the workers start.")
 
 
@@ -27,7 +28,6 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all the imported modules again
-    gc.set_threshold(100_000)
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
 
 import loopctl
 from loopctl.mcp import server
@@ -32,6 +31,8 @@ TOOLS = {
 
 @asynccontextmanager
 async def connected(box):
+    from mcp import Client, StdioServerParameters  # slow, so not while tests are collected
+
     command = StdioServerParameters(command="loopctl", args=["mcp"], env=box.env, cwd=box.repo)
     async with Client(command) as client:
         yield client
@@ -107,7 +108,7 @@ def test_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
         async with connected(box) as client:
             listed = (await client.list_tools()).tools
             assert {each.name: list(each.input_schema["properties"]) for each in listed} == TOOLS
-            with pytest.raises(MCPError, match="Unknown tool: accept") as refusal:
+            with pytest.raises(Exception, match="Unknown tool: accept") as refusal:
                 await client.call_tool("accept", {})
             assert refusal.value.code == -32602
 
