@@ -5,3 +5,5 @@ commands with their options, exit codes and JSON, the policy's keys, the install
 failure ids, the MCP tools, the pytest plugin, and the names that `loopctl.testing` exports.
 Every other module is internal, and may move or change.
 """
+
+VERSION = "0.3.0"  # the package's metadata costs more to read than an idle stop may add

@@ -13,6 +13,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from loopctl import VERSION
 from loopctl.core.errors import UsageError, VersionError
 from loopctl.core.evidence import CaveatKind
 from loopctl.core.policy import (
@@ -29,7 +30,6 @@ from loopctl.core.policy import (
     Reviewer,
     Rule,
 )
-from loopctl.core.version import VERSION
 from loopctl.rules import parse_call
 
 # The first line that `init` wrote, up to 0.2.0.

@@ -7,8 +7,8 @@ from importlib import import_module
 import typer
 from typer import Option
 
+from loopctl import VERSION
 from loopctl.core.errors import LoopctlError
-from loopctl.core.version import VERSION
 from loopctl.system.processes import interrupt_on_termination
 from loopctl.system.secrets import mask
 from loopctl.system.text import plain

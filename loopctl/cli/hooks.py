@@ -10,12 +10,11 @@ from pathlib import Path
 import typer
 from typer import Option
 
-from loopctl import hosts
+from loopctl import VERSION, hosts
 from loopctl.cli import common
 from loopctl.cli.common import JSON, say
 from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.version import VERSION
 from loopctl.gate import authorship
 from loopctl.gate import project as projects
 from loopctl.gate.project import Project

@@ -5,10 +5,9 @@ Field names are the stored format. Outside `core/`, a `Checkout` changes only th
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from loopctl.core import wiring
 from loopctl.core.evidence import Finding, Result, Verdict
 from loopctl.core.policy import POLICY_FILE
-from loopctl.core.state import Snapshot, latest
+from loopctl.core.state import Snapshot, latest, upgraded
 from loopctl.system.tuples import NamedTuple
 
 KEPT_SHELVED = 1000
@@ -139,7 +138,7 @@ class Checkout(NamedTuple):
         return fresh._replace(seen=seen, previous_base=None)
 
     def also_watching(self, digests: dict[str, str]) -> "Checkout":
-        protected = wiring.upgraded(self.protected, digests)
+        protected = upgraded(self.protected, digests)
         return self._replace(protected=protected, seen=self.seen.also_watching(digests))
 
     # A person's decisions

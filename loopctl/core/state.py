@@ -5,7 +5,7 @@ Outside `core/`, a `Turn` changes only through its methods.
 
 from collections.abc import Iterable
 
-from loopctl.core import wiring
+from loopctl.core.policy import POLICY_FILE
 from loopctl.system.tuples import NamedTuple
 
 KEPT_CAVEATS = 50
@@ -29,7 +29,7 @@ class Snapshot(NamedTuple):
         return self.tree, self.protected
 
     def also_watching(self, digests: dict[str, str]) -> "Snapshot":
-        return self._replace(protected=wiring.upgraded(self.protected, digests))
+        return self._replace(protected=upgraded(self.protected, digests))
 
 
 class Turn(NamedTuple):
@@ -117,6 +117,31 @@ class Session(NamedTuple):
 
     def record_told(self, keys: Iterable[str]) -> "Session":
         return self._replace(told=latest(KEPT_CAVEATS, *self.told, *keys))
+
+
+def host_digest(hooks: str | None, environment: str | None) -> str:
+    """Of a host's file, in `protected`: one line for our hook entries, one for the environment.
+
+    Each line is a checksum and a few words, or is empty. Version 0.1.0 stored only the first.
+    """
+    return f"{hooks or ''}\n{environment}" if environment else hooks or ""
+
+
+def hooks_part(digest: str | None) -> str:
+    return (digest or "").partition("\n")[0]
+
+
+def environment_part(digest: str | None) -> str:
+    return (digest or "").partition("\n")[2]
+
+
+def upgraded(stored: dict[str, str], now: dict[str, str]) -> dict[str, str]:
+    """Digests of 0.1.0, taking what that version did not watch to have been as it is now."""
+    return stored | {
+        path: host_digest(stored.get(path), environment_part(found))
+        for path, found in now.items()
+        if path != POLICY_FILE and environment_part(found)
+    }
 
 
 def latest(limit: int, *items: str) -> tuple[str, ...]:

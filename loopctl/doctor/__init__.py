@@ -8,12 +8,11 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from loopctl import ledger, sandbox
+from loopctl import VERSION, ledger, sandbox
 from loopctl.core.checkout import Checkout, protected_edits
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Check, Loop, Policy, Reviewer
-from loopctl.core.version import VERSION
 from loopctl.doctor import pitfalls, workflows
 from loopctl.gate import project as projects
 from loopctl.hosts.diagnosis import diagnose

@@ -9,8 +9,7 @@ from loopctl.core.events import Call
 from loopctl.core.evidence import Caveat, Failure, Flag, Result
 from loopctl.core.memory import Memory
 from loopctl.core.policy import POLICY_FILE, Policy
-from loopctl.core.state import Snapshot
-from loopctl.core.wiring import environment_part, hooks_part
+from loopctl.core.state import Snapshot, environment_part, hooks_part
 from loopctl.gate.job import Files
 from loopctl.guard import FileChange, Guard, Guarded, Reds, Sides, roles
 from loopctl.system.tuples import NamedTuple

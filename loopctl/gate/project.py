@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from loopctl import ledger
+from loopctl import VERSION, ledger
 from loopctl.core.checkout import Checkout
 from loopctl.core.errors import LoopctlError, UsageError
 from loopctl.core.memory import Memory
 from loopctl.core.policy import MAX_POLICY_BYTES, POLICY_FILE, Globs, Policy
 from loopctl.core.state import Snapshot
-from loopctl.core.version import VERSION
 from loopctl.ledger import Ledger
 from loopctl.system import files
 from loopctl.system.tuples import NamedTuple

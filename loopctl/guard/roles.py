@@ -17,7 +17,7 @@ class LanguageFiles(NamedTuple):
     """How a language's files are known without a parser."""
 
     grammars: dict[str, str]  # for some extensions: `tree_sitter_NAME`, and perhaps its function
-    test_paths: str  # a pattern for the paths that may hold tests, their helpers or their set-up
+    test_paths: tuple[str, ...]  # patterns for those that may hold tests, helpers or set-up
     test_signs: tuple[str, ...] = ()  # text that shows the same of any other file
 
 
@@ -27,12 +27,12 @@ _IN_TESTS = r"(^|/)([Tt]ests?|__tests__|specs?|e2e|testing|testdata|[^/]*[a-z.]T
 _NAMED_AS_TEST = (
     r"((^|[/._-])(?i:tests?|spec|conftest|setuptests|cy)|[a-z0-9](Tests?|TestCase))([._-][^/]*)?$"
 )
-_USUAL = f"{_IN_TESTS}|{_NAMED_AS_TEST}"
+_USUAL = (_IN_TESTS, _NAMED_AS_TEST)
 
 LANGUAGES = {
     "python": LanguageFiles(
         {"py": "python"},
-        rf"{_USUAL}|(^|/)test[^/]*$",
+        (*_USUAL, r"(^|/)test[^/]*$"),
         # A project may collect other names, through python_files and python_functions.
         ("\ndef test", " def test_", "import pytest", "import unittest"),
     ),
@@ -42,11 +42,11 @@ LANGUAGES = {
             "ts mts cts": "typescript.language_typescript",
             "tsx": "typescript.language_tsx",
         },
-        rf"{_USUAL}|(^|/)(jest|vitest)\.setup[^/]*$",
+        (*_USUAL, r"(^|/)(jest|vitest)\.setup[^/]*$"),
         ("import.meta.vitest",),
     ),
-    "go": LanguageFiles({"go": "go"}, r"_test\.go$", ("*testing.T",)),
-    "rust": LanguageFiles({"rs": "rust"}, _IN_TESTS, ("test]", "(test", "#[test", "::test(")),
+    "go": LanguageFiles({"go": "go"}, (r"_test\.go$",), ("*testing.T",)),
+    "rust": LanguageFiles({"rs": "rust"}, (_IN_TESTS,), ("test]", "(test", "#[test", "::test(")),
     "java": LanguageFiles({"java": "java"}, _USUAL, ("import org.junit", "import org.testng")),
     "kotlin": LanguageFiles(
         {"kt": "kotlin"}, _USUAL, ("import org.junit", "import kotlin.test", "import io.kotest")
@@ -58,7 +58,7 @@ LANGUAGES = {
     "php": LanguageFiles({"php": "php.language_php"}, _USUAL, ("PHPUnit\\Framework",)),
     "cpp": LanguageFiles(
         {"c cc cpp cxx h hh hpp hxx": "cpp"},
-        rf"{_USUAL}|unittests?[./]",
+        (*_USUAL, r"unittests?[./]"),
         ("\nTEST(", "\nTEST_F(", "\nTEST_P(", "\nTEST_CASE", "\nSCENARIO("),
     ),
 }
@@ -123,12 +123,12 @@ def has_test_path(path: str) -> bool:
 
 def is_test_code(change: FileChange) -> bool:
     """Whether either side may hold tests, their helpers or their set-up."""
-    files = LANGUAGES.get(language(change.path) or "")
-    if not files or re.search(_VENDORED, change.path):
+    if not (files := LANGUAGES.get(language(change.path) or "")):
         return False
     both = f"\n{change.before}\n{change.after}"
     has_sign = any(sign in both for sign in files.test_signs)
-    return has_sign or bool(re.search(files.test_paths, change.path))
+    has_path = any(re.search(pattern, change.path) for pattern in files.test_paths)
+    return (has_sign or has_path) and not re.search(_VENDORED, change.path)
 
 
 def is_product(path: str) -> bool:

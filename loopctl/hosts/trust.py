@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from loopctl.core.version import VERSION
+from loopctl import VERSION
 from loopctl.hosts import entries
 from loopctl.hosts.claude import client
 from loopctl.hosts.entries import Json

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
-from loopctl import hosts
+from loopctl import VERSION, hosts
 from loopctl.core.errors import LoopctlError, UsageError
-from loopctl.core.version import VERSION
 from loopctl.system.mcp import Packet, Server
 from loopctl.system.text import plain, without_middle
 

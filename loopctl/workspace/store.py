@@ -3,11 +3,11 @@
 import atexit
 import fcntl
 import os
+import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
-from math import inf
 from typing import TYPE_CHECKING
 
 from loopctl.core.errors import LoopctlError
@@ -60,7 +60,7 @@ def put(repo: Repo, data: bytes, kind: str = "blob") -> str:
 
 
 def read(
-    repo: Repo, names: Collection[str], limit: float = inf, total: float = inf
+    repo: Repo, names: Collection[str], limit: int = sys.maxsize, total: int = sys.maxsize
 ) -> dict[str, bytes]:
     """These objects, from our store or the user's, less those past a limit in bytes."""
     if not names:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -70,6 +69,8 @@ class Reach:
 
     def python_doubt(self, children: Iterable[Sequence[str]]) -> str | None:
         """`children` are what Python started: "probed" or "bare", then its first words."""
+        import shlex
+
         from loopctl.shell.steps import walk
 
         if any(map(_drops_the_probe, self._all)):

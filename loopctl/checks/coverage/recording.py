@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from glob import glob
 from typing import TYPE_CHECKING
 
 from loopctl.checks.coverage import python, sources
@@ -83,8 +82,8 @@ class Recording:
         if variable in self._check.run:
             yield "the command"
         for folder in (self._cwd, self._root):  # these are in no tree, as git ignores them
-            dotenv, read = glob(".env*", root_dir=folder), disk.reader(folder)
-            yield from (name for name in dotenv if variable in (read(name) or ""))
+            dotenv = (name for name in os.listdir(folder) if name.startswith(".env"))
+            yield from (name for name in dotenv if variable in (disk.reader(folder)(name) or ""))
         yield from trees.search(self._shell.repo, self._change[1], [variable], _READ_BY_CHECKS)
 
     def _wants_node(self) -> bool:

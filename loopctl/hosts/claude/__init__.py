@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from loopctl.core import wiring
 from loopctl.core.events import Answer, Call
+from loopctl.core.state import host_digest
 from loopctl.hosts import record
 from loopctl.hosts.claude import settings, startup
 from loopctl.hosts.entries import Json, ours, table
@@ -122,7 +122,7 @@ class Claude(Host):
 
     def wiring(self, root: str) -> dict[str, str]:
         hooks, variables = super().wiring(root), startup.digests(root)
-        return {p: wiring.digest(hooks.get(p), variables.get(p)) for p in hooks | variables}
+        return {p: host_digest(hooks.get(p), variables.get(p)) for p in hooks | variables}
 
     def stop_timeout(self, root: str) -> float:
         start = os.environ.get("CLAUDE_PROJECT_DIR") or root

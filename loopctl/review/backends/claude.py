@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from loopctl.core.version import VERSION
+from loopctl import VERSION
 from loopctl.review.backends.clients import ROLE, Client, ClientRun, model_option, settings_in
 from loopctl.review.backends.protocol import Completion, Lack, ModelCall, ScriptTool
 from loopctl.system.documents import load, table

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from loopctl import hosts
-from loopctl.core import wiring
+from loopctl.core import state
 from loopctl.testing import bash
 
 SETTINGS = ".claude/settings.json"
@@ -64,5 +64,5 @@ def test_only_what_can_export_a_variable_is_watched(box, edit, watched):
     box.write(edit)
     after = hosts.wiring(str(box.repo))
     assert (after != before) == watched
-    released = {path: wiring.hooks_part(found) for path, found in after.items()}
-    assert wiring.upgraded({path: old for path, old in released.items() if old}, after) == after
+    released = {path: state.hooks_part(found) for path, found in after.items()}
+    assert state.upgraded({path: old for path, old in released.items() if old}, after) == after

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from loopctl import hosts
-from loopctl.core.version import VERSION
+from loopctl import VERSION, hosts
 from loopctl.hosts import entries, install
 from loopctl.testing import bash, tool
 from tests.driver import Session
