@@ -68,7 +68,6 @@ class Shell:
         self.variables = {name: value for name, value in variables.items() if name not in hidden}
         self._logs = os.path.join(repo.home, "logs")
         os.makedirs(self._logs, exist_ok=True)
-        self._trim_logs()
 
     def measure(self, base: str, tree: str, since: float = float("inf")) -> None:
         """From now on, a check's full run records what it ran of the change between these trees.
@@ -139,7 +138,7 @@ class Shell:
                 return "flood"
         return "timeout" if now >= timeout else "deadline"
 
-    def _trim_logs(self) -> None:
+    def trim_logs(self) -> None:
         """A log's folder of artifacts counts towards its size, and goes with it."""
         with suppress(FileNotFoundError):  # another session is doing the same
             logs = [entry.path for entry in os.scandir(self._logs) if entry.is_file()]

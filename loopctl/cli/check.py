@@ -48,7 +48,7 @@ def check(
     with common.progress() as progress:
         if base is None:
             project = common.this_project(only_measures=True)
-            variables = partial(hosts.shell_environment, project.repo.root)
+            variables = partial(hosts.command_environment, project)
             options = options._replace(progress=progress, environment=variables)
             report = check_files(project, options, by_agent=hosts.by_agent())
             if not hosts.by_agent() and turns.agent_at_work(project):
@@ -75,7 +75,7 @@ def review(
     """Have the reviewer read the diff, without running the checks."""
     if dry_run and submit:
         raise UsageError("--dry-run and --submit do not go together.")
-    files, task = common.outputs(output), _assigned(base, criteria)
+    files, task = common.outputs(output), _assigned(base, criteria, only_measures=not submit)
     if dry_run:
         _only_print("reviewer", prompts.for_review(task.inquiry.request))
     if submit:
@@ -140,12 +140,12 @@ def screenshot(
     raise typer.Exit(not matches)
 
 
-def _assigned(base: str | None, criteria: str | None) -> Assignment:
+def _assigned(base: str | None, criteria: str | None, *, only_measures: bool = False) -> Assignment:
     own = inputs.read_criteria(criteria) if criteria else ()
-    project = Project(common.this_repo(), hosts.wiring)
+    project = Project(hosts.repo_at(os.getcwd(), only_measures=only_measures), hosts.wiring)
     task = Assignment(project, base, own, by_agent=hosts.by_agent())
     if task.is_empty:
-        typer.echo("There is no change to review. `--base REF` chooses another base.", err=True)
+        typer.echo(f"{notices.NOTHING_TO_REVIEW} `--base REF` chooses another base.", err=True)
     return task
 
 

@@ -81,12 +81,13 @@ class Installation:
         """It goes in a personal file, since a shared one would replace each teammate's own."""
         if any("statusLine" in host.load(self._repo.root, name) for name in host.files.values()):
             return
-        file = SettingsFile(self._repo, host, "user" if self._scope == "user" else "local")
+        scope: Scope = "user" if self._scope == "user" else "local"
         benefit = "A status line shows the verdict, and which check is running."
         if not asking:
             how = "without --yes" if sys.stdin.isatty() else "in a terminal"
             say(f"{benefit} `loopctl init` {how} offers to add one.")
-        elif typer.confirm(f"{benefit} Add it to your own {file.name}?", default=True):
+        elif typer.confirm(f"{benefit} Add it to your own {host.files[scope]}?", default=True):
+            file = SettingsFile(self._repo, host, scope)  # read now: it may have changed meanwhile
             file.add_status_line()
             file.write()
 

@@ -39,6 +39,7 @@ class _Work:
 
     def __init__(self, job: Job, evidence: Evidence) -> None:
         self.job, self.evidence, self._shell = job, evidence, job.shell()
+        self._shell.trim_logs()  # before any run, so that each log that is named is there
         self._runs = reuse.load(job)
         self._settled: Results = {}  # of the set-up, and of checks whose formatter could not run
         self._choose()

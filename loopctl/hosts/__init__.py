@@ -20,7 +20,8 @@ BY_NAME = {host.name: host for host in (DEFAULT, *HOSTS)}
 
 # Not the other makers' keys, which a project's own tests may need.
 CREDENTIALS = settings.CREDENTIALS
-_OTHER_AGENTS = ("CURSOR_AGENT", "LOOPCTL_MCP_CALL")  # no host, but no person either
+MCP_CALL = "LOOPCTL_MCP_CALL"  # set for the commands that our MCP server runs
+_OTHER_AGENTS = ("CURSOR_AGENT", MCP_CALL)  # no host, but no person either
 
 
 def wiring(root: str) -> dict[str, str]:
@@ -28,22 +29,22 @@ def wiring(root: str) -> dict[str, str]:
     return {name: digest for host in HOSTS for name, digest in host.wiring(root).items()}
 
 
-def repo_at(directory: str) -> Repo:
+def repo_at(directory: str, *, only_measures: bool = False) -> Repo:
+    """A command that `only_measures` works even in a sandbox that makes .git read-only."""
     repo = projects.find(directory) or next(around(directory), None)
     if not repo:
         raise UsageError(f"{directory} is in no git repository. Run `git init` first.")
+    if only_measures and not os.access(repo.git_dir, os.W_OK):
+        from loopctl.actions.check import with_scratch_home
+
+        return with_scratch_home(repo)
     return repo
 
 
 def project_at(directory: str, *, only_measures: bool = False) -> projects.Project:
-    """A command that `only_measures` works even in a sandbox that makes .git read-only."""
-    repo = repo_at(directory)
+    repo = repo_at(directory, only_measures=only_measures)
     if not projects.find(repo.root):
         raise UsageError(f"there is no {POLICY_FILE} in {repo.root}. Run `loopctl init`.")
-    if only_measures and not os.access(repo.git_dir, os.W_OK):
-        from loopctl.actions.check import with_scratch_home
-
-        repo = with_scratch_home(repo)
     return projects.Project(repo, wiring)
 
 
@@ -74,12 +75,13 @@ def shell_environment(root: str) -> dict[str, str]:
     return host.environment(root) if host else dict(os.environ)
 
 
-def server_environment(project: projects.Project) -> dict[str, str]:
-    """For the MCP server's commands: an agent's, and in Claude Code those of its shell."""
-    if _shells_host() is not DEFAULT:  # the others give a server fewer variables than a hook
-        return {**os.environ, "LOOPCTL_MCP_CALL": "1"}
+def command_environment(project: projects.Project) -> dict[str, str]:
+    """The same, but Claude Code's MCP server lacks the exports that its shell has."""
+    if MCP_CALL not in os.environ or _shells_host() is not DEFAULT:
+        return shell_environment(project.repo.root)
     sessions = project.ledger.open_sessions()
-    return DEFAULT.environment(project.repo.root, sessions[0].id if len(sessions) == 1 else "")
+    found = DEFAULT.environment(project.repo.root, sessions[0].id if len(sessions) == 1 else "")
+    return {name: value for name, value in found.items() if name != MCP_CALL}
 
 
 def _shells_host() -> Host | None:

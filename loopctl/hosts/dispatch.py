@@ -262,7 +262,7 @@ def _is_duplicate(project: Project, event: Event, scope: str) -> bool:
     """With two sets of entries, the hook gets each event twice. The first to arrive answers it."""
     mark = event.identity or entries.checksum(event.sent)
     with project.ledger.transaction():
-        recent = (project.ledger.load("deliveries", Deliveries) or Deliveries({})).scopes
+        recent = dict((project.ledger.load("deliveries", Deliveries) or Deliveries({})).scopes)
         last = recent.pop(event.session, ())
         duplicate = last[:1] == (mark,) and scope not in last
         recent[event.session] = (*last, scope) if duplicate else (mark, scope)

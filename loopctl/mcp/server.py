@@ -8,6 +8,7 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
 from loopctl import VERSION, hosts
 from loopctl.core.errors import LoopctlError, UsageError
+from loopctl.report.notices import NOTHING_TO_REVIEW
 from loopctl.system.mcp import Packet, Server
 from loopctl.system.text import plain, without_middle
 
@@ -74,9 +75,9 @@ def call(name: str, arguments: Packet, is_cancelled: Callable[[], bool]) -> tupl
     """Gives the command's remarks and its report. One that fails with no report is an error."""
     try:
         last, offset = _number(arguments, "last", 30), _number(arguments, "offset", 0)
-        project = hosts.project_at(os.getcwd(), only_measures=True)
+        root = hosts.repo_at(os.getcwd()).root
         base = [] if arguments.get("base") is None else [f"--base={arguments['base']}"]
-        env = hosts.server_environment(project)
+        env = {**os.environ, hosts.MCP_CALL: "1"}
         code, report, remarks = _run([*LOOPCTL, name, *base], env, is_cancelled)
         if code and not report:
             raise LoopctlError(remarks or f"unverified: loopctl ended with code {code}.")
@@ -87,9 +88,11 @@ def call(name: str, arguments: Packet, is_cancelled: Callable[[], bool]) -> tupl
         text = _page(text, offset)
     elif name == "log":
         text = "\n".join(text.splitlines()[-last:])
+    elif name == "review" and NOTHING_TO_REVIEW in remarks:  # its report would read as a pass
+        text = f"{NOTHING_TO_REVIEW} `base` chooses another starting point."
     else:  # an agent can leave the worktree in which the server was started
         caveat = ", and no check was run" if name == "review" else ""
-        text = f"loopctl: in {project.repo.root}{caveat}\n{text}"
+        text = f"loopctl: in {root}{caveat}\n{text}"
     return without_middle(text, MAX_CHARACTERS), False
 
 

@@ -12,6 +12,7 @@ from loopctl.system.text import one_line, plain, without_middle
 BRIEF_GIVEN = "this session was given a brief of the last one's failed fixes (`loopctl handoff`)."
 POLICY_DIFFERS = f"{POLICY_FILE} differs from the policy in force. `loopctl accept` adopts it."
 IF_RIGHT = "`loopctl status` shows it all. If the agent is right, type `loopctl accept`."
+NOTHING_TO_REVIEW = "There is no change to review."
 PAUSED = "paused, so nothing is checked. `loopctl resume` turns the gate back on."
 
 

@@ -1,5 +1,6 @@
 """A red main costs one block a session, and a failure that is the agent's is never called older."""
 
+import os
 import sys
 
 import pytest
@@ -156,6 +157,11 @@ class TestOnTheCopyOfTheBase:
         set_aside.turn(app(old=1))
         box.commit({"README.md": "More.\n"})
         assert "older" not in set_aside.turn(app()).reason and set_aside.stop().blocked
+
+    def test_its_runs_drop_no_log_that_the_block_names(self, box, monkeypatch):
+        monkeypatch.setattr("loopctl.checks.execute.KEPT_LOGS", 0)
+        reason = gated(box, POLICY, RED_MAIN).turn(app(note=1)).reason
+        assert "(older" in reason and os.path.isfile(reason.split("Log: ")[1].split("\n")[0])
 
     def test_the_copy_is_built_first(self, box):
         build = '[checks.build]\nrun = "mkdir -p dist && cp app.py dist"\n'

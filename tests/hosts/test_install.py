@@ -147,3 +147,15 @@ def test_a_new_personal_file_is_excluded_unless_git_ignores_it(box, ignored):
 def test_init_yes_on_a_terminal_says_how_to_get_the_status_line(box):
     box.commit(POLICY)
     assert "`loopctl init` without --yes offers" in box.person("init", "--yes").out
+
+
+def test_a_setting_that_is_saved_while_the_status_line_is_offered_is_kept(box, monkeypatch):
+    def confirm(question, **_):
+        if "status line" in question:
+            box.write({".claude/settings.local.json": '{"model": "opus"}'})
+        return True
+
+    box.commit(POLICY)
+    monkeypatch.setattr("typer.confirm", confirm)
+    assert box.person("init").code == 0
+    assert json.loads(box.read(".claude/settings.local.json")).keys() == {"model", "statusLine"}

@@ -51,7 +51,7 @@ def test_the_real_client_is_offered_six_tools_and_its_check_enters_no_verdict(bo
 
 
 def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
-    def in_a_fork(argv, env, is_cancelled):
+    def in_this_process(argv, env, is_cancelled):
         done = box.loopctl(*argv[len(server.LOOPCTL) :], env=env)
         return done.code, done.out, done.err
 
@@ -61,11 +61,12 @@ def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
         assert (failed, len(text) <= MAX_CHARACTERS) == (fails, True), text
         return text
 
-    monkeypatch.setattr(server, "_run", in_a_fork)
+    monkeypatch.setattr(server, "_run", in_this_process)
     monkeypatch.chdir(box.repo)
     assert "loopctl.toml" in use("status", fails=True)
     policy = PROJECT["loopctl.toml"] + '[review]\nbackend = "api"\n'
     box.commit(PROJECT | {"loopctl.toml": policy, "test_cart.py": TEST})
+    assert use("review") == "There is no change to review. `base` chooses another starting point."
     box.loopctl("check", "--review")
     bug = {"path": "app.txt", "quote": "bad", "claim": "It is bad.", "scenario": "Read it."}
     box.model.reviewer.script(findings(bug))
@@ -92,6 +93,17 @@ def test_each_tool_is_its_command_run_as_an_agents(box, monkeypatch):
     box.commit({"loopctl.toml": "".join(f"[checks.{name}]\nrun = {flood}\n" for name in "abc")})
     cut = use("check", base="main")
     assert "the middle is left out" in cut and "Verdict: failed" in cut
+
+
+def test_the_sessions_exports_reach_the_checks_and_not_loopctl_itself(box, monkeypatch):
+    check = 'test $PYTHONPATH = src -a -z "$LOOPCTL_MCP_CALL"'
+    box.commit({"loopctl.toml": f"[checks.a]\nrun = '{check}'\n", "src/token.py": "1 / 0\n"})
+    (exports := box.home / "exports.sh").write_text("export PYTHONPATH=src; unset CLAUDECODE\n")
+    env = box.env | {"CLAUDECODE": "1", "CLAUDE_ENV_FILE": str(exports)}
+    monkeypatch.chdir(box.repo)
+    with mock.patch.dict(os.environ, env, clear=True):
+        assert "Verdict: passed" in server.call("check", {}, lambda: False)[0]
+    assert box.verdict == "unverified"
 
 
 def test_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
