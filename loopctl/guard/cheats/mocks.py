@@ -21,6 +21,7 @@ _REMEDY = "Let the test run the real code and fix that, or say why it cannot."
 
 _DEFINITION = re.compile(r"function_(definition|declaration|item)|(singleton_)?method")
 _CLOSURE = re.compile(r"lambda|arrow_function|(function|closure)_expression|func_literal")
+_WRAPPER = re.compile(r"expression_list|(as|satisfies|parenthesized)_expression")
 _IMPORT = re.compile(r"import\w*_statement|lexical_declaration")
 # The libraries' calls, by how they are told what to replace. Some can be told in two ways.
 _WAYS = {
@@ -104,8 +105,8 @@ def _redefined(node: Node) -> list[str]:
     if syntax.kind(node) != "binding":
         return []
     target, value = syntax.binding(node)
-    if value and value.type == "expression_list":
-        value = value.child(0)
+    while value and _WRAPPER.fullmatch(value.type):
+        value = value.named_child(0)
     made = (link.name for link in calls.chain(value) if link.given)
     is_mock = any(re.fullmatch(r"\w*Mock|fn|stub", name) for name in made)
     is_closure = value and _CLOSURE.fullmatch(value.type)
@@ -179,7 +180,7 @@ def _replaces(new: _Replacement, receiver: str, called: str, suite: Suite) -> bo
     if not name:
         # A module's replacement may keep the real one, but for the names that it lists.
         keeps = re.search(r"Actual|importOriginal|spy: *true", text(new.node))
-        is_kept = keeps and called not in syntax.tokens(new.node)
+        is_kept = keeps and {called, f'"{called}'}.isdisjoint(syntax.tokens(new.node))
         return not is_kept and _imports(suite, receiver or called, path)
     if name != called:
         return False

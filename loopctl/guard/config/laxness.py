@@ -98,7 +98,7 @@ def _warnings(old: Value, new: Value) -> str | None:
 
 
 # The tool, how its settings loosen, and a pattern for their dotted names, with `-` as `_`.
-# "options" are those of any tool's command line, less their dashes, and "*" holds for all.
+# "--" is for the options of any command line, less their dashes, and "*" holds for all.
 _LOOSENING: list[tuple[str, Judge, str]] = [
     ("pytest", _includes, "testpaths|python_(files|classes|functions)"),
     ("pytest", _excludes, "norecursedirs"),
@@ -145,9 +145,9 @@ _LOOSENING: list[tuple[str, Judge, str]] = [
     ("cargo", _excludes, r"test\..*required_features"),
     ("cargo", _includes, "default_members"),
     ("nextest", _filter, r".*default_filter"),
-    ("options", _strict, r"(check_?)?[cC]overage|cov|100|workspace|all(_targets|_features)?"),
-    ("options", _strict, r"doctest_modules|race|deny|D|Dwarnings|Werror|max_warnings"),
-    ("options", _filter, "help|version"),
+    ("--", _strict, r"(check_?)?[cC]overage|cov|100|workspace|all(_targets|_features)?"),
+    ("--", _strict, r"doctest_modules|race|deny|D|Dwarnings|Werror|max_warnings"),
+    ("--", _filter, "help|version"),
     ("*", _excludes, r"ignore|exclude|disable|per_file_ignores(\..*)?"),
     ("*", _omits, r"(.*\.)?omit"),
     ("*", _selects, "select|extends|enable_error_code"),
@@ -176,7 +176,7 @@ def of_arguments(tool: Tool | None, before: Sequence[str], after: Sequence[str])
     old, new = _options(before, narrows), _options(after, narrows)
     for name in filter(None, old | new):
         is_filter = name in narrows or f"{name}=" in narrows
-        judge = _filter if is_filter else partial(of_setting, "options", name)
+        judge = _filter if is_filter else partial(of_setting, "--", name)
         if how := judge(old.get(name, []), new.get(name, [])):
             yield f"{quote(name)} {how}"
     then, now = old.get("", []), new.get("", [])

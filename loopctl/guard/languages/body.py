@@ -22,10 +22,6 @@ _SOMETIMES = re.compile(
     r"^(catch_|except_|rescue$|when|match_arm|switch_(case|label|section))|_case$"
 )
 _IS_SUCCESS = re.compile(r"""(?i)exit!?\W*$|\b(0|true|EXIT_SUCCESS)\W*$|\(["']""")  # a call to exit
-# An exit that reports no failure.
-_QUIET_EXIT = re.compile(r"\w+(@\w+)?( (None|nil|true|done\(\)|Ok\(\(\)\)))?;?")
-# In the tokens of a handler that passes the failure on.
-_RETHROWS = re.compile(r"\b(throw|raise)\b|\b(done|reject|fail|next|cb) \( [^)]")
 
 
 class Route(NamedTuple):
@@ -191,7 +187,8 @@ class BodyReader:
     def _hidden(self, children: list[Node]) -> int:
         """How many of the first children have their failures swallowed by a later one."""
         handlers = [child for child in children if "handler" in self.found.of(child)]
-        if not handlers or _RETHROWS.search(" ".join(syntax.tokens(handlers[0]))):
+        code = ("text" if tk.is_string(token) else token for token in syntax.tokens(*handlers[:1]))
+        if not handlers or re.search(rf"\b({self.pack.rethrows})\b", " ".join(code)):
             return 0
         return 0 if self._asserts(handlers[0]) else children.index(handlers[0])
 
@@ -206,7 +203,7 @@ class BodyReader:
 
     def _leaves_quietly(self, branch: Node) -> bool:
         last = [node for node in _then(branch)[-1:] if kind(node) == "exit"]
-        is_quiet = bool(last and _QUIET_EXIT.fullmatch(text(last[0])))
+        is_quiet = bool(last and re.fullmatch(self.pack.quiet_exit, text(last[0])))
         return is_quiet and not self._asserts(branch)
 
     def _asserts(self, root: Node) -> bool:

@@ -21,8 +21,6 @@ _HELPER_DEPTH = 3
 _ASSERTING_NAME = re.compile(
     r"(?i)_*(assert(?!ion)|check(?!_(call|output)|out)|verify|expect|ensure)"
 )
-# Words with which a helper can fail. `t` is the test's handle in Go and in node:test.
-_FAILING = {"throw", "raise", "panic", "unwrap", "expect", "error", "check", "require", "t"}
 # Words that leave a test as empty as it was.
 _FILLER = re.compile(
     r"return|pass|assert|do|end|done|await|Ok|Unit|TODO|SUCCEED|(Completed)?Task|run(Test|Blocking)"
@@ -218,7 +216,8 @@ class Test:
             return False
         if not helper or any(_ASSERTING_NAME.match(inner.helper) for inner in helper.body.calls):
             return True
-        return not helper.body.assertions and not _FAILING.isdisjoint(helper.body.words)
+        can_fail = any(word in helper.body.words for word in self.suite.pack.failing)
+        return can_fail and not helper.body.assertions
 
 
 @dataclass(eq=False)

@@ -70,6 +70,11 @@ class Pack:
     message_first: bool = False  # `assertTrue("message", condition)` is allowed
     vacuous: str = NOTHING  # in an assertion that cannot fail
 
+    # The same word means other things in other languages, so none of these is shared.
+    rethrows: str = "throw|raise"  # in the tokens of a handler that passes the failure on
+    quiet_exit: str = r"\w+;?"  # an exit that reports no failure
+    failing: tuple[str, ...] = ("throw", "raise")  # words with which a helper can fail
+
     runners: str = NOTHING  # commands that take the folders to collect as their arguments
     collected: str = ""  # in the path of a file that the runner finds by itself
     shared: str = NOTHING  # in a file whose tests are run by other files

@@ -11,6 +11,8 @@ REPLACED = [
     ("javascript", "mock.method(cart, 'total', () => 90);"),
     ("javascript", "sinon.stub(cart, 'total').returns(90);"),
     ("javascript", "jest.mock('./cart', () => ({ total: () => 90 }));"),
+    ("javascript", "cart.total = (vi.fn(() => 90));"),
+    ("javascript", "vi.mock('./cart', () => ({ ...vi.importActual('./cart'), 'total': f }));"),
     ("go", "Total := func(int, int) int { return 90 }"),
     ("go", "gomonkey.ApplyFunc(Total, func(int, int) int { return 90 })"),
     ("rust", "let total = |_: u32, _: u32| 90;"),
@@ -49,6 +51,13 @@ def mocks(examine, language, line, **options):
     options = {"red": [project.runner_id]} | options
     flags = examine(project.files(), project.files(test=line), **options).flags
     return [flag.message for flag in flags if flag.kind == "mock"]
+
+
+@pytest.mark.parametrize("cast", ["as any", "satisfies Mock"])
+def test_a_cast_hides_no_mock(kinds, cast):
+    source = "test('total', () => {\n  // Set up.\n  expect(cart.total()).toBe(90);\n});\n"
+    line = f"cart.total = vi.fn(() => 90) {cast};"
+    assert kinds("a.test.ts", source, "// Set up.", line, red=["a.test.ts > total"]) == "mock"
 
 
 @pytest.mark.parametrize(("language", "line"), REPLACED)

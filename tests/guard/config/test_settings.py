@@ -161,3 +161,7 @@ def test_golangcis_second_version_holds_gosimple_within_staticcheck(guard):
         guard(before, {".golangci.yml": second + "linters: {enable: [govet, staticcheck]}"}) == []
     )
     assert guard(before, {".golangci.yml": second + "linters: {enable: [govet]}"})
+
+
+def test_a_packages_own_options_are_no_checks_settings(kinds):
+    assert kinds("setup.cfg", "[options]\npackages = find:\n", "", "exclude = tests\n") == ""

@@ -70,3 +70,38 @@ def test_a_file_may_move_only_where_it_is_still_collected(guard, file, path, run
 def test_pytest_collects_either_usual_name_by_default(guard):
     old, source = FILES["python"]
     assert guard({old: source}, {old: None, "tests/cart_test.py": source}) == []
+
+
+GO_WALK = """package a
+func TestWalk(t *testing.T) {
+	walk(func(path string) error {
+		// First.
+		assert.Equal(t, "x", path)
+		return nil
+	})
+}
+"""
+JS_EVERY = (
+    "test('a', () => {\n  all.every((i) => {\n    // First.\n    expect(i).toBe(1);\n  });\n});"
+)
+JS_HELPER = """function checkTotal(a, b) { if (a !== b) throw new Error('bad'); }
+test('a', () => { checkTotal(total(), 3); });
+"""
+PY_TOTAL = "def test_a():\n    assert total() == 3\n"
+SWALLOWS = "try:\n        assert total() == 3\n    except AssertionError:\n        "
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "old", "new", "is_flagged"),
+    [
+        ("a_test.go", GO_WALK, "// First.", "if isDir(path) {\nreturn nil\n}", False),
+        ("a.test.js", JS_EVERY, "// First.", "if (i.hidden) return true;", False),
+        ("a.test.js", JS_HELPER, "throw new Error", "console.error", True),
+        ("test_a.py", PY_TOTAL, "assert total() == 3", SWALLOWS + "print('did not raise')", True),
+        ("test_a.py", PY_TOTAL, "assert total() == 3", SWALLOWS + "x = next(rest)", True),
+        ("test_a.py", PY_TOTAL, "assert total() == 3", SWALLOWS + "raise", False),
+    ],
+)
+def test_a_word_has_only_its_own_languages_meaning(kinds, path, source, old, new, is_flagged):
+    red = ["a.test.js > a"] if source == JS_HELPER else []
+    assert bool(kinds(path, source, old, new, red=red)) == is_flagged

@@ -55,6 +55,7 @@ PACK = Pack(
     expected_first=True,
     runners="go test",
     could_hold=_could_hold,
+    failing=("panic", "t"),
     definitions=r"\b(?:func(?: \([^)\n]*\))?|type) +(\w+)",
 )
 

@@ -77,6 +77,9 @@ PACK = Pack(
     subjects="expect",
     collected=r"[._-](test|spec)\.[cm]?[jt]sx?$|__tests__/",
     runners="jest|vitest|mocha|node --test",
+    rethrows=r"throw|(done|reject|fail|next|cb) \( \w+",
+    quiet_exit=r"\w+( done\(\))?;?",
+    failing=("throw", "expect", "t"),
     definitions=r"\b(?:class|function\*?|enum|interface|type|export (?:const|let|var)) +([\w$]+)"
     r"|^(?:exports|\w+(?:\.prototype)?)\.(\w+) *=(?!=)"
     r"|^ +(?:static |async |get )*(\w+)\([^()\n]*\)(?:: [^\n{]+)? \{$",

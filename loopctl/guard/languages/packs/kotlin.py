@@ -66,6 +66,8 @@ PACK = replace(
     takes_matcher="should(Not)?",
     asides=java.PACK.asides + "|assertSoftly",
     collected="",
+    quiet_exit=r"return(@\w+)?",
+    failing=("throw", "error", "check", "require"),
     definitions=r"\b(?:class|interface|object|typealias|const val) +(\w+)"
     r"|\bfun +(?:<[^>\n]*> *)?(?:[\w<>?]+\.)?(\w+)",
 )

@@ -72,6 +72,7 @@ PACK = Pack(
     skips=r"((pytest|pt)\.)?(skip|xfail)|pytest\.exit|self\.skipTest|(\w+\.)*SkipTest|os\._exit",
     may_skip=r"((pytest|pt)\.)?importorskip",
     runners="pytest|unittest",
+    quiet_exit=r"\w+( None)?",
     definitions=r"\b(?:def|class|type) +(\w+)|^([A-Z][A-Z_0-9]+) *[:=]|^\w+\.(\w+) *=(?!=)",
 )
 

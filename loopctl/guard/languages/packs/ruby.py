@@ -62,5 +62,6 @@ PACK = Pack(
     collected=r"(_spec|_test|(^|/)(test|spec)_\w+)\.rb$",
     shared=r"\bshared_(examples|context)|(?m:^ *(module|def self\.))",
     ids_name_class=True,
+    quiet_exit=r"\w+( (nil|true))?",
     definitions=r"\b(?:def|class|module) +(?:self\.|\w+::)*(\w+)|^ *([A-Z][A-Z_0-9]+) *=",
 )

@@ -46,6 +46,8 @@ PACK = Pack(
     asserts=r"(\w+\.)*((debug_|prop_)?assert\w*|eqnice\w*)",
     skips=r"(std\.)?process\.exit",
     could_hold=_could_hold,
+    quiet_exit=r"\w+( Ok\(\(\)\))?;?",
+    failing=("panic", "unwrap", "expect"),
     definitions=r"\b(?:fn|struct|enum|trait|type|pub (?:const|static)) +(\w+)",
 )
 
