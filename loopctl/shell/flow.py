@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from loopctl.shell.launchers import launches, past_assignments
 from loopctl.shell.syntax import Block, Node, Pipeline, parse
 
 PIPED = "is piped, which hides its exit code"
@@ -13,7 +14,6 @@ _UNREACHABLE = "can no longer be reached"
 _CONDITIONS = ("if", "elif", "while", "until")
 _ALWAYS_SUCCEEDS = ("echo", "printf", "true", ":")
 _FAILS = re.compile(r"(?:exit|return) [1-9$]|(?:exit|false|die|fail)$|(?:die|fail) ")
-_MOVES = re.compile(r"(?:\w+=\S* |builtin |command |time )*(cd|pushd|popd)(?: |$)")
 _KEEPS_STATUS = re.compile(r"""="?\$\?|\$\?"? +(?:-\w\w|!?==?|in) |\b(?:exit|return) +"?\$""")
 
 
@@ -133,14 +133,16 @@ class _Shell:
             yield from self.compound(node, place)
             return
         yield Command(node, place._replace(cwd=self.folders[-1], is_lost=self.is_lost))
-        text = " ".join(node.words)
         if node.words[:1] == ["set"]:
-            self.set(text)
+            self.set(" ".join(node.words))
         if node.words[:1] in (["exit"], ["exec"], ["return"], ["trap"]):
             self.may_have_left = True
-        if move := _MOVES.match(text):
-            to = node.words[-1] if text[move.end() :] else ""
-            self.move("-" if move[1] == "popd" else to, place)
+        start = max([past_assignments(node.words), *(each.end for each in launches(node.words))])
+        match node.words[start:]:
+            case ["cd" | "pushd", *arguments]:
+                self.move("".join(arguments[-1:]), place)
+            case ["popd", *_]:
+                self.move("-", place)
 
     def move(self, to: str, place: Place) -> None:
         is_named = not re.search(r"[$`~]|^-?$", to)

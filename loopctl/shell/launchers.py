@@ -32,7 +32,7 @@ _LAUNCHERS = {
     "exec": Launcher("-a", transparent=True),
     "command": Launcher(transparent=True, instead="-v -V"),
     "time": Launcher("-f -o", transparent=True),
-    "nohup": Launcher(transparent=True),
+    **dict.fromkeys(("builtin", "nohup"), Launcher(transparent=True)),
     "nice": Launcher("-n", transparent=True),
     "stdbuf": Launcher("-i -o -e", transparent=True),
     "timeout": Launcher("-k -s --kill-after --signal", operands=1, transparent=True),

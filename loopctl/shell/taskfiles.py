@@ -13,7 +13,8 @@ UNKNOWN = "?"  # stands for commands that the text does not show
 UNSET = "${unknown}"  # and for such a word
 
 Values = Mapping[str, str]  # of variables
-_Rule = tuple[str, str, list[str]]  # its targets, what they need, and its recipe
+# Its targets, what they need, its recipe, and whether it is under no condition.
+_Rule = tuple[str, str, list[str], bool]
 _MAKE_VARIABLE = re.compile(r"([^:=]+: *)?(?:export +|override +)?([\w.]+) *([:?+!]*)= *(.*)")
 _GOAL = ".DEFAULT_GOAL"  # unless it is set, the first rule
 _MAKES_OWN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CURDIR": "."}
@@ -107,7 +108,7 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
     # Conditions are not worked out, so a variable may have any of its values.
     others = [variables | {name: value} for name, each in values.items() for value in each[:-1]]
     tasks: dict[str, Task] = {}
-    for names, needs, recipe in [*rules, *_renamed(rules, variables, others)]:
+    for names, needs, recipe, _ in [*rules, *_renamed(rules, variables, others)]:
         lines = [recipe_line(_expand(line, variables)) for line in recipe]
         if ".IGNORE" in whole:
             lines = [line._replace(masked="is under `.IGNORE`") for line in lines]
@@ -125,16 +126,25 @@ def makefile(read: Read, folder: str, given: Values | None = None) -> TaskFile:
         on_load += [_expand("".join(found), variables) for found in _MAKE_SHELL.findall(line)]
         on_load += [UNKNOWN] * bool(re.match(r" *[-s]?include |\.DEFAULT:|.*\$\(eval", line))
     # Where a condition chooses the default goal, it needs something that cannot be seen.
-    goals = {_expand(each.get(_GOAL, ""), each) for each in (variables, *others)}
-    default = _expand(variables.get(_GOAL, ""), variables).split()[:1]
-    return TaskFile(path, tasks, default + [UNSET] * (len(goals) > 1), plain, on_load)
+    goals = [goal for each in (variables, *others) for goal in _default_goals(rules, each)]
+    return TaskFile(path, tasks, goals[:1] + [UNSET] * (len(set(goals)) > 1), plain, on_load)
+
+
+def _default_goals(rules: list[_Rule], variables: Values) -> Iterator[str]:
+    """Each target that could be the one, up to the first that is sure to be there."""
+    for names, _, _, is_sure in [(variables.get(_GOAL, ""), "", [], True), *rules]:
+        targets = _expand(names, variables).split()
+        if goal := next((name for name in targets if not re.match(r"\.[^/]*$|.*%", name)), None):
+            yield goal
+            if is_sure and "$" not in goal:
+                return
 
 
 def _renamed(rules: list[_Rule], variables: Values, others: Sequence[Values]) -> Iterator[_Rule]:
     """A name that a condition could give to a rule needs something that cannot be seen."""
-    for names in (names for names, _, _ in rules if "$" in names):
+    for names in (names for names, *_ in rules if "$" in names):
         possible = {name for each in others for name in _expand(names, each).split()}
-        yield " ".join(possible.difference(_expand(names, variables).split())), UNSET, []
+        yield " ".join(possible.difference(_expand(names, variables).split())), UNSET, [], False
 
 
 def _variants(lines: list[str], variables: Values, others: Sequence[Values]) -> Iterator[str]:
@@ -150,7 +160,7 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
     rules: list[_Rule] = []
     conditions: list[str] = []  # those that the line is under
     is_sure: dict[str, bool] = {}  # whether each variable is set, whatever the conditions come to
-    plain, has_goal = True, False
+    plain = True
     for line in text.split("\n"):
         if not (statement := line.partition("#")[0].strip()):
             continue
@@ -163,21 +173,17 @@ def _make_statements(text: str) -> tuple[dict[str, list[str]], list[_Rule], bool
             conditions[-1] += " else"
         elif variable := _MAKE_VARIABLE.match(statement):
             target, name, operator, value = variable.groups()
-            if name == _GOAL and not conditions:
-                values[name], has_goal = [], True
             known = values.setdefault(name, [])
             under = re.findall(r"[\w.]+", "".join(conditions[-1:]))  # such as `ifndef NAME`
             is_covered = not under or name in under or (under[-1] == "else" and bool(known))
-            is_sure[name] = is_sure.get(name) or is_covered
+            is_late = (name, operator) == (_GOAL, "?")  # an earlier rule may have set it
+            is_sure[name] = is_sure.get(name) or (is_covered and not is_late)
             plain &= not (known or target) and operator != "!"
             value = " ".join([*known[-1:], value]) if operator == "+" else value
             known.insert(0 if target or operator == "?" else len(known), value)
         elif rule := _MAKE_RULE.fullmatch(statement):
             plain &= not re.search(r"[%$|]|:.*:", statement)
-            rules.append((rule[1], rule[2], [rule[3]] if rule[3] else []))
-            if not (has_goal or rule[1].startswith(".") or "%" in rule[1]):
-                values.setdefault(_GOAL, []).insert(0, rule[1])
-                has_goal = not conditions
+            rules.append((rule[1], rule[2], [rule[3]] if rule[3] else [], not conditions))
         else:
             plain = False
     values |= {name: ["", *values[name]] for name in is_sure if not is_sure[name]}

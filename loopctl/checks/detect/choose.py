@@ -142,9 +142,11 @@ class Chooser:
         given = harm.only_looking(step, self.files) if offer.names_tool else []
         # Such as `--line-length 100` among a hook's arguments.
         settings = "".join(re.findall(r" -[\w-]+[= ][\w,]+(?= |$)", " ".join(["", *given])))
+        variables = wording.assignments(offer.variables)
         for package in [nearest] if nearest else kin:
             for run, _ in package.ecosystem.usual(package):
-                run = wording.assignments(offer.variables) + package.launch(run) + settings
+                given_to_all = f"export {variables}&& " if variables and "&&" in run else variables
+                run = given_to_all + package.launch(run) + settings
                 usual = Candidate(run, package.folder, offer, self.files)
                 if any((each.job, each.tool) == (job, tool) for each in usual.works):
                     yield usual

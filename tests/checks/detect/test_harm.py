@@ -68,6 +68,8 @@ def test_a_task_of_harmless_steps_is_taken_whole(line):
         "X = true\ndb: X = wipe\ntest: db\ndb:\n\t$(X)\n",
         "test: db\ndb:\n\t$(MAKE) -C sub\n",
         "test: db\ndb:\n\tsub/prepare\n",
+        'test: db\nall:\n\ttrue\ndb:\n\tX="a b" cd sub && make all\n',
+        "test: db\nall:\n\ttrue\ndb:\n\tcommand -p cd sub && make all\n",
     ],
 )
 def test_a_step_is_found_wherever_make_would_find_it(before):
@@ -80,6 +82,12 @@ def test_a_step_is_found_wherever_make_would_find_it(before):
     [
         ("", True),
         ("%.o:\n\twipe\n", True),
+        ("S = .built\n$(S):\n\ttrue\nall:\n\twipe\n", False),
+        ("V =\n$(V).SILENT:\nall:\n\twipe\n", False),
+        ("P = %.o\n$(P):\n\ttrue\nall:\n\twipe\n", False),
+        ("$(UNSET):\n\ttrue\nall:\n\twipe\n", False),
+        ("all:\n\twipe\n.DEFAULT_GOAL ?= test\n", False),
+        ("S = .venv\n$(S):\n\twipe\n", True),
         ("ifdef A\nX = echo\nelse\nX = true\nendif\ntest: db\ndb:\n\t$(X) wipe\n", True),
         ("db:\n\twipe\n.DEFAULT_GOAL = test\n", True),
         ("ifndef X\nX = true\nendif\ntest: db\ndb:\n\t$(X) wipe\n", True),
@@ -144,6 +152,8 @@ def test_a_tasks_variables_stay_with_its_runners_line():
     assert commands(files) == [f"DB=test DEBUG=1 {MOCHA}"]
     files = {"Makefile": "test:\n\twipe\n\tDB=test pytest $(ARGS)\n", "pytest.ini": ""}
     assert commands(files) == ["DB=test pytest -q"]
+    [cmake] = commands({"CMakeLists.txt": "enable_testing()", "Makefile": "test:\n\tDB=x ctest\n"})
+    assert cmake.startswith("export DB=x && ") and "&& ctest" in cmake
 
 
 @pytest.mark.parametrize(
