@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -114,8 +114,9 @@ class Inquiry:
         unasked = [call for call in calls if not answers[call]]
         with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
             try:
-                for call, outcome in zip(unasked, pool.map(_send, unasked), strict=True):
-                    answers[call] = self._keep(call, outcome, shape)
+                sent = {pool.submit(_send, call): call for call in unasked}
+                for future in as_completed(sent):  # so that an interrupt loses none
+                    answers[sent[future]] = self._keep(sent[future], future.result(), shape)
             except BaseException:
                 until = 0  # an interrupt reaches only this thread; this ends the others
                 raise

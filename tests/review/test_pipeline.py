@@ -1,7 +1,12 @@
 import sys
+import time
+
+import pytest
 
 from loopctl.core.checkout import Rounds
 from loopctl.review import prompts
+from loopctl.review.answers import Findings
+from loopctl.review.backends.protocol import Completion
 from loopctl.testing import HttpError, JsonReply, findings, rulings
 
 
@@ -155,6 +160,23 @@ def test_an_outage_of_one_part_keeps_the_answer_to_the_other(desk, small_parts):
     desk.model.reviewer.script(findings())
     result = desk.review()
     assert (result.trouble, len(result.usage)) == ("", 1)
+
+
+def test_an_interrupt_keeps_the_answer_that_came_before_an_earlier_parts(desk, monkeypatch):
+    def send(call):
+        if call.prompt == "quick":
+            return Completion('{"findings": []}')
+        for _ in range(500):
+            if desk.cache:
+                break
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    desk.discount()
+    monkeypatch.setattr("loopctl.review.inquiry._send", send)
+    with pytest.raises(KeyboardInterrupt):
+        desk.inquiry().ask(Findings, ["slow", "quick"])
+    assert len(desk.cache) == 1
 
 
 def test_building_a_request_loads_neither_pydantic_nor_the_sdk(desk):

@@ -12,6 +12,7 @@ _TOTAL = r"[#ℹ] (tests|pass|fail|cancelled|skipped|todo|duration_ms) (\d{1,12}
 _PLACE = r"(.+):\d{1,9}:\d+$"
 _TAP_RESULT = r"( *)(not ok|ok) \d+ - (.*?)( # (?:TODO|SKIP).*)?$"
 _SPEC_RESULT = r"( *)([✖✔▶⚠﹣]) (.*?)( \([\d.]+ms\))?( # .*)?$"
+_THROWN = r"(?:# )?(\w*Error\b.*)"
 _LISTED = r"test at |[✖⚠] "
 
 
@@ -77,6 +78,7 @@ def _read_spec(lines: list[str], tally: Tally) -> list[str]:
         own = above(rf"(?!{_LISTED}) ?\S", below)
         listed += own
         tree += below[len(own) :]
+    errors = [error.string for error in matches(_THROWN, tree)]
     failed, path = list(_failed_in(tree))[:MOST_FAILURES], None
     for mark, below in split(_LISTED, listed)[1]:
         if place := re.match(f"test at {_PLACE}", mark.string):
@@ -88,7 +90,7 @@ def _read_spec(lines: list[str], tally: Tally) -> list[str]:
                 tally.note(frame.string, entry)
             if names := next((names for names in failed if names[-1] == result[3]), None):
                 failed.remove(names)
-            _record(entry, names or [result[3]], tree, tally)
+            _record(entry, names or [result[3]], errors, tally)
     # What is left in `failed` are parents. The totals count those that are tests and not
     # suites, and the tree does not tell them apart.
     surplus = (tally.stated or 0) - len(tally.entries)
@@ -114,9 +116,10 @@ def _full_name(suites: dict[int, str], indent: str, title: str) -> list[str]:
 
 def _record(entry: Draft, names: list[str], earlier: list[str], tally: Tally) -> None:
     """A file that did not load is a test of that name, and only `earlier` lines say why."""
+    entry.locate()  # Node 18 gives no `location`
     if entry.path and tally.places.inside(names[-1]) == entry.path:
         entry.id, tally.partial = entry.path, True
-        thrown = (re.match(r"(?:# )?(\w*Error\b.*)", line) for line in reversed(earlier))
+        thrown = (re.match(_THROWN, line) for line in reversed(earlier[-1000:]))
         cause, entry.cause = entry.cause, []
         entry.say(next((error[1] for error in thrown if error), ""), *cause)
     else:

@@ -400,6 +400,15 @@ def test_a_go_panic_after_a_passing_subtest_is_not_lost(read):
     assert "no cart" in reading.failures[-1].message and not reading.complete
 
 
+def test_node_18_gives_a_tests_file_only_in_its_stack(read):
+    block = "# Subtest: adds\nnot ok 1 - adds\n  ---\n  stack: |-\n    f ({}:2:5)\n  ...\n"
+    log = "TAP version 13\n" + "".join(block.format(f"/repo/{n}.test.js") for n in "ab")
+    assert [failure.id for failure in read(log).failures] == [
+        "a.test.js > adds",
+        "b.test.js > adds",
+    ]
+
+
 def test_a_second_run_of_node_adds_no_failure_and_lends_no_suite(read, captured):
     spec, tap = (captured(f"styles/node-{style}.txt") for style in ("spec-whole", "tap24"))
     assert ids(read(spec + spec)) == ids(read(spec + tap)) == sorted(NODE)
