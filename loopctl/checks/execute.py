@@ -3,10 +3,10 @@
 import os
 import re
 import signal
-import subprocess
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from subprocess import DEVNULL, PIPE, Popen
 from typing import TYPE_CHECKING, Literal
 
 from loopctl.core.policy import Check
@@ -93,17 +93,17 @@ class Shell:
         os.mkdir(artifacts)
         ours = {"LOOPCTL_ARTIFACTS": artifacts, "GIT_TRACE": trace}
         with open(log, "wb") as output:
-            process = subprocess.Popen(
+            process = Popen(
                 ["/bin/sh", "-c", f"read _ || exit; exec </dev/null; {command}"],
                 cwd=self.directory(check),
                 env={**self.environment(check), **ours, **(extra or {})},
-                stdin=subprocess.PIPE,  # it starts only once it is being watched
+                stdin=PIPE,  # it starts only once it is being watched
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
             )
             with _ended_with_us(process):
-                how = self._wait(process, output.fileno(), started + check.timeout)
+                how = self._wait(process, output.fileno(), started, check.timeout)
                 seconds = time.monotonic() - started
                 at_work = _last_look(process.pid, bool(extra)) if how == "timeout" else ""
         pictures = tuple(path for path in _files(artifacts) if path.lower().endswith(_PICTURES))
@@ -129,14 +129,14 @@ class Shell:
                     with suppress(OSError):
                         os.unlink(cached)
 
-    def _wait(self, process: "subprocess.Popen[bytes]", log: int, timeout: float) -> Ending:
-        while (now := time.monotonic()) < min(timeout, self.deadline):
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.05)
+    def _wait(self, process: "Popen[bytes]", log: int, started: float, limit: float) -> Ending:
+        while (now := time.monotonic()) < min(started + limit, self.deadline):
+            if process.poll() is not None:
                 return "exited"
             if os.fstat(log).st_size > MAX_LOG_BYTES:
                 return "flood"
-        return "timeout" if now >= timeout else "deadline"
+            time.sleep(min(0.05, (now - started) / 20))  # which adds little to any check's time
+        return "timeout" if now >= started + limit else "deadline"
 
     def trim_logs(self) -> None:
         """A log's folder of artifacts counts towards its size, and goes with it."""
@@ -182,15 +182,14 @@ class Outputs:
 
 
 @contextmanager
-def _ended_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+def _ended_with_us(process: "Popen[bytes]") -> Iterator[None]:
     """Ends its group, even if we are killed: the watcher's input then closes."""
     script = f'read _; kill -TERM -"$0" && sleep {GRACE_SECONDS} && kill -KILL -"$0"'
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
+    with Popen(
         ["/bin/sh", "-c", script, str(process.pid)],
-        stdin=subprocess.PIPE,
-        stdout=quiet,
-        stderr=quiet,
+        stdin=PIPE,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
         start_new_session=True,
     ) as watcher:
         try:

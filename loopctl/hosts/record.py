@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
 
 from loopctl.core.events import READ_ONLY_TOOLS, Call
 from loopctl.hosts.entries import Json, table
@@ -141,6 +140,8 @@ def files_under(*folder: str) -> list[str]:
 
 
 def seconds(line: Json) -> float | None:
+    from datetime import datetime  # an idle stop reads no times
+
     with suppress(ValueError):
         return datetime.fromisoformat(_time(line)).timestamp()
     return None

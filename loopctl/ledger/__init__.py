@@ -1,8 +1,8 @@
 """The worktree's SQLite file: named JSON documents, sessions, checkpoints and paid-for reviews."""
 
+import _sqlite3 as sqlite3  # the package adds `datetime`, which is a thirtieth of an idle stop
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
