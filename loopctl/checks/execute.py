@@ -130,13 +130,13 @@ class Shell:
                         os.unlink(cached)
 
     def _wait(self, process: "Popen[bytes]", log: int, started: float, limit: float) -> Ending:
-        while (now := time.monotonic()) < min(started + limit, self.deadline):
-            if process.poll() is not None:
-                return "exited"
+        while process.poll() is None:
+            if (now := time.monotonic()) >= min(started + limit, self.deadline):
+                return "timeout" if now >= started + limit else "deadline"
             if os.fstat(log).st_size > MAX_LOG_BYTES:
                 return "flood"
             time.sleep(min(0.05, (now - started) / 20))  # which adds little to any check's time
-        return "timeout" if now >= started + limit else "deadline"
+        return "exited"
 
     def trim_logs(self) -> None:
         """A log's folder of artifacts counts towards its size, and goes with it."""

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,6 +62,13 @@ def test_a_timeout_blocks_and_ends_the_whole_group(box):
     )
     assert "timed out after 0.5 s" in session.turn(EDIT).reason
     assert not is_running(box.home / "child")
+
+
+def test_a_check_that_ends_during_our_last_pause_has_not_timed_out(box, monkeypatch):
+    session, sleep = gated(box, check("sleep 0.1", timeout=0.5)), time.sleep
+    clock = SimpleNamespace(time=time.time, monotonic=time.monotonic, sleep=lambda _: sleep(1))
+    monkeypatch.setattr(execute, "time", clock)
+    assert session.turn(EDIT).told == "loopctl: tests passed."
 
 
 def test_a_child_left_behind_holds_nothing_up(box):
