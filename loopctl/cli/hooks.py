@@ -44,9 +44,12 @@ class Installation:
     """Making one reads the settings and writes nothing, so a bad file stops `init` early."""
 
     def __init__(self, repo: Repo, names: list[str] | None, scope: Scope) -> None:
-        chosen = _named(names, scope) or [hosts.DEFAULT]
+        self._hosts = _named(names, scope) or [hosts.DEFAULT]
         self._repo, self._scope, self._plain = repo, scope, not names
-        self._files = [SettingsFile(repo, host, scope) for host in chosen]
+        self._read()
+
+    def _read(self) -> None:
+        self._files = [SettingsFile(self._repo, host, self._scope) for host in self._hosts]
         for file in self._files:
             file.add_hooks()
 
@@ -60,13 +63,14 @@ class Installation:
 
     def install(self, project: Project, *, asking: bool) -> None:
         """After the policy is written. `asking` says that a person can answer a question."""
+        self._read()  # they may have changed while the person was asked
         for file in self._files:
             file.install()
         if not hosts.by_agent():
             projects.set_trust(project.repo, True)
             for file in self._files:
                 authorship.vouch_for(project, file.name)
-        if any(file.host is hosts.DEFAULT for file in self._files):
+        if hosts.DEFAULT in self._hosts:
             self._offer_status_line(hosts.DEFAULT, asking=asking)
 
     def remarks(self) -> list[str]:

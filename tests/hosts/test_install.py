@@ -149,8 +149,10 @@ def test_init_yes_on_a_terminal_says_how_to_get_the_status_line(box):
     assert "`loopctl init` without --yes offers" in box.person("init", "--yes").out
 
 
-def test_a_setting_that_is_saved_while_the_status_line_is_offered_is_kept(box, monkeypatch):
+def test_a_setting_that_is_saved_while_init_asks_a_question_is_kept(box, monkeypatch):
     def confirm(question, **_):
+        if "Go ahead" in question:
+            box.write({".claude/settings.json": '{"model": "opus"}'})
         if "status line" in question:
             box.write({".claude/settings.local.json": '{"model": "opus"}'})
         return True
@@ -159,3 +161,4 @@ def test_a_setting_that_is_saved_while_the_status_line_is_offered_is_kept(box, m
     monkeypatch.setattr("typer.confirm", confirm)
     assert box.person("init").code == 0
     assert json.loads(box.read(".claude/settings.local.json")).keys() == {"model", "statusLine"}
+    assert json.loads(box.read(".claude/settings.json")).keys() == {"model", "hooks"}
