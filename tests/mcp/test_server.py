@@ -107,6 +107,8 @@ def test_the_sessions_exports_reach_the_checks_and_not_loopctl_itself(box, monke
 
 
 def test_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
+    from mcp import MCPError
+
     pid, policy = box.home / "pid", "[checks.slow]\nrun = 'echo $$ > ~/pid; exec sleep 100'\n"
     box.commit({"loopctl.toml": policy, "json.py": "raise SystemExit('shadowed')\n"})
 
@@ -120,7 +122,7 @@ def test_an_unknown_tool_is_refused_and_a_cancelled_call_ends_its_check(box):
         async with connected(box) as client:
             listed = (await client.list_tools()).tools
             assert {each.name: list(each.input_schema["properties"]) for each in listed} == TOOLS
-            with pytest.raises(Exception, match="Unknown tool: accept") as refusal:
+            with pytest.raises(MCPError, match="Unknown tool: accept") as refusal:
                 await client.call_tool("accept", {})
             assert refusal.value.code == -32602
 
