@@ -20,7 +20,7 @@ from loopctl.core.evidence import Report
 from loopctl.report.formats import Format, render
 from loopctl.report.formats.listing import lexer_for
 from loopctl.testing import Run, Sandbox
-from loopctl.workspace import store
+from loopctl.workspace import store, trees
 
 # These leave the process as they found it. Any other command gets a fork.
 _IN_THIS_PROCESS = {"init", "check", "review", "prove", "status", "show", "log", "stats", "diff"}
@@ -60,9 +60,16 @@ class Box(Sandbox):
             return Run(code, _text(out), _text(err))
 
 
+def forget_like_a_process():
+    """Closes the ledger, and drops the trees that were read, which git may since have discarded."""
+    gc.collect(0)
+    trees.all_changes.cache_clear()
+    trees._list_tree.cache_clear()
+
+
 def _here(args, streams, folder, env):
     with ExitStack() as stack:
-        stack.callback(gc.collect, 0)  # closes its ledger
+        stack.callback(forget_like_a_process)
         stack.callback(store.end_reads)
         stack.enter_context(chdir(folder))
         stack.enter_context(mock.patch.dict(os.environ, env, clear=True))

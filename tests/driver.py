@@ -1,6 +1,5 @@
 """Plays the host for the hook, with real git and real checks. A scenario reads like a session."""
 
-import gc
 import json
 import os
 import subprocess
@@ -12,6 +11,7 @@ from loopctl import hosts
 from loopctl.actions import status as standing
 from loopctl.gate import project
 from loopctl.hosts import dispatch
+from tests.box import forget_like_a_process
 
 # Reports each line that starts with BUG as a compiler would, and notes that it ran.
 FIND_BUGS = (
@@ -74,7 +74,7 @@ class Session:
         runs.write_text("")
         with mock.patch.dict(os.environ, self.box.env | self.env, clear=True):
             output = dispatch.respond(json.loads(self.event(name, **fields)), [])
-        gc.collect(0)  # closes its ledger, as the end of a real hook's process does
+        forget_like_a_process()
         assert self.expects_a_bug or "loopctl broke" not in str(output), output
         return Reply(output, runs.read_text().split())
 

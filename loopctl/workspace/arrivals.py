@@ -61,6 +61,8 @@ def between(
     """`agents` are the agent's own commits. What those add to the patches is its work."""
     if not seen.head or not now.head or (seen.head, seen.incoming) == (now.head, now.incoming):
         return []
+    if history.is_discarded(repo, seen.head):  # then nothing shows a change to be someone else's
+        return []
     return list(_Move(repo, seen, now, set(agents), reflog).patches())
 
 

@@ -101,6 +101,10 @@ def parents_between(repo: Repo, tip: str, known: str) -> dict[str, list[str]]:
     return {commit: parents for commit, *parents in rows}
 
 
+def is_discarded(repo: Repo, commit: str) -> bool:
+    return not _rev_list(repo, [commit], [], "--no-walk")
+
+
 def parents(repo: Repo, commit: str) -> list[str]:
     return repo.git("rev-parse", f"{commit}^@").decode().split()
 

@@ -113,18 +113,30 @@ def test_a_ledger_from_a_newer_version_is_left_alone_and_named(session, box):
     assert (box.repo / LEDGER).read_bytes() == before
 
 
-def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(session, box):
+def discard_the_last_commit(box, edits):
+    """Amends it during a turn, and has git prune it. The commits before it are old ones."""
+    box.env["GIT_COMMITTER_DATE"] = "2020-01-01T00:00:00Z"
+    session = gated(box)
     box.commit({"test_a.py": "def test_a():\n    assert a()\n"})
+    del box.env["GIT_COMMITTER_DATE"]
     session.prompt()
-    box.write({"test_a.py": "# Rewritten.\n"})
-    box.run(
-        "sh",
-        "-c",
-        "git commit -qa --amend -m x; git reflog expire --expire=now --all; git gc -q --prune=now",
-    )
+    box.write(edits)
+    box.git("commit", "-qa", "--amend", "-m", "Amended")
+    box.git("reflog", "expire", "--expire=now", "--all")
+    box.git("gc", "-q", "--prune=now")
+    return session
+
+
+def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(box):
+    session = discard_the_last_commit(box, {"test_a.py": "# Rewritten.\n"})
     assert "snapshot was lost" in session.stop(BUG_A).told
     assert session.verdict != "passed"
     assert session.turn(bug_a(1)).blocked
+
+
+def test_where_git_discarded_only_the_commit_the_work_is_judged_against_its_files(box):
+    reason = discard_the_last_commit(box, {}).stop(BUG_A | {"test_a.py": None}).reason
+    assert "BUG a" in reason and "test_a" in reason
 
 
 def test_eight_stops_at_once_lose_no_count_and_take_no_lock_from_git(session, box):
