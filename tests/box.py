@@ -12,10 +12,14 @@ import traceback
 import warnings
 from contextlib import ExitStack, chdir
 from functools import cache
+from pathlib import Path
 from unittest import mock
+
+from typer.main import get_command
 
 import loopctl
 from loopctl import cli
+from loopctl.cli import app
 from loopctl.core.evidence import Report
 from loopctl.report.formats import Format, render
 from loopctl.report.formats.listing import lexer_for
@@ -26,6 +30,7 @@ from loopctl.workspace import store, trees
 _IN_THIS_PROCESS = {"init", "check", "review", "prove", "status", "show", "log", "stats", "diff"}
 _IN_THIS_PROCESS |= {"handoff", "goal", "accept", "pause", "resume", "rewind", "uninstall"}
 _NOT_FOR_THE_CLI = ("__main__", "probe", "screenshot", "testing", "pytest_plugin")
+_TEMPLATES = {}
 
 
 class Box(Sandbox):
@@ -36,6 +41,41 @@ class Box(Sandbox):
         self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # our own plugins double a run's time
         self.env["PYTEST_ADDOPTS"] = "-p no:unraisableexception"  # it collects garbage five times
         self.env["SSL_CERT_DIR"] = "/etc/ssl/certs"  # read on demand, unlike the SDKs' own bundle
+
+    def create_repository(self):
+        self._from_template("empty", super().create_repository)
+
+    def commit_quickly(self, files):
+        """As `commit`, but git may find the files touched since, as it does in a copied clone."""
+        is_first = os.listdir(self.repo) == [".git"] and self._git_files() == _TEMPLATES["empty"]
+        self.write(files)
+        if is_first:
+            settings = [item for item in self.env.items() if item[0].startswith("GIT_")]
+            key = (*files.items(), *settings, (self.home / ".gitconfig").read_text())
+            self._from_template(key, self.commit)
+        else:
+            self.commit()
+
+    def _from_template(self, key, run_git):
+        """Most tests begin with one of a few repositories, and copying is quicker than git."""
+        if key not in _TEMPLATES:
+            run_git()
+            _TEMPLATES[key] = self._git_files()
+            return
+        for name, content in _TEMPLATES[key].items():
+            if content is None:
+                os.makedirs(f"{self.repo}/.git{name}", exist_ok=True)
+            else:
+                Path(f"{self.repo}/.git{name}").write_bytes(content)
+
+    def _git_files(self):
+        """Each folder, as None, comes before its files."""
+        top, found = f"{self.repo}/.git", {}
+        for folder, _, names in os.walk(top):
+            within = folder.removeprefix(top)
+            found[within] = None
+            found |= {f"{within}/{name}": Path(folder, name).read_bytes() for name in names}
+        return found
 
     def loopctl(self, *args, stdin="", **options):
         with tempfile.TemporaryFile() as typed:
@@ -50,6 +90,14 @@ class Box(Sandbox):
         finally:
             os.close(keyboard)
             os.close(terminal)
+
+    def on_screen(self, *args, env):
+        """All that it writes to a terminal, escapes included."""
+        screen, terminal = pty.openpty()
+        with open(screen, "rb", 0) as shown, open(terminal, "rb"):
+            _here(args, [terminal] * 3, self.repo, self.env | env)
+            os.write(terminal, b"\0")
+            return b"".join(iter(lambda: shown.read(1), b"\0")).decode()
 
     def command(self, args, stdin, cwd=".", env=None):
         stays = args and args[0] in _IN_THIS_PROCESS and "--line" not in args
@@ -72,6 +120,7 @@ def _here(args, streams, folder, env):
         stack.callback(forget_like_a_process)
         stack.callback(store.end_reads)
         stack.enter_context(chdir(folder))
+        stack.enter_context(mock.patch.object(app, "build", lambda modules: _built(*modules)))
         stack.enter_context(mock.patch.dict(os.environ, env, clear=True))
         stack.enter_context(mock.patch.object(tempfile, "tempdir", None))
         stack.enter_context(mock.patch.object(sys, "argv", ["loopctl", *map(str, args)]))
@@ -85,6 +134,12 @@ def _here(args, streams, folder, env):
         except SystemExit as ended:
             return ended.code or 0
         return 0
+
+
+@cache
+def _built(*modules, build=app.build):
+    """Typer takes longer to build the commands than most of them take to run."""
+    return get_command(build(modules))
 
 
 def _in_a_fork(args, streams, folder, env):

@@ -1,5 +1,6 @@
 """The `loopctl` command. No logic lives here."""
 
+import atexit
 import gc
 import os
 import sys
@@ -10,6 +11,7 @@ def main() -> None:
         print("loopctl does not run on native Windows. Use WSL.", file=sys.stderr)
         sys.exit(2)
     gc.set_threshold(100_000)  # most objects come from imports, which leave no garbage
+    atexit.register(gc.freeze)  # or Python ends by looking for garbage among them all
     # The host redraws its status line often, and typer costs more than the answer does.
     if sys.argv[1:] == ["status", "--line"]:
         os._exit(status_line())

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import typer
 from typer import Option
@@ -82,7 +82,7 @@ def finish(
     for other, path in files:
         path.write_text(render(report, other, extra, story), encoding="utf-8")
     document = render(report, format, extra, story)
-    if format is Format.text and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+    if format is Format.text and _takes_escapes(sys.stdout) and not os.environ.get("NO_COLOR"):
         document = re.sub(_VERDICT, lambda word: typer.style(word[0], _COLOURS[word[0]]), document)
     sys.stdout.write(document)
     raise typer.Exit(EXIT_CODES[report.verdict])
@@ -91,21 +91,30 @@ def finish(
 @contextmanager
 def progress() -> Iterator[Callable[[str, Result | None], None]]:
     """A spinner on a terminal, and a line for each check elsewhere. Both go to stderr."""
+    if not _takes_escapes(sys.stderr):
+        yield _announce
+        return
     from rich.console import Console
     from rich.text import Text
 
-    console, running = Console(stderr=True), dict[str, str]()
-    with console.status("Looking at the files") as spinner:
+    running: dict[str, str] = {}
+    with Console(stderr=True).status("Looking at the files") as spinner:
 
         def show(name: str, result: Result | None) -> None:
             if result:
                 running.pop(name, None)
             else:
                 running[name.partition(": ")[0]] = name  # a step takes the place of the last one
-            if console.is_terminal:
-                doing = f"Running {', '.join(running.values())}" if running else "Judging"
-                spinner.update(Text(one_line(doing, 70)))
-            elif not result:
-                typer.echo(f"Running {one_line(name, 70)}...", err=True)
+            doing = f"Running {', '.join(running.values())}" if running else "Judging"
+            spinner.update(Text(one_line(doing, 70)))
 
         yield show
+
+
+def _announce(name: str, result: Result | None) -> None:
+    if not result:
+        typer.echo(f"Running {one_line(name, 70)}...", err=True)
+
+
+def _takes_escapes(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -94,6 +94,9 @@ class Sandbox:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Developer\nemail = dev@example.com\n")
+        self.create_repository()
+
+    def create_repository(self) -> None:
         self.git("init", "-qb", "main", "--template=")
 
     def close(self) -> None:
