@@ -1,10 +1,14 @@
 PYTHON ?= python3
+# With "use", the tests that need a sandbox, a browser or another toolchain run too.
+OTHER_TOOLS ?= skip
 BIN := .venv/bin
+# Or each worker compiles every module for itself, in every run.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test lint demo bench
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n auto --dist worksteal
+	OTHER_TOOLS=$(OTHER_TOOLS) $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,16 +1,9 @@
 """A real browser, where one is installed."""
 
-import os
 import shutil
 from contextlib import contextmanager
 
-import pytest
-
-CHROMIUM = shutil.which("chromium") if os.environ.get("LOOPCTL_TEST_CLIENTS") else None
-
-needs_a_browser = pytest.mark.skipif(
-    not CHROMIUM, reason="needs chromium on PATH, and LOOPCTL_TEST_CLIENTS as `.ci/run` sets it"
-)
+CHROMIUM = shutil.which("chromium")
 
 
 @contextmanager

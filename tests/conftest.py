@@ -12,11 +12,23 @@ from loopctl.system import secrets
 from tests.box import Box
 from tests.driver import gated
 
+IN_MEMORY = "/dev/shm"  # a thousand scratch repositories are quicker to write and delete there
+
 # A suite that was started in the background would pass an ignored Ctrl-C on to its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def has_room_for_programs(folder):
+    """A container's is often small, or forbids running files."""
+    if not os.access(folder, os.W_OK):
+        return False
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize > 2**31 and not disk.f_flag & os.ST_NOEXEC
+
+
 def pytest_configure():
+    if "TMPDIR" not in os.environ and has_room_for_programs(IN_MEMORY):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
     gc.set_threshold(100_000)  # most objects come from imports, which leave no garbage
     secrets.mask("Derives the scanner's rules once, before the workers start.")
 

@@ -156,7 +156,7 @@ class Session:
 
 def gated(box, policy=POLICY, files=GOOD):
     """A session in a repository that has committed this policy."""
-    box.commit({"loopctl.toml": policy, "README.md": "Hello.\n", **files})
+    box.commit_quickly({"loopctl.toml": policy, "README.md": "Hello.\n", **files})
     session = Session(box)
     session.start()
     return session

@@ -3,14 +3,11 @@
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
-import pytest
-
 from loopctl.testing import bash, tool
-from tests.browser import needs_a_browser
 from tests.driver import Session
+from tests.tools import needs
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -27,7 +24,7 @@ def test_the_index_lists_every_example_and_each_has_a_readme():
     assert [name for name in names if f"]({name}/)" not in index] == []
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="the monorepo example needs node on PATH")
+@needs("node")
 def test_a_monorepo_runs_only_the_checks_whose_paths_changed(box):
     box.copy(EXAMPLES / "monorepo")
     assert "Verdict: passed" in box.person("init", "--yes").out
@@ -94,7 +91,7 @@ def test_a_second_sessions_finding_fails_the_work_until_it_is_fixed(box, tmp_pat
     assert (writer.verdict, box.model.reviewer.requests) == ("passed", [])
 
 
-@needs_a_browser
+@needs("chromium")
 def test_a_page_that_strays_from_its_design_gets_a_picture_of_the_difference(box):
     box.copy(EXAMPLES / "webpage")
     box.write({".claude/settings.json": (EXAMPLES / "team/.claude/settings.json").read_text()})

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from loopctl.screenshot import pictures
-from tests.browser import needs_a_browser
 from tests.driver import gated
+from tests.tools import needs
 
 CHECK = "loopctl screenshot index.html --design design.png"
 POLICY = f'[checks.design]\nrun = "{CHECK}"\n'
@@ -71,7 +71,7 @@ def test_without_a_browser_it_is_unverified_with_the_remedy(box):
     assert "-m playwright install chromium" in reply.told
 
 
-@needs_a_browser
+@needs("chromium")
 def test_a_difference_can_be_acted_on_and_a_shrinking_one_is_progress(box):
     session = gated(box, POLICY, page() | png(picture()))
     reason = session.turn(page(120)).reason
@@ -83,7 +83,7 @@ def test_a_difference_can_be_acted_on_and_a_shrinking_one_is_progress(box):
     assert session.stop(page(20, "\n")).told == "loopctl: design passed."
 
 
-@needs_a_browser
+@needs("chromium")
 @pytest.mark.parametrize(
     ("design", "arguments"),
     [
@@ -100,13 +100,13 @@ def test_designs_that_match(box, design, arguments):
     assert done.code == 0, done.out + done.err
 
 
-@needs_a_browser
+@needs("chromium")
 def test_an_element_of_another_size_says_so(box):
     box.write(page() | png(picture(size=(51, 30), box=(0, 0, 51, 30))))
     assert "It is 40x30 pixels, and the design is 51x30" in shot(box, "--selector", "#logo").out
 
 
-@needs_a_browser
+@needs("chromium")
 def test_a_served_page_is_waited_for_held_still_and_its_server_ended(box):
     port = free_port()
     motion = "<style>@keyframes a { to { left: 99px } } #logo { animation: a 1s infinite }</style>"

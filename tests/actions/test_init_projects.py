@@ -1,12 +1,12 @@
 """`init` alone leads to a red with the cause, and then to a pass, with each real toolchain."""
 
 import json
-import shutil
 from typing import NamedTuple
 
 import pytest
 
 from tests.driver import Session
+from tests.tools import require
 
 
 class Shop(NamedTuple):
@@ -62,8 +62,7 @@ TWO_FOLDERS = Shop(
 
 @pytest.mark.parametrize("shop", [RUBY, CMAKE, TWO_FOLDERS], ids=lambda shop: shop.source)
 def test_a_planted_bug_is_found_with_its_cause_and_its_fix_passes(box, shop):
-    if missing := [name for name in shop.programs.split() if not shutil.which(name)]:
-        pytest.skip(f"needs {' and '.join(missing)}")
+    require(*shop.programs.split())
     sound = shop.files[shop.source]
     box.commit(shop.files | {shop.source: sound.replace(" - ", " + ")})
     said = box.loopctl("init", "--no-review").out

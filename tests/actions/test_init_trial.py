@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from loopctl import hosts, sandbox
+from loopctl import hosts
 from loopctl.actions import init
 from loopctl.checks.detect import Detected, Detection
 from loopctl.core.evidence import Report, Result
@@ -13,6 +13,7 @@ from loopctl.gate.project import Project
 from loopctl.policy_file import OLD_HEADER, parse
 from loopctl.workspace.repo import at
 from tests.checks.detect.projects import package, workflow
+from tests.tools import SANDBOX, require
 
 
 def test_a_dry_run_prints_only_the_policy_and_writes_and_runs_nothing(box):
@@ -93,8 +94,7 @@ def test_the_prover_is_off_unless_it_is_asked_for(box):
 
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
-    if problem := sandbox.problem():
-        pytest.skip(problem)
+    require(SANDBOX)
     keyboard, terminal = os.openpty()
     os.write(keyboard, f"{answer}\ny\ny\n".encode())
     assert box.command(("init", "--check", "true"), terminal).code == 0

@@ -11,8 +11,9 @@ from loopctl.core.coverage import Coverage
 from loopctl.core.errors import UsageError
 from loopctl.core.evidence import FileDiff, Finding, Proof, Report, Review
 from loopctl.report.formats import Format, render
-from tests.browser import needs_a_browser, opened
+from tests.browser import opened
 from tests.driver import BUG_A, BUG_B, FIND_BUGS, POLICY, gated
+from tests.tools import needs
 
 FINE = {"app.src": "fine\n"}
 TEST = "def test_one():\n    assert 1 + 1 == 2\n"
@@ -150,7 +151,7 @@ def test_every_text_stays_text():
     assert "<mark><i class=n>2</i></mark>" in markup
 
 
-@needs_a_browser
+@needs("chromium")
 def test_in_a_browser_it_asks_for_nothing_fits_a_phone_and_obeys_the_keyboard(tmp_path):
     (path := tmp_path / "page.html").write_text(render(HOSTILE, Format.html))
     with opened(path, viewport={"width": 360, "height": 700}) as (page, requests):

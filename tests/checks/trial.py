@@ -28,7 +28,6 @@ def _new_python():
 
 NEW_PYTHON = _new_python()
 needs_new_python = pytest.mark.skipif(not NEW_PYTHON, reason="needs Python 3.12, or NEW_PYTHON")
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q -p no:cacheprovider"
 
 

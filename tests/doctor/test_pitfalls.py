@@ -1,8 +1,6 @@
 """What `doctor` and `init` see in a policy's commands without a run."""
 
 import json
-import os
-import shutil
 import subprocess
 
 import pytest
@@ -11,6 +9,7 @@ from loopctl.actions.init import HEADER
 from loopctl.doctor import pitfalls, prover
 from loopctl.policy_file import OLD_HEADER, parse
 from loopctl.workspace.repo import at
+from tests.tools import require
 
 MAKEFILE = "test: db\n\tpytest\ndb:\n\trm -f db.sqlite3\n\tredis-cli flushall\n"
 
@@ -71,15 +70,13 @@ JEST = "module.exports = {modulePathIgnorePatterns: ['<rootDir>/.claude/']}"
     ],
 )
 def test_a_runner_is_said_to_collect_other_worktrees_just_where_it_does(box, run, files):
-    path = os.pathsep.join([box.env["PATH"], os.environ["PATH"]])
-    if not shutil.which(run.split()[0], path=path):
-        pytest.skip(f"needs {run.split()[0]}")
+    require(run.split()[0])
     theirs = ".claude/worktrees/other/test"
     tests = {"test/a.test.js": JS, f"{theirs}/a.test.js": JS, f"{theirs}/test_b.py": PY}
     box.write(
         {"package.json": "{}", ".gitignore": ".claude/", "test/test_a.py": PY} | tests | files
     )
-    box.run("sh", "-c", run, env={"PATH": path, "PYTEST_ADDOPTS": "--collect-only"})
+    box.run("sh", "-c", run, env={"PYTEST_ADDOPTS": "--collect-only"})
     assert (box.repo / "test/ran").exists()
     collected = (box.repo / theirs / "ran").exists()
     if run == "node --test":  # Node 22 and later do not, but the project may be run on any

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from loopctl import sandbox
 from loopctl.testing import findings, proofs
 from tests.driver import BUG_A, GOOD, POLICY, gated
 from tests.gate.test_proofs import HALVED, PROOF, PROVING
 from tests.gate.test_review import REVIEWED, bug, submit
 from tests.system.test_secrets import GITHUB
+from tests.tools import SANDBOX, require
 
 EDIT = {"app.src": "new\n"}
 
@@ -21,8 +21,7 @@ def leaks(box, reply, secret):
 
 
 def test_a_second_goal_keeps_an_open_proof(box):
-    if problem := sandbox.problem():
-        pytest.skip(problem)
+    require(SANDBOX)
     session = gated(box, PROVING)
     session.prompt("loopctl goal Do not halve.")
     box.model.prover.script(proofs(PROOF | {"kind": "requirement", "criterion": 1}), proofs())

@@ -9,6 +9,7 @@ from loopctl import sandbox
 from loopctl.gate import older
 from loopctl.testing import findings
 from tests.driver import Session, gated
+from tests.tools import SANDBOX, require
 
 RUN_ON_COPY = older._run_on_copy  # before the suite's own fixture turns it off
 UNITTEST = f"{sys.executable} -B -m unittest -b"
@@ -46,8 +47,7 @@ def set_aside(known):
 
 @pytest.fixture
 def copies(monkeypatch):
-    if problem := sandbox.problem():
-        pytest.skip(problem)
+    require(SANDBOX)
     monkeypatch.setattr(older, "_run_on_copy", RUN_ON_COPY)
 
 

@@ -15,7 +15,7 @@ from loopctl.actions.check import check
 from loopctl.checks.execute import Shell
 from loopctl.checks.schedule import Schedule
 from loopctl.gate.job import Options
-from loopctl.testing import Sandbox
+from tests.box import Box
 from tests.driver import gated
 
 TURNS_EACH = 10
@@ -195,7 +195,7 @@ class Project:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_verdict_is_the_plain_runs(seed, tmp_path, monkeypatch):
-    with closing(Sandbox(tmp_path)) as box:
+    with closing(Box(tmp_path)) as box:
         project = Project(box, seed)
         is_slow = lambda self, check: check.name in project.slow & {*self.last_seconds}  # noqa: E731
         monkeypatch.setattr(Schedule, "is_slow", is_slow)

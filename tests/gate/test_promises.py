@@ -22,7 +22,7 @@ from loopctl.core.errors import UsageError
 from loopctl.core.evidence import EXIT_CODES
 from loopctl.gate.job import Options
 from loopctl.ledger import Ledger
-from loopctl.testing import Sandbox
+from tests.box import Box
 from tests.driver import WITH_PATHS, Session, gated
 
 BUDGET = 2
@@ -48,7 +48,7 @@ class Gate(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.directory = tempfile.TemporaryDirectory()
-        self.box = Sandbox(Path(self.directory.name))
+        self.box = Box(Path(self.directory.name))
         self.session = gated(self.box, SOUND, {"app.src": "ok\n", "test_app.py": TEST})
         self.sessions = [self.session, Session(self.box, "two", pid=1)]
         self.turns = {}  # of the open ones: the blocks so far, and the files that each found

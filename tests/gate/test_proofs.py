@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from loopctl import sandbox
 from loopctl.report.formats import Format
 from loopctl.testing import HttpError, Silence, bash, findings, proofs, tool
 from tests.driver import POLICY, gated
+from tests.tools import SANDBOX, needs
 
-pytestmark = pytest.mark.skipif(bool(problem := sandbox.problem()), reason=str(problem))
+pytestmark = needs(SANDBOX)
 
 REVIEWED = POLICY + '[review]\nbackend = "api"\n'
 PROVING = REVIEWED + "prove = true\n"

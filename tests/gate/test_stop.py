@@ -2,7 +2,6 @@
 
 import pytest
 
-from loopctl import sandbox
 from tests.driver import (
     BUG_A,
     BUG_B,
@@ -15,6 +14,7 @@ from tests.driver import (
     bug_a,
     gated,
 )
+from tests.tools import SANDBOX, require
 
 EDIT = {"app.src": "better\n"}
 AGENT = {"id": "a", "type": "subagent", "status": "running"}
@@ -294,8 +294,7 @@ class T(unittest.TestCase):
 
 
 def test_focus_blocks_at_once_but_only_the_full_check_shows_progress_or_passes(box):
-    if problem := sandbox.problem():
-        pytest.skip(problem)
+    require(SANDBOX)
     session = gated(box, FOCUSED + "coverage = false\n", {"test_app.py": SUITE, "app.src": ""})
     assert session.turn({"app.src": "ab"}).checks_run == ["full"]
     assert session.stop({"app.src": "ab!"}).checks_run == ["focus"]

@@ -1,13 +1,13 @@
 """The workflows that people copy, and action.yml, before the tools that can judge them offline."""
 
 import re
-import shutil
 
 import pytest
 import yaml
 
 from loopctl.doctor.workflows import warnings
 from tests.github.steps import ACTION, ROOT
+from tests.tools import needs
 
 WORKFLOWS = sorted((ROOT / "examples/github").glob("*.yml"))
 GITLAB = ROOT / "examples/gitlab/.gitlab-ci.yml"
@@ -41,7 +41,7 @@ def test_zizmor_finds_nothing(copied):
     assert done.code == 0, done.out + done.err
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+@needs("actionlint")
 def test_actionlint_finds_nothing(copied):
     # As a local action, ours is read too, and the examples' inputs are held to it.
     for path in (copied.repo / ".github/workflows").iterdir():

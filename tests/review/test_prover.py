@@ -6,14 +6,14 @@ import time
 
 import pytest
 
-from loopctl import sandbox
 from loopctl.core.policy import Check
 from loopctl.review import prover
 from loopctl.review.backends.protocol import ScriptTool
 from loopctl.testing import HttpError, Silence, proofs, rulings, tool
 from tests.system.test_secrets import GITHUB
+from tests.tools import SANDBOX, needs
 
-pytestmark = pytest.mark.skipif(bool(problem := sandbox.problem()), reason=str(problem))
+pytestmark = needs(SANDBOX)
 BACKENDS = pytest.mark.parametrize("backend", ["claude", "api", "openai"])
 CHECKS = (Check("tests", "make test", env=(("MODE", "quick"),)),)
 

@@ -3,12 +3,10 @@
 import json
 import sys
 
-import pytest
-
 from bench import real_patches
-from loopctl import sandbox
+from tests.tools import SANDBOX, needs
 
-pytestmark = pytest.mark.skipif(bool(problem := sandbox.problem()), reason=str(problem))
+pytestmark = needs(SANDBOX)
 
 
 def test_a_hidden_test_catches_the_wrong_patch_alone(box, tmp_path, monkeypatch, capsys):

@@ -7,6 +7,7 @@ import pytest
 from loopctl import sandbox
 from loopctl.workspace import repo as repos
 from loopctl.workspace.snapshots import Snapshots
+from tests.tools import SANDBOX, require
 
 
 class Project:
@@ -42,8 +43,7 @@ class Project:
 
 @pytest.fixture(scope="session")
 def working_sandbox():
-    if problem := sandbox.problem():
-        pytest.skip(problem)
+    require(SANDBOX)
 
 
 @pytest.fixture

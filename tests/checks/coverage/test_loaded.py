@@ -9,7 +9,8 @@ import time
 import pytest
 
 from loopctl.checks.execute import Shell
-from tests.checks.trial import PYTEST, Trial, needs_node, said, stand_in
+from tests.checks.trial import PYTEST, Trial, said, stand_in
+from tests.tools import needs
 
 SHOP = {"src/shop/__init__.py": "ok = True\n", "go.py": "import shop; assert shop.ok\n"}
 
@@ -48,7 +49,7 @@ def test_a_checkout_that_was_copied_with_its_bytecode_runs_its_own_code(box):
     assert Trial(box, {}, {"a.txt": ""}, box.repo.parent / "copy").run(PYTEST).status == "passed"
 
 
-@needs_node
+@needs("node")
 @pytest.mark.parametrize("command", ["node go.js", "jest"])
 def test_node_that_finds_a_workspace_package_in_the_main_checkout_is_unverified(box, command):
     stand_in(box, "jest", "node go.js")

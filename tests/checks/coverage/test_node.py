@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.checks.trial import Trial, needs_node, said, stand_in
+from tests.checks.trial import Trial, said, stand_in
+from tests.tools import needs
 
-pytestmark = needs_node
+pytestmark = needs("node")
 
 PLAIN = "exports.total = function (price, off) {\n  return price - off;\n};\n"
 CAPPED = """\

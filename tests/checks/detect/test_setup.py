@@ -1,9 +1,9 @@
 import json
-import shutil
 
 import pytest
 
 from tests.checks.detect.projects import detection, package, workflow
+from tests.tools import needs
 
 PYTEST = {"pytest.ini": "", "pyproject.toml": "[project]"}
 VENV = {".venv/pyvenv.cfg": "home = /", ".venv/bin/python": "", ".venv/bin/pytest": ""}
@@ -87,7 +87,7 @@ def test_an_install_whose_hook_could_lose_something_is_only_shown():
     assert "cp .env.example .env" in str(detection(files).setup.objection)
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+@needs("npm")
 def test_npm_installs_what_is_missing_and_leaves_what_was_linked_by_hand(box):
     def manifest(name, **more):
         return json.dumps({"name": name, "version": "1.0.0", **more})

@@ -1,11 +1,11 @@
 import shlex
-import shutil
 
 import pytest
 
 from loopctl.checks import focus
 from loopctl.checks.detect import focus_for
 from loopctl.core.evidence import Failure
+from tests.tools import require
 
 SCRIPT = """
 describe('cart', () => {
@@ -97,9 +97,7 @@ def failing(*ids):
 
 @pytest.mark.parametrize("command", PROJECTS)
 def test_a_focused_run_gives_the_same_ids_from_fewer_tests(project, run, command):
-    program = command.split()[0]
-    if program not in ("pytest", "python") and not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
+    require(command.split()[0])
     root = project({f"app/{name}": text for name, text in PROJECTS[command].items()})
     full = run(command, root, "app")
     assert full.complete
@@ -114,8 +112,7 @@ def test_a_focused_run_gives_the_same_ids_from_fewer_tests(project, run, command
 @pytest.mark.parametrize("case", MORE_PROJECTS, ids=lambda case: case[0])
 def test_the_documented_templates_select_the_failing_tests(project, run, case):
     program, command, template, files = case
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
+    require(program)
     root = project({f"app/{name}": text for name, text in files.items()})
     full = run(command, root, "app")
     assert full.complete

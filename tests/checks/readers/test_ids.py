@@ -2,12 +2,12 @@
 # ruff: noqa: RUF001
 
 import random
-import shutil
 
 import pytest
 
 from loopctl.checks.readers.ids import migrate
 from loopctl.core.evidence import without_row
+from tests.tools import needs
 
 PIECES = ["a", "b", " > ", " › ", " #2", " [ 1 ]", " (x)", ":", "::", "/", " line 1", " line 2"]
 
@@ -134,7 +134,7 @@ def test_each_row_of_pytests_subtests_is_a_failure_of_its_own(project, run, read
     }
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+@needs("node")
 def test_a_node_title_does_not_pass_for_a_suite(project, run):
     source = """import { describe, it } from 'node:test';
     describe('a', () => { it('b', () => { throw Error() }) });

@@ -1,7 +1,6 @@
 """The ids that real tools print lead the guard to the right test or line."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from loopctl.checks.readers import read_log
+from tests.tools import require
 
 OUTPUTS = Path(__file__).parents[2] / "checks" / "readers" / "outputs" / "series"
 PYTHON = """import unittest
@@ -61,9 +61,8 @@ def failures(tmp_path):
     """What a real command reports about these files."""
 
     def run(command, files):
+        require(command[0])
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        if not shutil.which(command[0], path=path):
-            pytest.skip(f"{command[0]} is not installed")
         for name, source in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(source)
