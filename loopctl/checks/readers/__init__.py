@@ -69,7 +69,7 @@ def read_log(log: str, *, check: str, root: str, cwd: str, failed: bool) -> Read
     text, truncated = load(log)
     lines, places = lines_of(text), Places(root, cwd)
     parts = _parts(lines, check, places)
-    reading = _red(parts, text, check, places) if failed else _green(parts, lines)
+    reading = _red(parts, text, lines, check, places) if failed else _green(parts, lines)
     return reading._replace(complete=False, counts=None, no_tests=False) if truncated else reading
 
 
@@ -119,14 +119,14 @@ def _green(parts: list[_Part], lines: list[str]) -> Reading:
     )
 
 
-def _red(parts: list[_Part], text: str, check: str, places: Places) -> Reading:
+def _red(parts: list[_Part], text: str, lines: list[str], check: str, places: Places) -> Reading:
     red = [part for part in parts if part.failures]
     # Beside a real report, lines that look like a compiler's are mostly a program's logging.
     red = [part for part in red if part.tool != "compiler"] or red
     if not red:
         from loopctl.checks.readers import fallback
 
-        return Reading((fallback.read(text, check, places),), None, False, _counts(parts))
+        return Reading((fallback.read(text, lines, check, places),), None, False, _counts(parts))
     judged = red + [part for part in parts if part.tally.stated]
     complete = all(part.tally.accounts_for(len(part.failures)) for part in judged)
     return Reading(_failures(red), _names(red), complete, _counts(parts))

@@ -8,7 +8,6 @@ from itertools import product, takewhile
 from zlib import crc32
 
 from loopctl.checks.readers.ids import masked, stable
-from loopctl.checks.readers.log import lines_of
 from loopctl.checks.readers.places import PYTHON_FRAME, Places
 from loopctl.checks.readers.tally import LONGEST_MESSAGE, Draft
 from loopctl.core.evidence import Failure
@@ -45,10 +44,10 @@ _VARYING = (
 )
 
 
-def read(text: str, check: str, places: Places) -> Failure:
+def read(text: str, lines: list[str], check: str, places: Places) -> Failure:
     entry = Draft()
     errors, strong = _errors(text)
-    lines = [line for line in lines_of(text) if line and not _WRAPPER.match(line)]
+    lines = [line for line in lines if line and not _WRAPPER.match(line)]
     for frame in filter(None, map(PYTHON_FRAME.match, lines)):
         if path := places.own(frame[1]):
             entry.path, entry.line = path, int(frame[2])
