@@ -10,7 +10,7 @@ import sys
 import tempfile
 import traceback
 import warnings
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack, chdir, contextmanager
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -20,15 +20,11 @@ from typer.main import get_command
 import loopctl
 from loopctl import cli
 from loopctl.cli import app
-from loopctl.core.evidence import Report
-from loopctl.report.formats import Format, render
-from loopctl.report.formats.listing import lexer_for
 from loopctl.testing import Run, Sandbox
 from loopctl.workspace import store, trees
 
-# These leave the process as they found it. Any other command gets a fork.
-_IN_THIS_PROCESS = {"init", "check", "review", "prove", "status", "show", "log", "stats", "diff"}
-_IN_THIS_PROCESS |= {"handoff", "goal", "accept", "pause", "resume", "rewind", "uninstall"}
+# Any other command leaves the process as it found it.
+_NEED_A_FORK = {"run", "screenshot", "mcp"}
 _NOT_FOR_THE_CLI = ("__main__", "probe", "screenshot", "testing", "pytest_plugin")
 _TEMPLATES = {}
 
@@ -100,10 +96,9 @@ class Box(Sandbox):
             return b"".join(iter(lambda: shown.read(1), b"\0")).decode()
 
     def command(self, args, stdin, cwd=".", env=None):
-        stays = args and args[0] in _IN_THIS_PROCESS and "--line" not in args
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             streams = (stdin, out.fileno(), err.fileno())
-            start = _here if stays else _in_a_fork
+            start = _in_a_fork if _NEED_A_FORK.intersection(args[:1]) else _here
             code = start(args, streams, self.repo / cwd, self.env | (env or {}))
             return Run(code, _text(out), _text(err))
 
@@ -122,10 +117,12 @@ def _here(args, streams, folder, env):
         stack.enter_context(chdir(folder))
         stack.enter_context(mock.patch.object(app, "build", lambda modules: _built(*modules)))
         stack.enter_context(mock.patch.dict(os.environ, env, clear=True))
+        stack.enter_context(mock.patch.object(os, "_exit", sys.exit))
         stack.enter_context(mock.patch.object(tempfile, "tempdir", None))
         stack.enter_context(mock.patch.object(sys, "argv", ["loopctl", *map(str, args)]))
         for number in (signal.SIGTERM, signal.SIGHUP):
             stack.callback(signal.signal, number, signal.getsignal(number))
+        stack.enter_context(_as_standard_input(streams[0]))
         for name, stream, mode in zip(("stdin", "stdout", "stderr"), streams, "rww", strict=True):
             file = os.fdopen(stream, mode, 1, "utf-8", "surrogateescape", closefd=False)
             stack.enter_context(mock.patch.object(sys, name, stack.enter_context(file)))
@@ -134,6 +131,18 @@ def _here(args, streams, folder, env):
         except SystemExit as ended:
             return ended.code or 0
         return 0
+
+
+@contextmanager
+def _as_standard_input(stream):
+    """So that the command's children inherit it."""
+    own = os.dup(0)
+    os.dup2(stream, 0)
+    try:
+        yield
+    finally:
+        os.dup2(own, 0)
+        os.close(own)
 
 
 @cache
@@ -164,14 +173,10 @@ def _in_a_fork(args, streams, folder, env):
 
 @cache
 def _import_everything():
-    for library in ("anthropic", "git"):
-        importlib.import_module(library)
+    importlib.import_module("git")
     for module in pkgutil.walk_packages(loopctl.__path__, "loopctl."):
         if not any(word in module.name for word in _NOT_FOR_THE_CLI):
             importlib.import_module(module.name)
-    render(Report(""), Format.html)  # compiles the page's template
-    for name in ("a.sh", "a.py", "a.toml"):
-        lexer_for(name)  # which is slow only at first
 
 
 def _text(file):

@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -48,21 +49,22 @@ def box(tmp_path):
         yield sandbox
 
 
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_record(monkeypatch):
+@pytest.fixture(autouse=True, scope="session")
+def no_waiting_for_the_record():
     """For a hook called in this process, the transcript is either written already or never is."""
-    monkeypatch.setattr(record, "WAIT_FOR_IDLE", 0)
-    monkeypatch.setattr(record, "WAIT_FOR_RULES", 0)
+    with mock.patch.multiple(record, WAIT_FOR_IDLE=0, WAIT_FOR_RULES=0):
+        yield
 
 
-@pytest.fixture(autouse=True)
-def no_copy_of_the_base(monkeypatch):
+@pytest.fixture(autouse=True, scope="session")
+def no_copy_of_the_base():
     """So that a red reads the same with a sandbox and without. `test_older.py` has the copy."""
 
     def unavailable(*_):
         raise LoopctlError("no sandbox")
 
-    monkeypatch.setattr(older, "_run_on_copy", unavailable)
+    with mock.patch.object(older, "_run_on_copy", unavailable):
+        yield
 
 
 @pytest.fixture

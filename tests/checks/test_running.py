@@ -155,7 +155,7 @@ def test_an_edit_that_bytecode_would_hide_is_still_run(box):
 
 
 def test_one_failure_in_five_megabytes_of_noise_comes_first(box):
-    noise = "yes 'all is well here' | head -c 2500000"
+    noise = f"yes '{'all is well here, ' * 6}' | head -c 2500000"
     session = gated(box, check(f"{noise}; echo; echo 'a.c:3:1: error: it broke'; {noise}; exit 1"))
     reason = session.turn(EDIT).reason
     assert len(reason) <= 4000
@@ -225,7 +225,7 @@ TESTS = {
         "def test_new():\n    assert open('app.src').read() != 'bad'\n"
     )
 }
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q"
+PYTEST = "pytest -q"
 
 
 def test_a_waiver_passes_but_hides_no_other_failure(box):
@@ -237,5 +237,6 @@ def test_a_waiver_passes_but_hides_no_other_failure(box):
 
 @pytest.mark.parametrize("run", [f"{PYTEST} -x", f"{PYTEST} && false"])
 def test_a_waiver_does_not_count_where_it_could_hide_something(box, run):
-    session = gated(box, check(run, known_failures=["test_a.py::test_old"]), TESTS)
+    policy = check(run, known_failures=["test_a.py::test_old"], coverage=False)  # to run only once
+    session = gated(box, policy, TESTS)
     assert "waivers do not count" in session.turn(EDIT).reason

@@ -28,7 +28,7 @@ def _new_python():
 
 NEW_PYTHON = _new_python()
 needs_new_python = pytest.mark.skipif(not NEW_PYTHON, reason="needs Python 3.12, or NEW_PYTHON")
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q -p no:cacheprovider"
+PYTEST = "pytest -q -p no:cacheprovider"
 
 
 def stand_in(box, name, script):

@@ -76,7 +76,8 @@ def test_only_the_core_changes_a_checkout_or_a_turn():
     own = {*Checkout._fields, *Turn._fields} - set(shared.split())
     found = []
     for path in set(package.rglob("*.py")) - set(package.glob("core/*.py")):
-        for node in ast.walk(ast.parse(path.read_text())):
+        source = path.read_text()
+        for node in ast.walk(ast.parse(source if "_replace" in source else "")):
             if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "_replace":
                 receiver = ast.unparse(node.func.value)
                 names = {keyword.arg for keyword in node.keywords}

@@ -8,7 +8,13 @@ import pytest
 from tests.driver import BUG_A, FIND_BUGS, GOOD, POLICY, Session, bug_a, gated
 
 WEAK = '[checks.tests]\nrun = "true"\n'
-PYTEST = '[checks.tests]\nrun = "python -m pytest -q -p no:cacheprovider"\ncoverage = false\n'
+UNITTEST = '[checks.tests]\nrun = "python -B -m unittest"\ncoverage = false\n'
+EXPECTS = """\
+import unittest, app
+class App(unittest.TestCase):
+    def test_f(self):
+        self.assertEqual(app.f(), {})
+"""
 PAD = "\n\n# 1\n# 2\n# 3\n# 4\n# 5\n# 6\n\n"
 ONE, TWO = (
     "def test_one():\n    assert len('a') == 1\n",
@@ -146,12 +152,10 @@ def test_a_turn_interrupted_in_a_worktree_does_not_hold_the_first_checkout_open(
 
 
 def test_a_persons_repair_of_a_test_that_was_red_at_a_hand_back_is_not_flagged(box):
-    test = "from app import f\n\ndef test_f():\n    assert f() == {}\n"
-    session = gated(
-        box, PYTEST, {"app.py": "def f():\n    return 1\n", "test_app.py": test.format(1)}
-    )
+    files = {"app.py": "def f():\n    return 1\n", "test_app.py": EXPECTS.format(1)}
+    session = gated(box, UNITTEST, files)
     session.give_up({"app.py": "def f():\n    return 22\n"})
-    box.write({"test_app.py": test.format(22)})  # the person agrees, and updates the test
+    box.write({"test_app.py": EXPECTS.format(22)})  # the person agrees, and updates the test
     reply = session.turn({"README.md": "More.\n"})
     assert not reply.blocked
 
@@ -301,14 +305,14 @@ def test_a_worktree_that_was_visited_mid_turn_keeps_the_agents_work_unverified(b
 
 
 def test_a_pull_that_repairs_a_test_red_at_a_hand_back_is_not_flagged(box):
-    test = "def test_f():\n    assert len('a') == {}\n"
-    old_commit(box, {"loopctl.toml": PYTEST, "test_app.py": test.format(2)})
+    app = "def f():\n    return 1\n"
+    old_commit(box, {"loopctl.toml": UNITTEST, "app.py": app, "test_app.py": EXPECTS.format(2)})
     box.git("checkout", "-qb", "upstream")
-    old_commit(box, {"test_app.py": test.format(1)})
+    old_commit(box, {"test_app.py": EXPECTS.format(1)})
     box.git("checkout", "-q", "main")
     session = Session(box)
     session.start()
-    session.give_up({"app.py": "x = 1\n"})
+    session.give_up({"app.py": f"{app}x = 1\n"})
     box.git("merge", "upstream")
-    reply = session.turn({"app.py": "x = 22\n"})
+    reply = session.turn({"app.py": f"{app}x = 22\n"})
     assert not reply.blocked

@@ -2,6 +2,7 @@
 
 import pytest
 
+from loopctl.hosts.claude import settings
 from tests.driver import (
     BUG_A,
     BUG_B,
@@ -68,9 +69,13 @@ def test_twenty_failing_stops_give_eight_blocks_and_a_visible_failure(session):
 
 
 @pytest.mark.parametrize(
-    ("cap", "blocks"),
-    [("2", 2), ("2.5", 2), ("1e1", 3), ("12", 3), ("0", 3), ("-1", 3), ("junk", 3)],
+    ("text", "cap"), [("2", 2), ("2.5", 2), ("1e1", 10), ("0", None), ("-1", None), ("junk", None)]
 )
+def test_the_hosts_cap_is_read_as_the_host_reads_it(text, cap):
+    assert settings.block_cap(text) == cap
+
+
+@pytest.mark.parametrize(("cap", "blocks"), [("2", 2), ("12", 3), ("0", 3)])
 def test_only_a_lower_positive_host_cap_shortens_the_budget(box, cap, blocks):
     session = gated(box, POLICY + "[loop]\nmax_blocks = 3")
     session.env["CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"] = cap

@@ -26,14 +26,14 @@ def in_a_shell(box, line, **options):
     return box.run("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", line, **options)
 
 
-def in_a_fork(box, line, terminal=False, **options):
+def in_this_process(box, line, terminal=False, **options):
     """The same, less a second of imports."""
     step = line.removeprefix('exec "$LOOPCTL_PYTHON" -I -m loopctl.github ')
     with mock.patch.object(cli, "main", lambda: sys.exit(main(step))):
         return (box.person if terminal else box.loopctl)(**options)
 
 
-def run_action(box, env, inputs, start=in_a_fork):
+def run_action(box, env, inputs, start=in_this_process):
     context = {"github.token": TOKEN, "steps.python.outputs.python-path": sys.executable}
     context["steps.install.outputs.python"] = sys.executable
 

@@ -14,7 +14,7 @@ import pytest
 
 from loopctl.github.job import Trigger
 from tests.github.hub import TOKEN
-from tests.github.steps import ACTION, ROOT, in_a_fork, in_a_shell, run_action
+from tests.github.steps import ACTION, ROOT, in_a_shell, in_this_process, run_action
 
 POLICY = '[checks.tests]\nrun = "sh check.sh"\npaths = ["*.sh"]\n'
 RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @team'; exit 1"
@@ -29,7 +29,7 @@ def action(box, job_env):
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")
     box.git("switch", "-qc", "topic")
 
-    def run(env=None, start=in_a_fork, **inputs):
+    def run(env=None, start=in_this_process, **inputs):
         return run_action(box, job_env | (env or {}), inputs, start)
 
     return run
@@ -67,7 +67,7 @@ def test_the_checks_get_the_jobs_path_and_libraries_and_no_secret(box, hub, acti
         (venv / program).chmod(0o755)
 
     def start(box, line, cwd, env):
-        run = in_a_shell if line.endswith(" check") else in_a_fork
+        run = in_a_shell if line.endswith(" check") else in_this_process
         return run(box, line, cwd=cwd, env=env | {"LOOPCTL_PYTHON": str(venv / "launch")})
 
     box.commit({"check.sh": "env > ~/seen", "loopctl/__init__.py": "raise SystemExit(9)"})
@@ -229,7 +229,7 @@ def test_the_watcher_opens_an_issue_for_a_fault_and_none_for_a_flake(box, hub, a
 
 
 def test_the_watcher_calls_a_person_if_the_runner_can_accept(hub, action):
-    done = action(mode="watch", start=partial(in_a_fork, terminal=True))
+    done = action(mode="watch", start=partial(in_this_process, terminal=True))
     assert (done.code, done.outputs["verdict"]) == (3, "unverified")
     assert "`loopctl accept` was not refused" in hub.issues[0]["body"]
 

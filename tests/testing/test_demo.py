@@ -4,10 +4,13 @@ from pathlib import Path
 
 from loopctl import sandbox
 from loopctl.testing import demo
+from tests.box import Box
+from tests.tools import SANDBOX, needs
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "python"
 
 
+@needs(SANDBOX)
 def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
     before = sorted(EXAMPLE.rglob("*"))
     done = box.run(sys.executable, "-m", demo.__name__, str(EXAMPLE), f"{box.home}/page.html")
@@ -20,13 +23,24 @@ def test_the_demo_shows_each_step_in_order_and_leaves_nothing_behind(box):
         "Session 2",
         "The person's request: Let total()",
         "bug at cart.py:5",
-        *(["is skipped"] if sandbox.problem() else ["WRONG: got 5495", "1 proof now passes"]),
+        "WRONG: got 5495",
+        "1 proof now passes",
         "Verdict: passed",
         "page.html",
     )
     assert re.search(".*".join(map(re.escape, steps)), " ".join(done.out.split())), done.out
     assert sorted(EXAMPLE.rglob("*")) == before
     assert not list(Path(box.env["TMPDIR"]).iterdir())
+
+
+def test_without_a_sandbox_the_demo_says_what_it_leaves_out(monkeypatch, capsys):
+    for session in ("get_stuck", "start_afresh", "pass_with_a_caveat"):
+        monkeypatch.setattr(demo.Demo, session, lambda self: None)
+    monkeypatch.setattr(sandbox, "problem", lambda env: "none here.")
+    monkeypatch.setattr(demo, "Sandbox", Box)
+    assert demo.main([str(EXAMPLE)]) == 0
+    said = capsys.readouterr().out
+    assert "and is skipped: none here." in said and "Verdict: passed" in said
 
 
 def test_the_demo_fails_when_a_step_does_not_happen(monkeypatch, capsys):
