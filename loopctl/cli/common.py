@@ -34,6 +34,7 @@ JSON = Option(False, "--json", help="Print JSON.")
 YES = Option(False, "--yes", "-y", help="Do not ask.")
 
 _COLOURS = {"passed": "green", "failed": "red", "unverified": "yellow"}
+_COLOURS |= {"ok": "green", "fault": "red", "warning": "yellow"}
 _VERDICT = r"(?m)(?:(?<=^Verdict: )|(?<=\S  ))(?:passed|failed|unverified)\b"
 
 OutputFiles = Sequence[tuple[Format, Path]]
@@ -49,6 +50,12 @@ def this_project(*, only_measures: bool = False) -> Project:
 
 def say(text: str) -> None:
     typer.echo(plain(text))
+
+
+def coloured(word: str) -> str:
+    """A verdict or a note's level, in its colour if the output can take that."""
+    is_wanted = _takes_escapes(sys.stdout) and not os.environ.get("NO_COLOR")
+    return typer.style(word, _COLOURS[word.strip()]) if is_wanted else word
 
 
 def outputs(given: Sequence[str] | None) -> OutputFiles:
@@ -82,8 +89,8 @@ def finish(
     for other, path in files:
         path.write_text(render(report, other, extra, story), encoding="utf-8")
     document = render(report, format, extra, story)
-    if format is Format.text and _takes_escapes(sys.stdout) and not os.environ.get("NO_COLOR"):
-        document = re.sub(_VERDICT, lambda word: typer.style(word[0], _COLOURS[word[0]]), document)
+    if format is Format.text:
+        document = re.sub(_VERDICT, lambda word: coloured(word[0]), document)
     sys.stdout.write(document)
     raise typer.Exit(EXIT_CODES[report.verdict])
 

@@ -36,7 +36,6 @@ HOST = Option(
 )
 SCOPE = Option("project", help="Whose settings get the hooks.")
 
-_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 MAX_NOTE = 4000
 
 
@@ -183,7 +182,7 @@ def doctor(json: bool = JSON) -> None:
         typer.echo(dumps({"on": not faults, "version": VERSION, "notes": listed}))
     else:
         for level, text, remedy in notes:
-            typer.echo(f"{typer.style(f'{level:8}', _COLOURS[level])} {text}")
+            typer.echo(f"{common.coloured(level.ljust(8))} {text}")
             if remedy:
                 typer.echo(f"{'':8} {remedy}")
         state = f"not working: {count(faults, 'fault')}" if faults else "on"

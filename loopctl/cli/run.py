@@ -1,4 +1,3 @@
-import gc
 import math
 import os
 import signal
@@ -60,7 +59,6 @@ def run(
         report = work.perform(task)
         _ignore_signals()
     tell(*work.account.summary())
-    gc.freeze()  # so that the exit does not wait for a last collection
     story = work.story() if common.wants_page(format, files) else None
     common.finish(report, format, files, work.account.extra, story)
 

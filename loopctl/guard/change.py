@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
-from loopctl.shell.names import Read
+from loopctl.shell.disk import Read
 from loopctl.system.tuples import NamedTuple
 
 T = TypeVar("T")

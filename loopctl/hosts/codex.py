@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 
 from loopctl.core.events import Call
 from loopctl.hosts import entries, record
-from loopctl.hosts.entries import Json, Scope, table
+from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Host, Occasion
+from loopctl.system.documents import table
 
 _TASK_EVENTS = ("task_started", "task_complete", "turn_aborted")
 _SCRIPT = "exec"  # newer models call every tool from inside this one

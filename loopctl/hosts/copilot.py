@@ -9,8 +9,9 @@ from contextlib import suppress
 from loopctl.core.events import Answer, Call
 from loopctl.hosts import record
 from loopctl.hosts.claude import settings as claude
-from loopctl.hosts.entries import Json, Scope, table
+from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion, positive
+from loopctl.system.documents import table
 
 # Its own events carry no name, but each has a field that the others lack.
 _EVENT_WITH = {

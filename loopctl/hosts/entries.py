@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from loopctl.core.errors import UsageError
+from loopctl.system.documents import table
 
 PROGRAM = "loopctl-hook"
 Scope = Literal["project", "local", "user"]
@@ -54,13 +55,6 @@ def lenient(data: bytes | None, *, comments: bool = False) -> Json:
         return parse(data, "", comments=comments) if data else {}
     except UsageError:
         return {}
-
-
-def table(value: object, *keys: str) -> Json:
-    """The object under `keys`, or an empty one if anything else is there."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
 
 
 def every(content: Json) -> Iterator[tuple[str, Json]]:

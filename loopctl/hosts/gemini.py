@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from loopctl.core.events import Call
 from loopctl.hosts import record
-from loopctl.hosts.entries import Json, Scope, table
+from loopctl.hosts.entries import Json, Scope
 from loopctl.hosts.host import Event, Host, Occasion, positive
+from loopctl.system.documents import table
 
 _NOT_RUN = ("policy_violation", "denied by policy", "User denied", "execution blocked")
 _FAILED = r"(?m)^(Exit Code: -?[1-9]|Signal: |Command was .*cancelled)"

@@ -16,6 +16,7 @@ from loopctl.hosts import entries
 from loopctl.hosts.entries import PROGRAM, UNTOUCHED, Json, Scope
 from loopctl.hosts.host import Host, positive
 from loopctl.system import files
+from loopctl.system.documents import table
 from loopctl.workspace import history
 from loopctl.workspace.repo import Repo
 
@@ -65,7 +66,7 @@ class SettingsFile:
     def remove_ours(self) -> None:
         """Gives back the file's earlier bytes, if nothing else in it has changed since."""
         after = _without(entries.is_only_ours, self._content())
-        command = entries.command(entries.table(after, "statusLine"))
+        command = entries.command(table(after, "statusLine"))
         if re.fullmatch(rf"('[^']*/|\S*/)?loopctl'? {re.escape(_STATUS_LINE)}", command):
             del after["statusLine"]
         if after == self._content():
@@ -124,7 +125,7 @@ class SettingsFile:
     def _essence(self, data: bytes | None) -> Json:
         """Less the empty events, and what came with our entries, such as a version."""
         content, header = entries.lenient(data), shipped(self.host, self.scope).items()
-        hooks = {name: groups for name, groups in entries.table(content, "hooks").items() if groups}
+        hooks = {name: groups for name, groups in table(content, "hooks").items() if groups}
         return dict(item for item in content.items() if item not in header) | {"hooks": hooks}
 
 

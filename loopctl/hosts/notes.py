@@ -4,6 +4,7 @@ from typing import Literal
 
 from loopctl.hosts import entries
 from loopctl.hosts.entries import Json
+from loopctl.system.documents import table
 from loopctl.system.tuples import NamedTuple
 
 
@@ -36,7 +37,7 @@ class Source(NamedTuple):
 
     @property
     def env(self) -> dict[str, str]:
-        given = {} if self.ignored else entries.table(self.content, "env")
+        given = {} if self.ignored else table(self.content, "env")
         return {name: str(value) for name, value in given.items()}
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from loopctl.core.events import READ_ONLY_TOOLS, Call
-from loopctl.hosts.entries import Json, table
+from loopctl.hosts.entries import Json
+from loopctl.system.documents import table
 from loopctl.system.text import without_middle
 
 # A rule cannot do without the record; idleness merely saves a run.

@@ -14,6 +14,7 @@ from loopctl.hosts.claude import client
 from loopctl.hosts.entries import Json
 from loopctl.hosts.host import Host
 from loopctl.hosts.notes import Note, fault, warning
+from loopctl.system.documents import table
 from loopctl.system.processes import end_group
 
 # Either of these overrides all trust.
@@ -89,7 +90,7 @@ def _gemini(host: Host, root: str, start: str) -> Iterator[Note]:
         yield fault(untrusted, f"Unset {' and '.join(against)}.")
     elif not (
         os.getenv("GEMINI_CLI_TRUST_WORKSPACE") == "true"
-        or entries.table(users, "security", "folderTrust").get("enabled") is False
+        or table(users, "security", "folderTrust").get("enabled") is False
         or _gemini_trusts(start, host.load(start, "~/.gemini/trustedFolders.json"))
     ):
         yield fault(untrusted, host.first_step)

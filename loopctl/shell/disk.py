@@ -1,8 +1,14 @@
 """A project's files as they are on disk, for those who follow a command there."""
 
 import os
+from collections.abc import Callable
 
-from loopctl.shell.names import MAX_LENGTH, Read
+Read = Callable[[str], str | None]  # a file's text, by its path from the root
+MAX_LENGTH = 1_000_000  # of a script or a file of settings
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+JUSTFILES = ("justfile", "Justfile", ".justfile")
+TASKFILES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "Taskfile.dist.yml")
 
 
 def reader(root: str | os.PathLike[str]) -> Read:

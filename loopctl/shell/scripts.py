@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from loopctl.shell import taskfiles
-from loopctl.shell.names import MAKEFILES, Read
+from loopctl.shell.disk import MAKEFILES, Read
 from loopctl.shell.taskfiles import UNKNOWN, Script, TaskFile, join
 from loopctl.shell.tools import identify
 from loopctl.system.documents import listed, load, table

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from loopctl.shell import flow, tools
+from loopctl.shell.disk import Read
 from loopctl.shell.flow import Command
 from loopctl.shell.launchers import launches, past_assignments, program_name
-from loopctl.shell.names import Read
 from loopctl.shell.scripts import Sources, started_by
 from loopctl.shell.taskfiles import Script
 from loopctl.shell.tools import Tool

@@ -16,6 +16,7 @@ from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 from loopctl.review import backends
 from loopctl.shell import steps
+from loopctl.system.documents import table
 from loopctl.workspace import repo as repos
 from loopctl.workspace.repo import Repo
 
@@ -123,7 +124,7 @@ def _settings(repo: Repo, commands: Sequence[str], theirs: Sequence[str]) -> dic
 def _restrictions(root: str) -> Iterator[str]:
     """The repository's settings are not loaded, but what they forbid stays forbidden."""
     for scope in ("project", "local"):
-        permissions = entries.table(settings.load(root, scope), "permissions")
+        permissions = table(settings.load(root, scope), "permissions")
         for rules in (permissions.get("deny"), permissions.get("ask")):
             for rule in rules if isinstance(rules, list) else ():
                 if isinstance(rule, str) and rule[:1].isalpha():  # so never an option

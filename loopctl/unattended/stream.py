@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import IO, Literal
 
 from loopctl.hosts.claude import Transcript, blocks
-from loopctl.hosts.entries import Json, table
+from loopctl.hosts.entries import Json
+from loopctl.system.documents import table
 from loopctl.system.secrets import mask
 from loopctl.system.text import one_line
 from loopctl.unattended.account import Account, Denial, tell

@@ -10,7 +10,7 @@ GREEN = "Verdict: \x1b[32mpassed"
 @pytest.fixture
 def shown(box):
     gated(box)
-    return lambda **env: box.on_screen("check", env=env)
+    return lambda command="check", **env: box.on_screen(command, env=env)
 
 
 def test_a_terminal_gets_a_spinner_and_a_coloured_verdict(shown):
@@ -20,6 +20,8 @@ def test_a_terminal_gets_a_spinner_and_a_coloured_verdict(shown):
 
 
 def test_no_color_is_heeded(shown):
+    assert "\x1b[32mok" in shown("doctor", TERM="xterm")
+    assert "\x1b" not in shown("doctor", TERM="xterm", NO_COLOR="1")
     assert "Verdict: passed" in shown(TERM="xterm", NO_COLOR="1")
 
 

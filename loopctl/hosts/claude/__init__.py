@@ -7,8 +7,9 @@ from loopctl.core.events import Answer, Call
 from loopctl.core.state import host_digest
 from loopctl.hosts import record
 from loopctl.hosts.claude import settings, startup
-from loopctl.hosts.entries import Json, ours, table
+from loopctl.hosts.entries import Json, ours
 from loopctl.hosts.host import Event, Host, Occasion
+from loopctl.system.documents import table
 from loopctl.system.text import one_line
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from types import UnionType
 from typing import Any
 
-from loopctl.hosts.entries import Scope, lenient, read, table
+from loopctl.hosts.entries import Scope, lenient, read
+from loopctl.system.documents import table
 
 FILES: Mapping[Scope, str] = {
     "project": ".claude/settings.json",

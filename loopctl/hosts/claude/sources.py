@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from loopctl.hosts import entries
 from loopctl.hosts.claude import client, settings
 from loopctl.hosts.notes import Note, Source, fault
+from loopctl.system.documents import table
 
 
 def with_other_sources(root: str, start: str, files: list[Source]) -> list[Source]:
@@ -63,7 +64,7 @@ def _plugins(files: list[Source], start: str) -> Iterator[Source]:
     switches = {
         plugin: (file, enabled)
         for file in files
-        for plugin, enabled in entries.table(file.content, "enabledPlugins").items()
+        for plugin, enabled in table(file.content, "enabledPlugins").items()
         if plugin.startswith("loopctl@") and not file.ignored
     }
     installed = client.plugins(start) if switches else None
