@@ -38,9 +38,7 @@ def sorted_out(
 
 
 def asked_for(flag: Flag, quote: str) -> Caveat:
-    clause = flag.message.rstrip(".")
-    if clause[:2].istitle():  # a sentence's first word, not a name
-        clause = clause[0].lower() + clause[1:]
+    clause = flag.message[0].lower() + flag.message[1:].rstrip(".")  # a name would be in backticks
     return Caveat("asked", flag.path, flag.line, f'{clause}, as you asked ("{quote}")')
 
 

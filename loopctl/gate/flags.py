@@ -14,7 +14,7 @@ from loopctl.gate.job import Files
 from loopctl.guard import FileChange, Guard, Guarded, Reds, Sides, roles
 from loopctl.system.tuples import NamedTuple
 from loopctl.workspace import trees
-from loopctl.workspace.trees import NOT_STORED, SUBMODULE
+from loopctl.workspace.trees import NOT_STORED
 
 MAX_BYTES = 4 * 2**20
 MAX_CODE_BYTES = 2**19  # a file of tests this long takes a second or two, and over 100 MB
@@ -145,12 +145,12 @@ def _counts(
 
 def _load(files: Files, old: str, policy: Policy, red: Sequence[Failure]) -> _Change:
     changed = trees.changes(files.repo, old, files.tree)
-    plain = (c for c in changed if all(e.mode != SUBMODULE for e in (c.old, c.new) if e))
+    plain = (change for change in changed if not change.is_submodule)
     wanted = [change for change in plain if guard.reads(change.path, policy.checks, red)]
     entries = (e for c in wanted if not roles.is_picture(c.path) for e in (c.old, c.new))
     blobs = trees.read(files.repo, entries, MAX_BYTES)
     changes, unread = [], []
-    for path, *both in ((change.path, change.old, change.new) for change in wanted):
+    for path, *both in wanted:
         if roles.is_picture(path):  # all that matters is whether it changed
             changes.append(FileChange(path, *(entry and entry.oid for entry in both)))
         elif all(_is_legible(path, blobs.get(entry.oid)) for entry in both if entry):

@@ -26,7 +26,8 @@ def brief(project: Project, checkout: Checkout, session: Session) -> str:
     if report:
         failing += [partial(show_failure, failure) for failure in report.failures]
     failing += [partial(describe, f) for f in (*checkout.open_findings, *checkout.submitted)]
-    attempts = [_attempt(project, attempt) for attempt in session.counter.attempts]
+    tried = (_attempt(project, attempt) for attempt in session.counter.attempts)
+    attempts = [partial(_show_attempt, n, *each) for n, each in enumerate(tried, 1)]
     current = report and report.tree == checkout.seen.tree
     first, *later = session.counter.requests or ("",)
     sections = {
@@ -35,7 +36,7 @@ def brief(project: Project, checkout: Checkout, session: Session) -> str:
         ),
         "Criteria": fit([partial(_numbered, n, text) for n, text in enumerate(criteria, 1)], 700),
         "Still failing" if current else "Failing at its last stop": fit(failing, 1800),
-        "What each attempt changed and caused": _within(attempts, 2000),
+        "What each attempt changed and caused": fit(attempts, 2000),
     }
     files = "are still in the files" if current else "may since have been edited or undone"
     opening = (
@@ -50,15 +51,8 @@ def _numbered(number: int, text: str, detail: int) -> str:
     return f"{number}. {one_line(text, detail)}"
 
 
-def _within(attempts: list[tuple[str, list[str]]], room: int) -> str:
-    def show(number: int, summary: str, lines: list[str], detail: int) -> str:
-        return "\n   ".join(
-            [f"{number}. {one_line(summary, 2 * detail)}", *(lines if detail > 120 else [])]
-        )
-
-    return fit(
-        [partial(show, number, *attempt) for number, attempt in enumerate(attempts, 1)], room
-    )
+def _show_attempt(number: int, summary: str, lines: list[str], detail: int) -> str:
+    return "\n   ".join([_numbered(number, summary, 2 * detail), *(lines if detail > 120 else [])])
 
 
 def _attempt(project: Project, attempt: Attempt) -> tuple[str, list[str]]:

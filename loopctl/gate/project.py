@@ -54,11 +54,7 @@ def is_trusted(repo: Repo) -> bool:
 
 
 def set_trust(repo: Repo, trusted: bool) -> None:
-    if trusted:
-        _write_shared(repo, "trusted", "")
-    else:
-        with suppress(FileNotFoundError):
-            os.unlink(_shared(repo, "trusted"))
+    _write_shared(repo, "trusted", "" if trusted else None)
 
 
 def policy_text(data: bytes) -> str:

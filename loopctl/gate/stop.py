@@ -150,7 +150,7 @@ def _answer(project: Project, decision: Decision, said: list[str], seconds: floa
 
         return Answer(told, reason=feedback.reason(decision, project.repo))
     is_unwatched = handed_back and seconds > LONG_STOP_SECONDS
-    return Answer(told, alert=summary.alert(decision) if is_unwatched else "")
+    return Answer(told, alert=f"handed the turn back: {decision.verdict}" if is_unwatched else "")
 
 
 def _save(project: Project, decision: Decision) -> None:

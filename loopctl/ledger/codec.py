@@ -3,9 +3,7 @@
 Pydantic would do this, at thirteen times the cost of starting Python.
 """
 
-from typing import Any, TypeVar, Union, get_args, get_origin
-
-T = TypeVar("T")
+from typing import Any, Union, get_args, get_origin
 
 _UNIONS = (Union, type(int | None))
 
@@ -23,21 +21,16 @@ def encode(value: Any) -> Any:
     return value
 
 
-def decode(kind: type[T], data: Any) -> T:
-    decoded: T = _decode(kind, data)
-    return decoded
-
-
-def _decode(kind: Any, data: Any) -> Any:
+def decode(kind: Any, data: Any) -> Any:
     if not isinstance(data, list | dict):
         return data
     if hasattr(kind, "_fields"):
         hints, stored = kind.__annotations__, dict(data)
         names = ((field, _STORED_NAMES.get(field, field)) for field in hints)
-        return kind(**{k: _decode(hints[k], stored[name]) for k, name in names if name in stored})
+        return kind(**{k: decode(hints[k], stored[name]) for k, name in names if name in stored})
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in _UNIONS:
-        return _decode(arguments[0], data)
+        return decode(arguments[0], data)
     if isinstance(data, dict):
-        return {key: _decode(arguments[1], item) for key, item in data.items()}
-    return tuple(_decode(arguments[0], item) for item in data)
+        return {key: decode(arguments[1], item) for key, item in data.items()}
+    return tuple(decode(arguments[0], item) for item in data)

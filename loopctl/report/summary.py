@@ -46,10 +46,6 @@ def for_page(decision: Decision) -> str:
     return "\n".join([first, *agents_words])
 
 
-def alert(decision: Decision) -> str:
-    return f"loopctl handed the turn back: {decision.verdict}"
-
-
 def tally(report: Report, caveats: Sequence[Caveat] = ()) -> str:
     """One line on how the checks went, with trouble first and the uneventful only counted."""
     parts = [
@@ -141,10 +137,9 @@ def _but(caveats: Sequence[Caveat]) -> str:
 def _passed(decision: Decision) -> str:
     report, caveats = decision.report, caveats_to_tell(decision)
     line = tally(report, caveats)
-    if not report.results and any(check.ci_only for check in decision.policy.checks):
-        line = f"no check ran{line if caveats else f'; {line}'}"
-    elif not report.results:
-        line = f"passed{line if caveats else f'; {line}'}"
+    if not report.results:
+        opening = "no check ran" if decision.policy.checks else "passed"
+        line = opening + (line if caveats else f"; {line}")
     elif all(result.how == "skipped" for result in report.results):
         line = f"passed, as before; {line}"
     return f"{line.rstrip('; ')}{'; goal met' if decision.before.checkout.goals else ''}."

@@ -152,14 +152,11 @@ class Prover(ExitStack):
 
     @cached_property
     def _sandbox(self) -> "Enclosure":
-        from loopctl.sandbox import Enclosure, Unavailable
+        from loopctl.sandbox import Enclosure
 
         repo, reads = self._subject.repo, self._reviewer.prove_reads
-        try:
-            secret = omissions.withheld(repo.root)
-            box = Enclosure(repo, leave_out=secret, reads=reads, environ=self._environ)
-        except Unavailable as error:
-            raise LoopctlError(f"No proof is run without a sandbox: {error}") from None
+        secret = omissions.withheld(repo.root)
+        box = Enclosure(repo, leave_out=secret, reads=reads, environ=self._environ)
         return self.enter_context(box)
 
     def _left(self) -> float:

@@ -14,15 +14,11 @@ from loopctl.sandbox import backends, copies, reach
 from loopctl.sandbox.limits import Limits, Ran, run
 from loopctl.workspace.repo import Repo
 
-__all__ = ["Enclosure", "Limits", "Ran", "Unavailable", "problem"]
-
-
-class Unavailable(LoopctlError):
-    """This machine has no sandbox that works."""
+__all__ = ["Enclosure", "Limits", "Ran", "problem"]
 
 
 class Enclosure(ExitStack):
-    """The sandbox of one worktree. Raises `Unavailable` if the self-test fails."""
+    """The sandbox of one worktree. Raises `LoopctlError` if the self-test fails."""
 
     def __init__(
         self,
@@ -35,7 +31,7 @@ class Enclosure(ExitStack):
         """`reads` are more paths to make readable: absolute, or from `~` or the worktree."""
         super().__init__()
         if found := problem(environ):
-            raise Unavailable(found)
+            raise LoopctlError(f"No script is run without a sandbox: {found}")
         self._repo, self._env = repo, reach.variables(environ)
         extra = {Path(os.path.normpath(repo.path(os.path.expanduser(path)))) for path in reads}
         self._readable = reach.system() | reach.readable(repo, self._env) | extra
@@ -52,7 +48,6 @@ class Enclosure(ExitStack):
         tree: str,
         *,
         env: Mapping[str, str] | None = None,
-        cwd: str = "",
         limits: Limits = Limits(),  # noqa: B008
         fresh: bool = True,
         log: str | None = None,
@@ -72,7 +67,7 @@ class Enclosure(ExitStack):
             readable = [*filter(os.path.exists, self._readable), copy.export.objects, file]
             launch = backends.launch(Path(self._repo.root), copy.folder, readable, self._env)
             launch = launch._replace(env=launch.env | dict(env or {}))
-            ran = run(launch, file, cwd, limits, copy.growth)
+            ran = run(launch, file, limits, copy.growth)
         if log:
             Path(log).write_text(ran.output, encoding="utf-8")
         return ran
@@ -100,7 +95,7 @@ def _self_test(folder: Path, server: socket.socket, env: dict[str, str]) -> str 
         cd {quote(str(folder))}; read -r line < root/hidden; echo "$line"; echo > shown/written
         echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}""")
     launch = backends.launch(folder / "root", folder, [*reach.system(), script.parent], env)
-    ran = run(launch, script, "", Limits(seconds=20), lambda: 0)
+    ran = run(launch, script, Limits(seconds=20), lambda: 0)
     if "STARTED" not in ran.output:
         said = " ".join(ran.output.split())[:200] or f"exit code {ran.code}"
         return f"the sandbox could not start ({said}). {backends.remedy(said)}"

@@ -38,9 +38,9 @@ class Ran(NamedTuple):
     stopped: Limit | None
 
 
-def run(launch: Launch, script: Path, cwd: str, limits: Limits, growth: Callable[[], int]) -> Ran:
+def run(launch: Launch, script: Path, limits: Limits, growth: Callable[[], int]) -> Ran:
     bash = shutil.which("bash", path=f"{os.defpath}:{launch.env['PATH']}") or "bash"
-    argv = [*launch.argv, bash, "-c", _WRAPPER, bash, str(launch.root / cwd), str(script)]
+    argv = [*launch.argv, bash, "-c", _WRAPPER, bash, str(launch.root), str(script)]
     output, pipe = bytearray(), subprocess.PIPE
     with subprocess.Popen(
         argv,

@@ -9,6 +9,7 @@ from loopctl.workspace.repo import Repo, checked, fields, quote
 from loopctl.workspace.trees import Entry
 
 _TRUE = ("true", "yes", "on", "1", "")  # a key with no value is true
+_OUR_STORE_ALONE = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""}
 _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 
 
@@ -46,7 +47,7 @@ def clean(repo: Repo, paths: Collection[str]) -> dict[str, str]:
         return {}
     names = os.fsencode("".join(f"{quote(path)}\n" for path in paths))
     # Without borrowing: a blob that is only staged would not survive the user's `git gc`.
-    oids = repo.git("hash-object", "-w", "--stdin-paths", stdin=names, borrow=False)
+    oids = repo.git("hash-object", "-w", "--stdin-paths", stdin=names, env=_OUR_STORE_ALONE)
     return dict(zip(paths, oids.decode().split(), strict=True))
 
 

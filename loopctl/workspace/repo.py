@@ -63,28 +63,25 @@ class Repo(NamedTuple):
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
 
-    def git_environment(self, *, borrow: bool = True) -> dict[str, str]:
-        """Makes git write to our private store, and read the user's too unless `borrow` is off."""
+    def git_environment(self) -> dict[str, str]:
+        """Makes git write to our private store, and read the user's too."""
         env = environment()
         for name in ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"):
             env.pop(name, None)
         env.update(GIT_OPTIONAL_LOCKS="0", GIT_LITERAL_PATHSPECS="1", GIT_NO_REPLACE_OBJECTS="1")
         if os.path.isdir(self.objects):
             env["GIT_OBJECT_DIRECTORY"] = self.objects
-            if borrow:
-                env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = quote(f"{self.common_dir}/objects")
+            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = quote(f"{self.common_dir}/objects")
         return env
 
-    def start(
-        self, *args: str, borrow: bool = True, env: dict[str, str] | None = None
-    ) -> "subprocess.Popen[bytes]":
+    def start(self, *args: str, env: dict[str, str] | None = None) -> "subprocess.Popen[bytes]":
         import subprocess
 
         try:
             return subprocess.Popen(
                 ["git", *SETTINGS, *args],
                 cwd=self.root,
-                env=self.git_environment(borrow=borrow) | (env or {}),
+                env=self.git_environment() | (env or {}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -92,20 +89,16 @@ class Repo(NamedTuple):
         except FileNotFoundError:
             raise LoopctlError(_NO_GIT) from None
 
-    def git(
-        self, *args: str, stdin: bytes = b"", borrow: bool = True, env: dict[str, str] | None = None
-    ) -> bytes:
+    def git(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
         if not stdin:
-            return self.begin(*args, borrow=borrow, env=env)()
-        process = self.start(*args, borrow=borrow, env=env)
+            return self.begin(*args, env=env)()
+        process = self.start(*args, env=env)
         out, err = process.communicate(stdin)
         return checked(process.returncode, out, err)
 
-    def begin(
-        self, *args: str, borrow: bool = True, env: dict[str, str] | None = None
-    ) -> Callable[[], bytes]:
+    def begin(self, *args: str, env: dict[str, str] | None = None) -> Callable[[], bytes]:
         """Lets git work meanwhile. The function that it gives waits for the output."""
-        variables = self.git_environment(borrow=borrow) | (env or {})
+        variables = self.git_environment() | (env or {})
         try:
             wait = processes.start(["git", "-C", self.root, *SETTINGS, *args], variables)
         except FileNotFoundError:

@@ -59,13 +59,11 @@ def test_a_submodules_files_are_there(project):
     assert project.open().run("cat inner/part.py", project.tree()).output == "part\n"
 
 
-def test_an_empty_tree_and_a_missing_folder(project):
-    tree, box = project.tree(), project.open()
-    assert box.run("ls", tree)[:2] == (0, "")
-    assert box.run("echo ran", tree, cwd="api").code == 126
+def test_an_empty_tree(project):
+    assert project.open().run("ls", project.tree())[:2] == (0, "")
 
 
-def test_folder_variables_and_log(project):
+def test_variables_and_log(project):
     log, tree = project.folder / "log", project.tree(FILES)
-    project.open().run("ls -p; echo $MODE", tree, cwd="lib", env={"MODE": "test"}, log=str(log))
+    project.open().run("ls -p lib; echo $MODE", tree, env={"MODE": "test"}, log=str(log))
     assert log.read_text() == "deep/\ntax.py\ntest\n"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from loopctl import sandbox
+from loopctl.core.errors import LoopctlError
 from loopctl.sandbox import backends
 
 TOOL = '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../libexec/data"\n'
@@ -120,7 +121,7 @@ def test_the_self_test_gives_a_cause_and_a_remedy(tmp_path, monkeypatch, said, a
     (tmp_path / "setting").write_text(f"{apparmor}\n")
     monkeypatch.setattr(backends, "_APPARMOR", tmp_path / "setting")
     environ = with_bwrap(tmp_path, said and f"echo '{said}' >&2; exit 1")
-    with pytest.raises(sandbox.Unavailable, match=remedy) as error:
+    with pytest.raises(LoopctlError, match=remedy) as error:
         sandbox.Enclosure(None, environ=environ)
     assert (said or "bwrap: No such file") in str(error.value)
 

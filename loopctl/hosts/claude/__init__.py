@@ -100,8 +100,7 @@ class Claude(Host):
             output["hookSpecificOutput"] = {"hookEventName": "PreToolUse"} | asked
         if answer.alert:
             # The host drops a notice that starts with a digit. The bell is for plain terminals.
-            words = one_line(answer.alert, 200).removeprefix("loopctl: ")
-            output["terminalSequence"] = f"\x1b]9;loopctl: {words}\x07\x07"
+            output["terminalSequence"] = f"\x1b]9;loopctl: {one_line(answer.alert, 200)}\x07\x07"
         return output
 
     def environment(self, root: str, session: str | None = None) -> dict[str, str]:
