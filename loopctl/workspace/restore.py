@@ -36,7 +36,7 @@ class Plan(NamedTuple):
     removed: list[str]
     spared: list[str]  # new since then, but git ignores them or once did
     unrestorable: list[str]  # a snapshot does not hold their content, so they stay as they are
-    unsaved: list[str]  # restoring would destroy content that no snapshot holds
+    unsaved: list[str]  # restoring would destroy them, and they are ignored or in no snapshot
 
 
 class Staged(NamedTuple):
@@ -54,7 +54,7 @@ def staged(
     removed, spared, candidates, left = planner.sort_out(known)
     with planner.wanted.written_out(candidates, planner.present) as folder:
         restored = planner.to_restore(candidates, folder, removed)
-        undo, unsaved = planner.save(restored, removed)
+        undo, unsaved = planner.save(restored, removed, set() if known is None else spared)
         yield Staged(Plan(*map(sorted, (restored, removed, spared, left, unsaved))), folder, undo)
 
 
@@ -118,13 +118,13 @@ class _Planner:
                 restored.add(path)
         return restored
 
-    def save(self, restored: set[str], removed: set[str]) -> tuple[Saved, set[str]]:
-        """What will undo this, and the files in the way that it cannot give back."""
+    def save(self, restored: set[str], removed: set[str], kept: set[str]) -> tuple[Saved, set[str]]:
+        """What will undo this, and the files in the way that are `kept` or cannot be given back."""
         repo, spelled = self.repo, self.spellings.of
         in_the_way = removed | {other for path in restored for other in disk.occupants(repo, path)}
         held = {spelled(path): path for path in sorted(in_the_way & self.present.files.keys())}
         held |= {path: path for path in held.keys() & removed}  # one name for each file
-        safe = set(map(spelled, self._read_back(set(held.values()))))
+        safe = set(map(spelled, self._read_back(set(held.values())))) - kept
         at_risk = {path for path in in_the_way if spelled(path) not in safe}
         outputs = self._store_outputs(at_risk)
         permissions = {path: disk.permissions(repo.path(path)) for path in in_the_way}

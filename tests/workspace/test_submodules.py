@@ -81,3 +81,11 @@ def test_rewind_restores_the_files_there_and_can_be_undone(session, box):
 def test_a_new_file_there_does_not_trouble_a_check_that_reads_gits_list(session, box):
     box.write({"loopctl.toml": '[checks.tests]\nrun = "! git grep -n FIXM[E]"\n'})
     assert "tests passed" in session.turn({"lib/new.txt": "Hello.\n", "new.txt": "Hello.\n"}).told
+
+
+def test_rewind_keeps_a_file_there_that_its_earlier_rules_ignored(session, box):
+    box.write({"lib/.gitignore": "*.key\n"})
+    session.prompt()
+    box.write({"lib/.gitignore": "", "lib/a.key": "secret\n"})
+    assert box.loopctl("rewind", "--yes").code == 0
+    assert (box.read("lib/.gitignore"), box.read("lib/a.key")) == ("*.key\n", "secret\n")
