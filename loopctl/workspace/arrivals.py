@@ -13,7 +13,7 @@ from loopctl.workspace import history, store, trees
 from loopctl.workspace.history import Reflog
 from loopctl.workspace.repo import Repo
 from loopctl.workspace.scan import MERGE, PICK
-from loopctl.workspace.trees import SUBMODULE, Entry
+from loopctl.workspace.trees import SUBMODULE, SYMLINK, Entry
 
 _DETACHED = "(detached)"
 _MAX_MERGED_BYTES = 4 * 2**20
@@ -169,14 +169,15 @@ def _merge(repo: Repo, ours: Entry | None, old: Entry | None, theirs: Entry | No
     """
     if ours in (old, theirs):
         return theirs
-    if not ours or not theirs or SUBMODULE in (ours.mode, theirs.mode):
+    if not ours or not theirs or {SUBMODULE, SYMLINK} & {ours.mode, theirs.mode}:
         return ours
+    mode = theirs.mode if old and old.mode == ours.mode else ours.mode
     blobs = trees.read(repo, (ours, old, theirs), _MAX_MERGED_BYTES)
     texts = [blobs.get(side.oid, b"\0") if side else b"" for side in (ours, old, theirs)]
     if any(b"\0" in text for text in texts):
-        return ours
+        return Entry(mode, theirs.oid if old and old.oid == ours.oid else ours.oid)
     merged = _CONFLICT.sub(_settle, _merge_file(repo, texts))
-    return Entry(theirs.mode, store.put(repo, merged))
+    return Entry(mode, store.put(repo, merged))
 
 
 def _merge_file(repo: Repo, texts: list[bytes]) -> bytes:
