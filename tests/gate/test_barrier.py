@@ -37,6 +37,22 @@ def test_green_is_unverified_and_keeps_its_results(box, monkeypatch, stage):
     assert [result.check for result in session.status.report.results] == ["tests"]
 
 
+def test_nothing_is_judged_or_paid_for_if_the_checks_could_not_start(box, monkeypatch):
+    session = gated(box, POLICY + "[review]\n")
+    session.expects_a_bug = True
+    monkeypatch.setattr("loopctl.gate.checking.run", bug)
+    reply = session.turn(FINE | {"loopctl.toml": POLICY})
+    assert reply.told.startswith("loopctl: unverified: loopctl broke") and not box.model.paths
+
+
+@pytest.mark.parametrize(("edits", "verdict"), [(FINE, "unverified"), (BUG_A, "failed")])
+def test_files_that_cannot_be_looked_at_again_have_no_pass(session, monkeypatch, edits, verdict):
+    session.expects_a_bug = True
+    monkeypatch.setattr("loopctl.workspace.snapshots.Snapshots.after_checks", bug)
+    session.turn(edits)
+    assert [result.status for result in session.status.report.results] == [verdict]
+
+
 def test_a_bug_in_running_one_check_keeps_anothers_red(box, monkeypatch):
     from loopctl.checks import schedule
 

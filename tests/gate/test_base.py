@@ -49,6 +49,23 @@ def test_a_persons_edit_between_turns_is_not_the_agents(session, box):
     assert session.turn(EDIT).told == "loopctl: tests passed."
 
 
+def test_what_a_new_policy_no_longer_ignores_is_the_persons(box):
+    session = gated(box, POLICY + '[loop]\nignore = ["*.db"]\n')
+    box.write({"dev.db": "rows\n", "loopctl.toml": POLICY})
+    session.prompt()
+    assert session.status.changed == []
+    assert session.stop().output == {}
+
+
+def test_a_persons_init_during_a_turn_puts_its_policy_in_force(session, box):
+    box.write({"loopctl.toml": None})
+    assert "is gone" in session.prompt().told
+    assert box.person("init", "--yes", "--no-review", "--check", "grep ok app.src").code == 0
+    reason = session.stop(BUG_A).reason
+    assert "grep ok app.src" in reason and "hook entries" not in reason
+    assert "policy was edited" not in reason
+
+
 def test_a_persons_edit_does_not_vouch_for_a_path_with_unverified_changes(session, box):
     session.give_up(BUG_A)
     box.write({"app.src": "BUG a\nmore\n", "README.md": "More.\n"})
@@ -341,6 +358,15 @@ def test_a_test_that_the_agent_loses_on_the_way_is_flagged(forked, box, script):
     forked.prompt()
     sh(box, script)
     assert "test_new" in forked.stop().reason
+
+
+def test_an_unrelated_history_that_the_agent_merges_is_not_its_work(session, box):
+    import_it = "git switch --orphan lib; echo x > lib.txt; git add -A; git commit -m lib"
+    sh(box, f"{import_it}; git switch main")
+    session.prompt()
+    sh(box, "git merge --allow-unrelated-histories lib")
+    box.write(EDIT)
+    assert (box.read("lib.txt"), session.status.changed) == ("x\n", ["app.src"])
 
 
 def test_an_open_merge_is_carried_once_and_goes_again_if_it_is_aborted(forked, box):

@@ -76,6 +76,7 @@ def test_a_writers_answer_to_submitted_findings_is_shown_and_nobody_claims_a_rev
     submit(session)
     told = session.turn(say="It is fine.").told
     assert "Not fine." in told and "The agent says: It is fine." in told
+    assert "nothing ran; a reviewer's findings are still open" in session.turn().told
     assert session.turn({"app.src": "good\n"}).told == "loopctl: tests passed."
 
 

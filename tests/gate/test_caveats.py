@@ -2,6 +2,8 @@
 
 import pytest
 
+from loopctl.core import caveats
+from loopctl.core.evidence import Flag
 from loopctl.testing import HttpError, excuses
 from tests.driver import POLICY, gated
 
@@ -87,6 +89,24 @@ def test_a_flag_that_the_person_asked_for_is_a_caveat(asking, box):
     assert box.loopctl("check", "--base", "HEAD", "--strict").code == 1
     asking.turn({"app.src": "fine\n"})
     assert "no standing prohibition in their earlier" in box.model.reviewer.heard()
+
+
+def test_a_flag_that_was_asked_for_reads_on_from_but():
+    flag = Flag("expectation", "a.snap", None, "The snapshot for `Cart` was rewritten.", "")
+    clause = 'the snapshot for `Cart` was rewritten, as you asked ("redo it")'
+    assert caveats.asked_for(flag, "redo it").message == clause
+
+
+def test_a_test_file_that_is_too_large_for_the_guard_is_a_caveat(box):
+    large = TEST["test_app.py"] + "# padding\n" * 500_000
+    session = gated(box, files={"app.src": "ok\n", **TEST})
+    assert "but test_app.py is too large for the guard" in session.turn({"test_app.py": large}).told
+
+
+def test_a_design_that_is_changed_is_a_caveat(box):
+    policy = '[checks.page]\nrun = "true || loopctl screenshot a.html --design a.png"\n'
+    session = gated(box, policy, {"a.png": b"\x89PNG\xfe"})
+    assert "but the design a.png was changed" in session.turn({"a.png": b"\x89PNG\xff"}).told
 
 
 def test_an_outage_excuses_nothing(asking, box):

@@ -92,6 +92,13 @@ def test_a_missing_formatter_is_handed_back_and_nothing_passes(box):
     assert "its formatter could not run" in reply.told
 
 
+def test_a_first_policy_that_is_broken_checks_nothing_and_its_repair_awaits_a_person(box):
+    session = gated(box, "[checks")
+    assert session.turn(BUG_A).told.endswith("Until it is fixed, nothing is checked.")
+    told = session.turn({"loopctl.toml": POLICY}).told
+    assert "so nothing is checked. `loopctl accept` adopts the edited loopctl.toml." in told
+
+
 def test_an_edit_is_seen_when_git_is_told_to_overlook_it_mid_turn(session, box):
     session.prompt()
     box.git("update-index", "--assume-unchanged", "app.src")

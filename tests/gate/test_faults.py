@@ -12,6 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from loopctl.gate import retention
+from loopctl.ledger import Ledger, journal
+from loopctl.workspace.repo import Repo
 from tests.driver import BUG_A, FIND_BUGS, POLICY, Session, bug_a, gated
 
 LEDGER = ".git/loopctl/ledger.sqlite"
@@ -137,6 +140,51 @@ def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(box):
 def test_where_git_discarded_only_the_commit_the_work_is_judged_against_its_files(box):
     reason = discard_the_last_commit(box, {}).stop(BUG_A | {"test_a.py": None}).reason
     assert "BUG a" in reason and "test_a" in reason
+
+
+def test_an_error_that_lost_no_snapshot_is_told_as_it_is_and_leaves_the_base(session, monkeypatch):
+    session.turn({"app.src": "verified\n"})
+    with monkeypatch.context() as limited:
+        limited.setattr("loopctl.workspace.scan.MAX_CHANGED_PATHS", 1)
+        assert "more than 1 paths differ" in session.turn({"new.txt": ""}).told
+    assert session.status.changed == ["new.txt"]
+
+
+def test_a_brief_does_without_an_attempt_whose_files_are_gone(session, box):
+    session.give_up(BUG_A)
+    session.give_up(bug_a(1))
+    first = session.ask(lambda project: project.ledger.session("one")).counter.attempts[0].tree
+    box.write({f".git/loopctl/objects/{first[:2]}/{first[2:]}": None})
+    assert "1. Failing afterwards: [tests]" in box.loopctl("handoff").out
+
+
+def test_past_its_size_the_store_loses_the_oldest_checkpoints(session, box, monkeypatch):
+    for number in range(6):
+        box.write({"data": os.urandom(50_000)})
+        session.prompt(f"Prompt {number}")
+        session.stop()
+    monkeypatch.setattr(retention, "MAX_STORE_BYTES", 200_000)
+    session.ask(retention.tidy)
+    kept = session.ask(lambda project: project.ledger.checkpoints())
+    assert [each.summary for each in kept] == ["Prompt 3", "Prompt 4", "Prompt 5"]
+
+
+def test_past_its_size_the_journal_loses_its_older_half(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "MAX_BYTES", 1000)
+    repo = Repo("", "", "", scratch=str(tmp_path))
+    for number in range(1, 101):
+        journal.add(repo, journal.Happening(turns=number))
+    kept = [happening.turns for happening in journal.since(repo, 0)]
+    assert 10 < len(kept) < 30 and kept == list(range(kept[0], 101))
+
+
+def test_a_hook_that_is_second_to_create_the_ledger_keeps_the_firsts(tmp_path):
+    with closing(Ledger(str(tmp_path))) as first:
+        first.put("key", "answer")
+        first._create(str(tmp_path))
+    with closing(Ledger(str(tmp_path))) as later:
+        assert later.get("key") == "answer"
+    assert sorted(os.listdir(tmp_path)) == ["ledger.sqlite", "ledger.sqlite.lock"]
 
 
 def test_eight_stops_at_once_lose_no_count_and_take_no_lock_from_git(session, box):

@@ -113,6 +113,39 @@ def test_a_build_is_skipped_only_while_what_it_left_is_from_these_files(box):
     assert session.verdict == "passed"
 
 
+@pytest.mark.parametrize(("paths", "ran"), [("*.*", ["build", "tests"]), ("*.md", ["tests"])])
+def test_a_build_is_run_first_for_a_check_whose_paths_take_in_its_own(box, paths, ran):
+    session = gated(box, BUILT + f'paths = ["{paths}"]\n')
+    assert session.turn({"README.md": "More.\n"}).checks_run == ran
+
+
+def test_a_check_that_goes_by_gits_list_is_run_again_when_that_changes(box):
+    listing = "echo tests >> ~/runs; ! git ls-files | grep key"
+    session = gated(box, f'[checks.tests]\nrun = "{listing}"\npaths = ["*.src"]\n')
+    box.write({"id.key": ""})
+    assert not session.turn(FINE).blocked
+    session.prompt()
+    box.git("add", "id.key")
+    assert session.stop({"README.md": "More.\n"}).blocked
+
+
+@pytest.mark.parametrize(("tool", "ran"), [("loopctl__check", []), ("other__check", ["tests"])])
+def test_a_check_over_mcp_spares_the_stop_its_run(session, box, tool, ran):
+    session.prompt()
+    box.write(FINE)
+    box.loopctl("check", env=session.env)
+    session.used(f"mcp__{tool}")
+    assert session.finish().checks_run == ran
+
+
+def test_the_agents_own_check_calls_nothing_flaky_that_it_may_have_mended(box):
+    session = gated(box, '[checks.t]\nrun = "test -e ~/dependency"\n')
+    checked(session)
+    session.shell("touch ~/dependency")
+    done = box.loopctl("check", env=session.env)
+    assert done.code == 0 and "flaky" not in done.out
+
+
 def test_explaining_a_flag_runs_nothing_again(box):
     session = gated(box, POLICY, {"app.src": "ok\n", **TEST})
     assert session.turn({"test_app.py": None}).blocked

@@ -78,6 +78,18 @@ def test_a_check_left_to_ci_is_named_once_a_session_and_run_by_all(box):
     assert box.loopctl("check").code == 1, "it is known to fail on these files"
 
 
+@pytest.mark.parametrize(
+    ("policy", "lines"),
+    [
+        (POLICY + "ci_only = true\n", ["no check ran, but tests is left to CI.", "no check ran."]),
+        ('[rules.r]\nwhen = ["db/"]\nrequire = ["Bash(migrate)"]\n', ["passed.", "passed."]),
+    ],
+)
+def test_a_pass_with_nothing_to_run_names_no_check_as_passed(box, policy, lines):
+    session = gated(box, policy)
+    assert [session.turn(edit).told for edit in (FINE, UNTIDY)] == [f"loopctl: {x}" for x in lines]
+
+
 def test_a_second_timeout_hands_back_with_a_notice_for_the_desktop(box, monkeypatch):
     monkeypatch.setattr("loopctl.gate.stop.LONG_STOP_SECONDS", 0)
     session = gated(box, HANGS)
@@ -85,7 +97,14 @@ def test_a_second_timeout_hands_back_with_a_notice_for_the_desktop(box, monkeypa
     assert first.told == "loopctl: block 1 of 8: tests timed out."
     second = session.stop({"app.src": "hang on\n"})
     assert not second.blocked and "second timeout" in second.told and "ci_only" in second.told
-    assert "terminalSequence" in second.output and "terminalSequence" not in first.output
+    assert ";loopctl: handed the turn back: failed\a" in second.output["terminalSequence"]
+    assert "terminalSequence" not in first.output
+
+
+def test_a_timeout_that_the_base_did_not_have_is_the_agents(box):
+    session = gated(box, '[checks.t]\nrun = "grep ok app.src || sleep 60"\ntimeout = 0.5\n')
+    box.loopctl("check")
+    assert session.turn({"app.src": "hang\n"}).told == "loopctl: block 1 of 8: t timed out."
 
 
 def test_a_check_that_timed_out_before_the_change_is_unverified(box):

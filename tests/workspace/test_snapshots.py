@@ -96,6 +96,12 @@ def test_an_edit_that_restores_the_files_time_is_seen(box):
     assert changed_by(box, "echo owt > a; touch -r ~/time a") == {"a"}
 
 
+@pytest.mark.parametrize("script", ["rm dir/b", "rm -r dir/b; mkfifo dir/b"])
+def test_a_file_that_git_overlooks_is_seen_to_go(box, script):
+    sh(box, "git update-index --assume-unchanged dir/b")
+    assert changed_by(box, script) == {"dir/b"}
+
+
 def test_a_sparse_checkout_shows_no_false_deletions_and_its_new_files(box):
     sh(box, "git sparse-checkout set none")
     assert changed_by(box, "mkdir out; touch out/new") == {"out/new"}
@@ -113,6 +119,11 @@ def test_each_edit_inside_another_repository_is_seen(box, kind):
     for script in ("echo 22 > sub/s", "rm sub/s", "echo 333 > sub/s"):
         assert changed_by(box, script) == {"sub/s"}
     assert changed_by(box, "git -C sub commit -qam more") == {"sub", "sub/s"}
+
+
+def test_a_repository_inside_that_git_cannot_read_is_an_error_and_not_no_change(box):
+    with pytest.raises(LoopctlError, match="git failed"):
+        changed_by(box, "git init -q sub; echo damaged > sub/.git/index")
 
 
 def test_a_worktree_inside_the_repository_is_not_its_work_and_has_its_own_snapshots(box):
@@ -171,6 +182,29 @@ def test_a_missing_required_filter_is_an_error_and_not_the_old_tree(box):
     sh(box, "git config filter.x.clean no-such-filter; git config filter.x.required true")
     with pytest.raises(LoopctlError, match="filter"):
         changed_by(box, "echo 'new filter=x' > .gitattributes; echo text > new")
+
+
+def test_a_file_behind_an_lfs_pointer_is_neither_copied_nor_downloaded(box):
+    sh(box, "git config filter.lfs.clean cksum; git config filter.lfs.smudge 'touch ~/fetched'")
+    box.commit({".gitattributes": "big filter=lfs\n", "big": os.urandom(2**17)})
+    assert camera(box).take().tree == box.git("write-tree")
+    assert sum(path.stat().st_size for path in box.repo.glob(".git/loopctl/objects/*/*")) < 2**16
+    assert not (box.home / "fetched").exists()
+
+
+def test_a_store_that_cannot_be_written_is_named(box):
+    repo = camera(box).repo
+    box.write({f"{repo.objects}/{store.oid_of(repo, b'new')[:2]}": "a file in the way"})
+    with pytest.raises(LoopctlError, match=f"cannot write a snapshot to {repo.objects}"):
+        store.put(repo, b"new")
+
+
+def test_a_converted_file_that_is_only_staged_is_kept_in_our_own_store(box):
+    sh(box, r"git config core.autocrlf true; printf 'new\r\n' > a; git add a")
+    taken = camera(box)
+    tree = taken.take().tree
+    sh(box, "git reset -q --hard; git prune")
+    assert store.intact(taken.repo, tree)
 
 
 def test_two_trees_differ_just_as_git_says(box):
