@@ -241,3 +241,11 @@ def test_the_hooks_are_compared_with_those_at_the_merge_base(box):
     box.write({SETTINGS: json.dumps(TODAYS)})
     branch(box, {SETTINGS: json.dumps(with_stop())})
     assert [flag.kind for flag in judge(box).flags] == ["hooks"]
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_untracked_files_are_ignored_as_the_policy_that_judges_says(box, accepted):
+    branch(box, {"loopctl.toml": WITH_PATHS + '[loop]\nignore = ["made.src"]\n'}, WITH_PATHS)
+    box.write({"made.src": ""})
+    is_just_the_commit = judge(box, accepted=accepted).commit == box.git("rev-parse", "HEAD")
+    assert is_just_the_commit == accepted

@@ -69,6 +69,7 @@ def _judge(
     now = _snapshot(project, expected)
     choice = policies.choose(repo, tip, fork, now.tree, reviewed=options.review, accepted=accepted)
     if choice.policy.loop.ignore != expected.loop.ignore:
+        project.snapshots.forget()  # or a file that the first one stored would stay
         now = _snapshot(project, choice.policy)
 
     # The policy is left out of what the gate watches, since `choice` has compared it.
