@@ -7,6 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
+from loopctl.core.errors import LoopctlError
 from loopctl.screenshot import pictures
 from tests.driver import gated
 from tests.tools import needs
@@ -113,7 +114,7 @@ def test_a_served_page_is_waited_for_held_still_and_its_server_ended(box):
     late = "<script>fetch('left').then(r => r.text()).then(x => logo.style.left = x)</script>"
     box.write(page(0, motion + late) | png(picture()) | {"left": "20px"})
     address, serve = f"http://127.0.0.1:{port}/", f"{sys.executable} -m http.server -b 127.0.0.1"
-    done = shot(box, "--serve", f"{serve} {port}; true", target=address)
+    done = shot(box, "--serve", f"({serve} {port} &); sleep 60", target=address)
     assert done.code == 0, done.out + done.err
     assert "nothing answers" in shot(box, target=address).err
 
@@ -127,3 +128,64 @@ def test_a_server_that_fails_is_a_failure_and_a_strangers_is_not_used(box):
     with socket.create_server(("127.0.0.1", 0)) as other:
         done = shot(box, "--serve", "true", target=f"http://127.0.0.1:{other.getsockname()[1]}")
     assert done.code == 3 and "another server already answers" in done.err
+
+
+def test_a_viewport_that_is_no_size_and_a_missing_file_are_named(box):
+    box.write(png(picture()))
+    done = shot(box, "--viewport", "wide")
+    assert done.code == 2 and "written like 1280x720" in done.err
+    done = shot(box, target="localhost:5173")
+    assert done.code == 1 and "There is no file localhost:5173. An address starts" in done.out
+
+
+def test_without_the_extra_it_is_unverified_with_the_remedy(box, monkeypatch):
+    monkeypatch.setitem(sys.modules, "loopctl.screenshot", None)
+    done = shot(box)
+    assert done.code == 3 and "'loopctl[screenshot] @ git+URL'" in done.err
+
+
+def test_a_design_too_large_to_compare_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(pictures, "MAX_PIXELS", 10_000)
+    picture().save(tmp_path / "design.png")
+    with pytest.raises(LoopctlError, match="over 10,000 pixels"):
+        pictures.load(tmp_path / "design.png")
+
+
+@needs("chromium")
+def test_a_named_scale_is_used_and_only_the_largest_regions_are_listed(box):
+    design = picture(3)
+    for left in range(0, 600, 90):
+        design.paste("red", (left, 240, left + 9, 249))
+    box.write(page() | png(design, "home@3x.png"))
+    said = shot(box, design="home@3x.png").out
+    assert "567 pixels differ, 0.32%, at 3 times the scale" in said
+    assert said.count("- 3x3 at (") == 5 and "- and 2 smaller regions" in said
+
+
+@needs("chromium")
+def test_a_page_that_cannot_be_taken_says_why(tmp_path, monkeypatch):
+    from loopctl.screenshot import browser
+
+    def take(target, selector=None):
+        wanted = browser.Shot(str(target), tmp_path, selector=selector)
+        browser.capture(chromium, wanted, picture(), 1)
+
+    monkeypatch.setattr(browser, "SELECTOR_SECONDS", 0.1)
+    monkeypatch.setattr(browser, "QUIET_SECONDS", 0.01)
+    counter = "<script>(function f(n) { a.innerText = n; requestAnimationFrame(f) })(0)</script>"
+    (moving := tmp_path / "index.html").write_text(f"<p id=a></p>{counter}")
+    address = f"http://127.0.0.1:{(port := free_port())}/absent"
+    serve = f"{sys.executable} -m http.server -b 127.0.0.1 -d {tmp_path} {port}"
+    with (
+        pytest.raises(browser.PageError, match="while parsing css selector"),
+        browser.serving(serve, address),
+        browser.launched() as chromium,
+    ):
+        for arguments, cause in [
+            ((moving, "#absent"), "No visible element matches #absent"),
+            ((moving,), "It keeps changing"),
+            ((address,), "The server answered 404"),
+        ]:
+            with pytest.raises(browser.PageError, match=cause):
+                take(*arguments)
+        take(moving, "p[")

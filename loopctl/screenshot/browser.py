@@ -4,7 +4,6 @@ import io
 import os
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,15 +12,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import psutil
 from PIL import Image
 from playwright.sync_api import Browser, Error, FloatRect, Page, sync_playwright
 from playwright.sync_api import TimeoutError as TimedOut
 
 from loopctl.core.errors import LoopctlError
+from loopctl.system.children import contained
 
 USUAL_VIEWPORT = 1280, 720
 SERVER_SECONDS, QUIET_SECONDS, SELECTOR_SECONDS = 60, 10, 5
@@ -162,19 +162,16 @@ def serving(command: str | None, target: str) -> Iterator[None]:
             f"another server already answers at {target}, and may show other files. "
             "Stop it, or give the check a port of its own."
         )
-    with tempfile.TemporaryFile() as log:
-        server = psutil.Popen(command, shell=True, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        try:
-            deadline = time.monotonic() + SERVER_SECONDS
-            while not _answers(target):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    log.seek(max(log.tell() - 400, 0))
-                    said = log.read().decode(errors="replace")
-                    raise PageError(f"`{command}` did not come to answer at {target}: {said}")
-                time.sleep(0.05)
-            yield
-        finally:
-            _end(server)
+    with tempfile.TemporaryFile() as log, contained() as mark:
+        env, deadline = os.environ | mark, time.monotonic() + SERVER_SECONDS
+        server = Popen(command, shell=True, env=env, stdin=DEVNULL, stdout=log, stderr=log)
+        while not _answers(target):
+            if server.poll() is not None or time.monotonic() > deadline:
+                log.seek(max(log.tell() - 400, 0))
+                said = log.read().decode(errors="replace")
+                raise PageError(f"`{command}` did not come to answer at {target}: {said}")
+            time.sleep(0.05)
+        yield
 
 
 def _answers(address: str) -> bool:
@@ -184,13 +181,3 @@ def _answers(address: str) -> bool:
         socket.create_connection((parts.hostname, port), timeout=2).close()
         return True
     return False
-
-
-def _end(server: psutil.Popen) -> None:
-    with suppress(psutil.NoSuchProcess):
-        alive = [server, *server.children(recursive=True)]
-        for end in psutil.Process.terminate, psutil.Process.kill:
-            for process in alive:
-                with suppress(psutil.NoSuchProcess):
-                    end(process)
-            _, alive = psutil.wait_procs(alive, timeout=1)

@@ -1,9 +1,9 @@
-"""Ends all that an agent started. Its shells have their own sessions, so no group holds them."""
+"""Ends all that an agent or a server started, which a group of processes may not hold."""
 
 import ctypes
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -20,27 +20,29 @@ def contained() -> Iterator[dict[str, str]]:
     """
     me, older, mark = psutil.Process(), set(psutil.process_iter()), os.urandom(8).hex()
 
-    def end() -> None:
+    def end(*endings: Callable[[psutil.Process], None]) -> None:
         found = set[psutil.Process]()
         for process in set(psutil.process_iter()) - older:
             with suppress(psutil.Error):
                 if process.ppid() == me.pid or process.environ().get(_MARK) == mark:
                     found.update([process, *process.children(recursive=True)])
-        for process in found:
-            with suppress(psutil.Error):
-                process.kill()
-        _, unkillable = psutil.wait_procs(found, timeout=1)
-        if found and not unkillable:
-            end()  # one may have forked meanwhile
+        alive = list(found)
+        for ending in endings:
+            for process in alive:
+                with suppress(psutil.Error):
+                    ending(process)
+            _, alive = psutil.wait_procs(alive, timeout=1)
+        if found and not alive:
+            end(psutil.Process.kill)  # one may have forked meanwhile
 
     _adopt_orphans(True)
     try:
         yield {_MARK: mark}
     finally:
         try:
-            end()
+            end(psutil.Process.terminate, psutil.Process.kill)  # a server may need to clean up
         except KeyboardInterrupt:
-            end()
+            end(psutil.Process.kill)
             raise
         finally:
             _adopt_orphans(False)
