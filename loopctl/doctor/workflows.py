@@ -26,6 +26,7 @@ _DEFAULT_TOKEN = r"(?i)\bsecrets\.GITHUB_TOKEN\b|\bgithub\.token\b"
 _OTHER_TOKEN = r"(?i)\b(?:secrets\.(?!GITHUB_TOKEN\b)|outputs\.)[\w-]*(?:token|pat\b|ssh|deploy)"
 _PUBLISH = r"\bgit\s+push\b|\bgh\s+pr\s+create\b|create-pull-request@|git-auto-commit-action@"
 _GATE = r"\bloopctl\s+check\b|/loopctl@"
+_UNWANTED = r"github\.event_name\s*!=\s*'(\w+)'"
 
 Document = dict[str, Any]
 Advice = tuple[str, str]  # the problem and the remedy
@@ -105,9 +106,9 @@ def _admits(condition: str, event: str) -> bool:
     """Whether an `if:` plainly lets the event through."""
     if wanted := re.findall(r"event_name\s*==\s*'(\w+)'", condition):
         return event in wanted
-    if unwanted := re.findall(r"event_name\s*!=\s*'(\w+)'", condition):
-        return event not in unwanted
-    return event in _EVENTS or "github.event" not in condition
+    if event in re.findall(_UNWANTED, condition):
+        return False
+    return event in _EVENTS or "github.event" not in re.sub(_UNWANTED, "", condition)
 
 
 def _gitlab(job: Document, script: str) -> Iterator[Advice]:

@@ -333,3 +333,24 @@ def test_the_reviewer_needs_credentials_that_a_hook_is_given(unwired, monkeypatc
     configure(unwired, "local", {"env": {"ANTHROPIC_API_KEY": "dummy"}})
     assert "has credentials" in doctor(unwired, "ok")
     assert not unwired.model.paths
+
+
+def test_a_damaged_ledger_is_a_fault_until_it_has_been_set_aside(unwired):
+    unwired.write({".git/loopctl/ledger.sqlite": "torn"})
+    assert "The gate cannot keep its state" in doctor(unwired)
+    assert unwired.read(".git/loopctl/ledger.damaged") == "torn"
+    assert "its state" not in doctor(unwired)
+
+
+def test_a_check_that_cannot_judge_is_named(unwired):
+    more = 'needs = "false"\n[checks.api]\nrun = "true"\ncwd = "api"\n'
+    unwired.write({"loopctl.toml": POLICY + more})
+    unwired.loopctl("check")
+    said = unwired.loopctl("doctor").out
+    assert 'fault    Check "api" has no directory "api".' in said
+    assert 'warning  Check "app" could not judge when it last ran: it needs `false`' in said
+
+
+def test_credentials_that_only_a_call_could_test_are_a_warning(unwired):
+    unwired.write({"loopctl.toml": f'{POLICY}[review]\nbackend = "api"\nprovider = "foundry"\n'})
+    assert "without a call. Try it with `loopctl review`." in doctor(unwired, "warning")

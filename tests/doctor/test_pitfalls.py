@@ -84,3 +84,19 @@ def test_a_runner_is_said_to_collect_other_worktrees_just_where_it_does(box, run
             subprocess.getoutput("node -p 'parseInt(process.versions.node) > 20'") == "true"
         )
     assert ("worktrees" in warnings(box, run)) == collected
+
+
+@pytest.mark.parametrize(
+    ("more", "report"),
+    [
+        ('junit = "out.xml"', "out.xml"),
+        ('cwd = "api"\ncoverage = "lcov.info"', "api/lcov.info"),
+        ('junit = "build/out.xml"', None),
+        ('junit = "/tmp/out.xml"', None),
+        ('junit = "../out.xml"', None),
+    ],
+)
+def test_a_report_that_git_would_see_is_named(box, more, report):
+    box.write({".gitignore": "build/\n"})
+    wanted = f'Check "tests" writes {report}. Add it to .gitignore.' if report else ""
+    assert warnings(box, "true", more=more) == wanted

@@ -22,6 +22,10 @@ def workflow(*steps, on="pull_request", **job):
     return yaml.safe_dump({"on": on, "jobs": {"fix": job}}).replace("'on':", "on:")
 
 
+def on_push_if(condition):
+    return workflow(action(), on=["push", "issues"], **{"if": condition})
+
+
 @pytest.fixture
 def traps(tmp_path):
     def found(text, name=WORKFLOW):
@@ -47,6 +51,8 @@ PUSH = shell(f"claude -p fix {LIMIT}\ngit push")
         (workflow(PUSH, env={"K": "${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}"}), "GITHUB_TOKEN"),
         (workflow(action(), on=["push", "pull_request"]), "on push, where it stops"),
         (workflow(action(), on={"release": None}), "on release, where it stops"),
+        (on_push_if("github.event_name == 'push'"), "on push, where it stops"),
+        (on_push_if("github.event_name != 'issues'"), "on push, where it stops"),
         (workflow(action(), on={"schedule": [{"cron": "0 0 * * *"}]}), "on schedule, whose actor"),
         (workflow(action(), on="workflow_run"), "on workflow_run, whose actor"),
         (workflow(action(allowed_bots="renovate"), **DEPENDABOT), "the bot dependabot"),
@@ -71,6 +77,9 @@ SOUND = {
     "no push": workflow(action(github_token=DEFAULT), permissions={"contents": "read"}),
     "another token": workflow(PUSH, env={"GH_TOKEN": "${{ steps.app.outputs.token }}"}),
     "push left out": workflow(action(), on=["push", "issues"], **{"if": "github.event.issue"}),
+    "only issues": on_push_if("github.event_name == 'issues'"),
+    "all but push": on_push_if("github.event_name != 'push'"),
+    "a field that a push lacks": on_push_if("github.event_name != 'x' && github.event.issue"),
     "called": workflow(action(), on="workflow_call"),
     "an allowed bot": workflow(action(allowed_bots="x, Dependabot[bot]"), **DEPENDABOT),
     "every bot": workflow(action(allowed_bots="*"), on="schedule"),
