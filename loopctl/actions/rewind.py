@@ -51,6 +51,8 @@ def prepare(
     with project.transaction():
         checkout, now, _ = authorship.view(project, agents=by_agent)
         target = _base(project, checkout) if number is None else _checkpoint(project, number)
+        if by_agent or not store.intact(project.repo, target.base):
+            target = target._replace(base=checkout.base)
         target = _narrowed(project.repo, target, paths, checkout) if paths else target
         project.snapshots.held |= {target.files.tree, target.base}
     with _staged(project, now.tree, target) as ready:
@@ -77,8 +79,7 @@ def perform(
                 _record(project, ready, checkout.base)
             raise
         # The base goes back too, so that verified work does not look like a new change.
-        keeps_base = by_agent or not store.intact(project.repo, target.base)
-        _record(project, ready, checkout.base if keeps_base else target.base)
+        _record(project, ready, target.base)
         if target.files.only and not by_agent:
             authorship.note_persons_work(project, ready.plan.restored)
     return undo
@@ -125,8 +126,6 @@ def _base(project: Project, checkout: Checkout) -> Target:
 def _narrowed(repo: Repo, target: Target, paths: Sequence[str], checkout: Checkout) -> Target:
     only = [_from_root(repo, path, target) for path in paths]
     files = target.files._replace(only=() if "." in only else only)
-    if not store.intact(repo, target.base):
-        return target._replace(files=files)
     changes = trees.all_changes(repo, checkout.base, target.base)
     entries = {change.path: change.new for change in changes if files.covers(change.on_disk)}
     return target._replace(files=files, base=trees.overlay(repo, checkout.base, entries))

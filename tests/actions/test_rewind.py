@@ -313,3 +313,40 @@ def test_rewind_does_not_prune_its_own_target(session, box, monkeypatch):
 
     session.ask(to_the_oldest)
     assert box.read("draft") == "first"
+
+
+def test_with_nothing_to_restore_nothing_is_asked_or_saved(session, box):
+    done = box.loopctl("rewind")
+    assert (done.code, done.out) == (0, "There is nothing to restore from the base.\n")
+    assert session.ask(status.checkpoints) == []
+
+
+def test_an_edit_while_the_person_reads_the_plan_cancels_the_rewind(session, box):
+    session.turn(BUG_A)
+    prepared = session.ask(rewind.prepare, None, by_agent=False)
+    box.write({"README.md": "Typed meanwhile.\n"})
+    with pytest.raises(LoopctlError, match="nothing was changed, as the files moved"):
+        session.ask(rewind.perform, prepared, by_agent=False, announce=print)
+    assert (box.read("README.md"), box.read("app.src")) == ("Typed meanwhile.\n", "BUG a\n")
+
+
+def test_after_history_is_discarded_only_a_checkpoint_that_needs_it_is_refused(session, box):
+    box.commit({"app.src": "only committed\n"})
+    session.give_up(BUG_A)  # checkpoint 1 has the committed file, and 2 has it in its base
+    box.git("reset", "-q", "--hard", "HEAD~")
+    session.turn({"app.src": "fine\n"})
+    box.git("reflog", "expire", "--expire=now", "--all")
+    box.git("prune", "--expire=now")
+    refused = box.loopctl("rewind", "1", "--yes")
+    assert refused.code == 3 and "needs files that git has since discarded" in refused.err
+    for only in ((), ("--path", "app.src")):
+        box.write({"app.src": "fine\n"})
+        assert box.loopctl("rewind", "2", "--yes", *only).code == 0
+        assert box.read("app.src") == "BUG a\n" and session.verdict != "passed"
+
+
+def test_an_agents_rewind_leaves_the_base_where_it_is(session, box):
+    session.turn({"test_a.py": "def test_a():\n    assert f() == 1\n"})
+    session.prompt()
+    assert box.loopctl("rewind", "1", "--yes", env=session.env).code == 0
+    assert "test_a.py" in session.stop().reason
