@@ -86,10 +86,8 @@ def _accept_all(project: Project, checkout: Checkout, now: Snapshot) -> list[str
     last = last if last and verdict.is_current(checkout, now.tree, last) else None
     checkout, lines = _accept_evidence(project, checkout, now, old, memory)
     checkout, edits = _accept_edits(project, checkout, now)
-    if checkout.policy is None and not edits:
-        missing = f"there is no {POLICY_FILE} to accept. Run `loopctl init`."
-        raise UsageError(checkout.policy_error or missing)
-    new = _policy(project, checkout)
+    # Only an accepted removal may leave no policy.
+    new = _policy(project, checkout) if edits else project.last_good_policy(checkout)
     if last and _criteria(old) == _criteria(new):
         checkout = _judge_again(project, checkout, new, memory, last)
     project.save(checkout)

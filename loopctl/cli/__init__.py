@@ -24,15 +24,14 @@ def status_line() -> int:
     """It imports no more than the hook does."""
     from loopctl import hosts
     from loopctl.actions import status
-    from loopctl.core.errors import LoopctlError
     from loopctl.gate import project as projects
     from loopctl.workspace import store
 
-    if not (repo := projects.find(os.getcwd())):
-        return 2
     try:
+        if not (repo := projects.find(os.getcwd())):
+            return 2
         text, code = status.line(projects.Project(repo, hosts.wiring))
-    except (LoopctlError, OSError):
+    except Exception:  # Python would exit 1, which here means that the checks failed
         text, code = "loopctl: unverified, see `loopctl status`", 3
     print(text, flush=True)
     store.end_reads()

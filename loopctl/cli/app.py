@@ -41,15 +41,7 @@ def mcp() -> None:
     serve()
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"loopctl {VERSION}")
-        raise typer.Exit
-
-
-def options(
-    _: bool = Option(False, "--version", callback=_print_version, help="Print the version."),
-) -> None:
+def options(_: bool = Option(False, "--version", help="Print the version.")) -> None:
     """Makes a coding agent's "done" mean checked.
 
     Exit codes: 0 passed, 1 failed, 2 wrong usage or policy, 3 unverified.
@@ -58,13 +50,14 @@ def options(
 
 def main() -> None:
     interrupt_on_termination()
-    # Imports are most of a command's time, so only the help and completion load them all.
     first = "".join(sys.argv[1:2])
+    if first == "--version":
+        typer.echo(f"loopctl {VERSION}")
+        return
+    # Imports are most of a command's time, so only the help and completion load them all.
     needed = [module for module, names in COMMANDS.items() if first in names]
-    if not needed and first != "--version":
-        needed = list(COMMANDS)
     try:
-        build(needed)(prog_name="loopctl")
+        build(needed or COMMANDS)(prog_name="loopctl")
     except (LoopctlError, OSError) as error:
         typer.echo(f"loopctl: {mask(plain(str(error)))}", err=True)
         sys.exit(error.exit_code if isinstance(error, LoopctlError) else LoopctlError.exit_code)

@@ -48,8 +48,8 @@ def this_project(*, only_measures: bool = False) -> Project:
     return hosts.project_at(os.getcwd(), only_measures=only_measures)
 
 
-def say(text: str) -> None:
-    typer.echo(plain(text))
+def say(text: str, *, err: bool = False) -> None:
+    typer.echo(plain(text), err=err)
 
 
 def coloured(word: str) -> str:
@@ -62,10 +62,10 @@ def outputs(given: Sequence[str] | None) -> OutputFiles:
     """Checked before any work, so that a typo costs no run."""
     pairs = [item.partition("=")[::2] for item in given or ()]
     for name, path in pairs:
-        if name not in tuple(Format) or not path or not Path(path).parent.is_dir():
+        if name not in tuple(Format) or Path(path).is_dir() or not Path(path).parent.is_dir():
             raise UsageError(
                 f"--output needs one of {', '.join(Format)}, then =, "
-                "then a path in an existing directory."
+                "then a file in an existing directory."
             )
     return [(Format(name), Path(path)) for name, path in pairs]
 

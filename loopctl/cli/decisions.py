@@ -26,7 +26,8 @@ def goal(
     # Adding one only raises the bar, so a script may do it.
     _require_person("goal --clear" if clear else "goal TEXT", terminal=clear)
     project = common.this_project()
-    _tell(decisions.add_goal(project, " ".join(text)) if text else decisions.clear_goals(project))
+    said = decisions.add_goal(project, " ".join(text)) if text else decisions.clear_goals(project)
+    say(notices.join(said))
 
 
 def accept(
@@ -36,19 +37,19 @@ def accept(
 ) -> None:
     """Accept the flags, findings and policy edits. Only a person can."""
     _require_person("accept --failures" if failures else "accept")
-    _tell(decisions.accept(common.this_project(), failures=failures))
+    say(notices.join(decisions.accept(common.this_project(), failures=failures)))
 
 
 def pause() -> None:
     """Switch the gate off in this worktree. Only a person can."""
     _require_person("pause")
-    _tell(decisions.pause(common.this_project(), True))
+    say(notices.join(decisions.pause(common.this_project(), True)))
 
 
 def resume() -> None:
     """Switch the gate back on. Only a person can."""
     _require_person("resume")
-    _tell(decisions.pause(common.this_project(), False))
+    say(notices.join(decisions.pause(common.this_project(), False)))
 
 
 def rewind(
@@ -82,7 +83,3 @@ def _require_person(command: str, *, terminal: bool = True) -> None:
             f"`loopctl {command}` is a person's decision. Run it in a terminal outside the agent, "
             "or type it as the whole prompt."
         )
-
-
-def _tell(text: str) -> None:
-    typer.echo(notices.join(text))

@@ -1,5 +1,6 @@
 import os
 import sys
+from functools import partial
 from textwrap import indent
 
 import typer
@@ -26,7 +27,6 @@ from loopctl.report import notices
 from loopctl.report.formats import Format, render
 from loopctl.system import files
 from loopctl.system.secrets import mask
-from loopctl.system.text import plain
 from loopctl.workspace.repo import around
 
 _OFFER = (
@@ -50,7 +50,7 @@ def init(
     if prove and not review:
         raise UsageError("--prove needs the review, so it cannot go with --no-review.")
     repo = next(around(os.getcwd()), None) or common.this_repo()
-    tell = _say_aside if dry_run else say
+    tell = partial(say, err=dry_run)
     hooks = None if dry_run else Installation(repo, host, scope)
     asking = not (yes or dry_run) and sys.stdin.isatty()
     text, found = projects.read_policy(repo.path(POLICY_FILE)), None
@@ -70,15 +70,15 @@ def init(
         warnings.append(f"CI runs `{build}` first. If the tests load its output, uncomment it.")
     if policy.review and policy.review.prove and (problem := sandbox.problem()):
         warnings.append(f"The prover cannot run here yet: {problem}")
-    if hooks is None:
-        sys.stdout.write(plain(text))
-        for warning in warnings:
-            tell(notices.join(warning))
-        return
-    say(f"Writing {POLICY_FILE}:\n" if found else "")
-    say(f"{indent(text.strip(), '    ')}\n")
+    if dry_run:
+        say(text.removesuffix("\n"))
+    else:
+        say(f"Writing {POLICY_FILE}:\n" if found else "")
+        say(f"{indent(text.strip(), '    ')}\n")
     for warning in warnings:
-        say(notices.join(warning))
+        tell(notices.join(warning))
+    if hooks is None:
+        return
     hooks.announce()
     if asking and not typer.confirm("Go ahead?", default=True):
         return
@@ -97,10 +97,6 @@ def init(
         text = starter.policy_text(found, review=review, prove=prove, timeouts=timeouts)
         remarks += starter.retime(project, text, timeouts, by_agent=hosts.by_agent())
     say(notices.join(*remarks, *starter.advice(policy, report), *hooks.remarks()))
-
-
-def _say_aside(text: str) -> None:
-    typer.echo(plain(text), err=True)
 
 
 def _trial_run(project: Project, least_timeout: float) -> tuple[Report, list[str]]:

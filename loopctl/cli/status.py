@@ -54,8 +54,8 @@ def show(
         sys.stdout.write(document)
         return
     path = output or Path(project.repo.home, "page.html")
-    if not path.parent.is_dir():
-        raise UsageError("--output needs a path in an existing directory.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError("--output needs a file in an existing directory.")
     files.write(str(path), document.encode())
     common.say(f"Wrote {path}")
     if not output:
@@ -89,7 +89,7 @@ def diff() -> None:
     patch, remark = looking.diff(project, by_agent=hosts.by_agent(), inline=for_person)
     sys.stdout.write(plain(patch) if for_person else patch)
     if remark:
-        typer.echo(plain(remark).rstrip(), err=True)
+        common.say(remark.rstrip(), err=True)
 
 
 def handoff() -> None:

@@ -140,6 +140,8 @@ def test_a_pause_frees_a_held_session_and_is_always_visible(session, box):
     assert "paused" in box.loopctl("status").out and "paused" in box.loopctl("status", "--line").out
     session.prompt("loopctl resume")
     assert session.turn({"app.src": "BUG b\n"}).blocked
+    box.person("pause")
+    assert "the gate is on" in box.person("resume").out and not session.status.checkout.paused
 
 
 @pytest.mark.parametrize(
@@ -221,3 +223,19 @@ def test_in_a_terminal_a_typed_command_is_cleared_from_the_input_box(session):
     session.env["CLAUDE_CODE_SESSION_ATTENDED"] = "1"
     output = session.prompt("loopctl status").output
     assert output["continue"] is False and "Verdict: failed" in output["stopReason"]
+
+
+def test_a_goal_that_is_blank_or_too_long_is_refused(session, box):
+    for text in (" ", "a" * 4001):
+        done = box.loopctl("goal", text)
+        assert done.code == 2 and "between 1 and 4,000 characters" in done.err
+    assert session.status.checkout.goals == ()
+
+
+def test_a_failure_with_no_id_cannot_be_waived_and_nothing_else_is_accepted_with_it(box):
+    session = gated(box, '[checks.tests]\nrun = "false"\n', TEST)
+    session.give_up({"test_app.py": None})
+    done = box.person("accept", "--failures")
+    assert done.code == 2 and "no failure with an id" in done.err
+    assert "known_failures" not in box.read("loopctl.toml")
+    assert "test_one" in box.person("accept").out

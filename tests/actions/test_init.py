@@ -1,6 +1,7 @@
 """`init` and `uninstall`."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -143,3 +144,32 @@ def test_an_install_under_a_path_with_a_space_works_and_a_broken_one_never_exits
     assert box.run("sh", "-c", commands(box, "Stop")[0], **options).json["decision"] == "block"
     program.write_text("#!/bin/sh\nexit 2\n")
     assert box.run("sh", "-c", commands(box, "Stop")[0], **options).code == 1
+
+
+def test_an_answer_of_no_writes_nothing(box):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    done = box.command(("init", "--check", "touch ran", "--no-review"), terminal)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "Go ahead?" in done.out and os.listdir(box.repo) == [".git"]
+    assert not (box.repo / ".git/loopctl").exists()
+
+
+def test_init_names_what_keeps_the_hooks_from_running_and_what_it_leaves_alone(box):
+    own = {"type": "command", "command": "nice loopctl-hook"}
+    theirs = {"disableAllHooks": True, "statusLine": {"type": "command", "command": "date"}}
+    box.write({SETTINGS: json.dumps(theirs | {"hooks": {"Stop": [{"hooks": [own]}]}})})
+    (box.bin / "git").symlink_to(shutil.which("git"))
+    said = box.loopctl("init", "--check", "true", "--no-review", env={"PATH": str(box.bin)}).out
+    assert "loopctl-hook is not on PATH, so the hooks cannot run" in said
+    assert f'"disableAllHooks" in {SETTINGS} keeps Claude Code from running the hooks' in said
+    assert f"The Stop hook in {SETTINGS} has a command of your own, so it stays" in said
+    assert commands(box, "Stop") == [own["command"]] and "status line" not in said
+
+
+def test_uninstalling_one_host_leaves_the_others_and_the_clones_trust(box):
+    init(box, "--host", "claude", "--host", "codex")
+    said = box.loopctl("uninstall", "--host", "codex").out
+    assert "Removed loopctl from .codex/hooks.json." in said and commands(box, "Stop")
+    assert "no longer trusted" not in said and (box.repo / ".git/loopctl/trusted").exists()

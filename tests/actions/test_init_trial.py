@@ -1,13 +1,13 @@
 """What `init` writes, and what its trial run leaves."""
 
 import os
+import shutil
 import tomllib
 
 import pytest
 
 from loopctl import hosts
 from loopctl.actions import init
-from loopctl.checks.detect import Detected, Detection
 from loopctl.core.evidence import Report, Result
 from loopctl.gate.project import Project
 from loopctl.policy_file import OLD_HEADER, parse
@@ -92,6 +92,12 @@ def test_the_prover_is_off_unless_it_is_asked_for(box):
     assert run("--prove", "--no-review").code == 2
 
 
+def test_a_prover_that_could_not_run_here_is_pointed_out(box):
+    (box.bin / "git").symlink_to(shutil.which("git"))
+    run = box.loopctl("init", "--dry-run", "--check", "true", "--prove", env={"PATH": str(box.bin)})
+    assert run.code == 0 and "The prover cannot run here yet" in run.err
+
+
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
     require(SANDBOX)
@@ -103,19 +109,26 @@ def test_a_terminal_is_offered_the_prover_where_a_sandbox_works(box, answer):
     assert parse(box.read("loopctl.toml")).review.prove == (answer == "y")
 
 
-def test_a_slow_check_gets_a_longer_timeout_and_keeps_its_recorded_run(box):
-    box.loopctl("init", "--check", "true", "--no-review")
-    assert "timeout" not in box.read("loopctl.toml")
+def test_only_a_check_that_came_near_its_timeout_gets_a_longer_one():
+    policy = parse('checks.slow.run = "a"\nchecks.quick.run = "a"')
+    results = Result("slow", "passed", seconds=200), Result("quick", "passed", seconds=70)
+    assert init.timeouts_after(policy, Report("", results)) == {"slow": 810}
 
-    checks, policy = [Detected("check", "true")], parse(box.read("loopctl.toml"))
-    timeouts = init.timeouts_after(policy, Report("", (Result("check", "passed", seconds=200),)))
+
+def test_a_longer_timeout_is_put_in_force_and_the_run_stays_recorded(box, monkeypatch):
+    monkeypatch.setattr(init, "timeouts_after", lambda policy, report: {"check": 810})
+    said = box.loopctl("init", "--check", "true", "--no-review").out
+    assert 'check "check" is slow, so it has `timeout = 810`' in said
     project = Project(at(str(box.repo)), hosts.wiring)
-    text = init.policy_text(Detection(checks), review=False, prove=False, timeouts=timeouts)
-    init.retime(project, text, timeouts, by_agent=False)
-    assert "timeout = 810" in box.read("loopctl.toml")
     (check,) = project.policy(project.stored_checkout()).checks
     assert check.timeout == 810 and project.memory().last(check)
     project.ledger.close()
+
+
+def test_an_agents_init_leaves_no_edit_to_the_policy_for_a_person_to_accept(box, monkeypatch):
+    monkeypatch.setattr(init, "timeouts_after", lambda policy, report: {"check": 810})
+    box.loopctl("init", "--check", "true", "--no-review", env={"CLAUDECODE": "1"})
+    assert "timeout" not in box.read("loopctl.toml")
 
 
 def test_a_waiver_goes_above_the_comments_so_that_they_can_be_uncommented(box):
@@ -125,3 +138,23 @@ def test_a_waiver_goes_above_the_comments_so_that_they_can_be_uncommented(box):
     box.person("accept", "--failures")
     policy = parse(box.read("loopctl.toml").replace("# [loop]\n# ", "[loop]\n"))
     assert len(policy.checks[0].known_failures) == 2 and policy.loop.block_on == ("unrun",)
+
+
+def test_what_init_did_not_look_at_is_named(box, monkeypatch):
+    monkeypatch.setattr("loopctl.checks.detect._MOST_PACKAGES", 2)
+    box.write(package("a", test="mocha") | {"b/package.json": "{"} | package("c", test="mocha"))
+    said = box.loopctl("init", "--dry-run").err
+    assert "Skipped b/package.json, which does not parse." in said
+    assert "Too many packages. Did not look for checks in c." in said
+
+
+def test_the_advice_names_a_fix_that_has_not_run_and_a_check_that_a_stop_waits_for():
+    policy = parse(
+        'checks.format = {run = "a", fix = "b"}\nchecks.lint = {run = "a", fix = "b"}\n'
+        'checks.slow = {run = "a"}\nchecks.nightly = {run = "a", ci_only = true}'
+    )
+    slow = (Result(name, "passed", seconds=150) for name in ("slow", "nightly"))
+    report = Report("", (Result("format", "failed"), Result("lint", "passed"), *slow))
+    fix, wait = init.advice(policy, report)
+    assert fix.startswith("the `fix` of format has not run yet")
+    assert wait.startswith('check "slow" took 2 min 30 s') and "`ci_only = true`" in wait

@@ -180,3 +180,29 @@ def test_code_after_the_end_of_a_docstring_is_coloured_as_code():
     hunk = '@@ -5,2 +5,3 @@\n     the end.\n     """\n+    return None\n'
     report = Report("t", diff=(FileDiff("a.py", hunks=(hunk,)),))
     assert "<i class=k>return</i>" in render(report, Format.html)
+
+
+def test_a_rename_is_named_and_what_cannot_be_shown_or_written_is_refused(session, box):
+    session.turn({"README.md": None, "NOTES.md": "Hello.\n"})
+    assert "NOTES.md renamed from README.md" in words(page(session))
+    for output in ("absent/page.html", ".."):
+        done = box.loopctl("show", "--output", output)
+        assert done.code == 2 and "a file in an existing directory" in done.err
+    session.prompt()
+    with pytest.raises(UsageError, match="checkpoint 3 has no evidence"):
+        page(session, 3)
+
+
+def test_diff_names_a_change_that_git_does_not_show(box):
+    session = gated(box, files={"app.src": "ok\n", ".gitattributes": "* text=auto\n"})
+    session.prompt()
+    box.write({"app.src": "ok\r\n"})
+    done = box.loopctl("diff")
+    assert (done.out, done.err) == ("", "app.src changed in a way that git does not show.\n")
+
+
+def test_handoff_has_the_failed_work_until_it_passes(session, box):
+    session.give_up(BUG_A)
+    assert in_order(words(box.loopctl("handoff").out), "Make the change.", "Still failing", "BUG a")
+    session.turn(FINE)
+    assert box.loopctl("handoff").out == "There is no failed work to hand off.\n"

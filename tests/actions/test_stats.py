@@ -1,5 +1,9 @@
 import time
 
+import pytest
+
+from loopctl.ledger import journal
+from loopctl.workspace.repo import at
 from tests.driver import BUG_A, POLICY, bug_a, gated
 
 TEST = {"test_app.py": "def test_one():\n    assert len('a') == 1\n"}
@@ -18,8 +22,8 @@ def test_stats_add_up_the_clone_and_outlive_checkpoints_and_worktrees(box, monke
     assert session.stop().blocked and not session.finish().blocked
     box.git("worktree", "remove", "--force", "../other")
     (box.repo / ".git/loopctl/ledger.sqlite").unlink()
-    with (box.repo / ".git/loopctl/journal.jsonl").open("a") as journal:
-        journal.write('\n{"torn": ')
+    with (box.repo / ".git/loopctl/journal.jsonl").open("a") as file:
+        file.write('\n{"torn": ')
 
     stats = box.loopctl("stats", "--json").json
     counts = [stats[name] for name in ("turns", "blocks", "caught", "hand_backs", "flags")]
@@ -39,3 +43,17 @@ def test_the_log_as_json(session, box):
         (1, "prompt", None),
         (2, "attempt", "failed"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("costs", "said"),
+    [
+        ((0.5, 0.25), "2 calls, $0.75"),
+        ((0.5, None), "2 calls, at least $0.50"),
+        ((None,), "1 call, cost unknown"),
+    ],
+)
+def test_a_call_with_no_price_is_not_counted_as_free(box, costs, said):
+    box.write({"loopctl.toml": POLICY, ".git/loopctl/journal.jsonl": ""})
+    journal.add(at(str(box.repo)), journal.Happening(review_costs=costs))
+    assert f"{said}\n" in box.loopctl("stats").out
