@@ -284,6 +284,7 @@ def _check_version(requires: object) -> None:
         )
 
 
+_TABLES: dict[str, type[Table]] = {"setup": SetupTable, "loop": LoopTable, "review": ReviewTable}
 _SHAPES = {
     "model_type": "should be a table",
     "dict_type": "should be a table",
@@ -303,10 +304,8 @@ def _explain(problem: ErrorDetails) -> str:
             place, table = f'rule "{name}"', RuleTable
         case ("checks" | "rules" as group, name):
             return f'"{name}" in [{group}] should be a table: write [{group}.NAME] above its keys.'
-        case ("setup", key, *_):
-            place, table = "[setup]", SetupTable
-        case ("loop" | "review" as name, key, *_):
-            place, table = f"[{name}]", LoopTable if name == "loop" else ReviewTable
+        case (str(name), key, *_) if name in _TABLES:
+            place, table = f"[{name}]", _TABLES[name]
         case location:
             place, table, key = "the top level", PolicyFile, location[0]
     if problem["type"] == "extra_forbidden":

@@ -181,17 +181,13 @@ def _with_acceptance(report: Report, acceptance: Acceptance, *, has_no_key: bool
 def _accept_trouble(environment: dict[str, str]) -> str:
     """Empty if `loopctl accept` is refused. It gets this step's own stdin, as any step's would."""
     command = [sys.executable, "-I", str(Path(sys.executable).with_name("loopctl")), "accept"]
-    try:
-        done = subprocess.run(command, env=environment, capture_output=True, timeout=ACCEPT_SECONDS)
-        # An unknown command exits 2 as well, and would prove nothing.
-        if done.returncode == UsageError.exit_code and b"person" in done.stdout + done.stderr:
-            print("`loopctl accept` is refused on this runner, as it should be.")
-            return ""
-        outcome = f"it exited {done.returncode}"
-    except subprocess.TimeoutExpired:
-        outcome = "it waited for an answer"
+    done = subprocess.run(command, env=environment, capture_output=True, timeout=ACCEPT_SECONDS)
+    # An unknown command exits 2 as well, and would prove nothing.
+    if done.returncode == UsageError.exit_code and b"person" in done.stdout + done.stderr:
+        print("`loopctl accept` is refused on this runner, as it should be.")
+        return ""
     return (
-        f"`loopctl accept` was not refused on this runner: {outcome}. "
+        f"`loopctl accept` was not refused on this runner: it exited {done.returncode}. "
         "Only a person may accept. Make sure that the runner gives its steps no terminal."
     )
 

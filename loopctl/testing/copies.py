@@ -12,7 +12,8 @@ from loopctl.core.errors import UsageError
 from loopctl.core.policy import POLICY_FILE
 from loopctl.hosts.claude import settings
 from loopctl.testing.sandbox import Sandbox
-from loopctl.workspace.repo import Repo, around, fields, upwards
+from loopctl.workspace import history
+from loopctl.workspace.repo import Repo, around, upwards
 
 # A project's `env` beats the process's, and these choose whom the client calls, and as whom.
 _ROUTING = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_", "HTTP_PROXY", "HTTPS_PROXY")
@@ -43,8 +44,7 @@ def _editable(root: Path) -> Iterator[Path]:
 
 def _files(repo: Repo) -> Iterator[Path]:
     """All that git does not ignore, in submodules too."""
-    listed = repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for path in (Path(repo.root, name) for name in sorted(set(fields(listed)))):
+    for path in (Path(repo.root, name) for name in sorted(set(history.files(repo)))):
         if path.is_symlink() or path.is_file():
             yield path
         elif (path / ".git").exists():

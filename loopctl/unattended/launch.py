@@ -16,7 +16,7 @@ from loopctl.hosts import entries
 from loopctl.hosts.claude import settings
 from loopctl.review import backends
 from loopctl.shell import steps
-from loopctl.system.documents import table
+from loopctl.system.documents import listed, table
 from loopctl.workspace import repo as repos
 from loopctl.workspace.repo import Repo
 
@@ -125,10 +125,9 @@ def _restrictions(root: str) -> Iterator[str]:
     """The repository's settings are not loaded, but what they forbid stays forbidden."""
     for scope in ("project", "local"):
         permissions = table(settings.load(root, scope), "permissions")
-        for rules in (permissions.get("deny"), permissions.get("ask")):
-            for rule in rules if isinstance(rules, list) else ():
-                if isinstance(rule, str) and rule[:1].isalpha():  # so never an option
-                    yield rule
+        for rule in (*listed(permissions.get("deny")), *listed(permissions.get("ask"))):
+            if isinstance(rule, str) and rule[:1].isalpha():  # so never an option
+                yield rule
 
 
 def _instructions(root: Path, is_bare: bool) -> Iterator[str]:
@@ -158,7 +157,7 @@ def _with_imports(whose: str, root: Path, waiting: list[Path]) -> Iterator[str]:
         name = path.relative_to(root)
         if path.stat().st_size > MAX_INSTRUCTION_BYTES:
             raise UsageError(f"{name} is over 1 MiB, too long to give to the agent. Shorten it.")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = _read(str(path))
         yield f"{whose} instructions, from {name}:\n\n{text}"
         prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text)
         waiting += [path.parent / name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", prose)]

@@ -36,7 +36,6 @@ UNCHANGED = (
 )
 
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "mcp__")
-_RELEASES = {"budget": "blocks", "kept": "flags"}
 
 
 class Runner:
@@ -173,7 +172,7 @@ class Runner:
     def _ending(self, decision: Decision, cut: Cut | None) -> str | None:
         """Why the run ends here, if it does."""
         if decision.release not in (None, "budget"):
-            return _RELEASES.get(decision.release, decision.release)
+            return "flags" if decision.release == "kept" else decision.release
         if decision.action == "end":
             return cut if cut and not self.account.last_message else "finished"
         if decision.row == "trouble":

@@ -1,6 +1,7 @@
 """The Action's own steps, on a real repository."""
 
 import json
+import os
 import random
 import re
 import shlex
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from loopctl.core.errors import UsageError
+from loopctl.github import check
 from loopctl.github.job import Trigger
 from tests.github.hub import TOKEN
 from tests.github.steps import ACTION, ROOT, in_a_shell, in_this_process, run_action
@@ -183,10 +186,13 @@ def test_a_job_with_no_libraries_of_its_own_gives_the_checks_none(box, action):
     assert action({"LD_LIBRARY_PATH": "/ours", "LOOPCTL_JOB_LIBRARIES": ""}).code == 0
 
 
-def test_the_watcher_reports_a_broken_policy(box, hub, action):
+def test_the_watcher_reports_a_broken_or_deleted_policy(box, hub, action):
     box.commit({"loopctl.toml": f"{POLICY}timout = 1"})
     assert action(mode="watch").code == 2
     assert "timout" in hub.issues[0]["body"]
+    box.commit({"loopctl.toml": None})
+    assert action(mode="watch").code == 2
+    assert "no loopctl.toml to watch it by" in hub.issues[0]["body"]
 
 
 def test_a_base_that_is_shell_is_only_an_unknown_ref_and_the_comment_says_so(box, hub, action):
@@ -200,6 +206,8 @@ def test_a_base_that_is_shell_is_only_an_unknown_ref_and_the_comment_says_so(box
     ("options", "cause"),
     [
         ({"strict": "ture"}, "The input `strict` is wrong."),
+        ({"working-directory": "../home"}, "Put actions/checkout before this step."),
+        ({"mode": "watch", "base": "main"}, "Remove the input `base`."),
         ({"env": {"GITHUB_EVENT_NAME": "pull_request_target"}}, "Use `pull_request`."),
     ],
 )
@@ -257,3 +265,22 @@ def test_no_input_moves_the_bar_or_reaches_a_shell_and_the_checks_step_has_no_to
     assert [step["name"] for step in steps if "${{" in step.get("run", "")] == []
     trusted = [step["name"] for step in steps if "inputs.token" in str(step)]
     assert trusted == ["Read the reviews", "Post the result"]
+
+
+def test_an_event_with_no_repository_needs_the_input():
+    with pytest.raises(UsageError, match="Set the input `base`"):
+        _ = Trigger().base
+
+
+def test_a_bug_is_unverified_and_replaces_the_comment(hub, action, monkeypatch):
+    monkeypatch.setattr(check, "_judge", lambda *_: {}[os.environ["A_TOKEN"]])
+    done = action({"A_TOKEN": "correct-horse-9"})
+    assert (done.code, done.outputs["verdict"]) == (3, "unverified")
+    assert "Traceback" in done.log and "loopctl: unverified" in hub.comments[0]["body"]
+    assert "horse" not in done.log + hub.comments[0]["body"]
+
+
+def test_a_long_log_keeps_its_end_from_a_whole_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(check, "MAX_LOG_BYTES", 20)
+    (log := tmp_path / "log").write_text("first\nhalf of a credential\nlast\n")
+    assert check._masked_log(str(log)) == "[the start is left out]\nlast\n"

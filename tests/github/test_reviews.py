@@ -166,3 +166,11 @@ def test_an_outage_is_sat_out_and_is_not_blamed_on_permissions(hub, read):
     assert read() == (["maintainer"], "")
     hub.faults["GET", 1] = (502, "Bad gateway")
     assert read()[1].endswith("Bad gateway`. The fault is not this job's. Run it again.")
+
+
+def test_a_stranger_whose_access_cannot_be_read_does_not_cancel_a_maintainer(hub, read):
+    hub.review("stranger")
+    hub.review()
+    hub.access["stranger"] = None
+    by, refusals = read()
+    assert by == ["maintainer"] and "their access could not be read" in refusals

@@ -7,7 +7,7 @@ from re import _compiler, _parser
 
 import pytest
 
-from loopctl.system import secrets
+from loopctl.system import secret_rules, secrets
 from loopctl.system.secrets import MASK, is_secret_file, mask
 
 
@@ -114,3 +114,14 @@ def test_a_variable_that_only_the_checks_get_is_masked_too(monkeypatch):
     monkeypatch.setattr(secrets, "_given", set())
     secrets.also_mask({"SHOP_PASSWORD": "plum-orchard-41"})
     assert "plum" not in secrets.mask("login failed for plum-orchard-41")
+
+
+def test_where_the_package_cannot_be_written_the_rules_are_kept_for_the_user(tmp_path, monkeypatch):
+    rule, derivations = secrets._rules()[0], []
+    for name in ("secret_rules.py", "__pycache__"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(secrets, "__file__", str(tmp_path / "secrets.py"))
+    monkeypatch.setattr(secret_rules, "derive", lambda _: derivations.append(1) or [rule._asdict()])
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert secrets._rules.__wrapped__() == secrets._rules.__wrapped__() == [rule]
+    assert len(derivations) == len(list(tmp_path.glob("cache/loopctl/*"))) == 1

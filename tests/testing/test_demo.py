@@ -51,3 +51,11 @@ def test_the_demo_fails_when_a_step_does_not_happen(monkeypatch, capsys):
 
 def test_the_demo_names_its_example_when_given_another_directory(tmp_path, capsys):
     assert demo.main([str(tmp_path)]) == 2 and "examples/python" in capsys.readouterr().err
+
+
+def test_the_demo_fails_with_the_complaint_of_a_command(tmp_path, monkeypatch, capsys):
+    for name, text in (("cart.py", ""), ("loopctl.toml", "[cheks]")):
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(demo, "Sandbox", Box)
+    assert demo.main([str(tmp_path)]) == 1
+    assert "code 2.\nloopctl: loopctl.toml: the top level has an unknown" in capsys.readouterr().err

@@ -57,12 +57,12 @@ def plant_instructions(box):
 def test_the_agent_gets_its_instructions_and_the_checks_and_nothing_else(job, box, signed_in):
     if signed_in:
         job.sign_in()
-    sung, instructions = plant_canaries(box), (*plant_instructions(box), "Be brief.")
+    sung, instructions = plant_canaries(box), (*plant_instructions(box), "Be brief.", "Be exact.")
     line = """sh ../keys.sh && python3 -c 'print((6*7), "!")'"""
     job.add_policy(
         f"[checks.keys]\nrun = 'sh keys.sh'\n[checks.line]\ncwd = 'sub'\nrun = '''{line} '''\n",
         {
-            "keys.sh": 'echo "key=$ANTHROPIC_API_KEY$CLAUDE_CODE_OAUTH_TOKEN;"',
+            "keys.sh": 'echo "key=$ANTHROPIC_API_KEY$CLAUDE_CODE_OAUTH_TOKEN;$OWN"',
             "sub/secret.txt": "Hidden words",
         },
     )
@@ -85,14 +85,16 @@ def test_the_agent_gets_its_instructions_and_the_checks_and_nothing_else(job, bo
     )
     task = f"/clear @{box.home}/private.md"
     theirs = "--allowedTools", "Bash(mkdir *)", '--settings={"model": "chosen"}'
-    theirs += "--append-system-prompt", "Be brief."
-    done = box.loopctl("run", "-", "--format", "json", "--", *theirs, stdin=task)
+    box.write({box.home / "prompt.md": "Be brief.", box.home / "env": "export OWN=kept"})
+    theirs += "--append-system-prompt", "Be exact.", "--append-system-prompt-file=../home/prompt.md"
+    env = {"CLAUDE_ENV_FILE": "../home/env"}
+    done = box.loopctl("run", "-", "--format", "json", "--", *theirs, stdin=task, env=env)
 
     assert (done.code, sung(), job.writer.requests[0]["model"]) == (0, set(), "chosen")
     assert box.read("new/file.txt") == "new" and (box.repo / "extra").is_dir()
     heard = job.writer.heard()
-    assert [heard.count(words) for words in instructions] == [1] * 5
-    assert [words for words in (task, "key=;", "42 !") if words not in heard] == []
+    assert [heard.count(words) for words in instructions] == [1] * 6
+    assert [words for words in (task, "key=;kept", "42 !") if words not in heard] == []
     assert signed_in or "Verdict: passed" in heard
     kept_back = ("key=dummy", "Hidden words", "Private words", "Planted")
     assert [words for words in kept_back if words in heard] == []

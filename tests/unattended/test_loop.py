@@ -56,6 +56,13 @@ def test_the_cost_spans_resumes(job):
     assert len(job.writer.requests) == done.json["turns"] == 3
 
 
+def test_a_reviews_cost_can_leave_no_room_to_ask_again(job):
+    job.add_policy("[review]\nrefute = false\n", {"value.txt": "good\n"})
+    job.box.model.reviewer.script(findings(UNMET))
+    done = job.run(args=("--max-cost", "0.007"))
+    assert (done.code, done.json["ended"], len(job.writer.requests)) == (1, "cost", 1)
+
+
 def test_the_timeout_leaves_time_to_judge_the_files(job):
     done = job.run(Silence(), args=("--timeout", "6"))
     assert (done.code, done.json["ended"]) == (1, "time")
