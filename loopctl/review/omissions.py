@@ -35,6 +35,7 @@ _GENERATED_NAME = r"(\.min\.(css|js)|\.(css|js)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(c
 _GENERATED_HEADER = r"(?im)^\W*(@generated\b|.*generated\b.*\bdo not (edit|modify))"
 _OWN_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".geminiignore")
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_MANAGED_FILES = ("managed-settings.json", "managed-settings.d/*.json")
 
 _UNREAD = {
     "binary": "source with NUL bytes, such as UTF-16",
@@ -78,7 +79,8 @@ def _denials(root: str) -> Iterator[str]:
     *claudes, geminis = (Path(root, name) for name in _OWN_SETTINGS)
     yield from text_of(geminis).splitlines()
     user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
-    for file in (*claudes, user, *(Path(folder, "managed-settings.json") for folder in _MANAGED)):
+    managed = (file for at in _MANAGED for name in _MANAGED_FILES for file in Path(at).glob(name))
+    for file in (*claudes, user, *managed):
         for rule in listed(settings_in(file, "permissions").get("deny")):
             if found := re.fullmatch(r"Read\((//|~/|\./|)(.+)\)", str(rule).strip()):
                 start, pattern = found.groups()

@@ -53,7 +53,8 @@ def test_locks_secrets_binaries_and_generated_files_are_named_but_not_sent(desk)
     hidden = ["web/yarn.lock", ".env", "prod.env", ".env.local", "id_rsa", "tls.pem", "vendor/a.py"]
     after = dict.fromkeys(hidden, "MARKER\n") | {"a.png": b"\0MARKER", "gone/.env": None}
     after |= {"gen.go": GENERATED + "MARKER\n", "a.min.js": "MARKER", "b.mp4": trees.NOT_STORED}
-    desk.change({"gen.go": GENERATED, "a.min.js": "x", "gone/.env": "MARKER\n"}, after)
+    before = {"gen.go": GENERATED, "a.min.js": "x", "gone/.env": "MARKER\n", "wide.py": b"\0MARKER"}
+    desk.change(before, after := after | {"wide.py": None})
     ignore = Globs((Pattern("^vendor/", True),))
 
     built, shown = build(desk, ["^vendor/"]), desk.shown(ignore=ignore)
@@ -96,14 +97,16 @@ def test_a_token_is_masked_wherever_it_stands_and_its_line_can_be_cited_and_foll
     assert [f.line for f in recheck(desk.inquiry(), found, may_ask=False)] == [2]
 
 
-def test_what_the_hosts_settings_deny_the_agent_is_named_but_not_sent(desk):
+def test_what_the_hosts_settings_deny_the_agent_is_named_but_not_sent(desk, monkeypatch):
     def denying(*patterns):
         return json.dumps({"permissions": {"deny": [f"Read({p})" for p in patterns] + ["Bash"]}})
 
     root = desk.repo.root
     own = denying("./private/**", "/top.py", "*.csv", f"/{root}/whole", "//elsewhere/**")
     (desk.box.home / ".claude/settings.json").write_text("\ufeff" + denying("//**/vault/**"))
-    hidden = ["private/a", "top.py", "deep/a.csv", "whole/a", "deep/vault/a", "notes/a"]
+    monkeypatch.setattr("loopctl.review.omissions._MANAGED", [desk.box.home])
+    desk.box.write({str(desk.box.home / "managed-settings.d/a.json"): denying("*.hr")})
+    hidden = ["private/a", "top.py", "deep/a.csv", "whole/a", "deep/vault/a", "notes/a", "pay.hr"]
     after = dict.fromkeys(hidden, "MARKER\n") | {"deep/private/a": "shown\n", "deep/top.py": "x\n"}
     desk.change({".claude/settings.json": own, ".geminiignore": "notes/\r\n"}, after)
 
