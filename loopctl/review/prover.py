@@ -61,7 +61,7 @@ class Prover(ExitStack):
         """The proofs that loopctl's own runs and the refuter uphold. An outage gives `trouble`."""
         inquiry, request = self._inquiry, self._inquiry.request
         if not request.sections and not self._subject.has_goal:
-            return Review()
+            return Review(omitted=request.omitted)
         try:
             proofs, proving = self._search(message, progress)
             progress("its proofs")

@@ -14,12 +14,14 @@ from loopctl.core.evidence import (
     Finding,
     Flag,
     Omission,
+    Proving,
     Report,
     Result,
     Review,
     Usage,
 )
-from loopctl.report.formats import Format, render
+from loopctl.report import notices, summary
+from loopctl.report.formats import Format, listing, render
 from loopctl.report.formats.words import quoted
 from loopctl.system.text import one_line, plain
 
@@ -281,6 +283,27 @@ def test_a_reused_pass_and_an_empty_review_are_said_plainly(format):
     assert "reused" in shown and "these files" not in shown and "nothing to review" in shown
     unread = Review(omitted=(Omission("big.bin", "binary"),))
     assert "no model looked" in render(Report("t", review=unread), format)
+
+
+@pytest.mark.parametrize(("review", "cases"), [(Review(looked=True), ["review"]), (Review(), [])])
+def test_junit_passes_a_review_only_if_a_model_looked(review, cases):
+    junit = ElementTree.fromstring(render(Report("t", review=review), Format.junit))
+    assert [case.get("name") for case in junit.iter("testcase") if not len(case)] == cases
+
+
+def test_the_page_says_how_much_of_a_long_line_it_cut():
+    _, row = listing.rows(f"@@ -0,0 +1,1 @@\n+{'x' * 1500}\n", None)
+    assert row.code == f"{'x' * 400} … and 1,100 more characters"
+
+
+def test_a_prover_that_was_cut_short_is_not_said_to_have_found_nothing():
+    report = Report("t", (GREEN,), review=Review(proving=Proving(30, "prove_steps")))
+    assert summary.tally(report) == "lint passed; the prover was cut short by `prove_steps`"
+
+
+def test_a_duration_has_its_two_largest_units():
+    said = [notices.duration(seconds) for seconds in (59.4, 59.6, 3599.6, 7500)]
+    assert said == ["59 s", "1 min 0 s", "1 h 0 min", "2 h 5 min"]
 
 
 def test_json_gives_a_subtest_its_tests_id_and_a_waiver_of_its_own():

@@ -4,22 +4,26 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from loopctl.core.evidence import Omission, Review
 from loopctl.core.policy import Reviewer
 from loopctl.review import backends, pipeline, prompts
-from loopctl.review.backends import claude
+from loopctl.review.backends import claude, sdks
 from loopctl.review.backends.protocol import Completion, ModelCall, ScriptTool
 from loopctl.review.inquiry import Inquiry, Outage
+from loopctl.review.prover import Prover
 from loopctl.system import files
 from loopctl.system.processes import end_group
-from loopctl.testing import HttpError, JsonReply, Silence, Stopped, findings, rulings, tool
+from loopctl.testing import HttpError, JsonReply, Silence, Stopped, findings, model, rulings, tool
 
 SDKS = pytest.mark.parametrize("backend", ["api", "openai"])
 AT_ONCE = {"retry-after-ms": "1"}
@@ -241,6 +245,105 @@ def test_status_200_without_a_finished_answer_is_no_pass(desk, reply):
     desk.model.reviewer.script(reply)
 
     assert desk.review().trouble and desk.cache == {}
+
+
+def test_openai_takes_no_other_reply_for_a_completion(desk):
+    desk.discount()
+    desk.model.reviewer.script(HttpError(200))
+
+    assert "was not a completion" in desk.review(backend="openai", model="local").trouble
+
+
+def test_a_server_that_is_down_is_named_as_no_connection(desk, monkeypatch):
+    desk.discount()
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the SDK's retries
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        os.environ["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        trouble = desk.review().trouble
+    assert "no connection" in trouble and "refused" in trouble and "Check the network" in trouble
+
+
+def test_a_server_that_counts_no_tokens_still_answers_at_an_unknown_cost(desk, monkeypatch):
+    def without_usage(handler, status, body, headers=None, send=model._Handler._send):
+        send(handler, status, json.dumps(json.loads(body) | {"usage": None}), headers)
+
+    desk.discount()
+    monkeypatch.setattr(model._Handler, "_send", without_usage)
+
+    result = desk.review(backend="openai", model="local")
+    assert result.looked and [(usage.model, usage.cost_usd) for usage in result.usage] == [
+        ("local", None)
+    ]
+
+
+def test_past_the_deadline_no_call_is_made_or_counted(desk):
+    desk.discount()
+
+    result = desk.review(seconds=0)
+    assert "before the deadline" in result.trouble and not result.usage and not desk.model.paths
+
+
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [("", "Exec format error"), ("#!/bin/sh\nexit 1\n", "claude ended without an answer")],
+)
+def test_a_client_that_is_broken_is_an_outage_and_its_login_unknown(desk, program, said):
+    desk.discount()
+    (desk.box.bin / "claude").unlink()
+    (desk.box.bin / "claude").write_text(program)
+    (desk.box.bin / "claude").chmod(0o755)
+
+    assert said in desk.review(backend="claude").trouble
+    assert backends.lacks(Reviewer(), os.environ, desk.repo.root) is None
+    del os.environ["ANTHROPIC_API_KEY"]
+    assert not backends.lacks(Reviewer(), os.environ, desk.repo.root).certain
+
+
+def test_an_answer_is_void_if_the_client_could_not_start_our_tool(desk, monkeypatch):
+    monkeypatch.setattr(claude, "_RELAY", "exit 1")
+    desk.model.writer.script(JsonReply({}))
+    desk.model.other.script(JsonReply({}))
+
+    offered = ScriptTool(None, "", 1, 60)
+    call = ModelCall(Reviewer(), "", "S", "P", {"type": "object"}, lambda: 60, offered)
+    assert claude.CLAUDE.ask(call) == ("Claude Code could not start loopctl's tool", "failed")
+
+
+@pytest.mark.parametrize(
+    ("reviewer", "env", "library", "said", "certain"),
+    [
+        (Reviewer("api", "bedrock", "m"), {}, "absent", "libraries for bedrock", True),
+        (Reviewer("api", "vertex"), {}, "json.absent", "libraries for vertex", True),
+        (Reviewer("api", "bedrock"), {}, "json", "names no model", True),
+        (Reviewer("api", "bedrock", "m"), {}, "json", "cannot be examined", False),
+        (Reviewer("api", "foundry"), {}, "", "cannot be examined", False),
+        (Reviewer("api"), {"ANTHROPIC_PROFILE": "absent"}, "", "cannot sign in", True),
+        (Reviewer("openai"), {"OPENAI_BASE_URL": "http://127.0.0.1"}, "", "has no key", False),
+        (Reviewer("openai"), {"OPENAI_API_KEY": "dummy"}, "", None, None),
+    ],
+)
+def test_doctor_is_certain_only_of_what_needs_no_call(
+    tmp_path, reviewer, env, library, said, certain
+):
+    with (
+        mock.patch.dict(os.environ, env | {"HOME": str(tmp_path)}, clear=True),
+        mock.patch.dict(sdks._LIBRARIES, {reviewer.provider: library}),
+    ):
+        lack = backends.BACKENDS[reviewer.backend].lacks(reviewer, env, "")
+    assert (said in lack.text and lack.certain == certain) if said else lack is None
+
+
+def test_a_client_that_stands_in_for_claude_proves_nothing(desk):
+    desk.discount()
+    with Prover(desk.inquiry(backend="codex"), (), os.environ) as prover:
+        assert "the prover needs backend" in prover.prove("", print).trouble
+
+
+def test_with_nothing_to_show_the_prover_is_not_called_and_names_what_it_left_out(desk):
+    desk.change({}, {"uv.lock": "locked\n"})
+    with Prover(desk.inquiry(), (), os.environ) as prover:
+        assert prover.prove("", print) == Review(omitted=(Omission("uv.lock", "lock file"),))
 
 
 @pytest.mark.parametrize(

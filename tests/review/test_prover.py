@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from loopctl.core.errors import LoopctlError
+from loopctl.core.evidence import Finding, Proof
 from loopctl.core.policy import Check
 from loopctl.review import prover
 from loopctl.review.backends.protocol import ScriptTool
@@ -137,6 +139,24 @@ def test_a_model_that_never_answers_is_no_pass(desk, backend):
     busy = desk.prove(run("true"), backend=backend, prove_steps=1)
     assert "The prover kept running scripts and gave no answer" in busy.trouble
     assert busy.proving is None and len(desk.model.prover.requests) <= 6 and busy.usage
+
+
+def test_an_answer_after_the_sandbox_broke_is_void_and_is_not_kept(desk):
+    def lose_the_base(request):
+        base = desk.subject.base
+        os.unlink(f"{desk.repo.objects}/{base[:2]}/{base[2:]}")
+        return run("true", "before")
+
+    result = desk.prove(lose_the_base, proofs())
+    assert "The prover's sandbox broke" in result.trouble
+    assert (result.proving, desk.cache) == (None, {})
+
+
+def test_a_proof_that_the_deadline_stops_neither_passes_nor_goes_stale(desk):
+    found = Finding("bug", "It hangs.", proof=Proof("sleep 60"))
+    proving = prover.Prover(desk.inquiry(seconds=0.2), CHECKS, os.environ)
+    with proving, pytest.raises(LoopctlError, match="ran out of time while it ran a proof"):
+        proving.rerun([found])
 
 
 def test_silence_names_the_provers_own_timeout(desk):
