@@ -4,7 +4,7 @@ import os
 import re
 
 from loopctl import hosts
-from loopctl.core.events import Answer, Call
+from loopctl.core.events import READ_ONLY_TOOLS, Answer, Call
 from loopctl.core.policy import POLICY_FILE
 from loopctl.gate.project import Project
 from loopctl.hosts import entries
@@ -33,7 +33,7 @@ def _action(root: str, call: Call) -> str | None:
         return os.path.realpath(os.path.join(root, path)).casefold()  # macOS ignores case
 
     target = spelled(str(call.arguments.get("file_path", "")))
-    if call.tool == "Read":
+    if call.tool in READ_ONLY_TOOLS:
         return None
     if target == spelled(POLICY_FILE):
         return f"edit the policy, {POLICY_FILE}"

@@ -161,3 +161,45 @@ def test_copilot_asks_before_a_patch_that_holds_the_policy_among_other_files(ses
     patch = "*** Update File: app.src\n*** Update File: loopctl.toml\n"
     sent = {"sessionId": "p", "cwd": str(box.repo), "toolName": "apply_patch", "toolArgs": patch}
     assert send(box, sent, "--host", "copilot")[0]["permissionDecision"] == "ask"
+
+
+@pytest.mark.parametrize("name", ["view", "grep"])
+def test_nobody_is_asked_before_the_policy_is_only_read(session, box, name):
+    call = {"toolName": name, "toolArgs": {"path": "loopctl.toml"}}
+    assert send(box, {"sessionId": "p", "cwd": str(box.repo)} | call, "--host", "copilot")[0] == {}
+
+
+def test_a_gate_that_is_paused_or_has_yet_to_start_asks_and_refuses_nothing(box):
+    box.commit({"loopctl.toml": POLICY})
+    session, edit = (
+        Session(box),
+        {"tool_name": "Write", "tool_input": {"file_path": "loopctl.toml"}},
+    )
+    assert session.send("ConfigChange").output == session.send("PreToolUse", **edit).output == {}
+    session.start()
+    assert session.send("PreToolUse", **edit).output
+    session.prompt("loopctl pause")
+    assert session.send("PreToolUse", **edit).output == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "changed", "is_an_edit"),
+    [
+        ("claude", '{"hooks": {"Stop": [OURS]}', True),  # it no longer parses
+        ("claude", '{"hooks": {"Stop": [null, {"hooks": 1}, OTHER, OURS]}}', False),
+        ("codex", '{"hooks": {"Stop": [OURS, OTHER]}}', False),
+        ("codex", '{"hooks": {"Stop": [OTHER, OURS]}}', True),  # its trust goes by position
+    ],
+)
+def test_another_edit_to_a_hosts_file_counts_if_it_turns_our_hooks_off(name, changed, is_an_edit):
+    def digest(text):
+        text = text.replace("OURS", '{"hooks": [{"command": "loopctl-hook"}]}')
+        text = text.replace("OTHER", '{"hooks": [{"command": "./notify"}]}')
+        return hosts.BY_NAME[name].digest("hooks.json", text.encode())
+
+    assert (digest(changed) != digest('{"hooks": {"Stop": [OURS]}}')) == is_an_edit
+
+
+def test_outside_git_a_command_says_what_to_do(box):
+    done = box.loopctl("status", cwd=box.home)
+    assert done.code == 2 and "is in no git repository. Run `git init` first." in done.err

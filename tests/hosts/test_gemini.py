@@ -26,3 +26,9 @@ def test_only_exact_values_override_a_rule(box, monkeypatch, rule, workspace, re
     monkeypatch.setenv("GEMINI_RESTRICTED_MODE", restricted)
     notes = list(trust.obstacles(Gemini(), str(box.repo), str(box.repo)))
     assert len(notes) == bool(remedy) and remedy in str(notes)
+
+
+def test_in_a_subdirectory_the_remedy_is_to_start_at_the_root(tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "home"))
+    notes = trust.obstacles(Gemini(), str(tmp_path), str(tmp_path / "web"))
+    assert next(notes).remedy == f"Start it in {tmp_path}."

@@ -66,3 +66,22 @@ def test_only_what_can_export_a_variable_is_watched(box, edit, watched):
     assert (after != before) == watched
     released = {path: state.hooks_part(found) for path, found in after.items()}
     assert state.upgraded({path: old for path, old in released.items() if old}, after) == after
+
+
+def start_up_script(session, text):
+    session.env["CLAUDE_ENV_FILE"] = str(session.box.home / "exports.sh")
+    (session.box.home / "exports.sh").write_text(text)
+
+
+def test_exports_that_end_the_shell_are_named_and_nothing_passes(session):
+    start_up_script(session, "exit 0\n")
+    reply = session.turn({"app.src": "better\n"})
+    assert "ends the shell or hangs" in reply.told and "exports.sh" in reply.told
+    assert (reply.checks_run, session.verdict) == ([], "unverified")
+
+
+def test_a_stop_that_is_stuck_says_so_before_the_host_would_end_it(session, box):
+    box.write({SETTINGS: json.dumps({"hooks": {"Stop": [hook("loopctl-hook", timeout=0.5)]}})})
+    start_up_script(session, "exec sleep 600\n")
+    told = session.turn({"app.src": "better\n"}).told
+    assert "unverified: loopctl ran out of time. Raise the Stop hook's timeout." in told

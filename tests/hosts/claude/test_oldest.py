@@ -2,6 +2,8 @@
 
 import pytest
 
+from loopctl import hosts
+from loopctl.hosts import trust
 from loopctl.hosts.claude import client
 from loopctl.testing import bash, clients
 from tests.hosts.claude.test_client import BREAK, FIX, install
@@ -31,6 +33,7 @@ def test_an_older_client_is_named(box, monkeypatch):
     monkeypatch.setenv("PATH", str(box.home))
     (program := box.home / "claude").write_text("#!/bin/sh\necho '2.1.93 (Claude Code)'\n")
     program.chmod(0o755)
-    assert f"2.1.93 is older than {client.OLDEST}" in client.too_old()
+    [note] = trust.obstacles(hosts.DEFAULT, "", "")
+    assert f"2.1.93 is older than {client.OLDEST}" in note.text and "claude update" in note.remedy
     program.write_text(f"#!/bin/sh\necho {client.OLDEST}\n")
     assert client.too_old() is None
