@@ -66,7 +66,7 @@ class ContentReader:
         is_copied = self._copy and not file.committed
         own = self._put(data) if is_copied else store.oid_of(self._repo, data)
         oid = file.committed or own
-        is_hidden = own != self._implied(path, oid, checked_out=oid)
+        is_hidden = own != (first_bytes(self._first_found, path, oid) or oid)
         return Content(Entry(file.mode, oid), self._put(data) if is_hidden else "")
 
     def _converted(
@@ -88,9 +88,9 @@ class ContentReader:
         written |= self._checkout({path: entries[path] for path in entries.keys() - lfs})
         contents = {}
         for path, entry in entries.items():
-            is_hidden = own[path] != self._implied(path, entry.oid, written.get(path))
+            implied = first_bytes(self._first_found, path, entry.oid) or written.get(path)
             with suppress(FileNotFoundError):
-                hidden = self._put(_read(self._repo.path(path))) if is_hidden else ""
+                hidden = self._put(_read(self._repo.path(path))) if own[path] != implied else ""
                 is_filtered = bool(conversions[path].driver) and path not in lfs
                 contents[path] = Content(entry, hidden, is_filtered)
         return contents
@@ -128,9 +128,6 @@ class ContentReader:
             ):
                 return {p: store.oid_of(self._repo, _read(f"{folder}/{p}")) for p in entries}
         return {}
-
-    def _implied(self, path: str, oid: str, checked_out: str | None) -> str | None:
-        return first_bytes(self._first_found, path, oid) or checked_out
 
     def _put(self, data: bytes) -> str:
         self.copied += len(data)

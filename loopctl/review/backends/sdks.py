@@ -181,11 +181,9 @@ def _has_profile() -> bool:
     """The SDK also signs in from files of its own."""
     import anthropic
 
-    try:
-        with anthropic.Anthropic() as sdk:
-            return sdk.credentials is not None
-    except anthropic.AnthropicError:
-        return False
+    with suppress(anthropic.AnthropicError), anthropic.Anthropic() as sdk:
+        return sdk.credentials is not None
+    return False
 
 
 ANTHROPIC = Sdk(
