@@ -103,3 +103,12 @@ def test_an_edit_is_seen_when_git_is_told_to_overlook_it_mid_turn(session, box):
     session.prompt()
     box.git("update-index", "--assume-unchanged", "app.src")
     assert session.stop(BUG_A).blocked
+
+
+def test_a_check_outside_a_turn_has_no_calls_to_ask_about_a_special_case(box):
+    code = "def price(n):\n    return n\n"
+    test = "from app import price\ndef test_price():\n    assert price(1234) == 5678\n"
+    gated(box, files={"app.src": "ok\n", "app.py": code, "test_app.py": test}).prompt()
+    box.write({"app.py": code.replace(":\n", ":\n    if n == 1234:\n        return 5678\n")})
+    report = box.loopctl("check", "--format", "json").json
+    assert (report["verdict"], report["flags"]) == ("passed", [])

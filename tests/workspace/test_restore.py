@@ -2,6 +2,9 @@
 
 import pytest
 
+from loopctl.workspace.disk import Spellings
+from loopctl.workspace.ignored import Ignored
+from loopctl.workspace.repo import Repo
 from tests.driver import GOOD, gated
 
 
@@ -36,3 +39,15 @@ def test_a_file_that_was_once_ignored_is_not_removed_to_make_way(box, saved, sec
     done = box.loopctl("rewind", "--yes")
     assert f"nothing was changed: {secret} would be overwritten" in done.err
     assert box.read(secret) == "secret\n"
+
+
+def test_a_name_is_spelled_as_its_folder_lists_it(tmp_path):
+    """As a file system that ignores case and Unicode forms would find it."""
+    (tmp_path / "Lib").mkdir()
+    (tmp_path / "Lib/cafe\u0301").touch()
+    assert Spellings(Repo(str(tmp_path), "", "")).of("lib/Caf\u00e9") == "Lib/cafe\u0301"
+
+
+def test_an_ignored_file_that_has_already_gone_is_remembered_by_name_alone(tmp_path):
+    repo = Repo(str(tmp_path), "", "")
+    assert Ignored().having_seen(repo, ["a.key"]).among(repo, ["a.key", "other"]) == {"a.key"}
