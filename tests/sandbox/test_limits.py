@@ -38,7 +38,7 @@ def mark():
         ("for _ in {1..20}; do (setsid sleep $MARK &); done", {"processes": 15}, "processes"),
         ("head -c 40M /dev/zero | tail -c 40M | sleep $MARK", {"memory": 30 * MB}, "memory"),
         ("head -c 2M /dev/zero | tee a ~/b /dev/shm/c >/tmp/d", {"disk": 7 * MB}, "disk"),
-        ("sleep 0.7; touch {1..300}", {"disk": 100_000}, "disk"),
+        ("sleep 0.7; touch {1..1500}", {"disk": 700_000}, "disk"),
     ],
 )
 def test_a_script_is_stopped_at_each_limit(project, mark, script, limit, stopped):
