@@ -46,7 +46,7 @@ class Rollout(record.Journal):
         def is_at_work(path: str) -> bool:
             marks = record.read_lines(path, 0, b'"task_', b'"turn_aborted"')
             tasks = [table(line, "payload") for line in marks if line.get("type") == "event_msg"]
-            last = next((task for task in reversed(tasks) if task.get("type") in _TASK_EVENTS), {})
+            last: Json = next((t for t in reversed(tasks) if t.get("type") in _TASK_EVENTS), {})
             # An earlier turn's agent may have been killed, which leaves no mark.
             is_this_turns = last.get("root_turn_id") == str(self.sent.get("turn_id"))
             return is_this_turns and last.get("type") == "task_started"

@@ -102,8 +102,10 @@ def test_a_second_timeout_hands_back_with_a_notice_for_the_desktop(box, monkeypa
 
 
 def test_a_timeout_that_the_base_did_not_have_is_the_agents(box):
-    session = gated(box, '[checks.t]\nrun = "grep ok app.src || sleep 60"\ntimeout = 0.5\n')
+    policy = '[checks.t]\nrun = "grep ok app.src || sleep 60"\n'
+    session = gated(box, policy)
     box.loopctl("check")
+    box.write({"loopctl.toml": policy + "timeout = 0.1\n"})
     assert session.turn({"app.src": "hang\n"}).told == "loopctl: block 1 of 8: t timed out."
 
 
