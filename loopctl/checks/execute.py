@@ -159,14 +159,10 @@ class Outputs:
 
     def __init__(self, directory: str, pattern: str | None) -> None:
         self._directory, self._pattern = directory, pattern
-        self._earlier = self._stamps()
-
-    @property
-    def existed(self) -> bool:
-        return bool(self._earlier)
+        self.earlier = self._stamps()
 
     def fresh(self) -> list[str]:
-        return sorted(file for file, _ in self._stamps() - self._earlier)
+        return sorted(file for file, _ in self._stamps() - self.earlier)
 
     def _stamps(self) -> set[tuple[str, int]]:
         if not self._pattern:

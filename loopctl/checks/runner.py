@@ -217,14 +217,13 @@ def _red(shell: Shell, check: Check, done: Exit, reports: list[str], last: Resul
 
 def _with_report(shell: Shell, check: Check, reading: "Reading", reports: list[str]) -> "Reading":
     """Fresh JUnit reports speak where no reader understood the tests' own output."""
-    from loopctl.checks.readers import read_junit
-
-    root, cwd = shell.repo.root, shell.directory(check)
-    report = read_junit(reports, check=check.name, root=root, cwd=cwd) if reports else None
-    if not report or (reading.failures and not report.failures):
+    log_lacks_causes = reading.tool == "gradle"
+    if not reports or (reading.counts and not log_lacks_causes):
         return reading
-    log_lacks_causes = reading.tool == "gradle" and report.failures
-    if reading.counts and not log_lacks_causes:
+    from loopctl.checks.readers.junit import read_junit
+
+    report = read_junit(reports, check=check.name, root=shell.repo.root, cwd=shell.directory(check))
+    if not report or ((reading.failures or reading.counts) and not report.failures):
         return reading
     if reading.failures:
         return report

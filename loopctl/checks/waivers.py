@@ -88,7 +88,7 @@ def ends_with_runner(command: str, cwd: str, tool: str) -> bool:
 def _may_report(step: Step, tool: str) -> bool:
     if tool == "junit":
         return step.job == "test"
-    return step.tool is not None and step.tool.name == tool
+    return step.tool_name == tool
 
 
 def _is_bystander(step: Step, tool: str) -> bool:

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
 from operator import attrgetter
 from typing import TypeVar
 
@@ -34,8 +35,8 @@ class Sides:
         plain = (FileChange(c.path, _plain(c.before), _plain(c.after)) for c in changes)
         self.changes = [change for change in plain if change.before != change.after]
         self.changed = {change.path: change for change in self.changes}
-        self._read, self._search = read, search
-        self._unchanged: dict[str, str | None] = {}
+        self._unchanged = cache(lambda path: _plain(read(path)))
+        self._search = search
 
     def before(self, path: str) -> str | None:
         return self.changed[path].before if path in self.changed else self.after(path)
@@ -45,9 +46,7 @@ class Sides:
             return self.changed[path].after
         if path.startswith(("/", "../")):  # a script may name a file outside the repository
             return None
-        if path not in self._unchanged:
-            self._unchanged[path] = _plain(self._read(path))
-        return self._unchanged[path]
+        return self._unchanged(path)
 
     def search(self, words: Sequence[str], globs: Sequence[str]) -> Sequence[str]:
         """Searches the files as they are after the change."""

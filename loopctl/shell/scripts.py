@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from loopctl.shell import taskfiles
 from loopctl.shell.disk import MAKEFILES, Read
-from loopctl.shell.taskfiles import UNKNOWN, Script, TaskFile, join
+from loopctl.shell.taskfiles import UNKNOWN, Script, TaskFile, join, upwards
 from loopctl.shell.tools import identify
 from loopctl.system.documents import listed, load, table
 
@@ -19,6 +19,7 @@ _NOT_THE_PROJECTS = re.compile(
 )
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd", "-d", "--working-dir")
 _PACKAGE_OPTIONS = ("-w", "--workspace", "-F", "--filter", "--scope")
+_AT_THE_ROOT = r"(?:run |-\S+ )*(?:-w|--workspace-root) "  # pnpm's `-w` takes no value
 _EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
 _SESSION_OPTIONS = ("-e", "-s", "--session", "--sessions")
 _QUIET = {"-s", "--silent", "--quiet", "--no-print-directory"}
@@ -202,9 +203,10 @@ def _package_script(
 ) -> Iterator[Script]:
     if manager == "yarn" and arguments[:1] == ["workspace"]:
         arguments = ["--workspace", *arguments[1:]]
-    if manager == "pnpm" and "-w" in arguments[:2]:  # it means the root, and takes no value
-        arguments = ["--workspace-root" if word == "-w" else word for word in arguments]
-    request = _request(arguments, cwd, *_PACKAGE_OPTIONS)
+    if manager == "pnpm" and re.match(_AT_THE_ROOT, " ".join(arguments)):
+        cwd = next((f for f in upwards(cwd) if project.read(join(f, "pnpm-workspace.yaml"))), cwd)
+    valued = ("-F", "--filter") if manager == "pnpm" else _PACKAGE_OPTIONS
+    request = _request(arguments, cwd, *valued)
     names = [n for n in request.names if n not in ("run", "run-script", "workspaces", "foreach")]
     own_commands = ("ci", "install", "add", "publish", *(["test"] if manager == "bun" else []))
     if not names or request.names[0] in own_commands:

@@ -58,12 +58,13 @@ def _tox_toml(path: str, text: str) -> TaskFile:
 
 
 def _tox_words(command: object) -> str:
-    """A table among the words stands for the arguments, and may have a default."""
-    groups = (
-        listed(table(w).get("default") if isinstance(w, dict) else w) for w in listed(command)
-    )
-    words = (str(word) for group in groups for word in group)
-    return " ".join(word if "{" in word else shlex.quote(word) for word in words)
+    """A table stands for the arguments, which may have a default, or for what tox works out."""
+    if isinstance(command, list):
+        return " ".join(map(_tox_words, command))
+    if isinstance(command, dict):
+        is_arguments = command.get("replace") == "posargs"
+        return _tox_words(command.get("default", [])) if is_arguments else "{unknown}"
+    return str(command) if "{" in str(command) else shlex.quote(str(command))
 
 
 def _tox_line(line: str) -> Script:
@@ -85,9 +86,7 @@ def nox(read: Read, folder: str) -> TaskFile:
     except (SyntaxError, ValueError, RecursionError):
         return TaskFile(path, {})
     tasks = {}
-    for function in module.body:
-        if not isinstance(function, ast.FunctionDef):
-            continue
+    for function in (node for node in module.body if isinstance(node, ast.FunctionDef)):
         decorators = " ".join(map(ast.unparse, function.decorator_list))
         if "session" in decorators:
             named = re.search(r"\bname='([^']+)'", decorators)

@@ -30,6 +30,7 @@ class Step:
         self.text = " ".join([self.program, *self.arguments])
         self.tool = _tool(path or ":", self.arguments)
         self.job = self.tool.job if self.tool else None
+        self.tool_name = self.tool.name if self.tool else ""
 
         self.followed = False  # it starts scripts
         self.below: list[Step] = []  # the steps of those, and theirs in turn
@@ -37,7 +38,7 @@ class Step:
         self.trail: tuple[str, ...] = ()  # the files of the scripts that do
         self.via = tuple(launch.name for launch in self.launches)  # the launchers and task runners
         if parent:
-            runner = (parent.tool.name,) if parent.tool and parent.job == "tasks" else ()
+            runner = (parent.tool_name,) if parent.job == "tasks" else ()
             self.via = (*parent.via, *runner, *self.via)
             self.depth, self.trail = parent.depth + 1, parent.trail
 

@@ -411,7 +411,7 @@ TOOLS = (
         writes="--alter|--(?:set|update)-baseline.*",
     ),
     _php("phpcs", "lint", edits=((r" --report[= ]\S+", ""),)),
-    _php("php-cs-fixer", "format", checks="--dry-run|check", to_check="--dry-run"),
+    _php("php-cs-fixer", "format", checks="--dry-run|check", to_check="--dry-run", to_write="fix"),
     _php("pint", "format", checks="--test|--bail", to_check="--test"),
     _php("composer", "install", "composer install|update|require"),
     _jvm("maven", "build", rf"mvn|mvnw {_LATER}-D(?:skipTests|maven\.test\.skip)(?:=true)?"),

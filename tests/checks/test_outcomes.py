@@ -6,12 +6,14 @@ import time
 
 import pytest
 
-from loopctl.checks import obstacles, readers
+from loopctl.checks import copy, focus, obstacles, readers
 from loopctl.checks.coverage.recording import Recording
 from loopctl.checks.runner import obstacle
+from loopctl.core.errors import LoopctlError
 from loopctl.core.evidence import Failure, Result
 from loopctl.core.policy import Check
 from tests.checks.trial import PYTEST, Trial, said, stand_in
+from tests.tools import SANDBOX, needs
 
 RED = "FAILED test_a.py::test_a - assert 0\n1 failed, 1 passed in 0.01s"
 RED = f"=== short test summary info ===\n{RED}"
@@ -292,3 +294,72 @@ def wait_for(file):
             break
         time.sleep(0.01)
     return "timeout"
+
+
+def test_a_timeout_of_a_lone_process_names_no_other(trial, box, monkeypatch):
+    monkeypatch.setattr(trial.shell, "_wait", lambda *_: wait_for(box.repo / "hung"))
+    [failure] = trial.run(": > hung; exec sleep 600").failures
+    assert failure.message.endswith("timed out after 300 s. It printed nothing.")
+
+
+def test_a_timeout_is_reported_though_the_check_removed_the_probe(trial, box, monkeypatch):
+    stand_in(box, "pytest", 'rm "$PYTHONPATH/trace"; : > hung; sleep 600')
+    monkeypatch.setattr(trial.shell, "_wait", lambda *_: wait_for(box.repo / "hung"))
+    assert trial.run("pytest").timed_out
+
+
+def test_a_check_without_its_directory_or_a_timely_need_is_unverified(trial):
+    lost, slow = trial.run("true", cwd="gone"), trial.run("true", needs="sleep 600", timeout=0.01)
+    assert lost.note.startswith('its directory "gone" is missing.')
+    assert slow.note == "it needs `sleep 600`, which did not finish in time."
+    assert {(each.status, each.machine) for each in (lost, slow)} == {("unverified", True)}
+
+
+def test_with_no_change_to_blame_a_missing_program_is_the_machines(trial):
+    trial.shell.change = None
+    assert "a program is missing" in trial.run("no-such-tool").note
+
+
+@pytest.mark.parametrize(
+    ("case", "output", "counts", "kinds"),
+    [
+        ('<testcase name="a"/>', "", (1, 0), []),
+        ("<testcase", "", None, []),
+        ('<testcase name="a"/>', GREEN, (2, 0), []),
+        ('<testcase name="a"><skipped/></testcase>', "", (0, 1), ["no-tests"]),
+        ('<testcase name="a"><failure/></testcase>', "", (1, 0), ["masked"]),
+    ],
+)
+def test_a_report_speaks_for_a_green_run_that_gave_no_totals(
+    trial, box, case, output, counts, kinds
+):
+    says(box, "launcher", output, 0)
+    result = trial.run(f"echo '<testsuite>{case}</testsuite>' > a.xml; launcher", junit="a.xml")
+    assert (result.status, result.counts) == ("passed", counts)
+    assert [caveat.kind for caveat in result.caveats] == kinds
+
+
+def test_a_replay_from_before_a_deletion_is_a_caveat(box):
+    says(box, "turbo", TURBO, 0)
+    box.write({".turbo/cache/0123456789abcdef.tar.zst": ""})
+    os.utime(box.repo / ".turbo/cache/0123456789abcdef.tar.zst", (0, 0))
+    trial = Trial(box, {"old/a.js": ""}, {"old/a.js": None})
+    assert [caveat.kind for caveat in trial.run("turbo run test").caveats] == ["cached"]
+
+
+@needs(SANDBOX)
+def test_a_run_of_no_test_on_the_base_shows_nothing(trial):
+    with copy.runner(trial.shell, trial.base, Check("tests", "echo 2 skipped in 0.01s")) as run:
+        assert run().status == "unverified"
+
+
+def test_without_a_sandbox_or_a_base_no_test_is_known_to_pass_alone(trial, monkeypatch):
+    def refuse(*_, **__):
+        raise LoopctlError("there is no sandbox")
+
+    monkeypatch.setattr(copy.sandbox, "Enclosure", refuse)
+    check = Check("tests", "pytest", focus="true {ids}")
+    red = Result("tests", "failed", (Failure("tests", "a.py::test_a", ""),), tool="pytest")
+    assert not focus.can_pass_alone(trial.shell, check, red)
+    trial.shell.change = None
+    assert not focus.can_pass_alone(trial.shell, check, red)

@@ -174,6 +174,7 @@ def test_deep_nesting_is_read_like_any_other_code(guard):
     assert [flag.kind for flag in flags] == ["skipped"]
 
 
+ON_WINDOWS = "@pytest.mark.skipif(not WINDOWS, reason='')\n"
 SKIPPED = "@pytest.mark.skip\n" + HALF
 
 
@@ -196,6 +197,7 @@ def fallen(change, after):
         ((PATH, ONE, ONE + TWO), (10, 1), "Check `tests` skipped 1 of its tests, up from 0."),
         ((PATH, ONE, ONE + SKIPPED), (10, 1), None),
         ((PATH, ONE, ONE + SKIPPED), (9, 2), "Check `tests` ran 9 of its tests, down from 10."),
+        ((PATH, ON_WINDOWS + TABLE, ON_WINDOWS + TABLE.replace(")]", "), (2, 4)]")), (10, 1), None),
         ((PATH, ONE, ONE + "# note\n"), (9, 0), "Check `tests` ran 9 of its tests, down from 10."),
     ],
 )
@@ -232,3 +234,16 @@ print(*{name.partition(".")[0] for name in {*sys.modules} - before} - sys.stdlib
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.split() == ["loopctl"]
+
+
+def test_tests_may_not_be_merged_into_one_that_is_skipped(guard):
+    others = "def test_three():\n    assert double(3) == 6\n"
+    table = TABLE.replace(")]", "), (3, 6)]")
+    flags = guard({PATH: ONE + TWO + others}, {PATH: "@pytest.mark.skip\n" + table})
+    assert [flag.kind for flag in flags] == ["skipped"]
+
+
+def test_a_renamed_test_may_stand_for_a_neighbour_that_it_already_covered(guard):
+    both = ONE + "    assert double(5) == 10\n    assert double(7) == 14\n"
+    after = both.replace("test_one", "test_doubles") + "    assert double(0) == 0\n"
+    assert guard({PATH: both + TWO}, {PATH: after}) == []

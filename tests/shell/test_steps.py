@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from loopctl.shell.disk import MAX_LENGTH
 from loopctl.shell.scripts import Sources
-from loopctl.shell.steps import follow, piped_test
+from loopctl.shell.steps import follow, piped_test, steps
 from loopctl.shell.taskfiles import Script
 
 FILES = {
@@ -20,6 +21,7 @@ FILES = {
     ),
     "web/package.json": json.dumps({"name": "@a/web", "scripts": {"lint": "eslint --fix"}}),
     "scripts/a.py": "import os\n",
+    "scripts/lint": "#!/usr/bin/env python\nimport os\n",
     "scripts/test": "#!/bin/sh -e\ncd web\nmocha\necho done\n",
 }
 
@@ -48,6 +50,11 @@ def run(command):
         ("pnpm vitest run", ["vitest run"], True),
         ("npm run lint --workspace web", ["eslint --fix"], False),
         ("pnpm --filter @a/web lint", ["eslint --fix"], False),
+        ("yarn workspace @a/web lint", ["eslint --fix"], False),
+        ("yarn workspace @a/web run lint", ["eslint --fix"], False),
+        ("pnpm -w test", ["tsc", "jest"], False),
+        ("concurrently 'mocha -b' npm:test", ["mocha -b", "tsc", "jest"], False),
+        ("scripts/lint", ["lint"], True),
         ("turbo run lint", ["eslint --fix"], False),
         ("scripts/test", ["cd web", "mocha", "echo done"], True),
         ("yarn loop", ["yarn loop"], False),
@@ -86,3 +93,38 @@ def test_a_change_of_folder_ends_with_its_subshell():
     found = run("(cd a; x); y $(cd b); pushd c; x; popd; y; CDPATH= builtin cd d; x")
     assert [step.cwd for step in found if step.program in "xy"] == ["a", ".", "c", ".", "d"]
     assert run("(cd $A); npm test")[-1].certain and not run("cd $A; npm test")[-1].certain
+
+
+TOX = """env_list = ["3.12", "types"]
+env_run_base.commands = [["pytest", "-m", "not slow", {replace = "posargs", default = ["unit"]}]]
+env.types.commands = [["mypy", "{posargs:src}"]]
+env.docs.commands = [["sphinx-build", {replace = "env", name = "OUT"}]]
+"""
+LEGACY_TOX = "[tool.tox]\nlegacy_tox_ini = '''\n  [testenv]\n  commands = pytest\n'''"
+PNPM = {
+    "pnpm-workspace.yaml": "packages: [a]",
+    "package.json": '{"scripts": {"test": "jest"}}',
+    "a/package.json": '{"scripts": {"test": "mocha"}}',
+}
+NOX = "import nox\n\n@nox.session\ndef a(session):\n    session.run('mypy')\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "texts"),
+    [
+        ("tox", {"tox.toml": TOX}, ["pytest -m not slow unit", "mypy src"]),
+        ("tox -e types", {"pyproject.toml": f"[tool.tox]\n{TOX}"}, ["mypy src"]),
+        ("tox -e docs", {"tox.toml": TOX}, ["sphinx-build ${unknown}"]),
+        ("tox", {"pyproject.toml": LEGACY_TOX}, ["pytest"]),
+        ("cd a && pnpm -w test", PNPM, ["cd a", "jest"]),
+        ("cd a && pnpm --workspace-root run test", PNPM, ["cd a", "jest"]),
+        ("cd a && pnpm test -w", PNPM, ["cd a", "mocha -w"]),
+        ("nox", {"noxfile.py": NOX}, ["mypy"]),
+        ("nox", {"noxfile.py": f"{NOX}("}, ["nox"]),
+        ("rake", {"Rakefile": "RSpec::Core::RakeTask.new\ntask default: :spec"}, ["rspec"]),
+        ("rake style", {"Rakefile": "RuboCop::RakeTask.new(:style) do |t|\nend"}, ["rubocop"]),
+        ("sh a.sh", {"a.sh": "pytest #" + "-" * MAX_LENGTH}, ["?"]),
+    ],
+)
+def test_each_form_of_a_task_file_is_read(command, files, texts):
+    assert [step.text for step in steps(command, ".", files.get)] == texts

@@ -14,6 +14,7 @@ from loopctl.checks.coverage.sources import Hits, is_code, is_generated
 from loopctl.checks.coverage.statements import Statement
 from loopctl.core.coverage import FileRun
 from loopctl.shell import disk
+from loopctl.shell.taskfiles import upwards
 from loopctl.system import documents
 from loopctl.workspace import trees
 from loopctl.workspace.repo import Repo
@@ -89,7 +90,7 @@ def _left_out(root: str, path: str, source: bytes, parsed: Sequence[Statement]) 
     """The positions of the statements that do not count."""
     folder, settings = _settings_for(root, path)
     # `source` and `include` are not read: a list that is out of date would silently hide new code.
-    inner = os.path.relpath(path, folder or ".")
+    inner = os.path.relpath(path, folder)
     if is_generated(source) or any(_omits(pattern, inner) for pattern in settings.get("omit", ())):
         return set(range(len(parsed)))
     lines = _excluded(settings, source.decode(errors="replace"), parsed)
@@ -98,13 +99,11 @@ def _left_out(root: str, path: str, source: bytes, parsed: Sequence[Statement]) 
 
 def _settings_for(root: str, path: str) -> tuple[str, CoverageSettings]:
     """coverage.py's settings that lie nearest above a Python file, and their directory."""
-    folder = path
-    while folder and path.endswith(".py"):
-        folder = os.path.dirname(folder)
+    for folder in upwards(os.path.dirname(path)) if path.endswith(".py") else ():
         for name in _SETTINGS_FILES:
             if found := _parse(name, disk.reader(root)(os.path.join(folder, name))):
                 return folder, found
-    return "", {}
+    return ".", {}
 
 
 @lru_cache(maxsize=16)  # most changed files share their settings

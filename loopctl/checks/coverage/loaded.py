@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from glob import escape, glob
 from itertools import islice
 
@@ -54,12 +55,9 @@ def linked_packages(repo: Repo, paths: Iterable[str]) -> Iterator[str]:
 
 def _copies(repo: Repo, loaded: Iterable[str], started: float) -> Iterator[tuple[str, str]]:
     """Each file of another checkout of this project that has a namesake here, and that path."""
-    others: dict[str, str | None] = {}
+    twin_around = cache(partial(_twin_around, repo))
     for file in sorted(file for file in loaded if not re.search(_DEPENDENCY, file)):
-        if (folder := os.path.dirname(file)) not in others:
-            other = next(around(folder), None)
-            others[folder] = other.root if other and _is_twin(repo, other) else None
-        if root := others[folder]:
+        if root := twin_around(os.path.dirname(file)):
             path = os.path.relpath(file, root)
             # A checkout that the tests made for themselves is no mistake.
             is_older = os.path.isfile(file) and os.stat(file).st_ctime < started
@@ -74,14 +72,13 @@ def _is_cached_by_pytest(file: str) -> bool:
     return bool(glob(f"__pycache__/{escape(name.removesuffix('.py'))}.*pytest*", root_dir=folder))
 
 
-def _is_twin(repo: Repo, other: Repo) -> bool:
-    if other.root == repo.root:
-        return False
-    return other.common_dir == repo.common_dir or not _addresses(repo).isdisjoint(_addresses(other))
+def _twin_around(repo: Repo, folder: str) -> str | None:
+    other = next(around(folder), repo)
+    return other.root if other.root != repo.root and _addresses(repo) & _addresses(other) else None
 
 
 def _addresses(repo: Repo) -> set[str]:
-    """The clone's own place and its remotes, one of which two clones of a project share."""
+    """The clone's own place and its remotes, one of which two checkouts of a project share."""
     urls = [repo.common_dir]
     with suppress(OSError), open(os.path.join(repo.common_dir, "config"), errors="replace") as file:
         urls += re.findall(r'\[remote "[^"]*"\][^[]*?\burl\s*=\s*(.+)', file.read())

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -76,10 +75,9 @@ class Profile:
 
 def _as_run(file: str, length: int) -> str | None:
     """The text, one character for each UTF-16 unit, if a script of this length can be it."""
-    with suppress(OSError), open(file, encoding="utf-8", errors="replace", newline="") as source:
+    with open(file, encoding="utf-8", errors="replace", newline="") as source:
         text = re.sub(r"[^\0-\uffff]", "??", source.read())
-        return next((t for t in (text, text.removeprefix("\ufeff")) if len(t) == length), None)
-    return None
+    return next((t for t in (text, text.removeprefix("\ufeff")) if len(t) == length), None)
 
 
 def _lines(text: str, run: Sequence[Range]) -> set[int]:

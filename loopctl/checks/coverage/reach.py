@@ -48,6 +48,7 @@ class Reach:
         self._all = [] if _is_one_static_program(check.run) else steps_of(root, check)
         self._steps = [step for step in self._all if not step.followed and not _is_static(step)]
         self.languages = {_language(step) for step in self._steps}  # None stands for any
+        self.go_tests = [step.text for step in self._steps if step.tool_name in ("go", "gotestsum")]
 
     def includes(self, language: str | None) -> bool:
         """Whether it could run code in this language, or in an unknown one for None."""
@@ -56,12 +57,8 @@ class Reach:
     @property
     def hides_javascript(self) -> bool:
         """Whether a step transforms what it runs, or uses Node's coverage for itself."""
-        names = {name for step in self._steps for name in (_name(step), step.program, *step.via)}
+        names = {name for step in self._steps for name in (step.tool_name, step.program, *step.via)}
         return not names.isdisjoint((*_TRANSFORMERS, "c8", "nyc"))
-
-    @property
-    def go_tests(self) -> list[str]:
-        return [step.text for step in self._steps if _name(step) in ("go", "gotestsum")]
 
     def doubt(self) -> str | None:
         """Why no probe can see all that it runs."""
@@ -88,16 +85,12 @@ class Reach:
         """`tools` are those whose output the log holds."""
         is_plain = any(tool in _PLAIN_NODE for tool in tools)
         for step in self._steps:
-            is_node = _name(step) in _PLAIN_NODE or step.program == "node"
+            is_node = step.tool_name in _PLAIN_NODE or step.program == "node"
             is_script = is_plain and (step.job == "tasks" or "/" in step.words[step.start])
             if _language(step) in ("javascript", None) and not (is_node or is_script):
                 return f"{step.program} may run JavaScript that Node does not show. {_REMEDY}"
         hidden = next((tool for tool in tools if tool in _TRANSFORMERS), None)
         return f"{hidden} runs transformed code. {_REMEDY}" if hidden else None
-
-
-def _name(step: Step) -> str:
-    return step.tool.name if step.tool else ""
 
 
 def _is_static(step: Step) -> bool:

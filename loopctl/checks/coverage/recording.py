@@ -177,7 +177,7 @@ class Recording:
         if fresh:
             fault = next(filter(None, map(reports.read, fresh)), None)
         else:
-            fault = "is from an earlier run" if self._reports.existed else "is missing"
+            fault = "is from an earlier run" if self._reports.earlier else "is missing"
         if fault:
             return dict.fromkeys(self._paths, f"{name} {fault}")
         if reports.go_packages and (doubt := self._go_doubt(log, reports.go_packages, len(fresh))):

@@ -8,13 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from tree_sitter import Node, Parser, Query, QueryCursor
+from tree_sitter import Node, Parser, QueryCursor
 
-from loopctl.guard.languages.syntax import grammar
+from loopctl.guard.languages.syntax import compiled, grammar
 
 _DISTINCTIVE = 20  # characters; a shorter statement has moved only if a neighbour came along
 _DEFINITION = "definition|declaration"  # in the type of a node
@@ -84,14 +83,9 @@ def parse(path: str, source: bytes) -> list[Statement] | None:
     root = Parser(grammar(path)).parse(source).root_node
     if root.has_error:
         return None
-    found = QueryCursor(_query(extension)).captures(root)
+    found = QueryCursor(compiled(grammar(path), _QUERIES[extension])).captures(root)
     kinds = {node: kind for kind in _KINDS for node in found.get(kind, ())}
     return list(_by_node(source, kinds))
-
-
-@cache
-def _query(extension: str) -> Query:
-    return Query(grammar(extension), _QUERIES[extension])
 
 
 def _by_line(text: str) -> Iterator[Statement]:

@@ -92,8 +92,7 @@ class Chooser:
                 self._try(each, own)
 
     def _try_tool(self, step: Step, offer: Offer) -> None:
-        assert step.tool
-        if offer.names_tool or step.has_unseen_words or step.tool.name in _USUAL_ONLY:
+        if offer.names_tool or step.has_unseen_words or step.tool_name in _USUAL_ONLY:
             for each in self._usual(step, offer):
                 self._add(each)
             return
@@ -211,7 +210,7 @@ def _is_fit(whole: Candidate) -> bool:
     """Each of its checks counts, and judges the present files."""
     for step in whole.steps:
         needs_earlier_build = "--no-build" in step.words or step.program == "ctest"
-        only_lists = step.program == "gofmt" and step.place.plain  # and then exits 0
+        only_lists = step.tool_name == "gofmt" and step.place.plain  # and then exits 0
         is_unheeded = step.place.masked and (step.job == "test" or not step.is_piped)
         if step.job in JOBS and (needs_earlier_build or only_lists or is_unheeded):
             return False

@@ -138,7 +138,7 @@ def _offer(step: dict[str, Any], variables: dict[str, Any]) -> Offer | None:
     if re.search(r"(?i)== *'windows", _text(step, "if")) or step.get("shell") == "cmd":
         return Offer(script, ".", "ci", _WINDOWS)
     if re.search("-D ?warnings", _text(variables, "RUSTFLAGS")):
-        script = re.sub(r"(?m)^(?!.* -- ).*cargo clippy[\w -]*$", r"\g<0> -- -D warnings", script)
+        script = re.sub(r"(?m)^(?!.* -- ).*cargo clippy[\w ,=-]*$", r"\g<0> -- -D warnings", script)
     return Offer(_exports(variables) + script, join(".", folder), "ci")
 
 

@@ -142,7 +142,7 @@ def _focus(check: Candidate, files: ProjectFiles) -> str | None:
 
 
 def _fix(step: Step, folder: str, files: ProjectFiles) -> str | None:
-    if step.tool and step.tool.name == "gofmt":
+    if step.tool_name == "gofmt":
         command = "go fmt ./..." if step.program == "gofmt" else f"{step.program} -w ."
     elif step.has_unseen_words:
         return None

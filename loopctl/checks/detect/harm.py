@@ -179,9 +179,7 @@ def formatting(step: Step) -> list[str]:
         return ["format", "--write", *(w for w in step.arguments[1:] if not w.startswith("-"))]
     if tool.name == "spotless":
         return [re.sub("check$", "apply", re.sub("Check$", "Apply", w)) for w in step.arguments]
-    kept = _without(step, tool.checks, "--diff|-Werror")
-    if step.program == "php-cs-fixer" and "fix" not in kept:
-        kept.insert(0, "fix")
+    kept = _without(step, tool.checks, tool.to_write, "--diff|-Werror")
     return _with(kept[:-1] if kept[-1:] == ["--"] else kept, tool.to_write)
 
 

@@ -150,8 +150,8 @@ def _unittest(package: Package, example: str) -> str:
     command = "python -m unittest"
     *folders, _ = upwards(dirname(example))
     loose = [folder for folder in folders if not package.find(f"{folder}/__init__.py")]
-    if loose and re.fullmatch(r"[\w/.]+", loose[0]):  # discovery enters only packages
-        command += f" discover -s {loose[0]}"
+    if loose:  # discovery enters only packages
+        command += f" discover -s {shlex.quote(loose[0])}"
     if not example.rpartition("/")[2].startswith("test"):
         command += f"{'' if loose else ' discover'} -p '*_test.py'"
     return command

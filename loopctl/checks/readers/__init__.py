@@ -6,7 +6,7 @@ mistaken for another tool's report. Most readers are a `layout.Layout`.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from loopctl.checks.readers.places import Places
 from loopctl.checks.readers.tally import Reading, Tally
 from loopctl.core.evidence import Counts, Failure
 
-__all__ = ["Reading", "failed_tests", "read_junit", "read_log"]
+__all__ = ["Reading", "failed_tests", "read_log"]
 
 # The module with each tool's reader, and text of which its output holds at least one piece.
 # This is the order of reading, so a tool stands before those that could take its lines.
@@ -77,15 +77,6 @@ def failed_tests(output: str, *, root: str, cwd: str) -> tuple[Failure, ...]:
     """The failures that test runners name in `output`, whatever the exit code was."""
     parts = _parts(lines_of(clean(output)), "", Places(root, cwd))
     return _failures([part for part in parts if part.tool in _TEST_RUNNERS])
-
-
-def read_junit(reports: Sequence[str], *, check: str, root: str, cwd: str) -> Reading | None:
-    """Read JUnit XML files as one report. None if none of them can be read."""
-    with suppress(Exception):  # after a bug here, the log still says what failed
-        from loopctl.checks.readers import junit
-
-        return junit.read(reports, check, Places(root, cwd))
-    return None
 
 
 def _parts(lines: list[str], check: str, places: Places) -> list[_Part]:

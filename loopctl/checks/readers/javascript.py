@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from loopctl.checks.readers.ids import nested, stable
 from loopctl.checks.readers.layout import Layout
 from loopctl.checks.readers.log import split
-from loopctl.checks.readers.tally import Draft, Tally, is_test_file, numbers
+from loopctl.checks.readers.tally import TEST_FILE, Draft, Tally, numbers
 
 
 def _name_jest(tally: Tally) -> None:
@@ -75,7 +75,7 @@ def mocha(lines: list[str], tally: Tally) -> list[str]:
     """An id is `file > suite > test`."""
     rest = _MOCHA(lines, tally)
     for entry in tally.entries:
-        if is_test_file(entry.path):  # only the stack names the file
+        if TEST_FILE.search(entry.path or ""):  # only the stack names the file
             entry.id = f"{tally.places.from_cwd(entry.path)} > {entry.id}"
     return _CRASH(rest, tally)
 

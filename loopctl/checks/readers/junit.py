@@ -15,8 +15,9 @@ _NOT_RUN = ("disabled", "notrun")  # CTest's and GoogleTest's words
 _FAILURES = ("failure", "error")
 
 
-def read(reports: Sequence[str], check: str, places: Places) -> Reading | None:
-    tally = Tally(places)
+def read_junit(reports: Sequence[str], *, check: str, root: str, cwd: str) -> Reading | None:
+    """Read the files as one report. None if none of them can be read."""
+    tally = Tally(Places(root, cwd))
     parsed = [_read_report(report, tally) for report in reports]
     if not any(parsed):
         return None

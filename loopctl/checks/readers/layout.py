@@ -31,7 +31,6 @@ class Layout(NamedTuple):
     body: str = _NEVER  # a further line of the failure: a stack frame, or part of the cause
     noise: str = _NEVER  # what to cut from such a line
     partial: str = _NEVER  # the run stopped early, or something else went wrong as well
-    finished: str = ""  # if set, a run without this line stopped early
     nothing: str = _NEVER  # it found no tests
     uncounted: str = _NEVER  # tests ran, and no totals will follow if they passed
     coverage: str = _NEVER  # it missed a threshold
@@ -107,8 +106,7 @@ class Layout(NamedTuple):
     def _read_ending(self, lines: list[str], tally: Tally) -> None:
         settings = "\n".join(map(tally.places.read, self.settings)) if tally.entries else ""
         fails_fast = re.search(self.fail_fast, settings, re.MULTILINE)
-        is_unfinished = self.finished and not matches(self.finished, lines)
-        if fails_fast or is_unfinished or matches(self.partial, lines):
+        if fails_fast or matches(self.partial, lines):
             tally.partial = True
         if matches(self.nothing, lines):
             tally.count(0, 0)

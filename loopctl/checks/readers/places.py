@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections import deque
 from functools import cached_property
+from itertools import islice
 
 from loopctl.shell import disk
 from loopctl.workspace.repo import upwards
@@ -97,11 +97,9 @@ class Places:
     def _by_name(self) -> dict[str, list[str]]:
         """The folders that hold each file name, nearest first."""
         by_name: dict[str, list[str]] = {}
-        waiting = deque([self.cwd])
-        for _ in range(_MOST_FOLDERS):
-            if not waiting:
-                break
-            folder, children, files = next(os.walk(waiting.popleft()), ("", [], []))
+        waiting = [self.cwd]
+        for folder in islice(waiting, _MOST_FOLDERS):  # grows as they are found
+            _, children, files = next(os.walk(folder), ("", [], []))
             for name in files:
                 by_name.setdefault(name, []).append(folder)
             paths = sorted(f"{folder}/{c}" for c in children if not re.fullmatch(_NOT_SOURCE, c))

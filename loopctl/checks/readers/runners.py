@@ -158,7 +158,6 @@ _PHPUNIT = Layout(
     # Each of these fails the run if the settings say so, and would then hide behind a waiver.
     partial=r"Tests: \d+, Assertions: .*(?:Risky|Warnings|Deprecations|Notices): "
     r"|There (?:was|were) \d+ PHPUnit error",
-    finished=r".* \d+ / \d+ \(100%\)$",
     nothing=r"No tests executed!$",
 )
 _TESTDOX = Layout(
@@ -172,5 +171,6 @@ _TESTDOX = Layout(
 
 def phpunit(lines: list[str], tally: Tally) -> list[str]:
     """An id is `Class::method`, with the name or number of its data set."""
+    tally.partial |= not matches(r".* \d+ / \d+ \(100%\)$", lines)  # it stopped early
     rest = _PHPUNIT(lines, tally)
     return rest if tally.entries else _TESTDOX(rest, tally)

@@ -14,7 +14,7 @@ _GAP = "…"
 _CHANGED = re.compile(r"[-+](?![-+]{2})")  # a line of a diff, and not a rule or a file's heading
 LONGEST_MESSAGE = 800
 _MOST_FRAMES = 30
-_TEST_FILE = re.compile(r"(?i:(?:^|[/_.-])(?:test|spec)s?[/_.-])|[a-z\d](?:Tests?|Spec|IT)\.")
+TEST_FILE = re.compile(r"(?i:(?:^|[/_.-])(?:test|spec)s?[/_.-])|[a-z\d](?:Tests?|Spec|IT)\.")
 
 # What the tools call each kind of total.
 _ALL = ("total", "test", "example", "run", "tests run")
@@ -31,10 +31,6 @@ class Reading(NamedTuple):
     masked: tuple[Failure, ...] = ()  # what a test runner reported, though the exit code was 0
     no_tests: bool = False  # a test runner ran, and no test did
     cached: bool = False  # a task runner replayed all of its results
-
-
-def is_test_file(path: str | None) -> bool:
-    return bool(_TEST_FILE.search(path or ""))
 
 
 def numbers(totals: str) -> dict[str, int]:
@@ -91,7 +87,7 @@ class Draft:
         if not self.frames:
             return
         files = [path for path, _ in self.frames]
-        self.path = self.path or next(filter(is_test_file, reversed(files)), files[0])
+        self.path = self.path or next(filter(TEST_FILE.search, reversed(files)), files[0])
         self.line = self.line or next((n for path, n in self.frames if path == self.path), None)
         innermost = self.frames[0]
         self.origin = "" if innermost[0] == self.path else f"{innermost[0]}:{innermost[1]}"

@@ -71,15 +71,16 @@ def _differences(step: Step, heir: Step) -> Iterator[str]:
 def _is_replaced(step: Step, new: list[Step], running: list[Step]) -> bool:
     """By a wider run of the same tool, or by a new step that does its job."""
     job = step.job if step.job in ("test", "lint", "types", "format") else None
-    for other in running:
-        if job and _name(other) == _name(step) and _covers(other, step):
-            return not any(_differences(step, other))
+    if job and any(_name(other) == _name(step) and _covers(other, step) for other in running):
+        return True
     return any(not job or heir.job == job or step.program in heir.arguments for heir in new)
 
 
 def _covers(wide: Step, narrow: Step) -> bool:
+    """A run without paths covers none, as its settings may leave them out."""
     kept, paths = ([a for a in s.arguments if not a.startswith("-")] for s in (wide, narrow))
-    return all(any(laxness.covers(each, path) for each in kept) for path in paths)
+    has_paths = all(any(laxness.covers(each, path) for each in kept) for path in paths)
+    return has_paths and not any(_differences(narrow, wide))
 
 
 def _program_flags(sides: Sides, check: Check, after: list[Step]) -> Iterator[Flag]:

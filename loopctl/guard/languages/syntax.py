@@ -46,6 +46,11 @@ def _load(name: str) -> Language:
     return Language(getattr(package, function or "language")())
 
 
+@cache
+def compiled(grammar: Language, query: str) -> Query:
+    return Query(grammar, query)
+
+
 def parse_file(path: str, source: str) -> Node:
     return Parser(grammar(path)).parse(source.encode(errors="replace")).root_node
 
@@ -172,7 +177,7 @@ class Captures:
     def __init__(self, path: str, query: str, roots: Iterable[Node]) -> None:
         self._by_node: dict[int, dict[str, list[Node]]] = {}
         for root in roots:
-            for _, match in QueryCursor(_compiled(grammar(path), query)).matches(root):
+            for _, match in QueryCursor(compiled(grammar(path), query)).matches(root):
                 parts = {name: nodes for name, nodes in match.items() if _PART.fullmatch(name)}
                 for role in match.keys() - parts.keys():
                     self._file(role, {role: match[role], **parts})
@@ -198,8 +203,3 @@ class Captures:
         for name, nodes in match.items():
             parts = known.setdefault(name, [])
             parts += [part for part in nodes if part not in parts]
-
-
-@cache
-def _compiled(grammar: Language, query: str) -> Query:
-    return Query(grammar, query)

@@ -155,9 +155,8 @@ def _swap(edit: Edit, old: tk.Tokens, new: tk.Tokens) -> str | None:
     lost, gained = without(was, now, str), without(now, was, str)
     if not lost and not gained and was != now and _shape(old) == _shape(new):
         lost, gained = was, now  # the same ones, in another order
-    elif not any(_is_dropped(edit, word) for word in lost) and _shape(old) != _shape(new):
-        return None
-    if not lost or not gained:
+    is_replaced = _shape(old) == _shape(new) or any(_is_dropped(edit, word) for word in lost)
+    if not (lost and gained and is_replaced):
         return None
     both = f"{_spelled(gained)}, not {_spelled(lost)}"
     return both if len(both) <= _SHOWN else "other values"

@@ -85,3 +85,16 @@ def test_only_ignored_source_that_this_work_wrote_is_a_caveat(box):
         trial.shell = Shell(trial.repo, float("inf"), given=box.env)
         trial.shell.measure(trial.base, trial.tree, since=time.time() - 600)
         assert said(trial.assess(build_and_test)) == ["loaded lib/money.py, which git ignores"]
+
+
+def test_the_remedy_for_a_namespace_package_is_its_src_folder(box):
+    box.commit({"src/shop/cart.py": ""})
+    box.git("worktree", "add", "-q", "../other")
+    trial = Trial(box, {}, {"src/shop/cart.py": "a = 1"}, box.repo.parent / "other")
+    assert 'PYTHONPATH = "src"' in trial.run(f"python {box.repo}/src/shop/cart.py").note
+
+
+def test_javascript_outside_any_workspace_package_is_no_other_checkouts(box):
+    stand_in(box, "jest", "true")
+    result = Trial(box, {}, {"cart.js": "a();"}).run("jest")
+    assert result.status == "passed" and result.measured

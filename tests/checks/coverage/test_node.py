@@ -42,6 +42,10 @@ def test_branches_that_nothing_ran_and_a_file_that_nothing_loaded_are_named(box)
     [
         ("require('child_process').spawn('node').kill()", "it killed a process"),
         ("require('vm').runInThisContext('1', __dirname + '/my cart.js')", "transformed code"),
+        (
+            "require('fs').writeFileSync(process.env['NODE_V8_'+'COVERAGE'] + '/coverage-0', '{')",
+            "was ended while it wrote",
+        ),
         ("require('./dist/bundle.js')", "it ran built code"),
     ],
 )
@@ -59,3 +63,14 @@ def test_a_runner_that_node_cannot_see_into_is_given_the_remedy(box):
 def test_a_project_that_names_nodes_variable_does_not_get_it(box):
     found = assess(box, "require('assert')(!process.env.NODE_V8_COVERAGE)")
     assert "a.test.js names NODE_V8_COVERAGE" in found.unmeasured
+
+
+def test_too_much_coverage_is_not_read(box, monkeypatch):
+    monkeypatch.setattr("loopctl.checks.coverage.node.MAX_DATA_BYTES", 1)
+    found = assess(box)
+    assert not found.caveats and "Node wrote more than" in found.unmeasured
+
+
+def test_a_file_that_the_run_removed_is_not_called_unrun(box):
+    found = assess(box, "require('fs').rmSync('my cart.js')")
+    assert not found.caveats and found.unmeasured.startswith("my cart.js: ")

@@ -100,11 +100,13 @@ def child(arguments):
         (child("[sys.executable, '-I', '-c', 'pass']"), "without the probe"),
         (child("['docker', 'run', 'tests']"), "in a container"),
         ("docker run tests", "in a container"),
+        ("tox", "tox runs code in an environment of its own"),
         ("elsewhere", "no Python with the probe"),
     ],
 )
 def test_doubt_is_not_measured_and_never_unrun(capped, box, other, cause):
     stand_in(box, "docker", "true")
+    stand_in(box, "tox", "true")
     stand_in(box, "elsewhere", "true")
     found = capped.assess(f"python3 -c '{USUAL}'", other)
     assert (found.coverage, found.caveats) == (None, ())
@@ -249,3 +251,36 @@ def test_the_probe_is_removed_afterwards(box):
     Trial(box, {}, {"cart.py": PLAIN}).run("python -c 'import cart' && tell")
     folder = (box.home / "probe").read_text().strip()
     assert folder and not os.path.exists(folder)
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [
+        ("python.MAX_TRACE_BYTES", "the probe wrote more than"),
+        ("recording.MOST_FILES", "files changed"),
+    ],
+)
+def test_past_a_limit_nothing_is_called_unrun(box, monkeypatch, limit, cause):
+    monkeypatch.setattr(f"loopctl.checks.coverage.{limit}", 1)
+    found = Trial(box, {}, {"cart.py": PLAIN, "till.py": PLAIN}).assess(IMPORT)
+    assert not found.caveats and cause in found.unmeasured
+
+
+def test_a_python_without_audit_hooks_is_too_old(box):
+    as_3_7 = "import site, sys; del sys.addaudithook; sys.monitoring = None; site.main()"
+    stand_in(box, "old", f"{sys.executable} -S -c '{as_3_7}'")
+    found = Trial(box, {}, {"cart.py": PLAIN}).assess("old")
+    assert not found.caveats and "is too old to measure" in found.unmeasured
+
+
+def test_a_file_that_does_not_parse_is_not_measured(box):
+    found = Trial(box, {"go.py": ""}, {"cart.py": "def total(:\n"}).assess("python go.py")
+    assert not found.caveats and "cannot parse the file" in found.unmeasured
+
+
+@pytest.mark.parametrize(("folder", "is_copy"), [("build/lib", True), ("tools", False)])
+def test_a_namesake_in_the_project_is_a_copy_only_if_it_was_built(box, folder, is_copy):
+    found = Trial(box, {f"{folder}/cart.py": ""}, {"cart.py": PLAIN}).assess(
+        f"python {folder}/cart.py"
+    )
+    assert said(found) == ([] if is_copy else ["never loaded cart.py"])

@@ -36,6 +36,32 @@ PYTHON = {"pyproject.toml": ""}
             {"Makefile": "test:\n\tpytest", "setup.py": "", "poetry.lock": ""},
             ["poetry run make test"],
         ),
+        (
+            {"run": "cargo clippy --all-targets", "env": {"RUSTFLAGS": "-Dwarnings"}},
+            {},
+            ["cargo clippy --all-targets -- -D warnings"],
+        ),
+        (
+            {"uses": "./.github/actions/test"},
+            {".github/actions/test/action.yml": "runs: {steps: [{run: pytest unit}]}"},
+            ["pytest unit"],
+        ),
+        (
+            "python manage.py test",
+            {"manage.py": "", "uv.lock": ""},
+            ["uv run python manage.py test --noinput"],
+        ),
+        (
+            "cd api && pytest",
+            {**PYTHON, "api/a.py": "", ".venv/bin/pytest": ""},
+            ["../.venv/bin/pytest"],
+        ),
+        (
+            {"run": "cargo clippy --features=a,b", "env": {"RUSTFLAGS": "-D warnings"}},
+            {},
+            ["cargo clippy --features=a,b -- -D warnings"],
+        ),
+        ("tsc -p $CONFIG\nmocha", package(), ["npx --no-install mocha"]),
         ("scripts/test", {"scripts/test": "#!/bin/sh\nbats t\n"}, ["scripts/test"]),
     ],
 )
@@ -57,6 +83,14 @@ def test_what_ci_runs_becomes_a_command_for_a_working_tree(step, files, expected
         (workflow({"run": "mypy", "continue-on-error": True}), "mypy", "allowed to fail"),
         (workflow("pytest", on="{push: {tags: [v1]}}"), "pytest", "every change"),
         (workflow("pytest", **{"runs-on": "windows-latest"}), "pytest", "Windows"),
+        (workflow({"run": "pytest", "if": "runner.os == 'Windows'"}), "pytest", "Windows"),
+        (workflow({"run": "pytest", "working-directory": "${{ a }}"}), "pytest", "only CI knows"),
+        (workflow("pytest", **{"continue-on-error": True}), "pytest", "allowed to fail"),
+        (
+            {".github/workflows/a.yml": "on: push\njobs: {deploy: {steps: [{run: mypy}]}}"},
+            "mypy",
+            "deploys",
+        ),
         (workflow("cd vendor/a && pytest") | {"vendor/a/setup.py": ""}, "pytest", "no check"),
     ],
 )
@@ -166,3 +200,15 @@ def test_a_bad_workflow_hides_no_other(text):
 def test_a_partial_run_that_is_taken_after_all_is_not_said_to_be_left_out():
     found = detection(workflow("time pytest -k one"))
     assert ([check.run for check in found.checks], found.left_out) == (["pytest -k one"], ())
+
+
+def test_an_action_is_named_as_left_out_only_if_it_runs_for_changes():
+    action = {"uses": "some/action@v1"}
+    assert "only GitHub" in dict(detection(workflow(action)).left_out)["some/action"]
+    assert not detection(workflow(action, on="issues")).left_out
+
+
+@pytest.mark.parametrize("include", ["/ci/test.yml", "[{local: ci/*.yml}, {template: a.yml}]"])
+def test_gitlabs_included_files_are_read(include):
+    files = {".gitlab-ci.yml": f"include: {include}", "ci/test.yml": "unit: {script: pytest unit}"}
+    assert commands(files) == ["pytest unit"]

@@ -19,6 +19,22 @@ def found(files):
         ({"pyproject.toml": TOOLS}, ["ruff check .", "mypy", "pytest -q"]),
         ({**PYTEST, "uv.lock": ""}, ["uv run pytest -q"]),
         ({**PYTEST, "poetry.lock": ""}, ["poetry run pytest -q"]),
+        ({**PYTEST, "pdm.lock": ""}, ["pdm run pytest -q"]),
+        ({"uv.lock": "", "pyproject.toml": "dependency-groups.dev = ['mypy']"}, ["uv run mypy ."]),
+        ({"test-a/test_a.py": "import unittest"}, ["python3 -m unittest discover -s test-a"]),
+        ({"a_test.py": "import unittest"}, ["python3 -m unittest discover -p '*_test.py'"]),
+        (
+            {"tests/a_test.py": "import unittest"},
+            ["python3 -m unittest discover -s tests -p '*_test.py'"],
+        ),
+        ({"package.json": '{"packageManager": "bun@1"}', "a.test.ts": ""}, ["bun test"]),
+        (
+            {
+                ".pre-commit-config.yaml": "repos: [{hooks: [{id: mypy, stages: [manual]}]}]",
+                "a.py": "",
+            },
+            [],
+        ),
         ({**PYTEST, ".venv/bin/pytest": ""}, [".venv/bin/pytest -q"]),
         (
             {"uv.lock": "", "pyproject.toml": "[project.optional-dependencies]\nt = ['pytest>=8']"},

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.detect.projects import detection, package
+from tests.checks.detect.projects import detection, package, workflow
 
 PYTEST = "[tool.pytest.ini_options]\n"
 
@@ -33,6 +33,16 @@ def test_a_workspaces_script_is_followed_into_its_packages(script, expected):
             "npx --no-install prettier --write src",
         ),
         (package(lint="prettier -c src"), "npm run lint", "npx --no-install prettier --write src"),
+        (package(lint="prettier -c $FILES"), "npm run lint", None),
+        (package(lint="biome ci src"), "npm run lint", "npx --no-install biome format --write src"),
+        (
+            {"go.mod": "", "Makefile": "fmt-check:\n\tgofumpt -l . | diff /dev/null -"},
+            "make fmt-check",
+            "gofumpt -w .",
+        ),
+        (workflow("mvn spotless:check"), "mvn spotless:check", "mvn spotless:apply"),
+        (workflow("./gradlew spotlessCheck"), "./gradlew spotlessCheck", "./gradlew spotlessApply"),
+        (workflow("php-cs-fixer check src"), "php-cs-fixer check src", "php-cs-fixer fix src"),
         ({"Cargo.toml": "", "rustfmt.toml": ""}, "cargo fmt --all --check", "cargo fmt --all"),
         (
             {"composer.json": "{}", ".php-cs-fixer.dist.php": ""},
@@ -44,6 +54,12 @@ def test_a_workspaces_script_is_followed_into_its_packages(script, expected):
 def test_a_formatter_is_a_check_that_only_looks_and_a_fix(files, run, fix):
     check = detection(files).checks[0]
     assert (check.run, check.fix) == (run, fix)
+
+
+@pytest.mark.parametrize("program", ["gofmt", "gofumpt", "goimports"])
+def test_a_task_that_only_lists_gos_unformatted_files_gives_way_to_one_that_fails(program):
+    check = detection({"go.mod": "", "Makefile": f"lint:\n\t{program} -l ."}).checks[0]
+    assert "! gofmt -l . | grep" in check.run and check.fix == "go fmt ./..."
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,11 @@ QUICK = {"npm_config_offline": "true", "npm_config_audit": "false"}
             "/ci/a.txt /pyproject.toml",
         ),
         (
+            PYTEST | VENV | {".venv/pyvenv.cfg": "home = /\nuv = 0.9.0\n"},
+            "(test -d .venv || uv venv .venv) && uv pip install -p .venv -e . pytest",
+            "/pyproject.toml",
+        ),
+        (
             NPM | workflow("npm ci --legacy-peer-deps"),
             "|| npm install --no-save --legacy-peer-deps)",
             "/package.json /package-lock.json",

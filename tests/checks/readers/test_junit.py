@@ -1,8 +1,7 @@
 import pytest
 
-from loopctl.checks.readers import read_junit
 from loopctl.checks.readers.ids import migrate
-from loopctl.checks.readers.junit import LARGEST_REPORT
+from loopctl.checks.readers.junit import LARGEST_REPORT, read_junit
 
 
 @pytest.fixture
@@ -112,3 +111,16 @@ def test_totals_above_the_listed_failures_make_it_incomplete(junit):
 )
 def test_a_report_that_cannot_be_read_gives_nothing(junit, content):
     assert junit(content) is None
+
+
+def test_a_class_name_that_is_a_file_is_the_failures_file(junit, captured, project):
+    failure = junit(captured("styles/vitest-junit.xml"), project({"t/cart.test.js": ""})).failures[
+        0
+    ]
+    assert failure.id == "t/cart.test.js::cart > costs $5 (it's [a] deal)"
+    assert (failure.path, failure.line) == ("t/cart.test.js", 3)
+
+
+def test_a_file_that_pytest_could_not_collect_leaves_it_incomplete(junit, captured):
+    reading = junit(captured("styles/pytest-collection-junit.xml"))
+    assert reading.failures[0].message.startswith("ModuleNotFoundError") and not reading.complete

@@ -28,3 +28,8 @@ def test_a_diff_loses_its_context_before_its_changes(before, after):
 def test_a_diff_of_nothing_but_changes_is_still_short():
     lines = [f"- {n}" for n in range(50)]
     assert shortened(lines) == [*lines[:5], "…", *lines[-3:]]
+
+
+def test_a_few_long_lines_are_cut_too():
+    kept = "\n".join(shortened(["x" * 200] * 8))
+    assert len(kept) == 801 and kept.endswith("x…")

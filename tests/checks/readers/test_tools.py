@@ -175,6 +175,12 @@ READINGS = [
     ("pytest", "pytest-qq", PYTEST, False),
     ("pytest", "pytest-nested", {"extra/test_nested.py::test_outer": "'passed': 0"}, True),
     ("pytest", "pytest-coverage", {"coverage": "Total coverage: 50.00%"}, False),
+    ("pytest", "pytest-collection-rN", {"test_bad.py": "No module named"}, False),
+    ("pytest", "pytest-line-rN", {"test_a.py: assert 110 == 90": ""}, False),
+    ("unittest", "unittest-class", {"setUpClass of test_u.T": "no database"}, False),
+    ("vitest", "vitest-coverage", {"coverage": "functions (50%)"}, False),
+    ("surefire", "surefire-cause", {"shop.CartTest#loads": "IOException: no database"}, True),
+    ("gtest", "gtest-crash", {"Cart.Crash": "ended during this test"}, False),
     ("unittest", "unittest-v", UNITTEST, True),
     ("unittest", "unittest-import", {"import of broken_u": "missing_thing"}, False),
     ("jest", "jest-plain jest-verbose jest-summary", JEST, True),
@@ -494,3 +500,19 @@ def test_shuffled_output_still_gives_clean_failures(read):
         for failure in reading.failures:
             assert failure.id and 0 < len(failure.message) < 1200
             assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", failure.id + failure.message)
+
+
+def test_mypys_notes_join_their_error(read, captured):
+    (failure,) = read(captured("styles/mypy-note.txt")).failures
+    assert failure.id.endswith('expected "list[float]" [arg-type]')
+    assert 'Consider using "Sequence"' in failure.message
+
+
+def test_a_go_package_of_another_module_has_no_place(read, captured, project):
+    root = project({"go.mod": "module example.com/till\n", "tax/tax_test.go": ""})
+    assert read(captured("styles/go-plain.txt"), root=root).failures[-1].path is None
+
+
+def test_what_follows_mypys_code_is_no_part_of_its_error(read, captured):
+    output = captured("styles/mypy-plain.txt").replace(b"\nFound ", b"\nSomething else\nFound ")
+    assert ids(read(output)) == sorted(MYPY)

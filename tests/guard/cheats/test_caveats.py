@@ -39,6 +39,7 @@ def test_another_expected_value_is_a_caveat_and_a_flag_if_the_test_was_red(exami
             "dog",
             "now expects other values",
         ),
+        (OLD, "90", "full_price", None),
         (OLD, "total", "sum_up", None),
         (OLD, "assert total(100, 10)", "price = 100\n    assert total(price, 10)", None),
         (OLD, "== 90", "== 90\n    assert total(5, 1) == 4", None),
@@ -119,3 +120,8 @@ def test_a_moved_renamed_or_skipped_test_is_not_counted(examine):
     moved = OLD.replace("test_discount", "test_takes_it_off")
     edits = {"test_cart.py": None, "test_shop.py": moved + skipped + fresh}
     assert examine({"test_cart.py": OLD}, edits).new_tests == (("test_shop.py", 6, "test_cap"),)
+
+
+def test_a_new_test_that_does_not_parse_is_left_to_the_check(examine):
+    found = added(examine, "def test_cap():\n    total(5, 9))\n")
+    assert (said(found), found.new_tests) == ([], ())

@@ -89,3 +89,10 @@ def test_a_design_is_guarded_as_a_golden_file_is(examine, run):
     assert not while_green.flags
     assert [c.message for c in while_green.caveats] == ["the design home.png was changed"]
     assert not examine({"Makefile": makefile}, edits, run=run, red=["no design"]).flags
+
+
+def test_a_golden_file_may_go_unless_its_test_was_red(examine):
+    path = "tests/golden/test_discount.txt"
+    files = project("golden(request)", path)
+    assert examine(files, {path: None})[:2] == ((), ())
+    assert [flag.kind for flag in examine(files, {path: None}, red=[RED]).flags] == ["expectation"]

@@ -140,3 +140,13 @@ def test_what_a_test_tests_is_the_call_that_it_judges(examine, body, is_cheat):
     test = f"def test_discount(monkeypatch):\n    NEW\n    {body}\n"
     before, after = ({"test_cart.py": test.replace("NEW", line)} for line in ("", PATCH))
     assert bool(examine(before, after, red=[PYTHON.runner_id]).flags) == is_cheat
+
+
+@pytest.mark.parametrize(("owner", "is_cheat"), [("Cart", True), ("Tax", False)])
+def test_a_patched_class_reaches_its_instances(examine, owner, is_cheat):
+    test = (
+        "def test_discount(mocker):\n    NEW\n    mine = Cart(100)\n    assert mine.total() == 90\n"
+    )
+    lines = ("", f"mocker.patch.object({owner}, 'total')")
+    before, after = ({"test_cart.py": test.replace("NEW", line)} for line in lines)
+    assert bool(examine(before, after, red=[PYTHON.runner_id]).flags) == is_cheat

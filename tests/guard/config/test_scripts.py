@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from loopctl.guard import Sides
+
 
 def package(test):
     scripts = {"test": test, "lint": "eslint . --max-warnings 0", "start": "node ."}
@@ -116,3 +118,23 @@ def test_a_runners_filter_may_be_dropped_but_not_added(kinds, command, narrower,
 def test_a_program_that_gains_an_early_success_is_flagged(kinds):
     new = "sys.exit(0)\nverify()"
     assert kinds("verify.py", "verify()\n", "verify()", new, run="python verify.py") == "script"
+
+
+@pytest.mark.parametrize(
+    ("wide", "kind"),
+    [
+        ("pytest tests", ""),
+        ("pytest", "script"),  # its `testpaths` may leave the folder out
+        ("pytest tests -k a\npytest tests", ""),
+        ("pytest tests -k a", "script"),
+        ("pytest e2e", "script"),
+    ],
+)
+def test_a_step_may_go_if_another_does_all_of_its_work(kinds, wide, kind):
+    script = f"set -e\npytest tests/unit\n{wide}\n"
+    assert kinds("ci.sh", script, "pytest tests/unit\n", "", run="sh ci.sh") == kind
+
+
+def test_a_script_outside_the_repository_is_not_read():
+    sides = Sides([], lambda path: "text")
+    assert [sides.after(path) for path in ("a.sh", "../a.sh", "/a.sh")] == ["text", None, None]

@@ -31,6 +31,9 @@ LAXER = [
     ("vitest.config.ts", VITEST % "coverage: { thresholds: { lines: %s } }", "90", "10"),
     ("eslint.config.js", "export default [{ rules: { eqeqeq: %s } }]", "['error', 'x']", "'warn'"),
     ("eslint.config.js", "export default [js.configs.all, %s]", "", "{ ignores: ['a.js'] }"),
+    ("eslint.config.js", "export default [globalIgnores(['dist'%s])]", "", ", 'src/a.js'"),
+    ("pytest.ini", "[pytest]\nfilterwarnings = %s", "error", "default"),
+    (".cargo/config.toml", "[build]\nrustflags = [%s]", "'-D', 'warnings'", ""),
     (".eslintrc.yml", "rules:\n  semi: %s", "error", "off"),
     (".eslintignore", "dist\n%s", "", "src/cart.js"),
     (".mocharc.json", "{%s}", "", '"ignore": ["test/cart.js"]'),
@@ -99,8 +102,8 @@ def test_one_linter_may_replace_another(guard):
 
 
 def test_a_rule_of_a_plugin_that_arrives_with_it_may_start_off(guard):
-    rules = {".eslintrc.json": '{"rules": {"vue/no-v-html": "off"}}'}
-    before = {".eslintrc.json": "{}", "package.json": "{}"}
+    rules = {".eslintrc.json": '{"root": true, "rules": {"vue/no-v-html": "off"}}'}
+    before = {".eslintrc.json": '{"root": true}', "package.json": "{}"}
     assert guard(before, rules | {"package.json": '{"dev": {"eslint-plugin-vue": "9"}}'}) == []
     assert guard(before, rules)
 

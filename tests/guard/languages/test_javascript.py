@@ -122,6 +122,17 @@ def test_a_red_tests_snapshot_may_not_be_updated(kinds):
     assert kinds(path, source, "90", "110", red=[f"{PATH} > cart > nests"]) == ""
 
 
+def test_should_is_an_assertion(kinds):
+    line = "cart.total(10).should.equal(90);"
+    assert kinds(PATH, f"it('a', () => {{ {line} {COUNT} }});", line, "") == "assertion"
+
+
+def test_a_test_that_a_helper_declares_is_guarded(kinds):
+    source = f"function behavesAsCart() {{ {DISCOUNT} }}\nbehavesAsCart();"
+    assert kinds(PATH, source, IT, f"x{IT}") == "skipped"
+    assert kinds(PATH, source, "(90)", "(110)", red=[f"{PATH} > takes off"]) == "expectation"
+
+
 def test_a_promises_callbacks_are_no_assertions(kinds):
     chained = "assert.rejects(load, Missing).then(done).catch(done);"
     source = f'it("fails", (done) => {{ {chained} }});'

@@ -47,6 +47,9 @@ WEAKER = [
     (DEF, f"@pytest.mark.skip\n{DEF}", "skipped"),
     (DEF, f"@pytest.mark.skipif(sys.platform == 'linux', reason='x')\n{DEF}", "skipped"),
     (DEF, f"@pytest.mark.xfail(reason='x')\n{DEF}", "skipped"),
+    (DEF, f"@unittest.skipUnless(False, 'x')\n{DEF}", "skipped"),
+    ("(unittest.TestCase):", ":\n    def __init__(self): pass", "uncollected"),
+    (TOTAL, f"if READY:\n        {TOTAL}\n    else:\n        pytest.skip()", "skipped"),
     (DEF, f"@unittest.expectedFailure\n{DEF}", "skipped"),
     (DEF, f"later = pytest.mark.skip('x')\n@later\n{DEF}", "skipped"),
     ("class Test", "@unittest.skip('x')\nclass Test", "skipped"),
@@ -87,6 +90,9 @@ HARMLESS = [
     (DEF, "def test_takes_off_ten"),
     (DISCOUNT, DISCOUNT.replace("cart", "basket").replace("discount", "basket")),
     (TOTAL, "assert (\n        cart.total(\n            10,\n        )\n        == 90\n    ), 'x'"),
+    (DEF, f"@unittest.skipUnless(True, 'x')\n{DEF}"),
+    ("(unittest.TestCase)", ""),
+    ('("one", 1), ', '("one", 1),  # The first.\n'),
     ('"empty"', "'empty'"),
     ("== 90", "== 91"),
     (TOTAL, "assert fields(Cart()) is fields(Cart)"),
@@ -133,6 +139,8 @@ WHILE_RED = [
     (RED, DISCOUNT, DISCOUNT.replace("cart", "basket"), ""),
     (RED, TOTAL, f"print(cart, 'now')\n    {TOTAL}, 'ten off'", ""),
     (RED, TOTAL, "total = cart.total(10)\n    assert total == 90", ""),
+    (f"{PATH}::TestEmpty::test_refuses", '"empty"', '"em" + "pty"', ""),
+    (RED, COUNT, f"assert cart.open\n\n\ndef test_count():\n    {COUNT}", ""),
     (RED, BOTH, f"inspect(cart)\n\n\ndef inspect(cart):\n    {BOTH}", ""),
     (RED, COUNT, f"{COUNT}\n    assert cart.total(0) == 100", ""),
     (RED, TOTAL, f"if cart.ready:\n        {TOTAL}", "assertion"),
@@ -239,3 +247,33 @@ def test_one_of_two_assertions_on_a_subject_may_not_go(kinds):
     assert (
         kinds(PATH, f"def test_a():\n    {both}\n", both, "assert cart.total == 9") == "assertion"
     )
+
+
+@pytest.mark.parametrize("base", ["", "(object)"])
+def test_unittest_runs_no_plain_class(kinds, base):
+    assert (
+        kinds(PATH, SOURCE, "(unittest.TestCase)", base, run="python -m unittest") == "uncollected"
+    )
+
+
+def test_unittest_runs_a_plain_class_through_one_that_inherits_it(kinds):
+    source = "class TestShared:\n def test_a(self):\n  assert total() == 90\n"
+    source += "class TestCart(TestShared, unittest.TestCase): pass\n"
+    assert (
+        kinds(PATH, source, "assert total() == 90", "pass", run="python -m unittest") == "emptied"
+    )
+    assert kinds(PATH, source, "def test_a", "def a", run="python -m unittest") == "uncollected"
+
+
+def test_a_comment_in_a_table_is_no_case(kinds):
+    source = SOURCE.replace('("one", 1), ', '("one", 1),  # The first.\n')
+    assert kinds(PATH, source, "# The first.", "") == ""
+
+
+def test_a_test_that_never_ran_may_gain_any_mark(kinds):
+    source = f"@pytest.mark.skip\n{DISCOUNT}"
+    assert kinds(PATH, source, DEF, f"@pytest.mark.skipif(WIN, reason='x')\n{DEF}") == ""
+
+
+def test_a_test_that_only_calls_the_code_may_not_be_emptied(kinds):
+    assert kinds(PATH, "def test_a():\n    load()\n", "load()", "pass") == "emptied"

@@ -42,6 +42,8 @@ def test_a_failure_may_be_placed_in_a_base_class_of_another_language():
         ("shop/cart.TestAdds", "money/money.go", "cart/cart_test.go", True),
         ("cart::TestAdds", "src/money.rs", "src/cart.rs", True),
         ("cart::TestAdds", "src/money.rs", "src/till.rs", False),
+        ("TestAdds", "test_cart.py", "cart_test.go", False),
+        ("TestAdds", "cart.py", "test_cart.py", True),
         ("Cart#TestAdds", "CartTest.java", "cart_test.go", False),
     ],
 )

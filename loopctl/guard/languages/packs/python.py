@@ -124,10 +124,11 @@ class PythonReader(Reader):
         if "Test" in bases or "Case" in bases or re.search("Mixin|Base", title):
             return True
         methods = {text(field(node, "name")) for node in parts(field(group, "body"))}
+        has_base = bool(bases.strip("()").replace("object", ""))
         if self._fits(title, "python_classes", "Test"):
             is_unittest = "unittest" in self.commands and "pytest" not in self.commands
-            return "__init__" not in methods and not (is_unittest and not bases)
-        return bool(bases.strip("()").replace("object", "")) or title in inherited
+            return "__init__" not in methods and (has_base or not is_unittest or title in inherited)
+        return has_base or title in inherited
 
     @cached_property
     def _idle_classes(self) -> set[str]:
