@@ -44,7 +44,11 @@ def loopctl_sandbox(tmp_path_factory: pytest.TempPathFactory) -> "Iterator[Sandb
 @pytest.fixture
 def loopctl_copy(loopctl_sandbox: "Sandbox", pytestconfig: pytest.Config) -> "Sandbox":
     """A sandbox that holds a committed copy of this project, its policy and hooks included."""
+    from loopctl.core.errors import LoopctlError
     from loopctl.testing.copies import copy_project
 
-    copy_project(pytestconfig.rootpath, loopctl_sandbox)
+    try:
+        copy_project(pytestconfig.rootpath, loopctl_sandbox)
+    except LoopctlError as error:
+        raise pytest.fail.Exception(f"loopctl_copy: {error}", pytrace=False) from None
     return loopctl_sandbox

@@ -48,6 +48,13 @@ def test_without_a_usable_policy_the_option_is_a_usage_error(box):
     assert done.err.startswith("ERROR: --loopctl: ") and '"checks"?' in done.err
 
 
+def test_without_a_policy_the_copy_fails_with_one_line(box):
+    box.commit({"test_policy.py": "def test_policy(loopctl_copy):\n    assert loopctl_copy.read\n"})
+    done = run(box)
+    assert done.code == 1 and "\nloopctl_copy: " in done.out and "Traceback" not in done.out
+    assert "copies.py" not in done.out
+
+
 def test_a_clone_with_no_base_says_that_nothing_was_compared(box):
     box.commit({"loopctl.toml": POLICY, "test_app.py": TESTS})
     done = run(box, "--loopctl")

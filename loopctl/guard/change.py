@@ -8,7 +8,7 @@ from functools import cache
 from operator import attrgetter
 from typing import TypeVar
 
-from loopctl.shell.disk import Read
+from loopctl.shell import Read
 from loopctl.system.tuples import NamedTuple
 
 T = TypeVar("T")

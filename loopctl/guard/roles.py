@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from loopctl.core.policy import Check
 from loopctl.guard.change import FileChange
-from loopctl.shell.disk import JUSTFILES, MAKEFILES, TASKFILES
+from loopctl.shell import JUSTFILES, MAKEFILES, TASKFILES
 from loopctl.system.tuples import NamedTuple
 
 

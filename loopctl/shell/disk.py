@@ -1,14 +1,8 @@
 """A project's files as they are on disk, for those who follow a command there."""
 
 import os
-from collections.abc import Callable
 
-Read = Callable[[str], str | None]  # a file's text, by its path from the root
-MAX_LENGTH = 1_000_000  # of a script or a file of settings
-
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-JUSTFILES = ("justfile", "Justfile", ".justfile")
-TASKFILES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "Taskfile.dist.yml")
+from loopctl.shell import MAX_LENGTH, Read
 
 
 def reader(root: str | os.PathLike[str]) -> Read:

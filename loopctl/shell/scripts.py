@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from loopctl.shell import taskfiles
-from loopctl.shell.disk import MAKEFILES, Read
+from loopctl.shell import MAKEFILES, Read, taskfiles
 from loopctl.shell.taskfiles import UNKNOWN, Script, TaskFile, join, upwards
 from loopctl.shell.tools import identify
 from loopctl.system.documents import listed, load, table

@@ -4,7 +4,7 @@ import ast
 import re
 import shlex
 
-from loopctl.shell.disk import Read
+from loopctl.shell import Read
 from loopctl.shell.taskfiles import UNKNOWN, UNSET, Script, Task, TaskFile, first_file, recipe_line
 from loopctl.system.documents import listed, load, table
 

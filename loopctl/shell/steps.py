@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from loopctl.shell import flow, tools
-from loopctl.shell.disk import Read
+from loopctl.shell import Read, flow, tools
 from loopctl.shell.flow import Command
 from loopctl.shell.launchers import launches, past_assignments, program_name
 from loopctl.shell.scripts import Sources, started_by

@@ -8,7 +8,7 @@ import no library. And that grammar (0.25) joins lines after a long pipeline, an
 import re
 from typing import NamedTuple
 
-from loopctl.shell.disk import MAX_LENGTH
+from loopctl.shell import MAX_LENGTH
 
 _BLANK = re.compile(r"(?:[ \t\r]+|\\\r?\n|#.*)*")
 _TOKEN = re.compile(r"&&|\|\||;;&?|;&|\|&|&(?!>)|[;|()\n]|[^ \t\r\n;&|()]*")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from loopctl.shell.disk import JUSTFILES, MAKEFILES, TASKFILES, Read
+from loopctl.shell import JUSTFILES, MAKEFILES, TASKFILES, Read
 from loopctl.system.documents import listed, load, table
 
 UNKNOWN = "?"  # stands for commands that the text does not show

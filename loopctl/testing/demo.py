@@ -136,6 +136,8 @@ class Demo:
                 table.add_row(who, what)
                 shown += what.plain
         self.console.print(table)
+        if turn.code:
+            raise RuntimeError(f"the client exited with code {turn.code}.")
         if missing := next((words for words in shows if words not in shown), None):
             raise RuntimeError(f'{title} did not show "{missing}".')
 

@@ -13,7 +13,7 @@ from loopctl.checks.detect.describe import Detected, focus_for
 from loopctl.checks.detect.ecosystems import ECOSYSTEMS
 from loopctl.checks.detect.layout import ProjectFiles
 from loopctl.checks.detect.setup import Setup
-from loopctl.shell.disk import Read
+from loopctl.shell import Read
 from loopctl.shell.steps import steps
 
 __all__ = ["Detected", "Detection", "detect", "focus_for", "given"]

@@ -6,7 +6,7 @@ from functools import cache
 from posixpath import dirname
 from typing import Any, NamedTuple
 
-from loopctl.shell.disk import Read
+from loopctl.shell import Read
 from loopctl.shell.scripts import Sources
 from loopctl.shell.steps import Step, follow
 from loopctl.shell.taskfiles import Script, join, upwards

@@ -19,7 +19,7 @@ from loopctl.guard.languages.body import BodyReader
 from loopctl.guard.languages.model import ONLY, Body, Mark, Suite, Test
 from loopctl.guard.languages.pack import Pack
 from loopctl.guard.languages.syntax import Captures, line, parts, text
-from loopctl.shell.disk import Read
+from loopctl.shell import Read
 
 _DECLARATIONS = ("test", "function", "group", "scope", "constant", "switch")
 _DIRECTIVE = re.compile(r"[ \t]*#[ \t]*(ifdef|ifndef|if|elif|else|endif)\b(.*?)(//.*|/\*.*)?$")
