@@ -20,7 +20,7 @@ Raised = Finding | Discarded
 def review(inquiry: Inquiry, rounds: Rounds | None = None) -> Review:
     """Reviews a change. An outage gives `trouble` and no findings."""
     request = inquiry.request
-    blank = Review(omitted=request.omitted, trouble=_not_read(request))
+    blank = unanswered(request)
     if not request.sections and not inquiry.subject.has_goal:
         return blank
     from loopctl.review.answers import Findings
@@ -122,9 +122,11 @@ def _home(finding: Finding, request: Request) -> int | None:
     )
 
 
-def _not_read(request: Request) -> str:
+def unanswered(request: Request) -> Review:
+    """What is known before a model is asked."""
     named = some([f"{diffs.label(o.path)} ({o.reason})" for o in request.unread])
-    return named and (
+    trouble = named and (
         f"The reviewer did not read {named}. "
         "Make the change smaller, or list what needs no review in `ignore` under [review]."
     )
+    return Review(omitted=request.omitted, trouble=trouble)

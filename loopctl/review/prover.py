@@ -60,16 +60,17 @@ class Prover(ExitStack):
     def prove(self, message: str, progress: Callable[[str], None]) -> Review:
         """The proofs that loopctl's own runs and the refuter uphold. An outage gives `trouble`."""
         inquiry, request = self._inquiry, self._inquiry.request
+        blank = pipeline.unanswered(request)
         if not request.sections and not self._subject.has_goal:
-            return Review(omitted=request.omitted)
+            return blank
         try:
             proofs, proving = self._search(message, progress)
             progress("its proofs")
             tried = [self._try(item, is_extra=n >= MAX_PROOFS) for n, item in enumerate(proofs)]
             tried = pipeline.refute(inquiry, tried, at_home=self._reviewer.refute)
         except LoopctlError as error:
-            return Review(omitted=request.omitted, trouble=str(error))
-        return anchoring.sorted_out(tried)._replace(omitted=request.omitted, proving=proving)
+            return blank._replace(trouble=str(error))
+        return blank._replace(proving=proving).joined(anchoring.sorted_out(tried))
 
     def _search(
         self, message: str, progress: Callable[[str], None]

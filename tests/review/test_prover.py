@@ -215,3 +215,9 @@ def test_claude_code_gives_the_prover_none_of_the_persons_set_up_but_signs_in(de
     )
     assert (result.trouble, result.usage[0].model) == ("", "claude-haiku-5-5")
     assert "MARKER" not in desk.model.prover.heard() and not ran.exists()
+
+
+@pytest.mark.parametrize("others", [{}, {"total": "110\n"}])
+def test_source_that_it_was_not_shown_leaves_the_proving_incomplete(desk, others):
+    desk.change({"total": "90\n"}, {"wide.py": "x = 1\n".encode("utf-16")} | others)
+    assert "did not read wide.py" in desk.prove(proofs()).trouble
