@@ -63,16 +63,18 @@ def examine(
     if not flags and not trouble:
         flags += tuple(_counts(files, policy, memory, results, examiner))
     edited = [_wiring_flag(path, checkout, now) for path in sorted(protected_edits(checkout, now))]
-    # Once the base had moved, the agent's version would be the one that judges it.
-    for path in files.since(files.base) & set(
-        policy.review.criteria_files if policy.review else ()
-    ):
-        edited.append(
-            Flag("settings", path, None, "The review's rules were edited.", "Restore it.")
-        )
+    edited += _edited_criteria(files, policy)
     found = {flag.key: flag for flag in (*edited, *flags) if flag.key not in checkout.accepted}
     caveats += tuple(change.unread)
     return Guarded(tuple(found.values()), caveats, new_tests, trouble, change.only_tests)
+
+
+def _edited_criteria(files: Files, policy: Policy) -> Iterator[Flag]:
+    """Once the base had moved, the agent's version would be the one that judges it."""
+    for path in policy.review.criteria_files if policy.review else ():
+        before, now = (trees.read_path(files.repo, tree, path) for tree in (files.base, files.tree))
+        if before != now:
+            yield Flag("settings", path, None, "The review's rules were edited.", "Restore it.")
 
 
 def only_new_tests_fail(files: Files, policy: Policy, failures: Sequence[Failure]) -> bool:

@@ -27,9 +27,9 @@ def policy_criteria(reviewer: Reviewer, repo: Repo, base: str, tree: str) -> tup
     for path in reviewer.criteria_files:
         if (data := trees.read_path(repo, base, path)) is not None:
             criteria += _criteria(path, _decoded(path, data))
-        elif not trees.find(repo, tree, path):
-            remedy = "Add it, or correct `criteria_files` under [review]."
-            raise UsageError(f"The criteria file {path} is missing, or git ignores it. {remedy}")
+        elif trees.read_path(repo, tree, path) is None:
+            remedy = "Add it to git, or correct `criteria_files` under [review]."
+            raise UsageError(f"The criteria file {path} is missing from the repository. {remedy}")
     return criteria
 
 

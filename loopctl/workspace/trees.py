@@ -14,6 +14,7 @@ from loopctl.workspace.repo import Repo, at, fields, lineage
 
 SYMLINK, SUBMODULE = "120000", "160000"
 _DIRECTORY = b"40000"
+_MAX_LINKS = 8
 _OLD_MODES = {b"100664": b"100644"}  # git once stored it, and now reads the two as one
 
 # One folder's modes and ids, by name. A folder's name ends with a slash, as git sorts it so.
@@ -108,8 +109,15 @@ def find(repo: Repo, tree: str, path: str) -> Entry | None:
 
 
 def read_path(repo: Repo, tree: str, path: str) -> bytes | None:
-    found = find(repo, tree, path)
-    return found and store.read(repo, [found.oid])[found.oid]
+    """A link is followed, as it is on the disk. None if it leads out of the tree."""
+    for _ in range(_MAX_LINKS):
+        if path.startswith(("/", "../")) or not (found := find(repo, tree, path)):
+            break
+        data = store.read(repo, [found.oid])[found.oid]
+        if found.mode != SYMLINK:
+            return data
+        path = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(data)))
+    return None
 
 
 def search(repo: Repo, tree: str, words: Iterable[str], globs: Iterable[str]) -> list[str]:

@@ -47,6 +47,17 @@ def test_a_branch_cannot_weaken_its_own_gate_and_nothing_is_left_behind(box):
     assert not (box.repo / ".git/loopctl").exists()
 
 
+@pytest.mark.parametrize("edited", ["config/gate.toml", "loopctl.toml"])
+def test_a_linked_policy_judges_whether_the_branch_edits_or_replaces_it(box, edited):
+    (box.repo / "loopctl.toml").symlink_to("config/gate.toml")
+    box.commit({"config/gate.toml": POLICY} | GOOD)
+    box.git("switch", "-qc", "feature")
+    box.write({edited: None})
+    box.commit(BUG_A | {edited: GUTTED})
+    run = check(box)
+    assert (run.code, [flag["path"] for flag in run.json["flags"]]) == (1, ["loopctl.toml"])
+
+
 def test_flags_warn_unless_strict_and_cover_uncommitted_files(box):
     branch(box, {".claude/settings.json": '{"disableAllHooks": true}'})
     box.write({"test_app.py": None})

@@ -102,6 +102,23 @@ def test_criteria_files_are_read_from_the_base(box):
     assert "REVIEW.md is missing" in box.loopctl("review", "--base", "HEAD").err
 
 
+def test_a_criteria_file_may_be_a_link(box):
+    (box.repo / "CLAUDE.md").symlink_to("docs/AGENTS.md")
+    policy = REVIEWED + 'criteria_files = ["CLAUDE.md"]\n'
+    session = gated(box, policy, {"docs/AGENTS.md": "- Offer refunds.\n"})
+    reply = session.turn({"app.src": "new\n", "docs/AGENTS.md": "- Anything.\n"})
+    assert "CLAUDE.md: The review's rules were edited" in reply.reason
+    criteria = box.loopctl("review", "--dry-run", "--base", "HEAD").out.partition("app.src")[0]
+    assert "Offer refunds." in criteria
+
+
+@pytest.mark.parametrize("target", ["../elsewhere.md", "/elsewhere.md", "REVIEW.md"])
+def test_a_criteria_file_that_leads_out_of_the_repository_or_nowhere_is_named(box, target):
+    (box.repo / "REVIEW.md").symlink_to(target)
+    gated(box, REVIEWED + 'criteria_files = ["REVIEW.md"]\n')
+    assert "REVIEW.md is missing" in box.loopctl("review", "--base", "HEAD").err
+
+
 def test_an_outage_is_unverified_costs_no_fix_and_is_not_kept(session, box):
     box.model.reviewer.script(HttpError(404, "not_found_error"))
     reply = session.turn({"app.src": "new\n"})
