@@ -18,6 +18,7 @@ from loopctl.unattended.account import Account, Denial, tell
 
 GRACE_SECONDS = 2  # for a client that was told to stop to say what it spent
 MAX_MESSAGE = 4000
+MAX_RETRY_SECONDS = 60
 
 Cut = Literal["turns", "cost", "time", "error"]  # why a reply was cut short
 
@@ -100,12 +101,13 @@ class Reply:
             tell(f"  denied: {shown.tool} {shown.argument}")
 
     def _on_retry(self, event: Json) -> None:
-        """The client gives up by itself if the API asks for a wait of over a minute."""
-        status = event.get("error_status")
+        status, wait = event.get("error_status"), (event.get("retry_delay_ms") or 0) / 1000
         problem = f"{f'HTTP {status}' if status else 'no answer'} ({event.get('error')})"
         if status in (401, 403) and event.get("attempt") != 1:  # one retry can renew a login
             cause = f"The API refused the credentials: {problem}. Check the key or login."
             self.cut_by("error", cause)
+        elif wait > MAX_RETRY_SECONDS:
+            self.cut_by("error", f"The API gave {problem} and asks for a wait of {wait:.0f} s.")
         else:
             tell(f"  retrying after {problem}")
 

@@ -110,7 +110,8 @@ def test_a_question_ends_the_run_and_a_policy_edit_stays_inert_in_it_and_the_nex
 
 @pytest.mark.parametrize("error", [HttpError(401), HttpError(429, headers={"retry-after": "3600"})])
 def test_an_api_error_is_unverified_without_a_run_of_retries(job, error):
-    done = job.run(error)
+    patient = {"CLAUDE_CODE_RETRY_WATCHDOG": "1"}  # the client would then sit out any wait
+    done = job.run(error, args=("--timeout", "30"), env=patient)
     assert (done.code, done.json["ended"]) == (3, "error")
     assert str(error.status) in done.json["causes"][0]
     assert len(job.writer.requests) <= 4
