@@ -123,5 +123,6 @@ def _announce(name: str, result: Result | None) -> None:
         typer.echo(f"Running {one_line(name, 70)}...", err=True)
 
 
-def _takes_escapes(stream: TextIO) -> bool:
-    return stream.isatty() and os.environ.get("TERM") != "dumb"
+def _takes_escapes(stream: TextIO | None) -> bool:
+    """A closed stream is None."""
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"

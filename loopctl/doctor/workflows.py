@@ -106,8 +106,11 @@ def _admits(condition: str, event: str) -> bool:
     """Whether an `if:` plainly lets the event through."""
     if wanted := re.findall(r"event_name\s*==\s*'(\w+)'", condition):
         return event in wanted
-    if event in re.findall(_UNWANTED, condition):
+    unwanted = re.findall(_UNWANTED, condition)
+    if event in unwanted:
         return False
+    if unwanted and "||" in condition:
+        return True
     return event in _EVENTS or "github.event" not in re.sub(_UNWANTED, "", condition)
 
 

@@ -60,7 +60,8 @@ def _tox_toml(path: str, text: str) -> TaskFile:
 def _tox_words(command: object) -> str:
     """A table stands for the arguments, which may have a default, or for what tox works out."""
     if isinstance(command, list):
-        return " ".join(map(_tox_words, command))
+        is_several = all(isinstance(each, list) for each in command)
+        return (" && " if is_several else " ").join(map(_tox_words, command))
     if isinstance(command, dict):
         is_arguments = command.get("replace") == "posargs"
         return _tox_words(command.get("default", [])) if is_arguments else "{unknown}"

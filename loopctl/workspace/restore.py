@@ -124,7 +124,7 @@ class _Planner:
         in_the_way = removed | {other for path in restored for other in disk.occupants(repo, path)}
         held = {spelled(path): path for path in sorted(in_the_way & self.present.files.keys())}
         held |= {path: path for path in held.keys() & removed}  # one name for each file
-        safe = set(map(spelled, self._read_back(set(held.values())))) - kept
+        safe = set(map(spelled, self._read_back(set(held.values())))) - set(map(spelled, kept))
         at_risk = {path for path in in_the_way if spelled(path) not in safe}
         outputs = self._store_outputs(at_risk)
         permissions = {path: disk.permissions(repo.path(path)) for path in in_the_way}

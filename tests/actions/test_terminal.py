@@ -25,6 +25,10 @@ def test_no_color_is_heeded(shown):
     assert "Verdict: passed" in shown(TERM="xterm", NO_COLOR="1")
 
 
+def test_a_closed_stderr_changes_no_verdict(session, box):
+    assert box.run("sh", "-c", "loopctl check 2>&-").code == 0
+
+
 def test_a_dumb_terminal_gets_plain_lines(shown):
     said = shown(TERM="dumb")
     assert "Running tests..." in said and "Verdict: passed" in said and "\x1b" not in said

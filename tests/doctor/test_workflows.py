@@ -53,6 +53,7 @@ PUSH = shell(f"claude -p fix {LIMIT}\ngit push")
         (workflow(action(), on={"release": None}), "on release, where it stops"),
         (on_push_if("github.event_name == 'push'"), "on push, where it stops"),
         (on_push_if("github.event_name != 'issues'"), "on push, where it stops"),
+        (on_push_if("github.event_name != 'issues' || github.event.issue"), "on push, where"),
         (workflow(action(), on={"schedule": [{"cron": "0 0 * * *"}]}), "on schedule, whose actor"),
         (workflow(action(), on="workflow_run"), "on workflow_run, whose actor"),
         (workflow(action(allowed_bots="renovate"), **DEPENDABOT), "the bot dependabot"),

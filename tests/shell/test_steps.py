@@ -98,6 +98,7 @@ def test_a_change_of_folder_ends_with_its_subshell():
 TOX = """env_list = ["3.12", "types"]
 env_run_base.commands = [["pytest", "-m", "not slow", {replace = "posargs", default = ["unit"]}]]
 env.types.commands = [["mypy", "{posargs:src}"]]
+env.all.commands = [{replace = "posargs", default = [["pytest"], ["ruff", "check"]], extend = true}]
 env.docs.commands = [["sphinx-build", {replace = "env", name = "OUT"}]]
 """
 LEGACY_TOX = "[tool.tox]\nlegacy_tox_ini = '''\n  [testenv]\n  commands = pytest\n'''"
@@ -112,6 +113,7 @@ NOX = "import nox\n\n@nox.session\ndef a(session):\n    session.run('mypy')\n"
 @pytest.mark.parametrize(
     ("command", "files", "texts"),
     [
+        ("tox -e all", {"tox.toml": TOX}, ["pytest", "ruff check"]),
         ("tox", {"tox.toml": TOX}, ["pytest -m not slow unit", "mypy src"]),
         ("tox -e types", {"pyproject.toml": f"[tool.tox]\n{TOX}"}, ["mypy src"]),
         ("tox -e docs", {"tox.toml": TOX}, ["sphinx-build ${unknown}"]),
