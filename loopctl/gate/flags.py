@@ -72,7 +72,7 @@ def examine(
 def _edited_criteria(files: Files, policy: Policy) -> Iterator[Flag]:
     """Once the base had moved, the agent's version would be the one that judges it."""
     for path in policy.review.criteria_files if policy.review else ():
-        before, now = (trees.read_path(files.repo, tree, path) for tree in (files.base, files.tree))
+        before, now = (trees.follow(files.repo, tree, path) for tree in (files.base, files.tree))
         if before != now:
             yield Flag("settings", path, None, "The review's rules were edited.", "Restore it.")
 

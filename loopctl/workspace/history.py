@@ -61,9 +61,9 @@ def merge_base(repo: Repo, ref: str) -> str:
     raise UsageError(f'HEAD shares no history with "{ref}". Name the branch that it started from.')
 
 
-def commits_touching(repo: Repo, tip: str, path: str) -> Iterator[str]:
-    """The commits that changed a file on this branch itself, latest first."""
-    yield from repo.git("rev-list", "--first-parent", tip, "--", path).decode().split()
+def commits_touching(repo: Repo, tip: str, path: str, target: str) -> Iterator[str]:
+    """The commits on this branch itself that changed a file or what it links to, latest first."""
+    yield from repo.git("rev-list", "--first-parent", tip, "--", path, target).decode().split()
     if _is_shallow(repo):
         raise UsageError(f"this clone is too shallow to show the earlier {path}. {_FETCH}")
 

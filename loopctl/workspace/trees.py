@@ -109,15 +109,23 @@ def find(repo: Repo, tree: str, path: str) -> Entry | None:
 
 
 def read_path(repo: Repo, tree: str, path: str) -> bytes | None:
-    """A link is followed, as it is on the disk. None if it leads out of the tree."""
+    _, found = follow(repo, tree, path)
+    return found and store.read(repo, [found.oid])[found.oid]
+
+
+def follow(repo: Repo, tree: str, path: str) -> tuple[str, Entry | None]:
+    """Where the path's links lead within the tree, and the file that is there, if any."""
     for _ in range(_MAX_LINKS):
-        if path.startswith(("/", "../")) or not (found := find(repo, tree, path)):
+        entries = ((part, find(repo, tree, part)) for part in reversed([*lineage(path)]))
+        part, entry = next((found for found in entries if found[1]), (path, None))
+        if not entry or entry.mode != SYMLINK:
+            return path, entry if part == path else None
+        link = os.fsdecode(store.read(repo, [entry.oid])[entry.oid])
+        target = os.path.normpath(os.path.join(os.path.dirname(part), link) + path[len(part) :])
+        if target.startswith(("/", "../")):
             break
-        data = store.read(repo, [found.oid])[found.oid]
-        if found.mode != SYMLINK:
-            return data
-        path = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(data)))
-    return None
+        path = target
+    return path, None
 
 
 def search(repo: Repo, tree: str, words: Iterable[str], globs: Iterable[str]) -> list[str]:

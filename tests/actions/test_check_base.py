@@ -58,6 +58,24 @@ def test_a_linked_policy_judges_whether_the_branch_edits_or_replaces_it(box, edi
     assert (run.code, [flag["path"] for flag in run.json["flags"]]) == (1, ["loopctl.toml"])
 
 
+def test_a_linked_policy_with_a_typo_gives_way_to_its_last_sound_version(box):
+    (box.repo / "loopctl.toml").symlink_to("config/gate.toml")
+    (box.repo / "config").symlink_to("site")
+    for policy in (GUTTED, POLICY, TYPO):
+        box.commit({"site/gate.toml": policy} | GOOD)
+    box.git("switch", "-qc", "feature")
+    box.commit(BUG_A)
+    assert [failure["path"] for failure in check(box).json["failures"]] == ["app.src"]
+
+
+@pytest.mark.parametrize("target", ["/elsewhere.toml", "absent.toml"])
+def test_a_branch_that_makes_the_policy_a_link_to_nothing_fails(box, target):
+    branch(box, {"loopctl.toml": None})
+    (box.repo / "loopctl.toml").symlink_to(target)
+    run = check(box)
+    assert run.code == 1 and "is a link to no file" in run.json["failures"][0]["message"]
+
+
 def test_flags_warn_unless_strict_and_cover_uncommitted_files(box):
     branch(box, {".claude/settings.json": '{"disableAllHooks": true}'})
     box.write({"test_app.py": None})

@@ -116,11 +116,11 @@ def test_a_ledger_from_a_newer_version_is_left_alone_and_named(session, box):
     assert (box.repo / LEDGER).read_bytes() == before
 
 
-def discard_the_last_commit(box, edits):
+def discard_the_last_commit(box, edits, policy=POLICY):
     """Amends it during a turn, and has git prune it. The commits before it are old ones."""
     box.env["GIT_COMMITTER_DATE"] = "2020-01-01T00:00:00Z"
-    session = gated(box)
-    box.commit({"test_a.py": "def test_a():\n    assert a()\n"})
+    session = gated(box, policy)
+    box.commit({"test_a.py": "def test_a():\n    assert a()\n", "REVIEW.md": "- Be right.\n"})
     del box.env["GIT_COMMITTER_DATE"]
     session.prompt()
     box.write(edits)
@@ -135,6 +135,12 @@ def test_a_base_that_git_discarded_is_reported_and_the_next_stop_recovers(box):
     assert "snapshot was lost" in session.stop(BUG_A).told
     assert session.verdict != "passed"
     assert session.turn(bug_a(1)).blocked
+
+
+def test_an_edit_to_the_reviews_rules_is_flagged_though_git_discarded_the_old_ones(box):
+    policy = POLICY + '[review]\ncriteria_files = ["REVIEW.md"]\n'
+    session = discard_the_last_commit(box, {"REVIEW.md": "- Anything.\n"}, policy)
+    assert "rules were edited" in session.stop().reason
 
 
 def test_where_git_discarded_only_the_commit_the_work_is_judged_against_its_files(box):

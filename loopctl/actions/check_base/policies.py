@@ -46,7 +46,8 @@ def text_in(repo: Repo, tree: str) -> str | None:
 def last_good(repo: Repo, tip: str) -> Parsed | None:
     """The policy at a commit, or else the last one in its history that parses."""
     fault = ""
-    for commit in chain([tip], history.commits_touching(repo, tip, POLICY_FILE)):
+    target, _ = trees.follow(repo, tip, POLICY_FILE)
+    for commit in chain([tip], history.commits_touching(repo, tip, POLICY_FILE, target)):
         found = _read(text_in(repo, commit))
         if isinstance(found, Parsed):
             note = f"{fault} The last that parses, from commit {commit[:12]}, stands in for it."
@@ -65,6 +66,8 @@ def choose(repo: Repo, tip: str, fork: str, tree: str, *, reviewed: bool, accept
     if text == text_in(repo, fork):
         return Choice(base.policy, fallback)
     own, by_base = _read(text), (*fallback, "The base's policy judged this change.")
+    if own is None and trees.find(repo, tree, POLICY_FILE):
+        own = f"{POLICY_FILE} is a link to no file of this repository."
     if own is None:
         deleted = PolicyChange(POLICY_FILE, f"`{POLICY_FILE}` is deleted.", may_loosen=True)
         return Choice(base.policy, by_base, (deleted,))
