@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test lint demo bench
 
 test: .venv/.installed
-	OTHER_TOOLS=$(OTHER_TOOLS) $(BIN)/pytest -q -n auto --dist worksteal
+	OTHER_TOOLS=$(OTHER_TOOLS) $(BIN)/pytest -q -n logical --dist worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

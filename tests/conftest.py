@@ -34,11 +34,6 @@ def pytest_configure():
     secrets.mask("Derives the scanner's rules once, before the workers start.")
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    return (os.cpu_count() or 1) + 1  # some test is always waiting for a timeout
-
-
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all the imported modules again
 

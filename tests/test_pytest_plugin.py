@@ -22,7 +22,7 @@ def gate(box, policy=POLICY):
 
 @pytest.fixture(autouse=True)
 def only_our_plugin(box):
-    box.env["PYTEST_ADDOPTS"] = "-p loopctl"
+    box.env["PYTEST_ADDOPTS"] += " -p loopctl.pytest_plugin"
 
 
 def run(box, *arguments, **options):

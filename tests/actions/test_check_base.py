@@ -25,7 +25,7 @@ TEST = {"test_app.py": "def test_one():\n    assert app.one() == 1\n"}
 
 
 def branch(box, files, policy=POLICY):
-    box.commit({"loopctl.toml": policy} | GOOD | TEST)
+    box.commit_quickly({"loopctl.toml": policy} | GOOD | TEST)
     box.git("switch", "-qc", "feature")
     box.commit(files)
 

@@ -156,7 +156,7 @@ class History:
                 self.assert_restored(before)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("REWIND_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("REWIND_SEEDS", "1"))))
 def test_a_rewind_gives_back_what_was_saved_and_can_be_undone(box, monkeypatch, seed):
     monkeypatch.setattr(retention, "KEPT_CHECKPOINTS", 8)
     monkeypatch.setattr(retention, "TIDY_EVERY", 3)

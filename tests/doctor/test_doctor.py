@@ -57,7 +57,7 @@ def team(box, monkeypatch):
     monkeypatch.setattr(settings, "MANAGED", str(box.home / "managed"))
     monkeypatch.setattr(client, "_sees_canary", lambda given: sees_canary(json.dumps(given)))
     monkeypatch.setattr(drill, "fire", fire_once)
-    box.commit({"loopctl.toml": POLICY, "app.txt": "good\n", SETTINGS: json.dumps(wired())})
+    box.commit_quickly({"loopctl.toml": POLICY, "app.txt": "good\n", SETTINGS: json.dumps(wired())})
     return box
 
 

@@ -76,7 +76,7 @@ def test_a_runner_is_said_to_collect_other_worktrees_just_where_it_does(box, run
     box.write(
         {"package.json": "{}", ".gitignore": ".claude/", "test/test_a.py": PY} | tests | files
     )
-    box.run("sh", "-c", run, env={"PYTEST_ADDOPTS": "--collect-only"})
+    box.run("sh", "-c", run, env={"PYTEST_ADDOPTS": f"{box.env['PYTEST_ADDOPTS']} --collect-only"})
     assert (box.repo / "test/ran").exists()
     collected = (box.repo / theirs / "ran").exists()
     if run == "node --test":  # Node 22 and later do not, but the project may be run on any

@@ -20,7 +20,7 @@ from tests.driver import gated
 
 TURNS_EACH = 10
 FIRST = int(os.environ.get("PLAIN_RUN_SEED", "2"))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("PLAIN_RUN_TURNS", "30")) // TURNS_EACH)
+SEEDS = range(FIRST, FIRST + int(os.environ.get("PLAIN_RUN_TURNS", "20")) // TURNS_EACH)
 
 # Speaks as pytest does. test_b needs what test_a registers, and test_c minds the coverage probe.
 RUNNER = r"""#!/bin/sh

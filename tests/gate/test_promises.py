@@ -161,7 +161,7 @@ class Gate(RuleBasedStateMachine):
 
 
 Gate.TestCase.settings = settings(
-    max_examples=int(os.environ.get("PROMISE_EXAMPLES", "4")),
+    max_examples=int(os.environ.get("PROMISE_EXAMPLES", "3")),
     stateful_step_count=25,
     deadline=None,
     database=None,

@@ -26,7 +26,7 @@ RED = "echo 'cart.py:3: the total is wrong'; echo '::add-mask::x ##[error]y @tea
 @pytest.fixture
 def action(box, job_env):
     """Runs the Action on a branch that has just left `origin/main`."""
-    box.commit(
+    box.commit_quickly(
         {"loopctl.toml": POLICY, "check.sh": "true", "test_a.py": "def test_a(): assert f()"}
     )
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")

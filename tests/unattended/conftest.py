@@ -13,7 +13,7 @@ class Job:
 
     def __init__(self, box):
         self.box, self.writer = box, box.model.writer
-        box.commit({"loopctl.toml": POLICY, "check.sh": CHECK, "value.txt": "bad\n"})
+        box.commit_quickly({"loopctl.toml": POLICY, "check.sh": CHECK, "value.txt": "bad\n"})
 
     def add_policy(self, text, files=None):
         self.box.commit({"loopctl.toml": self.box.read("loopctl.toml") + text} | (files or {}))
